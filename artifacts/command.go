@@ -1,0 +1,129 @@
+package artifacts
+
+import "time"
+
+// Verb is something that a supervisor does to a run.
+type Verb string
+
+// The verbs. All but Fork travel as commands; a fork only reads its source.
+const (
+	Steer    Verb = "steer"
+	Park     Verb = "park"
+	Resume   Verb = "resume"
+	Retarget Verb = "retarget"
+	Fork     Verb = "fork"
+	Stop     Verb = "stop"
+	Reply    Verb = "reply"
+)
+
+// Mode says when a message reaches the model.
+type Mode string
+
+// The modes of a steer.
+const (
+	ModeSteer    Mode = "steer"     // before the next model call
+	ModeFollowUp Mode = "follow-up" // when the agent would finish
+	ModeNow      Mode = "now"       // at once, cutting the current reply or tool
+)
+
+// Command is a verb on its way to a run's owner.
+type Command struct {
+	Format int    `json:"format"`
+	ID     string `json:"id"`
+	Verb   Verb   `json:"verb"`
+	Text   string `json:"text,omitempty"`
+	Mode   Mode   `json:"mode,omitempty"`
+	// Request is the id of the request that a reply answers.
+	Request string `json:"request,omitempty"`
+	// Model is the model that a resume goes on with, if it changes.
+	Model *ModelChange `json:"model,omitempty"`
+}
+
+// ReceiptState is what became of a command.
+type ReceiptState string
+
+// The states of a receipt. Only a command that carries a message is ever queued.
+const (
+	ReceiptQueued    ReceiptState = "queued"
+	ReceiptDelivered ReceiptState = "delivered"
+	ReceiptFailed    ReceiptState = "failed"
+)
+
+// Receipt tells what became of a command. A message joins the conversation at the place of its
+// delivered receipt, and nowhere else.
+type Receipt struct {
+	// ID is the command's, or TaskID.
+	ID      string       `json:"id"`
+	Verb    Verb         `json:"verb,omitempty"`
+	State   ReceiptState `json:"state"`
+	Reason  string       `json:"reason,omitempty"`
+	Message *Message     `json:"message,omitempty"`
+}
+
+// TaskID is the id of the message that carries a run's first task.
+const TaskID = "task"
+
+// Origin says where a message came from.
+type Origin string
+
+// The origins of a message.
+const (
+	FromTask     Origin = "task"     // the task of the launch
+	FromSteer    Origin = "steer"    // a steer, or the text of a resume
+	FromRetarget Origin = "retarget" // a new objective
+	FromMuster   Origin = "muster"   // the runtime's own word to the agent
+)
+
+// Message is text for the model, in the user's voice.
+type Message struct {
+	ID     string   `json:"id"`
+	Origin Origin   `json:"origin"`
+	Mode   Mode     `json:"mode,omitempty"`
+	Text   string   `json:"text"`
+	Images []string `json:"images,omitempty"`
+}
+
+// Prompt is the message's text as the model is sent it.
+func (m Message) Prompt() string {
+	if m.Origin == FromRetarget {
+		return "Your objective has changed. Drop the earlier task, and do this instead:\n\n" + m.Text
+	}
+	return m.Text
+}
+
+// RequestKind says what a request asks for.
+type RequestKind string
+
+// The kinds of request.
+const (
+	Decision  RequestKind = "decision"
+	Interview RequestKind = "interview"
+	Approval  RequestKind = "approval"
+)
+
+// The replies to an approval. A reason may follow Deny.
+const (
+	Allow  = "allow"
+	Always = "always"
+	Deny   = "deny"
+)
+
+// Request is a question or an approval that a run waits on.
+type Request struct {
+	ID      string      `json:"id"`
+	Run     string      `json:"run"`
+	Kind    RequestKind `json:"kind"`
+	Message string      `json:"message"`
+	Options []string    `json:"options"`
+	// Call is the tool call that waits: the question itself, or the call to be approved.
+	Call  *ToolCall `json:"call,omitempty"`
+	Asked time.Time `json:"asked"`
+}
+
+// Answer closes a request.
+type Answer struct {
+	Request string `json:"request"`
+	Text    string `json:"text,omitempty"`
+	// Withdrawn marks a request that was closed with no reply, because its call was cut.
+	Withdrawn bool `json:"withdrawn,omitempty"`
+}

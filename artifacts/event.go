@@ -1,0 +1,163 @@
+package artifacts
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Event is one line of a run's log. Beside its number and time it has exactly one payload. An event
+// whose payload this version does not know has none, and readers skip it.
+type Event struct {
+	Seq  int64     `json:"seq"`
+	Time time.Time `json:"time"`
+	// Inherited marks what a fork copied from its source. It is part of the conversation, but not of
+	// this run's usage, steers or failures.
+	Inherited bool `json:"inherited,omitempty"`
+
+	Launch     *Launch      `json:"launch,omitempty"`
+	State      *StateChange `json:"state,omitempty"`
+	Receipt    *Receipt     `json:"receipt,omitempty"`
+	Delta      *Delta       `json:"delta,omitempty"`
+	Assistant  *Assistant   `json:"assistant,omitempty"`
+	Usage      *CallUsage   `json:"usage,omitempty"`
+	ToolStart  *ToolCall    `json:"tool_start,omitempty"`
+	ToolEnd    *ToolResult  `json:"tool_end,omitempty"`
+	Request    *Request     `json:"request,omitempty"`
+	Answer     *Answer      `json:"answer,omitempty"`
+	Notice     *Notice      `json:"notice,omitempty"`
+	Compaction *Compaction  `json:"compaction,omitempty"`
+	Model      *ModelChange `json:"model,omitempty"`
+	Handle     *Handle      `json:"handle,omitempty"`
+	Stall      *Stall       `json:"stall,omitempty"`
+}
+
+// StateChange moves a run to another state.
+type StateChange struct {
+	To State `json:"to"`
+	// PID is the runner's. It is for people to read, and never proves that the runner lives.
+	PID int `json:"pid,omitempty"`
+	// Output is the answer of a run that is done, or the partial answer of one that was stopped.
+	Output string `json:"output,omitempty"`
+	Error  *Error `json:"error,omitempty"`
+}
+
+// Delta is a piece of the reply that is streaming. The Assistant event that follows replaces all
+// the deltas since the one before it.
+type Delta struct {
+	Text     string `json:"text"`
+	Thinking bool   `json:"thinking,omitempty"`
+}
+
+// Assistant is one whole reply of the model.
+type Assistant struct {
+	Model string `json:"model,omitempty"`
+	Parts []Part `json:"parts"`
+	// Cut marks a reply that did not finish. It stays in the transcript, but not in the conversation.
+	Cut bool `json:"cut,omitempty"`
+}
+
+// Text joins the reply's visible text.
+func (a Assistant) Text() string {
+	var text string
+	for _, part := range a.Parts {
+		if !part.Thinking && part.Call == nil {
+			text += part.Text
+		}
+	}
+	return text
+}
+
+// Part is a piece of a reply: text, thinking or a tool call.
+type Part struct {
+	Text     string    `json:"text,omitempty"`
+	Thinking bool      `json:"thinking,omitempty"`
+	Call     *ToolCall `json:"call,omitempty"`
+	// Opaque is what the driver must give back to the provider with this part, such as a signature.
+	Opaque json.RawMessage `json:"opaque,omitempty"`
+}
+
+// CallUsage is what one model call used.
+type CallUsage struct {
+	Model string `json:"model,omitempty"`
+	// Input leaves out the tokens that were read from the cache or written to it.
+	Input      int64 `json:"input"`
+	Output     int64 `json:"output"`
+	CacheRead  int64 `json:"cache_read,omitempty"`
+	CacheWrite int64 `json:"cache_write,omitempty"`
+	// WindowLimit is the size of the model's context window, if it is known.
+	WindowLimit int64 `json:"window_limit,omitempty"`
+	// CostUSD is nil where the price is unknown.
+	CostUSD *float64 `json:"cost_usd,omitempty"`
+	// Estimate marks a cost that a subscription may cover.
+	Estimate bool `json:"estimate,omitempty"`
+}
+
+// ToolCall is a call of a tool. Tools that muster knows go by muster's names, on every driver.
+type ToolCall struct {
+	// ID is unique within the run.
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	// Args is the JSON text as the model sent it, which need not be valid.
+	Args string `json:"args,omitempty"`
+	// Subject is what the call acts on: the whole command, the path or the pattern.
+	Subject string `json:"subject,omitempty"`
+}
+
+// ToolResult ends a tool call. A call that was denied has a result and no start.
+type ToolResult struct {
+	Call    string `json:"call"`
+	Name    string `json:"name"`
+	Subject string `json:"subject,omitempty"`
+	// Output is what the model is told.
+	Output string `json:"output"`
+	Failed bool   `json:"failed,omitempty"`
+	// Cut marks a call that was ended from outside. That is not a failure of the tool.
+	Cut bool `json:"cut,omitempty"`
+	// Note is the outcome in a word or two, such as "exit 1" or "+12 −3".
+	Note string `json:"note,omitempty"`
+	// Diff shows an edit, as the hunks of a unified diff.
+	Diff string `json:"diff,omitempty"`
+	// Images are paths of pictures that go to the model with the output.
+	Images []string `json:"images,omitempty"`
+}
+
+// NoticeKind says what a notice is about.
+type NoticeKind string
+
+// The kinds of notice.
+const (
+	NoticeInfo     NoticeKind = "info"
+	NoticeWarning  NoticeKind = "warning"
+	NoticeRetry    NoticeKind = "retry"
+	NoticeProgress NoticeKind = "progress" // the agent's own word on how far it is
+)
+
+// Notice is a line in the transcript that the model is not sent.
+type Notice struct {
+	Kind NoticeKind `json:"kind"`
+	Text string     `json:"text"`
+}
+
+// Compaction replaces the older part of the conversation with a summary.
+type Compaction struct {
+	Summary string `json:"summary"`
+	// Kept is how many of the latest replies stay word for word, with all that follows them.
+	Kept int `json:"kept"`
+}
+
+// ModelChange moves a run to another model.
+type ModelChange struct {
+	Model    string `json:"model"`
+	Thinking string `json:"thinking,omitempty"`
+	Reason   string `json:"reason,omitempty"`
+}
+
+// Handle names a conversation that an agent CLI keeps itself, so that it can be resumed or forked.
+type Handle struct {
+	ID string `json:"id"`
+}
+
+// Stall says that a run may be stuck. The run's next sign of progress clears it.
+type Stall struct {
+	Reason string `json:"reason"`
+}
