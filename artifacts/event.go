@@ -8,8 +8,10 @@ import (
 // Event is one line of a run's log. Beside its number and time it has exactly one payload. An event
 // whose payload this version does not know has none, and readers skip it.
 type Event struct {
-	Seq  int64     `json:"seq"`
-	Time time.Time `json:"time"`
+	// Format is set on the first event, and holds until another event names one.
+	Format int       `json:"format,omitempty"`
+	Seq    int64     `json:"seq"`
+	Time   time.Time `json:"time"`
 	// Inherited marks what a fork copied from its source. It is part of the conversation, but not of
 	// this run's usage, steers or failures.
 	Inherited bool `json:"inherited,omitempty"`

@@ -5,11 +5,10 @@ import "time"
 // Launch is all that was decided when a run was launched, and the first event of its log. It holds
 // a copy of the agent, so a resume or a fork does not depend on files that may have changed.
 type Launch struct {
-	Format int    `json:"format"`
-	ID     string `json:"id"`
-	Name   string `json:"name,omitempty"`
-	Task   string `json:"task"`
-	Cwd    string `json:"cwd"`
+	ID   string `json:"id"`
+	Name string `json:"name,omitempty"`
+	Task string `json:"task"`
+	Cwd  string `json:"cwd"`
 	// Images are paths of pictures that go with the task.
 	Images []string `json:"images,omitempty"`
 

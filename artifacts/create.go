@@ -1,0 +1,125 @@
+package artifacts
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+)
+
+// NewID returns an id that no run has. Its second character is a digit, so it is never a word, and
+// it has none of the characters that are read as one another.
+func (s *Store) NewID() string {
+	const letters, digits = "abcdefghjkmnpqrstuvwxyz", "23456789"
+	pick := func(from string) byte { return from[rand.IntN(len(from))] }
+	id := []byte{pick(letters), pick(digits), pick(letters), pick(letters + digits)}
+	for s.Has(string(id)) {
+		id = append(id, pick(letters+digits))
+	}
+	return string(id)
+}
+
+// Create makes the directory of a new run, whole or not at all, and returns its owner. The log
+// holds the launch and then the events of opening, which may be nil. If the id was taken in the
+// meantime, the error is fs.ErrExist.
+func (s *Store) Create(launch Launch, opening iter.Seq2[Event, error]) (*Owner, error) {
+	if !validID(launch.ID) {
+		return nil, fmt.Errorf("%q is no id for a run", launch.ID)
+	}
+	if err := s.prepare(); err != nil {
+		return nil, err
+	}
+	draft, err := os.MkdirTemp(filepath.Join(s.root, runsDir), ".new-")
+	if err != nil {
+		return nil, fmt.Errorf("make a run directory: %w", err)
+	}
+	defer os.RemoveAll(draft)
+	lock, err := lockPath(draft, syscall.LOCK_EX)
+	if err != nil {
+		return nil, fmt.Errorf("lock the run directory: %w", err)
+	}
+	err = errors.Join(writeOpening(filepath.Join(draft, logFile), launch, opening), os.Mkdir(filepath.Join(draft, inboxDir), dirMode))
+	if err == nil {
+		err = os.Rename(draft, s.Dir(launch.ID))
+	}
+	if err != nil {
+		unlock(lock)
+		return nil, fmt.Errorf("make a run directory: %w", err)
+	}
+	owner, err := s.Adopt(launch.ID, lock)
+	if err == nil {
+		if err = s.markLive(launch.ID); err != nil {
+			owner.Release()
+		}
+	}
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(s.Dir(launch.ID)))
+	}
+	_ = s.appendIndex(owner.status.Run) // A run that the index lacks is found by its marker.
+	return owner, nil
+}
+
+func (s *Store) prepare() error {
+	for _, folder := range []string{runsDir, liveDir} {
+		if err := os.MkdirAll(filepath.Join(s.root, folder), dirMode); err != nil {
+			return fmt.Errorf("make the state folder: %w; set MUSTER_HOME to a folder that you can write", err)
+		}
+	}
+	return nil
+}
+
+func writeOpening(path string, launch Launch, opening iter.Seq2[Event, error]) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	buffer := bufio.NewWriter(file)
+	encoder := json.NewEncoder(buffer)
+	encoder.SetEscapeHTML(false)
+	now, seq := time.Now().UTC(), int64(1)
+	if err := encoder.Encode(Event{Format: Format, Seq: seq, Time: now, Launch: &launch}); err != nil {
+		return err
+	}
+	if opening != nil {
+		for event, err := range opening {
+			if err != nil {
+				return err
+			}
+			seq++
+			event.Seq = seq
+			if event.Time.IsZero() {
+				event.Time = now
+			}
+			if err := encoder.Encode(event); err != nil {
+				return err
+			}
+		}
+	}
+	if err := buffer.Flush(); err != nil {
+		return err
+	}
+	return file.Sync()
+}
+
+func (s *Store) liveMarker(id string) string { return filepath.Join(s.root, liveDir, id) }
+
+func (s *Store) markLive(id string) error {
+	err := os.WriteFile(s.liveMarker(id), nil, fileMode)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = s.prepare(); err == nil {
+			err = os.WriteFile(s.liveMarker(id), nil, fileMode)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("mark run %s as live: %w", id, err)
+	}
+	return nil
+}

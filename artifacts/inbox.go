@@ -1,0 +1,150 @@
+package artifacts
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// maxCommand is the largest command file that is read. JSON can make a text six times as long.
+const maxCommand = 8 << 20
+
+// NewCommandID returns an id for a command.
+func NewCommandID() string { return "c" + strings.ToLower(rand.Text()[:9]) }
+
+// Sent is a command that its sender still waits on.
+type Sent struct {
+	path string
+	file *os.File
+}
+
+// Send puts a command in a run's inbox, and wakes the runner if there is one. The command's file
+// stays locked until Close, which tells an owner that the sender is there.
+func (s *Store) Send(id string, command Command) (*Sent, error) {
+	command.Format = Format
+	inbox := filepath.Join(s.Dir(id), inboxDir)
+	_ = os.Mkdir(inbox, dirMode) // It is there unless someone removed it.
+	file, err := os.CreateTemp(inbox, ".new-")
+	if err != nil {
+		return nil, fmt.Errorf("send a command to run %s: %w", id, err)
+	}
+	path := filepath.Join(inbox, fmt.Sprintf("%020d-%s.json", time.Now().UnixNano(), command.ID))
+	if err = errors.Join(flock(file, syscall.LOCK_EX), json.NewEncoder(file).Encode(command)); err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		unlock(file)
+		_ = os.Remove(file.Name())
+		return nil, fmt.Errorf("send a command to run %s: %w", id, err)
+	}
+	Ring(filepath.Join(s.Dir(id), wakeFile))
+	return &Sent{path: path, file: file}, nil
+}
+
+// Withdraw takes the command back, unless an owner has read it already.
+func (s *Sent) Withdraw() { _ = os.Remove(s.path) }
+
+// Close says that the sender no longer waits.
+func (s *Sent) Close() { unlock(s.file) }
+
+// Letter is a command in an inbox.
+type Letter struct {
+	Command
+	path string
+}
+
+// Attended reports whether the command's sender still waits for its receipt.
+func (l Letter) Attended() bool { return held(l.path) }
+
+// Remove takes the command out of the inbox. Its receipt must be in the log.
+func (l Letter) Remove() {
+	_ = os.Remove(l.path) // One that stays is known by its id.
+}
+
+// Inbox returns the commands that wait for a run, oldest first. It passes over stray files.
+func (s *Store) Inbox(id string) []Letter {
+	inbox := filepath.Join(s.Dir(id), inboxDir)
+	entries, _ := os.ReadDir(inbox) // No inbox holds no commands.
+	var letters []Letter
+	for _, entry := range entries {
+		if !strings.HasSuffix(entry.Name(), ".json") {
+			continue
+		}
+		letter := Letter{path: filepath.Join(inbox, entry.Name())}
+		file, err := openRegular(letter.path)
+		if err != nil {
+			continue
+		}
+		err = json.NewDecoder(io.LimitReader(file, maxCommand)).Decode(&letter.Command)
+		file.Close()
+		if err == nil && letter.ID != "" && letter.Verb != "" {
+			letters = append(letters, letter)
+		}
+	}
+	return letters
+}
+
+// Bell wakes a waiting process through a FIFO, which costs no inotify instance.
+type Bell struct {
+	// Rung signals that the bell was rung at least once since the last signal.
+	Rung <-chan struct{}
+	file *os.File
+}
+
+// Listen makes the FIFO at path if it is missing, and listens to it until Close.
+func Listen(path string) (*Bell, error) {
+	if info, err := os.Lstat(path); err == nil && info.Mode()&os.ModeNamedPipe == 0 {
+		_ = os.RemoveAll(path) // If it stays, Mkfifo is the one to say so.
+	}
+	if err := syscall.Mkfifo(path, fileMode); err != nil && !errors.Is(err, syscall.EEXIST) {
+		return nil, &os.PathError{Op: "mkfifo", Path: path, Err: err}
+	}
+	// Being a writer too keeps the reads from seeing the end of the file.
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		return nil, err
+	}
+	rung := make(chan struct{}, 1)
+	go func() {
+		for buffer := make([]byte, 64); ; {
+			if _, err := file.Read(buffer); err != nil {
+				return
+			}
+			select {
+			case rung <- struct{}{}:
+			default:
+			}
+		}
+	}()
+	return &Bell{Rung: rung, file: file}, nil
+}
+
+// Close stops listening.
+func (b *Bell) Close() { b.file.Close() }
+
+// Ring wakes a process that listens at path, if there is one.
+func Ring(path string) {
+	if info, err := os.Lstat(path); err != nil || info.Mode()&os.ModeNamedPipe == 0 {
+		return
+	}
+	if fd, err := syscall.Open(path, syscall.O_WRONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0); err == nil {
+		_, _ = syscall.Write(fd, []byte{1}) // A full FIFO has been rung already.
+		_ = syscall.Close(fd)
+	}
+}
+
+// Listen returns the bell that senders of commands ring.
+func (o *Owner) Listen() (*Bell, error) { return Listen(filepath.Join(o.Dir(), wakeFile)) }
+
+// Tidy removes what only a live run needs.
+func (o *Owner) Tidy() {
+	o.Unreserve()
+	_ = os.Remove(filepath.Join(o.Dir(), wakeFile)) // There may be none.
+}

@@ -1,0 +1,110 @@
+package artifacts
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+)
+
+// indexEntry is a line of the index: a run in brief, as it stood when it became live or when an
+// owner let go of it. A run's last line counts.
+type indexEntry struct {
+	Format int    `json:"format"`
+	ID     string `json:"id"`
+	Run    Run    `json:"run"`
+}
+
+// Briefly returns the run with its long texts and its lists cut.
+func (r Run) Briefly() Run {
+	r.Brief = true
+	r.Task, r.Output = clip(r.Task, maxLine), clip(r.Output, maxLine)
+	r.Steers, r.ToolErrors, r.Requests = nil, nil, nil
+	if r.Error != nil {
+		r.Error = &Error{Code: r.Error.Code, Message: clip(r.Error.Message, maxLine)}
+	}
+	return r
+}
+
+func (s *Store) indexPath() string { return filepath.Join(s.root, indexFile) }
+
+func (s *Store) appendIndex(run Run) error {
+	line, err := json.Marshal(indexEntry{Format: Format, ID: run.ID, Run: run.Briefly()})
+	if err != nil {
+		return err
+	}
+	// The lock is the folder's, so that it still holds when the index is replaced.
+	lock, err := lockPath(s.root, syscall.LOCK_EX)
+	if err != nil {
+		return err
+	}
+	defer unlock(lock)
+	file, err := os.OpenFile(s.indexPath(), os.O_RDWR|os.O_APPEND|os.O_CREATE, fileMode)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if size, err := file.Seek(0, io.SeekEnd); err == nil && size > 0 && !endsLine(file, size) {
+		line = append([]byte{'\n'}, line...)
+	}
+	_, err = file.Write(append(line, '\n'))
+	return err
+}
+
+// indexedID finds the id of an index line without decoding the rest.
+func indexedID(line []byte) string {
+	_, rest, _ := bytes.Cut(line, []byte(`"id":"`))
+	id, _, _ := bytes.Cut(rest, []byte(`"`))
+	return string(id)
+}
+
+// indexed yields each wanted run's last line, latest first. It leaves out what it cannot read, since
+// the index is only a cache.
+func (s *Store) indexed(want func(id string, line []byte) bool) iter.Seq[Run] {
+	return func(yield func(Run) bool) {
+		file, err := openRegular(s.indexPath())
+		if err != nil {
+			return
+		}
+		defer file.Close()
+		seen := map[string]bool{}
+		for end, _ := file.Seek(0, io.SeekEnd); end > 0; {
+			var chunk []byte
+			if chunk, end, err = linesBefore(file, end); err != nil {
+				return
+			}
+			for _, line := range slices.Backward(bytes.Split(chunk, []byte{'\n'})) {
+				id := indexedID(line)
+				if seen[id] || !want(id, line) {
+					continue
+				}
+				seen[id] = true
+				var entry indexEntry
+				if json.Unmarshal(line, &entry) != nil || entry.Format != Format || entry.Run.ID != id {
+					continue
+				}
+				if !yield(entry.Run) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Named returns the runs that the index lists under a name, oldest first.
+func (s *Store) Named(name string) []Run {
+	quoted, _ := json.Marshal(name) // A string always encodes.
+	field := append([]byte(`"name":`), quoted...)
+	var runs []Run
+	for run := range s.indexed(func(id string, line []byte) bool { return bytes.Contains(line, field) && s.Has(id) }) {
+		if run.Name == name {
+			runs = append(runs, run)
+		}
+	}
+	slices.SortFunc(runs, CompareAge)
+	return runs
+}

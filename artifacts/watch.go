@@ -1,0 +1,351 @@
+package artifacts
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+)
+
+const (
+	// sweepEvery paces the look at live runs that covers lost events and dead runners.
+	sweepEvery = 2 * time.Second
+	// pollEvery replaces it where file events cannot be had.
+	pollEvery = 200 * time.Millisecond
+	// mergeFor is how long a burst of events is gathered, after its first was passed on.
+	mergeFor = 15 * time.Millisecond
+	// firstHistory is how many runs at rest come with the first change, to fill a screen.
+	firstHistory = 100
+	historyBatch = 1000
+)
+
+// Change is what has happened to the fleet since the last Change.
+type Change struct {
+	// Runs are new or changed.
+	Runs []Run
+	// Gone holds the ids of runs that were deleted.
+	Gone []string
+	// Warning tells of a fault in the watching itself.
+	Warning string
+}
+
+// WatchOptions chooses what a watcher reports.
+type WatchOptions struct {
+	// History reports the runs at rest too: the latest at once, and the others soon after.
+	History bool
+	// Runs are reported at once, whatever their state.
+	Runs []string
+	// Match, if set, limits the watcher to the runs that it accepts.
+	Match func(Run) bool
+	// Orphaned, if set, is told of each run that is found to have lost its runner.
+	Orphaned func(id string)
+}
+
+// Watch reports the live runs at once, and then each change, until ctx ends. Changes that the
+// receiver is not ready for are merged.
+func (s *Store) Watch(ctx context.Context, options WatchOptions) <-chan Change {
+	w := &watcher{
+		store: s, options: options,
+		live: map[string]Status{}, known: map[string]bool{}, dirty: map[string]bool{}, changed: map[string]Run{},
+	}
+	changes := make(chan Change)
+	go func() {
+		defer close(changes)
+		w.run(ctx, changes)
+	}()
+	return changes
+}
+
+type watcher struct {
+	store   *Store
+	options WatchOptions
+	events  *fsnotify.Watcher
+	polling bool
+
+	// live holds the runs whose logs are followed, and known every run that was looked at.
+	live  map[string]Status
+	known map[string]bool
+	// dirty holds the live runs whose logs have grown.
+	dirty      map[string]bool
+	indexDirty bool
+	index      os.FileInfo
+	indexEnd   int64
+
+	changed map[string]Run
+	gone    []string
+	warning string
+}
+
+func (w *watcher) run(ctx context.Context, changes chan<- Change) {
+	var events <-chan fsnotify.Event
+	var faults <-chan error
+	if w.start(); w.events != nil {
+		defer w.events.Close()
+		events, faults = w.events.Events, w.events.Errors
+	}
+	if !w.send(ctx, changes) || w.options.History && !w.sendHistory(ctx, changes) {
+		return
+	}
+
+	var sweep, merging <-chan time.Time
+	for {
+		if merging == nil && (w.indexDirty || len(w.dirty) > 0) {
+			w.readDirty()
+			merging = time.After(mergeFor)
+		}
+		// The timer is set anew each time, so a pause of the process is followed by one sweep.
+		if sweep == nil && w.polling {
+			sweep = time.After(pollEvery)
+		} else if sweep == nil && len(w.live) > 0 {
+			sweep = time.After(sweepEvery)
+		}
+		var ready chan<- Change
+		change := w.pending()
+		if len(change.Runs) > 0 || len(change.Gone) > 0 || change.Warning != "" {
+			ready = changes
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case ready <- change:
+			w.sent()
+		case event := <-events:
+			w.note(event)
+		case <-faults:
+			w.sweep() // Events were lost.
+		case <-sweep:
+			sweep = nil
+			w.sweep()
+		case <-merging:
+			merging = nil
+		}
+	}
+}
+
+// start sets the watches before it reads, so that nothing falls between the two.
+func (w *watcher) start() {
+	err := w.store.prepare()
+	if err == nil {
+		w.events, err = fsnotify.NewWatcher()
+	}
+	if err == nil {
+		err = w.events.Add(w.store.root)
+	}
+	if err != nil {
+		w.poll(err)
+	}
+	if info, err := os.Stat(w.store.indexPath()); err == nil {
+		w.index, w.indexEnd = info, info.Size()
+	}
+	live, _ := w.store.LiveIDs() // The sweep tries again.
+	for _, id := range slices.Concat(w.options.Runs, live) {
+		if !w.known[id] {
+			w.load(id)
+		}
+	}
+	if !w.options.History {
+		return
+	}
+	count := 0
+	for run := range w.store.indexed(func(id string, _ []byte) bool { return !w.known[id] && w.store.Has(id) }) {
+		w.addHistory(run)
+		if count++; count == firstHistory {
+			break
+		}
+	}
+}
+
+func (w *watcher) poll(cause error) {
+	if !w.polling {
+		w.polling = true
+		w.warning = fmt.Sprintf("file events are not available (%v), so muster polls; on Linux, raise fs.inotify.max_user_instances and max_user_watches", cause)
+	}
+}
+
+func (w *watcher) sendHistory(ctx context.Context, changes chan<- Change) bool {
+	ok := true
+	err := w.store.eachRun(func(run Run) bool {
+		if !w.known[run.ID] {
+			w.addHistory(run)
+		}
+		if len(w.changed) >= historyBatch {
+			ok = w.send(ctx, changes)
+		}
+		return ok
+	})
+	if err != nil {
+		w.warning = err.Error()
+	}
+	return ok
+}
+
+func (w *watcher) addHistory(run Run) {
+	// What needs a person is never shown in brief.
+	if run.State.Live() || run.Attention != "" {
+		w.load(run.ID)
+	} else if w.known[run.ID] = true; w.matches(run) {
+		w.changed[run.ID] = run
+	}
+}
+
+func (w *watcher) matches(run Run) bool { return w.options.Match == nil || w.options.Match(run) }
+
+func (w *watcher) pending() Change {
+	return Change{Runs: slices.SortedFunc(maps.Values(w.changed), CompareAge), Gone: w.gone, Warning: w.warning}
+}
+
+func (w *watcher) sent() { w.changed, w.gone, w.warning = map[string]Run{}, nil, "" }
+
+func (w *watcher) send(ctx context.Context, changes chan<- Change) bool {
+	select {
+	case changes <- w.pending():
+		w.sent()
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func (w *watcher) note(event fsnotify.Event) {
+	switch name := filepath.Base(event.Name); {
+	case name == indexFile:
+		w.indexDirty = true
+	case name == logFile:
+		w.dirty[filepath.Base(filepath.Dir(event.Name))] = true
+	}
+}
+
+func (w *watcher) readDirty() {
+	if w.indexDirty {
+		w.readIndex()
+	}
+	for id := range w.dirty {
+		if status, ok := w.live[id]; ok {
+			w.follow(status)
+		}
+	}
+	clear(w.dirty)
+}
+
+// follow reads a live run's log on from where it left off.
+func (w *watcher) follow(status Status) {
+	id, offset := status.Run.ID, status.Offset
+	if err := w.store.readOn(&status); err != nil || status.Format > Format || status.Run.ID != id {
+		w.load(id)
+	} else if status.Offset != offset {
+		w.update(status)
+	}
+}
+
+// readIndex reads again each run that has a new line in the index.
+func (w *watcher) readIndex() {
+	w.indexDirty = false
+	file, err := openRegular(w.store.indexPath())
+	if err != nil {
+		return
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return
+	}
+	replaced := w.index != nil && (!os.SameFile(w.index, info) || info.Size() < w.indexEnd)
+	if w.index = info; replaced {
+		w.indexEnd = 0
+		w.dropDeleted()
+	}
+	touched := map[string]bool{}
+	_ = lines(file, w.indexEnd, func(line []byte, next int64) bool { // The sweep tries again.
+		touched[indexedID(line)], w.indexEnd = true, next
+		return true
+	})
+	for id := range touched {
+		if _, ok := w.live[id]; ok {
+			w.dirty[id] = true
+		} else {
+			w.load(id)
+		}
+	}
+}
+
+func (w *watcher) dropDeleted() {
+	for id := range w.known {
+		if !w.store.Has(id) {
+			w.drop(id)
+		}
+	}
+}
+
+func (w *watcher) sweep() {
+	for id, status := range w.live {
+		if info, err := os.Stat(filepath.Join(w.store.Dir(id), logFile)); err != nil || info.Size() != status.Offset {
+			w.dirty[id] = true
+		}
+		if !w.store.owned(id) {
+			w.load(id)
+		}
+	}
+	if info, err := os.Stat(w.store.indexPath()); err == nil && (info.Size() != w.indexEnd || w.index == nil || !os.SameFile(w.index, info)) {
+		w.indexDirty = true
+	}
+	live, _ := w.store.LiveIDs() // The next sweep tries again.
+	for _, id := range live {
+		if !w.known[id] {
+			w.load(id)
+		}
+	}
+}
+
+func (w *watcher) load(id string) {
+	status, err := w.store.Load(id)
+	if err != nil {
+		w.drop(id)
+		return
+	}
+	if w.known[id] = true; !w.matches(status.Run) {
+		return
+	}
+	if status.Orphaned && w.options.Orphaned != nil {
+		w.options.Orphaned(id)
+	}
+	if _, ok := w.live[id]; !ok && status.Run.State.Live() {
+		if w.events != nil {
+			if err := w.events.Add(w.store.Dir(id)); err != nil && w.store.Has(id) {
+				w.poll(err)
+			}
+		}
+		w.dirty[id] = true // The log may have grown before the watch was set.
+	}
+	w.update(status)
+}
+
+func (w *watcher) update(status Status) {
+	id := status.Run.ID
+	w.changed[id] = status.Run
+	if status.Run.State.Live() {
+		w.live[id] = status
+	} else {
+		w.unfollow(id)
+	}
+}
+
+func (w *watcher) unfollow(id string) {
+	if _, ok := w.live[id]; ok && w.events != nil {
+		_ = w.events.Remove(w.store.Dir(id)) // The watch of a deleted directory is gone already.
+	}
+	delete(w.live, id)
+}
+
+func (w *watcher) drop(id string) {
+	if w.known[id] || slices.Contains(w.options.Runs, id) {
+		w.gone = append(w.gone, id)
+	}
+	w.unfollow(id)
+	delete(w.known, id)
+	delete(w.changed, id)
+}
