@@ -2,6 +2,9 @@
 package config
 
 import (
+	"fmt"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -31,4 +34,24 @@ func (e Env) Without(names ...string) Env {
 // With returns a copy in which the variable has this value.
 func (e Env) With(name, value string) Env {
 	return append(e.Without(name), name+"="+value)
+}
+
+// LookPath finds a program on this environment's PATH, and returns its absolute path. It passes over
+// relative entries, so that a project cannot plant a program. A name with a slash is only checked.
+func (e Env) LookPath(name string) (string, error) {
+	if strings.Contains(name, "/") {
+		if _, err := exec.LookPath(name); err != nil {
+			return "", err
+		}
+		return filepath.Abs(name)
+	}
+	for _, dir := range filepath.SplitList(e.Get("PATH")) {
+		if !filepath.IsAbs(dir) {
+			continue
+		}
+		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
+			return path, nil
+		}
+	}
+	return "", fmt.Errorf("%s: %w", name, exec.ErrNotFound)
 }

@@ -1,5 +1,12 @@
 package config
 
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+)
+
 // API is a protocol that a provider speaks.
 type API string
 
@@ -27,10 +34,42 @@ type Model struct {
 	// Thinks and Sees say whether it takes a thinking level, and images.
 	Thinks bool
 	Sees   bool
+	// Level is the thinking level that came with the name or its alias, if any.
+	Level string
 }
 
 // Name is provider/id.
 func (m Model) Name() string { return m.Provider + "/" + m.ID }
+
+// Key returns the model's key from env, or "" for a server that needs none.
+func (m Model) Key(env Env) (string, error) {
+	if m.KeyEnv == "" {
+		return "", nil
+	}
+	key := strings.TrimSpace(env.Get(m.KeyEnv))
+	if key == "" {
+		return "", fmt.Errorf("no key for %s: set %s in the environment, or choose another model with --model", m.Name(), m.KeyEnv)
+	}
+	if strings.ContainsFunc(key, unicode.IsControl) {
+		return "", fmt.Errorf("the key in %s holds a line break or a control character; set it again", m.KeyEnv)
+	}
+	return key, nil
+}
+
+// ThinkingLevels lists the thinking levels, from the least to the most.
+func ThinkingLevels() []string {
+	return []string{"off", "minimal", "low", "medium", "high", "xhigh", "max"}
+}
+
+// SplitModel takes the thinking level off provider/id[:thinking]. Any other suffix, such as that of
+// qwen3:8b, is part of the id.
+func SplitModel(name string) (model, thinking string) {
+	name = strings.TrimSpace(name)
+	if i := strings.LastIndexByte(name, ':'); i >= 0 && slices.Contains(ThinkingLevels(), name[i+1:]) {
+		return name[:i], name[i+1:]
+	}
+	return name, ""
+}
 
 // Price is in dollars per million tokens.
 type Price struct {

@@ -1,5 +1,15 @@
 package config
 
+import (
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/agent-muster/muster/config/document"
+	"github.com/agent-muster/muster/config/suggest"
+)
+
 // Action is what a permission rule says about a tool call.
 type Action string
 
@@ -9,3 +19,78 @@ const (
 	Ask   Action = "ask"
 	Deny  Action = "deny"
 )
+
+// Stricter returns the stricter of a and b. The empty action, which says nothing, is the loosest.
+func Stricter(a, b Action) Action {
+	order := []Action{Allow, Ask, Deny}
+	if slices.Index(order, b) > slices.Index(order, a) {
+		return b
+	}
+	return a
+}
+
+// Rule gives the action for some calls. In Tool and Pattern, * stands for any text.
+type Rule struct {
+	Tool string
+	// Pattern is matched against a command, or against a file tool's path. It is "*" for every call.
+	Pattern string
+	Action  Action
+}
+
+// Rules are permission rules, of which the most specific wins.
+type Rules []Rule
+
+// ParseRules reads one action for every tool, or a mapping from a tool to its action or to the actions
+// of its patterns.
+func ParseRules(file string, node *yaml.Node) (Rules, error) {
+	var rules Rules
+	add := func(tool, pattern string, value *yaml.Node) error {
+		action := Action(strings.ToLower(strings.TrimSpace(value.Value)))
+		if action != Allow && action != Ask && action != Deny {
+			return document.At(file, value.Line, "the permission for %q must be allow, ask or deny, not %s%s",
+				tool, document.Describe(value), suggest.Hint(value.Value, []string{"allow", "ask", "deny"}))
+		}
+		rules = append(rules, Rule{Tool: ToolName(tool), Pattern: pattern, Action: action})
+		return nil
+	}
+	if node.Kind != yaml.MappingNode {
+		err := add("*", "*", node)
+		return rules, err
+	}
+	for tool, value := range document.Pairs(node) {
+		if value.Kind != yaml.MappingNode {
+			if err := add(tool.Value, "*", value); err != nil {
+				return nil, err
+			}
+		}
+		for pattern, action := range document.Pairs(value) {
+			if err := add(tool.Value, pattern.Value, action); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return rules, nil
+}
+
+// ToolName returns muster's name for a tool of Claude Code, pi or opencode. A tool that muster lacks
+// is returned in lower case, and an MCP tool as it is.
+func ToolName(name string) string {
+	if strings.HasPrefix(name, "mcp:") || strings.HasPrefix(name, "mcp__") {
+		return name
+	}
+	switch name = strings.ToLower(strings.TrimSpace(name)); name {
+	case "glob":
+		return "find"
+	case "list":
+		return "ls"
+	case "shell":
+		return "bash"
+	case "multiedit", "patch", "apply_patch":
+		return "edit"
+	case "task", "agent":
+		return "subagent"
+	case "askuserquestion", "question":
+		return "contact_supervisor"
+	}
+	return name
+}

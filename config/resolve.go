@@ -1,0 +1,314 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/agent-muster/muster/config/suggest"
+)
+
+// ErrNoModel means that neither the settings nor the keys in the environment give a model.
+var ErrNoModel = errors.New("no model to use")
+
+// provider fills in what the settings leave out of a known provider. Its usual key goes only to its
+// usual address: a server elsewhere gets a key only if api_key_env names one.
+func (s *Settings) provider(name string) (Provider, bool) {
+	provider, configured := s.Providers[name]
+	known, isKnown := findKnown(name)
+	if isKnown && (provider.BaseURL == "" || provider.BaseURL == known.baseURL) {
+		provider.BaseURL = known.baseURL
+		provider.APIKeyEnv = cmp.Or(provider.APIKeyEnv, known.keyEnv)
+	}
+	provider.API = cmp.Or(provider.API, known.api, OpenAIChat)
+	return provider, configured || isKnown
+}
+
+// providerNames has the user's providers first.
+func (s *Settings) providerNames() []string {
+	names := slices.Sorted(maps.Keys(s.Providers))
+	for _, known := range knownProviders() {
+		if !slices.Contains(names, known.name) {
+			names = append(names, known.name)
+		}
+	}
+	return names
+}
+
+func (s *Settings) usableProviders(env Env) []string {
+	return slices.DeleteFunc(s.providerNames(), func(name string) bool {
+		provider, _ := s.provider(name)
+		return provider.APIKeyEnv != "" && strings.TrimSpace(env.Get(provider.APIKeyEnv)) == ""
+	})
+}
+
+// modelNames lists a provider's models as provider/id: those of the settings, then the catalogue's.
+func (s *Settings) modelNames(provider string) []string {
+	var names []string
+	listed := s.Providers[provider].Models
+	for _, id := range slices.Sorted(maps.Keys(listed)) {
+		names = append(names, provider+"/"+id)
+	}
+	for _, entry := range catalogued(provider) {
+		if _, ok := listed[entry.ID]; !ok {
+			names = append(names, provider+"/"+entry.ID)
+		}
+	}
+	return names
+}
+
+// takesAnyID reports whether the provider is a server of the user's whose models nobody has listed.
+func (s *Settings) takesAnyID(name string) bool {
+	provider := s.Providers[name]
+	known, _ := findKnown(name)
+	return len(provider.Models) == 0 && provider.BaseURL != "" && provider.BaseURL != known.baseURL
+}
+
+// Model returns the model named provider/id. It does not ask whether models.allow has it.
+func (s *Settings) Model(name string) (Model, error) {
+	providerName, id, _ := strings.Cut(name, "/")
+	if providerName == "" || id == "" {
+		return Model{}, fmt.Errorf("model %q is not of the form provider/id; `muster models` lists them", name)
+	}
+	provider, ok := s.provider(providerName)
+	if !ok {
+		return Model{}, fmt.Errorf("unknown provider %q in model %q%s", providerName, name,
+			cmp.Or(suggest.Hint(providerName, s.providerNames()), "; add it under providers in config.yaml"))
+	}
+	model := Model{Provider: providerName, ID: id, API: provider.API, BaseURL: provider.BaseURL, KeyEnv: provider.APIKeyEnv, Thinks: true}
+	spec, found := provider.Models[id]
+	if spec.Context == 0 || spec.Price == nil || spec.MaxOutput == 0 || spec.Thinking == nil || spec.Vision == nil {
+		if entry, ok := findCatalogued(providerName, id); ok {
+			found = true
+			model.Context, model.MaxOutput, model.Price = entry.ContextWindow, entry.DefaultMaxTokens, cataloguePrice(entry)
+			model.Thinks, model.Sees = entry.CanReason, entry.SupportsImages
+		}
+	}
+	if !found && !s.takesAnyID(providerName) {
+		return Model{}, s.unknownID(providerName, id)
+	}
+	if vision, _ := s.expandAlias(s.Models.Vision); vision == name || vision == id {
+		model.Sees = true
+	}
+	return spec.over(model), nil
+}
+
+func (s *Settings) unknownID(provider, id string) error {
+	ids := s.modelNames(provider)
+	for i := range ids {
+		ids[i] = ids[i][len(provider)+1:]
+	}
+	name := provider + "/" + id
+	if nearest := suggest.Nearest(id, ids); nearest != "" {
+		return fmt.Errorf("unknown model %q; did you mean %q? If it is new, add it under providers.%s.models", name, provider+"/"+nearest, provider)
+	}
+	return fmt.Errorf("unknown model %q; %s has %s. If it is new, add it under providers.%[2]s.models", name, provider, some(ids))
+}
+
+// some lists the first few names.
+func some(names []string) string {
+	const shown = 6
+	if len(names) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	}
+	return strings.Join(names, ", ")
+}
+
+func (spec ModelSpec) over(model Model) Model {
+	model.Context = cmp.Or(spec.Context, model.Context)
+	model.MaxOutput = cmp.Or(spec.MaxOutput, model.MaxOutput)
+	if spec.Price != nil {
+		// Cached tokens with no price of their own are not free, or a budget would not hold.
+		price := *spec.Price
+		price.CacheRead, price.CacheWrite = cmp.Or(price.CacheRead, price.Input), cmp.Or(price.CacheWrite, price.Input)
+		model.Price = &price
+	}
+	if spec.Thinking != nil {
+		model.Thinks = *spec.Thinking
+	}
+	if spec.Vision != nil {
+		model.Sees = *spec.Vision
+	}
+	return model
+}
+
+// expandAlias follows aliases, and keeps the first thinking level on the way. A loop ends where it
+// meets itself.
+func (s *Settings) expandAlias(name string) (model, level string) {
+	model, level = SplitModel(name)
+	var seen []string
+	for s.Models.Aliases[model] != "" && !slices.Contains(seen, model) {
+		seen = append(seen, model)
+		target, targetLevel := SplitModel(s.Models.Aliases[model])
+		model, level = target, cmp.Or(level, targetLevel)
+	}
+	return model, level
+}
+
+// ResolveModel finds a model by provider/id, alias or bare id, each with an optional :thinking, and
+// refuses one outside models.allow. A bare id is looked for at preferProvider, or else at the default
+// model's provider, and then at the other providers that have a key in env.
+func (s *Settings) ResolveModel(name, preferProvider string, env Env) (Model, error) {
+	name, level := s.expandAlias(name)
+	model, err := s.lookUp(name, preferProvider, env)
+	if err != nil {
+		return Model{}, err
+	}
+	if err := s.checkAllowed(model.Name()); err != nil {
+		return Model{}, err
+	}
+	model.Level = level
+	return model, nil
+}
+
+func (s *Settings) lookUp(name, prefer string, env Env) (Model, error) {
+	first, rest, qualified := strings.Cut(name, "/")
+	if _, ok := s.provider(first); ok && qualified {
+		return s.Model(name)
+	}
+	if qualified && first == "google" { // What pi and opencode call it.
+		return s.Model("gemini/" + rest)
+	}
+	if prefer == "" {
+		usual, _ := s.expandAlias(s.Models.Default)
+		prefer, _, _ = strings.Cut(usual, "/")
+	}
+	if found := s.withID(name, []string{prefer}); len(found) > 0 {
+		return s.Model(found[0])
+	}
+	// The user's own providers come first, since looking at the others parses the catalogue.
+	usable := s.usableProviders(env)
+	for _, providers := range [][]string{slices.Sorted(maps.Keys(s.Providers)), usable} {
+		found := s.withID(name, providers)
+		if len(found) == 1 {
+			return s.Model(found[0])
+		}
+		if len(found) > 1 {
+			return Model{}, fmt.Errorf("model %q is ambiguous; name one of %s", name, some(found))
+		}
+	}
+	if qualified {
+		return s.Model(name)
+	}
+	if found := s.withID(name, s.providerNames()); len(found) > 0 {
+		model, _ := s.Model(found[0]) // It was just found.
+		return Model{}, fmt.Errorf("model %q is %s, which has no key: set %s, choose another with --model, or map it under models.aliases", name, found[0], model.KeyEnv)
+	}
+	if s.takesAnyID(prefer) {
+		return s.Model(prefer + "/" + name)
+	}
+	names := slices.Sorted(maps.Keys(s.Models.Aliases))
+	for _, provider := range usable {
+		for _, full := range s.modelNames(provider) {
+			names = append(names, full[len(provider)+1:])
+		}
+	}
+	return Model{}, fmt.Errorf("unknown model %q%s", name, cmp.Or(suggest.Hint(name, names), "; write it as provider/id, or see `muster models`"))
+}
+
+// withID returns provider/id for each of the providers that is known to have the id.
+func (s *Settings) withID(id string, providers []string) []string {
+	var found []string
+	for _, provider := range providers {
+		if _, ok := s.Providers[provider].Models[id]; ok {
+			found = append(found, provider+"/"+id)
+		} else if _, ok := findCatalogued(provider, id); ok {
+			found = append(found, provider+"/"+id)
+		} else if provider == "anthropic" {
+			found = append(found, newestOfFamily(id)...)
+		}
+	}
+	return found
+}
+
+// newestOfFamily reads sonnet, opus and haiku as Claude Code's agent files mean them.
+func newestOfFamily(family string) []string {
+	for _, entry := range catalogued("anthropic") {
+		if version, ok := strings.CutPrefix(entry.ID, "claude-"+family+"-"); ok && version != "" && !strings.Contains(family, "-") {
+			return []string{"anthropic/" + entry.ID}
+		}
+	}
+	return nil
+}
+
+// Allows reports whether models.allow, both the user's and the project's, has the model provider/id.
+func (s *Settings) Allows(name string) bool { return s.checkAllowed(name) == nil }
+
+func (s *Settings) checkAllowed(name string) error {
+	for _, patterns := range [][]string{s.Models.Allow, s.Project.Allow} {
+		if patterns != nil && !slices.ContainsFunc(patterns, func(pattern string) bool { return Match(pattern, name) }) {
+			return fmt.Errorf("model %s is outside models.allow [%s]; choose another, or add it there", name, strings.Join(patterns, ", "))
+		}
+	}
+	return nil
+}
+
+// DefaultModel returns models.default, as it is written. Without one it picks the first model of the
+// user's own providers, or else the usual model of the first provider with a key in env.
+func (s *Settings) DefaultModel(env Env) (name, reason string, err error) {
+	if s.Models.Default != "" {
+		return s.Models.Default, "models.default", nil
+	}
+	for _, providerName := range s.usableProviders(env) {
+		provider, _ := s.provider(providerName)
+		for _, id := range slices.Sorted(maps.Keys(provider.Models)) {
+			if name := providerName + "/" + id; s.Allows(name) {
+				return name, "the first model under providers." + providerName, nil
+			}
+		}
+		known, ok := findKnown(providerName)
+		if !ok || provider.APIKeyEnv == "" {
+			continue
+		}
+		reason := provider.APIKeyEnv + " is set"
+		if name := providerName + "/" + known.defaultModel; s.Allows(name) {
+			return name, reason, nil
+		}
+		for _, name := range s.modelNames(providerName) {
+			if s.Allows(name) {
+				return name, reason + ", and models.allow has this model", nil
+			}
+		}
+	}
+	if s.Models.Allow != nil || s.Project.Allow != nil {
+		return "", "", fmt.Errorf("%w: none in models.allow has a key; set its provider's key, or models.default", ErrNoModel)
+	}
+	return "", "", fmt.Errorf("%w: set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or OPENROUTER_API_KEY, "+
+		"or name a provider and models.default in config.yaml. `muster demo` needs no key", ErrNoModel)
+}
+
+// UsableModels lists as provider/id the allowed models whose provider has its key in env, or needs
+// none: the user's own first, then the catalogue's in its order.
+func (s *Settings) UsableModels(env Env) []string {
+	var names []string
+	for _, provider := range s.usableProviders(env) {
+		names = append(names, s.modelNames(provider)...)
+		if !s.takesAnyID(provider) {
+			continue
+		}
+		// All that is known of such a server's models is which ones the settings use.
+		for _, used := range slices.Concat([]string{s.Models.Default, s.Models.Subagent}, s.Models.Fallbacks, slices.Sorted(maps.Keys(s.Models.Aliases))) {
+			if name, _ := s.expandAlias(used); strings.HasPrefix(name, provider+"/") && !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return !s.Allows(name) })
+}
+
+// KeyVars lists every variable that may hold a provider's key, less those in PassEnv.
+func (s *Settings) KeyVars() []string {
+	// The providers' own libraries read these too.
+	names := []string{"ANTHROPIC_AUTH_TOKEN", "GOOGLE_API_KEY"}
+	for _, known := range knownProviders() {
+		names = append(names, known.keyEnv)
+	}
+	for _, provider := range s.Providers {
+		names = append(names, provider.APIKeyEnv)
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" || slices.Contains(s.PassEnv, name) })
+}

@@ -1,0 +1,69 @@
+package config
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Project is the folder that a launch belongs to, and what its settings may only narrow.
+type Project struct {
+	Root string
+	// Trusted is set once the user has run `muster trust` there. Until then none of its files load.
+	Trusted bool
+	// Permissions count only where they are stricter than the user's.
+	Permissions Rules
+	// Allow narrows Models.Allow.
+	Allow []string
+	// AgentDirs are the project's agents.dirs.
+	AgentDirs []string
+}
+
+// Dir is the project's .muster folder.
+func (p Project) Dir() string { return filepath.Join(p.Root, projectDir) }
+
+// Trust lets the files of dir's project load, and returns the project's root. It covers that project
+// alone, and not a repository nested in it.
+func Trust(paths Paths, dir string) (root string, err error) {
+	root = ProjectRoot(dir)
+	mark, err := trustMark(paths, root)
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(mark), 0o700)
+	}
+	if err == nil {
+		err = os.WriteFile(mark, []byte(root+"\n"), 0o600)
+	}
+	if err != nil {
+		return "", fmt.Errorf("trust %s: %w", root, err)
+	}
+	return root, nil
+}
+
+// Distrust undoes Trust, and returns the project's root.
+func Distrust(paths Paths, dir string) (root string, err error) {
+	root = ProjectRoot(dir)
+	mark, err := trustMark(paths, root)
+	if err == nil {
+		err = os.Remove(mark)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("stop trusting %s: %w", root, err)
+	}
+	return root, nil
+}
+
+func isTrusted(paths Paths, root string) bool {
+	mark, err := trustMark(paths, root)
+	return err == nil && paths.State != "" && exists(mark)
+}
+
+// trustMark names the file whose presence means trust. With a file for each project, no lock is needed.
+func trustMark(paths Paths, root string) (string, error) {
+	root, err := filepath.EvalSymlinks(root)
+	sum := sha256.Sum256([]byte(root))
+	return filepath.Join(paths.State, "trusted", hex.EncodeToString(sum[:16])), err
+}
