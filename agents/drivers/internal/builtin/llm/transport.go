@@ -1,0 +1,134 @@
+package llm
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpproxy"
+
+	"github.com/agent-muster/muster/config"
+)
+
+// maxErrorBody bounds what is read of a refusal.
+const maxErrorBody = 64 << 10
+
+var (
+	errRefused = errors.New("the provider refused the request")
+	errStray   = errors.New("blocked a request that is not a call of the configured model")
+)
+
+// transport stands between the SDKs and the network. They add credentials from the process's
+// environment to any request, so it builds the headers afresh and alone knows the key.
+type transport struct {
+	api  config.API
+	base *url.URL
+	key  string
+	next *http.Transport
+}
+
+func newTransport(model config.Model, env config.Env) (*transport, error) {
+	key, err := model.Key(env)
+	if err != nil {
+		return nil, err
+	}
+	key = strings.TrimSpace(key)
+	if strings.ContainsFunc(key, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return nil, fmt.Errorf("%s holds a character that no key has; set it to the key alone", model.KeyEnv)
+	}
+	base, err := url.Parse(model.BaseURL)
+	if err != nil || base.Host == "" || (base.Scheme != "http" && base.Scheme != "https") {
+		return nil, fmt.Errorf("provider %s needs a base_url that starts with http:// or https://; set it in config.yaml", model.Provider)
+	}
+	// For such ids the library drops the base URL and calls Vertex.
+	if model.API == config.Gemini && (strings.Contains(model.ID, "claude") || strings.Contains(model.ID, "anthropic")) {
+		return nil, fmt.Errorf("%s cannot be called through the gemini api; use a provider with api: anthropic", model.Name())
+	}
+	return &transport{api: model.API, base: base, key: key, next: &http.Transport{
+		Proxy:               proxyFrom(env),
+		DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
+		TLSHandshakeTimeout: 30 * time.Second,
+		IdleConnTimeout:     90 * time.Second,
+		ForceAttemptHTTP2:   true,
+		// Without pings, a retry after a laptop's sleep would go down the same dead connection.
+		HTTP2: &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
+	}}, nil
+}
+
+func proxyFrom(env config.Env) func(*http.Request) (*url.URL, error) {
+	get := func(name string) string {
+		if value := env.Get(name); value != "" {
+			return value
+		}
+		return env.Get(strings.ToLower(name))
+	}
+	settings := httpproxy.Config{HTTPProxy: get("HTTP_PROXY"), HTTPSProxy: get("HTTPS_PROXY"), NoProxy: get("NO_PROXY")}
+	proxy := settings.ProxyFunc()
+	return func(request *http.Request) (*url.URL, error) { return proxy(request.URL) }
+}
+
+// RoundTrip turns every status but 2xx into an error, so that no redirect is followed with the key.
+func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
+	wire := exchangeOf(request.Context())
+	if wire == nil || !t.isModelCall(request.URL) {
+		if request.Body != nil {
+			_ = request.Body.Close() // It was never read.
+		}
+		return nil, errStray
+	}
+	request = request.Clone(request.Context())
+	request.Header = t.headers(request.Header)
+	response, err := t.next.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	wire.markSent()
+	wire.status, wire.header = response.StatusCode, response.Header
+	if response.StatusCode/100 == 2 && !isDocument(response.Header) {
+		response.Body = &tap{ReadCloser: response.Body, wire: wire}
+		return response, nil
+	}
+	defer response.Body.Close()
+	body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBody)) // The status says enough without it.
+	wire.fault = parseFault(body)
+	return nil, errRefused
+}
+
+// isDocument spots a success that is no stream, such as a web page at a mistaken base URL.
+func isDocument(header http.Header) bool {
+	return strings.HasPrefix(header.Get("Content-Type"), "text/html")
+}
+
+// isModelCall keeps out an SDK's side calls, such as the renewal of a saved login.
+func (t *transport) isModelCall(to *url.URL) bool {
+	if to.Scheme != t.base.Scheme || to.Host != t.base.Host {
+		return false
+	}
+	for _, route := range []string{"/chat/completions", "/responses", "/messages", ":streamGenerateContent"} {
+		if strings.HasSuffix(to.Path, route) {
+			return true
+		}
+	}
+	return false
+}
+
+func (t *transport) headers(fromSDK http.Header) http.Header {
+	header := http.Header{"Content-Type": {"application/json"}, "User-Agent": {"muster"}}
+	name, value := "Authorization", "Bearer "+t.key
+	switch t.api {
+	case config.Anthropic:
+		name, value = "X-Api-Key", t.key
+		header.Set("Anthropic-Version", fromSDK.Get("Anthropic-Version"))
+	case config.Gemini:
+		name, value = "X-Goog-Api-Key", t.key
+	}
+	if t.key != "" {
+		header.Set(name, value)
+	}
+	return header
+}

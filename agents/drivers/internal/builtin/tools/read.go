@@ -1,0 +1,161 @@
+package tools
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/artifacts"
+)
+
+const (
+	// maxReadLines and maxRead bound one page of a file.
+	maxReadLines = 2000
+	maxRead      = 48 << 10
+	// maxLine bounds one line of a file. It is the size of the reader's buffer too.
+	maxLine = 16 << 10
+)
+
+type readArgs struct {
+	Path          string
+	Offset, Limit int
+}
+
+func (w Workspace) readTool() Tool {
+	description := fmt.Sprintf("Read a text file, up to %d lines at a time.", maxReadLines)
+	if w.Sees {
+		description += " It also shows you PNG, JPEG, GIF and WebP pictures."
+	}
+	return define(agents.ToolRead, description,
+		[]param{
+			required("path", "string", "The file, absolute or relative to the working folder"),
+			optional("offset", "integer", "The first line to read, counted from 1"),
+			optional("limit", "integer", "How many lines to read"),
+		},
+		func(args readArgs) (Action, error) {
+			if args.Offset < 0 || args.Limit < 0 {
+				return Action{}, errors.New("offset and limit cannot be negative")
+			}
+			return w.onPath(args.Path, args.Path, func(ctx context.Context, path string) (artifacts.ToolResult, error) {
+				return w.read(ctx, path, max(args.Offset, 1), min(cmp.Or(args.Limit, maxReadLines), maxReadLines))
+			})
+		})
+}
+
+func (w Workspace) read(ctx context.Context, path string, offset, limit int) (artifacts.ToolResult, error) {
+	file, info, err := openRegular(path)
+	if err != nil {
+		return artifacts.ToolResult{}, err
+	}
+	defer file.Close()
+	reader := bufio.NewReaderSize(file, maxLine)
+	start, _ := reader.Peek(sniffSize) // A shorter file gives less, and a real error comes again below.
+	switch {
+	case imageType(start) != "":
+		return w.readImage(path)
+	case isBinary(start):
+		return artifacts.ToolResult{}, fmt.Errorf("%s is a binary file of %d bytes, or text in UTF-16; it cannot be read as UTF-8", path, info.Size())
+	case bytes.HasPrefix(start, []byte(bom)):
+		_, _ = reader.Discard(len(bom)) // They were just peeked at.
+	}
+
+	var page strings.Builder
+	number, shown := 0, 0
+	for {
+		line, err := nextLine(ctx, reader)
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			return artifacts.ToolResult{}, err
+		}
+		if number++; number < offset {
+			continue
+		}
+		if shown == limit || page.Len()+len(line) > maxRead {
+			fmt.Fprintf(&page, "\n[Lines %d-%d. There is more: go on with offset=%d.]", offset, number-1, number)
+			break
+		}
+		page.WriteString(line)
+		shown++
+	}
+	if shown == 0 && offset > 1 {
+		return artifacts.ToolResult{}, fmt.Errorf("offset %d is past the end: %s has %s", offset, path, count(number, "line", "lines"))
+	}
+	return artifacts.ToolResult{Output: cmp.Or(page.String(), "(the file is empty)"), Note: count(shown, "line", "lines")}, nil
+}
+
+// nextLine returns a line with LF for its ending, cut if it is too long, or io.EOF.
+func nextLine(ctx context.Context, reader *bufio.Reader) (string, error) {
+	data, err := reader.ReadSlice('\n')
+	line, skipped := string(data), 0
+	for errors.Is(err, bufio.ErrBufferFull) && ctx.Err() == nil {
+		data, err = reader.ReadSlice('\n')
+		skipped += len(data)
+	}
+	if errors.Is(err, io.EOF) && line != "" {
+		err = nil
+	}
+	if skipped > 0 {
+		line += fmt.Sprintf("[… %d more bytes on this line]\n", skipped)
+	} else if text, ok := strings.CutSuffix(line, "\r\n"); ok {
+		line = text + "\n"
+	}
+	return line, cmp.Or(ctx.Err(), err)
+}
+
+func (w Workspace) readImage(path string) (artifacts.ToolResult, error) {
+	if !w.Sees {
+		return artifacts.ToolResult{}, fmt.Errorf("%s is a picture, and this model cannot see pictures", path)
+	}
+	data, mediaType, err := ReadImage(path)
+	if err != nil {
+		return artifacts.ToolResult{}, err
+	}
+	kept, err := w.keepImage(data, mediaType)
+	if err != nil {
+		return artifacts.ToolResult{}, err
+	}
+	return artifacts.ToolResult{Output: "The picture follows.", Note: "picture", Images: []string{kept}}, nil
+}
+
+// keepImage saves a copy, so that the conversation stays as it was when the original changes.
+func (w Workspace) keepImage(data []byte, mediaType string) (string, error) {
+	sum := sha256.Sum256(data)
+	return w.keep(fmt.Sprintf("%x.%s", sum[:8], strings.TrimPrefix(mediaType, "image/")), data)
+}
+
+func (w Workspace) lsTool() Tool {
+	return define(agents.ToolLs, "List a folder. The names of folders end in /, and links show their target.",
+		[]param{optional("path", "string", "The folder; the working folder by default")},
+		func(args struct{ Path string }) (Action, error) {
+			return w.onPath(cmp.Or(args.Path, "."), args.Path, w.ls)
+		})
+}
+
+func (w Workspace) ls(_ context.Context, path string) (artifacts.ToolResult, error) {
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return artifacts.ToolResult{}, err
+	}
+	var list strings.Builder
+	for _, entry := range entries {
+		list.WriteString(entry.Name())
+		if entry.IsDir() {
+			list.WriteString("/")
+		} else if entry.Type()&os.ModeSymlink != 0 {
+			target, _ := os.Readlink(path + "/" + entry.Name()) // A link that has just gone shows no target.
+			list.WriteString(" -> " + target)
+		}
+		list.WriteString("\n")
+	}
+	return artifacts.ToolResult{Output: w.bounded(cmp.Or(list.String(), "(the folder is empty)")), Note: count(len(entries), "entry", "entries")}, nil
+}

@@ -1,0 +1,163 @@
+// Package tools holds what the built-in agent can do: read, search and change files, run commands,
+// ask its supervisor, and call MCP servers.
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
+)
+
+// Host is what tools need of the runtime.
+type Host interface {
+	Record(events ...artifacts.Event) error
+	Progress()
+	Ask(ctx context.Context, question agents.Question) (string, error)
+	Start(program agents.Program) (agents.Process, error)
+}
+
+// Workspace is where a run's tools work.
+type Workspace struct {
+	Host Host
+	// Cwd is the run's folder. Dir takes long outputs and copies of pictures.
+	Cwd, Dir string
+	// Env is the environment of commands. It has no provider's key.
+	Env config.Env
+	// BashTimeout cuts a command that names no timeout of its own. Zero is no bound.
+	BashTimeout time.Duration
+	// Sees says whether the model takes pictures.
+	Sees bool
+}
+
+// Tool is something that the model can call.
+type Tool struct {
+	Name        string
+	Description string
+	// Schema is the JSON Schema of its arguments.
+	Schema json.RawMessage
+	// Prepare checks a call's arguments, and changes nothing. Its error is for the model to read.
+	Prepare func(args string) (Action, error)
+}
+
+// Action is a call that is ready to run.
+type Action struct {
+	// Subject is what the call acts on.
+	Subject string
+	// Waits marks a call that waits for the supervisor. No timeout applies to it, and it stays open if it is cut.
+	Waits bool
+	// Run carries the call out. An error fails the call, unless it is a *HostError, and the result then has
+	// the output so far. When ctx ends, Run returns promptly with ctx's error.
+	Run func(ctx context.Context, call artifacts.ToolCall) (artifacts.ToolResult, error)
+}
+
+// HostError is an error of the Host. It ends the turn, not just the call.
+type HostError struct{ Err error }
+
+func (e *HostError) Error() string { return e.Err.Error() }
+
+// Own returns those of muster's own tools that the role may call.
+func (w Workspace) Own(role artifacts.Role) []Tool {
+	all := []Tool{w.readTool(), w.grepTool(), w.findTool(), w.lsTool(), w.bashTool(), w.editTool(), w.writeTool(), w.supervisorTool()}
+	return slices.DeleteFunc(all, func(tool Tool) bool { return !agents.HasTool(role, tool.Name) })
+}
+
+// param is an argument of one of muster's own tools.
+type param struct {
+	name        string
+	required    bool
+	Type        string   `json:"type"`
+	Description string   `json:"description,omitempty"`
+	Enum        []string `json:"enum,omitempty"`
+	Items       *param   `json:"items,omitempty"`
+}
+
+func required(name, kind, description string) param {
+	return param{name: name, required: true, Type: kind, Description: description}
+}
+
+func optional(name, kind, description string) param {
+	return param{name: name, Type: kind, Description: description}
+}
+
+// define makes a tool whose arguments decode into A.
+func define[A any](name, description string, params []param, prepare func(A) (Action, error)) Tool {
+	// The properties keep their order, so that a model writes a file's path before its content.
+	var properties, names []string
+	needed := []string{}
+	for _, p := range params {
+		properties = append(properties, fmt.Sprintf("%q:%s", p.name, encode(p)))
+		names = append(names, p.name)
+		if p.required {
+			needed = append(needed, p.name)
+		}
+	}
+	schema := fmt.Appendf(nil, `{"type":"object","properties":{%s},"required":%s}`, strings.Join(properties, ","), encode(needed))
+	return Tool{Name: name, Description: description, Schema: schema, Prepare: func(text string) (Action, error) {
+		var args A
+		if err := decode(text, needed, &args); err != nil {
+			return Action{}, fmt.Errorf("%w; %s takes {%s}", err, name, strings.Join(names, ", "))
+		}
+		return prepare(args)
+	}}
+}
+
+func encode[T param | []string](value T) []byte {
+	data, _ := json.Marshal(value) // Both types always encode.
+	return data
+}
+
+func decode[A any](text string, needed []string, args *A) error {
+	var given map[string]json.RawMessage
+	if err := json.Unmarshal([]byte(text), &given); err != nil {
+		return fmt.Errorf("the arguments are not a valid JSON object (%w)", err)
+	}
+	for _, name := range needed {
+		if value, ok := given[name]; !ok || string(value) == "null" {
+			return fmt.Errorf("the argument %q is missing", name)
+		}
+	}
+	err := json.Unmarshal([]byte(text), args)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("the argument %q must be of type %s, not %s", wrong.Field, wrong.Type, wrong.Value)
+	}
+	return err
+}
+
+// onPath is an action on the path that the model named. An empty one is the run's folder.
+func (w Workspace) onPath(subject, name string, run func(ctx context.Context, path string) (artifacts.ToolResult, error)) (Action, error) {
+	// Permissions judge a path as it is written, so nothing may give it another meaning.
+	if name == "~" || strings.HasPrefix(name, "~/") {
+		return Action{}, fmt.Errorf("~ is not expanded; write the home folder as %s", w.Env.Get("HOME"))
+	}
+	path := filepath.Clean(name)
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(w.Cwd, path)
+	}
+	return Action{Subject: subject, Run: func(ctx context.Context, _ artifacts.ToolCall) (artifacts.ToolResult, error) {
+		return run(ctx, path)
+	}}, nil
+}
+
+// show writes a path as the model would: relative if it is in the run's folder.
+func (w Workspace) show(path string) string {
+	if relative, err := filepath.Rel(w.Cwd, path); err == nil && filepath.IsLocal(relative) {
+		return relative
+	}
+	return path
+}
+
+func count(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprintf("%d %s", n, many)
+}
