@@ -10,8 +10,9 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"syscall"
 	"time"
+
+	"github.com/agent-muster/muster/artifacts/filelock"
 )
 
 // NewID returns an id that no run has. Its second character is a digit, so it is never a word, and
@@ -41,7 +42,7 @@ func (s *Store) Create(launch Launch, opening iter.Seq2[Event, error]) (*Owner, 
 		return nil, fmt.Errorf("make a run directory: %w", err)
 	}
 	defer os.RemoveAll(draft)
-	lock, err := lockPath(draft, syscall.LOCK_EX)
+	lock, err := filelock.Open(draft, filelock.Exclusive)
 	if err != nil {
 		return nil, fmt.Errorf("lock the run directory: %w", err)
 	}
@@ -50,7 +51,7 @@ func (s *Store) Create(launch Launch, opening iter.Seq2[Event, error]) (*Owner, 
 		err = os.Rename(draft, s.Dir(launch.ID))
 	}
 	if err != nil {
-		unlock(lock)
+		filelock.Release(lock)
 		return nil, fmt.Errorf("make a run directory: %w", err)
 	}
 	owner, err := s.Adopt(launch.ID, lock)

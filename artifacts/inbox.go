@@ -11,6 +11,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/agent-muster/muster/artifacts/filelock"
 )
 
 // maxCommand is the largest command file that is read. JSON can make a text six times as long.
@@ -36,11 +38,11 @@ func (s *Store) Send(id string, command Command) (*Sent, error) {
 		return nil, fmt.Errorf("send a command to run %s: %w", id, err)
 	}
 	path := filepath.Join(inbox, fmt.Sprintf("%020d-%s.json", time.Now().UnixNano(), command.ID))
-	if err = errors.Join(flock(file, syscall.LOCK_EX), json.NewEncoder(file).Encode(command)); err == nil {
+	if err = errors.Join(filelock.Lock(file, filelock.Exclusive), json.NewEncoder(file).Encode(command)); err == nil {
 		err = os.Rename(file.Name(), path)
 	}
 	if err != nil {
-		unlock(file)
+		filelock.Release(file)
 		_ = os.Remove(file.Name())
 		return nil, fmt.Errorf("send a command to run %s: %w", id, err)
 	}
@@ -52,7 +54,7 @@ func (s *Store) Send(id string, command Command) (*Sent, error) {
 func (s *Sent) Withdraw() { _ = os.Remove(s.path) }
 
 // Close says that the sender no longer waits.
-func (s *Sent) Close() { unlock(s.file) }
+func (s *Sent) Close() { filelock.Release(s.file) }
 
 // Letter is a command in an inbox.
 type Letter struct {
@@ -61,7 +63,7 @@ type Letter struct {
 }
 
 // Attended reports whether the command's sender still waits for its receipt.
-func (l Letter) Attended() bool { return held(l.path) }
+func (l Letter) Attended() bool { return filelock.Held(l.path) }
 
 // Remove takes the command out of the inbox. Its receipt must be in the log.
 func (l Letter) Remove() {

@@ -8,7 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
+
+	"github.com/agent-muster/muster/artifacts/filelock"
 )
 
 // indexEntry is a line of the index: a run in brief, as it stood when it became live or when an
@@ -38,11 +39,11 @@ func (s *Store) appendIndex(run Run) error {
 		return err
 	}
 	// The lock is the folder's, so that it still holds when the index is replaced.
-	lock, err := lockPath(s.root, syscall.LOCK_EX)
+	lock, err := filelock.Open(s.root, filelock.Exclusive)
 	if err != nil {
 		return err
 	}
-	defer unlock(lock)
+	defer filelock.Release(lock)
 	file, err := os.OpenFile(s.indexPath(), os.O_RDWR|os.O_APPEND|os.O_CREATE, fileMode)
 	if err != nil {
 		return err

@@ -9,8 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
-	"syscall"
 	"time"
+
+	"github.com/agent-muster/muster/artifacts/filelock"
 )
 
 const (
@@ -19,6 +20,12 @@ const (
 	// reserveSize is the disk space that a runner sets aside, to record its end on a full disk.
 	reserveSize = 32 << 10
 )
+
+// ErrOwned is returned by Own while someone else holds the run's lock.
+var ErrOwned = errors.New("the run has an owner")
+
+// owned reports whether the run has an owner. The lock is on its directory, which no stray deletion can replace.
+func (s *Store) owned(id string) bool { return filelock.Held(s.Dir(id)) }
 
 // Owner holds a run's lock, and is the one writer of its directory. It is safe for concurrent use.
 type Owner struct {
@@ -38,8 +45,8 @@ func (s *Store) Own(id string) (*Owner, error) {
 	if !s.Has(id) {
 		return nil, fmt.Errorf("%w: %s", ErrNoRun, id)
 	}
-	lock, err := lockPath(s.Dir(id), syscall.LOCK_EX|syscall.LOCK_NB)
-	if errors.Is(err, syscall.EWOULDBLOCK) {
+	lock, err := filelock.Open(s.Dir(id), filelock.NoWait)
+	if errors.Is(err, filelock.ErrHeld) {
 		return nil, ErrOwned
 	} else if err != nil {
 		return nil, fmt.Errorf("lock run %s: %w", id, err)
@@ -63,7 +70,7 @@ func (s *Store) Adopt(id string, lock *os.File) (*Owner, error) {
 		}
 	}
 	if err != nil {
-		unlock(lock)
+		filelock.Release(lock)
 		return nil, fmt.Errorf("run %s: %w", id, err)
 	}
 	return &Owner{store: s, id: id, lock: lock, log: log, status: status}, nil
@@ -200,7 +207,7 @@ func (o *Owner) Release() {
 			_ = os.Remove(marker)
 		}
 	}
-	unlock(o.lock)
+	filelock.Release(o.lock)
 }
 
 func (o *Owner) closeLog() {
