@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/agents/drivers/internal/builtin"
 	"github.com/agent-muster/muster/config"
 )
 
@@ -23,6 +24,9 @@ func Names() []string { return []string{Builtin, Pi, Claude, Codex, Command} }
 
 // New returns the driver of this name. It does no I/O.
 func New(name string) (agents.Driver, error) {
+	if name == Builtin {
+		return builtin.New(), nil
+	}
 	return nil, fmt.Errorf("there is no driver %q; the drivers are %s", name, strings.Join(Names(), ", "))
 }
 
