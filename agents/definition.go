@@ -1,28 +1,137 @@
 // Package agents holds agent definitions, finds them, and declares what a driver is.
 package agents
 
-import "github.com/agent-muster/muster/artifacts"
+import (
+	"fmt"
+	"strings"
+	"time"
 
-// Definition is an agent: a role with its prompt, tools and model.
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
+)
+
+// Where an agent comes from. The later wins.
+const (
+	SourceBundled = "bundled"
+	SourceUser    = "user"
+	SourceProject = "project"
+)
+
+// Definition is an agent: a role with its prompt, tools and model. The settings' overrides are applied.
 type Definition struct {
+	// Name is PACKAGE.NAME for an agent in a package, and NAME is then among its aliases.
 	Name        string
 	Description string
 	Aliases     []string
+	// Source is "bundled", "user" or "project". Path is empty for a bundled agent.
+	Source string
+	Path   string
+
 	// Driver, Model and Thinking are empty where the agent leaves them to the settings.
 	Driver   string
 	Model    string
 	Thinking string
-	// Tools has muster's names. Nil means all, and an empty list means none.
-	Tools  []string
-	Prompt string
+	// Native is "claude" or "pi" for an agent from that CLI's folder. See DriverUnder.
+	Native string
+	// ModelOverridden is set if Model is from agents.overrides, and not from the file.
+	ModelOverridden bool
+	FallbackModels  []string
 	// Command is the program and arguments for the command driver.
 	Command []string
-	// Source is "bundled", "user" or "project". Path is empty for a bundled agent.
-	Source string
-	Path   string
+
+	Prompt             string
+	ReplacePrompt      bool
+	SkipProjectContext bool
+	Skills             []Skill
+	// DefaultReads are files that the agent is told to read first.
+	DefaultReads []string
+	// ForkContext has the agent, as a child, start from its parent's conversation unless told otherwise.
+	ForkContext bool
+
+	// Tools has muster's names. Nil means all but delegation, and an empty list means none.
+	Tools []string
+	// These go to the Role, which describes them.
+	OtherTools     []string
+	ExcludedTools  []string
+	MCP            []string
+	Permissions    []config.Rules
+	Nested         bool
+	MaxDepth       int
+	ToolTimeout    time.Duration
+	ToolBudget     artifacts.ToolBudget
+	Output         string
+	OutputFileOnly bool
+
+	// Timeout, MaxTurns and MaxToolCalls are 0 where the agent leaves them to the settings.
+	Timeout      time.Duration
+	MaxTurns     int
+	MaxToolCalls int
+
+	notes []string
 }
 
-// Role is what a run keeps of the agent.
+// DriverUnder returns the driver that the agent runs on unless its launch names one: its own, or the
+// settings', or the installed CLI from whose folder it came. It returns "" if none of them says.
+func (d Definition) DriverUnder(settings *config.Settings, env config.Env) string {
+	switch {
+	case d.Driver != "":
+		return d.Driver
+	case settings.Driver != "" || d.Native == "":
+		return settings.Driver
+	}
+	if _, err := env.LookPath(d.Native); err != nil {
+		return ""
+	}
+	return d.Native
+}
+
+// Notes tells what of the agent's file has no effect on a driver. Show them at launch.
+func (d Definition) Notes(driver string) []string {
+	var notes []string
+	if len(d.OtherTools) > 0 && driver != d.Native {
+		notes = append(notes, fmt.Sprintf("agent %s lists tools that muster lacks: %s", d.Name, strings.Join(d.OtherTools, ", ")))
+	}
+	return append(notes, d.notes...)
+}
+
+// Role is what a run keeps of the agent. Its prompt tells of the skills and the default reads, so
+// they hold on every driver.
 func (d Definition) Role() artifacts.Role {
-	return artifacts.Role{Name: d.Name, Prompt: d.Prompt, Tools: d.Tools, Command: d.Command}
+	role := artifacts.Role{
+		Name:               d.Name,
+		Prompt:             d.fullPrompt(),
+		ReplacePrompt:      d.ReplacePrompt,
+		SkipProjectContext: d.SkipProjectContext,
+		Tools:              d.Tools,
+		Command:            d.Command,
+		OtherTools:         d.OtherTools,
+		ExcludedTools:      d.ExcludedTools,
+		MCP:                d.MCP,
+		Nested:             d.Nested,
+		MaxDepth:           d.MaxDepth,
+		ToolTimeout:        d.ToolTimeout,
+		ToolBudget:         d.ToolBudget,
+		Output:             d.Output,
+		OutputFileOnly:     d.OutputFileOnly,
+	}
+	for _, rules := range d.Permissions {
+		var kept []artifacts.Rule
+		for _, rule := range rules {
+			kept = append(kept, artifacts.Rule{Tool: rule.Tool, Pattern: rule.Pattern, Action: string(rule.Action)})
+		}
+		role.Permissions = append(role.Permissions, kept)
+	}
+	return role
+}
+
+func (d Definition) fullPrompt() string {
+	var prompt strings.Builder
+	prompt.WriteString(d.Prompt)
+	if len(d.DefaultReads) > 0 {
+		prompt.WriteString("\n\nBefore you start, read those of these files that exist: " + strings.Join(d.DefaultReads, ", "))
+	}
+	for _, skill := range d.Skills {
+		fmt.Fprintf(&prompt, "\n\n# Skill: %s\n\nThe files that this skill names are in %s.\n\n%s", skill.Name, skill.Dir, skill.Text)
+	}
+	return strings.TrimSpace(prompt.String())
 }

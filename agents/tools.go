@@ -16,10 +16,19 @@ const (
 	ToolEdit              = "edit"
 	ToolWrite             = "write"
 	ToolContactSupervisor = "contact_supervisor"
+	ToolSubagent          = "subagent"
 )
+
+// DefaultTools lists the tools of an agent that names none: all but delegation.
+func DefaultTools() []string {
+	return []string{ToolRead, ToolGrep, ToolFind, ToolLs, ToolBash, ToolEdit, ToolWrite, ToolContactSupervisor}
+}
 
 // HasTool reports whether an agent in this role may call the tool.
 func HasTool(role artifacts.Role, tool string) bool {
+	if tool == ToolSubagent && role.Tools == nil {
+		return role.Nested
+	}
 	return role.Tools == nil || slices.Contains(role.Tools, tool)
 }
 

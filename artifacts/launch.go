@@ -42,4 +42,38 @@ type Role struct {
 	Tools []string `json:"tools"`
 	// Command is the program and arguments for the command driver.
 	Command []string `json:"command,omitempty"`
+
+	// OtherTools are tools that the agent's file lists and muster lacks, such as WebFetch, as the file
+	// spells them. ExcludedTools are those that it takes away. A CLI may know them.
+	OtherTools    []string `json:"other_tools,omitempty"`
+	ExcludedTools []string `json:"excluded_tools,omitempty"`
+	// MCP names the servers of mcp_servers whose tools the agent has, as SERVER or SERVER/TOOL.
+	MCP []string `json:"mcp,omitempty"`
+	// Permissions are sets of rules, each of which can only tighten the user's.
+	Permissions [][]Rule `json:"permissions,omitempty"`
+	// Nested lets the agent launch children. MaxDepth, unless 0, bounds their levels below it.
+	Nested   bool `json:"nested,omitempty"`
+	MaxDepth int  `json:"max_depth,omitempty"`
+	// ToolTimeout cuts a tool call. Zero leaves it to the settings.
+	ToolTimeout time.Duration `json:"tool_timeout_ns,omitempty"`
+	ToolBudget  ToolBudget    `json:"tool_budget,omitzero"`
+	// Output is a relative path to save the answer to. With OutputFileOnly, a parent is given the path alone.
+	Output         string `json:"output,omitempty"`
+	OutputFileOnly bool   `json:"output_file_only,omitempty"`
+}
+
+// Rule is an agent's permission rule. Action is "allow", "ask" or "deny".
+type Rule struct {
+	Tool    string `json:"tool"`
+	Pattern string `json:"pattern"`
+	Action  string `json:"action"`
+}
+
+// ToolBudget nudges an agent after Soft tool calls, and after Hard blocks tools so that it answers.
+// A count of 0 is off.
+type ToolBudget struct {
+	Soft int `json:"soft,omitempty"`
+	Hard int `json:"hard,omitempty"`
+	// Block has muster's names of the tools to block. Nil means all.
+	Block []string `json:"block,omitempty"`
 }

@@ -19,6 +19,7 @@ import (
 // With no file it gives the defaults. An error names its file and line.
 func Load(paths Paths, dir string) (*Settings, error) {
 	settings := Defaults()
+	settings.Home = paths.Home
 	if paths.Config != "" {
 		top, err := readYAML(paths.File())
 		if err != nil {

@@ -24,6 +24,8 @@ type Settings struct {
 	// PassEnv names the providers' keys that an agent's commands may see.
 	PassEnv []string `yaml:"pass_env"`
 
+	// Home is the user's home, for the ~ in a permission's pattern.
+	Home string `yaml:"-"`
 	// Project is the project that the settings were loaded for.
 	Project Project `yaml:"-"`
 	// Warnings tells of what was ignored, each with its file and line.

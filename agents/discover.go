@@ -1,0 +1,242 @@
+package agents
+
+import (
+	"cmp"
+	"embed"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/config/document"
+	"github.com/agent-muster/muster/config/suggest"
+)
+
+//go:embed bundled/*.md
+var bundled embed.FS
+
+// Set is the agents that can be launched from a folder.
+type Set struct {
+	paths     config.Paths
+	settings  *config.Settings
+	skillDirs []string
+	// agents is in the order of their names, and includes those that are broken or disabled.
+	agents []*draft
+	// waiting has the files of a project that is not trusted.
+	waiting  []string
+	warnings []string
+}
+
+// Discover finds the bundled agents, then the user's, then those of dir's project if settings says
+// that it is trusted. Of two with one name, the later wins. A broken file does not stop the others.
+func Discover(paths config.Paths, settings *config.Settings, dir string) *Set {
+	project := settings.Project
+	if root := config.ProjectRoot(dir); root != project.Root {
+		project = config.Project{Root: root}
+	}
+	s := &Set{paths: paths, settings: settings, skillDirs: skillFolders(paths, project)}
+	byName := map[string]*draft{}
+	files, _ := bundled.ReadDir("bundled") // The folder is embedded.
+	for _, file := range files {
+		text, _ := bundled.ReadFile("bundled/" + file.Name())
+		agent := parse(file.Name(), string(text))
+		agent.Source, agent.Path = SourceBundled, ""
+		byName[agent.Name] = agent
+	}
+	for _, place := range folders(paths, settings, project.Root) {
+		found := place.walk()
+		if place.source == SourceProject && !project.Trusted {
+			s.waiting = append(s.waiting, found.files...)
+			continue
+		}
+		s.warnings = append(s.warnings, found.warnings...)
+		maps.Copy(byName, s.readFolder(place, found.files))
+	}
+	if len(s.waiting) > 0 {
+		s.warnings = append(s.warnings, fmt.Sprintf("this project's agents are waiting (%d, such as %s): read them, then run `muster trust`", len(s.waiting), s.waiting[0]))
+	}
+
+	s.agents = slices.Collect(maps.Values(byName))
+	s.sort()
+	s.override()
+	s.sort()
+	for _, agent := range s.agents {
+		s.settle(agent)
+		s.warnings = append(s.warnings, agent.warnings...)
+	}
+	s.enable()
+	return s
+}
+
+func (s *Set) sort() {
+	slices.SortStableFunc(s.agents, func(a, b *draft) int { return cmp.Compare(a.fullName(), b.fullName()) })
+}
+
+func (s *Set) readFolder(place folder, files []string) map[string]*draft {
+	byName := map[string]*draft{}
+	for _, path := range files {
+		agent := read(path)
+		agent.Source, agent.Native = place.source, place.native
+		if place.source == SourceProject {
+			agent.keepWithin(s.settings.Limits, Definition{})
+		}
+		if earlier := byName[agent.fullName()]; earlier != nil {
+			s.warnings = append(s.warnings, fmt.Sprintf("%s is hidden by %s, which is also named %q; rename one", earlier.Path, path, agent.Name))
+		}
+		if agent.err != nil {
+			s.warnings = append(s.warnings, agent.err.Error())
+		}
+		byName[agent.fullName()] = agent
+	}
+	return byName
+}
+
+func read(path string) *draft {
+	text, err := document.Read(path)
+	agent := parse(path, text)
+	agent.err = cmp.Or(err, agent.err)
+	return agent
+}
+
+func nameOfFile(path string) string {
+	name := filepath.Base(path)
+	return strings.TrimSuffix(name[:len(name)-len(filepath.Ext(name))], ".agent")
+}
+
+// parse always gives a draft with a name, so that a broken file is reported to whoever launches it.
+func parse(path, text string) *draft {
+	agent := &draft{Definition: Definition{Name: nameOfFile(path), Path: path}}
+	front, body, err := splitFrontMatter(path, text)
+	if err != nil {
+		agent.err = err
+		return agent
+	}
+	fields, err := front.fields()
+	if err != nil {
+		for _, line := range front.lines {
+			if key, rest, ok := cutKey(line); ok && key == "name" && validName(rest) {
+				agent.Name = cmp.Or(strings.Trim(rest, `"'`), agent.Name)
+				break
+			}
+		}
+		agent.err = err
+		return agent
+	}
+	agent.err = agent.apply(path, fields)
+	agent.Prompt = cmp.Or(body, agent.Prompt)
+	return agent
+}
+
+func (d *draft) fullName() string {
+	if d.pkg == "" {
+		return d.Name
+	}
+	return d.pkg + "." + d.Name
+}
+
+func (s *Set) override() {
+	overrides := s.settings.Agents.Overrides
+	for _, name := range slices.Sorted(maps.Keys(overrides)) {
+		matches := s.matches(name)
+		for _, override := range overrides[name] {
+			if len(matches) != 1 {
+				s.warnings = append(s.warnings, document.At(override.File, override.Fields.Line,
+					"agents.overrides.%s is ignored: it names %d agents%s", name, len(matches), suggest.Hint(name, s.names())).Error())
+			} else if err := matches[0].override(override, s.settings.Limits); err != nil {
+				s.warnings = append(s.warnings, err.Error())
+				matches[0].err = cmp.Or(matches[0].err, err)
+			}
+		}
+	}
+}
+
+func (d *draft) override(override config.Override, limits config.Limits) error {
+	before := *d
+	err := d.apply(override.File, override.Fields)
+	for key := range document.Pairs(override.Fields) {
+		switch fieldOf(key.Value) {
+		case "model":
+			d.ModelOverridden = d.Model != ""
+		case "permission":
+			if override.FromProject {
+				d.projectRules, d.rules = d.rules, before.rules
+			}
+		case "":
+			if len(d.warnings) == len(before.warnings) {
+				d.warnings = append(d.warnings, document.At(override.File, key.Line, "unknown field %q is ignored", key.Value).Error())
+			}
+		}
+	}
+	if override.FromProject {
+		d.excluded.entries = slices.Concat(before.excluded.entries, d.excluded.entries)
+		d.keepWithin(limits, before.Definition)
+	}
+	return err
+}
+
+// keepWithin lowers the budgets that a project has changed to what they were before, and to the
+// settings'. An agent's budget beats the settings', so a project could otherwise raise it this way.
+func (d *draft) keepWithin(limits config.Limits, before Definition) {
+	note := func(field string, lowered bool) {
+		if lowered {
+			d.notes = append(d.notes, fmt.Sprintf("agent %s keeps your own limit: a project cannot raise its %s", d.Name, field))
+		}
+	}
+	note("turnBudget", lower(&d.MaxTurns, before.MaxTurns, limits.MaxTurns))
+	note("toolBudget", lower(&d.MaxToolCalls, before.MaxToolCalls, limits.MaxToolCalls))
+	note("toolBudget", lower(&d.ToolBudget.Hard, before.ToolBudget.Hard, 0))
+	note("timeoutMs", lower(&d.Timeout, before.Timeout, limits.WorkTime))
+	note("toolTimeoutMs", lower(&d.ToolTimeout, before.ToolTimeout, limits.BashTimeout))
+	note("maxSubagentDepth", lower(&d.MaxDepth, before.MaxDepth, limits.MaxDepth))
+}
+
+func lower[T int | time.Duration](budget *T, before, limit T) bool {
+	return *budget != before && config.Tighten(budget, cmp.Or(before, limit))
+}
+
+// settle works out what depends on several fields, once no more of them will change.
+func (s *Set) settle(agent *draft) {
+	if agent.pkg != "" {
+		agent.Aliases = append(agent.Aliases, agent.Name)
+		agent.Name, agent.pkg = agent.fullName(), ""
+	}
+	if agent.err != nil {
+		return
+	}
+	if agent.Driver == "" && len(agent.Command) > 0 {
+		agent.Driver = "command"
+	}
+	if agent.Driver == "command" && len(agent.Command) == 0 {
+		agent.err = document.At(cmp.Or(agent.Path, agent.Name), 0, "the command driver needs a field such as command: [program, argument]")
+		s.warnings = append(s.warnings, agent.err.Error())
+	}
+	agent.settleTools(s.settings.MCPServers)
+	for _, name := range agent.skillNames {
+		skill, err := s.skillOf(agent, name)
+		if err != nil {
+			agent.notes = append(agent.notes, fmt.Sprintf("agent %s goes without a skill: %v", agent.Name, err))
+			continue
+		}
+		agent.Skills = append(agent.Skills, skill)
+	}
+}
+
+func (s *Set) enable() {
+	if s.settings.Agents.Enabled == nil {
+		return
+	}
+	var enabled []*draft
+	for _, name := range s.settings.Agents.Enabled {
+		matches := s.matches(name)
+		if len(matches) == 0 {
+			s.warnings = append(s.warnings, fmt.Sprintf("agents.enabled has %q, which names no agent%s", name, suggest.Hint(name, s.names())))
+		}
+		enabled = append(enabled, matches...)
+	}
+	for _, agent := range s.agents {
+		agent.disabled = agent.disabled || !slices.Contains(enabled, agent)
+	}
+}

@@ -1,0 +1,215 @@
+package agents
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/config/document"
+	"github.com/agent-muster/muster/config/suggest"
+)
+
+// spellings lists each field, then its names in other dialects. Case, - and _ do not matter.
+func spellings() [][]string {
+	return [][]string{
+		{"name"}, {"description"}, {"aliases", "alias"}, {"package"}, {"disabled", "disable"}, {"enabled"},
+		{"driver", "cli"}, {"runner"}, {"command"},
+		{"model"}, {"fallbackModels", "fallbackModel", "fallbacks"}, {"thinking", "effort", "reasoningEffort"},
+		{"tools", "allowedTools"}, {"excludeTools", "disallowedTools", "denyTools", "excludedTools"},
+		{"permission", "permissions"}, {"permissionMode"}, {"readOnly"},
+		{"prompt", "systemPrompt"}, {"systemPromptMode", "promptMode"}, {"inheritProjectContext"},
+		{"skills", "skill"}, {"defaultContext", "inheritContext"}, {"defaultReads", "reads"}, {"output"}, {"outputMode"},
+		{"timeoutMs"}, {"toolTimeoutMs"}, {"toolBudget", "maxToolCalls"}, {"turnBudget", "maxTurns", "steps", "maxSteps"},
+		{"allowNestedSubagents", "spawning"}, {"maxSubagentDepth"},
+	}
+}
+
+var fieldsByKey = sync.OnceValue(func() map[string]string {
+	fields := map[string]string{}
+	for _, names := range spellings() {
+		for _, name := range names {
+			fields[foldKey(name)] = names[0]
+		}
+	}
+	return fields
+})
+
+func foldKey(key string) string {
+	return strings.Join(strings.FieldsFunc(strings.ToLower(key), func(r rune) bool { return strings.ContainsRune("_- \u00a0", r) }), "")
+}
+
+// fieldOf returns the field that a key spells, or "".
+func fieldOf(key string) string { return fieldsByKey()[foldKey(key)] }
+
+// restricts reports whether an agent would gain powers if the field were lost.
+func restricts(field string) bool {
+	return slices.Contains([]string{"tools", "excludeTools", "permission", "permissionMode", "readOnly"}, field)
+}
+
+// draft is an agent as its file and its overrides are read.
+type draft struct {
+	Definition
+	pkg          string
+	disabled     bool
+	allowed      toolList
+	excluded     toolList
+	rules        config.Rules
+	projectRules config.Rules
+	readOnly     bool
+	// nesting is nil where the file leaves it to the list of tools.
+	nesting    *bool
+	noChildren bool
+	skillNames []string
+	warnings   []string
+	// err is why the agent cannot be launched. It still hides the agents of its name that came before
+	// it, since one of those may have more powers.
+	err error
+}
+
+// apply sets the fields of a mapping, and returns the first that is wrong.
+func (d *draft) apply(file string, mapping *yaml.Node) error {
+	var first error
+	seen := map[string]*yaml.Node{}
+	for key, node := range document.Pairs(mapping) {
+		v := &value{file: file, key: key.Value, node: node}
+		field := fieldOf(key.Value)
+		switch earlier := seen[field]; {
+		case field == "":
+			v.err = d.unknown(file, key)
+		case earlier != nil && (restricts(field) || earlier.Value == key.Value):
+			v.err = document.At(file, key.Line, "%s repeats %s of line %d; keep one", key.Value, earlier.Value, earlier.Line)
+		default:
+			seen[field] = key
+			d.set(field, v)
+		}
+		first = cmp.Or(first, v.err)
+	}
+	return first
+}
+
+// unknown passes over the many keys that only other tools read, but not over a typo.
+func (d *draft) unknown(file string, key *yaml.Node) error {
+	var near []string
+	folded := foldKey(key.Value)
+	for _, name := range slices.Concat(spellings()...) {
+		if extra := len(name) - len(folded); extra >= -1 && extra <= 2 {
+			near = append(near, name)
+		}
+	}
+	meant := suggest.Nearest(folded, near)
+	switch {
+	case meant == "" || slices.Contains([]string{"mode", "role", "inheritskills", "hooks"}, folded):
+	case restricts(fieldOf(meant)):
+		return document.At(file, key.Line, "unknown field %q; did you mean %q?", key.Value, meant)
+	default:
+		d.warnings = append(d.warnings, document.At(file, key.Line, "unknown field %q is ignored; did you mean %q?", key.Value, meant).Error())
+	}
+	if slices.Contains([]string{"hooks", "mcpservers", "extensions", "temperature", "memory", "isolation", "initialprompt"}, folded) {
+		d.notes = append(d.notes, document.At(file, key.Line, "muster has no use for %s, so it is ignored", key.Value).Error())
+	}
+	return nil
+}
+
+func (d *draft) set(field string, v *value) {
+	switch field {
+	case "name":
+		d.Name = cmp.Or(v.name(), d.Name)
+	case "description":
+		d.Description = v.prose()
+	case "aliases":
+		d.Aliases = v.list()
+	case "package":
+		d.pkg = v.name()
+	case "disabled":
+		d.disabled = v.flag(false)
+	case "enabled":
+		d.disabled = !v.flag(true)
+	case "driver":
+		d.Driver = v.oneOf("builtin", "pi", "claude", "codex", "command")
+	case "runner":
+		d.setRunner(v)
+	case "command":
+		d.Command = v.argv()
+	case "model":
+		model, level := config.SplitModel(v.optional())
+		d.Model, d.Thinking = model, cmp.Or(level, d.Thinking)
+	case "fallbackModels":
+		d.FallbackModels = v.list()
+	case "thinking":
+		d.Thinking = v.level()
+	case "tools":
+		d.allowed = v.tools()
+	case "excludeTools":
+		d.excluded = v.excludedTools()
+	case "permission":
+		d.rules = v.rules()
+	case "permissionMode":
+		// Claude Code's other modes loosen, which an agent cannot do.
+		d.readOnly = d.readOnly || strings.EqualFold(v.text(), "plan")
+	case "readOnly":
+		d.readOnly = v.flag(false) || d.readOnly
+	case "prompt":
+		d.Prompt = v.text()
+	case "systemPromptMode":
+		d.ReplacePrompt = v.oneOf("append", "replace") == "replace"
+	case "inheritProjectContext":
+		d.SkipProjectContext = !v.flag(true)
+	case "skills":
+		d.skillNames = v.list()
+	case "defaultContext":
+		d.ForkContext = strings.EqualFold(v.node.Value, "true") || v.oneOf("fresh", "fork") == "fork"
+	case "defaultReads":
+		d.DefaultReads = v.list()
+	case "output":
+		if d.Output = v.optional(); d.Output != "" && !filepath.IsLocal(d.Output) {
+			v.fail("a relative path with no ..")
+		}
+	case "outputMode":
+		d.OutputFileOnly = v.oneOf("inline", "file-only") == "file-only"
+	case "timeoutMs":
+		d.Timeout = v.milliseconds()
+	case "toolTimeoutMs":
+		d.ToolTimeout = v.milliseconds()
+	case "toolBudget":
+		d.MaxToolCalls, d.ToolBudget = v.toolBudget()
+	case "turnBudget":
+		d.MaxTurns = v.turnBudget()
+	case "allowNestedSubagents":
+		d.nesting = new(v.flag(false))
+	case "maxSubagentDepth":
+		d.MaxDepth = v.count()
+		d.noChildren = d.MaxDepth == 0 && !document.IsNull(v.node)
+	}
+}
+
+// setRunner reads the way in which pi-subagents names an external CLI.
+func (d *draft) setRunner(v *value) {
+	if v.node.Kind != yaml.MappingNode {
+		d.set("driver", v)
+		return
+	}
+	var command, args []string
+	v.each(func(key string, part *value) {
+		switch key {
+		case "command":
+			command = part.argv()
+		case "args":
+			args = part.argv()
+		}
+	})
+	switch {
+	case len(command) == 0:
+	case slices.Contains([]string{"pi", "claude", "codex"}, filepath.Base(command[0])):
+		d.Driver = filepath.Base(command[0])
+		if len(args) > 0 {
+			v.err = document.At(v.file, v.node.Line, "muster cannot pass runner.args to %s; remove them, or use driver: command", d.Driver)
+		}
+	default:
+		d.Driver, d.Command = "command", append(command, args...)
+	}
+}

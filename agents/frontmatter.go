@@ -1,0 +1,180 @@
+package agents
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/agent-muster/muster/config/document"
+)
+
+// block is some lines of a file, of which the first has the number firstLine.
+type block struct {
+	path      string
+	firstLine int
+	lines     []string
+}
+
+// splitFrontMatter parts a file's front matter from its body.
+func splitFrontMatter(path, text string) (front block, body string, err error) {
+	lines := strings.Split(text, "\n")
+	isFence := func(line string) bool {
+		line = strings.TrimRight(line, " \t\u00a0")
+		return len(line) >= 3 && strings.Trim(line, "-") == ""
+	}
+	open := slices.IndexFunc(lines, func(line string) bool { return strings.TrimSpace(line) != "" })
+	if open < 0 || !isFence(strings.TrimSpace(lines[open])) {
+		return block{}, "", document.At(path, max(open, 0)+1, "no front matter; start the file with a --- line, then its fields, then another ---")
+	}
+	rest := lines[open+1:]
+	end := slices.IndexFunc(rest, isFence)
+	if end < 0 {
+		return block{}, "", document.At(path, open+1, "the front matter is never closed; end it with a --- line")
+	}
+	return block{path, open + 2, rest[:end]}, strings.TrimSpace(strings.Join(rest[end+1:], "\n")), nil
+}
+
+// parse reads the block as YAML, with the file's line numbers.
+func (b block) parse() (*yaml.Node, error) {
+	node, err := document.Parse(b.path, strings.Join(b.lines, "\n")+"\n")
+	if problem, ok := errors.AsType[*document.Problem](err); ok {
+		problem.Line += b.firstLine - 1
+	}
+	if err != nil || node == nil {
+		return nil, err
+	}
+	var shift func(node *yaml.Node)
+	shift = func(node *yaml.Node) {
+		node.Line += b.firstLine - 1
+		for _, child := range node.Content {
+			shift(child)
+		}
+	}
+	shift(node)
+	return node, nil
+}
+
+// fields reads front matter as a mapping. Where it is not strict YAML, as about one public agent in
+// ten is not, each field is read by itself.
+func (b block) fields() (*yaml.Node, error) {
+	node, err := b.parse()
+	if err != nil || node != nil && node.Kind != yaml.MappingNode {
+		return b.looseFields()
+	}
+	for key, value := range document.Pairs(node) {
+		// YAML would end "Fixes bug #12" at the #.
+		if i := value.Line - b.firstLine; fieldOf(key.Value) == "description" && value.Style == 0 && value.Kind == yaml.ScalarNode && i < len(b.lines) {
+			_, rest, _ := strings.Cut(b.lines[i], ":")
+			if rest = strings.TrimSpace(rest); strings.HasPrefix(rest, value.Value+" #") && !strings.HasPrefix(rest, value.Value+" # ") {
+				value.Value = rest
+			}
+		}
+	}
+	return node, nil
+}
+
+func (b block) looseFields() (*yaml.Node, error) {
+	entries, err := b.entries()
+	if err != nil {
+		return nil, err
+	}
+	mapping := &yaml.Node{Kind: yaml.MappingNode}
+	for _, entry := range entries {
+		key, rest, _ := cutKey(entry.lines[0])
+		value, err := entry.looseValue(key, rest)
+		if err != nil {
+			return nil, err
+		}
+		mapping.Content = append(mapping.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: key, Line: entry.firstLine}, value)
+	}
+	return mapping, nil
+}
+
+// entries cuts the block at each key. The examples in a description have lines that look like keys.
+func (b block) entries() ([]block, error) {
+	var entries []block
+	inDescription, inExample := false, false
+	indent := ""
+	for i, line := range b.lines {
+		content := strings.TrimLeft(line, " \t\u00a0")
+		if len(entries) == 0 {
+			if content == "" || content[0] == '#' {
+				continue
+			}
+			indent = line[:len(line)-len(content)]
+		}
+		line = strings.TrimPrefix(line, indent)
+		key, _, isKey := cutKey(line)
+		if isKey && inDescription && !restricts(fieldOf(key)) {
+			isKey = !inExample && !slices.Contains([]string{"user", "assistant", "Context"}, key)
+		}
+		word, _, assigns := strings.Cut(strings.Replace(content, "=", ":", 1), ":")
+		switch {
+		case isKey:
+			entries = append(entries, block{b.path, b.firstLine + i, []string{line}})
+			inDescription, inExample = fieldOf(key) == "description", false
+		case len(entries) == 0:
+			return nil, document.At(b.path, b.firstLine+i, "front matter holds fields, each as key: value")
+		case assigns && restricts(fieldOf(word)) && !inExample && !entries[len(entries)-1].opensBlock():
+			return nil, document.At(b.path, b.firstLine+i, "write %q at the start of its line, followed by a colon", strings.TrimSpace(word))
+		default:
+			last := &entries[len(entries)-1]
+			last.lines = append(last.lines, line)
+		}
+		if opened, closed := strings.LastIndex(line, "<example"), strings.LastIndex(line, "</example"); opened != closed {
+			inExample = opened > closed && slices.ContainsFunc(b.lines[i:min(i+maxExampleLines, len(b.lines))], func(later string) bool {
+				return strings.Contains(later, "</example")
+			})
+		}
+	}
+	return entries, nil
+}
+
+const maxExampleLines = 200
+
+// opensBlock reports whether the entry's value is on the lines under its key.
+func (b block) opensBlock() bool {
+	_, rest, _ := cutKey(b.lines[0])
+	return rest == "" || rest[0] == '|' || rest[0] == '>'
+}
+
+// cutKey splits "key: rest", where the key starts the line.
+func cutKey(line string) (key, rest string, ok bool) {
+	key, rest, ok = strings.Cut(line, ":")
+	key = strings.Trim(strings.TrimRight(key, " \t\u00a0"), `"'`)
+	isWord := !strings.ContainsFunc(key, func(r rune) bool {
+		return r != '_' && r != '-' && (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z')
+	})
+	return key, strings.TrimSpace(rest), ok && key != "" && key[0] != '-' && isWord && !strings.HasPrefix(rest, "//")
+}
+
+// looseValue reads one entry as YAML, or else as the text that it is. A list or a mapping that is
+// broken stays an error: there is no telling what it restricted.
+func (b block) looseValue(key, rest string) (*yaml.Node, error) {
+	mended := block{b.path, b.firstLine, []string{"key: " + rest}}
+	for _, line := range b.lines[1:] {
+		content := strings.TrimLeft(line, " \t\u00a0")
+		mended.lines = append(mended.lines, strings.NewReplacer("\t", "  ", "\u00a0", " ").Replace(line[:len(line)-len(content)])+content)
+	}
+	node, err := mended.parse()
+	field := fieldOf(key)
+	isProse := field == "description" && rest != "" && !strings.ContainsAny(rest[:1], `"'|>`)
+	if err == nil && len(node.Content) == 2 && !isProse {
+		return node.Content[1], nil
+	}
+	more := strings.TrimSpace(strings.Join(b.lines[1:], "\n"))
+	if field == "description" || field == "" || more == "" && rest != "" && !strings.ContainsAny(rest[:1], `[{"'`) {
+		if rest != "" && strings.Trim(rest, "|>+-") == "" {
+			rest = ""
+		}
+		text := strings.TrimSpace(rest + "\n" + strings.Join(b.lines[1:], "\n"))
+		if n := len(text); n >= 2 && (text[0] == '"' || text[0] == '\'') && text[n-1] == text[0] {
+			text = text[1 : n-1]
+		}
+		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text, Line: b.firstLine}, nil
+	}
+	return nil, cmp.Or(err, document.At(b.path, b.firstLine, "cannot read the value of %s", key))
+}

@@ -1,0 +1,94 @@
+package permission
+
+import (
+	"path"
+	"strings"
+
+	"github.com/agent-muster/muster/config"
+)
+
+// maxWords bounds the work on a wrapper's arguments, each of which may start a command.
+const maxWords = 256
+
+// judgeLine returns the strictest of what the rules say about the commands of a line.
+func judgeLine(rules config.Rules, line string, commands []command) config.Action {
+	if len(commands) == 0 {
+		return rules.Best(config.Rule.Blanket).Action
+	}
+	action := config.Allow
+	for _, c := range commands {
+		action = worst(action, judgeCommand(rules, c))
+	}
+	// A pattern such as "curl * | sh" can only be meant for the line as a whole.
+	line = strings.Join(strings.Fields(line), " ")
+	for _, rule := range rules {
+		if rule.Action != config.Allow && strings.ContainsAny(rule.Pattern, "|;&<>") && fitsCommand(rule.Pattern, line) {
+			action = config.Stricter(action, rule.Action)
+		}
+	}
+	return action
+}
+
+// judgeCommand gives leave only to a command as it is written, and looks for a stricter rule in each
+// of its other readings.
+func judgeCommand(rules config.Rules, c command) config.Action {
+	written := c.text()
+	action := judgeText(rules, written)
+	if len(c.words) > maxWords && isWrapper(c.words[0]) {
+		return config.Stricter(action, judgeText(rules, unknown))
+	}
+	var others config.Rules
+	for _, rule := range rules {
+		// One that fits the command as it is written has had its say.
+		if rule.Action == config.Allow || !fitsCommand(rule.Pattern, written) {
+			others = append(others, rule)
+		}
+	}
+	for _, reading := range c.readings() {
+		if said := judgeText(others, reading); said == config.Ask || said == config.Deny {
+			action = config.Stricter(action, said)
+		}
+	}
+	return action
+}
+
+// judgeText counts a rule that the unknown part of a command could fit as if it did.
+func judgeText(rules config.Rules, text string) config.Action {
+	best := rules.Best(func(rule config.Rule) bool { return fitsCommand(rule.Pattern, text) })
+	action := best.Action
+	if known, _, partial := strings.Cut(text, unknown); partial {
+		for _, rule := range rules {
+			head, _, wild := strings.Cut(rule.Pattern, "*")
+			couldFit := strings.HasPrefix(head, known) || wild && strings.HasPrefix(known, head)
+			if couldFit && rule.Action != config.Allow && rule.Outranks(best) {
+				action = config.Stricter(action, rule.Action)
+			}
+		}
+	}
+	return action
+}
+
+// fitsCommand lets "git *" fit a bare "git".
+func fitsCommand(pattern, text string) bool {
+	return config.Match(pattern, text) || strings.HasSuffix(pattern, " *") && config.Match(pattern[:len(pattern)-2], text)
+}
+
+// readings spells the command without what may hide it from a pattern: variables that are set for it,
+// wrappers such as sudo, the program's folder, and options before a subcommand, as in git -C dir push.
+func (c command) readings() []string {
+	var readings []string
+	for _, start := range c.starts() {
+		program, args := c.words[start], c.words[start+1:]
+		if !strings.Contains(program, unknown) {
+			program = path.Base(program)
+		}
+		readings = append(readings, strings.Join(c.words[start:], " "), strings.Join(append([]string{program}, args...), " "))
+		isOption := func(i int) bool { return i >= 0 && strings.HasPrefix(args[i], "-") }
+		for i := 1; i < min(len(args), maxWords) && (isOption(i-1) || isOption(i-2)); i++ {
+			if !isOption(i) && !strings.HasPrefix(args[i], unknown) {
+				readings = append(readings, program+" "+strings.Join(args[i:], " "))
+			}
+		}
+	}
+	return readings
+}

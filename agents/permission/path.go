@@ -1,0 +1,130 @@
+package permission
+
+import (
+	"cmp"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
+)
+
+// maxLinks is as many links as Linux follows in one path.
+const maxLinks = 40
+
+// arguments are those that say what a call acts on, in each driver's spelling.
+type arguments struct {
+	Command  string `json:"command"`
+	Path     string `json:"path"`
+	FilePath string `json:"file_path"`
+}
+
+func argumentsOf(call artifacts.ToolCall) arguments {
+	var args arguments
+	_ = json.Unmarshal([]byte(call.Args), &args) // Without them, the call's subject serves.
+	return args
+}
+
+func commandLine(call artifacts.ToolCall) string {
+	return cmp.Or(call.Subject, argumentsOf(call).Command)
+}
+
+func takesPath(tool string) bool {
+	return slices.Contains([]string{"read", "grep", "find", "ls", "edit", "write"}, tool)
+}
+
+func pathOf(call artifacts.ToolCall, tool string) string {
+	args := argumentsOf(call)
+	if tool == "grep" || tool == "find" { // Their subject is what they search for.
+		return args.Path
+	}
+	return cmp.Or(args.Path, args.FilePath, call.Subject)
+}
+
+// target is the file that a call acts on.
+type target struct {
+	// places holds the path as it was given and as its links lead, each in all its spellings.
+	places  [][]string
+	outside bool
+}
+
+func (p Policy) locate(path string) target {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok && p.home != "" {
+		path = p.home + "/" + rest
+	}
+	if !filepath.IsAbs(path) {
+		path = p.cwd + "/" + path
+	}
+	cwd, home := resolve(p.cwd), resolve(p.home)
+	t := target{places: [][]string{spellingsOf(filepath.Clean(path), p.cwd, p.home)}}
+	// After a link, .. leads elsewhere for the kernel than for a tool that cleans the path first.
+	for _, resolved := range []string{resolve(path), resolve(filepath.Clean(path))} {
+		spellings := spellingsOf(resolved, cwd, home)
+		if inside, ok := within(cwd, resolved); ok {
+			spellings = append(spellings, filepath.Join(p.cwd, inside))
+		} else {
+			t.outside = true
+		}
+		t.places = append(t.places, spellings)
+	}
+	return t
+}
+
+func spellingsOf(path, cwd, home string) []string {
+	spellings := []string{path}
+	if inside, ok := within(cwd, path); ok {
+		spellings = append(spellings, inside, "./"+inside)
+	}
+	if inside, ok := within(home, path); ok {
+		spellings = append(spellings, "~/"+inside)
+	}
+	return spellings
+}
+
+func within(dir, path string) (string, bool) {
+	inside, err := filepath.Rel(dir, path)
+	return inside, dir != "" && err == nil && filepath.IsLocal(inside)
+}
+
+func (t target) judge(rules config.Rules) config.Action {
+	action := config.Allow
+	for _, spellings := range t.places {
+		action = worst(action, rules.Best(func(rule config.Rule) bool {
+			return rule.Blanket() || slices.ContainsFunc(spellings, func(path string) bool { return fitsPath(rule.Pattern, path) })
+		}).Action)
+	}
+	return action
+}
+
+// fitsPath lets a/**/b fit a/b, and a/* fit the folder a, which grep and ls take.
+func fitsPath(pattern, path string) bool {
+	return config.Match(pattern, path) || config.Match(pattern, path+"/") || config.Match(strings.ReplaceAll(pattern, "/**/", "/"), path)
+}
+
+// resolve follows the links in an absolute path. Unlike filepath.EvalSymlinks it goes on where a file
+// is missing, since writing through a dangling link creates the file that it names.
+func resolve(path string) string {
+	if path == "" {
+		return ""
+	}
+	resolved, links := "/", 0
+	for rest := path; rest != ""; {
+		var part string
+		part, rest, _ = strings.Cut(rest, "/")
+		next := filepath.Join(resolved, part)
+		link, err := os.Readlink(next)
+		if err != nil || links == maxLinks {
+			resolved = next
+			continue
+		}
+		links++
+		if filepath.IsAbs(link) {
+			resolved = "/"
+		}
+		rest = link + "/" + rest
+	}
+	return resolved
+}
