@@ -115,18 +115,24 @@ func (w *walk) visit(dir string, depth int) {
 		if w.entries++; w.entries > maxFolderEntries {
 			return
 		}
-		name, path := strings.ToLower(entry.Name()), filepath.Join(dir, entry.Name())
+		name, path := entry.Name(), filepath.Join(dir, entry.Name())
 		switch {
 		case name[0] == '.' || name == "node_modules":
 		case entry.IsDir() || entry.Type()&fs.ModeSymlink != 0 && isDir(path):
 			if !isFile(filepath.Join(path, skillFile)) {
 				w.visit(path, depth+1)
 			}
-		case name == "readme.md" || name == "agents.md" || name == "claude.md" || strings.HasSuffix(name, ".chain.md"):
-		case strings.HasSuffix(name, ".md"):
+		case isAgentFile(name):
 			w.files = append(w.files, path)
 		}
 	}
+}
+
+// isAgentFile passes over the other Markdown that people keep beside their agents.
+func isAgentFile(name string) bool {
+	lower := strings.ToLower(name)
+	return strings.HasSuffix(lower, ".md") && !strings.HasSuffix(lower, ".chain.md") &&
+		lower != "readme.md" && name != "AGENTS.md" && name != "CLAUDE.md"
 }
 
 func isDir(path string) bool {

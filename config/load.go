@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -35,14 +36,16 @@ func Load(paths Paths, dir string) (*Settings, error) {
 
 	root := ProjectRoot(dir)
 	settings.Project = Project{Root: root, Trusted: isTrusted(paths, root)}
-	file := filepath.Join(settings.Project.Dir(), settingsFile)
-	switch {
-	case !exists(file) || SameFile(settings.Project.Dir(), paths.Config):
-	case !settings.Project.Trusted:
-		settings.Warnings = append(settings.Warnings, fmt.Sprintf("%s is waiting: read it, then run `muster trust` to load this project's files", file))
-	default:
-		if err := settings.overlayProject(paths, file); err != nil {
+	switch own := settings.Project.Dir(); {
+	case SameFile(own, paths.Config): // MUSTER_HOME is ~/.muster, or the like.
+	case settings.Project.Trusted:
+		if err := settings.overlayProject(paths, filepath.Join(own, settingsFile)); err != nil {
 			return nil, err
+		}
+	default:
+		waiting := slices.DeleteFunc([]string{settingsFile, "teams", "workflows"}, func(name string) bool { return !exists(filepath.Join(own, name)) })
+		if len(waiting) > 0 {
+			settings.Warnings = append(settings.Warnings, fmt.Sprintf("this project's files are waiting in %s (%s): read them, then run `muster trust`", own, strings.Join(waiting, ", ")))
 		}
 	}
 	return settings, nil

@@ -103,8 +103,7 @@ func literal(word *syntax.Word, names bool) string {
 		switch part := part.(type) {
 		case *syntax.Lit:
 			value := part.Value
-			expands := strings.Contains(value, "{") && value != "{}" && !strings.Contains(value, "@{")
-			if i := strings.IndexAny(value, "*?[{"); i >= 0 && (expands || names && value != "[" && value != "{}" && !strings.Contains(value, "@{")) {
+			if i := expansionAt(value, names); i >= 0 {
 				value = value[:i] + unknown + value[i:]
 			}
 			text.WriteString(unescape(value, ""))
@@ -127,6 +126,19 @@ func literal(word *syntax.Word, names bool) string {
 		}
 	}
 	return text.String()
+}
+
+// expansionAt returns where the shell starts to expand braces in unquoted text, or globs too, or -1.
+func expansionAt(text string, globs bool) int {
+	special := ""
+	if globs && text != "[" {
+		special = "*?["
+	}
+	// Braces that close with no comma or range between them, as in stash@{0}, stay as they are.
+	if strings.Contains(text, ",") || strings.Contains(text, "..") || !strings.Contains(text, "}") {
+		special += "{"
+	}
+	return strings.IndexAny(text, special)
 }
 
 // unescape removes the backslash before each of the special characters, or before any if none is given.
@@ -160,36 +172,43 @@ func (c command) starts() []int {
 		return nil
 	}
 	starts := []int{0}
-	if !isWrapper(c.words[0]) {
+	// command -v only looks a name up.
+	if !isWrapper(c.words[0]) || c.words[0] == "command" && len(c.words) > 1 && strings.EqualFold(c.words[1], "-v") {
 		return starts
 	}
 	isFind := path.Base(c.words[0]) == "find"
-	for i := 1; i < len(c.words); i++ {
+	for i := 1; i < min(len(c.words), maxWords); i++ {
 		if isFind {
 			isFind = !slices.Contains([]string{"-exec", "-execdir", "-ok", "-okdir"}, c.words[i])
-		} else if !strings.HasPrefix(c.words[i], "-") {
+		} else if !strings.HasPrefix(c.words[i], "-") && !isAssignment(c.words[i]) {
 			starts = append(starts, i)
 		}
 	}
 	return starts
 }
 
+func isAssignment(word string) bool {
+	name, _, ok := strings.Cut(word, "=")
+	return ok && syntax.ValidName(name)
+}
+
 // scripts returns the commands that c hands to a shell.
 func (c command) scripts(depth int) []command {
+	var commands []command
 	for _, i := range c.starts() {
 		program, args := c.words[i], c.words[i+1:]
 		switch {
 		case program == "eval":
-			return splitScript(strings.Join(args, " "), depth+1)
+			return append(commands, splitScript(strings.Join(args, " "), depth+1)...)
 		case program == "trap" && len(args) > 1:
-			return splitScript(args[slices.Index(args[:1], "--")+1], depth+1)
+			commands = append(commands, splitScript(args[slices.Index(args[:1], "--")+1], depth+1)...)
 		case isShell(program):
-			return shellScript(args, depth)
+			commands = append(commands, shellScript(args, depth)...)
 		case i > 0 && strings.ContainsAny(program, " \n;") && slices.Contains([]string{"watch", "flock", "env", "parallel"}, path.Base(c.words[0])) && !strings.Contains(strings.Fields(program + " x")[0], "="):
-			return splitScript(program, depth+1)
+			commands = append(commands, splitScript(program, depth+1)...)
 		}
 	}
-	return nil
+	return commands
 }
 
 // shellScript reads the arguments of a shell. A script in a file is a program like any other, but
