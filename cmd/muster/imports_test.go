@@ -1,0 +1,90 @@
+package main
+
+import (
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/agent-muster/muster/"
+
+// imports maps each package of the module to what its code imports, for every system and leaving out tests.
+func imports(t *testing.T) map[string][]string {
+	root := os.DirFS("../..")
+	found := map[string][]string{}
+	err := fs.WalkDir(root, ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && name != "." && (entry.Name() == "testdata" || strings.HasPrefix(entry.Name(), ".")):
+			return fs.SkipDir
+		case !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go"):
+			return nil
+		}
+		source, err := fs.ReadFile(root, name)
+		if err != nil {
+			return err
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), name, source, parser.ImportsOnly)
+		if err != nil {
+			return err
+		}
+		for _, spec := range file.Imports {
+			found[path.Dir(name)] = append(found[path.Dir(name)], strings.Trim(spec.Path.Value, `"`))
+		}
+		return nil
+	})
+	if err != nil || len(found["cmd/muster"]) == 0 {
+		t.Fatalf("reading the module's imports: %v", err)
+	}
+	return found
+}
+
+func topFolder(pkg string) string {
+	top, _, _ := strings.Cut(pkg, "/")
+	return top
+}
+
+func TestImportsRunOneWay(t *testing.T) {
+	layer := map[string]int{"artifacts": 1, "config": 1, "agents": 2, "runtime": 3, "tui": 4, "cmd": 5}
+	for pkg, paths := range imports(t) {
+		from := topFolder(pkg)
+		if layer[from] == 0 {
+			t.Errorf("%s is in none of the layers", pkg)
+		}
+		for _, imported := range paths {
+			if own, ok := strings.CutPrefix(imported, module); ok && layer[topFolder(own)] > layer[from] {
+				t.Errorf("%s imports %s, which is above it", pkg, own)
+			}
+		}
+	}
+}
+
+func importersOf(t *testing.T, library string) []string {
+	all := imports(t)
+	maps.DeleteFunc(all, func(_ string, paths []string) bool {
+		return !slices.ContainsFunc(paths, func(imported string) bool { return strings.HasPrefix(imported, library) })
+	})
+	return slices.Sorted(maps.Keys(all))
+}
+
+func TestOnlyTheDashboardImportsBubbleTea(t *testing.T) {
+	for _, pkg := range importersOf(t, "github.com/charmbracelet/bubble") {
+		if topFolder(pkg) != "tui" {
+			t.Errorf("%s imports Bubble Tea", pkg)
+		}
+	}
+}
+
+func TestOnePackageImportsTheModelLibrary(t *testing.T) {
+	got := importersOf(t, "charm.land/fantasy")
+	if len(got) != 1 || !strings.HasPrefix(got[0], "agents/drivers/internal/builtin") {
+		t.Errorf("fantasy is imported by %q, want one package of the built-in driver", got)
+	}
+}

@@ -1,0 +1,181 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"unicode"
+
+	"github.com/charmbracelet/x/term"
+	"golang.org/x/text/encoding"
+	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/agent-muster/muster/artifacts/plain"
+	"github.com/agent-muster/muster/runtime"
+)
+
+// app is what an action works with: the process, the fleet, and the only ways to print.
+type app struct {
+	process Process
+	out     *output
+	// fleet opens the fleet on first use, so that help and usage errors touch no file.
+	fleet func() (*runtime.Fleet, error)
+}
+
+func newApp(process Process) *app {
+	return &app{
+		process: process,
+		out:     &output{w: process.Stdout},
+		fleet:   sync.OnceValues(func() (*runtime.Fleet, error) { return runtime.Open(process.Env) }),
+	}
+}
+
+// onFleet makes an action of a function that needs the fleet.
+func onFleet(act func(ctx context.Context, a *app, fleet *runtime.Fleet, operands []string) error) action {
+	return func(ctx context.Context, a *app, operands []string) error {
+		fleet, err := a.fleet()
+		if err != nil {
+			return err
+		}
+		return act(ctx, a, fleet, operands)
+	}
+}
+
+// output remembers the first write that failed, so that a cut answer never goes with a status of 0.
+type output struct {
+	w   io.Writer
+	err error
+}
+
+func (o *output) Write(p []byte) (int, error) {
+	if o.err != nil {
+		return 0, o.err
+	}
+	n, err := o.w.Write(p)
+	if err != nil {
+		o.err = fmt.Errorf("writing the output: %w", err)
+	}
+	return n, o.err
+}
+
+// printf prints a line of data for people.
+func (a *app) printf(format string, args ...any) { printLine(a.out, format, args...) }
+
+// notef prints a line that is not data.
+func (a *app) notef(format string, args ...any) { printLine(a.process.Stderr, format, args...) }
+
+func printLine(w io.Writer, format string, args ...any) {
+	fmt.Fprintln(w, strings.TrimRight(plain.Text(fmt.Sprintf(format, args...)), "\n"))
+}
+
+func (a *app) warn(warnings []string) {
+	for _, warning := range warnings {
+		a.notef("muster: %s", warning)
+	}
+}
+
+// printJSON prints a value as an indented document.
+func (a *app) printJSON(value any) error { return writeJSON(a.out, value, "  ") }
+
+// writeJSON keeps text exact. It escapes the control characters that JSON would let through,
+// because JSON is read on terminals too.
+func writeJSON(w io.Writer, value any, indent string) error {
+	var encoded, safe bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetIndent("", indent)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return fmt.Errorf("encoding JSON: %w", err)
+	}
+	for _, r := range encoded.String() {
+		if r != '\n' && unicode.In(r, unicode.Cc, unicode.Bidi_Control) {
+			fmt.Fprintf(&safe, `\u%04x`, r)
+		} else {
+			safe.WriteRune(r)
+		}
+	}
+	_, err := safe.WriteTo(w)
+	return err
+}
+
+// orEmpty makes a list that JSON prints as [], never as null.
+func orEmpty[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
+}
+
+// text returns the operand at index: empty if it was left out, and standard input if it is "-".
+func (a *app) text(ctx context.Context, operands []string, index int) (string, error) {
+	if index >= len(operands) {
+		return "", nil
+	}
+	if operands[index] != "-" {
+		return operands[index], nil
+	}
+	if isTerminal(a.process.Stdin) {
+		a.notef("Type the text, then Ctrl+D on a line of its own.")
+	}
+	var text string
+	done := make(chan error, 1)
+	// A read of standard input cannot be cancelled. If Ctrl+C comes first, it ends with the process.
+	go func() {
+		var err error
+		text, err = readText(a.process.Stdin)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return text, err
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+}
+
+// readText reads a text as editors save it: with or without a byte-order mark, in UTF-8 or UTF-16,
+// and with either kind of line end.
+func readText(r io.Reader) (string, error) {
+	decoded := transform.NewReader(r, textunicode.BOMOverride(encoding.Nop.NewDecoder()))
+	const lineEnd = len("\r\n")
+	data, err := io.ReadAll(io.LimitReader(decoded, int64(runtime.MaxText+lineEnd+1)))
+	if err != nil {
+		return "", fmt.Errorf("reading standard input: %w", err)
+	}
+	text := strings.TrimRight(strings.ReplaceAll(string(data), "\r\n", "\n"), "\n")
+	if len(data) > runtime.MaxText+lineEnd || len(text) > runtime.MaxText {
+		return "", fmt.Errorf("standard input holds more than %d MiB; put the text in a file, and tell the agent to read that", runtime.MaxText>>20)
+	}
+	if strings.ContainsRune(text, 0) {
+		return "", errors.New("standard input holds binary data, not text; for a picture, use --image FILE")
+	}
+	return text, nil
+}
+
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(file.Fd())
+}
+
+// interactive reports whether a dashboard can be drawn and typed at.
+func (a *app) interactive() bool {
+	return isTerminal(a.process.Stdin) && isTerminal(a.process.Stdout) && a.process.Env.Get("TERM") != "dumb"
+}
+
+// width is how many cells a row of a table may take.
+func (a *app) width() int {
+	if file, ok := a.process.Stdout.(*os.File); ok {
+		if width, _, err := term.GetSize(file.Fd()); err == nil && width > 0 {
+			return width
+		}
+	}
+	const piped = 160
+	return piped
+}

@@ -1,0 +1,96 @@
+// Package cli is muster's command line. It parses, calls the runtime and prints, and decides nothing
+// that another front end would need.
+//
+// A command is a file with one function that returns its description, and an entry in groups. Help,
+// completion and docs/commands.md all come from that description.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"syscall"
+
+	"github.com/agent-muster/muster/artifacts/plain"
+	"github.com/agent-muster/muster/config"
+)
+
+// Process is all that a command takes from the process that it runs in.
+type Process struct {
+	// Args leaves out the program's name.
+	Args           []string
+	Env            config.Env
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	// Commit is what the binary was built from, if the linker was told.
+	Commit string
+}
+
+// exitStatus is an error that ends the command with that status, when all has been said already.
+type exitStatus int //nolint:errname // It is an outcome, which travels as an error.
+
+const (
+	exitFailed      exitStatus = 1
+	exitUsage       exitStatus = 2
+	exitAttention   exitStatus = 3
+	exitTimeout     exitStatus = 124
+	exitInterrupted exitStatus = 130
+	exitBrokenPipe  exitStatus = 141
+)
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// usageError is a mistake in the words of the command itself.
+type usageError string
+
+func (e usageError) Error() string { return string(e) }
+
+func usagef(format string, args ...any) error { return usageError(fmt.Sprintf(format, args...)) }
+
+// Main runs the command that the process was given, and returns its exit status.
+func Main(ctx context.Context, process Process) int {
+	a := newApp(process)
+	cmd, words := pick(process.Args)
+	var err error
+	if cmd.name == "" {
+		err = mistypedCommand(a, words)
+	}
+	if err == nil {
+		err = cmp.Or(cmd.execute(ctx, a, words), a.out.err)
+	}
+
+	var status exitStatus
+	var usage usageError
+	switch {
+	case err == nil:
+		return 0
+	case errors.As(err, &status):
+		return int(status)
+	case errors.Is(err, syscall.EPIPE):
+		return int(exitBrokenPipe)
+	case errors.As(err, &usage):
+		a.notef("muster: %s\nUsage: %s\nFor more: %s --help", usage, cmd.synopsis(), cmd.path())
+		return int(exitUsage)
+	case ctx.Err() != nil && errors.Is(err, context.Canceled):
+		a.notef("muster: interrupted")
+		return int(exitInterrupted)
+	default:
+		for line := range strings.Lines(plain.Text(err.Error())) {
+			a.notef("muster: %s", strings.TrimSuffix(line, "\n"))
+		}
+		return int(exitFailed)
+	}
+}
+
+// pick returns the command that args name and the words that are left for it.
+func pick(args []string) (command, []string) {
+	if len(args) > 0 {
+		if cmd, ok := findCommand(args[0]); ok {
+			return cmd, args[1:]
+		}
+	}
+	return dashboardCommand(), args
+}

@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"errors"
+	"io"
+	"os"
+	"regexp"
+	"runtime/debug"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+	"pgregory.net/rapid"
+
+	"github.com/agent-muster/muster/runtime"
+)
+
+func TestEveryCommandHasHelpWithAnExample(t *testing.T) {
+	for _, cmd := range commands() {
+		var stdout, stderr strings.Builder
+		// With no HOME, the fleet cannot be opened: help must not need it.
+		status := Main(t.Context(), Process{Args: []string{cmd.name, "--help"}, Stdout: &stdout, Stderr: &stderr})
+		_, examples, _ := strings.Cut(stdout.String(), "\nExamples:\n")
+		if status != 0 || stderr.Len() > 0 || !strings.Contains(examples, cmd.path()) {
+			t.Errorf("%s --help: status %d\n%s%s", cmd.path(), status, &stdout, &stderr)
+		}
+	}
+}
+
+func TestExamplesAreValidCommands(t *testing.T) {
+	invocation := regexp.MustCompile(`(?m)(?:^|[ (])muster((?: +(?:"[^"]*"|[^ "|>)#\n]+))*)`)
+	word := regexp.MustCompile(`"[^"]*"|\S+`)
+	var examples []string
+	for _, cmd := range append(commands(), dashboardCommand()) {
+		examples = append(examples, cmd.examples...)
+	}
+	readme, err := os.ReadFile("../../../../README.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(readme), -1) {
+		examples = append(examples, block[1])
+	}
+	for _, match := range invocation.FindAllStringSubmatch(strings.Join(examples, "\n"), -1) {
+		cmd, words := pick(word.FindAllString(match[1], -1))
+		flags, _ := cmd.prepare()
+		operands, err := flags.parse(words)
+		if err = errors.Join(err, cmd.checkOperands(operands)); err != nil {
+			t.Errorf("%s: %v", match[0], err)
+		}
+	}
+}
+
+type fullDisk struct{}
+
+func (fullDisk) Write([]byte) (int, error) { return 0, errors.New("no space left on device") }
+
+func TestOutputThatCannotBeWrittenFails(t *testing.T) {
+	var stderr strings.Builder
+	status := Main(t.Context(), Process{Args: []string{"--version"}, Stdout: fullDisk{}, Stderr: &stderr})
+	if status != 1 || !strings.Contains(stderr.String(), "no space left") {
+		t.Errorf("got status %d and %q", status, &stderr)
+	}
+}
+
+func TestTablesLineUpInCells(t *testing.T) {
+	pieces := rapid.SampledFrom([]string{"a", "店", "👩‍👩‍👧", "e\u0301", "1️⃣", "\t", "\n", "\x1b[31m", " "})
+	cell := rapid.Map(rapid.SliceOfN(pieces, 0, 8), func(parts []string) string { return strings.Join(parts, "") })
+	rapid.Check(t, func(t *rapid.T) {
+		var rows [][]string
+		for _, name := range rapid.SliceOfN(cell, 1, 5).Draw(t, "names") {
+			rows = append(rows, []string{name, "|" + strings.Repeat(cell.Draw(t, "task"), 9)})
+		}
+		width := rapid.IntRange(40, 120).Draw(t, "width")
+		lines := strings.Split(table(rows, width), "\n")
+		if len(lines) != len(rows) {
+			t.Fatalf("got %d lines for %d rows", len(lines), len(rows))
+		}
+		first, _, _ := strings.Cut(lines[0], "|")
+		for _, line := range lines {
+			if name, _, _ := strings.Cut(line, "|"); ansi.StringWidth(name) != ansi.StringWidth(first) || ansi.StringWidth(line) > width {
+				t.Fatalf("%q is out of line with %q, or wider than %d", line, lines[0], width)
+			}
+		}
+	})
+}
+
+type endless struct{}
+
+func (endless) Read(p []byte) (int, error) { return copy(p, strings.Repeat("y\n", 512)), nil }
+
+func TestReadText(t *testing.T) {
+	largest := strings.Repeat("x", runtime.MaxText)
+	for name, test := range map[string]struct {
+		input         io.Reader
+		want, wantErr string
+	}{
+		"UTF-16":           {input: strings.NewReader("\xff\xfe\xfc\x00\r\x00\n\x00b\x00"), want: "ü\nb"},
+		"indented":         {input: strings.NewReader("\ta\n\n"), want: "\ta"},
+		"at the limit":     {input: strings.NewReader(largest + "\r\n"), want: largest},
+		"over the limit":   {input: strings.NewReader(largest + "x"), wantErr: "1 MiB"},
+		"more after a gap": {input: strings.NewReader(largest + "\n\n\nx"), wantErr: "1 MiB"},
+		"endless":          {input: endless{}, wantErr: "1 MiB"},
+		"binary":           {input: strings.NewReader("\x89PNG\x00"), wantErr: "binary"},
+	} {
+		got, err := readText(test.input)
+		if got != test.want || (err != nil) != (test.wantErr != "") || err != nil && !strings.Contains(err.Error(), test.wantErr) {
+			t.Errorf("%s: got %.20q, %v", name, got, err)
+		}
+	}
+}
+
+func TestVersionFindsTheCommit(t *testing.T) {
+	stamp := []debug.BuildSetting{{Key: "vcs.revision", Value: "0123456789abcdef0123"}, {Key: "vcs.modified", Value: "true"}}
+	for _, test := range []struct {
+		info         *debug.BuildInfo
+		linked, want string
+	}{
+		{&debug.BuildInfo{Settings: stamp}, "abc123", "abc123"},
+		{&debug.BuildInfo{Settings: stamp}, "", "0123456789ab-dirty"},
+		{&debug.BuildInfo{Main: debug.Module{Version: "v0.0.0-20260101000000-ba9876543210"}}, "", "ba9876543210"},
+		{nil, "", "unknown"},
+	} {
+		if got := describeBuild(test.info, test.linked).Commit; got != test.want {
+			t.Errorf("got %q, want %q", got, test.want)
+		}
+	}
+}
+
+func TestShortDuration(t *testing.T) {
+	for in, want := range map[string]string{"0s": "0s", "10s": "10s", "30m": "30m", "4m10s": "4m10s", "2h": "2h", "2h10m20s": "2h10m"} {
+		d, err := time.ParseDuration(in)
+		if got := shortDuration(d); err != nil || got != want {
+			t.Errorf("%s: got %q, %v; want %q", in, got, err, want)
+		}
+	}
+}

@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime"
+)
+
+func steerCommand() command {
+	return command{
+		name:     "steer",
+		operands: []operand{{name: "ID", complete: completeRuns(accepts(artifacts.Steer))}, {name: "TEXT", text: true}},
+		summary:  "Send a message to a run, and print the receipt",
+		about: "The mode steer reaches the model before its next call, follow-up when the agent would finish, and now at once, cutting the current reply or tool. " +
+			"A parked run keeps the message until it is resumed.\n\n" +
+			"The receipt is queued, delivered or failed. With --wait, any but delivered gives the exit status 1.",
+		examples: []string{`muster steer cache "Keep the public API as it is"`, `muster steer cache "Wrong folder: use ./lib" --mode now --wait`},
+		setup: func(flags *flagSet) action {
+			mode := string(artifacts.ModeSteer)
+			flags.choice(&mode, "mode", "when the model gets it", mode, string(artifacts.ModeFollowUp), string(artifacts.ModeNow))
+			wait := flags.Bool("wait", false, "wait until the model has been sent it")
+			asJSON := flags.json()
+			return onFleet(func(ctx context.Context, a *app, fleet *runtime.Fleet, operands []string) error {
+				ref := operands[0]
+				text, err := a.text(ctx, operands, 1)
+				if err != nil {
+					return err
+				}
+				receipt, err := fleet.Steer(ctx, ref, text, artifacts.Mode(mode))
+				if err != nil {
+					return err
+				}
+				if *wait && receipt.State == artifacts.ReceiptQueued {
+					if receipt, err = fleet.AwaitReceipt(ctx, ref, receipt.ID); err != nil {
+						return a.explainInterrupt(ctx, err, ref)
+					}
+				}
+				if err := a.printReceipt(receipt, *asJSON); err != nil || receipt.State != artifacts.ReceiptQueued {
+					return err
+				}
+				return explainQueued(a, fleet, ref, *wait)
+			})
+		},
+	}
+}
+
+// explainQueued tells of a message that will stay queued until the user does something.
+func explainQueued(a *app, fleet *runtime.Fleet, ref string, waited bool) error {
+	run, err := fleet.Get(ref)
+	switch {
+	case err != nil:
+		return err
+	case waited || !run.State.Live():
+		a.notef("Run %s is %s, and gets the message when it goes on: muster resume %s", title(run), run.State, run.ID)
+	case len(run.Requests) > 0:
+		a.notef("Run %s waits for a reply, and gets the message after that: muster requests", title(run))
+	}
+	if waited {
+		return exitFailed
+	}
+	return nil
+}

@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime"
+)
+
+func waitCommand() command {
+	return command{
+		name:     "wait",
+		operands: []operand{{name: "ID", optional: true, repeated: true, complete: completeRuns(isLive)}},
+		summary:  "Wait until a run comes to rest or needs you",
+		about: "With no ID it waits on the runs that are live when it starts. It prints how each run stands, and its answer. " +
+			"Ctrl+C ends the waiting and leaves the runs going.\n\n" +
+			"The exit status is 0 if the runs are done, 1 if one came to rest in another state, 3 if one needs attention, and 124 on a timeout.",
+		examples: []string{"muster wait cache", "muster wait --all --timeout 2h"},
+		setup: func(flags *flagSet) action {
+			spec := runtime.WaitSpec{Timeout: 30 * time.Minute}
+			flags.BoolVar(&spec.All, "all", false, "wait for every run, not only the first")
+			flags.duration(&spec.Timeout, "timeout", "give up after this long; 0 is never")
+			asJSON := flags.json()
+			return onFleet(func(ctx context.Context, a *app, fleet *runtime.Fleet, operands []string) error {
+				spec.Refs = operands
+				result, err := fleet.Wait(ctx, spec)
+				if errors.Is(err, runtime.ErrNothingLive) {
+					a.notef("No run is live, so there is nothing to wait for.")
+				} else if err != nil {
+					return a.explainInterrupt(ctx, err, operands...)
+				}
+				if err := a.printWaitResult(result, *asJSON); err != nil {
+					return err
+				}
+				return waitStatus(result)
+			})
+		},
+	}
+}
+
+func (a *app) printWaitResult(result runtime.WaitResult, asJSON bool) error {
+	if result.TimedOut {
+		var titles []string
+		for _, run := range result.Pending {
+			titles = append(titles, title(run))
+		}
+		a.notef("muster: timed out; still at work: %s", strings.Join(titles, ", "))
+	}
+	if asJSON {
+		result.Runs, result.Requests, result.Pending = orEmpty(result.Runs), orEmpty(result.Requests), orEmpty(result.Pending)
+		return a.printJSON(result)
+	}
+	for _, run := range result.Runs {
+		a.printf("%s", outcome(run))
+		for _, text := range []string{run.Output, failedTools(run)} {
+			if text != "" {
+				a.printf("%s", indent(text))
+			}
+		}
+	}
+	for _, request := range result.Requests {
+		a.printf("%s", describeRequest(request))
+	}
+	return nil
+}
+
+// waitStatus is nil if all that was waited for is done. A run at rest that has a request open is
+// not done, and counts as that.
+func waitStatus(result runtime.WaitResult) error {
+	switch {
+	case result.TimedOut:
+		return exitTimeout
+	case slices.ContainsFunc(result.Runs, isLive):
+		return exitAttention
+	case slices.ContainsFunc(result.Runs, func(run artifacts.Run) bool { return run.State != artifacts.Done }):
+		return exitFailed
+	default:
+		return nil
+	}
+}
+
+// explainInterrupt says that Ctrl+C ended only the waiting. Any other error is returned as it is.
+func (a *app) explainInterrupt(ctx context.Context, err error, refs ...string) error {
+	if ctx.Err() == nil {
+		return err
+	}
+	if len(refs) == 1 {
+		a.notef("\nRun %s goes on. To wait again: muster wait %[1]s. To end it: muster stop %[1]s", refs[0])
+	} else {
+		a.notef("\nThe runs go on. To see them: muster list")
+	}
+	return exitInterrupted
+}
+
+// nextStep says what can be done about a run that is not done.
+func nextStep(run artifacts.Run) string {
+	switch {
+	case run.State.Live():
+		return fmt.Sprintf("The run goes on. To wait again: muster wait %s", run.ID)
+	case runtime.Refusal(run, artifacts.Resume) == nil:
+		return fmt.Sprintf("To see why: muster log %s. To go on: muster resume %[1]s", run.ID)
+	default:
+		return fmt.Sprintf("To see what it did: muster log %s", run.ID)
+	}
+}

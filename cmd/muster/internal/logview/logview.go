@@ -1,0 +1,258 @@
+// Package logview writes a run's events as a transcript, in plain text or in Markdown.
+package logview
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/artifacts/plain"
+)
+
+// Options chooses the form of a transcript.
+type Options struct {
+	Markdown bool
+	// Verbose adds thinking, diffs and the whole output of every tool.
+	Verbose bool
+	// Live shows a command as it starts and a reply as it streams, for a reader who follows the run.
+	Live bool
+	// Prefix goes before each line, to tell runs apart that share a writer.
+	Prefix string
+}
+
+// Printer writes the transcript of one run. It writes whole lines, and leaves errors to its writer.
+type Printer struct {
+	w       io.Writer
+	options Options
+	style   style
+
+	// streamed is the text of the reply under way, of which shown bytes have been written.
+	streamed strings.Builder
+	shown    int
+	// queued holds the messages that have no final receipt yet, oldest first.
+	queued []artifacts.Receipt
+	// running holds the calls that have started and have not been shown.
+	running []artifacts.ToolCall
+	fork    bool
+	rested  bool
+	// started is whether anything was written, and tight whether that was a one-line entry.
+	started, tight bool
+}
+
+// errorLines is how much of a failed tool's output is shown unless all is asked for.
+const errorLines = 8
+
+// New returns a printer that writes to w.
+func New(w io.Writer, options Options) *Printer {
+	p := &Printer{w: w, options: options, style: textStyle{}}
+	if options.Markdown {
+		p.style = markdownStyle{}
+	}
+	return p
+}
+
+// Print adds the run's next event to the transcript.
+func (p *Printer) Print(event artifacts.Event) {
+	switch {
+	case event.Launch != nil:
+		p.launch(*event.Launch)
+	case event.State != nil:
+		p.state(*event.State)
+	case event.Receipt != nil:
+		p.receipt(*event.Receipt, event.Inherited)
+	case event.Delta != nil:
+		p.delta(*event.Delta)
+	case event.Assistant != nil:
+		p.assistant(*event.Assistant)
+	case event.ToolStart != nil && p.options.Live && event.ToolStart.Name == agents.ToolBash:
+		p.entry(p.style.toolStart(*event.ToolStart))
+	case event.ToolStart != nil:
+		p.running = append(p.running, *event.ToolStart)
+	case event.ToolEnd != nil:
+		p.toolEnd(*event.ToolEnd)
+	case event.Request != nil:
+		p.request(*event.Request)
+	case event.Answer != nil && event.Answer.Withdrawn:
+		p.note("the request was withdrawn")
+	case event.Answer != nil:
+		p.block(p.style.message("reply", event.Answer.Text))
+	case event.Notice != nil:
+		p.note(string(event.Notice.Kind) + ": " + event.Notice.Text)
+	case event.Compaction != nil:
+		p.note("the earlier conversation was replaced with a summary")
+	case event.Model != nil:
+		p.note(joinWith(": ", "the model is now "+event.Model.Model, event.Model.Reason))
+	case event.Stall != nil:
+		p.note("stalled: " + event.Stall.Reason)
+	}
+}
+
+// Flush ends the transcript with what is unfinished: a reply or calls under way, and queued messages.
+func (p *Printer) Flush() {
+	p.endReply(p.streamed.String())
+	for _, call := range p.running {
+		p.entry(p.style.toolStart(call))
+	}
+	for _, receipt := range p.queued {
+		p.block(p.style.message("queued", receipt.Message.Text))
+	}
+	p.running, p.queued = nil, nil
+}
+
+func (p *Printer) launch(launch artifacts.Launch) {
+	facts := joinWith(" · ", launch.Agent.Name, launch.Driver, launch.Model)
+	if p.fork = launch.ForkOf != ""; p.fork {
+		facts += " · fork of " + launch.ForkOf
+	}
+	p.block(p.style.heading(joinWith(" ", launch.ID, launch.Name), facts))
+	if !p.fork {
+		p.block(p.style.message("task", launch.Task))
+	}
+}
+
+func (p *Printer) state(change artifacts.StateChange) {
+	if change.To.Live() {
+		if p.rested {
+			p.note("resumed")
+		}
+		p.rested = false
+		return
+	}
+	p.rested = true
+	p.endReply(p.streamed.String())
+	text := string(change.To)
+	if change.Error != nil {
+		text += ": " + change.Error.Message
+	}
+	p.note(text)
+}
+
+func (p *Printer) receipt(receipt artifacts.Receipt, inherited bool) {
+	if receipt.ID == artifacts.TaskID && !p.fork && !inherited {
+		return
+	}
+	if receipt.State == artifacts.ReceiptQueued {
+		if receipt.Message != nil {
+			p.queued = append(p.queued, receipt)
+		}
+		return
+	}
+	for i, queued := range p.queued {
+		if queued.ID == receipt.ID {
+			receipt.Message = cmp.Or(receipt.Message, queued.Message)
+			p.queued = slices.Delete(p.queued, i, i+1)
+			break
+		}
+	}
+	failed := receipt.State == artifacts.ReceiptFailed
+	switch {
+	case receipt.Message != nil && failed:
+		p.block(p.style.message("not delivered: "+receipt.Reason, receipt.Message.Text))
+	case receipt.Message != nil:
+		p.block(p.style.message(string(receipt.Message.Origin), receipt.Message.Text))
+	case failed:
+		p.note(fmt.Sprintf("%s failed: %s", receipt.Verb, receipt.Reason))
+	}
+}
+
+// delta writes a reply paragraph by paragraph. A smaller piece could split a control sequence or a
+// credential, and so get it past the cleaning. Markdown and thinking need the whole reply first.
+func (p *Printer) delta(delta artifacts.Delta) {
+	if delta.Thinking {
+		return
+	}
+	p.streamed.WriteString(delta.Text)
+	if !p.options.Live || p.options.Markdown || p.options.Verbose || !strings.Contains(delta.Text, "\n") {
+		return
+	}
+	rest := p.streamed.String()[p.shown:]
+	if end := strings.LastIndex(rest, "\n\n"); end >= 0 && !strings.Contains(rest, "-----BEGIN") {
+		p.block(plain.Text(rest[:end]))
+		p.shown += end + len("\n\n")
+	}
+}
+
+func (p *Printer) assistant(reply artifacts.Assistant) {
+	for _, part := range reply.Parts {
+		if part.Thinking && p.options.Verbose && part.Text != "" {
+			p.block(p.style.message("thinking", part.Text))
+		}
+	}
+	p.endReply(reply.Text())
+	if reply.Cut {
+		p.note("the reply was cut")
+	}
+}
+
+// endReply writes as much of a reply's whole text as its deltas have not shown.
+func (p *Printer) endReply(text string) {
+	p.block(p.style.prose(strings.TrimPrefix(text, p.streamed.String()[:p.shown])))
+	p.streamed.Reset()
+	p.shown = 0
+}
+
+func (p *Printer) toolEnd(result artifacts.ToolResult) {
+	p.running = slices.DeleteFunc(p.running, func(call artifacts.ToolCall) bool { return call.ID == result.Call })
+	var detail string
+	switch {
+	case p.options.Verbose:
+		detail = cmp.Or(result.Diff, result.Output)
+	case result.Failed:
+		detail = lastLines(plain.Text(result.Output), errorLines)
+	}
+	p.entry(p.style.toolEnd(result, strings.TrimRight(plain.Text(detail), "\n")))
+}
+
+func (p *Printer) request(request artifacts.Request) {
+	text := request.Message
+	if request.Kind == artifacts.Approval {
+		text = plain.Reveal(text)
+	} else if len(request.Options) > 0 {
+		text += "\n- " + strings.Join(request.Options, "\n- ")
+	}
+	p.block(p.style.message(fmt.Sprintf("%s %s", request.Kind, request.ID), text))
+}
+
+func (p *Printer) note(text string) { p.entry(p.style.note(plain.Line(text))) }
+
+// block writes text with an empty line around it, and entry with none between it and other entries.
+func (p *Printer) block(text string) { p.write(text, false) }
+func (p *Printer) entry(text string) { p.write(text, true) }
+
+func (p *Printer) write(text string, tight bool) {
+	if text = strings.Trim(text, "\n"); strings.TrimSpace(text) == "" {
+		return
+	}
+	if p.started && (!tight || !p.tight) && p.options.Prefix == "" {
+		text = "\n" + text
+	}
+	p.started, p.tight = true, tight
+	fmt.Fprintln(p.w, prefixLines(p.options.Prefix, text))
+}
+
+func prefixLines(prefix, text string) string {
+	return prefix + strings.ReplaceAll(text, "\n", "\n"+prefix)
+}
+
+func lastLines(text string, n int) string {
+	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")
+	if len(lines) <= n {
+		return text
+	}
+	return fmt.Sprintf("… %d lines before these\n%s", len(lines)-n, strings.Join(lines[len(lines)-n:], "\n"))
+}
+
+// joinWith joins the parts that are not empty.
+func joinWith(separator string, parts ...string) string {
+	var kept []string
+	for _, part := range parts {
+		if part != "" {
+			kept = append(kept, part)
+		}
+	}
+	return strings.Join(kept, separator)
+}

@@ -1,0 +1,31 @@
+// Command muster runs a fleet of coding agents in the background, and shows them on one screen.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/agent-muster/muster/cmd/muster/internal/cli"
+	"github.com/agent-muster/muster/runtime"
+)
+
+// commit is set by the linker, for builds that lack Go's own stamp.
+var commit string
+
+func main() {
+	runtime.ServeHelper()
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	status := cli.Main(ctx, cli.Process{
+		Args:   os.Args[1:],
+		Env:    os.Environ(),
+		Stdin:  os.Stdin,
+		Stdout: os.Stdout,
+		Stderr: os.Stderr,
+		Commit: commit,
+	})
+	stop()
+	os.Exit(status)
+}

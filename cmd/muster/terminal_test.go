@@ -1,0 +1,109 @@
+package main
+
+import (
+	"context"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+	"github.com/creack/pty"
+)
+
+// terminal is muster on a pty that answers no query. The dashboard's own tests read real screens;
+// these need only what was written.
+type terminal struct {
+	t      *testing.T
+	cmd    *exec.Cmd
+	pty    *os.File
+	closed chan struct{}
+	mu     sync.Mutex
+	output strings.Builder
+}
+
+func startOnTerminal(t *testing.T, tmp string, args ...string) *terminal {
+	ctx, cancel := context.WithTimeout(t.Context(), 2*patience)
+	t.Cleanup(cancel)
+	term := &terminal{t: t, cmd: exec.CommandContext(ctx, "muster", args...), closed: make(chan struct{})}
+	term.cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + tmp, "TMPDIR=" + tmp, "TERM=xterm-256color", "GORACE=atexit_sleep_ms=0"}
+	term.cmd.Cancel = func() error { return term.cmd.Process.Signal(syscall.SIGTERM) }
+	term.cmd.WaitDelay = patience
+	var err error
+	if term.pty, err = pty.StartWithSize(term.cmd, &pty.Winsize{Cols: 120, Rows: 36}); err != nil {
+		t.Fatal(err)
+	}
+	go func() {
+		defer close(term.closed)
+		defer term.pty.Close()
+		_, _ = io.Copy(term, term.pty) // A pty ends with an error on Linux.
+	}()
+	return term
+}
+
+func (term *terminal) Write(p []byte) (int, error) {
+	term.mu.Lock()
+	defer term.mu.Unlock()
+	return term.output.Write(p)
+}
+
+func (term *terminal) written() string {
+	term.mu.Lock()
+	defer term.mu.Unlock()
+	return term.output.String()
+}
+
+func (term *terminal) await(text string) {
+	for deadline := time.Now().Add(patience); !strings.Contains(ansi.Strip(term.written()), text); <-time.After(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			term.t.Fatalf("%q never came; got:\n%s", text, ansi.Strip(term.written()))
+		}
+	}
+}
+
+func (term *terminal) wait() error {
+	<-term.closed
+	return term.cmd.Wait()
+}
+
+// Bubble Tea asks the terminal for its colours as it is loaded, and waits seconds for an answer,
+// unless the guard is linked before it.
+func TestCommandsAskTheTerminalNothing(t *testing.T) {
+	t.Parallel()
+	term := startOnTerminal(t, t.TempDir(), "--version")
+	if err := term.wait(); err != nil {
+		t.Fatal(err)
+	}
+	if got := term.written(); !strings.HasPrefix(got, "muster ") || strings.Contains(got, "\x1b") {
+		t.Errorf("got %q, want the version alone", got)
+	}
+}
+
+func TestDemoLeavesNothingBehind(t *testing.T) {
+	t.Parallel()
+	for name, end := range map[string]func(*terminal) error{
+		"quit":    func(term *terminal) error { _, err := term.pty.WriteString("q"); return err },
+		"hang-up": func(term *terminal) error { return term.cmd.Process.Signal(syscall.SIGHUP) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			tmp := t.TempDir()
+			term := startOnTerminal(t, tmp, "demo")
+			term.await("scripted model")
+			term.await("rounding")
+			if err := end(term); err != nil {
+				t.Fatal(err)
+			}
+			if err := term.wait(); err != nil && name == "quit" {
+				t.Errorf("got %v, want status 0", err)
+			}
+			if left, err := os.ReadDir(tmp); err != nil || len(left) > 0 {
+				t.Errorf("left in HOME and TMPDIR: %v, %v", left, err)
+			}
+		})
+	}
+}
