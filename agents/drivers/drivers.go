@@ -7,7 +7,13 @@ import (
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/builtin"
+	"github.com/agent-muster/muster/agents/drivers/internal/child"
+	"github.com/agent-muster/muster/agents/drivers/internal/claude"
+	"github.com/agent-muster/muster/agents/drivers/internal/codex"
+	"github.com/agent-muster/muster/agents/drivers/internal/command"
+	"github.com/agent-muster/muster/agents/drivers/internal/pi"
 	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/config/suggest"
 )
 
 // The names of the drivers.
@@ -24,14 +30,34 @@ func Names() []string { return []string{Builtin, Pi, Claude, Codex, Command} }
 
 // New returns the driver of this name. It does no I/O.
 func New(name string) (agents.Driver, error) {
-	if name == Builtin {
+	switch name {
+	case Builtin:
 		return builtin.New(), nil
+	case Pi:
+		return pi.New(), nil
+	case Claude:
+		return claude.New(), nil
+	case Codex:
+		return codex.New(), nil
+	case Command:
+		return command.New(), nil
 	}
-	return nil, fmt.Errorf("there is no driver %q; the drivers are %s", name, strings.Join(Names(), ", "))
+	return nil, fmt.Errorf("there is no driver %q (there are %s)%s", name, strings.Join(Names(), ", "), suggest.Hint(name, Names()))
 }
 
 // Installed reports whether the program that a driver needs is on env's PATH, and if not, how to get
-// it. It runs nothing.
+// it. It runs nothing. The command driver's program is the agent's own, and is looked for at launch.
 func Installed(name string, env config.Env) (ok bool, hint string) {
-	return name == Builtin && env != nil, ""
+	if _, err := New(name); err != nil {
+		return false, err.Error()
+	}
+	for _, cli := range []child.CLI{pi.CLI(), claude.CLI(), codex.CLI()} {
+		if cli.Name != name {
+			continue
+		}
+		if _, err := cli.Find(env); err != nil {
+			return false, err.Error()
+		}
+	}
+	return true, ""
 }

@@ -1,0 +1,105 @@
+// Package child holds what the drivers of agent CLIs share: finding and starting the program, reading
+// its output within bounds, and the course of a turn. A driver adds only its CLI's Protocol.
+package child
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/config"
+)
+
+const versionTimeout = time.Minute
+
+// CLI describes an agent CLI.
+type CLI struct {
+	// Name is that of both the program and its driver.
+	Name string
+	// Package is its name on npm.
+	Package string
+	// Oldest is the first version that is known to have all that the driver uses.
+	Oldest string
+	// Login tells a user how to sign in.
+	Login string
+}
+
+func (c CLI) hint() string { return "install it with: npm install -g " + c.Package }
+
+// Find looks for the program on env's PATH, and runs nothing.
+func (c CLI) Find(env config.Env) (string, error) {
+	path, err := env.LookPath(c.Name)
+	if err != nil {
+		return "", fmt.Errorf("%s is not on PATH; %s", c.Name, c.hint())
+	}
+	return path, nil
+}
+
+// Check says why the CLI could not take the run, as far as that is the same for every CLI.
+func (c CLI) Check(ctx context.Context, spec agents.Spec) error {
+	path, err := c.Find(spec.Env)
+	if err != nil {
+		return err
+	}
+	if model := spec.Launch.Model; strings.HasPrefix(model, "-") {
+		return fmt.Errorf("%q is not the name of a model; give one that %s knows", model, c.Name)
+	}
+	if spec.Handle == "" {
+		if _, err := ReadImages(spec.Launch.Images); err != nil {
+			return err
+		}
+	}
+	return c.checkVersion(ctx, path, spec.Env)
+}
+
+func (c CLI) checkVersion(ctx context.Context, path string, env config.Env) error {
+	ctx, cancel := context.WithTimeout(ctx, versionTimeout)
+	defer cancel()
+	var stdout, stderr Tail
+	cmd := exec.CommandContext(ctx, path, "--version")
+	cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = Environment(env), &stdout, &stderr, time.Second
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("%s --version failed (%w); %s%s", path, err, c.hint(), stderr.Quote())
+	}
+	// A wrapper may print no version. It gets the benefit of the doubt.
+	if text, version := parseVersion(stdout.String()); version != nil {
+		if _, oldest := parseVersion(c.Oldest); slices.Compare(version, oldest) < 0 {
+			return fmt.Errorf("%s %s is too old, as muster needs %s or later; update it with: npm install -g %s@latest",
+				c.Name, text, c.Oldest, c.Package)
+		}
+	}
+	return nil
+}
+
+func parseVersion(output string) (text string, numbers []int) {
+	match := regexp.MustCompile(`(\d{1,9})\.(\d{1,9})\.(\d{1,9})`).FindStringSubmatch(output)
+	if match == nil {
+		return "", nil
+	}
+	for _, digits := range match[1:] {
+		number, _ := strconv.Atoi(digits) // nine digits always fit
+		numbers = append(numbers, number)
+	}
+	return match[0], numbers
+}
+
+// Environment is env without the markers that an outer agent sets for its commands, which would make
+// a child take that agent's session for its own. They go by name, since settings share their prefixes.
+func Environment(env config.Env) config.Env {
+	// Never nil, which to os/exec means this process's own environment.
+	return append(config.Env{}, env.Without(
+		"AI_AGENT",
+		"PI_CODING_AGENT", "PI_SESSION_ID", "PI_SESSION_FILE", "PI_PROVIDER", "PI_MODEL", "PI_REASONING_LEVEL",
+		"CLAUDECODE", "CLAUDE_PID", "CLAUDE_EFFORT", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_EXECPATH",
+		"CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_SESSION_ATTENDED", "CLAUDE_CODE_CHILD_SESSION",
+		"CLAUDE_CODE_CHILD_NOTES_DIR", "CLAUDE_CODE_MESSAGING_SOCKET", "CLAUDE_CODE_MESSAGING_TOKEN",
+		"CLAUDE_CODE_STARTER_READS_FOLDER_SETTINGS",
+		"CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_TOOL_CALL_ID", "CODEX_VERSION", "CODEX_CI",
+	)...)
+}

@@ -1,0 +1,126 @@
+package child
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
+)
+
+// Protocol speaks with one process of a CLI. Its methods and callbacks all run on the goroutine of the
+// turn and never block. They act through the Session, which keeps the first error.
+type Protocol interface {
+	// Command returns the arguments, and adds to the environment.
+	Command(env config.Env) ([]string, config.Env)
+	// Greet opens the dialogue, which leads to Session.Ready or Session.Reopen.
+	Greet()
+	// Receive takes a line of the CLI's output.
+	Receive(line []byte)
+	// Begin starts a turn, which leads to Session.Finish.
+	Begin(batch Batch)
+	// Steer tells that Session.Take may have something new.
+	Steer()
+	// Interrupt cuts the turn, which leads to Session.Finish once the CLI is idle with nothing queued.
+	Interrupt()
+}
+
+// Origin is the conversation that a process takes up.
+type Origin struct {
+	// Handle is empty for a new conversation.
+	Handle string
+	// Fork is set if the conversation is another run's, and must be copied.
+	Fork bool
+}
+
+// Dial makes the Protocol for a new process.
+type Dial func(session *Session, from Origin) Protocol
+
+// Decode reads JSON into a new T. A field of another type than ours is left empty, so that one which
+// a later CLI has changed does not cost the whole event. What is not JSON gives the zero value.
+func Decode[T any](data []byte) T {
+	var value T
+	_ = json.Unmarshal(data, &value) // it fills all the fields that it can
+	return value
+}
+
+// Send writes a value to the CLI, as a line of JSON.
+func (s *Session) Send(value any) {
+	line, err := json.Marshal(value)
+	s.Check(err)
+	if err == nil {
+		s.process.Write(append(line, '\n'))
+	}
+}
+
+// Check ends the opening or the turn if err is not nil.
+func (s *Session) Check(err error) {
+	if s.broken == nil {
+		s.broken = err
+	}
+}
+
+// Errorf makes the error of a CLI that broke, with the tail of its stderr.
+func (s *Session) Errorf(format string, args ...any) error {
+	message := s.cli.Name + " " + fmt.Sprintf(format, args...)
+	if s.process != nil {
+		message += s.process.Stderr.Quote()
+	}
+	return &artifacts.Error{Code: artifacts.CodeDriver, Message: message}
+}
+
+// WriteFile puts a file in the driver's folder, and returns its path.
+func (s *Session) WriteFile(name string, data []byte) string {
+	path := filepath.Join(s.Spec.Dir, name)
+	if err := errors.Join(os.MkdirAll(s.Spec.Dir, 0o700), os.WriteFile(path, data, 0o600)); err != nil {
+		s.Check(&artifacts.Error{Code: artifacts.CodeDisk, Message: err.Error()})
+	}
+	return path
+}
+
+// Ready ends the greeting.
+func (s *Session) Ready() { s.ready = true }
+
+// Reopen tells that the CLI cannot take up the conversation, and has a new process try this handle
+// instead. With an empty one, the run starts again from its task.
+func (s *Session) Reopen(handle string) {
+	s.origin = Origin{Handle: handle, Fork: s.origin.Fork && handle != ""}
+	s.Check(errReopen)
+}
+
+// Mark records where the conversation stands, for a resume or a fork.
+func (s *Session) Mark(handle string) {
+	if here := (Origin{Handle: handle}); here != s.origin {
+		s.origin = here
+		s.record(artifacts.Event{Handle: &artifacts.Handle{ID: handle}})
+	}
+}
+
+// Finish ends the turn. The CLI must be idle.
+func (s *Session) Finish(answer string, err error) {
+	s.turn.finished, s.turn.answer = true, answer
+	if !s.turn.cutting {
+		s.turn.err = err
+	}
+}
+
+// Abandon cuts the turn, which then ends with err.
+func (s *Session) Abandon(err error) {
+	if !s.turn.cutting && !s.turn.finished {
+		s.turn.cutting, s.turn.err = true, err
+		s.protocol.Interrupt()
+	}
+}
+
+// Cutting reports whether the turn is being cut.
+func (s *Session) Cutting() bool { return s.turn.cutting }
+
+// Progress tells of a sign of life that gives no event.
+func (s *Session) Progress() { s.host.Progress() }
+
+// HasTool reports whether the run's agent may call a tool.
+func (s *Session) HasTool(tool string) bool { return agents.HasTool(s.Spec.Launch.Agent, tool) }

@@ -1,0 +1,50 @@
+package child
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/agents/permission"
+	"github.com/agent-muster/muster/config"
+)
+
+// Restriction names what asks about or denies some call of one of the tools, for a driver that cannot
+// put each call to the permissions. It is "" if nothing does.
+func Restriction(spec agents.Spec, tools ...string) string {
+	for _, tool := range tools {
+		if !isRestricted(spec, tool) {
+			continue
+		}
+		for _, rule := range slices.Backward(AllRules(spec).For(tool)) {
+			switch {
+			case rule.Action == config.Allow || rule.Action == config.Ask && spec.Launch.Permissions == permission.PresetAll:
+			case rule.Blanket():
+				return fmt.Sprintf("the permission `%q: %s`", rule.Tool, rule.Action)
+			default:
+				return fmt.Sprintf("the permission `%q: {%q: %s}`", rule.Tool, rule.Pattern, rule.Action)
+			}
+		}
+		return "--permissions " + spec.Launch.Permissions
+	}
+	return ""
+}
+
+// isRestricted takes silence for leave, and then sees whether every call has leave.
+func isRestricted(spec agents.Spec, tool string) bool {
+	settings := *spec.Settings
+	if settings.Permissions.For(tool).Best(config.Rule.Blanket).Action == "" {
+		settings.Permissions = append(config.Rules{{Tool: "*", Pattern: "*", Action: config.Allow}}, settings.Permissions...)
+	}
+	action, _ := permission.New(&settings, spec.Launch).Whole(tool)
+	return action != config.Allow
+}
+
+// AllRules returns the rules of the user, the project and the agent.
+func AllRules(spec agents.Spec) config.Rules {
+	rules := slices.Concat(spec.Settings.Permissions, spec.Settings.Project.Permissions)
+	for _, rule := range slices.Concat(spec.Launch.Agent.Permissions...) {
+		rules = append(rules, config.Rule{Tool: rule.Tool, Pattern: rule.Pattern, Action: config.Action(rule.Action)})
+	}
+	return rules
+}

@@ -1,0 +1,157 @@
+// Package claude drives Claude Code over its stream-json protocol.
+package claude
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/agents/drivers/internal/child"
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
+)
+
+const maxInstructions = 256 << 10
+
+// CLI describes the program.
+func CLI() child.CLI {
+	return child.CLI{
+		Name: "claude", Package: "@anthropic-ai/claude-code", Oldest: "2.1.358",
+		Login: "to sign in, run: claude auth login",
+	}
+}
+
+// New returns the driver.
+func New() agents.Driver { return driver{} }
+
+type driver struct{}
+
+func (driver) Abilities() agents.Abilities { return agents.Abilities{} }
+
+func (driver) Check(ctx context.Context, spec agents.Spec) error { return CLI().Check(ctx, spec) }
+
+func (driver) Open(ctx context.Context, spec agents.Spec, host agents.Host) (agents.Conversation, error) {
+	return child.Open(ctx, CLI(), dial, spec, host)
+}
+
+// Command gives every option on every start, since a resume forgets the list of tools.
+func (p *protocol) Command(env config.Env) ([]string, config.Env) {
+	launch := p.Spec.Launch
+	args := append([]string{
+		"-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose",
+		"--include-partial-messages", "--permission-prompt-tool", "stdio",
+		"--tools=" + strings.Join(toolsOf(launch.Agent), ","),
+	}, p.sessionArgs()...)
+	if p.HasTool(agents.ToolContactSupervisor) {
+		args = append(args, `--mcp-config={"mcpServers":{"muster":{"type":"sdk","name":"muster"}}}`)
+	}
+	if launch.Agent.Tools != nil {
+		args = append(args, "--strict-mcp-config")
+	}
+	prompt := launch.Agent.Prompt
+	if file := p.untrustedFile(); file != "" {
+		p.Notice(artifacts.NoticeWarning, file+" can run commands, so this project's Claude Code settings are left out; "+
+			"read them, then run `muster trust` to use them")
+		args = append(args, "--setting-sources=user")
+		if !launch.Agent.SkipProjectContext {
+			prompt += p.projectInstructions()
+		}
+	}
+	if prompt != "" {
+		flag := "--append-system-prompt-file="
+		if launch.Agent.ReplacePrompt {
+			flag = "--system-prompt-file="
+		}
+		args = append(args, flag+p.WriteFile("role.md", []byte(prompt)))
+	}
+	if launch.Agent.SkipProjectContext {
+		env = env.With("CLAUDE_CODE_DISABLE_CLAUDE_MDS", "1")
+	}
+	if launch.Model != "" {
+		args = append(args, "--model="+launch.Model)
+	}
+	switch launch.Thinking {
+	case "":
+	case "off":
+		env = env.With("MAX_THINKING_TOKENS", "0")
+	case "minimal":
+		args = append(args, "--effort=low")
+	default:
+		args = append(args, "--effort="+launch.Thinking)
+	}
+	// Retries are the runtime's, and a background task would start turns of its own.
+	return args, env.With("CLAUDE_CODE_MAX_RETRIES", "0").
+		With("CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK", "1").
+		With("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1")
+}
+
+// A handle is "SESSION" or "SESSION@MESSAGE", with the last message at the time, where a fork starts.
+func (p *protocol) handle(message string) string {
+	return strings.TrimSuffix(p.session+"@"+message, "@")
+}
+
+func (p *protocol) sessionArgs() []string {
+	source, message, _ := strings.Cut(p.from.Handle, "@")
+	if source != "" && !p.from.Fork {
+		p.session = source
+		return []string{"--resume=" + source}
+	}
+	p.session = newUUID()
+	args := []string{"--session-id=" + p.session}
+	if source != "" {
+		args = append(args, "--resume="+source, "--fork-session")
+	}
+	if message != "" {
+		args = append(args, "--resume-session-at="+message)
+	}
+	return args
+}
+
+// untrustedFile names a file of an untrusted project that has Claude Code run hooks or servers. On a
+// terminal it would ask first, but here it does not.
+func (p *protocol) untrustedFile() string {
+	if p.Spec.Settings.Project.Trusted {
+		return ""
+	}
+	for _, dir := range p.projectDirs() {
+		for _, name := range []string{".claude/settings.json", ".claude/settings.local.json", ".mcp.json"} {
+			path := filepath.Join(dir, name)
+			if _, err := os.Stat(path); err == nil && !config.SameFile(dir, p.Spec.Env.Get("HOME")) {
+				return path
+			}
+		}
+	}
+	return ""
+}
+
+// projectInstructions reads the CLAUDE.md that is left out along with the project's settings.
+func (p *protocol) projectInstructions() string {
+	var text strings.Builder
+	for _, dir := range p.projectDirs() {
+		// The root keeps a link from leading to a file outside the project.
+		if file, err := os.OpenInRoot(dir, "CLAUDE.md"); err == nil {
+			text.WriteString("\n\n# The project's CLAUDE.md\n\n")
+			_, err := io.Copy(&text, io.LimitReader(file, maxInstructions))
+			p.Check(err)
+			p.Check(file.Close())
+		}
+	}
+	return text.String()
+}
+
+func (p *protocol) projectDirs() []string {
+	return slices.Compact([]string{config.ProjectRoot(p.Spec.Launch.Cwd), p.Spec.Launch.Cwd})
+}
+
+func newUUID() string {
+	var b [16]byte
+	_, _ = rand.Read(b[:]) // it never fails
+	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
+	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
+}

@@ -1,0 +1,73 @@
+package claude
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/agents/drivers/internal/child"
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
+)
+
+const supervisorTool = "mcp__muster__" + agents.ToolContactSupervisor
+
+// toolsOf lists Claude Code's tools for a role. Its default set lacks Grep and Glob, and has sub-agents
+// and schedules, which would work out of the fleet's sight.
+func toolsOf(role artifacts.Role) []string {
+	return slices.DeleteFunc(
+		[]string{"Read", "Grep", "Glob", "Bash", "Edit", "Write", "WebFetch", "WebSearch"},
+		func(tool string) bool {
+			lists := tool == "Glob" && agents.HasTool(role, agents.ToolLs)
+			return !lists && !agents.HasTool(role, config.ToolName(tool))
+		})
+}
+
+func toolCall(id, name string, input json.RawMessage) artifacts.ToolCall {
+	if name == supervisorTool {
+		return child.ContactCall(id, input)
+	}
+	fields := child.Decode[struct {
+		Command, Pattern, URL, Query string
+		Path                         string `json:"file_path"`
+	}](input)
+	call := artifacts.ToolCall{ID: id, Name: config.ToolName(name), Args: string(input)}
+	// Rules match the subject, so it comes from the one argument that the tool acts on.
+	switch call.Name {
+	case agents.ToolBash:
+		call.Subject = fields.Command
+	case agents.ToolGrep, agents.ToolFind:
+		call.Subject = fields.Pattern
+	default:
+		call.Subject = cmp.Or(fields.Path, fields.URL, fields.Query)
+	}
+	return call
+}
+
+func toolResult(result block, details json.RawMessage) artifacts.ToolResult {
+	ended := artifacts.ToolResult{Call: result.ToolUseID, Output: string(result.Content), Failed: result.IsError}
+	var status int
+	if _, err := fmt.Sscanf(ended.Output, "Exit code %d", &status); err == nil && ended.Failed {
+		ended.Note = child.ExitNote(status)
+	}
+	change := child.Decode[struct {
+		Type, Content   string
+		StructuredPatch []struct {
+			OldStart, OldLines, NewStart, NewLines int
+			Lines                                  []string
+		}
+	}](details)
+	var diff strings.Builder
+	if change.Type == "create" {
+		diff.WriteString(child.WholeFile('+', change.Content))
+	}
+	for _, hunk := range change.StructuredPatch {
+		fmt.Fprintf(&diff, "@@ -%d,%d +%d,%d @@\n%s\n",
+			hunk.OldStart, hunk.OldLines, hunk.NewStart, hunk.NewLines, strings.Join(hunk.Lines, "\n"))
+	}
+	ended.Diff = diff.String()
+	return ended
+}

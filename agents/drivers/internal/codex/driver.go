@@ -1,0 +1,121 @@
+// Package codex drives Codex through its app-server.
+package codex
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/agents/drivers/internal/child"
+	"github.com/agent-muster/muster/agents/permission"
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
+)
+
+// CLI describes the program.
+func CLI() child.CLI {
+	return child.CLI{Name: "codex", Package: "@openai/codex", Oldest: "0.177.3", Login: "to sign in, run: codex login"}
+}
+
+// New returns the driver.
+func New() agents.Driver { return driver{} }
+
+type driver struct{}
+
+func (driver) Abilities() agents.Abilities { return agents.Abilities{} }
+
+func (driver) Check(ctx context.Context, spec agents.Spec) error {
+	if err := checkRestrictions(spec); err != nil {
+		return err
+	}
+	return CLI().Check(ctx, spec)
+}
+
+func (driver) Open(ctx context.Context, spec agents.Spec, host agents.Host) (agents.Conversation, error) {
+	// The settings may have changed since the launch.
+	if err := checkRestrictions(spec); err != nil {
+		return nil, err
+	}
+	return child.Open(ctx, CLI(), dial, spec, host)
+}
+
+func readingTools(role artifacts.Role) []string {
+	return slices.DeleteFunc([]string{agents.ToolRead, agents.ToolGrep, agents.ToolFind, agents.ToolLs},
+		func(tool string) bool { return !agents.HasTool(role, tool) })
+}
+
+// checkRestrictions refuses what Codex cannot honour. It has no list of tools, and reads through its shell.
+func checkRestrictions(spec agents.Spec) error {
+	role := spec.Launch.Agent
+	writes := agents.CanWrite(role)
+	if writes && !agents.HasTool(role, agents.ToolBash) {
+		return fmt.Errorf("codex cannot give %s edits without bash, since it reads through its shell; "+
+			"add bash to the agent's tools, or use another driver", role.Name)
+	}
+	for _, tool := range readingTools(role) {
+		// A rule for every tool is honoured on the commands that read, where those can be asked about.
+		restriction := child.Restriction(spec, tool)
+		singledOut := slices.ContainsFunc(child.AllRules(spec).For(tool), func(rule config.Rule) bool {
+			return rule.Action != config.Allow && (rule.Tool != "*" || !rule.Blanket())
+		})
+		if restriction != "" && (!writes || singledOut) {
+			return fmt.Errorf("codex cannot honour %s for %s, since it reads through its shell; "+
+				"change the rule, or use another driver", restriction, tool)
+		}
+	}
+	return nil
+}
+
+// confine sets the sandbox and the approvals. Where the permissions are silent, Codex's own settings stand.
+func (p *protocol) confine(params *threadParams, user userConfig) {
+	role, policy := p.Spec.Launch.Agent, permission.New(p.Spec.Settings, p.Spec.Launch)
+	allowsAll := func(tool string) bool {
+		action, _ := policy.Whole(tool)
+		return action == config.Allow
+	}
+	edits := allowsAll(agents.ToolEdit) && allowsAll(agents.ToolWrite)
+	switch {
+	case !agents.CanWrite(role):
+		// An approval would lift the sandbox, so there are none.
+		params.Sandbox, params.ApprovalPolicy = "read-only", "never"
+		if len(readingTools(role)) == 0 {
+			params.Config["features.shell_tool"] = false
+		}
+	case child.Restriction(p.Spec, agents.ToolBash, agents.ToolEdit, agents.ToolWrite) != "":
+		// Only so does Codex show us each command and patch before it acts.
+		params.ApprovalPolicy, params.ApprovalsReviewer = "untrusted", "user"
+		if edits || p.Spec.Launch.Permissions == permission.PresetEdits {
+			params.Sandbox = "workspace-write"
+		}
+	case edits && allowsAll(agents.ToolBash):
+		params.Sandbox = "danger-full-access"
+	}
+
+	// Codex does not show us these calls first, so the tools are there unrestricted or not at all.
+	if !p.HasTool("websearch") || child.Restriction(p.Spec, "websearch") != "" {
+		params.Config["web_search"] = "disabled"
+	}
+	for server := range user.MCPServers {
+		restriction := child.Restriction(p.Spec, p.ruledTools("mcp__" + server + "__")...)
+		if role.Tools == nil && restriction == "" {
+			continue
+		}
+		params.Config["mcp_servers."+server+".enabled"] = false
+		if role.Tools == nil {
+			p.Notice(artifacts.NoticeWarning, "the MCP server "+server+" is off, since codex cannot honour "+restriction+" for it")
+		}
+	}
+}
+
+// ruledTools returns a name for any tool with this prefix, and those that the rules single out.
+func (p *protocol) ruledTools(prefix string) []string {
+	tools := []string{prefix + "tool"}
+	for _, rule := range child.AllRules(p.Spec) {
+		if strings.HasPrefix(rule.Tool, prefix) {
+			tools = append(tools, rule.Tool)
+		}
+	}
+	return tools
+}

@@ -1,0 +1,212 @@
+package codex
+
+import (
+	"encoding/json"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/agents/drivers/internal/child"
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
+)
+
+func (p *protocol) startItem(item item) {
+	calls := toolCalls(item)
+	if len(calls) == 0 {
+		p.Progress()
+		return
+	}
+	p.called(calls[0])
+	if item.Type == "fileChange" {
+		p.changes[item.ID] = item.Changes
+	}
+	for _, call := range calls {
+		// A patch, and a command that has no process yet, may first need an approval.
+		if item.Type == "fileChange" || item.Type == "commandExecution" && item.ProcessID == "" {
+			p.Announce(call)
+		} else {
+			p.StartCall(call)
+		}
+	}
+}
+
+// called notes a tool call of the model. What it said before is no answer.
+func (p *protocol) called(call artifacts.ToolCall) {
+	if p.answer = ""; !p.replied {
+		p.replied = true
+		p.Say(p.model, artifacts.Part{Call: &call})
+	}
+}
+
+func (p *protocol) endItem(item item) {
+	failed := item.Status == "failed" || item.Status == "declined"
+	switch item.Type {
+	case "userMessage":
+		p.answer = ""
+		p.Joined(p.messageIDs(item.ClientID)...)
+		// An interrupt can put a message in the thread with no model call to follow.
+		if !p.Cutting() {
+			p.Requested(p.handle())
+		}
+	case "reasoning":
+		p.Say(p.model, artifacts.Part{Text: strings.Join(item.Summary, "\n\n"), Thinking: true})
+	case "agentMessage":
+		p.Say(p.model, artifacts.Part{Text: item.Text})
+		p.EndReply()
+		p.replied = true
+		if item.Delivery != "async" {
+			p.answer, p.spoke = item.Text, true
+		}
+	case "contextCompaction":
+		p.Compacted("")
+	case "commandExecution":
+		p.EndCall(artifacts.ToolResult{Call: item.ID, Output: item.AggregatedOutput, Failed: failed, Note: child.ExitNote(item.ExitCode)})
+	case "fileChange":
+		delete(p.changes, item.ID)
+		for i, call := range toolCalls(item) {
+			result := artifacts.ToolResult{Call: call.ID, Diff: item.Changes[i].hunks()}
+			if failed {
+				result = artifacts.ToolResult{Call: call.ID, Failed: true, Output: "The patch was not applied."}
+			}
+			p.EndCall(result)
+		}
+	default:
+		p.EndCall(artifacts.ToolResult{Call: item.ID, Output: string(item.Result.Content) + item.Error.Message, Failed: failed})
+	}
+}
+
+// toolCalls gives an item as our calls: one for each file of a patch, and none if it is no tool's.
+func toolCalls(item item) []artifacts.ToolCall {
+	switch item.Type {
+	case "commandExecution":
+		return []artifacts.ToolCall{commandCall(item.ID, item.Command)}
+	case "fileChange":
+		var calls []artifacts.ToolCall
+		for i, change := range item.Changes {
+			call := artifacts.ToolCall{ID: item.ID, Name: agents.ToolEdit, Subject: change.Path, Args: change.args()}
+			if change.Kind.Type == "add" {
+				call.Name = agents.ToolWrite
+			}
+			if i > 0 {
+				call.ID += "-" + strconv.Itoa(i+1)
+			}
+			calls = append(calls, call)
+		}
+		return calls
+	case "mcpToolCall":
+		return []artifacts.ToolCall{{ID: item.ID, Name: "mcp__" + item.Server + "__" + item.Tool, Args: string(item.Arguments)}}
+	case "webSearch":
+		return []artifacts.ToolCall{{ID: item.ID, Name: "websearch", Subject: item.Query}}
+	case "imageView":
+		return []artifacts.ToolCall{{ID: item.ID, Name: agents.ToolRead, Subject: item.Path}}
+	}
+	return nil
+}
+
+func (c change) hunks() string {
+	switch c.Kind.Type {
+	case "add":
+		return child.WholeFile('+', c.Diff)
+	case "delete":
+		return child.WholeFile('-', c.Diff)
+	}
+	return c.Diff
+}
+
+func (c change) args() string {
+	return encode(map[string]string{"path": c.Path, "diff": c.hunks()})
+}
+
+func encode(args map[string]string) string {
+	text, _ := json.Marshal(args) // strings always encode
+	return string(text)
+}
+
+// commandCall takes the model's command out of the shell that Codex puts around it, so that rules match it.
+func commandCall(id, line string) artifacts.ToolCall {
+	if words := splitWords(line); len(words) == 3 && (words[1] == "-lc" || words[1] == "-c") &&
+		slices.Contains([]string{"bash", "zsh", "sh"}, path.Base(words[0])) {
+		line = words[2]
+	}
+	return artifacts.ToolCall{ID: id, Name: agents.ToolBash, Subject: line, Args: encode(map[string]string{"command": line})}
+}
+
+// splitWords undoes the quoting with which Codex joins a list of arguments. An open quote gives nil.
+func splitWords(line string) []string {
+	var words []string
+	var word []byte
+	var quote byte
+	for i := 0; i < len(line); i++ {
+		switch c := line[i]; {
+		case quote != 0 && c == quote:
+			quote = 0
+		case quote == 0 && (c == '\'' || c == '"'):
+			quote = c
+		case quote == 0 && c == ' ':
+			words, word = append(words, string(word)), nil
+		case c == '\\' && i+1 < len(line) && (quote == 0 || quote == '"' && strings.IndexByte("$`\"\\", line[i+1]) >= 0):
+			i++
+			word = append(word, line[i])
+		default:
+			word = append(word, c)
+		}
+	}
+	if quote != 0 {
+		return nil
+	}
+	return append(words, string(word))
+}
+
+// serve answers a request of Codex. One that went unanswered would hold up the turn for good.
+func (p *protocol) serve(id json.RawMessage, method string, params params) {
+	switch {
+	case method == "item/commandExecution/requestApproval":
+		call, known := p.Call(params.ItemID)
+		if !known || params.Command != "" {
+			call = commandCall(params.ItemID, params.Command)
+		}
+		p.approve(id, []artifacts.ToolCall{call})
+	case method == "item/fileChange/requestApproval" && len(p.changes[params.ItemID]) > 0:
+		changes := p.changes[params.ItemID]
+		calls := toolCalls(item{Type: "fileChange", ID: params.ItemID, Changes: changes})
+		for i, change := range changes {
+			if target := change.Kind.MovePath; target != "" {
+				calls = append(calls, artifacts.ToolCall{ID: calls[i].ID, Name: agents.ToolWrite, Subject: target, Args: calls[i].Args})
+			}
+		}
+		p.approve(id, calls)
+	case method == "item/tool/call" && params.Tool == agents.ToolContactSupervisor:
+		call := child.ContactCall(params.CallID, params.Arguments)
+		p.called(call)
+		p.Contact(string(id), call, func(text string, failed bool) {
+			p.Send(outgoing{ID: id, Result: struct {
+				Success bool    `json:"success"`
+				Items   []input `json:"contentItems"`
+			}{!failed, []input{{Type: "inputText", Text: text}}}})
+		})
+	default:
+		p.Notice(artifacts.NoticeWarning, "codex asked for "+method+", which muster does not serve")
+		p.Send(outgoing{ID: id, Error: &rpcError{Code: -32601, Message: "muster does not serve " + method}})
+	}
+}
+
+// approve accepts once each of the calls is permitted. What Codex has had accepted runs outside its
+// sandbox, so nothing is accepted unless a rule or the supervisor says so.
+func (p *protocol) approve(id json.RawMessage, calls []artifacts.ToolCall) {
+	if len(calls) == 0 {
+		p.Send(outgoing{ID: id, Result: map[string]string{"decision": "accept"}})
+		return
+	}
+	p.Permit(string(id), calls[0], config.Ask, func(verdict agents.Verdict) {
+		if verdict.Allowed {
+			p.approve(id, calls[1:])
+			return
+		}
+		// A decline has no room for a reason.
+		p.steer(child.Batch{Text: "About your last tool call: " + verdict.Reason})
+		p.Send(outgoing{ID: id, Result: map[string]string{"decision": "decline"}})
+	})
+}

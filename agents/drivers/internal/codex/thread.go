@@ -1,0 +1,131 @@
+package codex
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/agents/drivers/internal/child"
+	"github.com/agent-muster/muster/config"
+)
+
+func (p *protocol) Command(env config.Env) ([]string, config.Env) { return []string{"app-server"}, env }
+
+func (p *protocol) Greet() {
+	hello := json.RawMessage(`{"clientInfo":{"name":"muster","version":"1"},"capabilities":{"experimentalApi":true}}`)
+	p.must("initialize", hello, func(result) {
+		p.Send(outgoing{Method: "initialized"})
+		p.call("account/read", struct{}{}, func(result result, _ *rpcError) {
+			p.subscription = result.Account.Type == "chatgpt"
+		})
+		p.must("config/read", map[string]string{"cwd": p.Spec.Launch.Cwd}, func(result result) {
+			p.openThread(p.threadParams(result.Config))
+		})
+	})
+}
+
+// threadParams has every option, since a resume or a fork forgets some.
+func (p *protocol) threadParams(user userConfig) threadParams {
+	launch := p.Spec.Launch
+	params := threadParams{Model: launch.Model, Config: map[string]any{
+		"features.instant_interrupt":                    false, // or a steer would cut the reply
+		"features.unbounded_connection_retries":         false,
+		"features.goals":                                false,
+		"agents.enabled":                                false,
+		"tools.experimental_request_user_input.enabled": false,
+		// Inside Codex's script tool, a question would be given up after 30 s.
+		"features.code_mode.direct_only_tool_namespaces": []string{"functions"},
+	}}
+	// Only a provider of the user's own can have its retries turned off.
+	for name := range user.Providers {
+		if !strings.Contains(name, ".") && !strings.HasPrefix(name, "amazon-bedrock") {
+			params.Config["model_providers."+name+".request_max_retries"] = 0
+			params.Config["model_providers."+name+".stream_max_retries"] = 0
+		}
+	}
+	if launch.Agent.SkipProjectContext {
+		params.Config["project_doc_max_bytes"] = 0
+	}
+	p.confine(&params, user)
+	return params
+}
+
+// A handle is "THREAD@TURN", with the latest turn at the time, where a fork ends.
+func (p *protocol) handle() string { return p.thread + "@" + p.turn }
+
+func (p *protocol) openThread(params threadParams) {
+	if p.from.Handle != "" {
+		thread, turn, _ := strings.Cut(p.from.Handle, "@")
+		params.ThreadID, params.ExcludeTurns, params.Cwd = thread, true, p.Spec.Launch.Cwd
+		if p.from.Fork {
+			params.LastTurnID = turn
+			p.takeUp("thread/fork", params)
+		} else {
+			p.takeUp("thread/resume", params)
+		}
+		return
+	}
+	// cwd is left out: with it, Codex would mark the project as trusted in the user's settings.
+	if role := p.Spec.Launch.Agent; role.ReplacePrompt {
+		params.BaseInstructions = role.Prompt
+	} else {
+		params.DeveloperInstructions = role.Prompt
+	}
+	if p.HasTool(agents.ToolContactSupervisor) {
+		params.DynamicTools = []dynamicTool{{"function", agents.ToolContactSupervisor, child.SupervisorDescription, child.SupervisorSchema()}}
+	}
+	p.must("thread/start", params, p.opened)
+}
+
+func (p *protocol) takeUp(method string, params threadParams) {
+	p.call(method, params, func(result result, err *rpcError) {
+		switch {
+		case err == nil:
+			p.opened(result)
+		case strings.Contains(err.Message, "no rollout found"):
+			p.Reopen("")
+		case params.LastTurnID != "":
+			// Codex does not end a fork at a turn that is in progress.
+			params.LastTurnID = ""
+			p.takeUp(method, params)
+		default:
+			p.Check(p.Errorf("refused %s: %s", method, err.Message))
+		}
+	})
+}
+
+func (p *protocol) opened(thread result) {
+	p.thread, p.model, p.provider = thread.Thread.ID, thread.Model, thread.ModelProvider
+	if p.from.Handle == "" || p.from.Fork || p.Pending() == 0 {
+		p.Ready()
+		return
+	}
+	// A runner that died may have handed over messages whose receipts it never wrote.
+	p.call("thread/items/list", struct {
+		ThreadID  string `json:"threadId"`
+		Limit     int    `json:"limit"`
+		Direction string `json:"sortDirection"`
+	}{p.thread, 8, "desc"}, func(latest result, _ *rpcError) {
+		for _, entry := range latest.Data {
+			if ids := p.messageIDs(entry.Item.ClientID); len(ids) > 0 {
+				p.Joined(ids...)
+			}
+		}
+		p.Ready()
+	})
+}
+
+// clientID names a batch by its run and its messages, which Codex keeps with it.
+func (p *protocol) clientID(batch child.Batch) string {
+	if len(batch.IDs) == 0 {
+		return ""
+	}
+	return p.Spec.Launch.ID + ":" + strings.Join(batch.IDs, ",")
+}
+
+func (p *protocol) messageIDs(clientID string) []string {
+	if ids, ours := strings.CutPrefix(clientID, p.Spec.Launch.ID+":"); ours {
+		return strings.Split(ids, ",")
+	}
+	return nil
+}

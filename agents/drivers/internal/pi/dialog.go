@@ -1,0 +1,75 @@
+package pi
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+
+	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/agents/drivers/internal/child"
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
+)
+
+// dialog serves a signal of our extension, or declines a dialog of one of the user's.
+func (p *protocol) dialog(request event) {
+	text, ours := strings.CutPrefix(cmp.Or(request.Title, child.Decode[string](request.Message)), "muster:")
+	if !ours {
+		switch request.Method {
+		case "select", "confirm", "input", "editor":
+			p.Notice(artifacts.NoticeWarning, "an extension of pi asked, and was declined: "+request.Title)
+			p.Send(command{Type: "extension_ui_response", ID: request.ID, Cancelled: true})
+		}
+		return
+	}
+	answer := func(ok bool, text string) {
+		value, err := json.Marshal(struct {
+			OK   bool   `json:"ok"`
+			Text string `json:"text"`
+		}{ok, text})
+		p.Check(err)
+		p.Send(command{Type: "extension_ui_response", ID: request.ID, Value: string(value)})
+	}
+	signal := child.Decode[signal]([]byte(text))
+	switch {
+	case signal.Kind == "response":
+		p.response = signal
+	case p.Cutting():
+		answer(false, "The call was cut.")
+	case signal.Kind == "request":
+		p.subscription, p.response.Status, p.response.RetryAfter = signal.Subscription, 0, ""
+		p.Requested(p.handle(signal.Leaf))
+		answer(true, "")
+	case signal.Kind == "permit":
+		p.Mark(p.handle(signal.Leaf))
+		p.Permit(request.ID, toolCall(signal.Call, signal.Tool, signal.Args), config.Allow, func(verdict agents.Verdict) {
+			answer(verdict.Allowed, verdict.Reason)
+		})
+	case signal.Kind == "contact":
+		p.Contact(request.ID, child.ContactCall(signal.Call, signal.Args), func(text string, failed bool) {
+			answer(!failed, text)
+		})
+	default:
+		p.pause(signal, func() { answer(true, "") })
+	}
+}
+
+// pause hands over the steers while pi waits between two model calls, so that none races the turn's end.
+func (p *protocol) pause(signal signal, goOn func()) {
+	if p.last.StopReason == "error" || p.last.StopReason == "aborted" {
+		goOn()
+		return
+	}
+	p.Mark(p.handle(signal.Leaf))
+	batch, ok := p.Take()
+	if !ok {
+		goOn()
+		return
+	}
+	p.prompt(batch, func(response event) {
+		if !response.Success || response.Data.Disposition == "handled" {
+			p.prompts = nil // it stays pending, and begins the next turn
+		}
+		goOn()
+	})
+}

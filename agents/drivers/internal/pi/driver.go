@@ -1,0 +1,143 @@
+// Package pi drives the pi coding agent in its RPC mode.
+package pi
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	_ "embed" // for the extension
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/agents/drivers/internal/child"
+	"github.com/agent-muster/muster/config"
+)
+
+//go:embed extension.mjs
+var extension string
+
+const sessionFile = "pi.jsonl"
+
+// CLI describes the program.
+func CLI() child.CLI {
+	return child.CLI{
+		Name: "pi", Package: "@earendil-works/pi-coding-agent", Oldest: "1.10.0",
+		Login: "to sign in, start pi and type /login",
+	}
+}
+
+// New returns the driver.
+func New() agents.Driver { return driver{} }
+
+type driver struct{}
+
+func (driver) Abilities() agents.Abilities { return agents.Abilities{} }
+
+func (driver) Check(ctx context.Context, spec agents.Spec) error { return CLI().Check(ctx, spec) }
+
+func (driver) Open(ctx context.Context, spec agents.Spec, host agents.Host) (agents.Conversation, error) {
+	return child.Open(ctx, CLI(), dial, spec, host)
+}
+
+func (p *protocol) Command(env config.Env) ([]string, config.Env) {
+	launch := p.Spec.Launch
+	args := append([]string{"--mode", "rpc", "--no-approve", "--extension", p.writeExtension()}, p.sessionArgs()...)
+	if launch.Agent.Prompt != "" {
+		flag := "--append-system-prompt"
+		if launch.Agent.ReplacePrompt {
+			flag = "--system-prompt"
+		}
+		args = append(args, flag, p.WriteFile("role.md", []byte(launch.Agent.Prompt)))
+	}
+	if launch.Agent.SkipProjectContext {
+		args = append(args, "--no-context-files")
+	}
+	if launch.Model != "" {
+		args = append(args, "--model", launch.Model)
+	}
+	if launch.Thinking != "" {
+		args = append(args, "--thinking", launch.Thinking)
+	}
+	// pi's tools have our names. A list keeps the tools of MCP servers, so those are turned off.
+	switch tools := launch.Agent.Tools; {
+	case tools == nil:
+	case len(tools) == 0:
+		args = append(args, "--no-mcp", "--no-tools")
+	default:
+		args = append(args, "--no-mcp", "--tools", strings.Join(tools, ","))
+	}
+	return args, env
+}
+
+func (p *protocol) writeExtension() string {
+	source := extension
+	if p.HasTool(agents.ToolContactSupervisor) {
+		tool, err := json.Marshal(struct {
+			Description string          `json:"description"`
+			Parameters  json.RawMessage `json:"parameters"`
+		}{child.SupervisorDescription, child.SupervisorSchema()})
+		p.Check(err)
+		source = strings.Replace(source, "const supervisor = null", "const supervisor = "+string(tool), 1)
+	}
+	return p.WriteFile("muster.mjs", []byte(source))
+}
+
+// A handle is "LEAF@FILE": the session file, and the id of its last entry at the time.
+func (p *protocol) handle(leaf string) string { return leaf + "@" + p.file }
+
+// sessionArgs prepares the session file, and returns the arguments that name it.
+func (p *protocol) sessionArgs() []string {
+	if p.from.Handle == "" {
+		return []string{"--session", p.WriteFile(sessionFile, nil)}
+	}
+	leaf, file, _ := strings.Cut(p.from.Handle, "@")
+	if !p.from.Fork {
+		// The run's directory may have moved since the handle was recorded.
+		file = filepath.Join(p.Spec.Dir, filepath.Base(file))
+	}
+	info, err := os.Stat(file)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0:
+		p.Reopen("")
+		return nil
+	case !p.from.Fork:
+		return []string{"--session", file}
+	}
+	entries, err := readThrough(file, leaf)
+	if err != nil {
+		p.Check(fmt.Errorf("read the conversation to fork: %w", err))
+	}
+	p.forkSource = p.WriteFile("source.txt", entries)
+	return []string{"--fork", p.forkSource, "--session-dir", p.Spec.Dir}
+}
+
+// readThrough returns a session file up to and including an entry, which leaves out what its run has
+// done since it was forked.
+func readThrough(path, leaf string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	var entries bytes.Buffer
+	for reader := bufio.NewReader(file); ; {
+		line, err := reader.ReadBytes('\n')
+		if errors.Is(err, io.EOF) {
+			return entries.Bytes(), nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		entries.Write(line)
+		if child.Decode[struct{ ID string }](line).ID == leaf {
+			return entries.Bytes(), nil
+		}
+	}
+}

@@ -1,0 +1,57 @@
+// @ts-check
+// muster's extension for pi. It reaches the driver through pi's dialogs, which RPC mode passes on.
+
+/** @typedef {import("@earendil-works/pi-coding-agent").ExtensionAPI} ExtensionAPI */
+/** @typedef {import("@earendil-works/pi-coding-agent").ExtensionContext} ExtensionContext */
+/** @typedef {{kind: string, call?: string, tool?: string, args?: unknown, status?: number, retryAfter?: string, subscription?: boolean}} Signal */
+/** @typedef {{ok: boolean, text: string}} Answer */
+
+/** The driver puts the description and schema of contact_supervisor here.
+ * @type {{description: string, parameters: any} | null} */
+const supervisor = null;
+
+/** @param {ExtensionContext} ctx @param {Signal} signal @returns {string} */
+function encode(ctx, signal) {
+  return "muster:" + JSON.stringify({ ...signal, leaf: ctx.sessionManager.getLeafId() });
+}
+
+/** Waits for the driver's answer. An interrupt gives a refusal.
+ * @param {ExtensionContext} ctx @param {Signal} signal @returns {Promise<Answer>} */
+async function ask(ctx, signal) {
+  const answer = await ctx.ui.input(encode(ctx, signal), undefined, { signal: ctx.signal });
+  return answer ? JSON.parse(answer) : { ok: false, text: "The call was cut." };
+}
+
+/** @param {ExtensionAPI} pi @returns {void} */
+export default function (pi) {
+  pi.on("before_provider_request", async (_event, ctx) => {
+    const subscription = Boolean(ctx.model && ctx.modelRegistry.isUsingOAuth(ctx.model));
+    await ask(ctx, { kind: "request", subscription });
+  });
+
+  pi.on("after_provider_response", (event, ctx) => {
+    ctx.ui.notify(encode(ctx, { kind: "response", status: event.status, retryAfter: event.headers["retry-after"] }));
+  });
+
+  pi.on("tool_call", async (event, ctx) => {
+    const answer = await ask(ctx, { kind: "permit", call: event.toolCallId, tool: event.toolName, args: event.input });
+    return answer.ok ? undefined : { block: true, reason: answer.text };
+  });
+
+  pi.on("turn_end", async (_event, ctx) => {
+    await ask(ctx, { kind: "pause" });
+  });
+
+  if (supervisor) {
+    pi.registerTool({
+      name: "contact_supervisor",
+      label: "Contact supervisor",
+      ...supervisor,
+      async execute(call, args, _signal, _onUpdate, ctx) {
+        const answer = await ask(ctx, { kind: "contact", call, args });
+        if (!answer.ok) throw new Error(answer.text);
+        return { content: [{ type: "text", text: answer.text }], details: undefined };
+      },
+    });
+  }
+}
