@@ -1,0 +1,205 @@
+// Package keeper runs a run's commands under a small process that ends them all when the run comes to
+// rest, or when its runner dies in any way.
+package keeper
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/runtime/internal/keeper/entry"
+)
+
+// ErrGone is returned once the keeper's process has ended.
+var ErrGone = errors.New("the keeper of the run's processes was killed")
+
+// Keeper is the runner's end of a keeper. It is safe for concurrent use.
+type Keeper struct {
+	socket int
+	// gone is closed when the keeper has exited.
+	gone chan struct{}
+
+	sending sync.Mutex
+	closed  bool
+
+	mu       sync.Mutex
+	count    int
+	programs map[string]*program
+}
+
+// Self returns a command that runs this binary in a session of its own, with argv as given.
+func Self(argv ...string) *exec.Cmd {
+	return &exec.Cmd{Path: entry.Executable(), Args: argv, Dir: "/", SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
+}
+
+// Rename sets the name that top shows for this process.
+func Rename(name string) { entry.Rename(name) }
+
+// Start starts a keeper, which first waits for the one that holds lockFile to finish. If this process
+// dies before Close, the keeper ends its processes and then runs this binary with the argv mourner.
+func Start(lockFile string, mourner []string) (*Keeper, error) {
+	// macOS cannot make the pair close on exec at once.
+	syscall.ForkLock.RLock()
+	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err == nil {
+		syscall.CloseOnExec(pair[0])
+		syscall.CloseOnExec(pair[1])
+	}
+	syscall.ForkLock.RUnlock()
+	if err != nil {
+		return nil, fmt.Errorf("start the keeper: %w", err)
+	}
+	theirs := os.NewFile(uintptr(pair[1]), "keeper")
+	defer theirs.Close()
+	command := Self(slices.Concat([]string{entry.Name, lockFile}, mourner)...)
+	command.ExtraFiles = []*os.File{theirs}
+	if err := command.Start(); err != nil {
+		_ = syscall.Close(pair[0])
+		return nil, fmt.Errorf("start the keeper: %w", err)
+	}
+	k := &Keeper{socket: pair[0], gone: make(chan struct{}), programs: map[string]*program{}}
+	go func() {
+		defer close(k.gone)
+		k.listen()
+		_ = command.Wait() // How it ended changes nothing.
+	}()
+	return k, nil
+}
+
+// Gone is closed when the keeper has exited.
+func (k *Keeper) Gone() <-chan struct{} { return k.gone }
+
+func (k *Keeper) listen() {
+	for {
+		message, _, err := entry.Receive(k.socket)
+		if err != nil || len(message) != 3 {
+			break
+		}
+		value, _ := strconv.Atoi(message[2]) // The keeper wrote it.
+		k.mu.Lock()
+		p := k.programs[message[1]]
+		if message[0] != entry.Started {
+			delete(k.programs, message[1])
+		}
+		k.mu.Unlock()
+		switch message[0] {
+		case entry.Started:
+			p.pid = value
+			p.started <- nil
+		case entry.Refused:
+			p.started <- syscall.Errno(value)
+		case entry.Exited, entry.Cleared:
+			p.code = value
+			close(p.done)
+		}
+	}
+	// Someone killed the keeper. The groups of the programs that it ran are all that is left to go by.
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for number, p := range k.programs {
+		if p.pid != 0 {
+			_ = syscall.Kill(-p.pid, syscall.SIGKILL) // It may have just ended.
+			p.code = 128 + int(syscall.SIGKILL)
+			close(p.done)
+		}
+		delete(k.programs, number)
+	}
+}
+
+func (k *Keeper) newProgram() *program {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.count++
+	p := &program{keeper: k, number: strconv.Itoa(k.count), started: make(chan error, 1), done: make(chan struct{})}
+	k.programs[p.number] = p
+	return p
+}
+
+func (k *Keeper) send(files []int, fields ...string) error {
+	k.sending.Lock()
+	defer k.sending.Unlock()
+	if k.closed || entry.Send(k.socket, fields, files) != nil {
+		return ErrGone
+	}
+	return nil
+}
+
+// Run starts a program under the keeper.
+func (k *Keeper) Run(spec agents.Program) (agents.Process, error) {
+	fields := slices.Concat([]string{spec.Path, spec.Dir, strconv.Itoa(len(spec.Args))}, spec.Args, spec.Env)
+	if slices.ContainsFunc(fields, func(field string) bool { return strings.ContainsRune(field, 0) }) {
+		return nil, fmt.Errorf("start %s: an argument holds a NUL character", spec.Path)
+	}
+	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer null.Close()
+	var files []int
+	for _, file := range []*os.File{spec.Stdin, spec.Stdout, spec.Stderr} {
+		if file == nil {
+			file = null
+		}
+		files = append(files, int(file.Fd()))
+	}
+
+	p := k.newProgram()
+	if err := k.send(files, append([]string{entry.Start, p.number}, fields...)...); err != nil {
+		return nil, err
+	}
+	select {
+	case err = <-p.started:
+	case <-k.gone:
+		err = ErrGone
+	}
+	if err != nil {
+		return nil, fmt.Errorf("start %s in %s: %w", spec.Path, spec.Dir, err)
+	}
+	return p, nil
+}
+
+// Clear ends every process under the keeper, and returns once they are gone.
+func (k *Keeper) Clear() {
+	p := k.newProgram()
+	if k.send(nil, entry.Clear, p.number) == nil {
+		select {
+		case <-p.done:
+		case <-k.gone:
+		}
+	}
+}
+
+// Close ends the keeper and what is left under it.
+func (k *Keeper) Close() {
+	_ = k.send(nil, entry.Leave, "") // One that is gone need not be told.
+	<-k.gone
+	k.sending.Lock()
+	defer k.sending.Unlock()
+	if !k.closed {
+		k.closed = true
+		_ = syscall.Close(k.socket)
+	}
+}
+
+type program struct {
+	keeper  *Keeper
+	number  string
+	started chan error
+	done    chan struct{}
+	// Only listen uses pid. It sets code before it closes done.
+	pid, code int
+}
+
+func (p *program) Done() <-chan struct{} { return p.done }
+func (p *program) ExitCode() int         { return p.code }
+
+// With the keeper gone, listen has killed the program, so neither of these needs its error.
+func (p *program) Terminate() { _ = p.keeper.send(nil, entry.Terminate, p.number) }
+func (p *program) Kill()      { _ = p.keeper.send(nil, entry.Kill, p.number) }

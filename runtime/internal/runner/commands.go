@@ -1,0 +1,193 @@
+package runner
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agent-muster/muster/artifacts"
+)
+
+// Refusal says why a verb cannot act on a run as it stands, or returns nil.
+func Refusal(run artifacts.Run, verb artifacts.Verb) error {
+	switch state := run.State; {
+	case state == artifacts.Unreadable:
+		return fmt.Errorf("run %s cannot be used: %w", run.ID, run.Error)
+	case slices.Contains(run.Unsupported, string(verb)):
+		return fmt.Errorf("run %s is on the %s driver, which cannot %s; it can be stopped, and its task run again", run.ID, run.Driver, verb)
+	case verb == artifacts.Fork:
+		return nil
+	case state == artifacts.Stopped:
+		return fmt.Errorf("run %s is stopped; to go on from its conversation: muster fork %[1]s", run.ID)
+	case verb == artifacts.Steer && state.Ended():
+		return fmt.Errorf("run %s has ended as %s; to go on with this text: muster resume %[1]s TEXT", run.ID, state)
+	case verb == artifacts.Park && state == artifacts.Parked:
+		return fmt.Errorf("run %s is parked already", run.ID)
+	case (verb == artifacts.Park || verb == artifacts.Stop) && state.Ended():
+		return fmt.Errorf("run %s has ended as %s, so there is nothing to %s", run.ID, state, verb)
+	case verb == artifacts.Resume && state.Live():
+		return fmt.Errorf("run %s is %s already; to tell it something: muster steer %[1]s TEXT", run.ID, state)
+	case verb == artifacts.Reply && len(run.Requests) == 0:
+		return fmt.Errorf("run %s has no open request; to list the open ones: muster requests", run.ID)
+	}
+	return nil
+}
+
+// effect is what a command does to a run.
+type effect struct {
+	// events hold the command's receipt.
+	events []artifacts.Event
+	// rest, if set, is a state to bring the run to before the events are written.
+	rest *artifacts.StateChange
+	// cuts is set if the current reply or tool must be cut.
+	cuts bool
+	// wakes is set if the events queue a run that was at rest, so that it needs a runner.
+	wakes bool
+	// refusal is why the command failed.
+	refusal error
+}
+
+// Preview says why a command would fail on a run as it stands, or else whether it would wake the run.
+func Preview(status artifacts.Status, command artifacts.Command) (wakes bool, refusal error) {
+	effect := decide(status, command)
+	return effect.wakes, effect.refusal
+}
+
+// decide is the one rule for what a command does, whether or not the run has a runner.
+func decide(status artifacts.Status, command artifacts.Command) effect {
+	if slices.Contains(status.Commands, command.ID) {
+		return effect{}
+	}
+	if command.Format > artifacts.Format {
+		return refuse(command, errUnknownCommand)
+	}
+	if IsMoot(status.Run, command.Verb) {
+		return effect{events: receipt(command, artifacts.ReceiptDelivered, "it was "+string(status.Run.State)+" already")}
+	}
+	if command.Verb == artifacts.Reply {
+		return decideReply(status, command)
+	}
+	if err := Refusal(status.Run, command.Verb); err != nil {
+		return refuse(command, err)
+	}
+	delivered := receipt(command, artifacts.ReceiptDelivered, "")
+	switch command.Verb {
+	case artifacts.Steer:
+		return decideSteer(status.Run, command)
+	case artifacts.Retarget:
+		message := artifacts.Message{ID: command.ID, Origin: artifacts.FromRetarget, Mode: artifacts.ModeNow, Text: command.Text}
+		return waking(status.Run, effect{events: []artifacts.Event{Queue(message)}, cuts: true})
+	case artifacts.Resume:
+		return waking(status.Run, effect{events: slices.Concat(resumeEvents(command), delivered)})
+	case artifacts.Park:
+		return effect{rest: &artifacts.StateChange{To: artifacts.Parked}, events: delivered}
+	case artifacts.Stop:
+		return effect{rest: &artifacts.StateChange{To: artifacts.Stopped}, events: delivered}
+	default:
+		return refuse(command, errUnknownCommand)
+	}
+}
+
+var errUnknownCommand = errors.New("the run's owner is an older muster, which does not know this command; park the run, resume it, and try again")
+
+// IsMoot reports whether a run is where the verb would bring it. That is a success, so that a script
+// may stop a run that is just ending.
+func IsMoot(run artifacts.Run, verb artifacts.Verb) bool {
+	return verb == artifacts.Stop && run.State.Ended() || verb == artifacts.Park && run.State == artifacts.Parked
+}
+
+func decideSteer(run artifacts.Run, command artifacts.Command) effect {
+	switch command.Mode {
+	case artifacts.ModeSteer, artifacts.ModeFollowUp, artifacts.ModeNow:
+	default:
+		return refuse(command, errUnknownCommand)
+	}
+	if slices.Contains(run.Unsupported, string(command.Mode)) {
+		return refuse(command, fmt.Errorf("run %s is on the %s driver, which cannot steer with the mode %s", run.ID, run.Driver, command.Mode))
+	}
+	message := artifacts.Message{ID: command.ID, Origin: artifacts.FromSteer, Mode: command.Mode, Text: command.Text}
+	return effect{events: []artifacts.Event{Queue(message)}, cuts: command.Mode == artifacts.ModeNow}
+}
+
+func resumeEvents(command artifacts.Command) []artifacts.Event {
+	var events []artifacts.Event
+	if command.Model != nil {
+		events = append(events, artifacts.Event{Model: command.Model})
+	}
+	if command.Text != "" {
+		message := artifacts.Message{ID: command.ID + "-text", Origin: artifacts.FromSteer, Mode: artifacts.ModeSteer, Text: command.Text}
+		events = append(events, Queue(message))
+	}
+	return events
+}
+
+func decideReply(status artifacts.Status, command artifacts.Command) effect {
+	at := slices.IndexFunc(status.Run.Requests, func(request artifacts.Request) bool { return request.ID == command.Request })
+	if at < 0 {
+		return refuse(command, fmt.Errorf("request %s was answered already, or withdrawn, so your reply was not used", command.Request))
+	}
+	text := command.Text
+	if status.Run.Requests[at].Kind == artifacts.Approval {
+		word, reason := splitApproval(text)
+		if word != artifacts.Allow && word != artifacts.Always && word != artifacts.Deny {
+			return refuse(command, fmt.Errorf("request %s is an approval; reply with allow, always or deny, which a reason may follow", command.Request))
+		}
+		if text = word; word == artifacts.Deny && reason != "" {
+			text += " " + reason
+		}
+	}
+	answer := artifacts.Event{Answer: &artifacts.Answer{Request: command.Request, Text: text}}
+	return waking(status.Run, effect{events: append([]artifacts.Event{answer}, receipt(command, artifacts.ReceiptDelivered, "")...)})
+}
+
+// splitApproval reads "deny: too risky" and "Deny, too risky" alike.
+func splitApproval(text string) (word, reason string) {
+	const separators = " \t\r\n:,."
+	text = strings.TrimSpace(text)
+	end := strings.IndexAny(text+" ", separators)
+	return strings.ToLower(text[:end]), strings.TrimLeft(text[end:], separators)
+}
+
+// waking adds the start of a run at rest to an effect.
+func waking(run artifacts.Run, e effect) effect {
+	if !run.State.Live() {
+		e.wakes = true
+		e.events = slices.Insert(e.events, 0, artifacts.Event{State: &artifacts.StateChange{To: artifacts.Queued}})
+	}
+	return e
+}
+
+func refuse(command artifacts.Command, why error) effect {
+	events := receipt(command, artifacts.ReceiptFailed, why.Error())
+	if command.Verb == artifacts.Steer {
+		events[0].Receipt.Message = &artifacts.Message{ID: command.ID, Origin: artifacts.FromSteer, Mode: command.Mode, Text: command.Text}
+	}
+	return effect{events: events, refusal: why}
+}
+
+func receipt(command artifacts.Command, state artifacts.ReceiptState, reason string) []artifacts.Event {
+	return []artifacts.Event{{Receipt: &artifacts.Receipt{ID: command.ID, Verb: command.Verb, State: state, Reason: reason}}}
+}
+
+func messageReceipt(message artifacts.Message, state artifacts.ReceiptState, reason string) artifacts.Event {
+	receipt := artifacts.Receipt{ID: message.ID, State: state, Reason: reason, Message: &message}
+	switch message.Origin {
+	case artifacts.FromSteer:
+		receipt.Verb = artifacts.Steer
+	case artifacts.FromRetarget:
+		receipt.Verb = artifacts.Retarget
+	case artifacts.FromTask, artifacts.FromMuster:
+	}
+	return artifacts.Event{Receipt: &receipt}
+}
+
+// Queue returns the event that queues a message for the agent.
+func Queue(message artifacts.Message) artifacts.Event {
+	return messageReceipt(message, artifacts.ReceiptQueued, "")
+}
+
+// say returns the event that queues the runtime's own word to an agent.
+func say(text string) artifacts.Event {
+	return Queue(artifacts.Message{ID: artifacts.NewCommandID(), Origin: artifacts.FromMuster, Mode: artifacts.ModeSteer, Text: text})
+}

@@ -1,0 +1,105 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime/internal/keeper"
+	"github.com/agent-muster/muster/runtime/internal/slots"
+)
+
+// A helper is this binary under another argv[0]. Unlike a variable in the environment, that is not
+// inherited by the commands of an agent, which may run muster themselves.
+const (
+	runnerName = "muster-runner"
+	// A mourner is what a keeper becomes when its runner dies. It records the run as lost.
+	mournerName = "muster-mourner"
+)
+
+// The descriptors that a runner inherits.
+const (
+	lockDescriptor   = 3
+	ticketDescriptor = 4
+)
+
+// The runner's files in a run's directory.
+const (
+	// crashFile is the runner's standard error, which holds its last words if it panics.
+	crashFile  = "runner.log"
+	keeperFile = "keeper.lock"
+	driverDir  = "driver"
+)
+
+func (s Site) helperArgs(name, id string) []string {
+	return []string{name, id, s.Paths.State, s.Paths.Config, s.Paths.Home}
+}
+
+// ServeHelper does the work of the helper that args name. It reports false if they name none.
+func ServeHelper(args []string, env config.Env) (served bool, err error) {
+	if len(args) < 5 || args[0] != runnerName && args[0] != mournerName {
+		return false, nil
+	}
+	id, site := args[1], NewSite(config.Paths{State: args[2], Config: args[3], Home: args[4]}, env)
+	if args[0] == mournerName {
+		site.settleSoon(id)
+		return true, nil
+	}
+	number, err := strconv.Atoi(args[len(args)-1])
+	if err != nil {
+		return true, fmt.Errorf("%s is started by muster itself: %w", runnerName, err)
+	}
+	return true, site.serve(id, inherit(lockDescriptor), &slots.Ticket{Number: number, File: inherit(ticketDescriptor)})
+}
+
+func inherit(descriptor int) *os.File {
+	syscall.CloseOnExec(descriptor)
+	return os.NewFile(uintptr(descriptor), "lock")
+}
+
+// serve is the life of a runner.
+func (s Site) serve(id string, lock *os.File, ticket *slots.Ticket) error {
+	keeper.Rename(runnerName)
+	ctx, cancel := context.WithCancelCause(context.Background())
+	defer cancel(nil)
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	go func() {
+		cancel(parked(artifacts.CodeRunner, fmt.Sprintf("its runner was told to end (%v); to go on: muster resume %s", <-signals, id)))
+	}()
+
+	owner, err := s.Store.Adopt(id, lock)
+	if err != nil {
+		return err
+	}
+	err = newRun(s, owner, ticket).serve(ctx)
+	crashes := filepath.Join(owner.Dir(), crashFile)
+	if info, statErr := os.Stat(crashes); err == nil && statErr == nil && info.Size() == 0 {
+		_ = os.Remove(crashes) // An empty file that stays does no harm.
+	}
+	owner.Release()
+	// A command may have come after the last look, from a sender that has died since.
+	if len(s.Store.Inbox(id)) > 0 {
+		s.settleSoon(id)
+	}
+	return err
+}
+
+// settleSoon settles a run whose lock may be held a moment longer, by a probe or a dying process. If
+// it is held for good, its owner does the settling.
+func (s Site) settleSoon(id string) {
+	for pause := time.Millisecond; pause < time.Second; pause *= 2 {
+		if !errors.Is(s.Settle(context.Background(), id, ""), artifacts.ErrOwned) {
+			return
+		}
+		time.Sleep(pause)
+	}
+}

@@ -1,0 +1,57 @@
+package runner
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/artifacts"
+)
+
+// A run is its driver's host. The methods are described on the interface.
+var _ agents.Host = (*run)(nil)
+
+func (r *run) Record(events ...artifacts.Event) error {
+	r.Progress()
+	return r.journal.record(events...)
+}
+
+func (r *run) History() iter.Seq2[artifacts.Event, error] { return r.site.Store.Events(r.id) }
+
+func (r *run) Progress() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.lastProgress = time.Now()
+}
+
+func (r *run) Pending() []artifacts.Message {
+	pending := r.journal.status().Pending
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(pending), func(message artifacts.Message) bool {
+		return message.Mode == artifacts.ModeFollowUp && !slices.Contains(r.released, message.ID)
+	})
+}
+
+func (r *run) Steered() <-chan struct{} { return r.steered }
+
+func (r *run) Delivered(ids ...string) error {
+	return r.journal.update(func(status artifacts.Status) []artifacts.Event {
+		var events []artifacts.Event
+		for _, message := range status.Pending {
+			if slices.Contains(ids, message.ID) {
+				events = append(events, messageReceipt(message, artifacts.ReceiptDelivered, ""))
+			}
+		}
+		return events
+	})
+}
+
+func (r *run) BeforeCall(ctx context.Context) error {
+	r.Progress()
+	return ctx.Err()
+}
+
+func (r *run) Start(program agents.Program) (agents.Process, error) { return r.keeper.Run(program) }

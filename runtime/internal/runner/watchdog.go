@@ -1,0 +1,90 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/artifacts"
+)
+
+// never is a wait that no limit ends.
+const never = 1000 * time.Hour
+
+// watch enforces the run's time limits until ctx ends. It measures with the monotonic clock, which
+// stands still while a laptop sleeps and does not follow a change of the date.
+func (r *run) watch(ctx context.Context) {
+	status := r.journal.status()
+	worked := status.Run.WorkedAt(status.LastEvent) - status.TimedFrom
+	timer := time.NewTimer(never)
+	defer timer.Stop()
+	for {
+		status, changed := r.journal.watch()
+		began, wait := time.Now(), never
+		working := !status.Run.WorkingSince.IsZero()
+		if working {
+			wait = min(r.checkTimeout(status, worked), r.checkSilence(status))
+		}
+		timer.Reset(wait)
+		select {
+		case <-ctx.Done():
+			return
+		case <-changed:
+		case <-timer.C:
+		}
+		if working {
+			worked += time.Since(began)
+		} else {
+			r.Progress() // A wait for a reply or for a slot is not silence.
+		}
+	}
+}
+
+// checkTimeout ends a run that has worked for too long, or returns how long it has left.
+func (r *run) checkTimeout(status artifacts.Status, worked time.Duration) time.Duration {
+	timeout := status.Launch.Timeout
+	if timeout == 0 {
+		return never
+	} else if worked < timeout {
+		return timeout - worked
+	}
+	r.halt(&artifacts.Error{Code: artifacts.CodeTimeout, Message: fmt.Sprintf(
+		"it worked for its whole timeout of %v; to give it as long again: muster resume %s", timeout, r.id)})
+	return never
+}
+
+// checkSilence cuts a stream that has been silent for too long, and marks the run if a tool has. It
+// returns when to look again.
+func (r *run) checkSilence(status artifacts.Status) time.Duration {
+	limits := r.settings.Limits
+	// A driver that cannot cut a reply has no stream to retry: all that it does is one long call.
+	inTool := len(status.OpenCalls) > 0 || slices.Contains(status.Launch.Unsupported, string(artifacts.ModeNow))
+	limit := limits.IdleTimeout
+	if inTool {
+		limit = limits.StallAfter
+	}
+	if limit == 0 || status.Stalled {
+		return never
+	}
+	r.mu.Lock()
+	inTurn, silent := r.cutTurn != nil, time.Since(r.lastProgress)
+	r.mu.Unlock()
+	switch {
+	case !inTurn:
+	case silent < limit:
+		return limit - silent
+	case inTool:
+		stall := artifacts.Stall{Reason: fmt.Sprintf("silent for %v: %s", limit, status.Run.Activity)}
+		_ = r.journal.update(func(now artifacts.Status) []artifacts.Event { // The journal halts the run on an error.
+			if now.Run.Seq != status.Run.Seq {
+				return nil
+			}
+			return []artifacts.Event{{Stall: &stall}}
+		})
+	default:
+		r.cut(&agents.ProviderError{Failure: agents.Transient, Message: fmt.Sprintf("the model's stream was silent for %v (limits.idle_timeout)", limit)})
+	}
+	return limit
+}

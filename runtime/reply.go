@@ -1,0 +1,66 @@
+package runtime
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agent-muster/muster/artifacts"
+)
+
+// Reply answers a request, named by its id or by a run that has only one open. The first reply wins,
+// and a later one is an error. A run that is parked or lost is resumed.
+func (f *Fleet) Reply(ctx context.Context, request, text string) (artifacts.Receipt, error) {
+	text, err := checkText("reply", text)
+	if err != nil {
+		return artifacts.Receipt{}, err
+	}
+	status, request, err := f.findRequest(request)
+	if err != nil {
+		return artifacts.Receipt{}, err
+	}
+	return f.send(ctx, status, artifacts.Command{Verb: artifacts.Reply, Request: request, Text: text})
+}
+
+// findRequest returns an open request's id, with its run. An id is the run's, a dash and a number.
+func (f *Fleet) findRequest(ref string) (artifacts.Status, string, error) {
+	if id, _, ok := strings.Cut(ref, "-"); ok && f.site.Store.Has(id) {
+		status, err := f.site.Store.Load(id)
+		if err == nil && !slices.ContainsFunc(status.Run.Requests, func(open artifacts.Request) bool { return open.ID == ref }) {
+			err = f.whyClosed(id, ref)
+		}
+		return status, ref, err
+	}
+	status, err := f.load(ref)
+	if err != nil {
+		return status, "", errNoRequest(ref)
+	}
+	switch open := status.Run.Requests; len(open) {
+	case 0:
+		return status, "", Refusal(status.Run, artifacts.Reply)
+	case 1:
+		return status, open[0].ID, nil
+	default:
+		return status, "", fmt.Errorf("run %s has %d open requests; name one of those that muster requests lists", status.Run.ID, len(open))
+	}
+}
+
+func (f *Fleet) whyClosed(id, request string) error {
+	for event, err := range f.site.Store.Events(id) {
+		switch answer := event.Answer; {
+		case err != nil:
+			return err
+		case answer == nil || answer.Request != request:
+		case answer.Withdrawn:
+			return fmt.Errorf("request %s was withdrawn, so your reply was not used; muster status %s shows where its run stands", request, id)
+		default:
+			return fmt.Errorf("request %s was answered already, with %.200q, so your reply was not used; to add to that: muster steer %s TEXT", request, answer.Text, id)
+		}
+	}
+	return errNoRequest(request)
+}
+
+func errNoRequest(ref string) error {
+	return fmt.Errorf("there is no request %q; to list the open ones: muster requests", ref)
+}

@@ -1,0 +1,77 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime/internal/runner"
+)
+
+// ownerPatience is how long a command waits for an owner that holds the lock and does not answer.
+const ownerPatience = time.Minute
+
+// send gives a command to a run's owner, or acts as the owner if there is none. It returns the
+// command's first receipt, with an error if that is a failure. What would fail as the run stands is
+// refused before anything is written.
+func (f *Fleet) send(ctx context.Context, status artifacts.Status, command artifacts.Command) (artifacts.Receipt, error) {
+	id := status.Run.ID
+	command.ID = artifacts.NewCommandID()
+	wakes, err := runner.Preview(status, command)
+	if err == nil && wakes {
+		err = f.site.CheckWake(ctx, status, command)
+	}
+	if err != nil {
+		return artifacts.Receipt{}, err
+	}
+	sent, err := f.site.Store.Send(id, command)
+	if err != nil {
+		return artifacts.Receipt{}, err
+	}
+	defer sent.Close()
+
+	offset, began := status.Offset, time.Now()
+	for pause := time.Millisecond; ; pause = min(pause+pause/2, 25*time.Millisecond) {
+		settling := f.site.Settle(ctx, id, command.ID)
+		receipt, found, err := f.findReceipt(id, command.ID, &offset)
+		switch {
+		case settling != nil && !errors.Is(settling, artifacts.ErrOwned):
+			sent.Withdraw()
+			return receipt, settling
+		case err != nil:
+			return receipt, err
+		case found && receipt.State == artifacts.ReceiptFailed:
+			return receipt, errors.New(receipt.Reason)
+		case found:
+			return receipt, nil
+		case time.Since(began) > ownerPatience:
+			return receipt, fmt.Errorf("the runner of %s (pid %d) does not answer; the %s stays in its inbox, and takes effect if it goes on or is killed", id, status.Run.PID, command.Verb)
+		}
+		select {
+		case <-ctx.Done():
+			return receipt, fmt.Errorf("the %s stays in the inbox of run %s: %w", command.Verb, id, ctx.Err())
+		case <-time.After(pause):
+		}
+	}
+}
+
+// findReceipt reads a run's log on from *offset, up to a command's next receipt.
+func (f *Fleet) findReceipt(id, command string, offset *int64) (artifacts.Receipt, bool, error) {
+	for {
+		page, err := f.site.Store.EventsAfter(id, *offset)
+		if err != nil {
+			return artifacts.Receipt{}, false, err
+		}
+		*offset = page.End
+		for _, event := range page.Events {
+			if event.Receipt != nil && event.Receipt.ID == command {
+				return *event.Receipt, true, nil
+			}
+		}
+		if !page.More {
+			return artifacts.Receipt{}, false, nil
+		}
+	}
+}

@@ -1,0 +1,111 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/agent-muster/muster/artifacts"
+)
+
+// ErrNothingLive is returned by a Wait that names no run, if none is live.
+var ErrNothingLive = errors.New("no run is queued or running, so there is nothing to wait for")
+
+// WaitSpec says what to wait for.
+type WaitSpec struct {
+	// Refs names the runs. With none, they are those that are live when the wait starts.
+	Refs []string
+	// All waits for every one of them, not only for the first.
+	All bool
+	// Timeout ends the wait. Zero never does.
+	Timeout time.Duration
+}
+
+// WaitResult is how a wait ended.
+type WaitResult struct {
+	// Runs are those that are at rest or need attention, and Requests their open ones.
+	Runs     []artifacts.Run     `json:"runs"`
+	Requests []artifacts.Request `json:"requests"`
+	TimedOut bool                `json:"timed_out"`
+	// Pending are those that are still at work.
+	Pending []artifacts.Run `json:"pending"`
+}
+
+// Wait returns when the first of some runs is at rest, or all are, or one needs attention.
+func (f *Fleet) Wait(ctx context.Context, spec WaitSpec) (WaitResult, error) {
+	ids, err := f.waitedFor(spec.Refs)
+	if err != nil {
+		return WaitResult{}, err
+	}
+	var timeout <-chan time.Time
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	updates := f.watch(ctx, artifacts.WatchOptions{Runs: ids, Match: func(run artifacts.Run) bool { return slices.Contains(ids, run.ID) }})
+	runs := map[string]artifacts.Run{}
+	var result WaitResult
+	for {
+		select {
+		case <-timeout:
+			result.TimedOut = true
+			return result, nil
+		case update, open := <-updates:
+			if !open {
+				return result, ctx.Err()
+			}
+			if at := slices.IndexFunc(update.Gone, func(id string) bool { return slices.Contains(ids, id) }); at >= 0 {
+				return result, errDeleted(update.Gone[at])
+			}
+			for _, run := range update.Runs {
+				runs[run.ID] = run
+			}
+		}
+		var over bool
+		if result, over = judge(ids, runs, spec.All); over {
+			return result, nil
+		}
+		// The clock starts after the first look, so that a timeout always has runs to name.
+		if timeout == nil && spec.Timeout > 0 {
+			timeout = time.After(spec.Timeout)
+		}
+	}
+}
+
+func (f *Fleet) waitedFor(refs []string) ([]string, error) {
+	var ids []string
+	for _, ref := range refs {
+		id, err := f.resolve(ref)
+		if err != nil {
+			return nil, err
+		} else if !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+	}
+	if len(ids) > 0 {
+		return ids, nil
+	}
+	live, err := f.runsWhere(func(run artifacts.Run) bool { return run.State.Live() })
+	if err == nil && len(live) == 0 {
+		err = ErrNothingLive
+	}
+	for _, run := range live {
+		ids = append(ids, run.ID)
+	}
+	return ids, err
+}
+
+func judge(ids []string, runs map[string]artifacts.Run, all bool) (result WaitResult, over bool) {
+	result = WaitResult{Runs: []artifacts.Run{}, Pending: []artifacts.Run{}}
+	attention := false
+	for _, id := range ids {
+		run := runs[id]
+		if run.State.Live() && run.Attention == "" {
+			result.Pending = append(result.Pending, run)
+			continue
+		}
+		result.Runs = append(result.Runs, run)
+		attention = attention || run.State.Live()
+	}
+	result.Requests = requestsOf(result.Runs)
+	return result, attention || len(result.Pending) == 0 || !all && len(result.Runs) > 0
+}

@@ -1,0 +1,88 @@
+package runtime
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/agent-muster/muster/artifacts"
+)
+
+// Update is what has happened to the fleet since the last one.
+type Update = artifacts.Change
+
+// Watch reports the fleet at once, its older history soon after, and then each change, until ctx ends.
+func (f *Fleet) Watch(ctx context.Context) (<-chan Update, error) {
+	return f.watch(ctx, artifacts.WatchOptions{History: true}), nil
+}
+
+func (f *Fleet) watch(ctx context.Context, options artifacts.WatchOptions) <-chan Update {
+	// This covers a runner whose keeper died with it, as in a power cut.
+	options.Orphaned = func(id string) {
+		_ = f.site.Settle(ctx, id, "") // The run is shown as lost whether or not that can be recorded.
+	}
+	return f.site.Store.Watch(ctx, options)
+}
+
+// changesOf yields a run as it is, and again at each change. It ends only with an error.
+func (f *Fleet) changesOf(ctx context.Context, id string) iter.Seq2[artifacts.Run, error] {
+	return func(yield func(artifacts.Run, error) bool) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		for update := range f.watch(ctx, artifacts.WatchOptions{Runs: []string{id}, Match: func(run artifacts.Run) bool { return run.ID == id }}) {
+			if slices.Contains(update.Gone, id) {
+				yield(artifacts.Run{}, errDeleted(id))
+				return
+			}
+			for _, run := range update.Runs {
+				if !yield(run, nil) {
+					return
+				}
+			}
+		}
+		yield(artifacts.Run{}, ctx.Err())
+	}
+}
+
+func errDeleted(id string) error {
+	return fmt.Errorf("%w: the directory of %s was deleted", artifacts.ErrNoRun, id)
+}
+
+// Follow yields a run's events from the first, and then as they come, until the run is at rest.
+func (f *Fleet) Follow(ctx context.Context, ref string) iter.Seq2[artifacts.Event, error] {
+	return func(yield func(artifacts.Event, error) bool) {
+		id, err := f.resolve(ref)
+		if err != nil {
+			yield(artifacts.Event{}, err)
+			return
+		}
+		var offset int64
+		for run, err := range f.changesOf(ctx, id) {
+			for page := (artifacts.Page{More: true}); err == nil && page.More; offset = page.End {
+				page, err = f.EventsAfter(id, offset)
+				for _, event := range page.Events {
+					if !yield(event, nil) {
+						return
+					}
+				}
+			}
+			if err != nil {
+				yield(artifacts.Event{}, err)
+			}
+			if err != nil || !run.State.Live() {
+				return
+			}
+		}
+	}
+}
+
+// EventsAfter reads a page of a run's events from offset on. The first is at 0.
+func (f *Fleet) EventsAfter(id string, offset int64) (artifacts.Page, error) {
+	return f.site.Store.EventsAfter(id, offset)
+}
+
+// EventsBefore reads the page of a run's events that ends at offset, or the last page if offset is negative.
+func (f *Fleet) EventsBefore(id string, offset int64) (artifacts.Page, error) {
+	return f.site.Store.EventsBefore(id, offset)
+}
