@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"strings"
 	"sync"
 	"syscall"
@@ -91,6 +92,9 @@ func TestDemoLeavesNothingBehind(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			if name == "hang-up" && signal.Ignored(syscall.SIGHUP) {
+				t.Skip("the tests run under nohup, which muster would inherit")
+			}
 			tmp := t.TempDir()
 			term := startOnTerminal(t, tmp, "demo")
 			term.await("scripted model")

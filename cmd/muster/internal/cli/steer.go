@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
@@ -31,33 +32,35 @@ func steerCommand() command {
 				if err != nil {
 					return err
 				}
+				if receipt.State == artifacts.ReceiptQueued {
+					explainQueued(a, fleet, ref)
+				}
 				if *wait && receipt.State == artifacts.ReceiptQueued {
 					if receipt, err = fleet.AwaitReceipt(ctx, ref, receipt.ID); err != nil {
 						return a.explainInterrupt(ctx, err, ref)
 					}
 				}
-				if err := a.printReceipt(receipt, *asJSON); err != nil || receipt.State != artifacts.ReceiptQueued {
+				if err := a.printReceipt(receipt, *asJSON); err != nil {
 					return err
 				}
-				return explainQueued(a, fleet, ref, *wait)
+				if *wait && receipt.State == artifacts.ReceiptQueued {
+					return fmt.Errorf("run %s is at rest, so the message is still queued; to deliver it: muster resume %[1]s", ref)
+				}
+				return nil
 			})
 		},
 	}
 }
 
 // explainQueued tells of a message that will stay queued until the user does something.
-func explainQueued(a *app, fleet *runtime.Fleet, ref string, waited bool) error {
+func explainQueued(a *app, fleet *runtime.Fleet, ref string) {
 	run, err := fleet.Get(ref)
 	switch {
-	case err != nil:
-		return err
-	case waited || !run.State.Live():
+	case err != nil, run.State.Ended():
+		// The message was taken, and its receipt says all that is known.
+	case !run.State.Live():
 		a.notef("Run %s is %s, and gets the message when it goes on: muster resume %s", title(run), run.State, run.ID)
 	case len(run.Requests) > 0:
 		a.notef("Run %s waits for a reply, and gets the message after that: muster requests", title(run))
 	}
-	if waited {
-		return exitFailed
-	}
-	return nil
 }

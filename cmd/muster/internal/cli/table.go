@@ -51,7 +51,14 @@ func clip(line string, width int) string {
 	return line
 }
 
-// indent sets each line of a text in by two spaces.
+// indent sets each line of a text in by two spaces, unless it is empty.
 func indent(text string) string {
-	return "  " + strings.ReplaceAll(strings.TrimRight(plain.Text(text), "\n"), "\n", "\n  ")
+	var indented strings.Builder
+	for line := range strings.Lines(strings.TrimRight(plain.Text(text), "\n")) {
+		if line != "\n" {
+			indented.WriteString("  ")
+		}
+		indented.WriteString(line)
+	}
+	return indented.String()
 }

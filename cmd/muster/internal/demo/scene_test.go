@@ -78,12 +78,3 @@ func TestATaskFromThePickerKeepsToItsToolsAndToTheShop(t *testing.T) {
 		t.Errorf("in a folder that is not the shop it called %q", tools)
 	}
 }
-
-func TestTheFailingStoryDoesBetterWhenResumed(t *testing.T) {
-	c := begin(catalogueStory().task)
-	c.turn("ok")
-	var model performer
-	if first, second := model.reply(c.request), model.reply(c.request); !first.Length || len(second.Calls) == 0 {
-		t.Errorf("got %+v, then %+v", first, second)
-	}
-}

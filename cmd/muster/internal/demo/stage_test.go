@@ -1,0 +1,123 @@
+package demo
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime"
+)
+
+func TestMain(m *testing.M) {
+	runtime.ServeHelper()
+	os.Exit(m.Run())
+}
+
+// rehearsal is the demo's real fleet, for the turns that a play with no terminal does not take.
+type rehearsal struct {
+	*stage
+	t   *testing.T
+	ctx context.Context
+}
+
+func rehearse(t *testing.T, pace tempo) rehearsal {
+	t.Parallel()
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	t.Cleanup(cancel)
+	s, err := openStage(ctx, config.Env{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + t.TempDir()}, pace)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := s.close(ctx); err != nil {
+			t.Error(err)
+		}
+	})
+	return rehearsal{s, t, ctx}
+}
+
+func (r rehearsal) must(_ any, err error) {
+	r.t.Helper()
+	if err != nil {
+		r.t.Fatal(err)
+	}
+}
+
+// expect waits for a run, and checks its answer and how many of its calls failed.
+func (r rehearsal) expect(name, answer string, failedTools int) {
+	r.t.Helper()
+	result, err := r.fleet.Wait(r.ctx, runtime.WaitSpec{Refs: []string{name}})
+	r.must(nil, err)
+	if run := result.Runs[0]; !strings.Contains(run.Output, answer) || run.FailedTools != failedTools {
+		r.t.Fatalf("%s is %s with %q and %+v, want %q and %d failed calls", name, run.State, run.Output, run.ToolErrors, answer, failedTools)
+	}
+}
+
+func TestTheOtherAnswers(t *testing.T) {
+	r := rehearse(t, tempo{})
+	r.must(r.launch(r.ctx, cacheStory()))
+	r.must(r.launch(r.ctx, releaseStory()))
+	r.expect("cache", "", 0)
+	r.expect("release", "", 0)
+	r.must(r.fleet.Reply(r.ctx, "cache", "In memory"))
+	r.must(r.fleet.Reply(r.ctx, "release", "deny not on a Friday"))
+	r.expect("cache", "**in memory**", 0)
+
+	result, err := r.fleet.Wait(r.ctx, runtime.WaitSpec{Refs: []string{"release"}})
+	r.must(nil, err)
+	if got := result.Runs[0].Output; !strings.Contains(got, "not pushed") || !strings.Contains(got, "not on a Friday") {
+		t.Errorf("a denied release answered %q", got)
+	}
+}
+
+func TestTheFailedRunDoesBetterWhenResumed(t *testing.T) {
+	r := rehearse(t, tempo{})
+	r.must(r.launch(r.ctx, catalogueStory()))
+	r.expect("catalogue", "", 0)
+	r.must(r.fleet.Resume(r.ctx, "catalogue", runtime.ResumeSpec{}))
+	r.expect("catalogue", "CATALOGUE.md", 0)
+	r.must(os.Stat(filepath.Join(r.shop, "CATALOGUE.md")))
+}
+
+func TestEveryAgentOfThePickerGetsARun(t *testing.T) {
+	r := rehearse(t, tempo{})
+	offered, _, err := r.fleet.Agents(r.shop)
+	if err != nil || len(offered) == 0 {
+		t.Fatalf("got %v, %v", offered, err)
+	}
+	for _, agent := range offered {
+		r.must(r.launch(r.ctx, story{name: "my-" + agent.Name, agent: agent.Name, task: "Ship to 日本 (soon)"}))
+	}
+	for _, agent := range offered {
+		r.expect("my-"+agent.Name, "Ship to 日本", 0)
+	}
+}
+
+func TestACallThatParkingCutIsMadeAgain(t *testing.T) {
+	r := rehearse(t, tempo{checkSeconds: 600})
+	r.must(r.launch(r.ctx, roundingStory()))
+	awaitCall := func(n int) artifacts.ToolCall {
+		for event, err := range r.fleet.Follow(r.ctx, "rounding") {
+			r.must(nil, err)
+			if event.ToolStart != nil {
+				if n--; n == 0 {
+					return *event.ToolStart
+				}
+			}
+		}
+		t.Fatal("the run came to rest before the call")
+		return artifacts.ToolCall{}
+	}
+	first := awaitCall(1)
+	r.must(r.fleet.Park(r.ctx, "rounding"))
+	r.must(r.fleet.Resume(r.ctx, "rounding", runtime.ResumeSpec{}))
+	if second := awaitCall(2); second.Name != agents.ToolBash || second.Subject != first.Subject {
+		t.Errorf("after %+v was cut came %+v", first, second)
+	}
+}
