@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/agent-muster/muster/agents/drivers/internal/builtin/tools"
@@ -18,11 +17,10 @@ func (c *conversation) runCall(ctx context.Context, call artifacts.ToolCall) err
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	action, refusal := c.prepare(call)
+	action, refusal := c.prepare(&call)
 	if refusal != nil {
 		return c.endCall(call, artifacts.ToolResult{Output: refusal.Error(), Failed: true, Note: "bad call"})
 	}
-	call.Subject = action.Subject
 
 	// A question that was asked in an earlier runner has started already.
 	if !c.history.started(call.ID) {
@@ -55,19 +53,33 @@ func (c *conversation) runCall(ctx context.Context, call artifacts.ToolCall) err
 	return cmp.Or(c.endCall(call, result), ctx.Err())
 }
 
-func (c *conversation) prepare(call artifacts.ToolCall) (tools.Action, error) {
-	if i := slices.IndexFunc(c.tools, func(tool tools.Tool) bool { return tool.Name == call.Name }); i >= 0 {
-		return c.tools[i].Prepare(call.Args)
-	}
-	names := make([]string, len(c.tools))
-	for i, tool := range c.tools {
-		names[i] = tool.Name
+// prepare checks a call, and gives it the tool's own name and its subject.
+func (c *conversation) prepare(call *artifacts.ToolCall) (tools.Action, error) {
+	var names []string
+	for _, tool := range c.tools {
+		if tool.OfferedAs == call.Name {
+			action, err := tool.Prepare(call.Args)
+			call.Name, call.Subject = tool.Name, action.Subject
+			return action, err
+		}
+		names = append(names, tool.OfferedAs)
 	}
 	return tools.Action{}, fmt.Errorf("you have no tool named %q; your tools are: %s", call.Name, cmp.Or(strings.Join(names, ", "), "none"))
 }
 
+// perform runs an action within the agent's own limit for a tool call.
 func (c *conversation) perform(ctx context.Context, call artifacts.ToolCall, action tools.Action) (artifacts.ToolResult, error) {
-	return action.Run(ctx, call)
+	limit := c.spec.Launch.Agent.ToolTimeout
+	if limit == 0 || action.Waits {
+		return action.Run(ctx, call)
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	result, err := action.Run(ctx, call)
+	if errors.Is(err, context.DeadlineExceeded) {
+		result.Note, err = "timed out", fmt.Errorf("the call timed out after %s, which is the most that this agent may take for one", limit)
+	}
+	return result, err
 }
 
 func (c *conversation) endCall(call artifacts.ToolCall, result artifacts.ToolResult) error {

@@ -104,8 +104,7 @@ func (c *conversation) summarize(ctx context.Context, client *llm.Client, transc
 		if err != nil {
 			return "", err
 		}
-		usage := usageEvent(model, reply.Usage)
-		if err := c.record(usage); err != nil {
+		if err := c.record(usageEvent(model, reply.Usage)); err != nil {
 			return "", err
 		}
 		summary := strings.TrimSpace(artifacts.Assistant{Parts: reply.Parts}.Text())

@@ -79,12 +79,14 @@ func TestSummaryRequestShrinksUntilItFits(t *testing.T) {
 }
 
 func TestEmptySummaryReplacesNothing(t *testing.T) {
-	r := newRun(t, config.OpenAIChat, summarizing(inOrder(scripted.Reply{}), filling(bash("echo early"))))
+	r := newRun(t, config.OpenAIChat, summarizing(inOrder(scripted.Reply{}, scripted.Reply{Text: "second try"}), filling(bash("echo early"))))
 	_, err := r.turn(t.Context())
 	equal(t, "failure", providerError(t, err).Failure, agents.Transient)
 	for event := range r.History() {
 		equal(t, "compaction", event.Compaction, nil)
 	}
+	r.finish()
+	contains(t, r.lastRequest().Text(), "second try")
 }
 
 func TestCompactionUsesItsOwnModelWhileThatWorks(t *testing.T) {

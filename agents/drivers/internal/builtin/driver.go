@@ -26,7 +26,10 @@ func (driver) Check(_ context.Context, spec agents.Spec) error {
 	if err != nil {
 		return err
 	}
-	return llm.Check(model, spec.Env)
+	if err := llm.Check(model, spec.Env); err != nil {
+		return err
+	}
+	return checkServers(spec)
 }
 
 func (driver) Open(ctx context.Context, spec agents.Spec, host agents.Host) (agents.Conversation, error) {
@@ -39,7 +42,7 @@ func (driver) Open(ctx context.Context, spec agents.Spec, host agents.Host) (age
 		return nil, err
 	}
 	c := &conversation{spec: spec, host: host, client: client, model: model, pictures: map[string]picture{}, told: map[string]bool{}}
-	if err := c.open(); err != nil {
+	if err := c.open(ctx); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
 	return c, nil
@@ -52,8 +55,9 @@ type conversation struct {
 	client *llm.Client
 	model  config.Model
 
-	system string
-	tools  []tools.Tool
+	system  string
+	tools   []tools.Tool
+	servers []*tools.Server
 	// offered is tools as the model is told of them, and fixedTokens the size of that and system.
 	offered     []llm.Tool
 	fixedTokens int64
@@ -64,19 +68,27 @@ type conversation struct {
 	told map[string]bool
 }
 
-func (c *conversation) open() error {
-	launch, settings := c.spec.Launch, c.spec.Settings
-	workspace := tools.Workspace{
-		Host: c.host, Cwd: launch.Cwd, Dir: c.spec.Dir, Env: c.spec.Env.Without(settings.KeyVars()...),
-		BashTimeout: settings.Limits.BashTimeout, Sees: c.model.Sees,
+func workspaceOf(spec agents.Spec) tools.Workspace {
+	workspace := tools.Workspace{Cwd: spec.Launch.Cwd, Dir: spec.Dir, Env: spec.Env.Without(spec.Settings.KeyVars()...)}
+	if spec.Launch.Agent.ToolTimeout == 0 {
+		workspace.BashTimeout = spec.Settings.Limits.BashTimeout
 	}
+	return workspace
+}
+
+func (c *conversation) open(ctx context.Context) error {
+	launch, workspace := c.spec.Launch, workspaceOf(c.spec)
+	workspace.Host, workspace.Sees = c.host, c.model.Sees
 	c.tools = workspace.Own(launch.Agent)
+	if err := c.connectServers(ctx, workspace); err != nil {
+		return err
+	}
 
 	var warnings []string
 	c.system, warnings = systemPrompt(launch)
 	c.fixedTokens = tokens(len(c.system))
 	for _, tool := range c.tools {
-		c.offered = append(c.offered, llm.Tool{Name: tool.Name, Description: tool.Description, Schema: tool.Schema})
+		c.offered = append(c.offered, llm.Tool{Name: tool.OfferedAs, Description: tool.Description, Schema: tool.Schema})
 		c.fixedTokens += tokens(len(tool.Description) + len(tool.Schema))
 	}
 	if !c.model.Thinks && launch.Thinking != "" && launch.Thinking != "off" {
@@ -87,6 +99,9 @@ func (c *conversation) open() error {
 
 func (c *conversation) Close() error {
 	c.client.Close()
+	for _, server := range c.servers {
+		server.Close()
+	}
 	return nil
 }
 

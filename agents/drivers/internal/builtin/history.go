@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/builtin/llm"
 	"github.com/agent-muster/muster/artifacts"
 )
@@ -14,7 +15,8 @@ import (
 const (
 	continueText = "Continue."
 	notRunText   = "This call was not run, because the work was interrupted before it. Make it again if you still need it."
-	cutText      = "This call was cut before it finished. It may have partly happened, so check before you make it again."
+	cutLead      = "This call was cut before it finished."
+	cutText      = cutLead + " It may have partly happened, so check before you make it again."
 	summaryIntro = "The earlier part of this conversation was replaced by this summary of it, to make room. Go on from where it ends.\n\n"
 )
 
@@ -42,6 +44,8 @@ type history struct {
 	calls map[string]*toolCall
 	// counted is the window as the provider last counted it, or 0. added estimates what has come since.
 	counted, added int64
+	// uncounted is set between a reply and its usage. Any other usage is that of a summary.
+	uncounted bool
 }
 
 // step is a message from the user, or a reply with the results of its calls.
@@ -67,17 +71,25 @@ func (h *history) apply(event artifacts.Event) {
 		h.addMessage(*event.Receipt.Message)
 	case event.Assistant != nil:
 		h.addReply(event.Assistant)
+		h.uncounted = !event.Assistant.Cut
 	case event.ToolStart != nil:
 		if call := h.calls[event.ToolStart.ID]; call != nil {
 			call.started = true
 		}
 	case event.ToolEnd != nil:
 		h.addResult(*event.ToolEnd)
-	case event.Usage != nil && event.Usage.Input+event.Usage.CacheRead+event.Usage.CacheWrite > 0:
-		h.counted, h.added = event.Usage.Input+event.Usage.CacheRead+event.Usage.CacheWrite+event.Usage.Output, 0
+	case event.Usage != nil:
+		h.count(*event.Usage)
 	case event.Compaction != nil:
 		h.compact(*event.Compaction)
 	}
+}
+
+func (h *history) count(usage artifacts.CallUsage) {
+	if sent := usage.Input + usage.CacheRead + usage.CacheWrite; h.uncounted && sent > 0 {
+		h.counted, h.added = sent+usage.Output, 0
+	}
+	h.uncounted = false
 }
 
 func (h *history) grow(s *step, by int64) {
@@ -265,6 +277,8 @@ func (c *toolCall) outcome() *llm.Result {
 		result.Text = notRunText
 	case c.result == nil, c.result.Cut && c.result.Output == "":
 		result.Text = cutText
+	case c.result.Cut && (c.Name == agents.ToolContactSupervisor || strings.HasPrefix(c.result.Output, cutLead)):
+		result.Text = c.result.Output // The runtime closed it, and has said how.
 	case c.result.Cut:
 		result.Text = c.result.Output + "\n\n" + cutText
 	case strings.TrimSpace(c.result.Output) == "":

@@ -29,7 +29,7 @@ const (
 
 // run is a Host with real processes, and a log that goes through JSON as the real one does.
 type run struct {
-	t     *testing.T
+	t     testing.TB
 	model *scripted.Server
 	spec  agents.Spec
 
@@ -73,7 +73,7 @@ type args = map[string]any
 func bash(command string) scripted.Reply { return scripted.Tool("bash", args{"command": command}) }
 
 // newRun has the task "the task" pending, on the model API/big. Every API is a provider of that name.
-func newRun(t *testing.T, api config.API, script func(scripted.Request) scripted.Reply) *run {
+func newRun(t testing.TB, api config.API, script func(scripted.Request) scripted.Reply) *run {
 	model, err := scripted.Start(script)
 	if err != nil {
 		t.Fatal(err)
@@ -169,7 +169,7 @@ func (r *run) cutWhen(condition func() bool) {
 	}
 }
 
-func eventually(t *testing.T, condition func() bool) {
+func eventually(t testing.TB, condition func() bool) {
 	t.Helper()
 	for end, tick := time.After(deadline), time.Tick(5*time.Millisecond); !condition(); {
 		select {

@@ -1,6 +1,7 @@
 package builtin_test
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/scripted"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
@@ -219,4 +221,15 @@ func TestSearchSkipsIgnoredAndBinaryFiles(t *testing.T) {
 	if line := b.works("grep", args{"pattern": "far"}); len(line) > 400 || !strings.Contains(line, "xfarx") {
 		t.Errorf("got %.500q, want the part around the match", line)
 	}
+}
+
+func TestAgentsToolTimeoutSparesAQuestion(t *testing.T) {
+	b := newBench(t)
+	b.spec.Launch.Agent.ToolTimeout = time.Millisecond
+	b.fails("bash", args{"command": "sleep 600", "timeout": 900}, "timed out after 1ms")
+	b.ask = func(ctx context.Context, _ agents.Question) (string, error) {
+		end, _ := ctx.Deadline()
+		return fmt.Sprint(time.Until(end) > time.Second), nil
+	}
+	equal(t, "it has time to wait", b.works("contact_supervisor", args{"reason": "need_decision", "message": "Well?"}), "true")
 }

@@ -37,10 +37,6 @@ func newTransport(model config.Model, env config.Env) (*transport, error) {
 	if err != nil {
 		return nil, err
 	}
-	key = strings.TrimSpace(key)
-	if strings.ContainsFunc(key, func(r rune) bool { return r < ' ' || r > '~' }) {
-		return nil, fmt.Errorf("%s holds a character that no key has; set it to the key alone", model.KeyEnv)
-	}
 	base, err := url.Parse(model.BaseURL)
 	if err != nil || base.Host == "" || (base.Scheme != "http" && base.Scheme != "https") {
 		return nil, fmt.Errorf("provider %s needs a base_url that starts with http:// or https://; set it in config.yaml", model.Provider)

@@ -136,17 +136,17 @@ func (s *Server) listTools(ctx context.Context, w Workspace, transport mcp.Trans
 				return err
 			}
 		}
+		name := "mcp__" + s.name + "__" + tool.Name
 		s.Tools = append(s.Tools, Tool{
-			Name: toolName(s.name, tool.Name), Description: cmp.Or(tool.Description, tool.Name), Schema: schema,
+			Name: name, OfferedAs: portableName(name), Description: cmp.Or(tool.Description, tool.Name), Schema: schema,
 			Prepare: func(args string) (Action, error) { return s.prepare(w, tool.Name, args) },
 		})
 	}
 	return nil
 }
 
-// toolName is a name that every provider takes. One that had to be changed ends in a hash, to stay unique.
-func toolName(server, tool string) string {
-	full := "mcp__" + server + "__" + tool
+// portableName is a name that every provider takes. One that had to be changed ends in a hash, to stay unique.
+func portableName(full string) string {
 	name := strings.Map(func(r rune) rune {
 		if r == '-' || ('0' <= r && r <= '9') || ('a' <= r && r <= 'z') || ('A' <= r && r <= 'Z') {
 			return r

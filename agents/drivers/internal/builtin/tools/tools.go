@@ -40,8 +40,10 @@ type Workspace struct {
 
 // Tool is something that the model can call.
 type Tool struct {
-	Name        string
-	Description string
+	// Name is for permissions and the transcript. OfferedAs is for the model, and differs only where
+	// providers would refuse Name.
+	Name, OfferedAs string
+	Description     string
 	// Schema is the JSON Schema of its arguments.
 	Schema json.RawMessage
 	// Prepare checks a call's arguments, and changes nothing. Its error is for the model to read.
@@ -52,7 +54,7 @@ type Tool struct {
 type Action struct {
 	// Subject is what the call acts on.
 	Subject string
-	// Waits marks a call that waits for the supervisor. No timeout applies to it, and it stays open if it is cut.
+	// Waits marks a call that waits for the supervisor. No timeout applies to it.
 	Waits bool
 	// Run carries the call out. An error fails the call, unless it is a *HostError, and the result then has
 	// the output so far. When ctx ends, Run returns promptly with ctx's error.
@@ -101,7 +103,7 @@ func define[A any](name, description string, params []param, prepare func(A) (Ac
 		}
 	}
 	schema := fmt.Appendf(nil, `{"type":"object","properties":{%s},"required":%s}`, strings.Join(properties, ","), encode(needed))
-	return Tool{Name: name, Description: description, Schema: schema, Prepare: func(text string) (Action, error) {
+	return Tool{Name: name, OfferedAs: name, Description: description, Schema: schema, Prepare: func(text string) (Action, error) {
 		var args A
 		if err := decode(text, needed, &args); err != nil {
 			return Action{}, fmt.Errorf("%w; %s takes {%s}", err, name, strings.Join(names, ", "))

@@ -1,0 +1,41 @@
+package builtin_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/config"
+)
+
+func TestSystemPromptHasTheRoleAndTheProject(t *testing.T) {
+	r := newRun(t, config.Anthropic, inOrder())
+	r.write("../AGENTS.md", "above the project")
+	r.write("AGENTS.md", "\uFEFFroot rule\r\nsecond line\r\n")
+	r.write("CLAUDE.md", "shadowed")
+	r.write("sub/CLAUDE.md", "nearer rule")
+	r.spec.Launch.Cwd = r.path("sub")
+	agent := agents.Definition{Prompt: "You review.", DefaultReads: []string{"plan.md"}, Skills: []agents.Skill{{Name: "tidy", Text: "How to tidy."}}}
+	r.spec.Launch.Agent = agent.Role()
+	r.finish()
+	system := r.lastRequest().System
+	contains(t, system, "You are a coding agent", "You review.", "plan.md", "How to tidy.", ">\nroot rule\nsecond line\n<", r.spec.Launch.Cwd)
+	lacks(t, system, "shadowed", "above the project")
+	equal(t, "the nearer file comes later", strings.Index(system, "nearer rule") > strings.Index(system, "root rule"), true)
+
+	agent.ReplacePrompt, agent.SkipProjectContext = true, true
+	r.spec.Launch.Agent = agent.Role()
+	r.finish()
+	contains(t, r.lastRequest().System, "You review.")
+	lacks(t, r.lastRequest().System, "You are a coding agent", "root rule", "nearer rule")
+}
+
+func TestWhatIsLeftOutIsNoted(t *testing.T) {
+	r := newRun(t, config.OpenAIChat, inOrder())
+	r.write("AGENTS.md", strings.Repeat("x", 300<<10))
+	r.spec.Launch.Model, r.spec.Launch.Thinking = "openai-chat/plain", "high"
+	r.finish()
+	contains(t, r.notices()[0].Text, "AGENTS.md is too big")
+	contains(t, r.notices()[1].Text, "takes no thinking level")
+	lacks(t, string(r.lastRequest().Body), "reasoning_effort")
+}
