@@ -1,0 +1,272 @@
+package tui
+
+import (
+	"errors"
+	"io"
+	"strings"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/tui/internal/field"
+	"github.com/agent-muster/muster/tui/internal/help"
+	"github.com/agent-muster/muster/tui/internal/keys"
+	"github.com/agent-muster/muster/tui/internal/orders"
+	"github.com/agent-muster/muster/tui/internal/prompt"
+	"github.com/agent-muster/muster/tui/internal/transcript"
+	"github.com/agent-muster/muster/tui/internal/ui"
+)
+
+// refusal says why an action cannot act now. The key bar hides such an action, and its key says why.
+func (m *model) refusal(action keys.Action) error {
+	subject := m.roster.Subject()
+	if verb := orders.VerbOf(action); verb != "" {
+		_, err := orders.Prepare(verb, m.targets(verb, subject))
+		return err
+	}
+	switch action {
+	case keys.Answer, keys.Inbox, keys.Option:
+		if len(m.roster.Requests()) == 0 {
+			return errors.New("no run is waiting for an answer")
+		}
+		if action == keys.Answer && subject != nil && len(subject.Requests) > 0 {
+			asking, _ := m.roster.Run(subject.Requests[0].Run)
+			return runtime.Refusal(asking, artifacts.Reply)
+		}
+	case keys.Unfold:
+		if subject == nil || len(subject.Children) == 0 && subject.Run.Parent == "" {
+			return errors.New("only a run with children unfolds")
+		}
+	case keys.Again, keys.Open, keys.Mark, keys.Copy, keys.CopyID, keys.Editor, keys.Pager, keys.Shell:
+		if subject == nil {
+			return errors.New("no run is selected")
+		}
+	}
+	return nil
+}
+
+// targets is the marked runs if the verb takes many, or else the selected one.
+func (m *model) targets(verb artifacts.Verb, subject *ui.Subject) []artifacts.Run {
+	if marked := m.roster.Marked(); len(marked) > 0 && orders.ForMany(verb) && !m.opened {
+		return marked
+	}
+	if subject == nil {
+		return nil
+	}
+	return []artifacts.Run{subject.Run}
+}
+
+func (m *model) act(action keys.Action) tea.Cmd {
+	if err := m.refusal(action); err != nil {
+		m.notices.Add(ui.NoticeMsg{Text: err.Error()}, m.now)
+		return nil
+	}
+	if verb := orders.VerbOf(action); verb != "" {
+		return m.order(verb)
+	}
+	switch action {
+	case keys.Quit:
+		// A second press does not wait for the orders that are still on their way.
+		if m.quitting {
+			return tea.Quit
+		}
+		m.quitting = true
+		m.notices.Add(ui.NoticeMsg{Text: "Quitting once your last command is through; press again to quit now"}, m.now)
+	case keys.Suspend:
+		return tea.Suspend
+	case keys.Help:
+		m.dialog = help.New(m.kit, m.refusal, m.act)
+	case keys.New:
+		m.dialog = m.picker
+		return m.picker.Open()
+	case keys.Answer, keys.Option, keys.Inbox:
+		m.answer(action == keys.Inbox)
+	case keys.Filter:
+		m.dialog = m.query()
+	case keys.Again, keys.Copy, keys.CopyID, keys.Editor, keys.Pager, keys.Shell:
+		return m.actOnRun(action, m.roster.Subject().Run)
+	default:
+		return m.navigate(action)
+	}
+	return nil
+}
+
+func (m *model) order(verb artifacts.Verb) tea.Cmd {
+	runs := m.targets(verb, m.roster.Subject())
+	order, err := orders.Prepare(verb, runs)
+	if err != nil {
+		return ui.Say(ui.Info, err.Error())
+	}
+	send := m.send
+	if len(runs) > 1 || len(m.roster.Marked()) > 0 && orders.ForMany(verb) && !m.opened {
+		send = func(order ui.Order) tea.Cmd {
+			m.roster.Unmark()
+			return m.send(order)
+		}
+	}
+	switch verb {
+	case artifacts.Steer:
+		m.dialog = prompt.NewComposer(m.kit, order, orders.Modes(runs), m.drafts, send)
+	case artifacts.Retarget, artifacts.Fork:
+		m.dialog = prompt.NewComposer(m.kit, order, nil, m.drafts, send)
+	case artifacts.Stop:
+		m.dialog = &prompt.Confirm{
+			Kit: m.kit, Order: order, Dispatch: send,
+			Consequence: "A stopped run cannot be resumed. Its transcript and its work stay, and it can be forked.",
+		}
+	default:
+		return send(order)
+	}
+	return nil
+}
+
+// answer opens the selected run's request. If it has none, it only goes to the run that has waited longest.
+func (m *model) answer(walking bool) {
+	oldest := m.roster.Requests()[0]
+	switch subject := m.roster.Subject(); {
+	case walking:
+		m.dialog = m.inbox
+		m.inbox.Open(oldest, true, m.now)
+	case subject != nil && len(subject.Requests) > 0:
+		m.dialog = m.inbox
+		m.inbox.Open(subject.Requests[0], false, m.now)
+	default:
+		m.roster.Select(oldest.Run)
+		m.opened = m.opened || m.width < twoPanes
+	}
+}
+
+func (m *model) query() ui.Dialog {
+	if m.opened {
+		m.pane.Show(m.transcript)
+		return &prompt.Query{
+			Kit: m.kit, Title: "Search the transcript", Where: ui.UnderRun, Field: field.Line(m.kit, "Text to find"),
+			Entered: func(text string) tea.Cmd { return m.transcript.Search(strings.TrimSpace(text)) },
+		}
+	}
+	line := field.Line(m.kit, "words state: agent: driver: model: project:")
+	line.Set(m.roster.Filter())
+	return &prompt.Query{Kit: m.kit, Title: "Filter", Where: ui.UnderList, Field: line, Changed: m.roster.SetFilter, Move: m.roster.Move}
+}
+
+func (m *model) actOnRun(action keys.Action, run artifacts.Run) tea.Cmd {
+	log := m.fleet
+	export := func(out io.Writer) error { return transcript.Export(out, log, run.ID) }
+	switch action {
+	case keys.Again:
+		if run.Brief {
+			return fetchWhole(m.fleet, run.ID, m.again)
+		}
+		return m.again(run)
+	case keys.Copy:
+		if m.screen.run.height == 0 {
+			return m.terminal.Copy(run.Output)
+		}
+		return m.terminal.Copy(m.pane.Tab().Text())
+	case keys.CopyID:
+		return m.terminal.Copy(run.ID)
+	case keys.Editor:
+		return m.terminal.Edit(export)
+	case keys.Pager:
+		return m.terminal.Page(export)
+	default:
+		if run.Worktree != nil {
+			return m.terminal.Shell(run.Worktree.Path)
+		}
+		return m.terminal.Shell(run.Cwd)
+	}
+}
+
+func (m *model) again(run artifacts.Run) tea.Cmd {
+	if m.dialog != nil {
+		if _, fromHelp := m.dialog.(*help.Model); !fromHelp {
+			return nil
+		}
+	}
+	m.dialog = m.picker
+	displaced, cmd := m.picker.Again(run)
+	if displaced != "" {
+		m.drafts.Restore(map[string]string{"earlier task": displaced})
+		text := "Your unsent task is put aside; " + m.kit.Keys.Key(keys.Undo) + " brings it back"
+		m.notices.Add(ui.NoticeMsg{Tone: ui.Note, Text: text}, m.now)
+	}
+	return cmd
+}
+
+// navigate gives an action to the pane that it belongs to, and moves the focus between them.
+func (m *model) navigate(action keys.Action) tea.Cmd {
+	switch action {
+	case keys.ScrollUp:
+		return m.scrollRun(keys.Up)
+	case keys.ScrollDown:
+		return m.scrollRun(keys.Down)
+	case keys.NextTab, keys.PreviousTab, keys.UnfoldAll:
+		m.opened = m.opened || m.width < twoPanes
+		cmd, _ := m.pane.Act(action)
+		return cmd
+	case keys.PriorBlock, keys.NextBlock:
+		m.opened = true
+	}
+	if !m.opened {
+		m.opened = !m.roster.Act(action) && action == keys.Open
+		return nil
+	}
+	cmd, taken := m.pane.Act(action)
+	if !taken && action != keys.Open && action != keys.None {
+		// What is left is the fleet's, which must be in view for it.
+		if m.opened = false; action != keys.Back {
+			m.roster.Act(action)
+		}
+	}
+	return cmd
+}
+
+// scrollStep is how many lines the wheel, or a key that scrolls from outside the pane, moves.
+const scrollStep = 3
+
+func (m *model) scrollRun(direction keys.Action) tea.Cmd {
+	for range scrollStep {
+		m.pane.Act(direction)
+	}
+	return nil
+}
+
+// hints is the key bar: what can act now, the likeliest first.
+func (m *model) hints(subject *ui.Subject) []keys.Hint {
+	if m.dialog != nil {
+		return m.dialog.Hints()
+	}
+	var hints []keys.Hint
+	offer := func(action keys.Action, label string, wanted bool) {
+		if wanted && m.refusal(action) == nil {
+			hints = append(hints, keys.Hint{Action: action, Label: label})
+		}
+	}
+	narrow, marked := m.width < twoPanes, !m.opened && len(m.roster.Marked()) > 0
+	atRest := subject != nil && !subject.Run.State.Live() && !marked
+	offer(keys.NextMatch, "next match", m.searching())
+	offer(keys.PriorMatch, "previous", m.searching())
+	offer(keys.Answer, "answer", true)
+	offer(keys.Inbox, "inbox", len(m.roster.Requests()) > 1)
+	offer(keys.Open, "open", !m.opened && narrow)
+	offer(keys.Back, "back", m.opened)
+	offer(keys.Back, "unmark", marked)
+	offer(keys.Steer, "steer", !atRest)
+	offer(keys.Park, "park", true)
+	offer(keys.Resume, "resume", true)
+	offer(keys.Steer, "resume with text", atRest)
+	offer(keys.Stop, "stop", true)
+	offer(keys.New, "new", !m.searching())
+	offer(keys.Unfold, "unfold", !m.opened)
+	offer(keys.Filter, "filter", !m.opened && !m.roster.Empty())
+	offer(keys.Filter, "search", m.opened)
+	offer(keys.UnfoldAll, "unfold", m.opened)
+	offer(keys.Open, "open", !m.opened && !narrow)
+	offer(keys.Retarget, "retarget", !atRest && !marked)
+	offer(keys.Fork, "fork", !marked)
+	offer(keys.Again, "again", atRest)
+	offer(keys.Quit, "quit", true)
+	offer(keys.Help, "help", true)
+	return hints
+}

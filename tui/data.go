@@ -1,0 +1,113 @@
+package tui
+
+import (
+	"path/filepath"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/tui/internal/notify"
+	"github.com/agent-muster/muster/tui/internal/roster"
+	"github.com/agent-muster/muster/tui/internal/ui"
+)
+
+// wholeMsg brings all of a run that was listed in brief.
+type wholeMsg struct {
+	run artifacts.Run
+	err error
+	// then is an action that waited for it.
+	then func(artifacts.Run) tea.Cmd
+}
+
+func listen(updates <-chan runtime.Update) tea.Cmd {
+	return func() tea.Msg {
+		if update, open := <-updates; open {
+			return update
+		}
+		return ui.NoticeMsg{Tone: ui.Failure, Text: "the fleet is no longer watched; quit and start muster again"}
+	}
+}
+
+func fetchWhole(fleet fleet, id string, then func(artifacts.Run) tea.Cmd) tea.Cmd {
+	return func() tea.Msg {
+		run, err := fleet.Get(id)
+		return wholeMsg{run, err, then}
+	}
+}
+
+func findProjects(current string, dirs []string) tea.Cmd {
+	if current == "" && len(dirs) == 0 {
+		return nil
+	}
+	return func() tea.Msg {
+		rootOf := func(dir string) string {
+			if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+				dir = resolved
+			}
+			return config.ProjectRoot(dir)
+		}
+		projects := roster.Projects{Roots: map[string]string{}}
+		if current != "" {
+			projects.Current = rootOf(current)
+		}
+		for _, dir := range dirs {
+			projects.Roots[dir] = rootOf(dir)
+		}
+		return projects
+	}
+}
+
+func (m *model) routeData(msg tea.Msg) tea.Cmd {
+	switch msg := msg.(type) {
+	case runtime.Update:
+		return tea.Batch(m.takeUpdate(msg), listen(m.updates))
+	case roster.Projects:
+		m.roster.SetProjects(msg)
+	case wholeMsg:
+		if m.fail(msg.err); msg.err != nil {
+			return nil
+		}
+		m.roster.Complete(msg.run, m.now)
+		if msg.then != nil {
+			return msg.then(msg.run)
+		}
+	}
+	return nil
+}
+
+func (m *model) takeUpdate(update runtime.Update) tea.Cmd {
+	cmds := []tea.Cmd{findProjects("", m.roster.Unplaced(update.Runs))}
+	var announcements []string
+	for i := range update.Runs {
+		run := &update.Runs[i]
+		delete(m.completing, run.ID)
+		if run.Attention != "" {
+			cmds = append(cmds, m.complete(run))
+		}
+		// What happened before the dashboard opened is on screen, and is not news.
+		if before, known := m.roster.Run(run.ID); known && run.Seq >= before.Seq || !known && run.Changed.After(m.started) {
+			if text := m.notifier.Change(&before, run); text != "" {
+				announcements = append(announcements, text)
+			}
+		}
+	}
+	m.roster.Apply(update.Runs, update.Gone, m.now)
+	if update.Warning != "" {
+		m.notices.Add(ui.NoticeMsg{Tone: ui.Warning, Text: update.Warning}, m.now)
+	}
+	if len(announcements) > 0 {
+		cmds = append(cmds, m.terminal.Write(notify.Sequence(announcements)))
+	}
+	return tea.Batch(cmds...)
+}
+
+// complete asks once for the whole of a run that is listed in brief.
+func (m *model) complete(run *artifacts.Run) tea.Cmd {
+	if !run.Brief || m.completing[run.ID] {
+		return nil
+	}
+	m.completing[run.ID] = true
+	return fetchWhole(m.fleet, run.ID, nil)
+}

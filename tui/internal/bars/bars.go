@@ -1,0 +1,91 @@
+// Package bars draws the lines above and below the panes: the fleet's totals, the keys and the notices.
+package bars
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/tui/internal/cells"
+	"github.com/agent-muster/muster/tui/internal/keys"
+	"github.com/agent-muster/muster/tui/internal/roster"
+	"github.com/agent-muster/muster/tui/internal/ui"
+	"github.com/agent-muster/muster/tui/internal/words"
+)
+
+// Header draws the totals, with fewer words where room is short. A banner that does not fit beside
+// them takes a line of its own, if the screen can spare one.
+func Header(kit ui.Kit, totals roster.Totals, banner string, width, height int) []string {
+	banner = kit.Parked.And(kit.Italic).Of(cells.Line(banner))
+	var cost string
+	if totals.Today.Known {
+		cost = kit.Bold.Of(totals.Today.String()) + kit.Muted.Of(" today")
+	}
+	fit := func(right string, terseness int) (string, bool) {
+		left := kit.Brand.Of(" muster ") + "  " + counts(kit, totals, terseness)
+		return cells.Spread(left, right+" ", width), cells.Width(left)+cells.Width(right)+3 <= width
+	}
+	for terseness := range 2 {
+		if line, fits := fit(words.Join("   ", banner, cost), terseness); fits {
+			return []string{line}
+		}
+	}
+	var line string
+	for terseness, fits := 0, false; terseness < 4 && !fits; terseness++ {
+		line, fits = fit(cost, terseness)
+	}
+	switch {
+	case banner == "":
+		return []string{line}
+	case height >= 16:
+		return []string{line, cells.Fit(" "+banner, width)}
+	default:
+		line, _ = fit(cells.Clip(banner, width/2), 3)
+		return []string{line}
+	}
+}
+
+// counts drops words as terseness grows: those of the runs at rest, of all but attention, then all.
+func counts(kit ui.Kit, totals roster.Totals, terseness int) string {
+	var parts []string
+	if n := totals.Attention; n > 0 {
+		text := fmt.Sprintf("◆ %d", n)
+		if terseness < 3 && n == 1 {
+			text += " needs you"
+		} else if terseness < 3 {
+			text += " need you"
+		}
+		parts = append(parts, kit.Attention.And(kit.Bold).Of(text))
+	}
+	for _, state := range []artifacts.State{
+		artifacts.Running, artifacts.Queued, artifacts.Parked, artifacts.Lost, artifacts.Failed, artifacts.Done, artifacts.Stopped,
+	} {
+		if n := totals.States[state]; n > 0 {
+			glyph, style := kit.State(state)
+			part := style.Of(glyph + " " + strconv.Itoa(n))
+			if terseness == 0 || terseness == 1 && !state.Ended() {
+				part += " " + kit.Muted.Of(string(state))
+			}
+			parts = append(parts, part)
+		}
+	}
+	return strings.Join(parts, cells.Blank(max(3-terseness, 1)))
+}
+
+// Keys draws as many hints as fit. The last one always does.
+func Keys(kit ui.Kit, hints []keys.Hint, width int) string {
+	if len(hints) == 0 {
+		return cells.Blank(width)
+	}
+	draw := func(hint keys.Hint) string { return kit.Hint(hint.Action, hint.Label) }
+	line, last := "", draw(hints[len(hints)-1])
+	for _, hint := range hints[:len(hints)-1] {
+		longer := words.Join("  ", line, draw(hint))
+		if cells.Width(longer)+cells.Width(last)+3 > width {
+			break
+		}
+		line = longer
+	}
+	return cells.Fit(" "+words.Join("  ", line, last), width)
+}

@@ -1,0 +1,194 @@
+// Package cards shows requests: as a card under the transcript, and as a dialog that answers them.
+package cards
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/artifacts/plain"
+	"github.com/agent-muster/muster/tui/internal/cells"
+	"github.com/agent-muster/muster/tui/internal/keys"
+	"github.com/agent-muster/muster/tui/internal/markdown"
+	"github.com/agent-muster/muster/tui/internal/theme"
+	"github.com/agent-muster/muster/tui/internal/ui"
+	"github.com/agent-muster/muster/tui/internal/words"
+)
+
+const (
+	// Settle is how long a request must have been on screen before a key can answer it. A key that
+	// comes sooner was meant for something else.
+	Settle = 500 * time.Millisecond
+	// mostBytes is how much of a request is drawn.
+	mostBytes = 256 << 10
+	// mostOptions is how many options are offered. The user can still type any other.
+	mostOptions = 30
+)
+
+type option struct{ label, about, reply string }
+
+func optionsOf(request *artifacts.Request) []option {
+	if request.Kind == artifacts.Approval {
+		return []option{
+			{"Allow", "this call", artifacts.Allow},
+			{"Always", "such calls, for this run", artifacts.Always},
+			{"Deny", "", artifacts.Deny},
+		}
+	}
+	if len(questionsOf(request)) > 0 {
+		return nil
+	}
+	var options []option
+	for _, text := range request.Options[:min(len(request.Options), mostOptions)] {
+		options = append(options, option{label: cells.Line(text), reply: text})
+	}
+	return options
+}
+
+// questionsOf splits an interview into the questions of a form: its options, if they are questions,
+// or else the items of its message's list. It returns none unless there are several.
+func questionsOf(request *artifacts.Request) []string {
+	if request.Kind != artifacts.Interview {
+		return nil
+	}
+	var questions []string
+	for _, text := range request.Options {
+		if !strings.Contains(text, "?") {
+			return nil
+		}
+		questions = append(questions, text)
+	}
+	if len(questions) == 0 {
+		for line := range strings.Lines(cells.Head(request.Message, mostBytes)) {
+			if question, ok := questionIn(line); ok {
+				questions = append(questions, question)
+			}
+		}
+	}
+	if len(questions) < 2 || len(questions) > mostOptions {
+		return nil
+	}
+	return questions
+}
+
+func questionIn(line string) (string, bool) {
+	line = strings.TrimSpace(line)
+	marker, rest, _ := strings.Cut(line, " ")
+	switch number := strings.TrimLeft(marker, "0123456789"); {
+	case number != marker && (number == "." || number == ")"):
+		return rest, rest != ""
+	case marker == "-" || marker == "*":
+		return rest, strings.Contains(rest, "?")
+	default:
+		return line, strings.HasSuffix(line, "?")
+	}
+}
+
+// painter draws requests, and keeps the last one's lines.
+type painter struct {
+	ui.Kit
+	markdown *markdown.Renderer
+	id       string
+	width    int
+	lines    []string
+}
+
+func newPainter(kit ui.Kit) *painter { return &painter{Kit: kit, markdown: markdown.New(kit.Theme)} }
+
+func (p *painter) box(request *artifacts.Request, from string, now time.Time) theme.Box {
+	title := words.Dots(words.Title(cells.Line(string(request.Kind))), cells.Line(from))
+	return theme.Box{
+		Title: p.Attention.And(p.Bold).Of(title),
+		Note:  p.Muted.Of("waiting " + words.Duration(now.Sub(request.Asked))),
+		Edge:  p.Attention,
+	}
+}
+
+// body is what is asked. The caller must not change the lines.
+func (p *painter) body(request *artifacts.Request, width int) []string {
+	if p.id == request.ID && p.width == width {
+		return p.lines
+	}
+	p.id, p.width = request.ID, width
+	size := len(request.Message)
+	if request.Kind == artifacts.Approval && request.Call != nil {
+		p.lines, size = p.call(request.Call, width), len(request.Call.Args)
+	} else {
+		p.lines = p.markdown.Lines(cells.Head(request.Message, mostBytes), width)
+	}
+	if size > mostBytes {
+		p.lines = append(p.lines, p.Failed.Each(cells.Wrap("… too long to draw; muster requests --json has all of it", width))...)
+	}
+	return p.lines
+}
+
+// call draws every argument of the call, with any hidden character spelt out.
+func (p *painter) call(call *artifacts.ToolCall, width int) []string {
+	lines := []string{cells.Clip("Allow this "+p.Accent.And(p.Bold).Of(cells.Line(call.Name))+" call?", width)}
+	args := argumentsOf(call)
+	nameWidth := 0
+	for _, arg := range args {
+		nameWidth = max(nameWidth, min(cells.Width(cells.Line(arg.name))+1, width/3))
+	}
+	budget := mostBytes
+	for _, arg := range args {
+		if budget <= 0 {
+			break
+		}
+		value := cells.Chop(plain.Reveal(cells.Head(arg.value, budget)), width-nameWidth)
+		name := p.Muted.Of(cells.Fit(cells.Line(arg.name), nameWidth))
+		lines = append(lines, cells.Indent(p.Code.Each(value), name, cells.Blank(nameWidth))...)
+		budget -= len(arg.name) + len(arg.value)
+	}
+	return lines
+}
+
+type argument struct{ name, value string }
+
+// argumentsOf keeps the order and the repeats of the model's JSON, which a map would lose.
+func argumentsOf(call *artifacts.ToolCall) []argument {
+	raw := []argument{{"", words.Join("\n", call.Subject, call.Args)}}
+	decoder := json.NewDecoder(strings.NewReader(call.Args))
+	if open, err := decoder.Token(); err != nil || open != json.Delim('{') || !json.Valid([]byte(call.Args)) {
+		return raw
+	}
+	var args []argument
+	subjectShown := call.Subject == ""
+	for decoder.More() {
+		token, err := decoder.Token()
+		var value json.RawMessage
+		if err != nil || decoder.Decode(&value) != nil {
+			return raw
+		}
+		name, _ := token.(string)
+		arg := argument{name, string(value)}
+		if bytes.HasPrefix(value, []byte(`"`)) && json.Unmarshal(value, &arg.value) != nil {
+			return raw
+		}
+		args, subjectShown = append(args, arg), subjectShown || arg.value == call.Subject
+	}
+	if !subjectShown {
+		args = append([]argument{{"on", call.Subject}}, args...)
+	}
+	return args
+}
+
+// option draws one option, whole, after the key that picks it.
+func (p *painter) option(o option, at, width int) []string {
+	key := " "
+	if optionKeys := p.Keys.Keys(keys.Option); at < len(optionKeys) {
+		key = optionKeys[at]
+	}
+	indent := cells.Width(key) + 1
+	lines := cells.Wrap(o.label, width-indent)
+	if o.about != "" {
+		lines[0] = cells.Clip(lines[0]+" "+p.Muted.Of(o.about), width-indent)
+	}
+	return cells.Indent(lines, p.Attention.And(p.Bold).Of(key)+" ", cells.Blank(indent))
+}
+
+func replyOrder(request *artifacts.Request, label, text string) ui.Order {
+	return ui.Order{Verb: artifacts.Reply, Request: request.ID, Text: text, Targets: []ui.Target{{ID: request.Run, Label: label}}}
+}

@@ -1,0 +1,160 @@
+// Package details is the tab that lists what is known of a run.
+package details
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/artifacts/plain"
+	"github.com/agent-muster/muster/tui/internal/cells"
+	"github.com/agent-muster/muster/tui/internal/keys"
+	"github.com/agent-muster/muster/tui/internal/ui"
+	"github.com/agent-muster/muster/tui/internal/words"
+)
+
+const (
+	labelWidth = 14
+	mostBytes  = 4 << 10
+	mostSteers = 10
+)
+
+// Model is the tab.
+type Model struct {
+	kit      ui.Kit
+	run      string
+	groups   [][]fact
+	scroller ui.Scroller
+}
+
+type fact struct{ label, value string }
+
+// New returns the tab.
+func New(kit ui.Kit) *Model { return &Model{kit: kit} }
+
+// Title names the tab.
+func (m *Model) Title() string { return "Details" }
+
+// Layout draws the facts that the run has.
+func (m *Model) Layout(subject *ui.Subject, space ui.Space) ([]string, tea.Cmd) {
+	if subject.Run.ID != m.run {
+		m.run, m.scroller = subject.Run.ID, ui.Scroller{}
+	}
+	m.groups = [][]fact{identity(&subject.Run), progress(subject, space.Now), messages(&subject.Run)}
+	var lines []string
+	for _, group := range m.groups {
+		for _, f := range group {
+			if f.value == "" {
+				continue
+			}
+			value := plain.Text(cells.Head(f.value, mostBytes))
+			if len(f.value) > mostBytes {
+				value += "…"
+			}
+			label := m.kit.Muted.Of(cells.Fit(f.label, labelWidth))
+			lines = append(lines, cells.Indent(cells.Wrap(value, space.Width-labelWidth), label, cells.Blank(labelWidth))...)
+		}
+		lines = append(lines, "")
+	}
+	return m.scroller.Cut(lines[:len(lines)-1], space.Height), nil
+}
+
+func identity(run *artifacts.Run) []fact {
+	facts := []fact{
+		{"Id", run.ID}, {"Name", run.Name}, {"Agent", run.Agent}, {"Driver", run.Driver}, {"Model", run.Model},
+		{"Folder", run.Cwd}, {"Parent", run.Parent}, {"Key", run.Key}, {"Lane", run.Lane}, {"Fork of", run.ForkOf},
+		{"Cannot", strings.Join(run.Unsupported, ", ")},
+	}
+	if run.Source != artifacts.SourceMuster {
+		facts = append(facts, fact{"Source", run.Source})
+	}
+	if tree := run.Worktree; tree != nil {
+		facts = append(facts, fact{"Worktree", words.Dots(tree.Path, tree.Branch)})
+	}
+	return facts
+}
+
+func progress(subject *ui.Subject, now time.Time) []fact {
+	run, usage := &subject.Run, subject.Run.Usage
+	when := func(t time.Time) string {
+		if t.IsZero() {
+			return ""
+		}
+		return t.In(now.Location()).Format("Mon 2 Jan 15:04:05")
+	}
+	facts := []fact{{"State", words.Join(" since ", string(run.State), when(run.Changed))}}
+	if run.Error != nil {
+		facts = append(facts, fact{"Error", words.Join(": ", string(run.Error.Code), run.Error.Message)})
+	}
+	cost := words.CostOf(usage).String()
+	switch {
+	case cost == "":
+		cost = "unknown"
+	case usage.Estimate:
+		cost += " (an estimate; a subscription may cover it)"
+	}
+	facts = append(facts,
+		fact{"Launched", when(run.Created)},
+		fact{"Worked", words.Dots(words.Duration(run.WorkedAt(now)), words.Count(run.Turns, "turn"), words.Count(run.ToolCalls, "tool call"))},
+		fact{"Tokens", fmt.Sprintf("%s in · %s out · %s from cache", words.Tokens(usage.Input), words.Tokens(usage.Output), words.Tokens(usage.CacheRead))},
+	)
+	if percent, known := words.Fullness(usage); known {
+		facts = append(facts, fact{"Window", fmt.Sprintf("%s of %s (%d%%)", words.Tokens(usage.Window), words.Tokens(usage.WindowLimit), percent)})
+	}
+	facts = append(facts, fact{"Cost", cost})
+	if len(subject.Children) > 0 {
+		facts = append(facts, fact{"With children", subject.Cost.String()})
+	}
+	if run.PID != 0 {
+		facts = append(facts, fact{"Runner's pid", strconv.Itoa(run.PID)})
+	}
+	return facts
+}
+
+func messages(run *artifacts.Run) []fact {
+	facts := []fact{{"Task", run.Task}}
+	for _, steer := range run.Steers[max(0, len(run.Steers)-mostSteers):] {
+		facts = append(facts, fact{"Steer", words.Dots(cells.Line(steer.Text), string(steer.State), steer.Reason)})
+	}
+	if run.FailedTools > 0 {
+		facts = append(facts, fact{"Failed calls", strconv.Itoa(run.FailedTools)})
+	}
+	for _, failure := range run.ToolErrors {
+		facts = append(facts, fact{"", words.Join(" ", failure.Tool, cells.Line(failure.Subject)) + ": " + failure.Error})
+	}
+	return facts
+}
+
+// Update does nothing, since the tab reads nothing.
+func (m *Model) Update(tea.Msg) tea.Cmd { return nil }
+
+// Act scrolls.
+func (m *Model) Act(action keys.Action) (tea.Cmd, bool) { return nil, m.scroller.Act(action) }
+
+// Click does nothing.
+func (m *Model) Click(int) {}
+
+// Status says whether there is more below.
+func (m *Model) Status() string {
+	if m.scroller.Below() > 0 {
+		return m.kit.Muted.Of("↓ more")
+	}
+	return ""
+}
+
+// Text is the facts, one to a line.
+func (m *Model) Text() string {
+	var lines []string
+	for _, group := range m.groups {
+		for _, f := range group {
+			if f.value != "" {
+				lines = append(lines, words.Join(": ", f.label, f.value))
+			}
+		}
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,136 @@
+package keys
+
+// Action is something that a key does. Its value is its name in the setting ui.keys.
+type Action string
+
+// Scope is where a binding acts. Within a scope a key has one action.
+type Scope string
+
+// The scopes. Their values head the sections of the key reference.
+const (
+	Browsing   Scope = "In the fleet and in a run"
+	Searching  Scope = "While a search is shown"
+	Dialog     Scope = "In a dialog"
+	Editing    Scope = "In a text field"
+	Confirming Scope = "When asked to confirm"
+	Anywhere   Scope = "Anywhere"
+)
+
+// The actions. The table in defaults says what each does.
+const (
+	None Action = ""
+
+	Up, Down             Action = "up", "down"
+	Top, Bottom          Action = "top", "bottom"
+	PageUp, PageDown     Action = "page-up", "page-down"
+	ScrollUp, ScrollDown Action = "scroll-up", "scroll-down"
+	Open, Back           Action = "open", "back"
+	NextTab, PreviousTab Action = "next-tab", "previous-tab"
+
+	New, Again             Action = "new", "again"
+	Answer, Inbox, Option  Action = "answer", "inbox", "option"
+	Steer, Retarget, Fork  Action = "steer", "retarget", "fork"
+	Park, Resume, Stop     Action = "park", "resume", "stop"
+	Mark, MarkAll          Action = "mark", "mark-all"
+	Filter, Group, Here    Action = "filter", "group", "here"
+	Unfold, UnfoldAll      Action = "unfold", "unfold-all"
+	NextBlock, PriorBlock  Action = "next-block", "previous-block"
+	Copy, CopyID           Action = "copy", "copy-id"
+	Editor, Pager, Shell   Action = "editor", "pager", "shell"
+	Help, Quit, Suspend    Action = "help", "quit", "suspend"
+	NextMatch, PriorMatch  Action = "next-match", "previous-match"
+	Submit, Cancel, Yes    Action = "submit", "cancel", "yes"
+	NextField, PriorField  Action = "next-field", "previous-field"
+	Above, Below           Action = "above", "below"
+	PageAbove, PageBelow   Action = "page-above", "page-below"
+	Newline, Undo          Action = "newline", "undo"
+	Left, Right            Action = "left", "right"
+	WordLeft, WordRight    Action = "word-left", "word-right"
+	LineStart, LineEnd     Action = "line-start", "line-end"
+	Erase, EraseRight      Action = "erase", "erase-right"
+	EraseWord              Action = "erase-word"
+	EraseStart, EraseToEnd Action = "erase-to-start", "erase-to-end"
+)
+
+// Binding is an action with its keys and its help.
+type Binding struct {
+	Action Action
+	Scope  Scope
+	Keys   []string
+	Help   string
+}
+
+func defaults() []Binding {
+	type k = []string
+	return []Binding{
+		{New, Browsing, k{"n"}, "Launch an agent"},
+		{Answer, Browsing, k{"a"}, "Answer the run's request, or go to the oldest one"},
+		{Option, Browsing, k{"1", "2", "3", "4", "5", "6", "7", "8", "9"}, "Pick an option of the card on screen"},
+		{Inbox, Browsing, k{"i"}, "Walk through every open request, oldest first"},
+		{Steer, Browsing, k{"s"}, "Steer the run, or resume it with a message"},
+		{Park, Browsing, k{"p"}, "Park the run"},
+		{Resume, Browsing, k{"r"}, "Resume the run"},
+		{Retarget, Browsing, k{"t"}, "Retarget the run: give it a new objective"},
+		{Fork, Browsing, k{"f"}, "Fork a new run from the conversation"},
+		{Stop, Browsing, k{"x"}, "Stop the run for good, after a confirmation"},
+		{Again, Browsing, k{"R"}, "Run again, with the task open for editing"},
+		{Mark, Browsing, k{"space"}, "Mark the run, to steer, park, resume or stop many"},
+		{MarkAll, Browsing, k{"*"}, "Mark every run in the group, or clear the marks"},
+		{Filter, Browsing, k{"/"}, "Filter the fleet, or search the open transcript"},
+		{Group, Browsing, k{"b"}, "Group by attention, project or workflow"},
+		{Here, Browsing, k{"."}, "Show only this project, or all again"},
+		{Unfold, Browsing, k{"z"}, "Unfold or fold a workflow's children"},
+		{UnfoldAll, Browsing, k{"o"}, "Unfold or fold all tool calls and thinking"},
+		{PriorBlock, Browsing, k{"["}, "Select the previous block of the transcript"},
+		{NextBlock, Browsing, k{"]"}, "Select the next block of the transcript"},
+		{Copy, Browsing, k{"y"}, "Copy the selected block, or the latest answer"},
+		{CopyID, Browsing, k{"Y"}, "Copy the run's id"},
+		{Editor, Browsing, k{"e"}, "Open the transcript in the editor"},
+		{Pager, Browsing, k{"v"}, "Open the transcript in the pager"},
+		{Shell, Browsing, k{"!"}, "Start a shell in the run's folder"},
+		{Open, Browsing, k{"enter", "l", "right"}, "Open the run, or unfold the selected block"},
+		{Back, Browsing, k{"esc", "h", "left"}, "Go back, or clear the search, marks or filter"},
+		{NextTab, Browsing, k{"tab"}, "Show the next tab"},
+		{PreviousTab, Browsing, k{"shift+tab"}, "Show the previous tab"},
+		{Down, Browsing, k{"j", "down"}, "Move down"},
+		{Up, Browsing, k{"k", "up"}, "Move up"},
+		{PageDown, Browsing, k{"pgdown", "ctrl+d"}, "Move a page down"},
+		{PageUp, Browsing, k{"pgup", "ctrl+u"}, "Move a page up"},
+		{Top, Browsing, k{"g", "home"}, "Go to the top"},
+		{Bottom, Browsing, k{"G", "end"}, "Go to the bottom, and follow the transcript"},
+		{ScrollDown, Browsing, k{"J"}, "Scroll the run down without opening it"},
+		{ScrollUp, Browsing, k{"K"}, "Scroll the run up without opening it"},
+		{Help, Browsing, k{"?"}, "List the keys, and run one"},
+		{Quit, Browsing, k{"q", "ctrl+c"}, "Quit; the runs go on"},
+
+		{NextMatch, Searching, k{"n"}, "Go to the next match, further up"},
+		{PriorMatch, Searching, k{"N"}, "Go to the previous match, further down"},
+
+		{Submit, Dialog, k{"enter"}, "Send, or choose"},
+		{Cancel, Dialog, k{"esc", "ctrl+c"}, "Close, and keep the text as a draft"},
+		{NextField, Dialog, k{"tab"}, "Go to the next field, steer mode or request"},
+		{PriorField, Dialog, k{"shift+tab"}, "Go to the previous one"},
+		{Above, Dialog, k{"up", "ctrl+p"}, "Move up"},
+		{Below, Dialog, k{"down", "ctrl+n"}, "Move down"},
+		{PageAbove, Dialog, k{"pgup"}, "Scroll up"},
+		{PageBelow, Dialog, k{"pgdown"}, "Scroll down"},
+
+		{Newline, Editing, k{"ctrl+j", "alt+enter"}, "Start a new line"},
+		{Left, Editing, k{"left", "ctrl+b"}, "Move left, or to the previous choice"},
+		{Right, Editing, k{"right", "ctrl+f"}, "Move right, or to the next choice"},
+		{WordLeft, Editing, k{"alt+b", "ctrl+left", "alt+left"}, "Move a word left"},
+		{WordRight, Editing, k{"alt+f", "ctrl+right", "alt+right"}, "Move a word right"},
+		{LineStart, Editing, k{"home", "ctrl+a"}, "Go to the start of the line"},
+		{LineEnd, Editing, k{"end", "ctrl+e"}, "Go to the end of the line"},
+		{Erase, Editing, k{"backspace", "ctrl+h"}, "Erase to the left"},
+		{EraseRight, Editing, k{"delete", "ctrl+d"}, "Erase to the right"},
+		{EraseWord, Editing, k{"ctrl+w", "alt+backspace"}, "Erase a word"},
+		{EraseStart, Editing, k{"ctrl+u"}, "Erase to the start of the line"},
+		{EraseToEnd, Editing, k{"ctrl+k"}, "Erase to the end of the line"},
+		{Undo, Editing, k{"ctrl+y"}, "Put back what was last erased"},
+
+		{Yes, Confirming, k{"y"}, "Go ahead; any other key cancels"},
+
+		{Suspend, Anywhere, k{"ctrl+z"}, "Suspend the dashboard"},
+	}
+}

@@ -1,0 +1,168 @@
+// Package menu is a list to choose from, which typing filters.
+package menu
+
+import (
+	"slices"
+	"strings"
+
+	tea "github.com/charmbracelet/bubbletea"
+	"github.com/sahilm/fuzzy"
+
+	"github.com/agent-muster/muster/tui/internal/cells"
+	"github.com/agent-muster/muster/tui/internal/field"
+	"github.com/agent-muster/muster/tui/internal/keys"
+	"github.com/agent-muster/muster/tui/internal/ui"
+)
+
+// Item is one choice. Its texts are untrusted.
+type Item struct {
+	// Value is what choosing it gives.
+	Value             string
+	Name, About, Note string
+	// Aliases are other words that find it.
+	Aliases []string
+	// Unavailable says why it cannot be chosen.
+	Unavailable string
+}
+
+// Model is the list and its filter.
+type Model struct {
+	kit    ui.Kit
+	filter *field.Model
+	// Loose lets the letters of the filter match a name with gaps between them.
+	Loose        bool
+	items, shown []Item
+	cursor, top  int
+	height       int
+}
+
+// New returns an empty menu.
+func New(kit ui.Kit, placeholder string) *Model {
+	return &Model{kit: kit, filter: field.Line(kit, placeholder)}
+}
+
+// SetItems replaces the choices, and keeps the cursor on its own.
+func (m *Model) SetItems(items []Item) {
+	current, _ := m.Current()
+	m.items = items
+	m.refilter()
+	m.Point(current.Value)
+}
+
+// Reset clears the filter, and points at the item with this value.
+func (m *Model) Reset(value string) {
+	m.filter.Set("")
+	m.refilter()
+	m.Point(value)
+}
+
+// Point moves the cursor to the item with this value, if it is shown.
+func (m *Model) Point(value string) {
+	if at := slices.IndexFunc(m.shown, func(item Item) bool { return item.Value == value }); at >= 0 {
+		m.cursor = at
+	}
+}
+
+// Typed is the filter's text.
+func (m *Model) Typed() string { return strings.TrimSpace(m.filter.Value()) }
+
+// Len is how many items there are, whatever the filter.
+func (m *Model) Len() int { return len(m.items) }
+
+// Current is the item under the cursor.
+func (m *Model) Current() (Item, bool) {
+	if m.cursor < len(m.shown) {
+		return m.shown[m.cursor], true
+	}
+	return Item{}, false
+}
+
+// Key moves or types.
+func (m *Model) Key(key tea.KeyMsg) {
+	switch m.kit.Keys.Action(keys.Dialog, key) {
+	case keys.Above, keys.PriorField:
+		m.cursor--
+	case keys.Below, keys.NextField:
+		m.cursor++
+	case keys.PageAbove:
+		m.cursor -= m.height
+	case keys.PageBelow:
+		m.cursor += m.height
+	default:
+		before := m.filter.Value()
+		if m.filter.Key(key); m.filter.Value() != before {
+			m.refilter()
+		}
+	}
+	m.cursor = max(0, min(m.cursor, len(m.shown)-1))
+}
+
+// refilter lists exact names first, then names that match, then descriptions that hold the text.
+func (m *Model) refilter() {
+	typed := strings.ToLower(cells.Head(m.Typed(), 200))
+	if m.shown, m.cursor = m.items, 0; typed == "" {
+		return
+	}
+	var order []int
+	names := make([]string, len(m.items))
+	for at, item := range m.items {
+		names[at] = strings.Join(append([]string{item.Name}, item.Aliases...), " ")
+		if strings.EqualFold(item.Name, typed) || slices.Contains(item.Aliases, typed) {
+			order = append(order, at)
+		}
+	}
+	if m.Loose {
+		for _, match := range fuzzy.Find(strings.ReplaceAll(typed, "\x00", ""), names) {
+			order = append(order, match.Index)
+		}
+	}
+	for at, item := range m.items {
+		if strings.Contains(strings.ToLower(item.About), typed) {
+			order = append(order, at)
+		}
+	}
+	m.shown = nil
+	seen := map[int]bool{}
+	for _, at := range order {
+		if !seen[at] {
+			seen[at], m.shown = true, append(m.shown, m.items[at])
+		}
+	}
+}
+
+// Click moves to the item on a line of the drawing, and reports whether there is one.
+func (m *Model) Click(line int) bool {
+	at := m.top + line - headHeight
+	if line < headHeight || line >= headHeight+m.height || at >= len(m.shown) {
+		return false
+	}
+	m.cursor = at
+	return true
+}
+
+const headHeight = 2
+
+// Lines draws the filter and the list, as exactly height lines for a tight box.
+func (m *Model) Lines(width, height int) []string {
+	kit := m.kit
+	lines := []string{" " + kit.Accent.Of("› ") + m.filter.Lines(width-4, 1, true)[0], kit.Border.Of(cells.Repeat("─", width))}
+	m.height = max(1, height-headHeight)
+	m.top = cells.Window(m.top, m.cursor, m.height, len(m.shown))
+	nameWidth := 0
+	for _, item := range m.items {
+		nameWidth = max(nameWidth, min(cells.Width(cells.Line(item.Name)), width/3))
+	}
+	for at := m.top; at < min(m.top+m.height, len(m.shown)); at++ {
+		item := m.shown[at]
+		name, about := kit.Accent.And(kit.Bold), kit.Plain
+		if item.Unavailable != "" {
+			name, about = kit.Muted, kit.Muted
+		}
+		line := name.Of(cells.Fit(cells.Line(item.Name), nameWidth)) + "  " + about.Of(cells.Line(item.About))
+		lines = append(lines, kit.Choice(cells.Spread(line, kit.Muted.Of(cells.Line(item.Note)), width-2), width, at == m.cursor))
+	}
+	if len(m.shown) == 0 && len(m.items) > 0 {
+		lines = append(lines, kit.Muted.Of(" Nothing matches"))
+	}
+	return cells.Block(lines, width, height)
+}

@@ -1,0 +1,68 @@
+// Package orders decides which runs a verb can act on, and carries it out through the runtime.
+package orders
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/tui/internal/keys"
+	"github.com/agent-muster/muster/tui/internal/ui"
+)
+
+// VerbOf returns the verb that an action stands for, or "".
+func VerbOf(action keys.Action) artifacts.Verb {
+	switch action {
+	case keys.Steer:
+		return artifacts.Steer
+	case keys.Park:
+		return artifacts.Park
+	case keys.Resume:
+		return artifacts.Resume
+	case keys.Retarget:
+		return artifacts.Retarget
+	case keys.Fork:
+		return artifacts.Fork
+	case keys.Stop:
+		return artifacts.Stop
+	default:
+		return ""
+	}
+}
+
+// ForMany reports whether a verb acts on the marked runs, when there are any.
+func ForMany(verb artifacts.Verb) bool { return verb != artifacts.Retarget && verb != artifacts.Fork }
+
+// Prepare returns the order for those of the runs that the verb can act on. If there is none, it says why.
+func Prepare(verb artifacts.Verb, runs []artifacts.Run) (ui.Order, error) {
+	order, refusal := ui.Order{Verb: verb}, errors.New("no run is selected")
+	for _, run := range slices.Backward(runs) {
+		asked := verb
+		if verb == artifacts.Steer && !run.State.Live() {
+			asked = artifacts.Resume
+		}
+		if err := runtime.Refusal(run, asked); err != nil {
+			refusal = err
+			continue
+		}
+		order.Targets = append(order.Targets, ui.Target{ID: run.ID, Label: run.Label(), AtRest: !run.State.Live()})
+	}
+	if slices.Reverse(order.Targets); len(order.Targets) == 0 {
+		return order, refusal
+	}
+	return order, nil
+}
+
+// Modes returns the modes of a steer that every live one of the runs takes.
+func Modes(runs []artifacts.Run) []artifacts.Mode {
+	var modes []artifacts.Mode
+	if slices.ContainsFunc(runs, func(run artifacts.Run) bool { return run.State.Live() }) {
+		modes = []artifacts.Mode{artifacts.ModeSteer, artifacts.ModeFollowUp, artifacts.ModeNow}
+	}
+	return slices.DeleteFunc(modes, func(mode artifacts.Mode) bool {
+		return mode != artifacts.ModeSteer && slices.ContainsFunc(runs, func(run artifacts.Run) bool {
+			return run.State.Live() && slices.Contains(run.Unsupported, string(mode))
+		})
+	})
+}

@@ -1,0 +1,127 @@
+// Package outside reaches past the screen: the clipboard, the editor, the pager and a shell.
+package outside
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"sync/atomic"
+
+	tea "github.com/charmbracelet/bubbletea"
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/agent-muster/muster/artifacts/plain"
+	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/tui/internal/ui"
+	"github.com/agent-muster/muster/tui/internal/words"
+)
+
+// mostCopied is about the most that terminals take in one OSC 52.
+const mostCopied = 512 << 10
+
+// Terminal is the user's terminal and environment.
+type Terminal struct {
+	Env config.Env
+	// Out takes each sequence in one write, so that none lands inside a frame.
+	Out  io.Writer
+	away atomic.Bool
+}
+
+// BackMsg says that the dashboard has the terminal again.
+type BackMsg struct{ Err error }
+
+// Away reports whether another program has the terminal.
+func (t *Terminal) Away() bool { return t.away.Load() }
+
+// Write returns a command that sends a control sequence.
+func (t *Terminal) Write(sequence string) tea.Cmd {
+	return func() tea.Msg {
+		// A terminal that is gone ends the dashboard by another way.
+		_, _ = io.WriteString(t.Out, sequence)
+		return nil
+	}
+}
+
+// Copy puts untrusted text on the clipboard through the terminal, which also works over ssh.
+func (t *Terminal) Copy(text string) tea.Cmd {
+	switch {
+	case text == "":
+		return ui.Say(ui.Info, "There is nothing to copy yet")
+	case len(text) > mostCopied:
+		return ui.Say(ui.Warning, "That is more than a terminal copies (512 KiB); open it in the editor instead")
+	}
+	text = plain.Text(text)
+	return tea.Batch(t.Write(ansi.SetSystemClipboard(text)), ui.Say(ui.Info, "Copied "+words.Count(len([]rune(text)), "character")))
+}
+
+// Edit opens what write produces in the user's editor.
+func (t *Terminal) Edit(write func(io.Writer) error) tea.Cmd {
+	return t.show(cmp.Or(t.Env.Get("VISUAL"), t.Env.Get("EDITOR"), "vi"), "EDITOR", write)
+}
+
+// Page opens what write produces in the user's pager.
+func (t *Terminal) Page(write func(io.Writer) error) tea.Cmd {
+	return t.show(cmp.Or(t.Env.Get("PAGER"), "less"), "PAGER", write)
+}
+
+func (t *Terminal) show(program, variable string, write func(io.Writer) error) tea.Cmd {
+	return t.handOver(func(run func(*exec.Cmd) error) error {
+		file, err := os.CreateTemp("", "muster-*.md")
+		if err != nil {
+			return fmt.Errorf("cannot save the transcript: %w", err)
+		}
+		defer func() { _ = os.Remove(file.Name()) }() // The editor may have removed it.
+		if err := errors.Join(write(file), file.Close()); err != nil {
+			return fmt.Errorf("cannot save the transcript: %w", err)
+		}
+		// The user's setting may hold flags, so a shell reads it. The path is only ever an argument.
+		if err := run(exec.Command("/bin/sh", "-c", program+` "$1"`, "sh", file.Name())); err != nil {
+			return fmt.Errorf("%s failed (%w); set %s to choose another program", program, err, variable)
+		}
+		return nil
+	})
+}
+
+// Shell starts the user's shell in a folder.
+func (t *Terminal) Shell(dir string) tea.Cmd {
+	return t.handOver(func(run func(*exec.Cmd) error) error {
+		if _, err := os.Stat(dir); err != nil {
+			return fmt.Errorf("cannot enter the run's folder: %w", err)
+		}
+		shell := exec.Command(cmp.Or(t.Env.Get("SHELL"), "/bin/sh"))
+		shell.Dir = dir
+		// A shell exits with the status of its last command, which is no failure of ours.
+		if err := run(shell); err != nil && !errors.As(err, new(*exec.ExitError)) {
+			return fmt.Errorf("cannot start a shell: %w; set SHELL to choose another", err)
+		}
+		return nil
+	})
+}
+
+func (t *Terminal) handOver(work func(run func(*exec.Cmd) error) error) tea.Cmd {
+	return tea.Exec(&visit{terminal: t, work: work}, func(err error) tea.Msg { return BackMsg{err} })
+}
+
+// visit is work that Bubble Tea does while it has let go of the terminal.
+type visit struct {
+	terminal *Terminal
+	work     func(run func(*exec.Cmd) error) error
+	in       io.Reader
+	out, err io.Writer
+}
+
+func (v *visit) SetStdin(in io.Reader)   { v.in = in }
+func (v *visit) SetStdout(out io.Writer) { v.out = out }
+func (v *visit) SetStderr(err io.Writer) { v.err = err }
+
+func (v *visit) Run() error {
+	v.terminal.away.Store(true)
+	defer v.terminal.away.Store(false)
+	return v.work(func(cmd *exec.Cmd) error {
+		cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = v.terminal.Env, v.in, v.out, v.err
+		return cmd.Run()
+	})
+}

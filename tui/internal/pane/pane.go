@@ -1,0 +1,187 @@
+// Package pane frames the selected run: its vital signs, its tabs and the card of its request.
+package pane
+
+import (
+	"fmt"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/tui/internal/cards"
+	"github.com/agent-muster/muster/tui/internal/cells"
+	"github.com/agent-muster/muster/tui/internal/keys"
+	"github.com/agent-muster/muster/tui/internal/theme"
+	"github.com/agent-muster/muster/tui/internal/ui"
+	"github.com/agent-muster/muster/tui/internal/words"
+)
+
+// roomy is the height from which the pane spends lines on more than its tabs.
+const roomy = 14
+
+// Model is the pane.
+type Model struct {
+	// Card shows the oldest request of the run or its descendants.
+	Card *cards.Card
+
+	kit    ui.Kit
+	tabs   []ui.Tab
+	active int
+	// The lines of the last layout at which the tab bar, the tab and the card start.
+	barLine, tabLine, cardLine int
+}
+
+// selecting is a tab in which some lines may be selected.
+type selecting interface{ Selection(line int) bool }
+
+// New returns a pane with these tabs, of which the first is shown.
+func New(kit ui.Kit, card *cards.Card, tabs ...ui.Tab) *Model {
+	return &Model{kit: kit, Card: card, tabs: tabs}
+}
+
+// Tab is the tab in view.
+func (m *Model) Tab() ui.Tab { return m.tabs[m.active] }
+
+// Show brings a tab into view.
+func (m *Model) Show(tab ui.Tab) {
+	for i := range m.tabs {
+		if m.tabs[i] == tab {
+			m.active = i
+		}
+	}
+}
+
+// Update hands a command's result to every tab.
+func (m *Model) Update(msg tea.Msg) tea.Cmd {
+	var cmds []tea.Cmd
+	for _, tab := range m.tabs {
+		cmds = append(cmds, tab.Update(msg))
+	}
+	return tea.Batch(cmds...)
+}
+
+// Act changes the tab or passes the action to it, and reports whether either took it.
+func (m *Model) Act(action keys.Action) (tea.Cmd, bool) {
+	switch action {
+	case keys.NextTab:
+		m.active = (m.active + 1) % len(m.tabs)
+	case keys.PreviousTab:
+		m.active = (m.active + len(m.tabs) - 1) % len(m.tabs)
+	default:
+		return m.Tab().Act(action)
+	}
+	return nil, true
+}
+
+// Click picks a tab or an option, or passes the click to the tab.
+func (m *Model) Click(x, y int, now time.Time) tea.Cmd {
+	switch y--; {
+	case y >= m.cardLine:
+		return m.Card.Click(y-m.cardLine, now)
+	case y >= m.tabLine:
+		m.Tab().Click(y - m.tabLine)
+	case y == m.barLine:
+		for i, tab := range m.tabs {
+			if x -= cells.Width(tab.Title()) + tabGap; x < 1 {
+				m.active = i
+				break
+			}
+		}
+	}
+	return nil
+}
+
+// Options say how the pane is drawn.
+type Options struct {
+	Focused bool
+	// Card is false while a dialog is open, since the card's keys cannot act then.
+	Card bool
+}
+
+// Layout draws the pane, and returns the command that fetches what its tab lacks.
+func (m *Model) Layout(subject *ui.Subject, space ui.Space, options Options) ([]string, tea.Cmd) {
+	if subject == nil {
+		m.Card.Hide()
+		return m.kit.Pane("", false).Around(nil, space.Width, space.Height), nil
+	}
+	run := &subject.Run
+	width, height := space.Width-theme.BoxWidth, space.Height-theme.BoxHeight
+	bar, rule := m.tabBar(width)
+	head := []string{bar}
+	if m.barLine = 0; space.Height >= roomy {
+		head, m.barLine = []string{m.vitals(subject, width, space.Now), bar, rule}, 1
+	}
+	var card []string
+	if options.Card && len(subject.Requests) > 0 {
+		room := height - len(head)
+		card = m.Card.Layout(subject, ui.Space{Width: width, Height: max(room*2/3, min(room, 7)), Now: space.Now})
+	} else {
+		m.Card.Hide()
+	}
+	m.tabLine, m.cardLine = len(head), height-len(card)
+	tabHeight := max(0, m.cardLine-m.tabLine)
+	body, cmd := m.Tab().Layout(subject, ui.Space{Width: width, Height: tabHeight, Now: space.Now})
+
+	lines := append(append(head, body...), make([]string, max(0, tabHeight-len(body)))...)
+	lines = append(lines, card...)
+	selection, _ := m.Tab().(selecting)
+	for i, line := range lines {
+		gutter := " "
+		if selection != nil && i >= m.tabLine && i < m.cardLine && selection.Selection(i-m.tabLine) {
+			gutter = m.kit.Accent.Of("▌")
+		}
+		lines[i] = gutter + cells.Clip(line, width)
+	}
+	box := m.kit.Pane(words.Join(" ", cells.Line(run.ID), cells.Line(run.Name)), options.Focused)
+	box.Tight, box.Note, box.Foot = true, m.standing(run), m.Tab().Status()
+	return box.Around(lines, space.Width, space.Height), cmd
+}
+
+func (m *Model) standing(run *artifacts.Run) string {
+	glyph, style := m.kit.Run(run)
+	word := cells.Line(string(run.State))
+	switch {
+	case run.Attention == artifacts.AttentionStalled:
+		word = "stalled"
+	case run.Attention != "" && run.State.Live():
+		word = "needs you"
+	}
+	return style.Of(glyph + " " + word)
+}
+
+func (m *Model) vitals(subject *ui.Subject, width int, now time.Time) string {
+	run := &subject.Run
+	var window string
+	if run.Usage.Window > 0 {
+		window = words.Tokens(run.Usage.Window) + " window"
+	}
+	if percent, known := words.Fullness(run.Usage); known {
+		window = fmt.Sprintf("%s ctx %d%%", words.Tokens(run.Usage.Window), percent)
+	}
+	cost := subject.Cost.String()
+	if subject.Cost.Estimate {
+		cost += " est."
+	}
+	who := words.Dots(cells.Line(run.Agent), cells.Line(run.Driver), cells.Line(run.Model))
+	figures := words.Dots(words.Duration(run.WorkedAt(now)), window, cost)
+	if cells.Width(who)+cells.Width(figures) >= width && run.Model != "" {
+		who = cells.Line(run.Model)
+	}
+	return cells.Spread(m.kit.Muted.Of(who), m.kit.Muted.Of(figures), width)
+}
+
+const tabGap = 3
+
+func (m *Model) tabBar(width int) (bar, rule string) {
+	for i, tab := range m.tabs {
+		title, style := tab.Title(), m.kit.Muted
+		if i == m.active {
+			style = m.kit.Accent.And(m.kit.Bold)
+			before, length := cells.Width(bar), cells.Width(title)
+			rule = m.kit.Border.Of(cells.Repeat("─", before)) + m.kit.Accent.Of(cells.Repeat("━", length)) +
+				m.kit.Border.Of(cells.Repeat("─", width-before-length))
+		}
+		bar += style.Of(title) + cells.Blank(tabGap)
+	}
+	return cells.Clip(bar[:len(bar)-tabGap], width), rule
+}

@@ -1,0 +1,141 @@
+package picker
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/tui/internal/field"
+)
+
+// option is a flag of "muster run" as a line of the form. A new flag needs only an entry in newOptions.
+type option struct {
+	label string
+	// get and set move the option's text out of a launch and into one.
+	get func(runtime.LaunchSpec) string
+	set func(*runtime.LaunchSpec, string) error
+	// unset says what happens if the option is left empty.
+	unset func() string
+	// choices are what the left and right keys go through. An option without them is typed.
+	choices func() []string
+	// suggestions are offered while the option is typed.
+	suggestions func() []string
+	// once marks an option that belongs to one run, and is not kept for the next.
+	once  bool
+	field *field.Model
+}
+
+func text(label string, of func(*runtime.LaunchSpec) *string, unset func() string) *option {
+	return &option{
+		label: label, unset: unset,
+		get: func(spec runtime.LaunchSpec) string { return *of(&spec) },
+		set: func(spec *runtime.LaunchSpec, value string) error { *of(spec) = value; return nil },
+	}
+}
+
+func fixed(text string) func() string { return func() string { return text } }
+
+func (m *Model) newOptions() []*option {
+	m.driver = text("Driver", func(s *runtime.LaunchSpec) *string { return &s.Driver },
+		func() string { return cmp.Or(m.catalog.agent(m.agent).Driver, "default") })
+	m.driver.choices = func() []string { return m.catalog.availableDrivers() }
+
+	m.model = text("Model", func(s *runtime.LaunchSpec) *string { return &s.Model }, func() string {
+		if agent := m.catalog.agent(m.agent); m.chosenDriver() == agent.Driver && agent.Model != "" {
+			return agent.Model
+		}
+		return "the driver's default"
+	})
+	m.model.suggestions = func() []string {
+		if m.chosenDriver() != "builtin" {
+			return nil
+		}
+		return m.catalog.models
+	}
+
+	permissions := text("Permissions", func(s *runtime.LaunchSpec) *string { return &s.Permissions }, fixed("as in the settings"))
+	permissions.choices = func() []string { return []string{"ask", "edits", "all"} }
+
+	name := text("Name", func(s *runtime.LaunchSpec) *string { return &s.Name }, fixed("none"))
+	name.once = true
+
+	options := []*option{
+		m.driver, m.model,
+		text("Folder", func(s *runtime.LaunchSpec) *string { return &s.Cwd }, func() string { return m.shorten(m.dir) }),
+		name, permissions,
+		{label: "Timeout", unset: fixed("none"), get: getTimeout, set: setTimeout},
+		{label: "Images", unset: fixed("none"), once: true, get: getImages, set: m.setImages},
+	}
+	for _, o := range options {
+		o.field = field.Line(m.kit, "")
+	}
+	return options
+}
+
+func (m *Model) chosenDriver() string {
+	return cmp.Or(m.driver.field.Value(), m.catalog.agent(m.agent).Driver)
+}
+
+func getTimeout(spec runtime.LaunchSpec) string {
+	if spec.Timeout == 0 {
+		return ""
+	}
+	return spec.Timeout.String()
+}
+
+func setTimeout(spec *runtime.LaunchSpec, value string) (err error) {
+	if spec.Timeout, err = time.ParseDuration(value); err != nil || spec.Timeout < 0 {
+		return fmt.Errorf("the timeout %q is not a length of time; write it as 90s, 30m or 2h", value)
+	}
+	return nil
+}
+
+func getImages(spec runtime.LaunchSpec) string { return strings.Join(spec.Images, ", ") }
+
+func (m *Model) setImages(spec *runtime.LaunchSpec, value string) error {
+	for path := range strings.SplitSeq(value, ",") {
+		if path = strings.TrimSpace(path); path != "" {
+			spec.Images = append(spec.Images, m.resolve(path))
+		}
+	}
+	return nil
+}
+
+// resolve reads a path as a shell in the dashboard's folder would.
+func (m *Model) resolve(path string) string {
+	switch {
+	case m.home != "" && (path == "~" || strings.HasPrefix(path, "~/")):
+		return filepath.Join(m.home, path[1:])
+	case filepath.IsAbs(path):
+		return path
+	default:
+		return filepath.Join(m.dir, path)
+	}
+}
+
+func (m *Model) shorten(path string) string {
+	if rest, ok := strings.CutPrefix(path, m.home+"/"); ok && m.home != "" {
+		return "~/" + rest
+	}
+	return path
+}
+
+// turn goes to the next choice, through the empty one.
+func (o *option) turn(step int) {
+	choices := append([]string{""}, o.choices()...)
+	at := max(0, slices.Index(choices, o.field.Value()))
+	o.field.Set(choices[(at+step+len(choices))%len(choices)])
+}
+
+// offers returns the suggestions that hold the text, none of which is the text itself.
+func (o *option) offers() []string {
+	typed := strings.ToLower(strings.TrimSpace(o.field.Value()))
+	if o.suggestions == nil || slices.Contains(o.suggestions(), o.field.Value()) {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(o.suggestions()), func(name string) bool { return !strings.Contains(strings.ToLower(name), typed) })
+}

@@ -1,0 +1,341 @@
+// Package picker is the dialog that launches a run. What is typed in it stays until a launch succeeds.
+package picker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/tui/internal/field"
+	"github.com/agent-muster/muster/tui/internal/keys"
+	"github.com/agent-muster/muster/tui/internal/menu"
+	"github.com/agent-muster/muster/tui/internal/ui"
+	"github.com/agent-muster/muster/tui/internal/words"
+)
+
+type step int
+
+const (
+	choosingAgent step = iota
+	writingTask
+	choosingDriver
+	// awaitingCatalog holds a launch that was typed faster than the catalog loaded.
+	awaitingCatalog
+	launching
+)
+
+// onTask is the focus of the task, which comes before the options.
+const onTask = -1
+
+// Model is the dialog.
+type Model struct {
+	kit       ui.Kit
+	fleet     Fleet
+	start     func(spec, memory runtime.LaunchSpec) tea.Cmd
+	dir, home string
+
+	catalog catalog
+	loaded  bool
+	// recalled says that the options have been filled in from the project's last launch.
+	recalled bool
+
+	step            step
+	agents, drivers *menu.Model
+	agent           string
+	task            *field.Model
+	options         []*option
+	driver, model   *option
+	focus           int
+	// refusal is why the last try did not launch.
+	refusal error
+	drawn   []int
+}
+
+// New returns the picker for launches from the folder dir.
+func New(ctx context.Context, kit ui.Kit, fleet Fleet, dir, home string) *Model {
+	m := &Model{
+		kit: kit, fleet: fleet, dir: dir, home: home,
+		start:   func(spec, memory runtime.LaunchSpec) tea.Cmd { return launch(ctx, fleet, dir, spec, memory) },
+		agents:  menu.New(kit, "Type to find an agent"),
+		drivers: menu.New(kit, "Type to find a driver"),
+		task:    field.Area(kit, "What should it do?"),
+	}
+	m.agents.Loose, m.drivers.Loose = true, true
+	m.options = m.newOptions()
+	return m
+}
+
+// Busy reports whether a launch is under way.
+func (m *Model) Busy() bool { return m.step >= awaitingCatalog }
+
+// Open starts at the list of agents, and reads it again.
+func (m *Model) Open() tea.Cmd {
+	if m.Busy() {
+		return nil
+	}
+	m.step, m.focus = choosingAgent, onTask
+	m.agents.Reset(m.agent)
+	return loadCatalog(m.fleet, m.dir)
+}
+
+// Again starts at the task, filled in from a run. It returns the unsent task that this pushes aside.
+func (m *Model) Again(run artifacts.Run) (displaced string, cmd tea.Cmd) {
+	if m.Busy() {
+		return "", nil
+	}
+	if m.task.Value() != run.Task {
+		displaced = m.task.Value()
+	}
+	m.fill(runtime.LaunchSpec{Agent: run.Agent, Driver: run.Driver, Model: run.Model, Cwd: run.Cwd})
+	if run.Driver != "builtin" {
+		// A CLI reports the model that answered, which need not be a name that it takes.
+		m.model.field.Set("")
+	}
+	m.task.Replace(run.Task)
+	m.step, m.focus, m.refusal = writingTask, onTask, nil
+	return displaced, loadCatalog(m.fleet, m.dir)
+}
+
+// Draft is the task that has not been launched.
+func (m *Model) Draft() string { return m.task.Value() }
+
+func (m *Model) fill(spec runtime.LaunchSpec) {
+	m.agent, m.recalled = spec.Agent, true
+	for _, o := range m.options {
+		o.field.Set(o.get(spec))
+	}
+}
+
+// Update takes in the catalog, and the result of a launch.
+func (m *Model) Update(msg tea.Msg) tea.Cmd {
+	switch msg := msg.(type) {
+	case catalogMsg:
+		m.accept(msg.catalog)
+		if m.step == awaitingCatalog {
+			return m.submit()
+		}
+	case LaunchedMsg:
+		if m.step, m.refusal = writingTask, msg.Err; msg.Err == nil {
+			m.task.Set("")
+			for _, o := range m.options {
+				if o.once {
+					o.field.Set("")
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (m *Model) accept(c catalog) {
+	m.catalog, m.loaded = c, true
+	var agents, drivers []menu.Item
+	for _, agent := range c.agents {
+		item := menu.Item{Value: agent.Name, Name: agent.Name, About: agent.Description, Aliases: agent.Aliases, Note: agent.Driver}
+		if !agent.Available {
+			item.Unavailable = cmp.Or(agent.Problem, "This agent cannot run here")
+		}
+		agents = append(agents, item)
+	}
+	for _, driver := range c.drivers {
+		item := menu.Item{Value: driver.Name, Name: driver.Name, About: "Ready"}
+		if !driver.Available {
+			item.About, item.Unavailable = driver.Hint, cmp.Or(driver.Hint, "This driver is not installed")
+		}
+		drivers = append(drivers, item)
+	}
+	m.agents.SetItems(agents)
+	m.drivers.SetItems(drivers)
+	if m.recalled {
+		return
+	}
+	m.recalled = true
+	for _, o := range m.options {
+		if o.field.Empty() {
+			o.field.Set(o.get(c.last))
+		}
+	}
+	chosen := m.agent
+	if m.agent = c.last.Agent; chosen != "" {
+		m.choose(chosen)
+	} else if m.agents.Typed() == "" {
+		m.agents.Point(cmp.Or(m.agent, "worker"))
+	}
+}
+
+// choose drops a driver and a model that were kept for another agent, where either names its own driver.
+func (m *Model) choose(agent string) {
+	if m.loaded && m.catalog.agent(agent).Name == "" {
+		// The name was typed before the list was there.
+		if item, ok := m.agents.Current(); ok && m.agents.Typed() == agent {
+			agent = item.Value
+		}
+	}
+	if agent != m.agent && (m.catalog.hasOwnDriver(agent) || m.catalog.hasOwnDriver(m.agent)) {
+		m.driver.field.Set("")
+		m.model.field.Set("")
+	}
+	m.agent = agent
+}
+
+// Place puts the picker over the screen.
+func (m *Model) Place() ui.Place { return ui.Centered }
+
+// Key acts on the step that is shown.
+func (m *Model) Key(key tea.KeyMsg, _ time.Time) (tea.Cmd, bool) {
+	action := m.kit.Keys.Action(keys.Dialog, key)
+	switch {
+	case action == keys.Cancel && m.step == choosingDriver:
+		m.step = writingTask
+	case action == keys.Cancel:
+		return nil, true
+	case m.Busy():
+	case action == keys.Submit:
+		return m.enter(), false
+	case m.step == choosingAgent:
+		m.agents.Key(key)
+	case m.step == choosingDriver:
+		m.drivers.Key(key)
+	default:
+		m.edit(action, key)
+	}
+	return nil, false
+}
+
+// Click picks from a list, or moves to a line of the form.
+func (m *Model) Click(line int, _ time.Time) (tea.Cmd, bool) {
+	line--
+	switch {
+	case m.step == choosingAgent && m.agents.Click(line), m.step == choosingDriver && m.drivers.Click(line):
+		return m.enter(), false
+	case m.step == writingTask && line >= 0 && line < len(m.drawn):
+		m.focus = m.drawn[line]
+	}
+	return nil, false
+}
+
+func (m *Model) enter() tea.Cmd {
+	switch m.step {
+	case choosingAgent:
+		if item, ok := m.agents.Current(); ok {
+			m.choose(item.Value)
+		} else if m.loaded {
+			return nil
+		} else {
+			m.agent = m.agents.Typed()
+		}
+		m.step, m.focus = writingTask, onTask
+		return nil
+	case choosingDriver:
+		item, ok := m.drivers.Current()
+		if !ok || item.Unavailable != "" {
+			return nil
+		}
+		m.driver.field.Set(item.Value)
+	}
+	return m.submit()
+}
+
+func (m *Model) edit(action keys.Action, key tea.KeyMsg) {
+	switch action {
+	case keys.NextField:
+		if m.focus != onTask {
+			if o := m.options[m.focus]; !o.field.Empty() && len(o.offers()) > 0 {
+				o.field.Set(o.offers()[0])
+				return
+			}
+		}
+		if m.focus++; m.focus == len(m.options) {
+			m.focus = onTask
+		}
+	case keys.PriorField:
+		if m.focus == onTask {
+			m.step = choosingAgent
+			m.agents.Reset(m.agent)
+		}
+		m.focus = max(m.focus-1, onTask)
+	case keys.Above:
+		m.climb(-1)
+	case keys.Below:
+		m.climb(1)
+	default:
+		m.write(key)
+	}
+}
+
+func (m *Model) climb(step int) {
+	if m.focus != onTask || !m.task.Climb(step) {
+		m.focus = max(onTask, min(m.focus+step, len(m.options)-1))
+	}
+}
+
+func (m *Model) write(key tea.KeyMsg) {
+	if m.focus == onTask {
+		m.task.Key(key)
+		return
+	}
+	o, driver := m.options[m.focus], m.chosenDriver()
+	switch action := m.kit.Keys.Action(keys.Editing, key); {
+	case o.choices == nil:
+		o.field.Key(key)
+	case action == keys.Left:
+		o.turn(-1)
+	case action == keys.Right, key.Type == tea.KeySpace:
+		o.turn(1)
+	}
+	if m.chosenDriver() != driver {
+		// Each driver has its own names for models.
+		m.model.field.Replace("")
+	}
+}
+
+func (m *Model) submit() tea.Cmd {
+	if m.step = writingTask; m.task.Empty() {
+		m.refusal, m.focus = errors.New("the task is empty; say what the agent should do"), onTask
+		return nil
+	}
+	if m.refusal = nil; !m.loaded {
+		m.step = awaitingCatalog
+		return nil
+	}
+	if !m.catalog.settled && m.driver.field.Empty() && len(m.catalog.availableDrivers()) > 1 && !m.catalog.hasOwnDriver(m.agent) {
+		m.step = choosingDriver
+		m.drivers.Reset(m.chosenDriver())
+		return nil
+	}
+	if m.agent == "" {
+		item, _ := m.agents.Current()
+		m.agent = item.Value
+	}
+	spec := runtime.LaunchSpec{Agent: m.agent, Task: m.task.Value()}
+	for at, o := range m.options {
+		if o.field.Empty() {
+			continue
+		}
+		if m.refusal = o.set(&spec, strings.TrimSpace(o.field.Value())); m.refusal != nil {
+			m.focus = at
+			return nil
+		}
+	}
+	memory := spec
+	if spec.Cwd = m.resolve(spec.Cwd); memory.Cwd != "" {
+		memory.Cwd = spec.Cwd
+	}
+	m.step = launching
+	return m.start(spec, memory)
+}
+
+// Notice is what to tell the user of a launch that succeeded.
+func (msg LaunchedMsg) Notice() ui.NoticeMsg {
+	notice := ui.NoticeMsg{Text: words.Dots(append([]string{"Launched " + msg.Run.Label()}, msg.Notes...)...)}
+	if len(msg.Notes) > 0 {
+		notice.Tone = ui.Note
+	}
+	return notice
+}

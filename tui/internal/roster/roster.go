@@ -1,0 +1,369 @@
+// Package roster is the list of runs: what is in the fleet, in what order, and which run is selected.
+package roster
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/tui/internal/keys"
+	"github.com/agent-muster/muster/tui/internal/ui"
+	"github.com/agent-muster/muster/tui/internal/words"
+)
+
+// Model is the list.
+type Model struct {
+	kit      ui.Kit
+	runs     map[string]*entry
+	children map[string][]*entry
+	projects Projects
+
+	grouping grouping
+	query    query
+	here     bool
+	marked   map[string]bool
+	unfolded map[string]bool
+
+	rows []row
+	// selected is the truth, and cursor is where that run now stands among the rows.
+	selected    string
+	cursor, top int
+	// wanted is a run to select as soon as it is listed.
+	wanted string
+
+	totals   Totals
+	requests []artifacts.Request
+	// drawn holds the run on each line of the last layout, for clicks and paging.
+	drawn []string
+}
+
+type entry struct {
+	artifacts.Run
+	// haystack is the text that a filter's words are looked for in, made on first need.
+	haystack string
+}
+
+// Projects says which project each folder belongs to.
+type Projects struct {
+	// Current is the project that the dashboard was opened in.
+	Current string
+	// Roots maps the folders of runs to their projects.
+	Roots map[string]string
+}
+
+// Totals counts the whole fleet, whatever the filter.
+type Totals struct {
+	Attention int
+	States    map[artifacts.State]int
+	// Today is the cost of the runs that have been at work today.
+	Today words.Cost
+}
+
+// New returns an empty list.
+func New(kit ui.Kit) *Model {
+	return &Model{
+		kit: kit, runs: map[string]*entry{}, marked: map[string]bool{}, unfolded: map[string]bool{},
+		projects: Projects{Roots: map[string]string{}},
+	}
+}
+
+// Apply takes in new, changed and deleted runs.
+func (m *Model) Apply(runs []artifacts.Run, gone []string, now time.Time) {
+	moved := len(gone) > 0
+	for _, run := range runs {
+		known := m.runs[run.ID]
+		switch {
+		case known == nil:
+			m.runs[run.ID], moved = &entry{Run: run}, true
+		case run.Seq < known.Seq && known.State == run.State, run.Brief && !known.Brief && run.Seq <= known.Seq:
+			// An older or shorter copy of what is already here.
+		default:
+			moved = moved || known.placing() != (&entry{Run: run}).placing()
+			*known = entry{Run: run}
+		}
+	}
+	for _, id := range gone {
+		delete(m.runs, id)
+		delete(m.marked, id)
+	}
+	if moved {
+		m.link()
+		m.arrange()
+	}
+	m.count(now)
+}
+
+// Complete replaces a brief run with the whole one, unless the run has changed since it was asked for.
+func (m *Model) Complete(run artifacts.Run, now time.Time) {
+	if known := m.runs[run.ID]; known != nil && known.Brief {
+		m.Apply([]artifacts.Run{run}, nil, now)
+	}
+}
+
+// placing is all that decides where a run is listed. While it stays the same, nothing is sorted again.
+type placing struct {
+	state                     artifacts.State
+	attention                 artifacts.Attention
+	changed, asked            int64
+	parent, lane, name, model string
+}
+
+func (e *entry) placing() placing {
+	return placing{e.State, e.Attention, e.Changed.UnixNano(), e.asked().UnixNano(), e.Parent, e.Lane, e.Name, e.Model}
+}
+
+func (e *entry) asked() time.Time {
+	if len(e.Requests) > 0 {
+		return e.Requests[0].Asked
+	}
+	return e.Changed
+}
+
+func byAge(a, b *entry) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID)) }
+
+func (m *Model) link() {
+	m.children = map[string][]*entry{}
+	for _, e := range m.runs {
+		if parent := m.parent(e); parent != nil {
+			m.children[parent.ID] = append(m.children[parent.ID], e)
+		}
+	}
+	for _, children := range m.children {
+		slices.SortFunc(children, byAge)
+	}
+}
+
+// deepest bounds a walk up the parents, which damaged files could make a circle of.
+const deepest = 32
+
+// parent is nil for a run that is listed at the top level.
+func (m *Model) parent(e *entry) *entry {
+	above := e
+	for range deepest {
+		if above.Parent == "" || m.runs[above.Parent] == nil {
+			return m.runs[e.Parent]
+		}
+		above = m.runs[above.Parent]
+	}
+	return nil
+}
+
+// walk visits a run and its descendants.
+func (m *Model) walk(e *entry, visit func(*entry)) {
+	visit(e)
+	for _, child := range m.children[e.ID] {
+		m.walk(child, visit)
+	}
+}
+
+func (m *Model) count(now time.Time) {
+	year, month, day := now.Date()
+	midnight := time.Date(year, month, day, 0, 0, 0, 0, now.Location())
+	m.totals, m.requests = Totals{States: map[artifacts.State]int{}}, nil
+	for _, e := range m.runs {
+		if e.Attention != "" {
+			m.totals.Attention++
+		} else {
+			m.totals.States[e.State]++
+		}
+		if e.State.Live() || !e.Changed.Before(midnight) {
+			m.totals.Today = m.totals.Today.Plus(words.CostOf(e.Usage))
+		}
+		m.requests = append(m.requests, e.Requests...)
+	}
+	slices.SortFunc(m.requests, byAsked)
+}
+
+func byAsked(a, b artifacts.Request) int {
+	return cmp.Or(a.Asked.Compare(b.Asked), cmp.Compare(a.Run, b.Run), cmp.Compare(a.ID, b.ID))
+}
+
+// Totals counts the fleet.
+func (m *Model) Totals() Totals { return m.totals }
+
+// Requests returns every open request, oldest first.
+func (m *Model) Requests() []artifacts.Request { return m.requests }
+
+// Empty reports whether the fleet has no runs at all.
+func (m *Model) Empty() bool { return len(m.runs) == 0 }
+
+// Run returns the run with this id.
+func (m *Model) Run(id string) (artifacts.Run, bool) {
+	if e := m.runs[id]; e != nil {
+		return e.Run, true
+	}
+	return artifacts.Run{}, false
+}
+
+// Subject returns the selected run with its family, or nil if none is selected.
+func (m *Model) Subject() *ui.Subject {
+	e := m.runs[m.selected]
+	if e == nil {
+		return nil
+	}
+	subject := &ui.Subject{Run: e.Run}
+	m.walk(e, func(member *entry) {
+		if member != e {
+			subject.Children = append(subject.Children, member.Run)
+		}
+		subject.Requests = append(subject.Requests, member.Requests...)
+		subject.Cost = subject.Cost.Plus(words.CostOf(member.Usage))
+	})
+	slices.SortFunc(subject.Requests, byAsked)
+	return subject
+}
+
+// Marked returns the marked runs that are listed, in the order of the list. One that a filter or a
+// fold hides is left out, so that a verb acts only on what the user can see.
+func (m *Model) Marked() []artifacts.Run {
+	var runs []artifacts.Run
+	for i := 0; i < len(m.rows) && len(runs) < len(m.marked); i++ {
+		if e := m.rows[i].entry; m.marked[e.ID] {
+			runs = append(runs, e.Run)
+		}
+	}
+	return runs
+}
+
+// Unmark clears the marks.
+func (m *Model) Unmark() { clear(m.marked) }
+
+// Select moves to a run, lifting whatever hides it. If the run is not known yet, it does so once it is.
+func (m *Model) Select(id string) {
+	m.wanted = id
+	m.arrange()
+}
+
+// Filter is the text that the list is filtered by.
+func (m *Model) Filter() string { return m.query.text }
+
+// SetFilter lists only the runs that match the text.
+func (m *Model) SetFilter(text string) {
+	m.query = parseQuery(text)
+	m.arrange()
+}
+
+// SetProjects adds to what is known of the folders' projects.
+func (m *Model) SetProjects(projects Projects) {
+	m.projects.Current = cmp.Or(projects.Current, m.projects.Current)
+	for dir, root := range projects.Roots {
+		m.projects.Roots[dir] = root
+	}
+	if m.here || m.grouping == byProject || m.query.text != "" {
+		m.arrange()
+	}
+}
+
+// Unplaced returns the folders of these runs whose project is not known, each once in the list's life.
+func (m *Model) Unplaced(runs []artifacts.Run) []string {
+	var dirs []string
+	for i := range runs {
+		dir := runs[i].Cwd
+		if _, asked := m.projects.Roots[dir]; !asked && dir != "" {
+			m.projects.Roots[dir] = dir
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
+// Act does the action, and reports whether it is one of the list's.
+func (m *Model) Act(action keys.Action) bool {
+	page := max(1, len(m.drawn)/2-1)
+	switch action {
+	case keys.Up:
+		m.Move(-1)
+	case keys.Down:
+		m.Move(1)
+	case keys.PageUp:
+		m.Move(-page)
+	case keys.PageDown:
+		m.Move(page)
+	case keys.Top:
+		m.Move(-len(m.rows))
+	case keys.Bottom:
+		m.Move(len(m.rows))
+	default:
+		return m.reshape(action)
+	}
+	return true
+}
+
+func (m *Model) reshape(action keys.Action) bool {
+	switch action {
+	case keys.Mark:
+		if m.marked[m.selected] {
+			delete(m.marked, m.selected)
+		} else if m.selected != "" {
+			m.marked[m.selected] = true
+		}
+		return true
+	case keys.MarkAll:
+		m.markGroup()
+		return true
+	case keys.Group:
+		m.grouping = (m.grouping + 1) % groupings
+	case keys.Here:
+		m.here = !m.here
+	case keys.Unfold:
+		m.toggleFold()
+	case keys.Back:
+		switch {
+		case len(m.marked) > 0:
+			m.Unmark()
+		case m.query.text != "":
+			m.query = query{}
+		default:
+			m.here = false
+		}
+	default:
+		return false
+	}
+	m.arrange()
+	return true
+}
+
+func (m *Model) markGroup() {
+	if len(m.marked) > 0 {
+		m.Unmark()
+		return
+	}
+	for _, r := range m.rows {
+		if r.group == m.rows[m.cursor].group {
+			m.marked[r.entry.ID] = true
+		}
+	}
+}
+
+func (m *Model) toggleFold() {
+	e := m.runs[m.selected]
+	switch {
+	case e == nil:
+	case len(m.children[e.ID]) > 0:
+		m.unfolded[e.ID] = !m.unfolded[e.ID]
+	case m.parent(e) != nil:
+		m.selected, m.unfolded[e.Parent] = e.Parent, false
+	}
+}
+
+// Move moves the selection by so many runs.
+func (m *Model) Move(by int) {
+	m.wanted = ""
+	if len(m.rows) > 0 {
+		m.cursor = max(0, min(m.cursor+by, len(m.rows)-1))
+		m.selected = m.rows[m.cursor].entry.ID
+	}
+}
+
+// Click selects the run on a line of the pane, and reports whether that run was selected already.
+func (m *Model) Click(line int) (again bool) {
+	if line--; line < 0 || line >= len(m.drawn) {
+		return false
+	}
+	at := m.find(m.drawn[line])
+	if again = at == m.cursor; at >= 0 {
+		m.Move(at - m.cursor)
+	}
+	return again
+}

@@ -1,0 +1,214 @@
+package roster
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/tui/internal/cells"
+	"github.com/agent-muster/muster/tui/internal/words"
+)
+
+const (
+	// mostLanes is how many lanes show under a folded workflow.
+	mostLanes = 5
+	// nearlyFull is the percentage of the context window from which a row calls attention to it.
+	nearlyFull = 80
+)
+
+// rowView is the styled pieces of a row.
+type rowView struct {
+	mark, indent string
+	head, stats  string
+	detail, tail string
+	lanes        []string
+	ticking      bool
+}
+
+func (v rowView) lines(width int) []string {
+	under := v.indent + "   "
+	lines := []string{
+		cells.Spread(v.indent+v.mark+v.head, v.stats, width),
+		cells.Spread(under+v.detail, v.tail, width),
+	}
+	for _, lane := range v.lanes {
+		lines = append(lines, cells.Clip(under+lane, width))
+	}
+	return lines
+}
+
+func (m *Model) rowHeight(r row) int { return 2 + min(len(m.lanes(r.entry)), mostLanes) }
+
+// family sums up a run and its descendants.
+type family struct {
+	cost            words.Cost
+	finished, total int
+	// neediest has waited longest for the supervisor. It is the run itself if none waits.
+	neediest *entry
+}
+
+func (m *Model) familyOf(e *entry) family {
+	f := family{neediest: e}
+	m.walk(e, func(member *entry) {
+		f.cost = f.cost.Plus(words.CostOf(member.Usage))
+		if member != e {
+			f.total++
+			if member.State.Ended() {
+				f.finished++
+			}
+		}
+		if member.Attention != "" && (len(f.neediest.Requests) == 0 || len(member.Requests) > 0 && member.asked().Before(f.neediest.asked())) {
+			f.neediest = member
+		}
+	})
+	return f
+}
+
+func (m *Model) viewOf(r row, now time.Time) rowView {
+	e, kit := r.entry, m.kit
+	f := m.familyOf(e)
+	v := rowView{mark: " ", indent: cells.Blank(2 * min(r.depth, 4))}
+	if m.marked[e.ID] {
+		v.mark = kit.Accent.And(kit.Bold).Of("▪")
+	}
+	name := cmp.Or(e.Name, e.Key, e.ID)
+	role := words.Dots(cells.Line(e.Agent), cells.Line(e.Driver))
+	if f.total > 0 {
+		fold := "▸"
+		if m.isUnfolded(e) {
+			fold = "▾"
+		}
+		role = fmt.Sprintf("%s %s %d/%d", fold, cells.Line(e.Agent), f.finished, f.total)
+	} else if name == e.ID {
+		// An id says nothing of the work, so the task stands beside it.
+		role = words.Dots(cells.Line(e.Agent), cells.Line(e.Task))
+	}
+	glyph, style := kit.Run(&f.neediest.Run)
+	label := cells.Clip(cells.Line(name), 22)
+	v.head = style.Of(glyph) + " " + kit.Bold.Of(label) + cells.Blank(max(9-cells.Width(label), 0)+1) + kit.Muted.Of(role)
+
+	clock, ticking := m.clock(f.neediest, now)
+	v.stats, v.ticking = words.Join("  ", clock, f.cost.String()), ticking
+	v.detail, v.tail = m.detail(e, f.neediest), m.tail(e)
+	v.lanes = m.laneLines(e)
+	return v
+}
+
+func (m *Model) clock(e *entry, now time.Time) (text string, ticking bool) {
+	_, style := m.kit.Run(&e.Run)
+	switch {
+	case len(e.Requests) > 0:
+		return style.Of("asks " + words.Duration(now.Sub(e.asked()))), true
+	case e.Attention == artifacts.AttentionStalled:
+		return style.Of("stalled"), false
+	case e.State == artifacts.Running, e.State == artifacts.Done, e.State == artifacts.Failed:
+		return m.kit.Muted.Of(words.Duration(e.WorkedAt(now))), !e.WorkingSince.IsZero()
+	default:
+		return style.Of(cells.Line(string(e.State))), false
+	}
+}
+
+// detail is the one thing most worth knowing about the run now.
+func (m *Model) detail(e, neediest *entry) string {
+	var from string
+	if neediest != e {
+		from = cells.Line(cmp.Or(neediest.Name, neediest.Key, neediest.ID)) + ": "
+	}
+	_, style := m.kit.Run(&neediest.Run)
+	switch {
+	case len(neediest.Requests) > 0:
+		request := neediest.Requests[0]
+		if request.Kind == artifacts.Approval && request.Call != nil {
+			return style.Of(from + "Allow " + cells.Line(request.Call.Name) + " " + cells.Line(request.Call.Subject))
+		}
+		return style.Of(from + cells.Line(request.Message))
+	case neediest.Attention != "":
+		return style.Of(from + cells.Line(neediest.Activity))
+	case e.Error != nil && !e.State.Live():
+		return style.Of(cells.Line(e.Error.Message))
+	case e.State == artifacts.Running && e.Activity != "":
+		return cells.Line(e.Activity)
+	case e.State == artifacts.Done && e.Output != "":
+		return m.kit.Muted.Of(gist(e.Output))
+	default:
+		return m.kit.Muted.Of(cells.Line(e.Task))
+	}
+}
+
+// gist is the start of an answer without the commonest marks of Markdown.
+func gist(output string) string {
+	text := strings.TrimLeft(cells.Line(output), "# ")
+	return strings.ReplaceAll(strings.ReplaceAll(text, "**", ""), "`", "")
+}
+
+func (m *Model) tail(e *entry) string {
+	if e.State.Ended() && e.FailedTools > 0 {
+		return m.kit.Failed.Of(words.Count(e.FailedTools, "failed call"))
+	}
+	percent, known := words.Fullness(e.Usage)
+	if !known || e.State.Ended() {
+		return ""
+	}
+	style := m.kit.Muted
+	if percent >= nearlyFull {
+		style = m.kit.Attention
+	}
+	return style.Of(fmt.Sprintf("ctx %d%%", percent))
+}
+
+type lane struct {
+	name   string
+	stages []*entry
+}
+
+// lanes groups the children of a folded workflow. Those in no lane share one with no name.
+func (m *Model) lanes(e *entry) []lane {
+	if m.isUnfolded(e) {
+		return nil
+	}
+	var lanes []lane
+	for _, child := range m.children[e.ID] {
+		at := slices.IndexFunc(lanes, func(l lane) bool { return l.name == child.Lane })
+		if at < 0 {
+			at, lanes = len(lanes), append(lanes, lane{name: child.Lane})
+		}
+		lanes[at].stages = append(lanes[at].stages, child)
+	}
+	return lanes
+}
+
+func (m *Model) laneLines(e *entry) []string {
+	lanes := m.lanes(e)
+	shown := lanes
+	if len(lanes) > mostLanes {
+		shown = lanes[:mostLanes-1]
+	}
+	nameWidth := 0
+	for _, l := range shown {
+		nameWidth = max(nameWidth, min(cells.Width(cells.Line(l.name)), 10))
+	}
+	var lines []string
+	for i, l := range shown {
+		line, between := m.kit.Border.Of("├ "), "  "
+		if i == len(lanes)-1 {
+			line = m.kit.Border.Of("└ ")
+		}
+		if l.name != "" {
+			line, between = line+cells.Fit(cells.Line(l.name), nameWidth)+"  ", m.kit.Border.Of(" → ")
+		}
+		var stages []string
+		for _, stage := range l.stages[:min(len(l.stages), 20)] {
+			glyph, style := m.kit.Run(&stage.Run)
+			name := strings.TrimPrefix(cmp.Or(stage.Key, stage.Label()), l.name+".")
+			stages = append(stages, style.Of(glyph)+" "+m.kit.Muted.Of(cells.Line(name)))
+		}
+		lines = append(lines, line+strings.Join(stages, between))
+	}
+	if rest := len(lanes) - len(shown); rest > 0 {
+		lines = append(lines, m.kit.Border.Of("└ ")+m.kit.Muted.Of(words.Count(rest, "more lane")))
+	}
+	return lines
+}

@@ -1,0 +1,275 @@
+package transcript
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/tui/internal/words"
+)
+
+type kind int
+
+const (
+	message kind = iota // text for the model
+	reply
+	thinking
+	tool
+	exchange // a request, with its answer
+	notice
+	summary // a compaction
+	outcome // the run came to rest, or went on
+)
+
+// blockID names a block by its first event, so that it survives the loading of other pages.
+type blockID struct {
+	seq  int64
+	part int
+}
+
+// block is one thing in the transcript.
+type block struct {
+	id   blockID
+	kind kind
+	text string
+	// note is a word or two beside the text, such as a receipt.
+	note string
+	// failed colours the note, and streaming marks a reply that is not whole yet.
+	failed, streaming bool
+
+	call    *artifacts.ToolCall
+	result  *artifacts.ToolResult
+	request *artifacts.Request
+	answer  *artifacts.Answer
+	change  *artifacts.StateChange
+	began   time.Time
+	took    time.Duration
+
+	cache drawing
+}
+
+func (b *block) foldable() bool {
+	return b.kind == tool || b.kind == thinking || b.kind == summary || b.kind == message
+}
+
+// whole is all the text of a block, for searching and copying.
+func (b *block) whole() string {
+	switch {
+	case b.kind == tool && b.result != nil:
+		return words.Join("\n", b.call.Name+" "+b.call.Subject, cmp.Or(b.result.Diff, b.result.Output))
+	case b.kind == tool:
+		return b.call.Name + " " + b.call.Subject
+	case b.answer != nil:
+		return words.Join("\n", b.text, b.answer.Text)
+	default:
+		return b.text
+	}
+}
+
+// story turns events into blocks.
+type story struct {
+	blocks []*block
+	// taskShown is set once the task stands in the transcript, so that its receipt does not repeat it.
+	taskShown bool
+	rested    bool
+}
+
+func (s *story) add(event artifacts.Event, b block) {
+	b.id, b.began = blockID{seq: event.Seq}, event.Time
+	if last := len(s.blocks) - 1; last >= 0 && s.blocks[last].id.seq == event.Seq {
+		b.id.part = s.blocks[last].id.part + 1
+	}
+	s.blocks = append(s.blocks, &b)
+}
+
+// latest returns the last block that matches, marked to be drawn again.
+func (s *story) latest(match func(*block) bool) *block {
+	for _, b := range slices.Backward(s.blocks) {
+		if match(b) {
+			b.cache.lines = nil
+			return b
+		}
+	}
+	return nil
+}
+
+func (s *story) take(event artifacts.Event) {
+	switch {
+	case event.Launch != nil && event.Launch.ForkOf == "":
+		s.add(event, block{kind: message, text: event.Launch.Task})
+		s.taskShown = true
+	case event.Launch != nil:
+		s.add(event, block{kind: notice, text: "Forked from " + event.Launch.ForkOf})
+	case event.Receipt != nil:
+		s.receipt(event)
+	case event.Delta != nil:
+		s.delta(event)
+	case event.Assistant != nil:
+		s.assistant(event)
+	case event.ToolStart != nil:
+		s.add(event, block{kind: tool, call: event.ToolStart})
+	case event.ToolEnd != nil:
+		s.toolEnd(event)
+	case event.Request != nil:
+		s.request(event)
+	case event.Answer != nil:
+		if b := s.latest(func(b *block) bool { return b.request != nil && b.request.ID == event.Answer.Request }); b != nil {
+			b.answer = event.Answer
+		} else {
+			s.add(event, block{kind: exchange, request: &artifacts.Request{}, answer: event.Answer})
+		}
+	case event.State != nil:
+		s.state(event)
+	default:
+		s.aside(event)
+	}
+}
+
+func (s *story) aside(event artifacts.Event) {
+	switch {
+	case event.Notice != nil:
+		s.add(event, block{kind: notice, text: event.Notice.Text, note: string(event.Notice.Kind)})
+	case event.Stall != nil:
+		s.add(event, block{kind: notice, text: event.Stall.Reason, note: string(artifacts.NoticeWarning)})
+	case event.Model != nil:
+		s.add(event, block{kind: notice, text: words.Join(": ", "Model is now "+event.Model.Model, event.Model.Reason)})
+	case event.Compaction != nil:
+		s.add(event, block{kind: summary, text: event.Compaction.Summary})
+	}
+}
+
+func (s *story) receipt(event artifacts.Event) {
+	receipt := event.Receipt
+	sent := receipt.Message
+	switch {
+	case receipt.State == artifacts.ReceiptQueued:
+	case receipt.ID == artifacts.TaskID:
+		if sent != nil && (event.Inherited || !s.taskShown) {
+			s.add(event, block{kind: message, text: sent.Text})
+		}
+	case sent != nil:
+		var origin string
+		if sent.Origin == artifacts.FromRetarget || sent.Origin == artifacts.FromMuster {
+			origin = string(sent.Origin)
+		}
+		s.add(event, block{
+			kind: message, text: sent.Text, failed: receipt.State == artifacts.ReceiptFailed,
+			note: words.Dots(origin, words.Join(": ", string(receipt.State), receipt.Reason)),
+		})
+	case receipt.State == artifacts.ReceiptFailed:
+		text := cmp.Or(string(receipt.Verb), "command") + " failed: " + receipt.Reason
+		s.add(event, block{kind: notice, text: text, note: string(artifacts.NoticeWarning)})
+	}
+}
+
+func kindOf(isThinking bool) kind {
+	if isThinking {
+		return thinking
+	}
+	return reply
+}
+
+func (s *story) delta(event artifacts.Event) {
+	if n := len(s.blocks); n > 0 && s.blocks[n-1].streaming && s.blocks[n-1].kind == kindOf(event.Delta.Thinking) {
+		s.blocks[n-1].text += event.Delta.Text
+		s.blocks[n-1].cache.lines = nil
+		return
+	}
+	s.add(event, block{kind: kindOf(event.Delta.Thinking), text: event.Delta.Text, streaming: true})
+}
+
+// streamStart returns the first block of the reply that is streaming. Notices may stand among them.
+func (s *story) streamStart() int {
+	start := len(s.blocks)
+	for at := start - 1; at >= 0 && (s.blocks[at].streaming || s.blocks[at].kind != reply); at-- {
+		if s.blocks[at].streaming {
+			start = at
+		} else if len(s.blocks)-at > 64 {
+			break
+		}
+	}
+	return start
+}
+
+func (s *story) assistant(event artifacts.Event) {
+	start := s.streamStart()
+	s.blocks = s.blocks[:start+len(slices.DeleteFunc(s.blocks[start:], func(b *block) bool { return b.streaming }))]
+	first := len(s.blocks)
+	for _, part := range event.Assistant.Parts {
+		last := len(s.blocks) - 1
+		switch {
+		case part.Call != nil:
+		case last >= first && s.blocks[last].kind == kindOf(part.Thinking):
+			s.blocks[last].text += part.Text
+		case strings.TrimSpace(part.Text) != "":
+			s.add(event, block{kind: kindOf(part.Thinking), text: part.Text})
+		}
+	}
+	if last := len(s.blocks) - 1; event.Assistant.Cut && last >= first {
+		s.blocks[last].note = "cut"
+	}
+}
+
+func (s *story) toolEnd(event artifacts.Event) {
+	result := event.ToolEnd
+	b := s.latest(func(b *block) bool { return b.call != nil && b.call.ID == result.Call })
+	if b == nil {
+		s.add(event, block{kind: tool, result: result, call: &artifacts.ToolCall{ID: result.Call, Name: result.Name, Subject: result.Subject}})
+		return
+	}
+	b.result, b.took = result, event.Time.Sub(b.began)
+}
+
+func (s *story) request(event artifacts.Event) {
+	request := event.Request
+	text := request.Message
+	if request.Kind == artifacts.Approval && request.Call != nil {
+		text = "Allow " + request.Call.Name + " " + request.Call.Subject
+	} else if request.Call != nil {
+		// The call is the question itself, and need not show twice.
+		if b := s.latest(func(b *block) bool { return b.kind == tool && b.call.ID == request.Call.ID }); b != nil {
+			b.kind, b.text, b.request = exchange, text, request
+			return
+		}
+	}
+	s.add(event, block{kind: exchange, text: text, request: request})
+}
+
+func (s *story) state(event artifacts.Event) {
+	change := event.State
+	if change.To.Live() {
+		if s.rested {
+			s.add(event, block{kind: outcome, change: change, note: "resumed"})
+		}
+		s.rested = false
+		return
+	}
+	s.rested = true
+	// A runner that died leaves its deltas with no reply to replace them.
+	for _, b := range s.blocks[s.streamStart():] {
+		if b.streaming {
+			b.streaming, b.note, b.cache = false, "cut", drawing{}
+		}
+	}
+	if change.To == artifacts.Done && change.Output != "" && !s.endsWith(change.Output) {
+		s.add(event, block{kind: reply, text: change.Output})
+	}
+	b := block{kind: outcome, change: change, note: string(change.To)}
+	if change.Error != nil {
+		b.text = change.Error.Message
+	}
+	s.add(event, b)
+}
+
+// endsWith reports whether the last reply is the run's answer, or the end of it.
+func (s *story) endsWith(output string) bool {
+	for _, b := range slices.Backward(s.blocks) {
+		if b.kind == reply {
+			text, output := strings.TrimSpace(b.text), strings.TrimSpace(output)
+			return strings.HasSuffix(output, text) || strings.HasSuffix(text, output)
+		}
+	}
+	return false
+}

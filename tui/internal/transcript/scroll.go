@@ -1,0 +1,102 @@
+package transcript
+
+import "github.com/agent-muster/muster/tui/internal/cells"
+
+// spot is a line of a block. The block after the last is the epilogue.
+type spot struct{ block, line int }
+
+func (s spot) before(other spot) bool {
+	return s.block < other.block || s.block == other.block && s.line < other.line
+}
+
+// linesOf returns a block's lines, after the gap that parts it from the one before.
+func (m *Model) linesOf(at int) []string {
+	blocks := m.window.blocks
+	var lines []string
+	if at >= len(blocks) {
+		lines = m.epilogue
+	} else {
+		b := blocks[at]
+		lines = m.painter.lines(b, look{m.width, m.unfoldAll != m.flipped[b.id], b.kind == tool && m.run.State.Live()})
+	}
+	if len(lines) > 0 && m.hasGap(at) {
+		return append([]string{""}, lines...)
+	}
+	return lines
+}
+
+// hasGap keeps a row of tool calls and notices together.
+func (m *Model) hasGap(at int) bool {
+	blocks := m.window.blocks
+	terse := func(b *block) bool { return b.kind == tool || b.kind == notice || b.kind == thinking }
+	return at > 0 && (at >= len(blocks) || !terse(blocks[at]) || !terse(blocks[at-1]))
+}
+
+// move returns the spot so many lines down or up, within the window.
+func (m *Model) move(from spot, by int) spot {
+	last := len(m.window.blocks)
+	at := spot{min(from.block, last), from.line + by}
+	for at.line < 0 && at.block > 0 {
+		at.block--
+		at.line += len(m.linesOf(at.block))
+	}
+	for at.block < last && at.line >= len(m.linesOf(at.block)) {
+		at.line -= len(m.linesOf(at.block))
+		at.block++
+	}
+	at.line = max(at.line, 0)
+	return at
+}
+
+// end is the top of the view when its last line is the last of the window.
+func (m *Model) end() spot {
+	last := len(m.window.blocks)
+	return m.move(spot{last, len(m.linesOf(last))}, -m.height)
+}
+
+func (m *Model) scroll(by int) {
+	m.top = m.move(m.top, by)
+	atEnd := !m.top.before(m.end())
+	if m.following = atEnd && !m.window.newer; m.following {
+		m.unseen = 0
+	}
+}
+
+// show scrolls as little as brings the spot into view.
+func (m *Model) show(at spot) {
+	if at.before(m.top) {
+		m.top, m.following = at, false
+	} else if lowest := m.move(at, 1-m.height); m.top.before(lowest) {
+		m.top, m.following = lowest, false
+	}
+}
+
+func (m *Model) view() []string {
+	blocks := m.window.blocks
+	m.top = m.move(m.top, 0)
+	m.drawn = m.drawn[:0]
+	var view []string
+	for at, skip := m.top.block, m.top.line; at <= len(blocks) && len(view) < m.height; at, skip = at+1, 0 {
+		var b *block
+		if at < len(blocks) {
+			b = blocks[at]
+		}
+		lines := m.linesOf(at)
+		for i := skip; i < len(lines) && len(view) < m.height; i++ {
+			line, owner := m.highlight(lines[i]), b
+			if i == 0 && m.hasGap(at) {
+				owner = nil
+			}
+			if owner != nil && owner == m.selected {
+				line = m.painter.Selected.Under(cells.Fit(line, m.width))
+			}
+			view, m.drawn = append(view, line), append(m.drawn, owner)
+		}
+	}
+	return view
+}
+
+// Selection reports whether a line in view is part of the selected block.
+func (m *Model) Selection(line int) bool {
+	return m.selected != nil && line < len(m.drawn) && m.drawn[line] == m.selected
+}

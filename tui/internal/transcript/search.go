@@ -1,0 +1,125 @@
+package transcript
+
+import (
+	"math"
+	"regexp"
+	"strings"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/agent-muster/muster/tui/internal/cells"
+	"github.com/agent-muster/muster/tui/internal/ui"
+)
+
+// search goes through the whole log, a page at a time, whatever the case of the letters.
+type search struct {
+	text    string
+	pattern *regexp.Regexp
+	// at and line are the last match, or how far the search has come.
+	at   blockID
+	line int
+	// seeking is the direction of a search that waits for a page: -1 is up.
+	seeking int
+}
+
+// Query is the text that is searched for.
+func (m *Model) Query() string { return m.search.text }
+
+// Search goes to the last match that is not below the view.
+func (m *Model) Search(text string) tea.Cmd {
+	if m.search = (search{}); text == "" {
+		return nil
+	}
+	pattern, err := regexp.Compile("(?i)" + regexp.QuoteMeta(text))
+	if err != nil {
+		return ui.Say(ui.Warning, "Cannot search for that: "+err.Error())
+	}
+	m.search = search{text: text, pattern: pattern, at: blockID{seq: math.MaxInt64}, line: math.MaxInt}
+	if at := m.lastInView(); at >= 0 && !m.following {
+		m.search.at = m.window.blocks[at].id
+	}
+	return m.next(-1)
+}
+
+func (m *Model) next(direction int) tea.Cmd {
+	if m.search.text == "" {
+		return nil
+	}
+	m.search.seeking = direction
+	return m.seek()
+}
+
+// seek looks on through the window. If the log goes on beyond it, the search stays open, and the
+// page that fetch then reads brings it back here.
+func (m *Model) seek() tea.Cmd {
+	s, w := &m.search, m.window
+	direction := s.seeking
+	if direction == 0 {
+		return nil
+	}
+	at := m.locate(s.at)
+	if direction < 0 && (at == len(w.blocks) || w.blocks[at].id != s.at) {
+		at--
+	}
+	needle := strings.ToLower(s.text)
+	for ; at >= 0 && at < len(w.blocks); at += direction {
+		b := w.blocks[at]
+		if strings.Contains(strings.ToLower(b.whole()), needle) && m.land(at, direction) {
+			return nil
+		}
+	}
+	if direction < 0 && w.older || direction > 0 && w.newer || len(w.pages) == 0 {
+		if len(w.blocks) > 0 {
+			edge := max(0, min(at, len(w.blocks)-1))
+			s.at, s.line = w.blocks[edge].id, direction*math.MaxInt
+			m.top, m.following = spot{block: edge}, false
+		}
+		return nil
+	}
+	s.seeking = 0
+	if direction < 0 {
+		return ui.Say(ui.Info, "No match further up for "+s.text)
+	}
+	return ui.Say(ui.Info, "No match further down for "+s.text)
+}
+
+// land shows the next match within a block that holds the text, and reports whether one is left.
+func (m *Model) land(at, direction int) bool {
+	s, b := &m.search, m.window.blocks[at]
+	if b.foldable() && (b.kind != tool || b.result != nil && s.pattern.MatchString(b.result.Output+b.result.Diff)) {
+		m.flipped[b.id] = !m.unfoldAll
+	}
+	var matches []int
+	for i, line := range m.linesOf(at) {
+		if s.pattern.MatchString(cells.Strip(line)) {
+			matches = append(matches, i)
+		}
+	}
+	if len(matches) == 0 {
+		// The match is broken over two lines, or lies in the part that is too long to draw.
+		matches = []int{0}
+	}
+	for i := range matches {
+		line := matches[i]
+		if direction < 0 {
+			line = matches[len(matches)-1-i]
+		}
+		if b.id != s.at || direction < 0 && line < s.line || direction > 0 && line > s.line {
+			s.at, s.line, s.seeking = b.id, line, 0
+			m.selected, m.following = b, false
+			m.top = m.move(spot{at, line}, -m.height/3)
+			return true
+		}
+	}
+	return false
+}
+
+func (m *Model) highlight(line string) string {
+	if m.search.pattern == nil {
+		return line
+	}
+	if bare := cells.Strip(line); m.search.pattern.MatchString(bare) {
+		return m.search.pattern.ReplaceAllStringFunc(bare, m.painter.Match.Of)
+	}
+	return line
+}

@@ -1,0 +1,133 @@
+// Package ui holds what the components of the dashboard share: their tools, the shapes of a dialog
+// and a tab, and the messages that any of them may send.
+package ui
+
+import (
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/tui/internal/keys"
+	"github.com/agent-muster/muster/tui/internal/theme"
+	"github.com/agent-muster/muster/tui/internal/words"
+)
+
+// Kit is what every component draws and reads keys with.
+type Kit struct {
+	*theme.Theme
+	Keys *keys.Map
+}
+
+// Hint draws a key beside what it does, or nothing if the action has no key.
+func (k Kit) Hint(action keys.Action, label string) string {
+	key := k.Keys.Key(action)
+	if key == "" {
+		return ""
+	}
+	return k.Accent.Of(key) + " " + k.Muted.Of(label)
+}
+
+// Space is the room that a component has, and the time at which it is drawn.
+type Space struct {
+	Width, Height int
+	Now           time.Time
+}
+
+// Place is where a dialog is drawn.
+type Place int
+
+// The places of a dialog.
+const (
+	Centered  Place = iota // over the middle of the screen
+	UnderRun               // below the run, which stays in view
+	UnderList              // below the fleet
+)
+
+// Dialog takes every key while it is open.
+type Dialog interface {
+	// Key handles a key or a paste. Closing is a result, not a message, so the next key cannot overtake it.
+	Key(key tea.KeyMsg, now time.Time) (cmd tea.Cmd, closed bool)
+	// Layout draws the dialog, as wide as the space and at most as high.
+	Layout(space Space) []string
+	Place() Place
+	Hints() []keys.Hint
+}
+
+// Clickable is a dialog that takes clicks, by the line of its own drawing.
+type Clickable interface {
+	Click(line int, now time.Time) (cmd tea.Cmd, closed bool)
+}
+
+// Subject is the selected run, with what the fleet knows of its family.
+type Subject struct {
+	Run artifacts.Run
+	// Children holds its descendants, oldest first.
+	Children []artifacts.Run
+	// Requests holds its own open requests and those of its descendants, oldest first.
+	Requests []artifacts.Request
+	// Cost is that of the whole tree.
+	Cost words.Cost
+}
+
+// Tab is one view of the selected run.
+type Tab interface {
+	Title() string
+	// Layout is called after every message while the tab is in view. It returns the lines to show,
+	// and the command that fetches what they lack.
+	Layout(subject *Subject, space Space) ([]string, tea.Cmd)
+	// Update takes the results of the tab's commands, also while it is out of view.
+	Update(msg tea.Msg) tea.Cmd
+	// Act does the action, and reports whether it is one of the tab's.
+	Act(action keys.Action) (tea.Cmd, bool)
+	Click(line int)
+	// Status is a few words for the pane's bottom border.
+	Status() string
+	// Text is what the copy key takes.
+	Text() string
+}
+
+// Tone says how a notice is shown.
+type Tone int
+
+// The tones. Only Info goes away by itself.
+const (
+	Info Tone = iota
+	Note
+	Warning
+	Failure
+)
+
+// NoticeMsg asks for a line to be shown to the user. Its text is untrusted.
+type NoticeMsg struct {
+	Tone Tone
+	Text string
+}
+
+// Say returns a command that shows a notice.
+func Say(tone Tone, text string) tea.Cmd { return Send(NoticeMsg{tone, text}) }
+
+// Send returns a command that only delivers the message.
+func Send(msg tea.Msg) tea.Cmd { return func() tea.Msg { return msg } }
+
+// Target is a run that a command is for. It is fixed when the user asks, whatever moves afterwards.
+type Target struct {
+	ID, Label string
+	// AtRest says that the user was told that a message will resume the run.
+	AtRest bool
+}
+
+// Order is a verb for some runs.
+type Order struct {
+	Verb    artifacts.Verb
+	Targets []Target
+	Text    string
+	Mode    artifacts.Mode
+	// Request is the id of the request that a reply answers.
+	Request string
+	// Drafts is what was typed for the order, by draft key, to be put back if the order is refused.
+	Drafts map[string]string
+}
+
+// Dispatch returns the command that carries out an order.
+type Dispatch func(Order) tea.Cmd

@@ -1,0 +1,115 @@
+// Package words writes times, money and counts as the dashboard shows them.
+package words
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/agent-muster/muster/artifacts"
+)
+
+// Duration writes a length of time in at most two units.
+func Duration(d time.Duration) string {
+	s := int64(max(d, 0) / time.Second)
+	switch {
+	case s < 60:
+		return fmt.Sprintf("%ds", s)
+	case s < 3600:
+		return fmt.Sprintf("%dm%02ds", s/60, s%60)
+	case s < 86400:
+		return fmt.Sprintf("%dh%02dm", s/3600, s%3600/60)
+	default:
+		return fmt.Sprintf("%dd%02dh", s/86400, s%86400/3600)
+	}
+}
+
+// Brief is Duration, with tenths for the first ten seconds.
+func Brief(d time.Duration) string {
+	if d < 10*time.Second {
+		return fmt.Sprintf("%.1fs", max(d, 0).Seconds())
+	}
+	return Duration(d)
+}
+
+// Cost is a sum of money that may be unknown, or an estimate.
+type Cost struct {
+	USD             float64
+	Known, Estimate bool
+}
+
+// CostOf is what a run has cost by itself.
+func CostOf(usage artifacts.Usage) Cost {
+	if usage.CostUSD == nil {
+		return Cost{}
+	}
+	return Cost{*usage.CostUSD, true, usage.Estimate}
+}
+
+// Plus adds two costs.
+func (c Cost) Plus(other Cost) Cost {
+	return Cost{c.USD + other.USD, c.Known || other.Known, c.Estimate || other.Estimate}
+}
+
+// String is empty for an unknown cost, and starts with a tilde for an estimate.
+func (c Cost) String() string {
+	if !c.Known {
+		return ""
+	}
+	text := fmt.Sprintf("$%.2f", c.USD)
+	if c.USD > 0 && c.USD < 0.005 {
+		text = "<$0.01"
+	}
+	if c.Estimate {
+		return "~" + text
+	}
+	return text
+}
+
+// Tokens writes a count of tokens in thousands or millions.
+func Tokens(n int64) string {
+	switch {
+	case n < 1000:
+		return strconv.FormatInt(n, 10)
+	case n < 9950:
+		return fmt.Sprintf("%.1fk", float64(n)/1e3)
+	case n < 999_500:
+		return fmt.Sprintf("%.0fk", float64(n)/1e3)
+	default:
+		return fmt.Sprintf("%.1fM", float64(n)/1e6)
+	}
+}
+
+// Fullness is the percentage of its context window that a run uses, and whether that is known.
+func Fullness(usage artifacts.Usage) (int64, bool) {
+	if usage.WindowLimit <= 0 || usage.Window <= 0 {
+		return 0, false
+	}
+	return (usage.Window*100 + usage.WindowLimit - 1) / usage.WindowLimit, true
+}
+
+// Count writes n with the noun, in the plural unless n is 1.
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return strconv.Itoa(n) + " " + noun + "s"
+}
+
+// Dots joins the parts that are not empty.
+func Dots(parts ...string) string { return Join(" · ", parts...) }
+
+// Join puts the separator between the parts that are not empty.
+func Join(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(part string) bool { return part == "" }), separator)
+}
+
+// Title puts the first letter of an ASCII word in upper case.
+func Title(word string) string {
+	if word == "" || word[0] < 'a' || word[0] > 'z' {
+		return word
+	}
+	return strings.ToUpper(word[:1]) + word[1:]
+}

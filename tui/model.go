@@ -1,0 +1,230 @@
+package tui
+
+import (
+	"context"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/tui/internal/bars"
+	"github.com/agent-muster/muster/tui/internal/cards"
+	"github.com/agent-muster/muster/tui/internal/details"
+	"github.com/agent-muster/muster/tui/internal/keys"
+	"github.com/agent-muster/muster/tui/internal/notify"
+	"github.com/agent-muster/muster/tui/internal/orders"
+	"github.com/agent-muster/muster/tui/internal/outside"
+	"github.com/agent-muster/muster/tui/internal/pane"
+	"github.com/agent-muster/muster/tui/internal/picker"
+	"github.com/agent-muster/muster/tui/internal/roster"
+	"github.com/agent-muster/muster/tui/internal/timeline"
+	"github.com/agent-muster/muster/tui/internal/transcript"
+	"github.com/agent-muster/muster/tui/internal/ui"
+)
+
+// fleet is all that the components ask of the runtime.
+type fleet interface {
+	orders.Fleet
+	picker.Fleet
+	transcript.Log
+	Get(ref string) (artifacts.Run, error)
+}
+
+// setup is what the model is made from.
+type setup struct {
+	Options
+	kit      ui.Kit
+	fleet    fleet
+	updates  <-chan runtime.Update
+	terminal *outside.Terminal
+	settings *config.Settings
+	home     string
+	clock    func() time.Time
+	after    func(time.Duration, func(time.Time) tea.Msg) tea.Cmd
+}
+
+// model is the root. It knows the size, the focus and the open dialog, and routes all else.
+type model struct {
+	setup
+	width, height int
+	now, started  time.Time
+	// opened says that the run's pane has the focus, rather than the fleet's.
+	opened bool
+	dialog ui.Dialog
+
+	roster     *roster.Model
+	pane       *pane.Model
+	transcript *transcript.Model
+	picker     *picker.Model
+	inbox      *cards.Inbox
+	notices    bars.Notices
+	notifier   notify.Watcher
+	decoder    keys.Decoder
+	drafts     ui.Drafts
+	send       ui.Dispatch
+
+	// inFlight counts the orders and launches that have not reported, which quitting waits for.
+	inFlight int
+	quitting bool
+	// completing holds the brief runs that have been asked for in whole.
+	completing map[string]bool
+	pending    tea.Cmd
+	typedAhead []tea.KeyMsg
+
+	screen screen
+}
+
+func newModel(ctx context.Context, s setup) *model {
+	m := &model{setup: s, now: s.clock(), started: s.clock(), drafts: ui.Drafts{}, completing: map[string]bool{}}
+	courier := orders.NewCourier(s.fleet)
+	m.send = func(order ui.Order) tea.Cmd {
+		m.inFlight++
+		return courier.Send(ctx, order)
+	}
+	m.notifier.Successes = s.settings.Notify.Success
+	m.roster = roster.New(s.kit)
+	m.transcript = transcript.New(s.kit, s.fleet)
+	m.pane = pane.New(s.kit, cards.NewCard(s.kit, m.send), m.transcript, timeline.New(s.kit, s.fleet), details.New(s.kit))
+	m.picker = picker.New(ctx, s.kit, s.fleet, s.Dir, s.home)
+	m.inbox = cards.NewInbox(s.kit, m.roster, m.drafts, m.send)
+	if s.Run != "" {
+		m.roster.Select(s.Run)
+		m.opened = true
+	}
+	return m
+}
+
+// Init starts to listen to the fleet.
+func (m *model) Init() tea.Cmd {
+	cmds := []tea.Cmd{m.pending, listen(m.updates), findProjects(m.Dir, nil)}
+	for _, key := range m.typedAhead {
+		cmds = append(cmds, m.key(key))
+	}
+	return tea.Batch(cmds...)
+}
+
+// Update routes a message, and then lays out the screen, so that View has nothing left to change.
+func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	m.now = m.clock()
+	cmd := m.route(msg)
+	if m.quitting && m.inFlight == 0 && !m.picker.Busy() {
+		return m, tea.Quit
+	}
+	return m, tea.Batch(cmd, m.layout())
+}
+
+// View returns the frame that Update laid out.
+func (m *model) View() string { return m.screen.frame }
+
+func (m *model) route(msg tea.Msg) tea.Cmd {
+	switch msg := msg.(type) {
+	case tea.WindowSizeMsg:
+		m.width, m.height = msg.Width, msg.Height
+	case tea.KeyMsg:
+		var cmds []tea.Cmd
+		for i, key := range m.decoder.Split(msg) {
+			if i > 0 && m.dialog == nil {
+				// What a key does may depend on what the one before it brought on screen.
+				cmds = append(cmds, m.layout())
+			}
+			cmds = append(cmds, m.key(key))
+		}
+		return tea.Batch(cmds...)
+	case tea.MouseMsg:
+		return m.mouse(msg)
+	case tickMsg:
+		m.screen.ticking = false
+	case tea.ResumeMsg:
+		return m.regain()
+	case outside.BackMsg:
+		m.fail(msg.Err)
+		return m.regain()
+	case ui.NoticeMsg:
+		m.notices.Add(msg, m.now)
+	case orders.DoneMsg:
+		m.orderDone(msg)
+	case picker.LaunchedMsg:
+		m.launched(msg)
+	default:
+		return tea.Batch(m.routeData(msg), m.pane.Update(msg), m.picker.Update(msg))
+	}
+	return nil
+}
+
+func (m *model) fail(err error) {
+	if err != nil {
+		m.notices.Add(ui.NoticeMsg{Tone: ui.Failure, Text: err.Error()}, m.now)
+	}
+}
+
+// regain turns on again what Bubble Tea leaves off after another program has had the terminal.
+func (m *model) regain() tea.Cmd {
+	if m.screen.title = ""; m.settings.UI.Mouse {
+		return tea.EnableMouseCellMotion
+	}
+	return nil
+}
+
+func (m *model) orderDone(msg orders.DoneMsg) {
+	m.inFlight--
+	m.notices.Add(msg.Notice, m.now)
+	m.drafts.Restore(msg.Drafts)
+	if msg.Notice.Tone == ui.Failure {
+		m.quitting = false
+	}
+	if msg.Created != "" && m.dialog == nil {
+		m.roster.Select(msg.Created)
+	}
+}
+
+func (m *model) launched(msg picker.LaunchedMsg) {
+	m.picker.Update(msg)
+	switch {
+	case msg.Err == nil:
+		m.notices.Add(msg.Notice(), m.now)
+		if m.dialog == m.picker {
+			m.dialog = nil
+			m.roster.Apply([]artifacts.Run{msg.Run}, nil, m.now)
+			m.roster.Select(msg.Run.ID)
+		}
+	case m.dialog != m.picker:
+		m.quitting = false
+		m.fail(msg.Err)
+	}
+}
+
+// key goes to the dialog, else to the focused pane, else to the keys that act everywhere.
+func (m *model) key(key tea.KeyMsg) tea.Cmd {
+	bindings := m.kit.Keys
+	m.notices.Clear()
+	m.notifier.Seen()
+	if bindings.Action(keys.Anywhere, key) == keys.Suspend {
+		return tea.Suspend
+	}
+	if dialog := m.dialog; dialog != nil {
+		return m.closing(dialog)(dialog.Key(key, m.now))
+	}
+	if action := bindings.Action(keys.Searching, key); action != keys.None && m.searching() {
+		return m.act(action)
+	}
+	if option := bindings.OptionOf(key); option >= 0 {
+		return m.pane.Card.Pick(option, m.now)
+	}
+	return m.act(bindings.Action(keys.Browsing, key))
+}
+
+// closing closes the dialog if it asks, unless it has opened another in its place.
+func (m *model) closing(dialog ui.Dialog) func(tea.Cmd, bool) tea.Cmd {
+	return func(cmd tea.Cmd, closed bool) tea.Cmd {
+		if closed && m.dialog == dialog {
+			m.dialog = nil
+		}
+		return cmd
+	}
+}
+
+func (m *model) searching() bool {
+	return m.opened && m.pane.Tab() == ui.Tab(m.transcript) && m.transcript.Query() != ""
+}

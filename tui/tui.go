@@ -1,0 +1,149 @@
+// Package tui is the dashboard: one screen from which to watch and direct a fleet.
+//
+// The root model in this package only routes. Each part of the screen is a component under internal,
+// which owns its state and draws exactly the cells that it is given.
+package tui
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/agent-muster/muster/artifacts/plain"
+	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime"
+	_ "github.com/agent-muster/muster/tui/internal/guard" // Keeps every command from stalling on a silent terminal.
+	"github.com/agent-muster/muster/tui/internal/keys"
+	"github.com/agent-muster/muster/tui/internal/outside"
+	"github.com/agent-muster/muster/tui/internal/theme"
+	"github.com/agent-muster/muster/tui/internal/ui"
+)
+
+// Options say where the dashboard starts.
+type Options struct {
+	// Run is the id, prefix or name of the run to open on.
+	Run string
+	// Dir is the folder that launches start from. Empty is this process's.
+	Dir string
+	// Banner is a label that stays at the top of the screen.
+	Banner string
+}
+
+// The terminal keeps a stack of window titles, so the user's own comes back afterwards.
+const (
+	pushTitle = "\x1b[22;0t"
+	popTitle  = "\x1b[23;0t"
+)
+
+// Run shows the dashboard on the process's terminal until the user quits, a signal comes or ctx ends.
+// The runs go on afterwards. Whatever was typed and not sent is printed to standard error.
+func Run(ctx context.Context, fleet *runtime.Fleet, options Options) error {
+	dir, err := filepath.Abs(options.Dir)
+	if err != nil {
+		return fmt.Errorf("find the current folder: %w", err)
+	}
+	if options.Dir = dir; options.Run != "" {
+		run, err := fleet.Get(options.Run)
+		if err != nil {
+			return err
+		}
+		options.Run = run.ID
+	}
+	// A broken settings file must not keep the user from the runs that are already at work.
+	settings, settingsErr := fleet.Settings(dir)
+	if settingsErr != nil {
+		settings = config.Defaults()
+	}
+
+	// Only the user's leaving ends the watch, so that the screen never outlives its data.
+	watching, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	updates, err := fleet.Watch(watching)
+	if err != nil {
+		return err
+	}
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+	defer signal.Stop(signals)
+
+	terminal := &outside.Terminal{Env: os.Environ(), Out: os.Stdout}
+	look, typedAhead := theme.Detect(settings.UI, terminal.Env, os.Stdin, os.Stdout)
+	bindings, warnings := keys.NewMap(settings.UI.Keys)
+	m := newModel(watching, setup{
+		Options: options, kit: ui.Kit{Theme: theme.New(look), Keys: bindings}, fleet: fleet, updates: updates,
+		terminal: terminal, settings: settings, home: fleet.Paths().Home, clock: time.Now, after: tea.Tick,
+	})
+	for _, warning := range slices.Concat(settings.Warnings, warnings) {
+		m.notices.Add(ui.NoticeMsg{Tone: ui.Warning, Text: warning}, m.now)
+	}
+	if settingsErr != nil {
+		m.notices.Add(ui.NoticeMsg{Tone: ui.Failure, Text: settingsErr.Error()}, m.now)
+	}
+	// With the first runs in hand, the first frame is never that of an empty fleet.
+	select {
+	case first := <-updates:
+		m.pending = m.takeUpdate(first)
+	case <-ctx.Done():
+		return nil
+	}
+	m.typedAhead = keys.Parse(typedAhead)
+
+	err = show(ctx, m, signals)
+	printDrafts(os.Stderr, m)
+	return err
+}
+
+func show(ctx context.Context, m *model, signals <-chan os.Signal) error {
+	options := []tea.ProgramOption{tea.WithAltScreen(), tea.WithFPS(m.settings.UI.FPS), tea.WithoutSignalHandler()}
+	if m.settings.UI.Mouse {
+		options = append(options, tea.WithMouseCellMotion())
+	}
+	program := tea.NewProgram(m, options...)
+
+	var group sync.WaitGroup
+	finished := make(chan struct{})
+	defer group.Wait()
+	defer close(finished)
+	group.Go(func() {
+		for {
+			select {
+			case <-finished:
+				return
+			case <-ctx.Done():
+			case received := <-signals:
+				// Ctrl+C in a pager reaches this process too.
+				if m.terminal.Away() && (received == os.Interrupt || received == syscall.SIGQUIT) {
+					continue
+				}
+			}
+			program.Quit()
+			return
+		}
+	})
+
+	m.terminal.Write(pushTitle)()
+	defer m.terminal.Write(popTitle)()
+	if _, err := program.Run(); err != nil && !errors.Is(err, syscall.EIO) {
+		return fmt.Errorf("the dashboard ended: %w; the runs go on", err)
+	}
+	return nil
+}
+
+func printDrafts(out io.Writer, m *model) {
+	m.drafts.Keep("task", m.picker.Draft())
+	for _, key := range slices.Sorted(maps.Keys(m.drafts)) {
+		// There is nowhere left to report a failure to.
+		_, _ = fmt.Fprintf(out, "Not sent (%s):\n%s\n", plain.Line(key), plain.Text(m.drafts[key]))
+	}
+}
