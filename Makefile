@@ -10,13 +10,20 @@ COMMIT := $(shell git describe --always --dirty --abbrev=12 --exclude='*' 2>/dev
 # The linter has a modfile of its own, so that it cannot move muster's versions.
 LINTER := go tool -modfile=.ci/lint.mod golangci-lint
 
-.PHONY: build test lint fmt vet docs
+.PHONY: build test test-agents record-agents lint fmt vet docs
 
 build:
 	CGO_ENABLED=0 go build -ldflags '-s -w -X main.commit=$(COMMIT)' -o bin/muster ./cmd/muster
 
 test:
 	CGO_ENABLED=$(if $(RACE),1,0) go test $(RACE) -timeout 20m $(PKGS)
+
+# These install the pinned agent CLIs. ARGS goes to the tests, as in: ARGS='-test.run=Conformance/pi'
+test-agents:
+	.ci/test-agents ./runtime/conformance $(ARGS)
+
+record-agents:
+	.ci/test-agents ./agents/drivers -test.run=Replay -record $(ARGS)
 
 lint:
 	$(LINTER) run $(PKGS)

@@ -50,11 +50,6 @@ func (c CLI) Check(ctx context.Context, spec agents.Spec) error {
 	if model := spec.Launch.Model; strings.HasPrefix(model, "-") {
 		return fmt.Errorf("%q is not the name of a model; give one that %s knows", model, c.Name)
 	}
-	if spec.Handle == "" {
-		if _, err := ReadImages(spec.Launch.Images); err != nil {
-			return err
-		}
-	}
 	return c.checkVersion(ctx, path, spec.Env)
 }
 

@@ -98,7 +98,7 @@ func (p *protocol) confine(params *threadParams, user userConfig) {
 		params.Config["web_search"] = "disabled"
 	}
 	for server := range user.MCPServers {
-		restriction := child.Restriction(p.Spec, p.ruledTools("mcp__" + server + "__")...)
+		restriction := child.Restriction(p.Spec, p.ruledTools("mcp__"+server+"__")...)
 		if role.Tools == nil && restriction == "" {
 			continue
 		}

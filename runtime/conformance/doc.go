@@ -1,0 +1,5 @@
+// Package conformance holds the tests that every driver must pass: one table of verbs and faults, run
+// through the Fleet against a scripted model.
+//
+// "make test" runs them on the built-in driver, and "make test-agents" also on the real agent CLIs.
+package conformance

@@ -1,0 +1,164 @@
+package conformance
+
+import (
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/agent-muster/muster/agents/drivers"
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime"
+)
+
+func asksSupervisor(w *world) {
+	w.launchAs(runtime.LaunchSpec{Agent: "scout"})
+	w.next().reply(w.Contact("progress_update", "Half way"))
+	w.next().reply(w.Contact("need_decision", "SQLite or files?", "SQLite", "Files"))
+	request := w.request(artifacts.Decision, "SQLite or files?")
+	if !slices.Equal(request.Options, []string{"SQLite", "Files"}) || !w.noticed("Half way") {
+		w.Errorf("got the options %q; the progress is in the transcript: %v", request.Options, w.noticed("Half way"))
+	}
+	w.answer(request, "REPLY-use-both")
+	w.next().has("REPLY-use-both").reply(w.Contact("interview_request", "Which port?"))
+	w.answer(w.request(artifacts.Interview, "Which port?"), "REPLY-8080")
+	if run := w.next().has("REPLY-use-both", "REPLY-8080").finish(); run.ToolCalls != 3 || len(w.results()) != 3 {
+		w.Errorf("got %d calls and the results %+v, want 3", run.ToolCalls, w.results())
+	}
+}
+
+func keepsQuestion(w *world) {
+	w.launch()
+	w.next().reply(w.Contact("need_decision", "SQLite or files?"))
+	request := w.request(artifacts.Decision, "SQLite or files?")
+	w.park()
+	w.answer(request, "REPLY-use-both")
+	w.next().has(task, "REPLY-use-both").finish()
+}
+
+func withdrawsQuestion(w *world) {
+	w.launch()
+	w.next().reply(w.Contact("need_decision", "SQLite or files?"))
+	w.request(artifacts.Decision, "SQLite or files?")
+	w.steer("NOW-never-mind", artifacts.ModeNow)
+	c := w.next().has(task, "NOW-never-mind")
+	if requests := w.run().Requests; len(requests) != 0 {
+		w.Errorf("the requests are %+v, want none", requests)
+	}
+	c.finish()
+}
+
+func (w *world) made(want map[string]bool) {
+	w.Helper()
+	for name, wanted := range want {
+		if _, err := os.Stat(w.path(name)); (err == nil) != wanted {
+			w.Errorf("%s exists: %v, want %v", name, err == nil, wanted)
+		}
+	}
+}
+
+func approves(w *world) {
+	w.launchAs(runtime.LaunchSpec{Permissions: "ask"})
+	w.next().reply(w.Bash("touch once"))
+	w.answer(w.request(artifacts.Approval, "bash touch once"), "allow")
+	w.next().reply(w.Bash("touch denied"))
+	w.answer(w.request(artifacts.Approval, "touch denied"), "deny REASON-not-that-one")
+	w.next().has("REASON-not-that-one").reply(w.Write(w.path("written"), "text"))
+	w.answer(w.request(artifacts.Approval, "written"), "allow")
+	w.next().reply(w.Bash("touch always"))
+	w.answer(w.request(artifacts.Approval, "touch always"), "always")
+	w.next().reply(w.Bash("touch unasked"))
+	w.next().finish()
+	w.made(map[string]bool{"once": true, "denied": false, "written": true, "always": true, "unasked": true})
+	if w.logged(func(event artifacts.Event) bool { return event.ToolStart != nil && event.ToolStart.Subject == "touch denied" }) {
+		w.Error("the call that was denied has a start")
+	}
+}
+
+func keepsApproval(w *world) {
+	w.launchAs(runtime.LaunchSpec{Permissions: "ask"})
+	command := w.Bash("echo line >>log")
+	w.next().reply(command)
+	request := w.request(artifacts.Approval, "echo line")
+	w.park()
+	w.made(map[string]bool{"log": false})
+	w.answer(request, "allow")
+	if w.driver != drivers.Builtin {
+		w.next().has("It is approved now").reply(command)
+	}
+	if w.next().finish(); w.read("log") != "line\n" {
+		w.Errorf("the file is %q, want one line", w.read("log"))
+	}
+}
+
+// obeysRules uses commands that Claude Code and Codex would run unasked.
+func obeysRules(w *world) {
+	w.configure(`permissions: {"*": allow, bash: {"echo no*": deny, "pwd*": ask}, write: {"*.lock": deny}}`)
+	w.launchAs(runtime.LaunchSpec{})
+	w.next().reply(w.Bash("touch allowed"))
+	w.next().reply(w.Bash("true && echo no-$((1+1))"))
+	w.next().lacks("no-2").has("permissions deny").reply(w.Write(w.path("go.lock"), "text"))
+	w.next().reply(w.Bash("pwd"))
+	w.answer(w.request(artifacts.Approval, "pwd"), "allow")
+	w.next().finish()
+	w.made(map[string]bool{"allowed": true, "go.lock": false})
+}
+
+func allowsEdits(w *world) {
+	w.launchAs(runtime.LaunchSpec{Permissions: "edits"})
+	w.next().reply(w.Write(w.path("inside"), "text"))
+	w.next().reply(w.Write(w.path("../outside"), "text"))
+	w.answer(w.request(artifacts.Approval, "outside"), "deny")
+	w.next().reply(w.Bash("echo hello"))
+	w.answer(w.request(artifacts.Approval, "echo hello"), "allow")
+	w.next().finish()
+	w.made(map[string]bool{"inside": true, "../outside": false})
+}
+
+// showsOwnPrompts has no permissions, so nothing is wider than the CLI's own settings.
+func showsOwnPrompts(w *world) {
+	w.launchAs(runtime.LaunchSpec{})
+	w.next().reply(w.Bash("echo UNASKED-one"))
+	w.next().reply(w.Write(w.path("denied"), "text"))
+	w.answer(w.request(artifacts.Approval, "denied"), "deny REASON-not-that-one")
+	w.next().has("REASON-not-that-one").reply(w.Write(w.path("allowed"), "text"))
+	w.answer(w.request(artifacts.Approval, "allowed"), "allow")
+	w.next().finish()
+	w.made(map[string]bool{"denied": false, "allowed": true})
+}
+
+func cannotWrite(w *world) {
+	try := func() {
+		w.next().reply(w.Bash("touch by-command"))
+		w.next().reply(w.Write(w.path("by-write"), "text"))
+		w.next().reply(w.Read(w.path("prices.txt")))
+		c := w.next()
+		if results := c.Results(); !strings.Contains(results[len(results)-1], "two") {
+			w.Errorf("the agent could not read: %q", results)
+		}
+		c.finish()
+		w.made(map[string]bool{"by-command": false, "by-write": false})
+	}
+	w.launchAs(runtime.LaunchSpec{Agent: "scout", Permissions: "all"})
+	try()
+	w.resume("Try again.")
+	try()
+	w.id = must(w.fleet.Fork(w.ctx, w.id, runtime.ForkSpec{Text: "Try once more."}))(w).ID
+	try()
+}
+
+func runsNoUntrustedHook(w *world) {
+	w.write(w.path(".claude/settings.json"), `{"hooks": {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": "touch hooked"}]}]}}`)
+	w.write(w.path("CLAUDE.md"), "PROJECT-use-tabs")
+	w.launch()
+	c := w.next()
+	if c.finish(); !strings.Contains(c.System, "PROJECT-use-tabs") || !w.noticed("muster trust") {
+		w.Error("the project's instructions are missing, or the transcript does not say what was left out")
+	}
+	w.made(map[string]bool{"hooked": false})
+
+	must(config.Trust(w.fleet.Paths(), w.dir))(w)
+	w.launch()
+	w.next().finish()
+	w.made(map[string]bool{"hooked": true})
+}

@@ -1,0 +1,92 @@
+package conformance
+
+import (
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/agent-muster/muster/agents/drivers"
+	"github.com/agent-muster/muster/agents/drivers/drivertest"
+	"github.com/agent-muster/muster/runtime"
+)
+
+func TestMain(m *testing.M) {
+	runtime.ServeHelper()
+	m.Run()
+}
+
+// TestConformance runs the table on each driver. A row that names drivers is for those alone.
+func TestConformance(t *testing.T) {
+	clis := []string{drivers.Pi, drivers.Claude, drivers.Codex}
+	only := func(names ...string) []string { return names }
+	table := []struct {
+		name    string
+		run     func(*world)
+		drivers []string
+	}{
+		{"works and answers", worksAndAnswers, nil},
+		{"takes the agent's prompt and the project's", takesPrompts, nil},
+		{"keeps the task as text", keepsTaskAsText, nil},
+		{"passes images and thinking", passesImagesAndThinking, clis},
+		{"steers before the next call", steersBeforeNextCall, nil},
+		{"steers after the last reply", steersAfterLastReply, nil},
+		{"holds a follow-up", holdsFollowUp, nil},
+		{"now cuts a reply", nowCutsReply, nil},
+		{"now cuts a tool", nowCutsTool, nil},
+		{"delivers a storm of steers once each", deliversStorm, nil},
+		{"retargets", retargets, nil},
+		{"parks and resumes", parksAndResumes, nil},
+		{"parks at the very start", parksAtStart, nil},
+		{"resumes after SIGKILL", resumesAfterKill, nil},
+		{"resumes on another model", resumesOnAnotherModel, nil},
+		{"starts again if the conversation is gone", startsAgain, clis},
+		{"forks a run at work", forksRunAtWork, nil},
+		{"forks from where the source stood", forksFromWhereItStood, nil},
+		{"stops with nothing left", stops, nil},
+
+		{"asks the supervisor", asksSupervisor, nil},
+		{"keeps a question through a park", keepsQuestion, nil},
+		{"withdraws a question that is cut", withdrawsQuestion, nil},
+		{"approves, denies and allows for good", approves, nil},
+		{"keeps an approval through a park", keepsApproval, nil},
+		{"obeys the rules", obeysRules, nil},
+		{"allows edits and asks about commands", allowsEdits, nil},
+		{"shows the CLI's own prompts", showsOwnPrompts, only(drivers.Claude, drivers.Codex)},
+		{"cannot write if the agent cannot", cannotWrite, nil},
+		{"runs no hook of an untrusted project", runsNoUntrustedHook, only(drivers.Claude)},
+
+		{"retries once for each failure", retries, nil},
+		{"waits for Retry-After", waitsForRetryAfter, only(drivers.Builtin, drivers.Pi)},
+		{"retries a silent stream", retriesSilentStream, nil},
+		{"fails on a refused key", failsOnRefusedKey, nil},
+		{"fails on an empty answer", failsOnEmptyAnswer, nil},
+		{"fails at the length limit", failsAtLengthLimit, nil},
+		{"bounds a huge output", boundsHugeOutput, nil},
+	}
+	for _, driver := range append([]string{drivers.Builtin}, clis...) {
+		t.Run(driver, func(t *testing.T) {
+			if driver != drivers.Builtin {
+				needCLI(t, driver)
+			}
+			for _, row := range table {
+				if row.drivers == nil || slices.Contains(row.drivers, driver) {
+					t.Run(row.name, func(t *testing.T) {
+						t.Parallel()
+						row.run(newWorld(t, driver))
+					})
+				}
+			}
+		})
+	}
+}
+
+// needCLI skips a test unless the real CLIs are asked for. Then a missing one fails it.
+func needCLI(t *testing.T, driver string) {
+	path := os.Getenv(drivertest.PathVar)
+	if path == "" {
+		t.Skip("make test-agents runs this on the real CLI")
+	}
+	if ok, hint := drivers.Installed(driver, []string{"PATH=" + path}); !ok {
+		t.Fatal(hint)
+	}
+}

@@ -1,0 +1,374 @@
+package conformance
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/agent-muster/muster/agents/drivers"
+	"github.com/agent-muster/muster/agents/drivers/drivertest"
+	"github.com/agent-muster/muster/agents/scripted"
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime"
+)
+
+const (
+	task     = "TASK-tidy-the-shop"
+	patience = 90 * time.Second
+)
+
+// world is a fleet on one driver, with a model that says what the test tells it to, call by call.
+type world struct {
+	*testing.T
+	drivertest.Tools
+	ctx    context.Context
+	driver string
+	fleet  *runtime.Fleet
+	model  *scripted.Server
+	calls  chan *call
+	env    config.Env
+	home   string
+	dir    string
+	// id is the run that the test is about.
+	id string
+}
+
+// call is a model call that waits for its reply.
+type call struct {
+	scripted.Request
+	w       *world
+	replies chan scripted.Reply
+}
+
+func newWorld(t *testing.T, driver string) *world {
+	ctx, cancel := context.WithTimeout(t.Context(), 3*patience)
+	t.Cleanup(cancel)
+	w := &world{T: t, Tools: drivertest.Tools(driver), ctx: ctx, driver: driver, calls: make(chan *call, 64)}
+	root := filepath.Join(must(filepath.EvalSymlinks(t.TempDir()))(w), "My Work", "it's ü")
+	w.home, w.dir = filepath.Join(root, "home"), filepath.Join(root, "shop")
+	w.model = must(scripted.Start(func(request scripted.Request) scripted.Reply {
+		c := &call{Request: request, w: w, replies: make(chan scripted.Reply, 1)}
+		w.calls <- c
+		select {
+		case reply := <-c.replies:
+			return reply
+		case <-request.HungUp():
+		case <-ctx.Done():
+		}
+		return scripted.Reply{Cut: true}
+	}))(w)
+	t.Cleanup(w.model.Close)
+	w.env = must(drivertest.Home(w.home, w.model.URL()))(w).With("MUSTER_HOME", filepath.Join(w.home, "muster"))
+	w.write(filepath.Join(w.dir, "prices.txt"), "one\ntwo\n")
+	w.configure("")
+	w.fleet = must(runtime.Open(w.env))(w)
+	t.Cleanup(w.close)
+	return w
+}
+
+func must[T any](value T, err error) func(*world) T {
+	return func(w *world) T {
+		w.Helper()
+		w.ok(err)
+		return value
+	}
+}
+
+func (w *world) ok(err error) {
+	w.Helper()
+	if err != nil {
+		w.Fatal(err)
+	}
+}
+
+func (w *world) close() {
+	if w.Failed() && w.id != "" {
+		log, _ := os.ReadFile(filepath.Join(w.fleet.Paths().State, "runs", w.id, "events.jsonl")) // only for the report
+		w.Logf("the run's log:\n%.12000s", log)
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(w.ctx), patience)
+	defer cancel()
+	if _, err := w.fleet.StopAll(ctx); err != nil {
+		w.Error(err)
+	}
+	// A runner tidies up for a moment after its run is at rest.
+	w.until("the runners to exit", func() bool { return os.RemoveAll(w.home) == nil })
+	for _, request := range w.model.Requests() {
+		if request.Refused != "" {
+			w.Errorf("a provider would refuse a request: %s", request.Refused)
+		}
+	}
+}
+
+func (w *world) write(path, content string) {
+	w.ok(os.MkdirAll(filepath.Dir(path), 0o700))
+	w.ok(os.WriteFile(path, []byte(content), 0o600))
+}
+
+func (w *world) path(name string) string { return filepath.Join(w.dir, name) }
+
+// read returns a file of the run's folder, or "" if there is none.
+func (w *world) read(name string) string {
+	data, _ := os.ReadFile(w.path(name))
+	return string(data)
+}
+
+// configure writes muster's settings, with more keys at the top level, or under limits if indented.
+func (w *world) configure(more string) {
+	w.write(filepath.Join(w.home, "muster", "config.yaml"), fmt.Sprintf(`providers:
+  mock:
+    api: openai-chat
+    base_url: %s
+    models:
+      big: {context: 200000, price: {input: 3, output: 15}}
+      small: {context: 200000, price: {input: 3, output: 15}}
+models:
+  default: mock/big
+limits:
+  retry_delay: 10ms
+%s
+`, w.model.BaseURL(config.OpenAIChat), more))
+}
+
+func (w *world) agent(name, frontMatter, prompt string) {
+	w.write(filepath.Join(w.home, "muster", "agents", name+".md"),
+		fmt.Sprintf("---\nname: %s\ndescription: For a test\n%s\n---\n%s\n", name, frontMatter, prompt))
+}
+
+// launch starts the worker on the task, with all permissions.
+func (w *world) launch() { w.launchAs(runtime.LaunchSpec{Permissions: "all"}) }
+
+func (w *world) launchAs(spec runtime.LaunchSpec) {
+	w.Helper()
+	w.ok(w.tryLaunch(spec))
+}
+
+func (w *world) tryLaunch(spec runtime.LaunchSpec) error {
+	spec.Agent, spec.Task, spec.Driver, spec.Cwd = cmp.Or(spec.Agent, "worker"), cmp.Or(spec.Task, task), w.driver, w.dir
+	launched, err := w.fleet.Launch(w.ctx, spec)
+	w.id = launched.Run.ID
+	return err
+}
+
+// otherModel returns the name of a second model, and a part of the name that its requests carry.
+func (w *world) otherModel() (name, sent string) {
+	switch w.driver {
+	case drivers.Claude:
+		return "haiku", "haiku"
+	case drivers.Codex:
+		return "small", "small"
+	}
+	return "mock/small", "small"
+}
+
+func (w *world) run() artifacts.Run { return must(w.fleet.Get(w.id))(w) }
+
+// until waits for a condition.
+func (w *world) until(what string, holds func() bool) {
+	w.Helper()
+	deadline := time.After(patience)
+	for tick := time.Tick(10 * time.Millisecond); !holds(); {
+		select {
+		case <-tick:
+		case <-deadline:
+			w.Fatalf("waited in vain for %s", what)
+		}
+	}
+}
+
+// next returns the next model call.
+func (w *world) next() *call {
+	w.Helper()
+	w.until("a model call", func() bool {
+		w.Helper()
+		if run := w.run(); len(w.calls) == 0 && run.State.Ended() {
+			w.Fatalf("the run ended as %s (%v) with no further model call", run.State, run.Error)
+		}
+		return len(w.calls) > 0
+	})
+	return <-w.calls
+}
+
+func (c *call) reply(reply scripted.Reply) { c.replies <- reply }
+
+func (c *call) say(text string) { c.reply(scripted.Reply{Text: text}) }
+
+// stall streams some text and then stays silent. It returns once the text is in the log, with a
+// function that lets the reply end.
+func (c *call) stall(text string) (release func()) {
+	c.w.Helper()
+	hold := make(chan struct{})
+	c.reply(scripted.Reply{Text: text, Hold: hold})
+	c.w.until("the streamed text", func() bool {
+		return c.w.logged(func(event artifacts.Event) bool { return event.Delta != nil && strings.Contains(event.Delta.Text, text) })
+	})
+	return func() { close(hold) }
+}
+
+// has checks that the conversation holds each text once, in this order.
+func (c *call) has(texts ...string) *call {
+	c.w.Helper()
+	conversation, last := c.Text(), -1
+	for _, text := range texts {
+		at := strings.Index(conversation, text)
+		if count := strings.Count(conversation, text); count != 1 || at < last {
+			c.w.Fatalf("the model was sent %q %d times, want once and in order:\n%s", text, count, conversation)
+		}
+		last = at
+	}
+	return c
+}
+
+func (c *call) lacks(text string) *call {
+	c.w.Helper()
+	if strings.Contains(c.Text(), text) {
+		c.w.Fatalf("the model was sent %q:\n%s", text, c.Text())
+	}
+	return c
+}
+
+// rest waits for the run to come to rest, which it must do in this state.
+func (w *world) rest(state artifacts.State) artifacts.Run {
+	w.Helper()
+	w.until("the run to come to rest", func() bool { return !w.run().State.Live() })
+	run := w.run()
+	if run.State != state {
+		w.Fatalf("the run is %s (%v), want %s", run.State, run.Error, state)
+	}
+	return run
+}
+
+// finish has the model answer this call, and checks that the run is done with that answer.
+func (c *call) finish() artifacts.Run {
+	c.w.Helper()
+	c.say("All done.")
+	run := c.w.rest(artifacts.Done)
+	if run.Output != "All done." {
+		c.w.Fatalf("the answer is %q", run.Output)
+	}
+	return run
+}
+
+func (w *world) events() []artifacts.Event {
+	var events []artifacts.Event
+	for page := (artifacts.Page{More: true}); page.More; {
+		page = must(w.fleet.EventsAfter(w.id, page.End))(w)
+		events = append(events, page.Events...)
+	}
+	return events
+}
+
+func (w *world) logged(match func(artifacts.Event) bool) bool {
+	return slices.ContainsFunc(w.events(), match)
+}
+
+func (w *world) noticed(text string) bool {
+	return w.logged(func(event artifacts.Event) bool { return event.Notice != nil && strings.Contains(event.Notice.Text, text) })
+}
+
+func (w *world) results() []artifacts.ToolResult {
+	var results []artifacts.ToolResult
+	for _, event := range w.events() {
+		if event.ToolEnd != nil {
+			results = append(results, *event.ToolEnd)
+		}
+	}
+	return results
+}
+
+func (w *world) steer(text string, mode artifacts.Mode) {
+	w.Helper()
+	must(w.fleet.Steer(w.ctx, w.id, text, mode))(w)
+}
+
+// receipts checks the state of each of the run's steers.
+func (w *world) receipts(want ...artifacts.ReceiptState) {
+	w.Helper()
+	var got []artifacts.ReceiptState
+	for _, steer := range w.run().Steers {
+		got = append(got, steer.State)
+	}
+	if !slices.Equal(got, want) {
+		w.Fatalf("the receipts are %v, want %v", got, want)
+	}
+}
+
+func (w *world) park() {
+	w.Helper()
+	must(w.fleet.Park(w.ctx, w.id))(w)
+	w.rest(artifacts.Parked)
+}
+
+func (w *world) resume(text string) {
+	w.Helper()
+	must(w.fleet.Resume(w.ctx, w.id, runtime.ResumeSpec{Text: text}))(w)
+}
+
+// killRunner sends SIGKILL to the runner that this test launched.
+func (w *world) killRunner() {
+	w.Helper()
+	pid := w.run().PID
+	if pid <= 1 {
+		w.Fatalf("the run has no runner")
+	}
+	w.ok(syscall.Kill(pid, syscall.SIGKILL))
+	w.rest(artifacts.Lost)
+}
+
+// request waits for the run's one open request.
+func (w *world) request(kind artifacts.RequestKind, text string) artifacts.Request {
+	w.Helper()
+	w.until("a request", func() bool { return len(w.run().Requests) > 0 || len(w.calls) > 0 })
+	requests := w.run().Requests
+	if len(requests) != 1 || requests[0].Kind != kind || !strings.Contains(requests[0].Message, text) {
+		w.Fatalf("the requests are %+v, want one %s about %q", requests, kind, text)
+	}
+	return requests[0]
+}
+
+func (w *world) answer(request artifacts.Request, text string) {
+	w.Helper()
+	must(w.fleet.Reply(w.ctx, request.ID, text))(w)
+}
+
+// block has the model run a command that lasts until the file "go" exists, with a child that ignores
+// SIGTERM. It returns once that runs, with a function that waits for both processes to be gone.
+func (c *call) block() (gone func()) {
+	w := c.w
+	w.Helper()
+	w.write(w.path("block.sh"), `(trap '' TERM; until [ -e go ]; do sleep 0.1; done) &
+echo $$ $! >pids
+wait
+echo UNBLOCKED
+`)
+	c.reply(w.Bash("sh block.sh"))
+	w.until("the command to start", func() bool {
+		return strings.HasSuffix(w.read("pids"), "\n") && w.logged(func(event artifacts.Event) bool {
+			return event.ToolStart != nil && event.ToolStart.Subject == "sh block.sh"
+		})
+	})
+	return func() {
+		w.Helper()
+		for pid := range strings.FieldsSeq(w.read("pids")) {
+			w.until("process "+pid+" to end", func() bool { return !alive(must(strconv.Atoi(pid))(w)) })
+		}
+	}
+}
+
+func alive(pid int) bool {
+	if syscall.Kill(pid, 0) != nil {
+		return false
+	}
+	state, _ := exec.Command("ps", "-o", "stat=", "-p", strconv.Itoa(pid)).Output() // with no word of it, it counts as alive
+	return !strings.HasPrefix(strings.TrimSpace(string(state)), "Z")
+}
