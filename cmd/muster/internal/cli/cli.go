@@ -29,19 +29,20 @@ type Process struct {
 	Commit string
 }
 
-// exitStatus is an error that ends the command with that status, when all has been said already.
-type exitStatus int //nolint:errname // It is an outcome, which travels as an error.
-
+// The exit statuses, other than 0.
 const (
-	exitFailed      exitStatus = 1
-	exitUsage       exitStatus = 2
-	exitAttention   exitStatus = 3
-	exitTimeout     exitStatus = 124
-	exitInterrupted exitStatus = 130
-	exitBrokenPipe  exitStatus = 141
+	exitFailed      = 1
+	exitUsage       = 2
+	exitAttention   = 3
+	exitTimeout     = 124
+	exitInterrupted = 130
+	exitBrokenPipe  = 141
 )
 
-func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+// exitError ends a command with that status, when all has been said already.
+type exitError int
+
+func (e exitError) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
 // usageError is a mistake in the words of the command itself.
 type usageError string
@@ -62,7 +63,7 @@ func Main(ctx context.Context, process Process) int {
 		err = cmp.Or(cmd.execute(ctx, a, words), a.out.err)
 	}
 
-	var status exitStatus
+	var status exitError
 	var usage usageError
 	switch {
 	case err == nil:
@@ -70,18 +71,18 @@ func Main(ctx context.Context, process Process) int {
 	case errors.As(err, &status):
 		return int(status)
 	case errors.Is(err, syscall.EPIPE):
-		return int(exitBrokenPipe)
+		return exitBrokenPipe
 	case errors.As(err, &usage):
 		a.notef("muster: %s\nUsage: %s\nFor more: %s --help", usage, cmd.synopsis(), cmd.path())
-		return int(exitUsage)
+		return exitUsage
 	case ctx.Err() != nil && errors.Is(err, context.Canceled):
 		a.notef("muster: interrupted")
-		return int(exitInterrupted)
+		return exitInterrupted
 	default:
 		for line := range strings.Lines(plain.Text(err.Error())) {
 			a.notef("muster: %s", strings.TrimSuffix(line, "\n"))
 		}
-		return int(exitFailed)
+		return exitFailed
 	}
 }
 

@@ -74,11 +74,11 @@ func (a *app) printWaitResult(result runtime.WaitResult, asJSON bool) error {
 func waitStatus(result runtime.WaitResult) error {
 	switch {
 	case result.TimedOut:
-		return exitTimeout
+		return exitError(exitTimeout)
 	case slices.ContainsFunc(result.Runs, isLive):
-		return exitAttention
+		return exitError(exitAttention)
 	case slices.ContainsFunc(result.Runs, func(run artifacts.Run) bool { return run.State != artifacts.Done }):
-		return exitFailed
+		return exitError(exitFailed)
 	default:
 		return nil
 	}
@@ -94,7 +94,7 @@ func (a *app) explainInterrupt(ctx context.Context, err error, refs ...string) e
 	} else {
 		a.notef("\nThe runs go on. To see them: muster list")
 	}
-	return exitInterrupted
+	return exitError(exitInterrupted)
 }
 
 // nextStep says what can be done about a run that is not done.

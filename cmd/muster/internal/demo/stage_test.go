@@ -49,13 +49,13 @@ func (r rehearsal) must(_ any, err error) {
 	}
 }
 
-// expect waits for a run, and checks its answer and how many of its calls failed.
-func (r rehearsal) expect(name, answer string, failedTools int) {
+// expect waits for a run, and checks its answer and that none of its calls failed.
+func (r rehearsal) expect(name, answer string) {
 	r.t.Helper()
 	result, err := r.fleet.Wait(r.ctx, runtime.WaitSpec{Refs: []string{name}})
 	r.must(nil, err)
-	if run := result.Runs[0]; !strings.Contains(run.Output, answer) || run.FailedTools != failedTools {
-		r.t.Fatalf("%s is %s with %q and %+v, want %q and %d failed calls", name, run.State, run.Output, run.ToolErrors, answer, failedTools)
+	if run := result.Runs[0]; !strings.Contains(run.Output, answer) || run.FailedTools > 0 {
+		r.t.Fatalf("%s is %s with %q and %+v, want %q and no failed call", name, run.State, run.Output, run.ToolErrors, answer)
 	}
 }
 
@@ -63,11 +63,11 @@ func TestTheOtherAnswers(t *testing.T) {
 	r := rehearse(t, tempo{})
 	r.must(r.launch(r.ctx, cacheStory()))
 	r.must(r.launch(r.ctx, releaseStory()))
-	r.expect("cache", "", 0)
-	r.expect("release", "", 0)
+	r.expect("cache", "")
+	r.expect("release", "")
 	r.must(r.fleet.Reply(r.ctx, "cache", "In memory"))
 	r.must(r.fleet.Reply(r.ctx, "release", "deny not on a Friday"))
-	r.expect("cache", "**in memory**", 0)
+	r.expect("cache", "**in memory**")
 
 	result, err := r.fleet.Wait(r.ctx, runtime.WaitSpec{Refs: []string{"release"}})
 	r.must(nil, err)
@@ -79,9 +79,9 @@ func TestTheOtherAnswers(t *testing.T) {
 func TestTheFailedRunDoesBetterWhenResumed(t *testing.T) {
 	r := rehearse(t, tempo{})
 	r.must(r.launch(r.ctx, catalogueStory()))
-	r.expect("catalogue", "", 0)
+	r.expect("catalogue", "")
 	r.must(r.fleet.Resume(r.ctx, "catalogue", runtime.ResumeSpec{}))
-	r.expect("catalogue", "CATALOGUE.md", 0)
+	r.expect("catalogue", "CATALOGUE.md")
 	r.must(os.Stat(filepath.Join(r.shop, "CATALOGUE.md")))
 }
 
@@ -95,7 +95,7 @@ func TestEveryAgentOfThePickerGetsARun(t *testing.T) {
 		r.must(r.launch(r.ctx, story{name: "my-" + agent.Name, agent: agent.Name, task: "Ship to 日本 (soon)"}))
 	}
 	for _, agent := range offered {
-		r.expect("my-"+agent.Name, "Ship to 日本", 0)
+		r.expect("my-"+agent.Name, "Ship to 日本")
 	}
 }
 
