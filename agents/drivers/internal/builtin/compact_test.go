@@ -82,7 +82,8 @@ func TestEmptySummaryReplacesNothing(t *testing.T) {
 	r := newRun(t, config.OpenAIChat, summarizing(inOrder(scripted.Reply{}, scripted.Reply{Text: "second try"}), filling(bash("echo early"))))
 	_, err := r.turn(t.Context())
 	equal(t, "failure", providerError(t, err).Failure, agents.Transient)
-	for event := range r.History() {
+	for event, err := range r.History() {
+		r.must(err)
 		equal(t, "compaction", event.Compaction, nil)
 	}
 	r.finish()

@@ -29,6 +29,9 @@ func (driver) Check(_ context.Context, spec agents.Spec) error {
 	if err := llm.Check(model, spec.Env); err != nil {
 		return err
 	}
+	if err := checkPictures(spec); err != nil {
+		return err
+	}
 	return checkServers(spec)
 }
 

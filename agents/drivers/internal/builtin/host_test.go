@@ -73,12 +73,12 @@ type args = map[string]any
 func bash(command string) scripted.Reply { return scripted.Tool("bash", args{"command": command}) }
 
 // newRun has the task "the task" pending, on the model API/big. Every API is a provider of that name.
-func newRun(t testing.TB, api config.API, script func(scripted.Request) scripted.Reply) *run {
+func newRun(tb testing.TB, api config.API, script func(scripted.Request) scripted.Reply) *run {
 	model, err := scripted.Start(script)
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
-	t.Cleanup(model.Close)
+	tb.Cleanup(model.Close)
 	settings := config.Defaults()
 	settings.Providers = map[string]config.Provider{}
 	for _, api := range []config.API{config.OpenAIChat, config.OpenAIResponses, config.Anthropic, config.Gemini} {
@@ -92,10 +92,10 @@ func newRun(t testing.TB, api config.API, script func(scripted.Request) scripted
 			API: api, BaseURL: model.BaseURL(api), APIKeyEnv: "TEST_KEY", Models: map[string]config.ModelSpec{"big": big, "plain": plain},
 		}
 	}
-	r := &run{t: t, model: model, spec: agents.Spec{
-		Launch: artifacts.Launch{ID: "run1", Cwd: filepath.Join(t.TempDir(), "it's ü"), Model: string(api) + "/big"},
-		Dir:    t.TempDir(), Settings: settings,
-		Env: config.Env{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "TEST_KEY=" + testKey},
+	r := &run{t: tb, model: model, spec: agents.Spec{
+		Launch: artifacts.Launch{ID: "run1", Cwd: filepath.Join(tb.TempDir(), "it's ü"), Model: string(api) + "/big"},
+		Dir:    tb.TempDir(), Settings: settings,
+		Env: config.Env{"PATH=" + os.Getenv("PATH"), "HOME=" + tb.TempDir(), "TEST_KEY=" + testKey},
 	}}
 	r.write(".git/HEAD", "")
 	r.pending = []artifacts.Message{{ID: artifacts.TaskID, Origin: artifacts.FromTask, Text: "the task"}}
@@ -169,13 +169,13 @@ func (r *run) cutWhen(condition func() bool) {
 	}
 }
 
-func eventually(t testing.TB, condition func() bool) {
-	t.Helper()
+func eventually(tb testing.TB, condition func() bool) {
+	tb.Helper()
 	for end, tick := time.After(deadline), time.Tick(5*time.Millisecond); !condition(); {
 		select {
 		case <-tick:
 		case <-end:
-			t.Fatal("the condition never held")
+			tb.Fatal("the condition never held")
 		}
 	}
 }
@@ -188,7 +188,8 @@ func (r *run) lastRequest() scripted.Request {
 // recorded returns one kind of payload from the log.
 func recorded[T any](r *run, pick func(artifacts.Event) *T) []T {
 	var found []T
-	for event := range r.History() {
+	for event, err := range r.History() {
+		r.must(err)
 		if payload := pick(event); payload != nil {
 			found = append(found, *payload)
 		}

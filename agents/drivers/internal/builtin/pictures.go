@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/builtin/llm"
 	"github.com/agent-muster/muster/agents/drivers/internal/builtin/tools"
 )
@@ -13,6 +14,27 @@ import (
 type picture struct {
 	image   llm.Image
 	problem string
+}
+
+// checkPictures refuses a launch whose picture could not be sent. A resume or a fork goes on without it.
+func checkPictures(spec agents.Spec) error {
+	if spec.Dir != "" || spec.Launch.ForkOf != "" {
+		return nil
+	}
+	for _, path := range spec.Launch.Images {
+		if _, err := readPicture(spec.Launch.Cwd, path); err != nil {
+			return fmt.Errorf("%w; give --image a PNG, JPEG, GIF or WebP file of at most 3.75 MB", err)
+		}
+	}
+	return nil
+}
+
+func readPicture(cwd, path string) (llm.Image, error) {
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(cwd, path)
+	}
+	data, mediaType, err := tools.ReadImage(path)
+	return llm.Image{MediaType: mediaType, Data: data}, err
 }
 
 // attach makes a user's message. A picture that cannot go with it becomes a note, so the run goes on.
@@ -37,14 +59,11 @@ func (c *conversation) loadPicture(path string) picture {
 	if !c.model.Sees {
 		return picture{problem: fmt.Sprintf("the picture %s is left out: %s cannot see pictures", path, c.model.Name())}
 	}
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(c.spec.Launch.Cwd, path)
-	}
-	data, mediaType, err := tools.ReadImage(path)
+	image, err := readPicture(c.spec.Launch.Cwd, path)
 	if err != nil {
 		return picture{problem: fmt.Sprintf("a picture is left out: %v", err)}
 	}
-	return picture{image: llm.Image{MediaType: mediaType, Data: data}}
+	return picture{image: image}
 }
 
 func (c *conversation) missingPictures() []string {

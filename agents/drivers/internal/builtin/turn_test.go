@@ -31,20 +31,20 @@ func sameList(t *testing.T, what string, got []string, want ...string) {
 	}
 }
 
-func contains(t testing.TB, text string, parts ...string) {
-	t.Helper()
+func contains(tb testing.TB, text string, parts ...string) {
+	tb.Helper()
 	for _, part := range parts {
 		if !strings.Contains(text, part) {
-			t.Errorf("%q is not in %.3000q", part, text)
+			tb.Errorf("%q is not in %.3000q", part, text)
 		}
 	}
 }
 
-func lacks(t testing.TB, text string, parts ...string) {
-	t.Helper()
+func lacks(tb testing.TB, text string, parts ...string) {
+	tb.Helper()
 	for _, part := range parts {
 		if strings.Contains(text, part) {
-			t.Errorf("%q is in %.3000q", part, text)
+			tb.Errorf("%q is in %.3000q", part, text)
 		}
 	}
 }
@@ -385,4 +385,17 @@ func TestPicturesReachAModelThatSees(t *testing.T) {
 		contains(t, r.lastRequest().Messages[0].Text, "cannot see pictures")
 		contains(t, r.notices()[0].Text, "cannot see pictures")
 	})
+}
+
+func TestPictureThatCannotBeSentRefusesOnlyALaunch(t *testing.T) {
+	r := newRun(t, config.OpenAIChat, inOrder())
+	r.write("huge.png", png+strings.Repeat("x", 4<<20))
+	r.spec.Launch.Images, r.pending[0].Images = []string{"huge.png"}, []string{"huge.png"}
+	r.finish()
+	contains(t, r.notices()[0].Text, "huge.png is too big")
+
+	r.spec.Dir = ""
+	if _, err := r.turn(t.Context()); err == nil || !strings.Contains(err.Error(), "huge.png is too big") {
+		t.Errorf("got %v, want the launch refused", err)
+	}
 }

@@ -35,7 +35,7 @@ func (w Workspace) bashTool() Tool {
 		"Run a command with bash in the working folder, and return its output and exit status. Each call is a new shell with no terminal and no input. "+
 			"A process started with & lives on after the call, until your work ends; redirect its output to a file to read it later.",
 		[]param{
-			required("command", "string", "The command line"),
+			required("command", "The command line"),
 			optional("timeout", "number", "Seconds after which the command is killed"),
 		},
 		func(args bashArgs) (Action, error) {

@@ -29,9 +29,9 @@ func (w Workspace) editTool() Tool {
 	return define(agents.ToolEdit,
 		"Replace one piece of a file. oldText must match exactly one place, whitespace included, so take in enough lines to make it unique.",
 		[]param{
-			required("path", "string", "The file to change"),
-			required("oldText", "string", "The text to replace, exactly as it is in the file"),
-			required("newText", "string", "The text to put in its place"),
+			required("path", "The file to change"),
+			required("oldText", "The text to replace, exactly as it is in the file"),
+			required("newText", "The text to put in its place"),
 		},
 		func(args editArgs) (Action, error) {
 			if args.OldText == "" {
@@ -149,7 +149,7 @@ type writeArgs struct{ Path, Content string }
 
 func (w Workspace) writeTool() Tool {
 	return define(agents.ToolWrite, "Create a file, with its folders, or replace all of one. To change part of a file, use edit.",
-		[]param{required("path", "string", "The file to write"), required("content", "string", "The whole content")},
+		[]param{required("path", "The file to write"), required("content", "The whole content")},
 		func(args writeArgs) (Action, error) {
 			return w.onPath(args.Path, args.Path, func(_ context.Context, path string) (artifacts.ToolResult, error) {
 				return w.write(path, args.Content)

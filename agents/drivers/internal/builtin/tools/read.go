@@ -36,7 +36,7 @@ func (w Workspace) readTool() Tool {
 	}
 	return define(agents.ToolRead, description,
 		[]param{
-			required("path", "string", "The file, absolute or relative to the working folder"),
+			required("path", "The file, absolute or relative to the working folder"),
 			optional("offset", "integer", "The first line to read, counted from 1"),
 			optional("limit", "integer", "How many lines to read"),
 		},

@@ -83,7 +83,7 @@ func checkGlob(glob string) error {
 func (w Workspace) findTool() Tool {
 	return define(agents.ToolFind, "Find files and folders by glob. It leaves out what .gitignore ignores.",
 		[]param{
-			required("pattern", "string", "A glob such as *.go, which matches names at any depth, or src/**/*.ts"),
+			required("pattern", "A glob such as *.go, which matches names at any depth, or src/**/*.ts"),
 			optional("path", "string", "The folder to search; the working folder by default"),
 		},
 		func(args searchArgs) (Action, error) {
@@ -108,7 +108,7 @@ func (w Workspace) findTool() Tool {
 func (w Workspace) grepTool() Tool {
 	return define(agents.ToolGrep, "Search the text of files, and return path:line:text for each match. It leaves out binary files and what .gitignore ignores.",
 		[]param{
-			required("pattern", "string", "A regular expression in RE2 syntax; start it with (?i) to ignore case"),
+			required("pattern", "A regular expression in RE2 syntax; start it with (?i) to ignore case"),
 			optional("path", "string", "The file or folder to search; the working folder by default"),
 			optional("glob", "string", "Search only the files that match, such as *.go; or with ! before it, all others"),
 		},

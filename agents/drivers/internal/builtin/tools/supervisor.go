@@ -23,14 +23,14 @@ type supervisorArgs struct {
 }
 
 func (w Workspace) supervisorTool() Tool {
-	reason := required("reason", "string", "need_decision or interview_request, which wait for the reply, or progress_update, which does not")
+	reason := required("reason", "need_decision or interview_request, which wait for the reply, or progress_update, which does not")
 	reason.Enum = []string{needDecision, interviewRequest, progressUpdate}
 	options := optional("options", "array", "Short answers to choose from, the one that you recommend first")
 	options.Items = &param{Type: "string"}
 	return define(agents.ToolContactSupervisor,
 		"Reach the person or agent that gave you the task. Ask when a choice is theirs to make and a wrong guess would be costly. "+
 			"They have not followed your work, so make the message stand on its own.",
-		[]param{reason, required("message", "string", "The question or the update"), options},
+		[]param{reason, required("message", "The question or the update"), options},
 		w.contact)
 }
 

@@ -82,8 +82,9 @@ type param struct {
 	Items       *param   `json:"items,omitempty"`
 }
 
-func required(name, kind, description string) param {
-	return param{name: name, required: true, Type: kind, Description: description}
+// required is an argument that must be given. All such are strings.
+func required(name, description string) param {
+	return param{name: name, required: true, Type: "string", Description: description}
 }
 
 func optional(name, kind, description string) param {

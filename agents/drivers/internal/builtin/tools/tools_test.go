@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -138,5 +139,30 @@ func TestOutputIsNotSavedPastTheRunsLimit(t *testing.T) {
 	}
 	if got := w.bounded(strings.Repeat("x", 2*maxOutput)); !strings.Contains(got, "could not be saved") || len(got) > maxOutput+200 {
 		t.Errorf("got %d bytes that do not say that the rest was not saved", len(got))
+	}
+}
+
+func TestWriteThatFailsHalfwayChangesNothing(t *testing.T) {
+	dir := t.TempDir()
+	path := filepath.Join(dir, "a.txt")
+	if err := os.WriteFile(path, []byte("precious"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	// A limit on the size of files fails a write as a full disk does.
+	var limit syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit); err != nil {
+		t.Fatal(err)
+	}
+	if err := syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 1 << 20, Max: limit.Max}); err != nil {
+		t.Fatal(err)
+	}
+	failure := replaceFile(path, make([]byte, 2<<20))
+	if err := syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit); err != nil {
+		t.Fatal(err)
+	}
+	content, _ := os.ReadFile(path)
+	entries, _ := os.ReadDir(dir)
+	if failure == nil || string(content) != "precious" || len(entries) != 1 {
+		t.Errorf("got %v, the content %.20q and the files %v", failure, content, entries)
 	}
 }
