@@ -61,6 +61,8 @@ type draft struct {
 	rules        config.Rules
 	projectRules config.Rules
 	readOnly     bool
+	// readOnlyRunner is set for an adapter of pi-subagents that runs its CLI without leave to write.
+	readOnlyRunner bool
 	// nesting is nil where the file leaves it to the list of tools.
 	nesting    *bool
 	noChildren bool
@@ -200,6 +202,8 @@ func (d *draft) setRunner(v *value) {
 			command = part.argv()
 		case "args":
 			args = part.argv()
+		case "adapter":
+			d.readOnlyRunner = slices.Contains([]string{"codex-exec", "claude-code", "cursor-agent"}, part.text())
 		}
 	})
 	switch {
@@ -209,6 +213,8 @@ func (d *draft) setRunner(v *value) {
 		if len(args) > 0 {
 			v.err = document.At(v.file, v.node.Line, "muster cannot pass runner.args to %s; remove them, or use driver: command", d.Driver)
 		}
+	case d.readOnlyRunner:
+		v.err = document.At(v.file, v.node.Line, "muster cannot keep %s from writing; use driver: command, with that program's own read-only flags", command[0])
 	default:
 		d.Driver, d.Command = "command", append(command, args...)
 	}

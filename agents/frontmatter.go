@@ -5,11 +5,15 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/agent-muster/muster/config/document"
 )
+
+// maxExampleLines is how far to look for the end of an example in a description.
+const maxExampleLines = 200
 
 // block is some lines of a file, of which the first has the number firstLine.
 type block struct {
@@ -33,6 +37,11 @@ func splitFrontMatter(path, text string) (front block, body string, err error) {
 	end := slices.IndexFunc(rest, isFence)
 	if end < 0 {
 		return block{}, "", document.At(path, open+1, "the front matter is never closed; end it with a --- line")
+	}
+	if end+1 < len(rest) && strings.TrimSpace(strings.Join(rest[:end], "")) == "" {
+		if key, _, ok := cutKey(rest[end+1]); ok && fieldOf(key) != "" {
+			return block{}, "", document.At(path, open+end+3, "%s stands after the front matter; remove the --- line above it", key)
+		}
 	}
 	return block{path, open + 2, rest[:end]}, strings.TrimSpace(strings.Join(rest[end+1:], "\n")), nil
 }
@@ -111,15 +120,14 @@ func (b block) entries() ([]block, error) {
 		if isKey && inDescription && !restricts(fieldOf(key)) {
 			isKey = !inExample && !slices.Contains([]string{"user", "assistant", "Context"}, key)
 		}
-		word, _, assigns := strings.Cut(strings.Replace(content, "=", ":", 1), ":")
 		switch {
 		case isKey:
 			entries = append(entries, block{b.path, b.firstLine + i, []string{line}})
 			inDescription, inExample = fieldOf(key) == "description", false
 		case len(entries) == 0:
 			return nil, document.At(b.path, b.firstLine+i, "front matter holds fields, each as key: value")
-		case assigns && restricts(fieldOf(word)) && !inExample && !entries[len(entries)-1].opensBlock():
-			return nil, document.At(b.path, b.firstLine+i, "write %q at the start of its line, followed by a colon", strings.TrimSpace(word))
+		case strayRestriction(line) != "" && !inExample && !entries[len(entries)-1].opensBlock():
+			return nil, document.At(b.path, b.firstLine+i, "write %q at the start of its line, followed by a colon", strayRestriction(line))
 		default:
 			last := &entries[len(entries)-1]
 			last.lines = append(last.lines, line)
@@ -133,7 +141,18 @@ func (b block) entries() ([]block, error) {
 	return entries, nil
 }
 
-const maxExampleLines = 200
+// strayRestriction returns the field that a line was meant to give, if that restricts the agent.
+// Taken for more of the field above it, the line would leave the agent with all tools.
+func strayRestriction(line string) string {
+	word := strings.TrimSpace(line)
+	if i := strings.IndexAny(word, ":：="); i >= 0 && restricts(fieldOf(word[:i])) {
+		return strings.TrimSpace(word[:i])
+	}
+	if word, _, _ = strings.Cut(line, " "); restricts(fieldOf(word)) && unicode.IsLower(rune(word[0])) {
+		return word
+	}
+	return ""
+}
 
 // opensBlock reports whether the entry's value is on the lines under its key.
 func (b block) opensBlock() bool {

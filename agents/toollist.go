@@ -180,7 +180,7 @@ func (d *draft) settleTools(servers map[string]config.MCPServer) {
 		}
 		tools = appendNew(tools, entry.name)
 		if entry.patterns != nil && !lists(d.allowed.entries, entry.name) {
-			narrowed = append(narrowed, config.Rule{Tool: entry.name, Pattern: "*", Action: config.Deny})
+			narrowed = appendNew(narrowed, config.Rule{Tool: entry.name, Pattern: "*", Action: config.Deny})
 			narrowed = append(narrowed, entry.rules(config.Allow)...)
 		}
 	}
@@ -194,6 +194,9 @@ func (d *draft) settleTools(servers map[string]config.MCPServer) {
 		if !isOurs(entry.name) || entry.patterns != nil {
 			denied = append(denied, entry.rules(config.Deny)...)
 		}
+	}
+	if d.readOnlyRunner {
+		denied = slices.Concat(denied, toolEntry{name: ToolEdit}.rules(config.Deny), toolEntry{name: ToolWrite}.rules(config.Deny))
 	}
 	d.Permissions = slices.DeleteFunc([]config.Rules{d.rules, d.projectRules, narrowed, denied}, func(rules config.Rules) bool { return len(rules) == 0 })
 
@@ -236,7 +239,7 @@ func (e toolEntry) rules(action config.Action) config.Rules {
 	return rules
 }
 
-func appendNew(list []string, item string) []string {
+func appendNew[S ~[]E, E comparable](list S, item E) S {
 	if slices.Contains(list, item) {
 		return list
 	}

@@ -57,7 +57,7 @@ func splitScript(script string, depth int) []command {
 			commands = append(commands, command{words: append([]string{node.Variant.Value}, assignments(node.Args)...)})
 		case *syntax.Redirect:
 			if file, ok := writtenBy(node); ok {
-				commands = append(commands, command{words: []string{">", file}})
+				commands = append(commands, command{words: []string{">", path.Clean(file)}})
 			}
 		}
 		return true
@@ -166,7 +166,7 @@ func isShell(program string) bool {
 }
 
 // starts lists the words at which a program may be named. A wrapper's own options are not known, so
-// any of its arguments may be the program.
+// a number, or a word after an option, may be either the program or a value that comes before it.
 func (c command) starts() []int {
 	if len(c.words) == 0 {
 		return nil
@@ -176,12 +176,21 @@ func (c command) starts() []int {
 	if !isWrapper(c.words[0]) || c.words[0] == "command" && len(c.words) > 1 && strings.EqualFold(c.words[1], "-v") {
 		return starts
 	}
-	isFind := path.Base(c.words[0]) == "find"
+	wrapper := path.Base(c.words[0])
+	seeking := wrapper != "find"
 	for i := 1; i < min(len(c.words), maxWords); i++ {
-		if isFind {
-			isFind = !slices.Contains([]string{"-exec", "-execdir", "-ok", "-okdir"}, c.words[i])
-		} else if !strings.HasPrefix(c.words[i], "-") && !isAssignment(c.words[i]) {
+		switch word := c.words[i]; {
+		case slices.Contains([]string{"-exec", "-execdir", "-ok", "-okdir"}, word):
+			seeking = true
+		case !seeking || word == "" || word[0] == '-' || isAssignment(word):
+		default:
 			starts = append(starts, i)
+			isValue := wrapper != "find" && strings.HasPrefix(c.words[i-1], "-") || word[0] >= '0' && word[0] <= '9'
+			seeking = isValue || wrapper == "flock" // Its first argument is a file.
+			if isWrapper(word) {
+				wrapper = path.Base(word)
+				seeking = isValue || wrapper != "find"
+			}
 		}
 	}
 	return starts

@@ -2,6 +2,7 @@
 package suggest
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
@@ -18,7 +19,7 @@ func Nearest(word string, names []string) string {
 	word = strings.ToLower(word)
 	typed := []rune(word)
 	best, bestDistance := "", min(max(len(typed)/3, 1), 3)+1
-	partial := ""
+	longer, shorter := "", ""
 	for _, name := range names {
 		if len(name) > maxWord {
 			continue
@@ -27,15 +28,14 @@ func Nearest(word string, names []string) string {
 		if d := distance(typed, []rune(lower)); d < bestDistance && d < len(typed) {
 			best, bestDistance = name, d
 		}
-		overlaps := len(word) >= 3 && strings.Contains(lower, word) || len(lower) >= 3 && strings.HasPrefix(word, lower)
-		if partial == "" && overlaps {
-			partial = name
+		if len(word) >= 3 && strings.Contains(lower, word) {
+			longer = cmp.Or(longer, name)
+		}
+		if len(lower) >= 3 && strings.HasPrefix(word, lower) {
+			shorter = cmp.Or(shorter, name)
 		}
 	}
-	if best == "" {
-		return partial
-	}
-	return best
+	return cmp.Or(best, longer, shorter)
 }
 
 // Hint returns `; did you mean "x"?`, to end an error with, or "" if no name is close.
