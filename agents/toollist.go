@@ -198,8 +198,16 @@ func (d *draft) settleTools(servers map[string]config.MCPServer) {
 	if d.readOnlyRunner {
 		denied = slices.Concat(denied, toolEntry{name: ToolEdit}.rules(config.Deny), toolEntry{name: ToolWrite}.rules(config.Deny))
 	}
-	d.Permissions = slices.DeleteFunc([]config.Rules{d.rules, d.projectRules, narrowed, denied}, func(rules config.Rules) bool { return len(rules) == 0 })
+	for _, rules := range []config.Rules{d.rules, d.projectRules, narrowed, denied} {
+		if len(rules) > 0 {
+			d.Permissions = append(d.Permissions, rules)
+		}
+	}
+	d.keepTools(tools, excluded)
+}
 
+// keepTools gives the agent those of the tools that nothing takes away.
+func (d *draft) keepTools(tools []string, excluded []toolEntry) {
 	tools = slices.DeleteFunc(tools, func(tool string) bool {
 		loosest, _ := d.rules.Range(tool)
 		barred := tool == ToolSubagent && (d.noChildren || d.nesting != nil && !*d.nesting)

@@ -161,7 +161,7 @@ func replaceFile(path, text string) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	if old, err := os.ReadFile(path); err == nil && strings.Contains(string(old), "\r\n") { //nolint:gosec // It is the user's own.
+	if old, err := os.ReadFile(path); err == nil && strings.Contains(string(old), "\r\n") {
 		text = strings.ReplaceAll(text, "\n", "\r\n")
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {

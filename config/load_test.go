@@ -107,7 +107,7 @@ func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 	big, _ := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(sample)
 	for name, text := range map[string]string{
 		"BOM": "\ufeff" + sample, "CRLF": crlf, "CR": strings.ReplaceAll(sample, "\n", "\r"), "UTF-16LE": little, "UTF-16BE": big,
-		"fences": "---\n" + sample + "---\n", "no last newline": strings.TrimSpace(sample),
+		"fences": "---\n" + sample + "---\n", "no-break spaces": strings.ReplaceAll(sample, " ", "\u00a0"), "no last newline": strings.TrimSpace(sample),
 	} {
 		write(t, paths.File(), text)
 		if got := mustLoad(t, paths, dir); !reflect.DeepEqual(got, want) {
@@ -136,6 +136,8 @@ func TestErrorsNameTheLineAndTheRemedy(t *testing.T) {
 		"limits:\n  daily_cost: NaN\n":                                ":2: limits.daily_cost must be",
 		"limits:\n  max_tokens: 200.000\n":                            ":2: limits.max_tokens must be a whole number",
 		"limits: 4\n":                                                 ":1: limits must be a mapping",
+		"```yaml\ndriver: pi\n```\n":                                  ":1: not valid YAML: found character that cannot start any token; remove the ``` lines",
+		"ui: {}\ndriver: \x1b[1mpi\n":                                 ":2: not valid YAML: control characters are not allowed; remove them",
 		"- driver\n":                                                  ":1: the file must be a mapping",
 		"\ndriver: cluade\n":                                          `:2: driver must be builtin, pi, claude or codex, not "cluade"; did you mean "claude"?`,
 		"ui:\n  mouse: maybe\n":                                       ":2: ui.mouse must be true or false",

@@ -41,7 +41,7 @@ func pathOf(call artifacts.ToolCall, tool string) string {
 	if tool == "grep" || tool == "find" { // Their subject is what they search for.
 		return args.Path
 	}
-	return cmp.Or(args.Path, args.FilePath, call.Subject)
+	return cmp.Or(call.Subject, args.Path, args.FilePath)
 }
 
 // target is the file that a call acts on.

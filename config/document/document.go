@@ -47,11 +47,11 @@ func At(file string, line int, format string, args ...any) error {
 // Read returns a file's text. If there is no such file, the error is fs.ErrNotExist.
 func Read(path string) (string, error) {
 	// Opening a FIFO would otherwise wait for ever.
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) //nolint:gosec // The user names these files.
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return "", fmt.Errorf("%s: %w", path, pathErr.Err)
 	}
-	defer file.Close() //nolint:errcheck // It is only read.
+	defer file.Close()
 	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
 		return "", At(path, 0, "not a regular file")
 	}
@@ -83,6 +83,7 @@ func Text(path string, data []byte) (string, error) {
 // Parse reads one YAML document, and returns its top value with aliases and merges expanded. It
 // returns nil for text that holds no value.
 func Parse(path, text string) (*yaml.Node, error) {
+	text = strings.ReplaceAll(text, "\u00a0", " ") // Text that is pasted from a web page has no-break spaces.
 	var top *yaml.Node
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	for {
@@ -121,7 +122,7 @@ func syntaxProblem(path, text string, err error) error {
 	const maxSearched = 64 << 10
 	if len(text) <= maxSearched && len(lines) <= 1000 {
 		for line = len(lines); line > 1; line-- {
-			if yaml.Unmarshal([]byte(strings.Join(lines[:line-1], "")), new(yaml.Node)) == nil {
+			if parses(strings.Join(lines[:line-1], "")) {
 				break
 			}
 		}
@@ -129,11 +130,24 @@ func syntaxProblem(path, text string, err error) error {
 	return At(path, line, "not valid YAML: %s%s", message, remedy(lines[min(max(line, 1), len(lines))-1]))
 }
 
+func parses(text string) bool {
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	for {
+		if err := decoder.Decode(new(yaml.Node)); err != nil {
+			return errors.Is(err, io.EOF)
+		}
+	}
+}
+
 func remedy(line string) string {
 	content := strings.TrimLeft(line, " \t")
 	switch {
 	case strings.Contains(line[:len(line)-len(content)], "\t"):
 		return "; indent with spaces, not tabs"
+	case strings.ContainsFunc(line, func(r rune) bool { return r < ' ' && r != '\t' && r != '\n' }):
+		return "; remove them from this line"
+	case strings.HasPrefix(content, "```"):
+		return "; remove the ``` lines"
 	case strings.HasPrefix(content, "*") || strings.Contains(content, " *") || strings.Contains(content, "[*") || strings.Contains(content, "{*"):
 		return `; put quotes around text that starts with *`
 	case strings.Count(line, "[") > strings.Count(line, "]") || strings.Count(line, "{") > strings.Count(line, "}"):
