@@ -1,0 +1,152 @@
+package pisubagents
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/agent-muster/muster/artifacts"
+)
+
+const (
+	// startingFor is how long a new run may lack a status, or its status a process.
+	startingFor = time.Minute
+	// closingFor is how long a runner may go on writing after its status says that it has ended.
+	closingFor = 30 * time.Second
+	// briefAfter is the age from which an ended run is listed from its status alone.
+	briefAfter = 24 * time.Hour
+)
+
+// folder is one of their run directories, as it was last read.
+type folder struct {
+	id, dir string
+
+	// status is the last good one, or else what the log tells.
+	status status
+	good   bool
+	seen   fs.FileInfo
+	// damage is why status.json cannot be read as it is now.
+	damage error
+	// previews holds the start of each steer's text, by its id.
+	previews map[string]string
+
+	log      tail
+	journal  journal
+	sessions map[int]*session
+
+	// state is that of the folder's own run. It is empty while the folder is too new to have one.
+	state artifacts.State
+	// brief is set while the log has been left unread.
+	brief bool
+	// made is the directory's own time, for a run that gives none.
+	made time.Time
+}
+
+func newFolder(dir string) *folder {
+	f := &folder{
+		id: filepath.Base(dir), dir: dir, log: tail{path: filepath.Join(dir, logFile)},
+		previews: map[string]string{}, sessions: map[int]*session{},
+	}
+	f.journal = newJournal(f.id, &f.log)
+	return f
+}
+
+// unsettled reports whether the folder can be expected to change.
+func (f *folder) unsettled() bool { return f.state == "" || f.state.Live() }
+
+// refresh reads what has changed. The status comes first, so that the log is never behind it.
+func (f *folder) refresh() {
+	if changed := f.readStatus(); !changed && (f.brief || f.journal.closed && f.state.Ended()) {
+		return
+	}
+	written := stateOf(f.status.State)
+	// A failed run may turn out to be lost, and an early one has its task only in its log.
+	f.brief = f.log.seen == nil && f.good && (written == artifacts.Done || written == artifacts.Stopped) &&
+		!f.status.isEarly() && time.Since(f.status.LastUpdate.time()) > briefAfter && f.status.LastUpdate > 0
+	if f.brief {
+		f.state = written
+		return
+	}
+	before := f.state
+	f.readLog()
+	if f.state = f.judge(); f.state == artifacts.Lost && before != artifacts.Lost {
+		// The process may have recorded the run's end, and left, since the files were read.
+		f.readStatus()
+		f.readLog()
+		f.state = f.judge()
+	}
+}
+
+func (f *folder) readStatus() (changed bool) {
+	path := filepath.Join(f.dir, statusFile)
+	info, err := os.Stat(path)
+	if err == nil && f.seen != nil && os.SameFile(f.seen, info) && info.ModTime().Equal(f.seen.ModTime()) && info.Size() == f.seen.Size() && !f.unsettled() {
+		// A live run's status is read each time: two writes in one tick of the clock can look the same.
+		return false
+	}
+	var fresh status
+	if f.seen = info; err == nil {
+		err = readDocument(path, &fresh)
+	}
+	if err == nil && fresh.State == "" {
+		err = errors.New(statusFile + " names no state")
+	}
+	if f.damage = err; err != nil || fresh.StartedAt == 0 {
+		if info, err := os.Stat(f.dir); err == nil && f.made.IsZero() {
+			f.made = info.ModTime()
+		}
+	}
+	if err != nil {
+		return true
+	}
+	f.status, f.good = fresh, true
+	if fresh.Steering != nil {
+		for _, recent := range fresh.Steering.Recent {
+			f.previews[recent.ID] = recent.MessagePreview
+		}
+	}
+	return true
+}
+
+func (f *folder) readLog() {
+	f.log.readOn(func() { f.journal = newJournal(f.id, &f.log) }, f.journal.take)
+	if f.brief = false; !f.good {
+		f.status = f.journal.rebuilt
+	}
+}
+
+// judge weighs the status, the log and the process against each other.
+func (f *folder) judge() artifacts.State {
+	s := &f.status
+	written := stateOf(s.State)
+	if f.journal.closed && (written == "" || written.Live()) {
+		written = stateOf(f.journal.rebuilt.State)
+	}
+	switch {
+	case s.State == "" && errors.Is(f.damage, fs.ErrNotExist) && time.Since(f.made) < startingFor:
+		return ""
+	case written == artifacts.Failed && f.journal.repaired:
+		return artifacts.Lost
+	case written == "" && (s.State == "" || presenceOf(f.id, s) != present):
+		return artifacts.Unreadable
+	case written == "":
+		return artifacts.Running
+	case written.Live() && presenceOf(f.id, s) == absent:
+		return artifacts.Lost
+	case !written.Live() && !f.journal.closed && s.Mode != modeWorkflow && time.Since(s.LastUpdate.time()) < closingFor && presenceOf(f.id, s) == present:
+		// The state changes before the last reply and its usage are written.
+		return artifacts.Running
+	}
+	return written
+}
+
+// session returns the thread of a step's pi session, read up to now.
+func (f *folder) session(run string, index int) *thread {
+	if f.sessions[index] == nil {
+		f.sessions[index] = &session{}
+	}
+	f.sessions[index].readOn(run, f.status.step(index))
+	return f.sessions[index].thread
+}

@@ -1,0 +1,102 @@
+package pisubagents
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agent-muster/muster/artifacts"
+)
+
+// The folders of a supervisor channel.
+const (
+	requestsDir = "requests"
+	repliesDir  = "replies"
+)
+
+// ask is a request file that waits for its reply.
+type ask struct {
+	ID, RunID, ToolCallID string
+	ChildIndex            int
+	CreatedAt, ExpiresAt  millis
+	ExpectsReply          bool
+	question
+
+	channel string
+}
+
+// RunOf returns the id of the run that a request's id names, whether or not the request is still open.
+// As on muster's own runs, a request's id is its run's, a dash and a number.
+func RunOf(request string) string { return request[:max(0, strings.LastIndexByte(request, '-'))] }
+
+func (q question) request(run, number string, asked time.Time) artifacts.Request {
+	request := artifacts.Request{ID: run + "-" + number, Run: run, Kind: artifacts.Decision, Message: q.Message, Options: []string{}, Asked: asked}
+	// Early versions put a heading and the run's particulars before the question.
+	if heading, rest, ok := strings.Cut(q.Message, "\n\n"); ok && strings.Contains(heading, "\nRun: ") && strings.Contains(heading, "\nAgent: ") {
+		request.Message = rest
+	}
+	if q.Reason == "interview_request" {
+		request.Kind = artifacts.Interview
+		var form bytes.Buffer
+		if json.Indent(&form, q.Interview, "", "  ") == nil {
+			request.Message = strings.TrimSpace(request.Message + "\n\n" + form.String())
+		}
+	}
+	return request
+}
+
+// readChannels reads the requests that have no reply yet, if any run may be live.
+func (c *catalog) readChannels() {
+	c.asks, c.channels = nil, nil
+	anyLive := false
+	for _, folder := range c.folders {
+		anyLive = anyLive || folder.unsettled()
+	}
+	if !anyLive {
+		return
+	}
+	channels, _ := subfolders(filepath.Join(c.root, channelsDir)) // With none to read, nothing is asked.
+	for _, channel := range channels {
+		// Channels outlive their runs. A name does not prove whose a channel is, but spares most of the reading.
+		const uuidLength = 36
+		name := filepath.Base(channel)
+		if folder := c.folders[name[:min(len(name), uuidLength)]]; folder != nil && !folder.unsettled() {
+			continue
+		}
+		c.channels = append(c.channels, channel)
+		files, _ := os.ReadDir(filepath.Join(channel, requestsDir)) // It is made with the first request.
+		for _, file := range files {
+			a := ask{channel: channel}
+			if !strings.HasSuffix(file.Name(), ".json") || readDocument(filepath.Join(channel, requestsDir, file.Name()), &a) != nil {
+				continue
+			}
+			expired := a.ExpiresAt > 0 && time.Now().After(a.ExpiresAt.time())
+			if a.ExpectsReply && validID(a.ID) && !expired && !exists(filepath.Join(channel, repliesDir, a.ID+".json")) {
+				c.asks = append(c.asks, a)
+			}
+		}
+	}
+	slices.SortStableFunc(c.asks, func(a, b ask) int { return a.CreatedAt.time().Compare(b.CreatedAt.time()) })
+}
+
+// takeRequests gives a live run those of the asks that are its own.
+func (v *view) takeRequests(asks []ask) {
+	for _, a := range asks {
+		own := a.RunID == v.id && v.index != whole || a.RunID == v.folder.id && a.ChildIndex == v.index
+		if !own {
+			continue
+		}
+		// Where the log lacks the call, the file's own id stands in for the number.
+		request := a.request(v.id, strings.ReplaceAll(a.ID, "-", ""), a.CreatedAt.time())
+		if logged, ok := v.thread.requestOf(a.ToolCallID); ok && !slices.ContainsFunc(v.Requests, func(r artifacts.Request) bool { return r.ID == logged.ID }) {
+			request.ID, request.Call = logged.ID, logged.Call
+		} else if !v.thread.answered.Before(request.Asked) && len(v.thread.sum.Run.Requests) == 0 {
+			continue // Its call has ended, and the file stayed behind.
+		}
+		v.Requests, v.asks = append(v.Requests, request), append(v.asks, a)
+	}
+}
