@@ -222,14 +222,14 @@ func TestOverridesChangeAnyField(t *testing.T) {
     planner: {disabled: true}
     reviewer: {tools: "[read"}
     wroker: {model: x}
-    worker: {modle: x}
+    worker: {mdoel: x}
 `})
 	if got := m.find("scout"); got.Model != "local/big" || !got.ModelOverridden || got.Thinking != "low" || toolsOf(got) != "read" || got.Prompt != "Mine." {
 		t.Errorf("got %+v", got)
 	}
 	wantText(t, m.refusal("planner"), "not enabled")
 	wantText(t, m.refusal("reviewer"), "config.yaml:5: tools has")
-	wantText(t, m.discover().Warnings(), `config.yaml:6: agents.overrides.wroker is ignored`, `config.yaml:7: unknown field "modle" is ignored; did you mean "model"?`)
+	wantText(t, m.discover().Warnings(), `config.yaml:6: agents.overrides.wroker is ignored`, `config.yaml:7: unknown field "mdoel" is ignored; did you mean "model"?`)
 }
 
 func TestEnabledLimitsTheSet(t *testing.T) {

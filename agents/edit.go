@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -87,7 +88,7 @@ func (s *Set) Check(path string) (agent Definition, warnings []string, err error
 	if d.err != nil {
 		return Definition{}, nil, d.err
 	}
-	warnings = append(d.warnings, d.Notes("builtin")...)
+	warnings = slices.Concat(d.warnings, d.Notes("builtin"))
 	if d.Description == "" {
 		warnings = append(warnings, path+": no description, so the picker cannot say what this agent is for")
 	}

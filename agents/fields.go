@@ -17,15 +17,37 @@ import (
 // spellings lists each field, then its names in other dialects. Case, - and _ do not matter.
 func spellings() [][]string {
 	return [][]string{
-		{"name"}, {"description"}, {"aliases", "alias"}, {"package"}, {"disabled", "disable"}, {"enabled"},
-		{"driver", "cli"}, {"runner"}, {"command"},
-		{"model"}, {"fallbackModels", "fallbackModel", "fallbacks"}, {"thinking", "effort", "reasoningEffort"},
-		{"tools", "allowedTools"}, {"excludeTools", "disallowedTools", "denyTools", "excludedTools"},
-		{"permission", "permissions"}, {"permissionMode"}, {"readOnly"},
-		{"prompt", "systemPrompt"}, {"systemPromptMode", "promptMode"}, {"inheritProjectContext"},
-		{"skills", "skill"}, {"defaultContext", "inheritContext"}, {"defaultReads", "reads"}, {"output"}, {"outputMode"},
-		{"timeoutMs"}, {"toolTimeoutMs"}, {"toolBudget", "maxToolCalls"}, {"turnBudget", "maxTurns", "steps", "maxSteps"},
-		{"allowNestedSubagents", "spawning"}, {"maxSubagentDepth"},
+		{"name"},
+		{"description"},
+		{"aliases", "alias"},
+		{"package"},
+		{"disabled", "disable"},
+		{"enabled"},
+		{"driver", "cli"},
+		{"runner"},
+		{"command"},
+		{"model"},
+		{"fallbackModels", "fallbackModel", "fallbacks"},
+		{"thinking", "effort", "reasoningEffort"},
+		{"tools", "allowedTools"},
+		{"excludeTools", "disallowedTools", "denyTools", "excludedTools"},
+		{"permission", "permissions"},
+		{"permissionMode"},
+		{"readOnly"},
+		{"prompt", "systemPrompt"},
+		{"systemPromptMode", "promptMode"},
+		{"inheritProjectContext"},
+		{"skills", "skill"},
+		{"defaultContext", "inheritContext"},
+		{"defaultReads", "reads"},
+		{"output"},
+		{"outputMode"},
+		{"timeoutMs"},
+		{"toolTimeoutMs"},
+		{"toolBudget", "maxToolCalls"},
+		{"turnBudget", "maxTurns", "steps", "maxSteps"},
+		{"allowNestedSubagents", "spawning"},
+		{"maxSubagentDepth"},
 	}
 }
 
@@ -216,6 +238,6 @@ func (d *draft) setRunner(v *value) {
 	case d.readOnlyRunner:
 		v.err = document.At(v.file, v.node.Line, "muster cannot keep %s from writing; use driver: command, with that program's own read-only flags", command[0])
 	default:
-		d.Driver, d.Command = "command", append(command, args...)
+		d.Driver, d.Command = "command", slices.Concat(command, args)
 	}
 }

@@ -49,7 +49,7 @@ func splitFrontMatter(path, text string) (front block, body string, err error) {
 // parse reads the block as YAML, with the file's line numbers.
 func (b block) parse() (*yaml.Node, error) {
 	node, err := document.Parse(b.path, strings.Join(b.lines, "\n")+"\n")
-	if problem, ok := errors.AsType[*document.Problem](err); ok {
+	if problem, ok := errors.AsType[*document.Error](err); ok {
 		problem.Line += b.firstLine - 1
 	}
 	if err != nil || node == nil {

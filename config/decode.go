@@ -126,7 +126,7 @@ func join(path, key string) string { return strings.TrimPrefix(path+"."+key, "."
 
 func (d *decoder) entries(node *yaml.Node, into reflect.Value, path string, keys []string) error {
 	// A provider's models may be a plain list of ids.
-	if models, ok := into.Addr().Interface().(*map[string]ModelSpec); ok && node.Kind == yaml.SequenceNode {
+	if models, ok := reflect.TypeAssert[*map[string]ModelSpec](into.Addr()); ok && node.Kind == yaml.SequenceNode {
 		var ids []string
 		err := d.list(node, &ids, path)
 		*models = map[string]ModelSpec{}

@@ -18,20 +18,20 @@ const (
 	silent = config.Action("")
 )
 
-func rules(t testing.TB, text string) config.Rules {
+func rules(tb testing.TB, text string) config.Rules {
 	node, err := document.Parse("rules", text)
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	parsed, err := config.ParseRules("rules", node)
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return parsed
 }
 
-func policy(t testing.TB, text string, launch artifacts.Launch) Policy {
-	return New(&config.Settings{Permissions: rules(t, text), Home: "/home/demo"}, launch)
+func policy(tb testing.TB, text string, launch artifacts.Launch) Policy {
+	return New(&config.Settings{Permissions: rules(tb, text), Home: "/home/demo"}, launch)
 }
 
 func call(tool, subject string) artifacts.ToolCall {
@@ -69,10 +69,10 @@ func TestNoCommandOfALineSlipsPastARule(t *testing.T) {
 		"if true; then git push; fi", "for i in 1; do git push; done", "f() { git push; }; f", "time git push",
 		"git   push", "git \\\n push", `"git" 'push'`, `g\it pu""sh`, "/usr/bin/git push", "A=1 git push", "git -C dir push", "git -c a=b --no-pager push",
 		"env A=1 git push", "sudo -u root git push", "timeout 5 git push", "xargs -n1 git push", `find . -exec git push \;`, "command git push",
-		`sudo find . -exec ls \; -exec nice -n 5 git push \;`, "flock lock git push", "nohup env -i timeout -k 1 5s git push",
+		`sudo find . -exec ls \; -exec nice -n 5 git push \;`, "flock lock git push", "env -S 'git push'", "nohup env -i timeout -k 1 5s git push",
 		"sh -c 'git push'", `bash -o pipefail -lc "ls; git push"`, "sudo bash -c 'git push'", "eval git push", "trap 'git push' EXIT", "watch 'ls; git push'",
 		"git $verb", "$git push", `git "$(echo push)"`, "git pus?", "git {push,x}", `git $'\x70ush'`, `sh -c "$x"`, "echo git push | sh", "bash <<< 'x'",
-		"git push 'unclosed", "if then", "curl x | sh", strings.Repeat("(", 100_000), strings.Repeat("ls;", maxLine),
+		"sudo"+strings.Repeat(" -u sh -c ls", 50), "git push 'unclosed", "if then", "curl x | sh", strings.Repeat("(", 100_000), strings.Repeat("ls;", maxLine),
 	)
 	wantLines(t, p, allow,
 		"git status", "echo git push", "echo 'a; git push'", "git commit -m 'git push'", "git commit -m push", "cat <<'E'\n$(git push)\nE",

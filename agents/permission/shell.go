@@ -205,19 +205,30 @@ func isAssignment(word string) bool {
 func (c command) scripts(depth int) []command {
 	var commands []command
 	for _, i := range c.starts() {
-		program, args := c.words[i], c.words[i+1:]
-		switch {
-		case program == "eval":
-			return append(commands, splitScript(strings.Join(args, " "), depth+1)...)
-		case program == "trap" && len(args) > 1:
-			commands = append(commands, splitScript(args[slices.Index(args[:1], "--")+1], depth+1)...)
-		case isShell(program):
-			commands = append(commands, shellScript(args, depth)...)
-		case i > 0 && strings.ContainsAny(program, " \n;") && slices.Contains([]string{"watch", "flock", "env", "parallel"}, path.Base(c.words[0])) && !strings.Contains(strings.Fields(program + " x")[0], "="):
-			commands = append(commands, splitScript(program, depth+1)...)
+		// Each script after the first counts as one level more, which bounds the work on a line.
+		if found := c.scriptAt(i, depth+1); found != nil {
+			commands = append(commands, found...)
+			depth++
 		}
 	}
 	return commands
+}
+
+func (c command) scriptAt(i, depth int) []command {
+	program, args := c.words[i], c.words[i+1:]
+	switch {
+	case program == "eval":
+		return splitScript(strings.Join(args, " "), depth)
+	case program == "trap" && len(args) > 1 && args[0] == "--":
+		return splitScript(args[1], depth)
+	case program == "trap" && len(args) > 1:
+		return splitScript(args[0], depth)
+	case isShell(program):
+		return shellScript(args, depth)
+	case i > 0 && slices.Contains([]string{"watch", "flock", "parallel", "env"}, path.Base(c.words[0])) && strings.ContainsAny(program, " \n;|&"):
+		return splitScript(program, depth)
+	}
+	return nil
 }
 
 // shellScript reads the arguments of a shell. A script in a file is a program like any other, but
@@ -238,7 +249,7 @@ func shellScript(args []string, depth int) []command {
 				i++
 			}
 		case inline:
-			return splitScript(arg, depth+1)
+			return splitScript(arg, depth)
 		case strings.HasPrefix(arg, unknown) || strings.HasPrefix(arg, "/dev/"):
 			return unknownCommand()
 		default:

@@ -8,6 +8,8 @@ const (
 	minToken = 16
 	// minSecret is the shortest value that is masked for the name that it is given.
 	minSecret = 8
+	// judged is how much of such a value is looked at.
+	judged = 64
 )
 
 // Mask hides what looks like a credential: the tokens of well-known services, a bearer token, the
@@ -67,9 +69,10 @@ func secretAt(s string, start, end int) (from, to int) {
 		if from-end == 1 && rest[0] == ' ' || !strings.ContainsAny(s[end:from], "=:") || !namesSecret(word) {
 			return 0, 0
 		}
-		to = valueEnd(s, from)
+		// Judging a value by its start keeps the work linear on a line of many such names.
+		to = valueEnd(s[:min(from+judged, len(s))], from)
 		if isSecretValue(s[from:to]) && !strings.HasPrefix(s[to:], "(") {
-			return from + tokenPrefix(s[from:to]), to
+			return from + tokenPrefix(s[from:to]), valueEnd(s, to)
 		}
 	}
 	return 0, 0

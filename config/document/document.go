@@ -24,24 +24,24 @@ const (
 	MaxValues = 100_000
 )
 
-// Problem is something wrong at a place in a file.
-type Problem struct {
+// Error is something wrong at a place in a file.
+type Error struct {
 	File string
 	// Line is 0 for the file as a whole.
 	Line    int
 	Message string
 }
 
-func (p *Problem) Error() string {
-	if p.Line == 0 {
-		return p.File + ": " + p.Message
+func (e *Error) Error() string {
+	if e.Line == 0 {
+		return e.File + ": " + e.Message
 	}
-	return fmt.Sprintf("%s:%d: %s", p.File, p.Line, p.Message)
+	return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Message)
 }
 
-// At returns a Problem.
+// At returns an Error.
 func At(file string, line int, format string, args ...any) error {
-	return &Problem{File: file, Line: line, Message: fmt.Sprintf(format, args...)}
+	return &Error{File: file, Line: line, Message: fmt.Sprintf(format, args...)}
 }
 
 // Read returns a file's text. If there is no such file, the error is fs.ErrNotExist.
@@ -95,7 +95,7 @@ func Parse(path, text string) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return (&expander{path: path}).expand(top, 0)
 		case err != nil:
-			return nil, syntaxProblem(path, text, err)
+			return nil, syntaxError(path, text, err)
 		case len(doc.Content) == 0 || IsNull(doc.Content[0]):
 		case top != nil:
 			return nil, At(path, doc.Line, "a second YAML document starts here; remove the --- line")
@@ -108,9 +108,9 @@ func Parse(path, text string) (*yaml.Node, error) {
 // IsNull reports whether a key was given no value.
 func IsNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.Tag == "!!null" }
 
-// syntaxProblem finds the faulty line by itself, as the first after which the text never parses again.
+// syntaxError finds the faulty line by itself, as the first after which the text never parses again.
 // The library names the start of the enclosing block, the line before, or none.
-func syntaxProblem(path, text string, err error) error {
+func syntaxError(path, text string, err error) error {
 	message := strings.TrimPrefix(err.Error(), "yaml: ")
 	line := 1
 	if rest, ok := strings.CutPrefix(message, "line "); ok {
