@@ -62,7 +62,7 @@ func findProjects(current string, dirs []string) tea.Cmd {
 func (m *model) routeData(msg tea.Msg) tea.Cmd {
 	switch msg := msg.(type) {
 	case runtime.Update:
-		return tea.Batch(m.takeUpdate(msg), listen(m.updates))
+		return tea.Batch(m.takeUpdate(msg), m.listen)
 	case roster.Projects:
 		m.roster.SetProjects(msg)
 	case wholeMsg:

@@ -8,7 +8,6 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
-	"github.com/agent-muster/muster/runtime"
 	"github.com/agent-muster/muster/tui/internal/bars"
 	"github.com/agent-muster/muster/tui/internal/cards"
 	"github.com/agent-muster/muster/tui/internal/details"
@@ -35,9 +34,10 @@ type fleet interface {
 // setup is what the model is made from.
 type setup struct {
 	Options
-	kit      ui.Kit
-	fleet    fleet
-	updates  <-chan runtime.Update
+	kit   ui.Kit
+	fleet fleet
+	// listen waits for the fleet's next update.
+	listen   tea.Cmd
 	terminal *outside.Terminal
 	settings *config.Settings
 	home     string
@@ -98,7 +98,7 @@ func newModel(ctx context.Context, s setup) *model {
 
 // Init starts to listen to the fleet.
 func (m *model) Init() tea.Cmd {
-	cmds := []tea.Cmd{m.pending, listen(m.updates), findProjects(m.Dir, nil)}
+	cmds := []tea.Cmd{m.pending, m.listen, findProjects(m.Dir, nil)}
 	for _, key := range m.typedAhead {
 		cmds = append(cmds, m.key(key))
 	}

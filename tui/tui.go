@@ -81,7 +81,7 @@ func Run(ctx context.Context, fleet *runtime.Fleet, options Options) error {
 	look, typedAhead := theme.Detect(settings.UI, terminal.Env, os.Stdin, os.Stdout)
 	bindings, warnings := keys.NewMap(settings.UI.Keys)
 	m := newModel(watching, setup{
-		Options: options, kit: ui.Kit{Theme: theme.New(look), Keys: bindings}, fleet: fleet, updates: updates,
+		Options: options, kit: ui.Kit{Theme: theme.New(look), Keys: bindings}, fleet: fleet, listen: listen(updates),
 		terminal: terminal, settings: settings, home: fleet.Paths().Home, clock: time.Now, after: tea.Tick,
 	})
 	for _, warning := range slices.Concat(settings.Warnings, warnings) {

@@ -24,7 +24,7 @@ func Header(kit ui.Kit, totals roster.Totals, banner string, width, height int) 
 	}
 	fit := func(right string, terseness int) (string, bool) {
 		left := kit.Brand.Of(" muster ") + "  " + counts(kit, totals, terseness)
-		return cells.Spread(left, right+" ", width), cells.Width(left)+cells.Width(right)+3 <= width
+		return cells.Spread(left, right+" ", width), cells.Width(left)+cells.Width(right)+3 <= width && cells.Width(right) < width*2/3
 	}
 	for terseness := range 2 {
 		if line, fits := fit(words.Join("   ", banner, cost), terseness); fits {

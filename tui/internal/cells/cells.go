@@ -73,7 +73,7 @@ func Spread(left, right string, width int) string {
 		return Fit(left, width)
 	}
 	right = Clip(right, width*2/3)
-	return Fit(Fit(left, width-Width(right)-1)+" "+right, width)
+	return Fit(Fit(left, width-Width(right)-2)+"  "+right, width)
 }
 
 // Center puts the line in the middle of width cells.

@@ -156,7 +156,7 @@ func (m *Model) vitals(subject *ui.Subject, width int, now time.Time) string {
 		window = words.Tokens(run.Usage.Window) + " window"
 	}
 	if percent, known := words.Fullness(run.Usage); known {
-		window = fmt.Sprintf("%s ctx %d%%", words.Tokens(run.Usage.Window), percent)
+		window = fmt.Sprintf("%s window (%d%%)", words.Tokens(run.Usage.Window), percent)
 	}
 	cost := subject.Cost.String()
 	if subject.Cost.Estimate {
@@ -164,7 +164,7 @@ func (m *Model) vitals(subject *ui.Subject, width int, now time.Time) string {
 	}
 	who := words.Dots(cells.Line(run.Agent), cells.Line(run.Driver), cells.Line(run.Model))
 	figures := words.Dots(words.Duration(run.WorkedAt(now)), window, cost)
-	if cells.Width(who)+cells.Width(figures) >= width && run.Model != "" {
+	if cells.Width(who)+cells.Width(figures)+2 > width && run.Model != "" {
 		who = cells.Line(run.Model)
 	}
 	return cells.Spread(m.kit.Muted.Of(who), m.kit.Muted.Of(figures), width)

@@ -82,7 +82,7 @@ func (m *Model) form(width, room int) []string {
 		below = below[:min(len(below), max(room-3, 1))]
 	} else if m.focus != onTask {
 		if offers := m.options[m.focus].offers(); len(offers) > 0 {
-			below = []string{cells.Clip(" "+m.kit.Muted.Of(cells.Line(strings.Join(offers[:min(len(offers), 8)], "  "))), width-1)}
+			below = []string{cells.Clip(" "+m.kit.Muted.Of(cells.Line(strings.Join(offers[:min(len(offers), 8)], " · "))), width-1)}
 		}
 	}
 	if len(below) > 0 && room > 8 {

@@ -130,7 +130,7 @@ func (m *Model) detail(e, neediest *entry) string {
 	case e.Error != nil && !e.State.Live():
 		return style.Of(cells.Line(e.Error.Message))
 	case e.State == artifacts.Running && e.Activity != "":
-		return cells.Line(e.Activity)
+		return gist(e.Activity)
 	case e.State == artifacts.Done && e.Output != "":
 		return m.kit.Muted.Of(gist(e.Output))
 	default:
@@ -140,7 +140,8 @@ func (m *Model) detail(e, neediest *entry) string {
 
 // gist is the start of an answer without the commonest marks of Markdown.
 func gist(output string) string {
-	text := strings.TrimLeft(cells.Line(output), "# ")
+	paragraph, _, _ := strings.Cut(strings.TrimSpace(output), "\n\n")
+	text := strings.TrimLeft(cells.Line(paragraph), "# ")
 	return strings.ReplaceAll(strings.ReplaceAll(text, "**", ""), "`", "")
 }
 
@@ -149,7 +150,7 @@ func (m *Model) tail(e *entry) string {
 		return m.kit.Failed.Of(words.Count(e.FailedTools, "failed call"))
 	}
 	percent, known := words.Fullness(e.Usage)
-	if !known || e.State.Ended() {
+	if !known || e.State.Ended() || percent < nearlyFull && (e.Attention != "" || e.Error != nil) {
 		return ""
 	}
 	style := m.kit.Muted

@@ -2,6 +2,7 @@ package transcript
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/agent-muster/muster/artifacts"
@@ -162,7 +163,7 @@ func (p painter) tool(b *block, l look) []string {
 
 	width := l.width - 4
 	var body []string
-	if l.unfolded && (cells.Width(head)+cells.Width(note) >= l.width || strings.Contains(subject, "\n")) {
+	if l.unfolded && (cells.Width(head)+cells.Width(note)+2 > l.width || strings.Contains(subject, "\n")) {
 		body = p.Code.Each(cells.Chop(clean(subject, mostBytes), width))
 	}
 	if result != nil {
@@ -184,6 +185,7 @@ func (p painter) output(result *artifacts.ToolResult, width int, unfolded bool) 
 		// The reason for a failure is usually its last words.
 		tail := result.Output[len(cells.Head(result.Output, max(0, len(result.Output)-foldedBytes))):]
 		lines := cells.Wrap(strings.TrimSpace(plain.Text(tail)), width)
+		lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" })
 		return p.Muted.Each(lines[max(0, len(lines)-foldedFailure):])
 	default:
 		return nil
