@@ -2,6 +2,7 @@ package agents
 
 import (
 	"context"
+	"encoding/json"
 	"iter"
 	"os"
 
@@ -43,6 +44,8 @@ type Spec struct {
 	Settings *config.Settings
 	// Env is the runner's environment, keys included.
 	Env config.Env
+	// Tools are offered to the agent beside the driver's own.
+	Tools []Tool
 }
 
 // Conversation is an agent at work on one model. To change the model, the runtime closes it and opens another.
@@ -129,4 +132,14 @@ type Process interface {
 	Terminate()
 	// Kill ends the program, its process group and its descendants at once.
 	Kill()
+}
+
+// Tool is a tool that the runtime lends to an agent, such as those for launching children.
+type Tool struct {
+	Name        string
+	Description string
+	// Schema is the JSON Schema of its arguments.
+	Schema json.RawMessage
+	// Call returns the result for the model. An error is one of the tool's, unless ctx has ended.
+	Call func(ctx context.Context, args string) (string, error)
 }

@@ -14,6 +14,8 @@ const (
 	Fork     Verb = "fork"
 	Stop     Verb = "stop"
 	Reply    Verb = "reply"
+	// Move puts a run on another model.
+	Move Verb = "move"
 )
 
 // Mode says when a message reaches the model.
@@ -35,8 +37,13 @@ type Command struct {
 	Mode   Mode   `json:"mode,omitempty"`
 	// Request is the id of the request that a reply answers.
 	Request string `json:"request,omitempty"`
-	// Model is the model that a resume goes on with, if it changes.
-	Model *ModelChange `json:"model,omitempty"`
+	// Model and Budget are what a resume or a move changes.
+	Model  *ModelChange `json:"model,omitempty"`
+	Budget *Budget      `json:"budget,omitempty"`
+	// IfDue makes a resume act only on a run whose time to resume by itself has come.
+	IfDue bool `json:"if_due,omitempty"`
+	// Why is the reason for a park that no person asked for.
+	Why *Error `json:"why,omitempty"`
 }
 
 // ReceiptState is what became of a command.

@@ -37,6 +37,11 @@ func (s *Store) Create(launch Launch, opening iter.Seq2[Event, error]) (*Owner, 
 	if err := s.prepare(); err != nil {
 		return nil, err
 	}
+	if parent := launch.Parent(); parent != "" {
+		if err := s.markChild(parent, launch.ID); err != nil {
+			return nil, err
+		}
+	}
 	draft, err := os.MkdirTemp(filepath.Join(s.root, runsDir), ".new-")
 	if err != nil {
 		return nil, fmt.Errorf("make a run directory: %w", err)

@@ -31,6 +31,10 @@ type Event struct {
 	Model      *ModelChange `json:"model,omitempty"`
 	Handle     *Handle      `json:"handle,omitempty"`
 	Stall      *Stall       `json:"stall,omitempty"`
+	// Budget changes the limits that it names.
+	Budget   *Budget     `json:"budget,omitempty"`
+	Work     *WorkChange `json:"work,omitempty"`
+	Progress *Progress   `json:"progress,omitempty"`
 }
 
 // StateChange moves a run to another state.
@@ -41,6 +45,8 @@ type StateChange struct {
 	// Output is the answer of a run that is done, or the partial answer of one that was stopped.
 	Output string `json:"output,omitempty"`
 	Error  *Error `json:"error,omitempty"`
+	// ResumeAt is when a run that has parked itself goes on again.
+	ResumeAt time.Time `json:"resume_at,omitzero"`
 }
 
 // Delta is a piece of the reply that is streaming. The Assistant event that follows replaces all
@@ -92,6 +98,8 @@ type CallUsage struct {
 	CostUSD *float64 `json:"cost_usd,omitempty"`
 	// Estimate marks a cost that a subscription may cover.
 	Estimate bool `json:"estimate,omitempty"`
+	// NearLimit is set if the provider says that little is left of its rate limit.
+	NearLimit bool `json:"near_limit,omitempty"`
 }
 
 // ToolCall is a call of a tool. Tools that muster knows go by muster's names, on every driver.
@@ -152,6 +160,8 @@ type ModelChange struct {
 	Model    string `json:"model"`
 	Thinking string `json:"thinking,omitempty"`
 	Reason   string `json:"reason,omitempty"`
+	// Fallback marks a move within the pool. Any other change puts the model at the head of the pool.
+	Fallback bool `json:"fallback,omitempty"`
 }
 
 // Handle names a conversation that an agent CLI keeps itself, so that it can be resumed or forked.

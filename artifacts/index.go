@@ -44,7 +44,12 @@ func (s *Store) appendIndex(run Run) error {
 		return err
 	}
 	defer filelock.Release(lock)
-	file, err := os.OpenFile(s.indexPath(), os.O_RDWR|os.O_APPEND|os.O_CREATE, fileMode)
+	return appendLine(s.indexPath(), line)
+}
+
+// appendLine adds a line to a file that many append to, in one write. It first ends a torn line.
+func appendLine(path string, line []byte) error {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE, fileMode)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,9 @@
 package artifacts
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // Launch is all that was decided when a run was launched, and the first event of its log. It holds
 // a copy of the agent, so a resume or a fork does not depend on files that may have changed.
@@ -18,16 +21,36 @@ type Launch struct {
 	Model       string `json:"model,omitempty"`
 	ModelReason string `json:"model_reason,omitempty"`
 	Thinking    string `json:"thinking,omitempty"`
+	// Pool holds the chosen model and then its fallbacks, each with its thinking level.
+	Pool []Candidate `json:"pool,omitempty"`
 
 	// Permissions is the preset for this launch: "ask", "edits", "all" or none.
 	Permissions string `json:"permissions,omitempty"`
 	// Timeout bounds the time spent working. Zero is no bound.
 	Timeout time.Duration `json:"timeout_ns,omitempty"`
+	Budget  Budget        `json:"budget,omitzero"`
+	// Schema is a JSON Schema that the answer must match.
+	Schema    json.RawMessage `json:"schema,omitempty"`
+	Workspace Workspace       `json:"workspace,omitzero"`
+	Workflow  *Workflow       `json:"workflow,omitempty"`
 	// Unsupported lists the verbs that the driver cannot do. "now" stands for that mode of steer.
 	Unsupported []string `json:"unsupported,omitempty"`
 
 	// ForkOf is the id of the run whose conversation this one started from.
 	ForkOf string `json:"fork_of,omitempty"`
+	// Ancestors holds the ids of the runs above a child, from the top-level one down to its parent.
+	Ancestors []string `json:"ancestors,omitempty"`
+	// Key names a child among its parent's, and Lane is the lane that it is a stage of.
+	Key  string `json:"key,omitempty"`
+	Lane string `json:"lane,omitempty"`
+	// DepthLeft is how many levels of children there may be below the run.
+	DepthLeft int `json:"depth_left,omitempty"`
+}
+
+// Candidate is a model of a pool.
+type Candidate struct {
+	Model    string `json:"model"`
+	Thinking string `json:"thinking,omitempty"`
 }
 
 // Role is the part of an agent that a driver needs.

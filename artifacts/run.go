@@ -51,6 +51,14 @@ const (
 	CodeProvider    ErrorCode = "provider"     // the model's provider refused or failed
 	CodeNoAnswer    ErrorCode = "no_answer"    // the last reply was empty, or cut at the length limit
 	CodeTimeout     ErrorCode = "timeout"      // the run worked for longer than its timeout
+	CodeBudget      ErrorCode = "budget"       // the run, its tree or the fleet reached a limit
+	CodeUsageLimit  ErrorCode = "usage_limit"  // every model of the pool is limited for now
+	CodeGate        ErrorCode = "gate"         // a gate kept failing
+	CodeWorktree    ErrorCode = "worktree"     // the run's worktree could not be made or read
+	CodeNoChanges   ErrorCode = "no_changes"   // a writing agent changed nothing
+	CodeConflict    ErrorCode = "conflict"     // the run's work could not be applied
+	CodeSchema      ErrorCode = "schema"       // the answer kept failing its schema
+	CodeScript      ErrorCode = "script"       // a workflow's script threw, or passed a limit
 	CodeDriver      ErrorCode = "driver"       // the driver or its CLI broke
 	CodeDisk        ErrorCode = "disk"         // the run's files could not be written
 	CodeRunner      ErrorCode = "runner"       // the runner died, could not start, or was told to end
@@ -127,13 +135,22 @@ type Run struct {
 	ToolErrors []ToolError `json:"tool_errors,omitempty"`
 	// Requests holds the open ones, oldest first.
 	Requests []Request `json:"requests,omitempty"`
-	// Activity is one line on what a live run is doing, or why it is stalled.
+	// Activity is one line on what a live run is doing.
 	Activity string `json:"activity,omitempty"`
 	// Unsupported lists the verbs that this run's driver cannot do.
 	Unsupported []string `json:"unsupported,omitempty"`
-	ForkOf      string   `json:"fork_of,omitempty"`
-	Turns       int      `json:"turns"`
-	ToolCalls   int      `json:"tool_calls"`
+	// Stall says why the attention is "stalled".
+	Stall string `json:"stall,omitempty"`
+	// ResumeAt is when a parked run goes on by itself.
+	ResumeAt time.Time `json:"resume_at,omitzero"`
+	Budget   Budget    `json:"budget,omitzero"`
+	Work     *Work     `json:"work,omitempty"`
+	Progress *Progress `json:"progress,omitempty"`
+	// Ancestors holds the ids of the runs above this one, the top-level one first.
+	Ancestors []string `json:"ancestors,omitempty"`
+	ForkOf    string   `json:"fork_of,omitempty"`
+	Turns     int      `json:"turns"`
+	ToolCalls int      `json:"tool_calls"`
 
 	Created time.Time `json:"created"`
 	// Changed is when the run entered its state.
@@ -147,15 +164,11 @@ type Run struct {
 	Brief bool `json:"brief,omitempty"`
 }
 
-// Worktree is the git worktree that a run works in.
-type Worktree struct {
-	Path   string `json:"path"`
-	Branch string `json:"branch"`
-	Base   string `json:"base"`
-}
-
 // Label is the run's name, or its id if it has none.
 func (r Run) Label() string { return cmp.Or(r.Name, r.ID) }
+
+// AtRest reports whether the run will stay as it is until someone acts on it.
+func (r Run) AtRest() bool { return !r.State.Live() && r.ResumeAt.IsZero() }
 
 // WorkedAt is how long the run has worked by now. Time queued, at rest or waiting for a reply is left out.
 func (r Run) WorkedAt(now time.Time) time.Duration {

@@ -2,6 +2,7 @@ package artifacts
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +18,12 @@ const (
 	maxToolError   = 500
 	maxLine        = 240
 )
+
+// maxRepeats is how often in a row one call fails before its run needs attention.
+const maxRepeats = 5
+
+// OncePrefix begins the id of a message of the runtime's own that a run is sent only once.
+const OncePrefix = "once-"
 
 // Status is what a run's events add up to. Apply never changes memory that an earlier copy shares,
 // so a copy of a Status is a snapshot.
@@ -43,8 +50,16 @@ type Status struct {
 	// Granted holds the calls whose approval was answered with Always.
 	Granted []ToolCall `json:"granted,omitempty"`
 	// Asked counts the run's requests.
-	Asked   int  `json:"asked,omitempty"`
-	Stalled bool `json:"stalled,omitempty"`
+	Asked int `json:"asked,omitempty"`
+	// Silent says why a run that has given no sign of life may be stuck.
+	Silent string `json:"silent,omitempty"`
+	// Failing is the latest call if it failed, and Failures how often in a row it has.
+	Failing  string `json:"failing,omitempty"`
+	Failures int    `json:"failures,omitempty"`
+	// Told holds the ids of the runtime's own messages that are sent only once.
+	Told []string `json:"told,omitempty"`
+	// Moved is set from the supervisor's choice of a model until its first reply.
+	Moved bool `json:"moved,omitempty"`
 
 	Handle string `json:"handle,omitempty"`
 	// Forking is set while Handle is still that of the fork's source.
@@ -55,7 +70,9 @@ type Status struct {
 	Commands []string `json:"commands,omitempty"`
 	// TimedFrom is the work time at which the timeout began to count.
 	TimedFrom time.Duration `json:"timed_from_ns,omitempty"`
-	LastEvent time.Time     `json:"last_event"`
+	// AllowedFrom is the work time at which limits.work_time began to count.
+	AllowedFrom time.Duration `json:"allowed_from_ns,omitempty"`
+	LastEvent   time.Time     `json:"last_event"`
 
 	// Orphaned is set if the run is shown as lost, but its log does not say so yet.
 	Orphaned bool `json:"-"`
@@ -81,7 +98,7 @@ func (s *Status) Apply(event Event) {
 
 func (s *Status) applyOwn(event Event) {
 	if event.Delta != nil || event.Assistant != nil || event.ToolStart != nil || event.ToolEnd != nil || event.State != nil {
-		s.Stalled = false
+		s.Silent = ""
 	}
 	switch {
 	case event.Launch != nil:
@@ -108,14 +125,18 @@ func (s *Status) applyOwn(event Event) {
 	case event.Notice != nil && (event.Notice.Kind == NoticeRetry || event.Notice.Kind == NoticeProgress):
 		s.Run.Activity = firstLine(event.Notice.Text)
 	case event.Model != nil:
-		s.Launch.Model, s.Launch.Thinking, s.Launch.ModelReason = event.Model.Model, event.Model.Thinking, event.Model.Reason
-		if s.Run.Turns == 0 {
-			s.Run.Model = event.Model.Model
-		}
+		s.applyModel(*event.Model)
+	case event.Budget != nil:
+		s.Launch.Budget = event.Budget.Over(s.Launch.Budget)
+		s.Run.Budget = s.Launch.Budget
+	case event.Work != nil:
+		s.applyWork(*event.Work)
+	case event.Progress != nil:
+		s.Run.Progress = event.Progress
 	case event.Handle != nil:
 		s.Handle, s.Forking = event.Handle.ID, false
 	case event.Stall != nil:
-		s.Stalled, s.Run.Activity = true, firstLine(event.Stall.Reason)
+		s.Silent = firstLine(event.Stall.Reason)
 	}
 }
 
@@ -133,6 +154,7 @@ func (s *Status) applyLaunch(launch Launch, at time.Time) {
 		ID: launch.ID, Name: launch.Name, Source: SourceMuster, Agent: launch.Agent.Name, Driver: launch.Driver,
 		State: Queued, Task: launch.Task, Cwd: launch.Cwd, Model: launch.Model,
 		Unsupported: launch.Unsupported, ForkOf: launch.ForkOf, Created: at, Changed: at,
+		Parent: launch.Parent(), Ancestors: launch.Ancestors, Key: launch.Key, Lane: launch.Lane, Budget: launch.Budget,
 	}
 	if launch.ForkOf == "" {
 		s.Pending = []Message{{ID: TaskID, Origin: FromTask, Text: launch.Task, Images: launch.Images}}
@@ -148,10 +170,29 @@ func (s *Status) applyState(change StateChange, at time.Time) {
 	if run.State.Ended() {
 		s.TimedFrom = run.Worked
 	}
-	if run.State != change.To {
+	if run.State.Ended() || run.Error != nil && run.Error.Code == CodeBudget {
+		s.AllowedFrom = run.Worked
+	}
+	if !change.To.Live() {
+		s.Failing, s.Failures = "", 0
+	}
+	if run.ResumeAt = change.ResumeAt; run.State != change.To {
 		run.Changed = at
 	}
 	run.State, run.PID, run.Output, run.Error, run.Activity = change.To, change.PID, change.Output, change.Error, ""
+}
+
+func (s *Status) applyModel(change ModelChange) {
+	launch := &s.Launch
+	launch.Model, launch.Thinking, launch.ModelReason = change.Model, change.Thinking, change.Reason
+	if s.Moved = !change.Fallback; s.Moved {
+		// The model chosen before gives up its place, and the fallbacks keep theirs.
+		fallbacks := without(launch.Pool[min(1, len(launch.Pool)):], func(other Candidate) bool { return other.Model == change.Model })
+		launch.Pool = append([]Candidate{{Model: change.Model, Thinking: change.Thinking}}, fallbacks...)
+	}
+	if s.Run.Turns == 0 {
+		s.Run.Model = change.Model
+	}
 }
 
 func (s *Status) applyReceipt(receipt Receipt) {
@@ -168,6 +209,8 @@ func (s *Status) applyReceipt(receipt Receipt) {
 		s.Pending = with(s.Pending, *message)
 		if message.Origin == FromRetarget {
 			s.Run.Task = message.Text
+		} else if strings.HasPrefix(message.ID, OncePrefix) {
+			s.Told = with(s.Told, message.ID)
 		}
 	case ReceiptDelivered:
 		s.Begun = true
@@ -211,6 +254,7 @@ func (s *Status) applyAssistant(reply Assistant) {
 	}
 	if !reply.Cut {
 		s.Run.Turns++
+		s.Moved = false
 		s.Run.Model = cmp.Or(reply.Model, s.Run.Model)
 	}
 }
@@ -243,11 +287,17 @@ func (s *Status) applyToolStart(call ToolCall) {
 func (s *Status) applyToolEnd(result ToolResult) {
 	s.OpenCalls = without(s.OpenCalls, func(call ToolCall) bool { return call.ID == result.Call })
 	s.dropAnswered(result.Call)
-	if result.Failed && !result.Cut {
-		s.Run.FailedTools++
-		failure := ToolError{Tool: result.Name, Subject: firstLine(result.Subject), Error: ending(result.Output, maxToolError)}
-		s.Run.ToolErrors = latest(with(s.Run.ToolErrors, failure), keptToolErrors)
+	if !result.Failed || result.Cut {
+		s.Failing, s.Failures = "", 0
+		return
 	}
+	s.Run.FailedTools++
+	failure := ToolError{Tool: result.Name, Subject: firstLine(result.Subject), Error: ending(result.Output, maxToolError)}
+	s.Run.ToolErrors = latest(with(s.Run.ToolErrors, failure), keptToolErrors)
+	if call := clip(result.Name+" "+result.Subject, maxToolError); call != s.Failing {
+		s.Failing, s.Failures = call, 0
+	}
+	s.Failures++
 }
 
 func (s *Status) dropAnswered(call string) {
@@ -280,10 +330,13 @@ func (s *Status) applyAnswer(answer Answer) {
 // updateAttention derives the attention, and runs the work clock only while nothing is waited for.
 func (s *Status) updateAttention(now time.Time) {
 	run := &s.Run
+	if run.Stall = s.Silent; s.Failures >= maxRepeats {
+		run.Stall = fmt.Sprintf("the same call has failed %d times in a row: %s", s.Failures, firstLine(s.Failing))
+	}
 	switch {
 	case len(run.Requests) > 0:
 		run.Attention = AttentionRequest
-	case s.Stalled:
+	case run.Stall != "":
 		run.Attention = AttentionStalled
 	default:
 		run.Attention = ""

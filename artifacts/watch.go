@@ -186,7 +186,7 @@ func (w *watcher) sendHistory(ctx context.Context, changes chan<- Change) bool {
 
 func (w *watcher) addHistory(run Run) {
 	// What needs a person is never shown in brief.
-	if run.State.Live() || run.Attention != "" {
+	if !run.AtRest() || run.Attention != "" {
 		w.load(run.ID)
 	} else if w.known[run.ID] = true; w.matches(run) {
 		w.changed[run.ID] = run

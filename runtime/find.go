@@ -67,8 +67,8 @@ func (f *Fleet) resolve(ref string) (string, error) {
 	return "", fmt.Errorf("%q is ambiguous: it begins the ids %s; type more of the id", ref, strings.Join(matches, ", "))
 }
 
-// Filter chooses among the runs. With none of All and States, it takes those that are not ended, or
-// that ended in the last day.
+// Filter chooses among the runs. With none of All and States, it takes those that are not ended, hold
+// unapplied work, or ended in the last day.
 type Filter struct {
 	All    bool
 	States []artifacts.State
@@ -92,12 +92,16 @@ func (f *Fleet) List(filter Filter) ([]artifacts.Run, error) {
 		} else if len(filter.States) > 0 {
 			return slices.Contains(filter.States, run.State)
 		}
-		return filter.All || !run.State.Ended() || time.Since(run.Changed) < recently
+		return filter.All || !run.State.Ended() || run.HasUnappliedWork() || time.Since(run.Changed) < recently
 	})
 }
 
-// runsWhere returns whole the runs that keep accepts, oldest first. keep may be given a run in brief.
 func (f *Fleet) runsWhere(keep func(artifacts.Run) bool) ([]artifacts.Run, error) {
+	return f.ownRunsWhere(keep)
+}
+
+// ownRunsWhere returns whole the runs that keep accepts, oldest first. keep may be given a run in brief.
+func (f *Fleet) ownRunsWhere(keep func(artifacts.Run) bool) ([]artifacts.Run, error) {
 	runs, err := f.site.Store.Runs()
 	if err != nil {
 		return nil, err

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 
 	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime/internal/routing"
 	"github.com/agent-muster/muster/runtime/internal/runner"
 )
 
@@ -21,7 +22,10 @@ const MaxText = 1 << 20
 // ServeHelper does the work of a runner and exits, if this process was started as one. Otherwise it
 // returns at once. Call it first in main, and in TestMain.
 func ServeHelper() {
-	served, err := runner.ServeHelper(os.Args, os.Environ())
+	served, err := runner.ServeHelper(os.Args, os.Environ(), hooks{})
+	if !served {
+		served, err = serveScript(os.Args)
+	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "muster:", err)
 		os.Exit(1)
@@ -43,6 +47,10 @@ func Open(env config.Env) (*Fleet, error) {
 		return nil, err
 	}
 	return &Fleet{site: runner.NewSite(paths, env)}, nil
+}
+
+func (f *Fleet) router(settings *config.Settings) routing.Router {
+	return routing.New(f.site.Paths.State, settings, f.site.Env)
 }
 
 // Paths says where the fleet's settings and runs are.

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"iter"
-	"slices"
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
@@ -30,57 +28,52 @@ func (f *Fleet) Fork(ctx context.Context, ref string, spec ForkSpec) (artifacts.
 	} else if !source.Begun {
 		return artifacts.Run{}, fmt.Errorf("run %s has no conversation yet; wait until it starts, or launch its task again with muster run", source.Run.ID)
 	}
-	launch := source.Launch
+	p := plan{launch: source.Launch, source: &source, notes: []string{"forked from " + source.Run.Label()}}
+	launch := &p.launch
 	launch.Name, launch.ForkOf, launch.Task, launch.Images = spec.Name, source.Run.ID, source.Run.Task, nil
-	var own []artifacts.Event
+	launch.Ancestors, launch.Key, launch.Lane = nil, "", ""
 	if spec.Text != "" {
-		if launch.Task, err = checkText("text", spec.Text); err != nil {
+		if p.text, err = checkText("text", spec.Text); err != nil {
 			return artifacts.Run{}, err
 		}
-		own = append(own, runner.Queue(artifacts.Message{ID: artifacts.NewCommandID(), Origin: artifacts.FromSteer, Mode: artifacts.ModeSteer, Text: launch.Task}))
+		launch.Task = p.text
 	}
-	settings, err := config.Load(f.site.Paths, launch.Cwd)
+	if p.settings, err = config.Load(f.site.Paths, launch.Cwd); err != nil {
+		return artifacts.Run{}, err
+	}
+	change, err := f.modelChange(*launch, spec.Model, "chosen at the fork")
 	if err != nil {
 		return artifacts.Run{}, err
 	}
-	change, err := f.modelChange(launch, spec.Model, "chosen at the fork")
-	if err != nil {
-		return artifacts.Run{}, err
-	} else if change != nil {
-		launch.Model, launch.Thinking, launch.ModelReason = change.Model, change.Thinking, change.Reason
-	}
-	if err := f.site.Check(ctx, launch, settings); err != nil {
+	moved := artifacts.Status{Launch: *launch}
+	moved.Apply(artifacts.Event{Model: change})
+	*launch = moved.Launch
+	if err := f.planForkWork(ctx, &p); err != nil {
 		return artifacts.Run{}, err
 	}
-	return f.start(launch, f.inheritance(source, own))
+	launched, err := f.carryOut(ctx, p)
+	return launched.Run, err
 }
 
-// inheritance yields the source's conversation up to its status, and then the fork's own first events.
-func (f *Fleet) inheritance(source artifacts.Status, own []artifacts.Event) iter.Seq2[artifacts.Event, error] {
-	return func(yield func(artifacts.Event, error) bool) {
-		inherit := func(event artifacts.Event, err error) bool {
-			event.Inherited = true
-			return err == nil && !inConversation(event) || yield(event, err)
-		}
-		for event, err := range f.site.Store.Events(source.Run.ID) {
-			if event.Seq > source.Run.Seq {
-				break
-			} else if !inherit(event, err) {
-				return
-			}
-		}
-		for _, event := range runner.CloseForFork(source) {
-			if !inherit(event, nil) {
-				return
-			}
-		}
-		told := artifacts.Event{Notice: &artifacts.Notice{Kind: artifacts.NoticeInfo, Text: "forked from " + source.Run.Label()}}
-		for _, event := range slices.Insert(own, 0, told) {
-			if !yield(event, nil) {
-				return
-			}
+// inherit yields the source's conversation up to its status. It reports whether yield wants more.
+func (f *Fleet) inherit(source artifacts.Status, yield func(artifacts.Event, error) bool) bool {
+	pass := func(event artifacts.Event, err error) bool {
+		event.Inherited = true
+		return err == nil && !inConversation(event) || yield(event, err)
+	}
+	for event, err := range f.site.Store.Events(source.Run.ID) {
+		if event.Seq > source.Run.Seq {
+			break
+		} else if !pass(event, err) {
+			return false
 		}
 	}
+	for _, event := range runner.CloseForFork(source) {
+		if !pass(event, nil) {
+			return false
+		}
+	}
+	return true
 }
 
 func inConversation(event artifacts.Event) bool {

@@ -2,26 +2,15 @@ package runtime
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"iter"
-	"slices"
-	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
-	"github.com/agent-muster/muster/agents"
-	"github.com/agent-muster/muster/agents/drivers"
 	"github.com/agent-muster/muster/artifacts"
-	"github.com/agent-muster/muster/config"
-	"github.com/agent-muster/muster/config/suggest"
-	"github.com/agent-muster/muster/runtime/internal/routing"
+	"github.com/agent-muster/muster/runtime/internal/runner"
 )
-
-// maxName is the longest name of a run, in characters.
-const maxName = 100
 
 // LaunchSpec asks for a run. All but Agent and Task may be left out.
 type LaunchSpec struct {
@@ -39,6 +28,11 @@ type LaunchSpec struct {
 	Timeout time.Duration `json:"timeout_ns,omitempty"`
 	// Images are paths of pictures that go with the task.
 	Images []string `json:"images,omitempty"`
+	// Budget parks the run when it is used up.
+	Budget artifacts.Budget `json:"budget,omitzero"`
+	// Schema is a JSON Schema that the answer must match.
+	Schema json.RawMessage `json:"schema,omitempty"`
+	WorkSpec
 }
 
 // Launched is a new run.
@@ -50,65 +44,43 @@ type Launched struct {
 
 // Launch queues a run and starts its runner. If it returns an error, nothing was launched.
 func (f *Fleet) Launch(ctx context.Context, spec LaunchSpec) (Launched, error) {
-	launch, settings, notes, err := f.plan(spec)
+	planned, err := f.plan(ctx, spec, kin{})
 	if err != nil {
 		return Launched{}, err
 	}
-	if err := f.site.Check(ctx, launch, settings); err != nil {
+	return f.carryOut(ctx, planned)
+}
+
+// carryOut launches what was planned.
+func (f *Fleet) carryOut(ctx context.Context, p plan) (Launched, error) {
+	if err := f.site.Check(ctx, p.launch, p.settings); err != nil {
 		return Launched{}, err
 	}
-	run, err := f.start(launch, func(yield func(artifacts.Event, error) bool) {
-		for _, note := range notes {
-			if !yield(artifacts.Event{Notice: &artifacts.Notice{Kind: artifacts.NoticeInfo, Text: note}}, nil) {
+	var own []artifacts.Event
+	for _, note := range p.notes {
+		own = append(own, artifacts.Event{Notice: &artifacts.Notice{Kind: artifacts.NoticeInfo, Text: note}})
+	}
+	if p.text != "" {
+		own = append(own, runner.Queue(artifacts.Message{
+			ID: artifacts.NewCommandID(), Origin: artifacts.FromSteer, Mode: artifacts.ModeSteer, Text: p.text, Images: p.launch.Images,
+		}))
+	}
+	run, err := f.start(p.launch, func(yield func(artifacts.Event, error) bool) {
+		if p.source != nil && !f.inherit(*p.source, yield) {
+			return
+		}
+		for _, event := range own {
+			if !yield(event, nil) {
 				return
 			}
 		}
 	})
-	return Launched{Run: run, Notes: notes}, err
-}
-
-// plan decides all that a launch records.
-func (f *Fleet) plan(spec LaunchSpec) (launch artifacts.Launch, settings *config.Settings, notes []string, err error) {
-	launch = artifacts.Launch{Name: spec.Name, Permissions: spec.Permissions, Timeout: spec.Timeout}
-	if launch.Task, err = checkText("task", spec.Task); err != nil {
-		return launch, nil, nil, err
-	}
-	if err := errors.Join(f.checkName(spec.Name), checkOptions(spec)); err != nil {
-		return launch, nil, nil, err
-	}
-	if launch.Cwd, err = f.folder(spec.Cwd); err != nil {
-		return launch, nil, nil, err
-	}
-	if launch.Images, err = f.checkImages(spec.Images); err != nil {
-		return launch, nil, nil, err
-	}
-	if settings, err = config.Load(f.site.Paths, launch.Cwd); err != nil {
-		return launch, nil, nil, err
-	}
-	known := agents.Discover(f.site.Paths, settings, launch.Cwd)
-	notes = slices.Concat(settings.Warnings, known.Warnings())
-	agent, err := known.Find(spec.Agent)
-	if err != nil {
-		return launch, nil, nil, err
-	}
-	launch.Agent = agent.Role()
-
-	route, err := routing.Choose(routing.Ask{Driver: spec.Driver, Model: spec.Model, Agent: agent}, settings, f.site.Env)
-	if err != nil {
-		return launch, nil, nil, err
-	}
-	driver, err := drivers.New(route.Driver)
-	if err != nil {
-		return launch, nil, nil, err
-	}
-	launch.Driver, launch.Unsupported = route.Driver, driver.Abilities().Unsupported
-	launch.Model, launch.Thinking, launch.ModelReason = route.Model, route.Thinking, route.Reason
-	return launch, settings, append(notes, route.Notes...), nil
+	return Launched{Run: run, Notes: p.notes}, err
 }
 
 // start makes a run's directory and hands it to a runner.
 func (f *Fleet) start(launch artifacts.Launch, opening iter.Seq2[artifacts.Event, error]) (artifacts.Run, error) {
-	ticket, err := f.site.Queue.Join(true)
+	ticket, err := f.site.Join(launch, true)
 	if err != nil {
 		return artifacts.Run{}, err
 	}
@@ -126,47 +98,4 @@ func (f *Fleet) start(launch artifacts.Launch, opening iter.Seq2[artifacts.Event
 	run := owner.Status().Run
 	run.PID, err = f.site.Start(owner, ticket)
 	return run, err
-}
-
-// checkText returns a task, a steer or a reply as it is stored.
-func checkText(what, text string) (string, error) {
-	switch {
-	case strings.TrimSpace(text) == "":
-		return "", fmt.Errorf("the %s is empty; write what the agent should be told", what)
-	case len(text) > MaxText:
-		return "", fmt.Errorf("the %s is over the limit of %d MiB; put it in a file, and tell the agent to read that", what, MaxText>>20)
-	}
-	return strings.ToValidUTF8(text, string(utf8.RuneError)), nil
-}
-
-func (f *Fleet) checkName(name string) error {
-	switch {
-	case name == "":
-		return nil
-	case utf8.RuneCountInString(name) > maxName:
-		return fmt.Errorf("the name is longer than %d characters; choose a shorter one", maxName)
-	case !utf8.ValidString(name) || strings.ContainsFunc(name, func(r rune) bool { return unicode.IsControl(r) && r != '\t' }):
-		return fmt.Errorf("the name %q holds a control character; choose a plain one", name)
-	case strings.HasPrefix(name, "-") || strings.TrimSpace(name) != name:
-		return fmt.Errorf("the name %q begins with a dash, or has space around it; choose one that can be typed as an argument", name)
-	case f.site.Store.Has(name):
-		return fmt.Errorf("the name %q is the id of a run; choose another", name)
-	}
-	for _, namesake := range f.site.Store.Named(name) {
-		if status, err := f.site.Store.Load(namesake.ID); err == nil && !status.Run.State.Ended() {
-			return fmt.Errorf("the name %q belongs to run %s, which is %s; choose another, or stop that run", name, namesake.ID, status.Run.State)
-		}
-	}
-	return nil
-}
-
-func checkOptions(spec LaunchSpec) error {
-	presets := []string{"ask", "edits", "all"}
-	switch {
-	case spec.Timeout < 0:
-		return errors.New("the timeout is negative; give one such as 30m, or 0 for none")
-	case spec.Permissions != "" && !slices.Contains(presets, spec.Permissions):
-		return fmt.Errorf("the permissions %q are not ask, edits or all%s", spec.Permissions, suggest.Hint(spec.Permissions, presets))
-	}
-	return nil
 }

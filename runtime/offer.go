@@ -39,9 +39,9 @@ func (f *Fleet) Agents(dir string) ([]AgentInfo, []string, error) {
 	known := agents.Discover(f.site.Paths, settings, dir)
 	infos := []AgentInfo{}
 	for _, agent := range known.All() {
-		route, err := routing.Choose(routing.Ask{Agent: agent}, settings, f.site.Env)
+		route, err := f.router(settings).Choose(routing.Ask{Agent: agent})
 		if err == nil {
-			err = routing.Usable(route, agent, settings, f.site.Env)
+			err = f.router(settings).Usable(route, agent)
 		}
 		info := AgentInfo{
 			Name: agent.Name, Description: agent.Description, Driver: route.Driver, Model: route.Model,
@@ -83,9 +83,9 @@ func (f *Fleet) Drivers(dir string) ([]DriverInfo, error) {
 		if name == drivers.Command {
 			continue
 		}
-		route, err := routing.Choose(routing.Ask{Driver: name}, settings, f.site.Env)
+		route, err := f.router(settings).Choose(routing.Ask{Driver: name})
 		if err == nil {
-			err = routing.Usable(route, agents.Definition{}, settings, f.site.Env)
+			err = f.router(settings).Usable(route, agents.Definition{})
 		}
 		info := DriverInfo{Name: name, Available: err == nil}
 		if err != nil {

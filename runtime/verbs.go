@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
+	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/config/suggest"
@@ -113,6 +113,8 @@ type ResumeSpec struct {
 	// Text is sent to the agent as a steer.
 	Text  string
 	Model string
+	// Budget changes the limits that it names.
+	Budget artifacts.Budget
 }
 
 // Resume queues a run that is parked, lost, failed or done, with the same id and conversation.
@@ -129,10 +131,60 @@ func (f *Fleet) Resume(ctx context.Context, ref string, spec ResumeSpec) (artifa
 			return status.Run, err
 		}
 	}
+	if err := checkBudget(spec.Budget); err != nil {
+		return status.Run, err
+	} else if spec.Budget != (artifacts.Budget{}) {
+		command.Budget = &spec.Budget
+	}
 	if command.Model, err = f.modelChange(status.Launch, spec.Model, "chosen at the resume"); err != nil {
 		return status.Run, err
 	}
 	return f.act(ctx, status, command)
+}
+
+// Move puts a run on another model, from its next call on. A run that waits for a usage limit goes on at once.
+func (f *Fleet) Move(ctx context.Context, ref, model string) (artifacts.Run, error) {
+	status, err := f.load(ref)
+	if err != nil {
+		return artifacts.Run{}, err
+	} else if err := Refusal(status.Run, artifacts.Move); err != nil {
+		return status.Run, err
+	} else if model == "" {
+		return status.Run, errors.New("the model is empty; muster models lists them")
+	}
+	change, err := f.modelChange(status.Launch, model, "moved by the supervisor")
+	if err != nil {
+		return status.Run, err
+	}
+	return f.act(ctx, status, artifacts.Command{Verb: artifacts.Move, Model: change})
+}
+
+// send gives a run a command. An unfinished child that it wakes takes its tree along, since nothing
+// else would use the child's result.
+func (f *Fleet) send(ctx context.Context, status artifacts.Status, command artifacts.Command) (artifacts.Receipt, error) {
+	receipt, err := f.site.Send(ctx, status, command)
+	wakes := command.Verb == artifacts.Resume || command.Verb == artifacts.Reply || command.Verb == artifacts.Retarget
+	if err != nil || !wakes || !suspended(status.Run) {
+		return receipt, err
+	}
+	for _, id := range status.Launch.Ancestors {
+		if above, err := f.site.Store.Load(id); err == nil && suspended(above.Run) {
+			if _, err := f.site.Send(ctx, above, artifacts.Command{Verb: artifacts.Resume}); err != nil && f.isSuspended(id) {
+				return receipt, fmt.Errorf("run %s goes on, but %s above it does not: %w", status.Run.ID, id, err)
+			}
+			break // It resumes those below it.
+		}
+	}
+	return receipt, nil
+}
+
+func suspended(run artifacts.Run) bool {
+	return run.State == artifacts.Parked || run.State == artifacts.Lost
+}
+
+func (f *Fleet) isSuspended(id string) bool {
+	status, err := f.site.Store.Load(id)
+	return err == nil && suspended(status.Run)
 }
 
 // modelChange resolves the model that a run is to go on with. It returns nil if name is empty.
@@ -144,71 +196,18 @@ func (f *Fleet) modelChange(launch artifacts.Launch, name, reason string) (*arti
 	if err != nil {
 		return nil, err
 	}
-	model, thinking, err := routing.Resolve(launch.Driver, name, launch.Model, settings, f.site.Env)
+	if launch.Driver == artifacts.DriverWorkflow {
+		return nil, errors.New("a workflow calls no model itself; name one of its children, which muster list shows")
+	}
+	router := f.router(settings)
+	next, err := router.Resolve(launch.Driver, name, launch.Model)
+	if err == nil {
+		err = router.Usable(routing.Route{Driver: launch.Driver, Model: next.Model}, agents.Definition{})
+	}
 	if err != nil {
 		return nil, err
+	} else if launch.Budget.MaxCost > 0 && !router.Priced(launch.Driver, next.Model) {
+		return nil, routing.ErrNoPrice(next.Model)
 	}
-	return &artifacts.ModelChange{Model: model, Thinking: cmp.Or(thinking, launch.Thinking), Reason: reason}, nil
-}
-
-// ParkAll parks every live run that can be parked.
-func (f *Fleet) ParkAll(ctx context.Context) ([]artifacts.Run, error) {
-	return f.bringAllToRest(ctx, artifacts.Park, func(run artifacts.Run) bool { return run.State.Live() })
-}
-
-// StopAll stops every run that has not ended, the parked and the lost included.
-func (f *Fleet) StopAll(ctx context.Context) ([]artifacts.Run, error) {
-	return f.bringAllToRest(ctx, artifacts.Stop, func(run artifacts.Run) bool { return !run.State.Ended() && run.State != artifacts.Unreadable })
-}
-
-func (f *Fleet) bringAllToRest(ctx context.Context, verb artifacts.Verb, take func(artifacts.Run) bool) ([]artifacts.Run, error) {
-	runs, err := f.runsWhere(take)
-	if err != nil {
-		return nil, err
-	}
-	faults := make([]error, len(runs))
-	// The queued go first, or they would start in the slots that the others free.
-	for _, queued := range []bool{true, false} {
-		var all sync.WaitGroup
-		for i, run := range slices.Clone(runs) {
-			if (run.State == artifacts.Queued) != queued {
-				continue
-			}
-			all.Go(func() {
-				if runs[i], faults[i] = f.bringToRest(ctx, run.ID, verb); faults[i] != nil {
-					// One that ended by itself in the meantime is at rest all the same.
-					if now, err := f.Get(run.ID); err == nil && now.State.Ended() {
-						runs[i], faults[i] = now, nil
-					}
-				}
-			})
-		}
-		all.Wait()
-	}
-	return succeeded(runs, faults)
-}
-
-// ResumeAll resumes every run that is parked or lost, in the order of their launches.
-func (f *Fleet) ResumeAll(ctx context.Context, spec ResumeSpec) ([]artifacts.Run, error) {
-	runs, err := f.runsWhere(func(run artifacts.Run) bool { return run.State == artifacts.Parked || run.State == artifacts.Lost })
-	if err != nil {
-		return nil, err
-	}
-	faults := make([]error, len(runs))
-	for i, run := range runs {
-		if runs[i], err = f.Resume(ctx, run.ID, spec); err != nil {
-			faults[i] = fmt.Errorf("resume %s: %w", run.ID, err)
-		}
-	}
-	return succeeded(runs, faults)
-}
-
-func succeeded(runs []artifacts.Run, faults []error) ([]artifacts.Run, error) {
-	kept := []artifacts.Run{}
-	for i, run := range runs {
-		if faults[i] == nil {
-			kept = append(kept, run)
-		}
-	}
-	return kept, errors.Join(faults...)
+	return &artifacts.ModelChange{Model: next.Model, Thinking: cmp.Or(next.Thinking, launch.Thinking), Reason: reason}, nil
 }

@@ -10,64 +10,157 @@ import (
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers"
+	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/config/suggest"
 )
 
-// Ask is all that has a say in a run's driver and model.
-type Ask struct {
-	// Driver and Model are the launch's own.
-	Driver, Model string
-	Agent         agents.Definition
+// Router chooses by one set of settings, keys and setbacks.
+type Router struct {
+	Health
 }
 
-// Route is the driver and the model of a run.
+// New returns the router for a state folder.
+func New(state string, settings *config.Settings, env config.Env) Router {
+	return Router{Health{State: state, Settings: settings, Env: env}}
+}
+
+// Ask is all that has a say in a run's driver and model.
+type Ask struct {
+	// Driver and Model are the launch's own, or the step's.
+	Driver, Model string
+	Role          TeamRole
+	Agent         agents.Definition
+	// TreeDriver and TreeModel are those that the run's workflow was launched with.
+	TreeDriver, TreeModel string
+	// Parent is the current launch of a child's parent.
+	Parent *artifacts.Launch
+	// Source is the current launch of the run whose conversation this one goes on from.
+	Source *artifacts.Launch
+	// Sees asks for models that take images, and Priced for those whose price is known.
+	Sees, Priced bool
+}
+
+// TeamRole is what a team says about the model of one of its roles.
+type TeamRole struct {
+	Model, Thinking string
+	Fallbacks       []string
+}
+
+// Route is the driver and the models of a run.
 type Route struct {
 	Driver string
 	// Model is empty where a CLI's own default applies.
 	Model, Thinking string
 	// Reason says where the model was named.
 	Reason string
-	// Notes tell the user what was picked for them.
+	// Pool holds the model and then its fallbacks.
+	Pool []artifacts.Candidate
+	// Notes tell the user what was picked for them, and what was left out.
 	Notes []string
 }
 
-// Choose is the one rule for a run's driver and model. With an error, the route still has the driver.
-func Choose(ask Ask, settings *config.Settings, env config.Env) (Route, error) {
-	route, err := chooseDriver(ask, settings, env)
-	if err != nil || route.Driver == drivers.Command {
+// Choose is the one rule for a run's driver and models. With an error, the route still has the driver.
+func (r Router) Choose(ask Ask) (Route, error) {
+	route, err := r.chooseDriver(ask)
+	if err != nil {
+		return route, err
+	} else if route.Driver == drivers.Command && ask.Model == "" {
+		return route, nil
+	}
+	name, err := r.chooseModel(ask, &route)
+	if err != nil {
 		return route, err
 	}
-	name := cmp.Or(ask.Model, ask.Agent.Model, settings.Drivers[route.Driver].Default)
-	if name == "" && route.Driver == drivers.Builtin {
-		if name, route.Reason, err = settings.DefaultModel(env); err != nil {
-			return route, err
-		}
-		if settings.Models.Default == "" {
-			route.Notes = append(route.Notes, fmt.Sprintf("picked the model %s: %s", name, route.Reason))
-		}
-	}
+	var chosen artifacts.Candidate
 	if name != "" {
-		route.Model, route.Thinking, err = Resolve(route.Driver, name, "", settings, env)
+		if chosen, err = r.Resolve(route.Driver, name, ask.parentModel(route.Driver)); err != nil {
+			return route, fmt.Errorf("%w (the model is from %s)", err, route.Reason)
+		}
 	}
-	route.Thinking = cmp.Or(route.Thinking, ask.Agent.Thinking, settings.Models.Thinking)
-	return route, err
+	usual := cmp.Or(ask.Role.Thinking, ask.Agent.Thinking, r.Settings.Models.Thinking)
+	if ask.Source != nil {
+		usual = ask.Source.Thinking
+	}
+	if err := r.fillPool(ask, &route, chosen, usual); err != nil {
+		return route, err
+	}
+	route.Model, route.Thinking = route.Pool[0].Model, route.Pool[0].Thinking
+	return route, nil
 }
 
-func chooseDriver(ask Ask, settings *config.Settings, env config.Env) (Route, error) {
-	if name := cmp.Or(ask.Driver, ask.Agent.Driver, settings.Driver); name != "" {
+// parentModel is the parent's current model, if a child on this driver can use it.
+func (a Ask) parentModel(driver string) string {
+	if a.Parent == nil || a.Parent.Driver != driver {
+		return ""
+	}
+	return a.Parent.Model
+}
+
+// chooseModel returns the name from the first place that has one, and notes the place in the route.
+func (r Router) chooseModel(ask Ask, route *Route) (string, error) {
+	type place struct{ name, reason string }
+	var places []place
+	if ask.Source != nil {
+		places = append(places, place{ask.Source.Model, "the run whose conversation it goes on from"})
+	}
+	agent := place{ask.Agent.Model, "the agent's file"}
+	if ask.Agent.ModelOverridden {
+		agent.reason = "agents.overrides"
+	}
+	places = append(places, place{ask.Model, "the launch"}, place{ask.Role.Model, "the team's role"}, agent)
+	// A name for one driver means nothing to another.
+	if ask.TreeDriver == "" || ask.TreeDriver == route.Driver {
+		places = append(places, place{ask.TreeModel, "the workflow's --model"})
+	}
+	if ask.Parent != nil && route.Driver == drivers.Builtin {
+		places = append(places, place{r.Settings.Models.Subagent, "models.subagent"})
+	}
+	places = append(places, place{ask.parentModel(route.Driver), "its parent"},
+		place{r.Settings.Drivers[route.Driver].Default, "drivers." + route.Driver + ".default"})
+	for _, place := range places {
+		if !namesNone(place.name) {
+			route.Reason = place.reason
+			return place.name, nil
+		}
+	}
+	if route.Driver != drivers.Builtin {
+		route.Reason = "the CLI's own default"
+		return "", nil
+	}
+	name, reason, err := r.Settings.DefaultModel(r.Env)
+	if route.Reason = reason; err == nil && r.Settings.Models.Default == "" {
+		route.Notes = append(route.Notes, fmt.Sprintf("picked the model %s: %s", name, reason))
+	}
+	return name, err
+}
+
+func namesNone(name string) bool { return name == "" || name == "inherit" || name == "false" }
+
+func (r Router) chooseDriver(ask Ask) (Route, error) {
+	settings := r.Settings
+	name := cmp.Or(ask.Driver, ask.Agent.Driver, ask.TreeDriver, ask.Agent.DriverUnder(settings, r.Env))
+	if ask.Source != nil {
+		if asked := cmp.Or(ask.Driver, ask.Agent.Driver); asked != "" && asked != ask.Source.Driver {
+			return Route{}, fmt.Errorf("a conversation on %s cannot go on on %s; give it a fresh context, or the same driver", ask.Source.Driver, asked)
+		}
+		name = ask.Source.Driver
+	} else if name == "" && ask.Parent != nil && ask.Parent.Driver != artifacts.DriverWorkflow {
+		name = ask.Parent.Driver
+	}
+	if name != "" {
 		if names := drivers.Names(); !slices.Contains(names, name) {
 			return Route{}, fmt.Errorf("there is no driver %q; the drivers are %s%s", name, strings.Join(names, ", "), suggest.Hint(name, names))
 		}
 		return Route{Driver: name}, nil
 	}
 	// Settings for the built-in driver's models, or one named by provider, show which driver is meant.
-	if settings.Models.Default != "" || len(settings.Providers) > 0 || strings.Contains(cmp.Or(ask.Model, ask.Agent.Model), "/") {
+	if settings.Models.Default != "" || len(settings.Providers) > 0 || strings.Contains(cmp.Or(ask.Model, ask.Role.Model, ask.Agent.Model, ask.TreeModel), "/") {
 		return Route{Driver: drivers.Builtin}, nil
 	}
 	// A CLI was installed on purpose, and is often paid for already. A key may only happen to be there.
 	for _, name := range []string{drivers.Claude, drivers.Codex, drivers.Pi} {
-		if installed, _ := drivers.Installed(name, env); installed {
+		if installed, _ := drivers.Installed(name, r.Env); installed {
 			return Route{Driver: name, Notes: []string{fmt.Sprintf(
 				"picked the driver %s, which is installed; to choose another, use --driver or set driver in config.yaml", name)}}, nil
 		}
@@ -77,39 +170,33 @@ func chooseDriver(ask Ask, settings *config.Settings, env config.Env) (Route, er
 
 // Resolve turns a model's name into what a run records. On the built-in driver, a bare id prefers the
 // provider of the model current.
-func Resolve(driver, name, current string, settings *config.Settings, env config.Env) (model, thinking string, err error) {
-	model, thinking = config.SplitModel(name)
-	switch driver {
-	case drivers.Command:
-		return "", "", errors.New("the command driver has no model to choose; put it in the agent's command")
-	case drivers.Builtin:
-		provider, _, _ := strings.Cut(current, "/")
-		found, err := settings.ResolveModel(name, provider, env)
-		return found.Name(), thinking, err
+func (r Router) Resolve(driver, name, current string) (artifacts.Candidate, error) {
+	model, thinking := config.SplitModel(name)
+	switch {
+	case driver == drivers.Command:
+		return artifacts.Candidate{}, errors.New("the command driver has no model to choose; put it in the agent's command")
+	case driver == drivers.Builtin:
+		found, err := r.Settings.ResolveModel(name, providerOf(current), r.Env)
+		return artifacts.Candidate{Model: found.Name(), Thinking: found.Level}, err
+	case strings.HasPrefix(model, "-"):
+		return artifacts.Candidate{}, fmt.Errorf("the model %q looks like a flag; give one of %s's own names for a model", model, driver)
 	}
-	if strings.HasPrefix(model, "-") {
-		return "", "", fmt.Errorf("the model %q looks like a flag; give one of %s's own names for a model", model, driver)
-	}
-	return model, thinking, nil
+	return artifacts.Candidate{Model: model, Thinking: thinking}, nil
 }
 
 // Usable says why a route cannot be launched, as far as that can be told without running a program.
-func Usable(route Route, agent agents.Definition, settings *config.Settings, env config.Env) error {
+func (r Router) Usable(route Route, agent agents.Definition) error {
 	switch route.Driver {
 	case drivers.Builtin:
-		model, err := settings.Model(route.Model)
-		if err == nil {
-			_, err = model.Key(env)
-		}
-		return err
+		return r.unfit(route.Model, Ask{})
 	case drivers.Command:
 		if len(agent.Command) == 0 {
 			return errors.New("it names no command; add command: [program, args…] to its file")
 		}
-		_, err := env.LookPath(agent.Command[0])
+		_, err := r.Env.LookPath(agent.Command[0])
 		return err
 	}
-	if installed, hint := drivers.Installed(route.Driver, env); !installed {
+	if installed, hint := drivers.Installed(route.Driver, r.Env); !installed {
 		return errors.New(hint)
 	}
 	return nil

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/agent-muster/muster/agents/drivers"
 	"github.com/agent-muster/muster/artifacts"
 )
 
@@ -14,15 +16,19 @@ func Refusal(run artifacts.Run, verb artifacts.Verb) error {
 	switch state := run.State; {
 	case state == artifacts.Unreadable:
 		return fmt.Errorf("run %s cannot be used: %w", run.ID, run.Error)
+	case slices.Contains(run.Unsupported, string(verb)) && run.Driver == artifacts.DriverWorkflow:
+		return fmt.Errorf("run %s is a workflow, which has no conversation to %s; name one of its children, which muster list shows", run.ID, verb)
 	case slices.Contains(run.Unsupported, string(verb)):
 		return fmt.Errorf("run %s is on the %s driver, which cannot %s; it can be stopped, and its task run again", run.ID, run.Driver, verb)
+	case verb == artifacts.Move && (run.Driver == drivers.Command || run.Driver == artifacts.DriverWorkflow):
+		return fmt.Errorf("run %s calls no model itself, so it cannot be moved to another", run.ID)
 	case verb == artifacts.Fork:
 		return nil
 	case state == artifacts.Stopped:
 		return fmt.Errorf("run %s is stopped; to go on from its conversation: muster fork %[1]s", run.ID)
 	case verb == artifacts.Steer && state.Ended():
 		return fmt.Errorf("run %s has ended as %s; to go on with this text: muster resume %[1]s TEXT", run.ID, state)
-	case verb == artifacts.Park && state == artifacts.Parked:
+	case verb == artifacts.Park && IsMoot(run, verb):
 		return fmt.Errorf("run %s is parked already", run.ID)
 	case (verb == artifacts.Park || verb == artifacts.Stop) && state.Ended():
 		return fmt.Errorf("run %s has ended as %s, so there is nothing to %s", run.ID, state, verb)
@@ -48,12 +54,6 @@ type effect struct {
 	refusal error
 }
 
-// Preview says why a command would fail on a run as it stands, or else whether it would wake the run.
-func Preview(status artifacts.Status, command artifacts.Command) (wakes bool, refusal error) {
-	effect := decide(status, command)
-	return effect.wakes, effect.refusal
-}
-
 // decide is the one rule for what a command does, whether or not the run has a runner.
 func decide(status artifacts.Status, command artifacts.Command) effect {
 	if slices.Contains(status.Commands, command.ID) {
@@ -64,6 +64,9 @@ func decide(status artifacts.Status, command artifacts.Command) effect {
 	}
 	if IsMoot(status.Run, command.Verb) {
 		return effect{events: receipt(command, artifacts.ReceiptDelivered, "it was "+string(status.Run.State)+" already")}
+	}
+	if due := status.Run.ResumeAt; command.IfDue && (due.IsZero() || time.Now().Before(due)) {
+		return effect{events: receipt(command, artifacts.ReceiptDelivered, "it was not due")}
 	}
 	if command.Verb == artifacts.Reply {
 		return decideReply(status, command)
@@ -80,8 +83,14 @@ func decide(status artifacts.Status, command artifacts.Command) effect {
 		return waking(status.Run, effect{events: []artifacts.Event{Queue(message)}, cuts: true})
 	case artifacts.Resume:
 		return waking(status.Run, effect{events: slices.Concat(resumeEvents(command), delivered)})
+	case artifacts.Move:
+		moved := effect{events: slices.Concat(resumeEvents(command), delivered)}
+		if !status.Run.ResumeAt.IsZero() {
+			return waking(status.Run, moved) // It only waited for the model that it has now left.
+		}
+		return moved
 	case artifacts.Park:
-		return effect{rest: &artifacts.StateChange{To: artifacts.Parked}, events: delivered}
+		return effect{rest: &artifacts.StateChange{To: artifacts.Parked, Error: command.Why}, events: delivered}
 	case artifacts.Stop:
 		return effect{rest: &artifacts.StateChange{To: artifacts.Stopped}, events: delivered}
 	default:
@@ -94,7 +103,7 @@ var errUnknownCommand = errors.New("the run's owner is an older muster, which do
 // IsMoot reports whether a run is where the verb would bring it. That is a success, so that a script
 // may stop a run that is just ending.
 func IsMoot(run artifacts.Run, verb artifacts.Verb) bool {
-	return verb == artifacts.Stop && run.State.Ended() || verb == artifacts.Park && run.State == artifacts.Parked
+	return verb == artifacts.Stop && run.State.Ended() || verb == artifacts.Park && run.State == artifacts.Parked && run.AtRest()
 }
 
 func decideSteer(run artifacts.Run, command artifacts.Command) effect {
@@ -114,6 +123,9 @@ func resumeEvents(command artifacts.Command) []artifacts.Event {
 	var events []artifacts.Event
 	if command.Model != nil {
 		events = append(events, artifacts.Event{Model: command.Model})
+	}
+	if command.Budget != nil {
+		events = append(events, artifacts.Event{Budget: command.Budget})
 	}
 	if command.Text != "" {
 		message := artifacts.Message{ID: command.ID + "-text", Origin: artifacts.FromSteer, Mode: artifacts.ModeSteer, Text: command.Text}

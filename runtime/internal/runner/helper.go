@@ -23,6 +23,8 @@ const (
 	runnerName = "muster-runner"
 	// A mourner is what a keeper becomes when its runner dies. It records the run as lost.
 	mournerName = "muster-mourner"
+	// A notifier runs notify.command.
+	notifierName = "muster-notifier"
 )
 
 // The descriptors that a runner inherits.
@@ -44,7 +46,10 @@ func (s Site) helperArgs(name, id string) []string {
 }
 
 // ServeHelper does the work of the helper that args name. It reports false if they name none.
-func ServeHelper(args []string, env config.Env) (served bool, err error) {
+func ServeHelper(args []string, env config.Env, hooks Hooks) (served bool, err error) {
+	if len(args) == 2 && args[0] == notifierName {
+		return true, runHook(args[1])
+	}
 	if len(args) < 5 || args[0] != runnerName && args[0] != mournerName {
 		return false, nil
 	}
@@ -53,6 +58,7 @@ func ServeHelper(args []string, env config.Env) (served bool, err error) {
 		site.settleSoon(id)
 		return true, nil
 	}
+	site.hooks = hooks
 	number, err := strconv.Atoi(args[len(args)-1])
 	if err != nil {
 		return true, fmt.Errorf("%s is started by muster itself: %w", runnerName, err)
@@ -80,7 +86,15 @@ func (s Site) serve(id string, lock *os.File, ticket *slots.Ticket) error {
 	if err != nil {
 		return err
 	}
-	err = newRun(s, owner, ticket).serve(ctx)
+	s.nest = newNest(ctx, id)
+	defer s.nest.runs.Wait()
+	return newRun(s, owner, ticket).live(ctx)
+}
+
+// live hosts a run until it is at rest, and lets go of it.
+func (r *run) live(ctx context.Context) error {
+	s, id, owner := r.site, r.id, r.owner
+	err := r.serve(ctx)
 	crashes := filepath.Join(owner.Dir(), crashFile)
 	if info, statErr := os.Stat(crashes); err == nil && statErr == nil && info.Size() == 0 {
 		_ = os.Remove(crashes) // An empty file that stays does no harm.
@@ -89,6 +103,9 @@ func (s Site) serve(id string, lock *os.File, ticket *slots.Ticket) error {
 	// A command may have come after the last look, from a sender that has died since.
 	if len(s.Store.Inbox(id)) > 0 {
 		s.settleSoon(id)
+	}
+	if !owner.Status().Run.ResumeAt.IsZero() {
+		s.sleepUntilDue(ctx, id)
 	}
 	return err
 }

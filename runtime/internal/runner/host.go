@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"slices"
@@ -15,7 +16,22 @@ var _ agents.Host = (*run)(nil)
 
 func (r *run) Record(events ...artifacts.Event) error {
 	r.Progress()
-	return r.journal.record(events...)
+	if err := r.journal.record(events...); err != nil {
+		return err
+	}
+	for _, event := range events {
+		if event.Usage != nil {
+			if err := r.account(*event.Usage); err != nil {
+				return err
+			}
+		} else if event.ToolEnd != nil {
+			r.noteWork(*event.ToolEnd)
+		}
+		if !r.makesCalls {
+			r.guardCLI(event)
+		}
+	}
+	return nil
 }
 
 func (r *run) History() iter.Seq2[artifacts.Event, error] { return r.site.Store.Events(r.id) }
@@ -51,7 +67,13 @@ func (r *run) Delivered(ids ...string) error {
 
 func (r *run) BeforeCall(ctx context.Context) error {
 	r.Progress()
-	return ctx.Err()
+	return cmp.Or(ctx.Err(), r.beforeModelCall())
 }
 
-func (r *run) Start(program agents.Program) (agents.Process, error) { return r.keeper.Run(program) }
+func (r *run) Start(program agents.Program) (agents.Process, error) {
+	kept, err := r.keeper()
+	if err != nil {
+		return nil, err
+	}
+	return kept.Run(program)
+}

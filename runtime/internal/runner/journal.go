@@ -16,6 +16,7 @@ const deltaEvery = 40 * time.Millisecond
 // journal is a live run's way to its log. It merges deltas, makes "look at the status, then append"
 // one step, and wakes those who wait for the status to change.
 type journal struct {
+	site  Site
 	owner *artifacts.Owner
 	// broken is told when the log cannot be written.
 	broken func(error)
@@ -29,8 +30,8 @@ type journal struct {
 	holding *time.Timer
 }
 
-func newJournal(owner *artifacts.Owner, broken func(error)) *journal {
-	return &journal{owner: owner, broken: broken, changed: make(chan struct{})}
+func newJournal(site Site, owner *artifacts.Owner, broken func(error)) *journal {
+	return &journal{site: site, owner: owner, broken: broken, changed: make(chan struct{})}
 }
 
 // record appends events. A delta may wait a moment for others, but never behind a later event.
@@ -55,7 +56,7 @@ func (j *journal) append(events []artifacts.Event) error {
 	if len(events) == 0 {
 		return nil
 	}
-	if err := j.owner.Append(events...); err != nil {
+	if err := j.site.record(j.owner, events); err != nil {
 		err = fmt.Errorf("%w%w", &artifacts.Error{Code: artifacts.CodeDisk}, err)
 		j.broken(err)
 		return err

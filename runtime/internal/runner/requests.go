@@ -40,7 +40,7 @@ func (r *run) Ask(ctx context.Context, question agents.Question) (string, error)
 	if !ok {
 		return "", context.Canceled // The turn that asked is over.
 	}
-	return answered.Text, r.seat.take(ctx, r.settings.Limits.Concurrency)
+	return answered.Text, r.takeSeat(ctx)
 }
 
 // dropQuestion withdraws a request that a CLI took back while its turn goes on. One whose turn was
@@ -64,11 +64,19 @@ func (r *run) dropQuestion(call string) error {
 	if err != nil {
 		return err
 	}
-	return r.seat.take(turn, r.settings.Limits.Concurrency)
+	return r.takeSeat(turn)
 }
 
 func (r *run) Permit(ctx context.Context, call artifacts.ToolCall, unsaid config.Action) (agents.Verdict, error) {
 	status := r.journal.status()
+	// A CLI may have started the call before it asks, and then it is counted already.
+	if !slices.ContainsFunc(status.OpenCalls, func(open artifacts.ToolCall) bool { return open.ID == call.ID }) {
+		if overToolBudget(status, call) {
+			return agents.Verdict{Reason: "Your budget of tool calls is used up. Answer now, with what you have."}, nil
+		} else if err := r.guard(toolCall); err != nil {
+			return agents.Verdict{}, err
+		}
+	}
 	_, answered := answerTo(status, call.ID)
 	switch action := cmp.Or(r.policy.Decide(call), unsaid); {
 	case action == config.Deny:
@@ -123,8 +131,7 @@ func (r *run) awaitEarlierRequests(ctx context.Context) error {
 	if ready(r.journal.status()) {
 		return nil
 	}
-	r.seat.leave()
-	if err := r.seat.enter(artifacts.Running); err != nil {
+	if err := r.seat.standAside(); err != nil {
 		return err
 	}
 	_, err := r.journal.await(ctx, ready)

@@ -13,6 +13,7 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime/internal/keeper"
+	"github.com/agent-muster/muster/runtime/internal/routing"
 	"github.com/agent-muster/muster/runtime/internal/slots"
 )
 
@@ -31,13 +32,23 @@ type run struct {
 	halt context.CancelCauseFunc
 
 	// These are set before the work starts.
-	settings *config.Settings
-	driver   agents.Driver
-	policy   permission.Policy
-	keeper   *keeper.Keeper
+	settings   *config.Settings
+	driver     agents.Driver
+	policy     permission.Policy
+	router     routing.Router
+	ancestors  []artifacts.Launch
+	project    string
+	isWorkflow bool
+	// makesCalls is set if the driver asks before each model call, which a CLI does not.
+	makesCalls bool
 
-	// conversation belongs to the work.
-	conversation agents.Conversation
+	// These belong to the work.
+	conversation   agents.Conversation
+	begun, entered bool
+
+	// keeper starts the run's keeper on first need. Most children of a workflow never have one.
+	keeper       func() (*keeper.Keeper, error)
+	outsideDaily sync.Once
 
 	mu sync.Mutex
 	// turnContext is that of the turn in progress, and cutTurn ends it. Both are nil between turns.
@@ -45,6 +56,16 @@ type run struct {
 	cutTurn     context.CancelCauseFunc
 	// lastProgress is when the turn last gave a sign of life.
 	lastProgress time.Time
+	// kept is the keeper, once it was started.
+	kept *keeper.Keeper
+	// openModel is the model of the conversation. Only the work changes it.
+	openModel artifacts.Candidate
+	// aside counts the calls that wait for children.
+	aside int
+	// afterReply is set while a CLI's latest step was a reply.
+	afterReply bool
+	// unpriced is set once a call has had no price, under a limit on cost.
+	unpriced error
 	// released holds the ids of the follow-ups that are due.
 	released []string
 	// passes holds calls that were approved while the CLI that asked was gone. Each may run once.
@@ -53,8 +74,9 @@ type run struct {
 
 func newRun(site Site, owner *artifacts.Owner, ticket *slots.Ticket) *run {
 	r := &run{site: site, id: owner.Status().Run.ID, owner: owner, steered: make(chan struct{}, 1)}
-	r.journal = newJournal(owner, func(err error) { r.halt(err) })
-	r.seat = newSeat(site.Queue, ticket, r.journal)
+	r.journal = newJournal(site, owner, func(err error) { r.halt(err) })
+	r.seat = newSeat(site, ticket, r.journal)
+	r.keeper = sync.OnceValues(r.startKeeper)
 	return r
 }
 
@@ -81,27 +103,64 @@ func (r *run) serve(ctx context.Context) error {
 
 	// The state is written last, so that a run at rest has no process left.
 	r.closeConversation()
-	if r.keeper != nil {
-		r.keeper.Clear()
-		defer r.keeper.Close()
+	r.mu.Lock()
+	kept := r.kept
+	r.mu.Unlock()
+	if kept != nil {
+		kept.Clear()
+		defer kept.Close()
 	}
-	r.seat.leave()
 	r.owner.Tidy()
+	end.receipt = append(end.receipt, r.site.takeChildrenAlong(context.WithoutCancel(ctx), r.Status().Launch, end.change.To)...)
+	end.change = r.leaveWorkspace(end.change)
+	// The slot is kept to the last, so that the logs never show more runs at work than the limit.
+	defer r.seat.leave()
 	return r.record(end)
 }
 
 func (r *run) prepare() (*artifacts.Bell, error) {
-	if err := r.owner.Reserve(); err != nil {
-		return nil, err
-	}
-	var err error
-	if r.keeper, err = keeper.Start(filepath.Join(r.owner.Dir(), keeperFile), r.site.helperArgs(mournerName, r.id)); err != nil {
-		return nil, err
+	if r.id == r.site.nest.top {
+		if err := r.owner.Reserve(); err != nil {
+			return nil, err
+		}
+		// This keeper is needed at once, to have the run recorded as lost if the runner dies.
+		if _, err := r.keeper(); err != nil {
+			return nil, err
+		}
 	}
 	if err := r.loadSettings(); err != nil {
 		return nil, err
 	}
 	return r.owner.Listen()
+}
+
+func (r *run) startKeeper() (*keeper.Keeper, error) {
+	var mourner []string
+	if r.id == r.site.nest.top {
+		mourner = r.site.helperArgs(mournerName, r.id)
+	}
+	kept, err := keeper.Start(filepath.Join(r.owner.Dir(), keeperFile), mourner)
+	if err != nil {
+		return nil, err
+	}
+	go func() {
+		<-kept.Gone() // At the latest when serve closes it, and then the halt does nothing.
+		r.halt(&halt{failure(artifacts.CodeRunner, keeper.ErrGone)})
+	}()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.kept = kept
+	return kept, nil
+}
+
+// Status is the run's, as of now.
+func (r *run) Status() artifacts.Status { return r.journal.status() }
+
+func (r *run) signalSteered() {
+	select {
+	case r.steered <- struct{}{}:
+	default:
+	}
 }
 
 // supervise takes commands until one of them, or the work, ends the run. The work has stopped when it returns.
@@ -115,7 +174,7 @@ func (r *run) supervise(ctx context.Context, rung <-chan struct{}) ending {
 	go work()
 	check := time.NewTicker(inboxCheck)
 	defer check.Stop()
-	for keeperGone := r.keeper.Gone(); ; {
+	for {
 		select {
 		case change := <-finished:
 			// A steer that was accepted as the agent finished still gets its turn.
@@ -124,9 +183,6 @@ func (r *run) supervise(ctx context.Context, rung <-chan struct{}) ending {
 			}
 			r.releaseFollowUps()
 			go work()
-		case <-keeperGone:
-			keeperGone = nil
-			r.halt(&halt{failure(artifacts.CodeRunner, keeper.ErrGone)})
 		case <-check.C:
 			if !r.site.Store.Has(r.id) {
 				r.halt(errors.New("its directory was deleted"))
@@ -162,10 +218,7 @@ func (r *run) takeCommands() *ending {
 			return nil // The work is halting, and the command waits for the next owner.
 		}
 		letter.Remove()
-		select {
-		case r.steered <- struct{}{}:
-		default:
-		}
+		r.signalSteered()
 	}
 	return nil
 }

@@ -8,22 +8,28 @@ import (
 	"github.com/agent-muster/muster/runtime/internal/slots"
 )
 
-// seat is a run's claim on the concurrency limit: first a ticket, then a slot. It is safe for concurrent use.
+// seat is a run's claim on the concurrency limit: a place in its runner's line if it is a child, then
+// a ticket in the fleet's, then a slot. It is safe for concurrent use.
 type seat struct {
-	queue   slots.Queue
+	site    Site
 	journal *journal
 	// turn is a mutex whose wait can be cancelled.
 	turn   chan struct{}
+	place  *place
 	ticket *slots.Ticket
 	slot   *slots.Slot
 }
 
-func newSeat(queue slots.Queue, ticket *slots.Ticket, journal *journal) *seat {
-	return &seat{queue: queue, journal: journal, turn: make(chan struct{}, 1), ticket: ticket}
+func newSeat(site Site, ticket *slots.Ticket, journal *journal) *seat {
+	s := &seat{site: site, journal: journal, turn: make(chan struct{}, 1), ticket: ticket}
+	if ticket == nil {
+		s.place = site.nest.join()
+	}
+	return s
 }
 
 // take returns once the run has a slot and is running. It is queued for as long as it has to wait.
-func (s *seat) take(ctx context.Context, limit int) error {
+func (s *seat) take(ctx context.Context, limit int) (err error) {
 	select {
 	case s.turn <- struct{}{}:
 		defer func() { <-s.turn }()
@@ -33,15 +39,37 @@ func (s *seat) take(ctx context.Context, limit int) error {
 	if s.slot != nil {
 		return nil
 	}
-	slot, err := s.queue.Take(ctx, s.ticket, limit, func() {
+	if s.place != nil && s.ticket == nil {
+		if s.ticket, err = s.awaitTicket(ctx); err != nil {
+			return err
+		}
+	}
+	s.slot, err = s.site.Queue.Take(ctx, s.ticket, limit, func() {
 		_ = s.enter(artifacts.Queued) // The journal halts a run whose log cannot be written.
 	})
 	if err != nil {
 		return err
 	}
-	s.slot = slot
+	s.site.nest.countSeats(s.journal.status().Launch.Ancestors, +1)
 	// The next in line waits for this, so that the logs show the order of the launches.
 	defer s.leaveLine()
+	return s.enter(artifacts.Running)
+}
+
+func (s *seat) awaitTicket(ctx context.Context) (*slots.Ticket, error) {
+	if s.place.ahead != nil {
+		select {
+		case <-s.place.ahead:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	return s.site.Queue.Join(false)
+}
+
+// standAside makes the run a running one that holds no slot, because it waits for others.
+func (s *seat) standAside() error {
+	s.leave()
 	return s.enter(artifacts.Running)
 }
 
@@ -63,12 +91,14 @@ func (s *seat) leave() {
 	if s.slot != nil {
 		s.slot.Release()
 		s.slot = nil
+		s.site.nest.countSeats(s.journal.status().Launch.Ancestors, -1)
 	}
 }
 
 func (s *seat) leaveLine() {
-	if s.ticket != nil {
-		s.queue.Leave(s.ticket)
-		s.ticket = nil
+	s.site.Queue.Leave(s.ticket)
+	if s.place != nil {
+		s.place.leave()
 	}
+	s.ticket, s.place = nil, nil
 }

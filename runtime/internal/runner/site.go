@@ -8,12 +8,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime/internal/budget"
 	"github.com/agent-muster/muster/runtime/internal/keeper"
 	"github.com/agent-muster/muster/runtime/internal/slots"
 )
@@ -24,17 +26,41 @@ type Site struct {
 	Env   config.Env
 	Store *artifacts.Store
 	Queue slots.Queue
+
+	books *budget.Books
+	// hooks and nest are set inside a runner.
+	hooks Hooks
+	nest  *nest
+}
+
+// Hooks is what a runner needs of the runtime, which launches the children of its runs.
+type Hooks interface {
+	// Workflow returns the driver of workflows.
+	Workflow(site Site) agents.Driver
+	// Delegation returns the tools through which an agent that may have children directs them.
+	Delegation(site Site, parent Parent) []agents.Tool
+}
+
+// Parent is a live run, as the tools that direct its children see it.
+type Parent interface {
+	// Status is the run's, as of now.
+	Status() artifacts.Status
+	// Aside calls wait with the run's slot given up, and then takes one again.
+	Aside(ctx context.Context, wait func()) error
 }
 
 // NewSite returns the site at these paths.
 func NewSite(paths config.Paths, env config.Env) Site {
-	return Site{Paths: paths, Env: env, Store: artifacts.NewStore(paths.State), Queue: slots.New(paths.State)}
+	store := artifacts.NewStore(paths.State)
+	return Site{Paths: paths, Env: env, Store: store, Queue: slots.New(paths.State), books: budget.NewBooks(store)}
 }
 
 // Check says why a run could not start here and now.
 func (s Site) Check(ctx context.Context, launch artifacts.Launch, settings *config.Settings) error {
 	if info, err := os.Stat(launch.Cwd); err != nil || !info.IsDir() {
 		return fmt.Errorf("the run's folder %s is gone; make it again to go on", launch.Cwd)
+	} else if launch.Driver == artifacts.DriverWorkflow {
+		return nil
 	}
 	driver, err := drivers.New(launch.Driver)
 	if err != nil {
@@ -43,20 +69,41 @@ func (s Site) Check(ctx context.Context, launch artifacts.Launch, settings *conf
 	return driver.Check(ctx, agents.Spec{Launch: launch, Settings: settings, Env: s.Env})
 }
 
-// CheckWake says why a command could not wake a run at rest here and now.
-func (s Site) CheckWake(ctx context.Context, status artifacts.Status, command artifacts.Command) error {
+// checkWake says why a command could not wake a run at rest here and now.
+func (s Site) checkWake(ctx context.Context, status artifacts.Status, command artifacts.Command) error {
 	settings, err := config.Load(s.Paths, status.Launch.Cwd)
 	if err != nil {
 		return err
 	}
 	status.Apply(artifacts.Event{Model: command.Model})
+	status.Apply(artifacts.Event{Budget: command.Budget})
+	// A reply is kept even if its run must then park again.
+	if command.Verb != artifacts.Reply {
+		if err := s.checkBudget(status, settings); err != nil {
+			return err
+		}
+	}
 	return s.Check(ctx, status.Launch, settings)
+}
+
+// Join gives a run its place in the fleet's line. A child that this process will host gets a nil
+// ticket, since it stands in the runner's own line first. If bounded, a full line is an error.
+func (s Site) Join(launch artifacts.Launch, bounded bool) (*slots.Ticket, error) {
+	if s.nest.hosts(launch) {
+		return nil, nil //nolint:nilnil // See above.
+	}
+	return s.Queue.Join(bounded)
 }
 
 // Start hands a queued run to a new runner, with its lock and its ticket held, so that there is no
 // moment at which it looks lost or loses its place. It lets go of both whatever happens, and returns
-// the runner's pid.
+// the runner's pid. With no ticket, this process is the runner.
 func (s Site) Start(owner *artifacts.Owner, ticket *slots.Ticket) (int, error) {
+	if ticket == nil {
+		child := newRun(s, owner, nil)
+		s.nest.runs.Go(func() { _ = child.live(s.nest.ctx) }) // A child whose end cannot be recorded shows as lost.
+		return os.Getpid(), nil
+	}
 	id := owner.Status().Run.ID
 	command := keeper.Self(append(s.helperArgs(runnerName, id), strconv.Itoa(ticket.Number))...)
 	command.Env = append([]string{}, s.Env...) // Nil would give it this process's.
@@ -70,7 +117,7 @@ func (s Site) Start(owner *artifacts.Owner, ticket *slots.Ticket) (int, error) {
 	if err != nil {
 		err = fmt.Errorf("start the runner of %s: %w", id, err)
 		s.Queue.Leave(ticket)
-		recording := owner.Append(comeToRest(owner.Status(), failure(artifacts.CodeRunner, err))...)
+		recording := s.record(owner, comeToRest(owner.Status(), failure(artifacts.CodeRunner, err)))
 		owner.Release()
 		return 0, errors.Join(err, recording)
 	}
@@ -88,8 +135,8 @@ func (s Site) Settle(ctx context.Context, id, mine string) error {
 	if err != nil {
 		return err
 	}
-	ticket, err := s.settle(ctx, owner, mine)
-	if ticket == nil {
+	woken, ticket, err := s.settle(ctx, owner, mine)
+	if !woken {
 		owner.Release()
 		return err
 	}
@@ -97,44 +144,50 @@ func (s Site) Settle(ctx context.Context, id, mine string) error {
 	return err
 }
 
-// settle returns a ticket if a command woke the run. The rest of the inbox is then for its runner.
-func (s Site) settle(ctx context.Context, owner *artifacts.Owner, mine string) (*slots.Ticket, error) {
+// settle stops at a command that wakes the run. The rest of the inbox is then for its runner.
+func (s Site) settle(ctx context.Context, owner *artifacts.Owner, mine string) (woken bool, ticket *slots.Ticket, err error) {
 	status := owner.Status()
 	if status.Run.State.Live() {
 		owner.Tidy()
-		if err := owner.Append(comeToRest(status, *artifacts.LostChange(status.Run.ID))...); err != nil {
-			return nil, err
+		if err := s.record(owner, comeToRest(status, *artifacts.LostChange(status.Run.ID))); err != nil {
+			return false, nil, err
 		}
+		s.mournChildren(ctx, status.Launch)
 	}
 	for _, letter := range s.Store.Inbox(status.Run.ID) {
 		status = owner.Status()
-		effect := decide(status, letter.Command)
-		var ticket *slots.Ticket
-		if effect.wakes {
+		does := decide(status, letter.Command)
+		if does.wakes {
 			// A runner gets the environment of whoever starts it, so that is left to the sender.
 			if letter.ID != mine && letter.Attended() {
 				continue
 			}
-			err := s.CheckWake(ctx, status, letter.Command)
-			if err == nil {
-				ticket, err = s.Queue.Join(false)
+			if err = s.checkWake(ctx, status, letter.Command); err == nil {
+				ticket, err = s.Join(status.Launch, false)
 			}
 			if err != nil {
-				effect = refuse(letter.Command, err)
+				does = refuse(letter.Command, err)
 			}
 		}
-		if effect.rest != nil {
-			effect.events = append(comeToRest(status, *effect.rest), effect.events...)
+		if does.rest != nil {
+			does.events = slices.Concat(s.takeChildrenAlong(ctx, status.Launch, does.rest.To), comeToRest(status, *does.rest), does.events)
 		}
-		if err := owner.Append(effect.events...); err != nil {
-			if ticket != nil {
-				s.Queue.Leave(ticket)
-			}
-			return nil, err
+		if err := s.record(owner, does.events); err != nil {
+			s.Queue.Leave(ticket)
+			return false, nil, err
 		}
-		if letter.Remove(); ticket != nil {
-			return ticket, nil
+		if letter.Remove(); does.wakes {
+			return true, ticket, nil
 		}
 	}
-	return nil, nil //nolint:nilnil // The run stays at rest.
+	return false, nil, nil
+}
+
+// record appends events to a run's log, and announces those that deserve it.
+func (s Site) record(owner *artifacts.Owner, events []artifacts.Event) error {
+	if err := owner.Append(events...); err != nil {
+		return err
+	}
+	s.announce(owner.Status(), events)
+	return nil
 }

@@ -17,21 +17,29 @@ const never = 1000 * time.Hour
 // stands still while a laptop sleeps and does not follow a change of the date.
 func (r *run) watch(ctx context.Context) {
 	status := r.journal.status()
-	worked := status.Run.WorkedAt(status.LastEvent) - status.TimedFrom
+	worked := status.Run.WorkedAt(status.LastEvent)
+	if r.isWorkflow {
+		worked = status.TimedFrom // Its log does not show how much of its time was spent waiting.
+	}
 	timer := time.NewTimer(never)
 	defer timer.Stop()
 	for {
 		status, changed := r.journal.watch()
 		began, wait := time.Now(), never
 		working := !status.Run.WorkingSince.IsZero()
+		var treeChanged <-chan struct{}
+		if r.isWorkflow {
+			working, treeChanged = r.site.nest.busy(r.id)
+		}
 		if working {
-			wait = min(r.checkTimeout(status, worked), r.checkSilence(status))
+			wait = min(r.checkTime(status, worked), r.checkSilence(status))
 		}
 		timer.Reset(wait)
 		select {
 		case <-ctx.Done():
 			return
 		case <-changed:
+		case <-treeChanged:
 		case <-timer.C:
 		}
 		if working {
@@ -42,16 +50,21 @@ func (r *run) watch(ctx context.Context) {
 	}
 }
 
-// checkTimeout ends a run that has worked for too long, or returns how long it has left.
-func (r *run) checkTimeout(status artifacts.Status, worked time.Duration) time.Duration {
-	timeout := status.Launch.Timeout
-	if timeout == 0 {
-		return never
-	} else if worked < timeout {
-		return timeout - worked
+// checkTime ends a run that has worked for too long, or returns how long it has left.
+func (r *run) checkTime(status artifacts.Status, worked time.Duration) time.Duration {
+	timeout, allowed := status.Launch.Timeout, r.workAllowance(status)
+	switch {
+	case timeout > 0 && worked-status.TimedFrom < timeout:
+		return timeout - (worked - status.TimedFrom)
+	case timeout > 0:
+		r.halt(&artifacts.Error{Code: artifacts.CodeTimeout, Message: fmt.Sprintf(
+			"it worked for its whole timeout of %v; to give it as long again: muster resume %s", timeout, r.id)})
+	case allowed > 0 && worked-status.AllowedFrom < allowed:
+		return allowed - (worked - status.AllowedFrom)
+	case allowed > 0:
+		r.halt(parked(artifacts.CodeBudget, fmt.Sprintf(
+			"it has worked for %v (limits.work_time); to give it as long again: muster resume %s", allowed, r.id)))
 	}
-	r.halt(&artifacts.Error{Code: artifacts.CodeTimeout, Message: fmt.Sprintf(
-		"it worked for its whole timeout of %v; to give it as long again: muster resume %s", timeout, r.id)})
 	return never
 }
 
@@ -65,11 +78,11 @@ func (r *run) checkSilence(status artifacts.Status) time.Duration {
 	if inTool {
 		limit = limits.StallAfter
 	}
-	if limit == 0 || status.Stalled {
+	if limit == 0 || status.Silent != "" || r.isWorkflow {
 		return never
 	}
 	r.mu.Lock()
-	inTurn, silent := r.cutTurn != nil, time.Since(r.lastProgress)
+	inTurn, silent := r.cutTurn != nil && r.aside == 0, time.Since(r.lastProgress)
 	r.mu.Unlock()
 	switch {
 	case !inTurn:

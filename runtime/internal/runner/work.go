@@ -1,13 +1,13 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -16,17 +16,31 @@ import (
 	"github.com/agent-muster/muster/agents/permission"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime/internal/routing"
 )
 
-// errCutForMessage is why a turn is cut for a retarget, or for a steer in the mode now.
-var errCutForMessage = errors.New("cut for a message")
+// Why a turn is cut, only for another to follow.
+var (
+	errCutForMessage = errors.New("cut for a retarget, or a steer in the mode now")
+	errCutForMove    = errors.New("cut for another model")
+)
 
 func (r *run) loadSettings() (err error) {
 	launch := r.journal.status().Launch
 	if r.settings, err = config.Load(r.site.Paths, launch.Cwd); err != nil {
 		return err
 	}
-	r.policy = permission.New(r.settings, launch)
+	if r.ancestors, err = r.site.ancestors(launch); err != nil {
+		return err
+	}
+	r.router = routing.New(r.site.Paths.State, r.settings, r.site.Env)
+	r.project = config.ProjectRoot(launch.Cwd)
+	r.isWorkflow = launch.Driver == artifacts.DriverWorkflow
+	r.makesCalls = r.isWorkflow || launch.Driver == drivers.Builtin
+	if r.isWorkflow {
+		r.driver = r.site.hooks.Workflow(r.site)
+		return nil
+	}
 	r.driver, err = drivers.New(launch.Driver)
 	return err
 }
@@ -39,31 +53,39 @@ func (r *run) work(ctx context.Context) (answer string, err error) {
 	defer stopWatching()
 	watchdog.Go(func() { r.watch(watching) })
 
-	var retries retrier
-	for {
-		answer, err := r.turn(ctx)
+	if !r.begun {
+		r.begun = true
+		err = r.resumeChildren(ctx)
+	}
+	var tried attempts
+	for again := true; again && err == nil; {
 		var failed *agents.ProviderError
-		switch {
+		switch answer, err = r.turn(ctx); {
 		case ctx.Err() != nil:
-			return "", context.Cause(ctx)
-		case errors.Is(err, errCutForMessage):
+		case errors.Is(err, errCutForMessage) || errors.Is(err, errCutForMove):
 			err = nil
+			continue
 		case errors.As(err, &failed):
-			err = r.retry(ctx, &retries, failed)
+			err = r.recoverFrom(ctx, &tried, failed)
 		case err == nil && !r.releaseFollowUps():
-			return earned(answer)
+			answer, again, err = r.judge(ctx, answer)
 		}
-		if err != nil {
-			return "", err
+		if ctx.Err() != nil {
+			return "", context.Cause(ctx)
 		}
 	}
+	return answer, err
 }
 
-func earned(answer string) (string, error) {
-	if strings.TrimSpace(answer) == "" {
-		return "", &artifacts.Error{Code: artifacts.CodeNoAnswer, Message: "the agent finished with an empty answer; resume the run to ask for one"}
+// judge decides whether an agent that says it has finished is done, has failed, or must go on.
+func (r *run) judge(ctx context.Context, answer string) (output string, again bool, err error) {
+	if output, again, err = r.checkAnswer(answer); again || err != nil {
+		return "", again, err
 	}
-	return answer, nil
+	if again, err = r.checkWork(ctx); again || err != nil {
+		return "", again, err
+	}
+	return output, false, r.saveAnswer(output)
 }
 
 // turn lets the agent work until it would finish, fails or is cut.
@@ -71,11 +93,17 @@ func (r *run) turn(ctx context.Context) (string, error) {
 	if err := r.awaitEarlierRequests(ctx); err != nil {
 		return "", err
 	}
-	if err := r.seat.take(ctx, r.settings.Limits.Concurrency); err != nil {
+	if err := r.takeSeat(ctx); err != nil {
 		return "", err
 	}
 	if err := r.openConversation(ctx); err != nil {
 		return "", err
+	}
+
+	if !r.makesCalls {
+		if err := r.beforeModelCall(); err != nil {
+			return "", err
+		}
 	}
 
 	turn, cut := context.WithCancelCause(ctx)
@@ -143,14 +171,31 @@ func (r *run) releaseFollowUps() bool {
 	return len(pending) > 0
 }
 
+// openConversation opens the conversation, or opens it again if the run's model has changed.
 func (r *run) openConversation(ctx context.Context) error {
-	if r.conversation != nil {
-		return nil
+	if !r.entered {
+		r.entered = true
+		if err := cmp.Or(r.pickModel(), r.enterWorkspace(ctx)); err != nil {
+			return err
+		}
 	}
 	status := r.journal.status()
+	if r.conversation != nil && r.openModel == candidateOf(status.Launch) {
+		return nil
+	}
+	r.closeConversation()
+	r.mu.Lock()
+	r.openModel = candidateOf(status.Launch)
+	r.mu.Unlock()
+
 	spec := agents.Spec{
 		Launch: status.Launch, Dir: filepath.Join(r.owner.Dir(), driverDir),
 		Handle: status.Handle, Forking: status.Forking, Settings: r.settings, Env: r.site.Env,
+	}
+	spec.Launch.Cwd = Folder(status)
+	r.policy = permission.New(r.settings, spec.Launch)
+	if status.Launch.Agent.Nested {
+		spec.Tools = r.site.hooks.Delegation(r.site, r)
 	}
 	if err := os.Mkdir(spec.Dir, 0o700); err != nil && !errors.Is(err, os.ErrExist) {
 		return fmt.Errorf("make the driver's folder: %w", err)

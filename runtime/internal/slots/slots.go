@@ -70,8 +70,11 @@ func (q Queue) Join(bounded bool) (*Ticket, error) {
 	return &Ticket{Number: number, File: file}, nil
 }
 
-// Leave gives up a place in the line.
+// Leave gives up a place in the line, if ticket is not nil.
 func (q Queue) Leave(ticket *Ticket) {
+	if ticket == nil {
+		return
+	}
 	_ = os.Remove(q.ticketPath(ticket.Number)) // The next in line removes one that stays.
 	filelock.Release(ticket.File)
 }

@@ -1,32 +1,33 @@
-package runtime
+package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/agent-muster/muster/artifacts"
-	"github.com/agent-muster/muster/runtime/internal/runner"
 )
 
 // ownerPatience is how long a command waits for an owner that holds the lock and does not answer.
 const ownerPatience = time.Minute
 
-// send gives a command to a run's owner, or acts as the owner if there is none. It returns the
+// Send gives a command to a run's owner, or acts as the owner if there is none. It returns the
 // command's first receipt, with an error if that is a failure. What would fail as the run stands is
 // refused before anything is written.
-func (f *Fleet) send(ctx context.Context, status artifacts.Status, command artifacts.Command) (artifacts.Receipt, error) {
+func (s Site) Send(ctx context.Context, status artifacts.Status, command artifacts.Command) (artifacts.Receipt, error) {
 	id := status.Run.ID
-	command.ID = artifacts.NewCommandID()
-	wakes, err := runner.Preview(status, command)
-	if err == nil && wakes {
-		err = f.site.CheckWake(ctx, status, command)
+	command.ID = cmp.Or(command.ID, artifacts.NewCommandID())
+	preview := decide(status, command)
+	err := preview.refusal
+	if err == nil && preview.wakes {
+		err = s.checkWake(ctx, status, command)
 	}
 	if err != nil {
 		return artifacts.Receipt{}, err
 	}
-	sent, err := f.site.Store.Send(id, command)
+	sent, err := s.Store.Send(id, command)
 	if err != nil {
 		return artifacts.Receipt{}, err
 	}
@@ -34,8 +35,8 @@ func (f *Fleet) send(ctx context.Context, status artifacts.Status, command artif
 
 	offset, began := status.Offset, time.Now()
 	for pause := time.Millisecond; ; pause = min(pause+pause/2, 25*time.Millisecond) {
-		settling := f.site.Settle(ctx, id, command.ID)
-		receipt, found, err := f.findReceipt(id, command.ID, &offset)
+		settling := s.Settle(ctx, id, command.ID)
+		receipt, found, err := s.findReceipt(id, command.ID, &offset)
 		switch {
 		case settling != nil && !errors.Is(settling, artifacts.ErrOwned):
 			sent.Withdraw()
@@ -58,9 +59,9 @@ func (f *Fleet) send(ctx context.Context, status artifacts.Status, command artif
 }
 
 // findReceipt reads a run's log on from *offset, up to a command's next receipt.
-func (f *Fleet) findReceipt(id, command string, offset *int64) (artifacts.Receipt, bool, error) {
+func (s Site) findReceipt(id, command string, offset *int64) (artifacts.Receipt, bool, error) {
 	for {
-		page, err := f.site.Store.EventsAfter(id, *offset)
+		page, err := s.Store.EventsAfter(id, *offset)
 		if err != nil {
 			return artifacts.Receipt{}, false, err
 		}

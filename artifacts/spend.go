@@ -1,0 +1,98 @@
+package artifacts
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+const (
+	spendDir = "spend"
+	// treeSpendFile, in the directory of a run that has children, records the calls of its whole tree.
+	treeSpendFile = "spend.jsonl"
+)
+
+// Spend is one model call in the record of spending, which outlives the run that made it.
+type Spend struct {
+	Format  int       `json:"format"`
+	Time    time.Time `json:"time"`
+	Run     string    `json:"run"`
+	Project string    `json:"project"`
+	Agent   string    `json:"agent"`
+	Driver  string    `json:"driver"`
+	CallUsage
+}
+
+// DayLedger is the file that records a day's spending. Days are those of the local time zone.
+func (s *Store) DayLedger(day time.Time) string {
+	return filepath.Join(s.root, spendDir, day.Local().Format(time.DateOnly)+".jsonl")
+}
+
+// TreeLedger is the file that records the spending of a run and its descendants.
+func (s *Store) TreeLedger(id string) string { return filepath.Join(s.Dir(id), treeSpendFile) }
+
+// RecordSpend appends a call to its day's ledger, and to those of the trees named.
+func (s *Store) RecordSpend(spend Spend, trees []string) error {
+	spend.Format = Format
+	line, err := json.Marshal(spend)
+	if err != nil {
+		return err
+	}
+	faults := []error{os.MkdirAll(filepath.Join(s.root, spendDir), dirMode), appendLine(s.DayLedger(spend.Time), line)}
+	for _, id := range trees {
+		if err := appendLine(s.TreeLedger(id), line); s.Has(id) {
+			faults = append(faults, err)
+		}
+	}
+	if err := errors.Join(faults...); err != nil {
+		return fmt.Errorf("record the spending: %w", err)
+	}
+	return nil
+}
+
+// ReadLedger yields the calls of a ledger from offset on, and returns where it stopped.
+func ReadLedger(path string, offset int64, yield func(Spend) bool) (int64, error) {
+	file, err := openRegular(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return offset, nil
+	} else if err != nil {
+		return offset, fmt.Errorf("read the record of spending: %w", err)
+	}
+	defer file.Close()
+	err = lines(file, offset, func(line []byte, next int64) bool {
+		offset = next
+		var spend Spend
+		return json.Unmarshal(line, &spend) != nil || yield(spend)
+	})
+	return offset, err
+}
+
+// Spending yields the calls of the days from since on, oldest first.
+func (s *Store) Spending(since time.Time) iter.Seq2[Spend, error] {
+	return func(yield func(Spend, error) bool) {
+		entries, err := os.ReadDir(filepath.Join(s.root, spendDir))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			yield(Spend{}, fmt.Errorf("read the record of spending: %w", err))
+			return
+		}
+		first, more := filepath.Base(s.DayLedger(since)), true
+		for _, entry := range entries {
+			if entry.Name() < first || !strings.HasSuffix(entry.Name(), ".jsonl") {
+				continue
+			}
+			_, err := ReadLedger(filepath.Join(s.root, spendDir, entry.Name()), 0, func(spend Spend) bool {
+				more = yield(spend, nil)
+				return more
+			})
+			if !more || err != nil && !yield(Spend{}, err) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,98 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/agent-muster/muster/artifacts"
+)
+
+// ParkAll parks every run that is not at rest.
+func (f *Fleet) ParkAll(ctx context.Context) ([]artifacts.Run, error) {
+	return f.bringAllToRest(ctx, artifacts.Park, func(run artifacts.Run) bool { return !run.AtRest() })
+}
+
+// StopAll stops every run that has not ended, the parked and the lost included.
+func (f *Fleet) StopAll(ctx context.Context) ([]artifacts.Run, error) {
+	return f.bringAllToRest(ctx, artifacts.Stop, func(run artifacts.Run) bool { return !run.AtRest() || suspended(run) })
+}
+
+func (f *Fleet) bringAllToRest(ctx context.Context, verb artifacts.Verb, take func(artifacts.Run) bool) ([]artifacts.Run, error) {
+	runs, err := f.ownRunsWhere(take)
+	if err != nil {
+		return nil, err
+	}
+	faults := f.site.BringToRest(ctx, tops(runs), verb)
+	return f.reload(runs, func(run artifacts.Run) bool { return !take(run) }), errors.Join(faults...)
+}
+
+// tops leaves out the runs whose parent is among them, since a parent takes its children along.
+func tops(runs []artifacts.Run) []artifacts.Run {
+	among := map[string]bool{}
+	for _, run := range runs {
+		among[run.ID] = true
+	}
+	return slices.DeleteFunc(slices.Clone(runs), func(run artifacts.Run) bool { return among[run.Parent] })
+}
+
+// reload returns those of the runs that keep accepts as they are now.
+func (f *Fleet) reload(runs []artifacts.Run, keep func(artifacts.Run) bool) []artifacts.Run {
+	kept := []artifacts.Run{}
+	for _, run := range runs {
+		if status, err := f.site.Store.Load(run.ID); err == nil && keep(status.Run) {
+			kept = append(kept, status.Run)
+		}
+	}
+	return kept
+}
+
+// ResumeAll resumes every run that is parked or lost, in the order of their launches.
+func (f *Fleet) ResumeAll(ctx context.Context, spec ResumeSpec) ([]artifacts.Run, error) {
+	runs, err := f.ownRunsWhere(suspended)
+	if err != nil {
+		return nil, err
+	}
+	resumed := []artifacts.Run{}
+	var faults []error
+	for _, run := range tops(runs) {
+		if now, err := f.Resume(ctx, run.ID, spec); err != nil {
+			faults = append(faults, fmt.Errorf("resume %s: %w", run.ID, err))
+		} else {
+			resumed = append(resumed, now)
+		}
+	}
+	return resumed, errors.Join(faults...)
+}
+
+// ResumeDue resumes the runs whose usage limit is over, and returns them. Their runners do that
+// themselves, unless the machine was restarted meanwhile.
+func (f *Fleet) ResumeDue(ctx context.Context) ([]artifacts.Run, error) {
+	runs, err := f.ownRunsWhere(isDue)
+	faults := []error{err}
+	for _, run := range runs {
+		faults = append(faults, f.resumeIfDue(ctx, run.ID))
+	}
+	return f.reload(runs, func(run artifacts.Run) bool { return !suspended(run) }), errors.Join(faults...)
+}
+
+// dueGrace leaves a run's own runner the time to resume it, with the environment that it has.
+const dueGrace = 3 * time.Second
+
+func isDue(run artifacts.Run) bool {
+	return !run.ResumeAt.IsZero() && time.Since(run.ResumeAt) >= dueGrace
+}
+
+func (f *Fleet) resumeIfDue(ctx context.Context, id string) error {
+	status, err := f.site.Store.Load(id)
+	if err != nil || !isDue(status.Run) {
+		return err
+	}
+	// Unlike the runner, this process may only lack a key, so a failure leaves the run due.
+	if _, err := f.send(ctx, status, artifacts.Command{Verb: artifacts.Resume, IfDue: true}); err != nil {
+		return fmt.Errorf("resume %s after its usage limit: %w", id, err)
+	}
+	return nil
+}

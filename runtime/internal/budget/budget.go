@@ -1,0 +1,143 @@
+// Package budget weighs what runs have used against their limits.
+package budget
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
+)
+
+// nearShare is the share of a limit from which an agent is told to wrap up.
+const nearShare = 0.8
+
+// Kind is what a limit counts. It is also the end of the name of its flag.
+type Kind string
+
+// The kinds of limit.
+const (
+	Cost      Kind = "cost"
+	Tokens    Kind = "tokens"
+	Turns     Kind = "turns"
+	ToolCalls Kind = "tool-calls"
+)
+
+// Gauge is one limit, and how much of it is used.
+type Gauge struct {
+	Kind Kind
+	// Run is the run that the limit belongs to. It is empty for the fleet's daily limit.
+	Run         string
+	Used, Limit float64
+	// Step is about how much the next call will use.
+	Step float64
+}
+
+// Reached reports whether nothing is left. Sums of prices are not exact, so nearly nothing counts too.
+func (g Gauge) Reached() bool { return g.Used >= g.Limit*(1-1e-9) }
+
+// Near reports whether it is time to wrap up.
+func (g Gauge) Near() bool {
+	return g.Used > 0 && (g.Used >= nearShare*g.Limit || g.Used+g.Step >= g.Limit)
+}
+
+// Key tells a limit apart from others, and from the same limit once it is raised.
+func (g Gauge) Key() string { return fmt.Sprintf("%s-%s-%g", cmp.Or(g.Run, "day"), g.Kind, g.Limit) }
+
+// String says how much is used, as in "$0.82 of $1.00".
+func (g Gauge) String() string {
+	if g.Kind == Cost {
+		return dollars(g.Used) + " of " + dollars(g.Limit)
+	}
+	return fmt.Sprintf("%.0f of %.0f %s", g.Used, g.Limit, strings.ReplaceAll(string(g.Kind), "-", " "))
+}
+
+func dollars(amount float64) string {
+	text := strconv.FormatFloat(amount, 'f', 4, 64)
+	return "$" + strings.TrimSuffix(strings.TrimSuffix(text, "0"), "0")
+}
+
+// Error says why a run parks at this limit, and how to go on.
+func (g Gauge) Error() *artifacts.Error {
+	message := fmt.Sprintf("run %s has used %v; to go on with a higher limit: muster resume %[1]s --max-%[3]s N", g.Run, g, g.Kind)
+	if g.Run == "" {
+		message = fmt.Sprintf("the fleet has spent %v today; raise limits.daily_cost or wait until tomorrow, then: muster resume --all", g)
+	}
+	return &artifacts.Error{Code: artifacts.CodeBudget, Message: message}
+}
+
+// Books reads the ledgers on from where it left off. The runs of one runner share it.
+type Books struct {
+	store *artifacts.Store
+
+	mu     sync.Mutex
+	totals map[string]total
+}
+
+type total struct {
+	offset int64
+	cost   float64
+	tokens int64
+}
+
+// NewBooks returns the books of a store.
+func NewBooks(store *artifacts.Store) *Books { return &Books{store: store, totals: map[string]total{}} }
+
+func (b *Books) total(ledger string) (sum total, err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	sum = b.totals[ledger]
+	sum.offset, err = artifacts.ReadLedger(ledger, sum.offset, func(spend artifacts.Spend) bool {
+		sum.tokens += spend.Tokens()
+		if spend.CostUSD != nil {
+			sum.cost += *spend.CostUSD
+		}
+		return true
+	})
+	b.totals[ledger] = sum
+	return sum, err
+}
+
+// Gauges returns every limit that holds for a run: its own, its ancestors' and the day's.
+func (b *Books) Gauges(run artifacts.Status, ancestors []artifacts.Launch, limits config.Limits, now time.Time) ([]Gauge, error) {
+	usual := artifacts.Budget{MaxCost: limits.MaxCost, MaxTokens: limits.MaxTokens, MaxTurns: limits.MaxTurns, MaxToolCalls: limits.MaxToolCalls}
+	own := total{tokens: run.Run.Usage.Tokens()}
+	if cost := run.Run.Usage.CostUSD; cost != nil {
+		own.cost = *cost
+	}
+	calls := float64(max(run.Run.Turns, 1))
+	var gauges []Gauge
+	add := func(kind Kind, id string, used, limit, step float64) {
+		if limit > 0 {
+			gauges = append(gauges, Gauge{Kind: kind, Run: id, Used: used, Limit: limit, Step: step})
+		}
+	}
+
+	for _, launch := range append([]artifacts.Launch{run.Launch}, ancestors...) {
+		budget, used := launch.Budget.Over(usual), own
+		if launch.HasChildren() && (budget.MaxCost > 0 || budget.MaxTokens > 0) {
+			var err error
+			if used, err = b.total(b.store.TreeLedger(launch.ID)); err != nil {
+				return nil, err
+			}
+		}
+		add(Cost, launch.ID, used.cost, budget.MaxCost, own.cost/calls)
+		add(Tokens, launch.ID, float64(used.tokens), float64(budget.MaxTokens), float64(own.tokens)/calls)
+	}
+	if budget := run.Launch.Budget.Over(usual); run.Launch.Driver != artifacts.DriverWorkflow {
+		add(Turns, run.Run.ID, float64(run.Run.Turns), float64(budget.MaxTurns), 1)
+		add(ToolCalls, run.Run.ID, float64(run.Run.ToolCalls), float64(budget.MaxToolCalls), 0)
+	}
+	if limits.DailyCost > 0 {
+		today, err := b.total(b.store.DayLedger(now))
+		if err != nil {
+			return nil, err
+		}
+		add(Cost, "", today.cost, limits.DailyCost, 0)
+	}
+	return gauges, nil
+}

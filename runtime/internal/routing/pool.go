@@ -1,0 +1,141 @@
+package routing
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agent-muster/muster/agents/drivers"
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
+)
+
+var errBlind = errors.New("cannot see images")
+
+// fillPool gives a route its pool. The chosen model must do; a fallback that will not is left out, with a note.
+func (r Router) fillPool(ask Ask, route *Route, chosen artifacts.Candidate, thinking string) error {
+	builtin := route.Driver == drivers.Builtin
+	var passedOver []string
+	add := func(candidate artifacts.Candidate) error {
+		if slices.ContainsFunc(route.Pool, func(other artifacts.Candidate) bool { return other.Model == candidate.Model }) {
+			return nil
+		}
+		if builtin {
+			if err := r.unfit(candidate.Model, ask); err != nil {
+				return err
+			}
+		}
+		candidate.Thinking = cmp.Or(candidate.Thinking, thinking)
+		route.Pool = append(route.Pool, candidate)
+		return nil
+	}
+
+	// models.vision stands in for a model that was not named for this very run.
+	if vision := r.Settings.Models.Vision; builtin && ask.Sees && vision != "" && (namesNone(ask.Model) || r.unfit(chosen.Model, ask) != nil) {
+		candidate, err := r.Resolve(route.Driver, vision, chosen.Model)
+		if err == nil {
+			err = add(candidate)
+		}
+		if err != nil {
+			return fmt.Errorf("models.vision: %w", err)
+		}
+		route.Reason = "models.vision"
+	}
+	if err := add(chosen); errors.Is(err, errBlind) {
+		passedOver = append(passedOver, err.Error())
+	} else if err != nil && len(route.Pool) == 0 {
+		route.Model = chosen.Model
+		return err
+	}
+	for _, name := range r.fallbacks(ask, route.Driver) {
+		candidate, err := r.Resolve(route.Driver, name, chosen.Model)
+		if err == nil {
+			err = add(candidate)
+		}
+		if errors.Is(err, errBlind) {
+			passedOver = append(passedOver, err.Error())
+		} else if err != nil {
+			route.Notes = append(route.Notes, fmt.Sprintf("the fallback %s is left out: %v", name, err))
+		}
+	}
+	if builtin {
+		full := len(route.Pool) + r.Settings.Models.AutoFallback.Max
+		for _, name := range r.tail(chosen.Model) {
+			if len(route.Pool) < full {
+				_ = add(artifacts.Candidate{Model: name}) // Nobody named it, so nobody misses it.
+			}
+		}
+	}
+
+	if len(route.Pool) == 0 {
+		return fmt.Errorf("no model can take the image: %s; set models.vision, or vision: true on a model that can", strings.Join(passedOver, "; "))
+	} else if first := route.Pool[0].Model; first != chosen.Model {
+		if route.Reason != "models.vision" {
+			route.Reason = "the first of the pool that can see"
+		}
+		route.Notes = append(route.Notes, fmt.Sprintf("picked the model %s for the image: %s", first, route.Reason))
+	}
+	return nil
+}
+
+func (r Router) fallbacks(ask Ask, driver string) []string {
+	usual := r.Settings.Drivers[driver].Fallbacks
+	if driver == drivers.Builtin {
+		usual = r.Settings.Models.Fallbacks
+	}
+	return slices.DeleteFunc(slices.Concat(ask.Role.Fallbacks, ask.Agent.FallbackModels, usual, []string{ask.parentModel(driver)}), namesNone)
+}
+
+// tail returns the models that models.auto_fallback draws from, the best first.
+func (r Router) tail(chosen string) []string {
+	auto := r.Settings.Models.AutoFallback
+	if auto.Max == 0 {
+		return nil
+	}
+	near := r.nearProviders()
+	rank := func(name string) int {
+		switch provider := providerOf(name); {
+		case slices.Contains(near, provider):
+			return 2
+		case auto.Order == config.SameProviderFirst && provider == providerOf(chosen):
+			return 0
+		}
+		return 1
+	}
+	names := r.Settings.UsableModels(r.Env)
+	slices.SortStableFunc(names, func(a, b string) int { return rank(a) - rank(b) })
+	return names
+}
+
+// unfit says why a model of the built-in driver cannot serve a run.
+func (r Router) unfit(name string, ask Ask) error {
+	model, err := r.Settings.Model(name)
+	if err == nil {
+		_, err = model.Key(r.Env)
+	}
+	switch {
+	case err != nil:
+		return err
+	case ask.Sees && !model.Sees:
+		return fmt.Errorf("%s %w", name, errBlind)
+	case ask.Priced && model.Price == nil:
+		return ErrNoPrice(name)
+	}
+	return nil
+}
+
+// ErrNoPrice is the refusal of a cost limit on a model whose price is unknown.
+func ErrNoPrice(model string) error {
+	return fmt.Errorf("--max-cost cannot hold on %s, which has no known price; give it a price in config.yaml, or use --max-tokens", model)
+}
+
+// Priced reports whether the cost of a run on this model can be told. A CLI has to report it first.
+func (r Router) Priced(driver, name string) bool {
+	if driver != drivers.Builtin {
+		return driver != drivers.Command
+	}
+	model, err := r.Settings.Model(name)
+	return err == nil && model.Price != nil
+}

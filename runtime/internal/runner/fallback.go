@@ -1,0 +1,174 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime/internal/routing"
+)
+
+const (
+	// maxRetries is how often one call is tried again on one model.
+	maxRetries = 5
+	maxBackoff = 30 * time.Second
+	// longWait is the longest that a run waits for a provider in its slot. Past it, the run moves on or parks.
+	longWait = time.Minute
+)
+
+// attempts is what has been tried for one model call.
+type attempts struct {
+	// turns tells the calls apart: it is how many had succeeded before.
+	turns int
+	// retries counts those on the current model.
+	retries int
+	// givenUp holds the models that have failed the call.
+	givenUp []givenUp
+}
+
+type givenUp struct {
+	model  string
+	failed error
+	// reset is when the model's limit ends, if it said so.
+	reset time.Time
+}
+
+// backoff returns how long to wait before the same model is tried again, or false if it should not be.
+func (a *attempts) backoff(failed *agents.ProviderError, first, longest time.Duration) (time.Duration, bool) {
+	if failed.Failure != agents.Transient && failed.Failure != agents.RateLimited || a.retries == maxRetries || failed.RetryAfter > longest {
+		return 0, false
+	}
+	backoff := min(first<<a.retries, maxBackoff)
+	a.retries++
+	// The jitter keeps a fleet that failed together from retrying together.
+	return max(backoff, failed.RetryAfter) + rand.N(backoff/4+1), true
+}
+
+func (a *attempts) gaveUp(model string) bool {
+	return slices.ContainsFunc(a.givenUp, func(given givenUp) bool { return given.model == model })
+}
+
+// recoverFrom makes a run ready to try a failed call again, on this model or the next of its pool. It
+// returns an error if the run must fail or park.
+func (r *run) recoverFrom(ctx context.Context, tried *attempts, failed *agents.ProviderError) error {
+	status := r.journal.status()
+	launch := status.Launch
+	if r.openModel != candidateOf(launch) {
+		*tried = attempts{} // The supervisor has moved the run meanwhile.
+		return nil
+	} else if status.Run.Turns != tried.turns {
+		*tried = attempts{turns: status.Run.Turns}
+	}
+	if delay, ok := tried.backoff(failed, r.settings.Limits.RetryDelay, longWait); ok {
+		return r.awaitRetry(ctx, delay, notice(artifacts.NoticeRetry, "retry %d of %d in %v: %s", tried.retries, maxRetries, delay.Round(100*time.Millisecond), failed.Message))
+	} else if failed.Failure == agents.Rejected {
+		return failed // The fault is the request's, and no other model would take it either.
+	}
+
+	given := givenUp{model: launch.Model, failed: failed}
+	if tried.retries > 0 {
+		given.failed = fmt.Errorf("%w (after %d retries)", failed, tried.retries)
+	}
+	if failed.RetryAfter > longWait {
+		given.reset = time.Now().Add(failed.RetryAfter)
+	}
+	tried.retries, tried.givenUp = 0, append(tried.givenUp, given)
+	_ = r.router.Failed(launch.Driver, launch.Model, failed) // Other runs then find out for themselves.
+
+	pool, _ := r.router.Order(launch.Driver, launch.Pool)
+	for _, next := range pool {
+		if !tried.gaveUp(next.Model) {
+			return r.fallBack(next, fmt.Sprintf("%s failed: %v", routing.Shown(launch.Driver, launch.Model), given.failed))
+		}
+	}
+	return tried.exhausted(launch.Driver)
+}
+
+func (r *run) awaitRetry(ctx context.Context, delay time.Duration, told artifacts.Event) error {
+	if err := r.journal.record(told); err != nil {
+		return err
+	}
+	waiting, cancel := context.WithTimeout(ctx, delay)
+	defer cancel()
+	// Only a move to another model cuts the wait short: nothing may reach this one before its time.
+	_, _ = r.journal.await(waiting, func(status artifacts.Status) bool { return candidateOf(status.Launch) != r.openModel })
+	return context.Cause(ctx)
+}
+
+// exhausted parks the run until the first model's limit ends, or fails it if none will.
+func (a *attempts) exhausted(driver string) error {
+	var first givenUp
+	var others []string
+	for _, given := range a.givenUp {
+		if !given.reset.IsZero() && (first.reset.IsZero() || given.reset.Before(first.reset)) {
+			first = given
+		}
+		others = append(others, fmt.Sprintf("%s: %v", routing.Shown(driver, given.model), given.failed))
+	}
+	if last := len(a.givenUp) - 1; first.reset.IsZero() && last == 0 {
+		return a.givenUp[last].failed
+	} else if first.reset.IsZero() {
+		return &artifacts.Error{Code: artifacts.CodeProvider, Message: "every model of the pool failed: " + strings.Join(others, "; ")}
+	}
+	return &halt{artifacts.StateChange{To: artifacts.Parked, ResumeAt: first.reset.UTC(), Error: &artifacts.Error{
+		Code:    artifacts.CodeUsageLimit,
+		Message: fmt.Sprintf("usage limit; it resumes by itself at %s (%s)", first.reset.Format("Mon 15:04 MST"), strings.Join(others, "; ")),
+	}}}
+}
+
+func (r *run) fallBack(next artifacts.Candidate, reason string) error {
+	return r.journal.record(artifacts.Event{Model: &artifacts.ModelChange{Model: next.Model, Thinking: next.Thinking, Reason: reason, Fallback: true}})
+}
+
+// pickModel starts a run on the best of its pool, which after a fallback may be its first choice again.
+func (r *run) pickModel() error {
+	status := r.journal.status()
+	pool, reason := r.router.Order(status.Launch.Driver, status.Launch.Pool)
+	if status.Moved || len(pool) == 0 || pool[0].Model == status.Launch.Model {
+		return nil
+	} else if reason == "" {
+		reason = "back to the model that was chosen"
+	}
+	return r.fallBack(pool[0], reason)
+}
+
+func candidateOf(launch artifacts.Launch) artifacts.Candidate {
+	return artifacts.Candidate{Model: launch.Model, Thinking: launch.Thinking}
+}
+
+// sleepUntilDue resumes a run that has parked itself, when its time comes. It holds neither the lock
+// nor a slot meanwhile, and gives up as soon as someone else has acted on the run. It goes by the wall
+// clock, which also runs while the machine sleeps.
+func (s Site) sleepUntilDue(ctx context.Context, id string) {
+	for {
+		status, err := s.Store.Load(id)
+		if err != nil || status.Run.ResumeAt.IsZero() {
+			return
+		}
+		left := time.Until(status.Run.ResumeAt)
+		if left <= 0 {
+			s.resumeIfDue(ctx, status)
+			return
+		}
+		select {
+		case <-time.After(min(left, time.Second)):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// resumeIfDue resumes a run whose time to go on by itself has come. If that cannot be done, the run
+// is parked for good with the reason, so that nobody waits for it.
+func (s Site) resumeIfDue(ctx context.Context, status artifacts.Status) {
+	_, err := s.Send(ctx, status, artifacts.Command{Verb: artifacts.Resume, IfDue: true})
+	if now, _ := s.Store.Load(status.Run.ID); err != nil && ctx.Err() == nil && now.Run.ResumeAt.Equal(status.Run.ResumeAt) {
+		why := &artifacts.Error{Code: artifacts.CodeUsageLimit, Message: "its usage limit is over, but it could not resume: " + err.Error()}
+		_, _ = s.Send(ctx, now, artifacts.Command{Verb: artifacts.Park, Why: why}) // A dashboard tries again.
+	}
+}

@@ -1,0 +1,112 @@
+package runner
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"os"
+	"os/exec"
+	"syscall"
+	"time"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/artifacts/plain"
+	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime/internal/keeper"
+)
+
+// hookTimeout is how long notify.command may take.
+const hookTimeout = 30 * time.Second
+
+// notification is what notify.command reads.
+type notification struct {
+	// Event is "request", or the state that the run came to.
+	Event string `json:"event"`
+	// Message is one line for a person.
+	Message string             `json:"message"`
+	Run     artifacts.Run      `json:"run"`
+	Request *artifacts.Request `json:"request,omitempty"`
+}
+
+// announce gives notify.command those of the events just appended that a person would want to hear
+// of. Only the owner calls it, so each is announced once, however many are watching.
+func (s Site) announce(status artifacts.Status, events []artifacts.Event) {
+	for _, event := range events {
+		note := notification{Run: status.Run, Request: event.Request}
+		switch change := event.State; {
+		case event.Request != nil:
+			note.Event, note.Message = "request", "asks: "+event.Request.Message
+		case change != nil && change.Error != nil:
+			note.Event, note.Message = string(change.To), string(change.To)+": "+change.Error.Message
+		case change != nil && change.To == artifacts.Done && status.Run.Parent == "":
+			note.Event, note.Message = string(change.To), "done"
+		default:
+			continue
+		}
+		note.Message = plain.Line(status.Run.Label() + " " + note.Message)
+		s.notify(status.Launch.Cwd, note)
+	}
+}
+
+// notify hands a notification to a process of its own, so that a slow hook holds nobody up. A hook that
+// cannot be started has nobody to be reported to; muster doctor checks it.
+func (s Site) notify(dir string, note notification) {
+	settings, err := config.Load(s.Paths, dir)
+	if err != nil || settings.Notify.Command == "" {
+		return
+	}
+	run := &note.Run
+	run.Task, run.Output, run.Activity = plain.Text(run.Task), plain.Text(run.Output), plain.Line(run.Activity)
+	data, err := json.Marshal(note)
+	if err != nil {
+		return
+	}
+	command := keeper.Self(notifierName, settings.Notify.Command)
+	command.Env = append([]string{}, s.Env.Without(settings.KeyVars()...)...)
+	stdin, err := command.StdinPipe()
+	if err != nil || command.Start() != nil {
+		return
+	}
+	_, _ = io.WriteString(stdin, maskJSON(data)+"\n")
+	stdin.Close()
+	go command.Wait() //nolint:errcheck // It only reaps.
+}
+
+// maskJSON masks the credentials in each string of a JSON text, and leaves its structure alone.
+func maskJSON(data []byte) string {
+	var masked bytes.Buffer
+	for {
+		start := bytes.IndexByte(data, '"')
+		if start < 0 {
+			return masked.String() + string(data)
+		}
+		end := start + 1
+		for ; data[end] != '"'; end++ {
+			if data[end] == '\\' {
+				end++
+			}
+		}
+		var text string
+		_ = json.Unmarshal(data[start:end+1], &text) // json.Marshal wrote it.
+		quoted, _ := json.Marshal(plain.Mask(text))  // A string always encodes.
+		masked.Write(data[:start])
+		masked.Write(quoted)
+		data = data[end+1:]
+	}
+}
+
+// runHook is the life of a notifier.
+func runHook(hook string) error {
+	input, err := io.ReadAll(os.Stdin)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), hookTimeout)
+	defer cancel()
+	command := exec.CommandContext(ctx, "/bin/sh", "-c", hook)
+	command.Stdin, command.WaitDelay = bytes.NewReader(input), time.Second
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
+	return command.Run()
+}
