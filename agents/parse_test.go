@@ -143,6 +143,17 @@ func TestDelegationMustBeAskedFor(t *testing.T) {
 	}
 }
 
+func TestACLIsOwnToolFollowsTheFile(t *testing.T) {
+	for fields, want := range map[string]bool{
+		"": true, "tools: Read, WebFetch": true, "tools: WebFetch(*)": true,
+		"tools: Read": false, "tools: WebFetch(domain:a.test)": false, "disallowedTools: WebFetch": false,
+	} {
+		if got := HasTool(fromFields(t, fields).Role(), "webfetch"); got != want {
+			t.Errorf("%q: got %v", fields, got)
+		}
+	}
+}
+
 func TestAToolWithPatternsIsNarrowedToThem(t *testing.T) {
 	agent := fromFields(t, "tools: Bash(git diff:*), Bash(go test *, ls)\ndisallowedTools: Bash(git diff --ext-diff*)")
 	wantText(t, agent.Permissions, "[[{bash * deny} {bash git diff* allow} {bash go test * allow} {bash ls allow}] [{bash git diff --ext-diff* deny}]]")

@@ -24,12 +24,21 @@ func DefaultTools() []string {
 	return []string{ToolRead, ToolGrep, ToolFind, ToolLs, ToolBash, ToolEdit, ToolWrite, ToolContactSupervisor}
 }
 
-// HasTool reports whether an agent in this role may call the tool.
+// HasTool reports whether an agent in this role may call the tool. A CLI's own tool, such as
+// webfetch, goes by the name that config.ToolName gives it.
 func HasTool(role artifacts.Role, tool string) bool {
-	if tool == ToolSubagent && role.Tools == nil {
-		return role.Nested
+	// An entry that is narrowed to some calls does not stand for the whole tool.
+	names := func(written string) bool {
+		entry, _ := parseToolEntry(written) // It was checked when its file was read.
+		return lists([]toolEntry{entry}, tool)
 	}
-	return role.Tools == nil || slices.Contains(role.Tools, tool)
+	switch {
+	case slices.ContainsFunc(role.ExcludedTools, names) && !isOurs(tool):
+		return false
+	case role.Tools == nil:
+		return tool != ToolSubagent || role.Nested
+	}
+	return slices.Contains(role.Tools, tool) || !isOurs(tool) && slices.ContainsFunc(role.OtherTools, names)
 }
 
 // CanWrite reports whether an agent in this role can change files. A shell can.
