@@ -4,7 +4,9 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -31,15 +33,25 @@ type reply struct {
 	Message   string `json:"message"`
 }
 
-// posted is the path of a file that muster has written for a run to take.
-type posted string
+// posted is a file that muster has written for a run to take.
+type posted struct {
+	path string
+	info fs.FileInfo
+}
 
-// withdraw takes the file back, and reports whether it was still there.
-func (p posted) withdraw() bool { return p != "" && os.Remove(string(p)) == nil }
+// withdraw takes the file back, and reports whether it was still there. A file that a pi has put in
+// its place is left alone.
+func (p *posted) withdraw() bool {
+	if p == nil {
+		return false
+	}
+	now, err := os.Lstat(p.path)
+	return err == nil && os.SameFile(p.info, now) && now.ModTime().Equal(p.info.ModTime()) && os.Remove(p.path) == nil
+}
 
-// postOrder writes the control file for a steer, a park or a stop. It writes nothing, and returns "",
+// postOrder writes the control file for a steer, a park or a stop. It writes nothing, and returns nil,
 // if the run has closed its inbox because it is ending.
-func postOrder(e entry, command artifacts.Command) (posted, error) {
+func postOrder(e entry, command artifacts.Command) (*posted, error) {
 	o := order{TS: time.Now().UnixMilli(), Source: artifacts.SourceMuster}
 	unique := fmt.Sprintf("%013d-%s.json", o.TS, base64.RawURLEncoding.EncodeToString([]byte(command.ID)))
 	name, closed := "", "stop-inbox-closed.json"
@@ -60,19 +72,19 @@ func postOrder(e entry, command artifacts.Command) (posted, error) {
 		o.TargetIndex = &e.index
 	}
 	if closed = filepath.Join(e.folder.dir, "control", closed); exists(closed) {
-		return "", nil
+		return nil, nil
 	}
 	file, err := post(e.folder.dir, filepath.Join("control", name), o)
-	if command.Verb == artifacts.Park && os.IsExist(err) {
-		return "", nil // Someone else has asked the same.
+	if command.Verb == artifacts.Park && errors.Is(err, fs.ErrExist) {
+		return nil, nil // Someone else has asked the same.
 	} else if err == nil && exists(closed) && file.withdraw() {
-		return "", nil
+		return nil, nil
 	}
 	return file, err
 }
 
 // postReply answers a request. If it has a reply already, that one stays and the error is fs.ErrExist.
-func postReply(a ask, text string) (posted, error) {
+func postReply(a ask, text string) (*posted, error) {
 	name := a.ID + ".json"
 	file, err := post(a.channel, filepath.Join(repliesDir, name), reply{
 		Type: "subagent.supervisor.reply", RequestID: a.ID, CreatedAt: time.Now().UnixMilli(), Message: text,
@@ -85,27 +97,31 @@ func postReply(a ask, text string) (posted, error) {
 }
 
 // post makes a file appear whole under dir, and never replaces one. No link leads it out of dir.
-func post(dir, name string, content any) (posted, error) {
+func post(dir, name string, content any) (*posted, error) {
 	data, err := json.Marshal(content)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	root, err := os.OpenRoot(dir)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	defer root.Close()
 	if err := root.MkdirAll(filepath.Dir(name), 0o700); err != nil {
-		return "", err
+		return nil, err
 	}
 	// They read only names that end in .json.
 	draft := filepath.Join(filepath.Dir(name), ".muster-"+rand.Text()+".tmp")
 	defer root.Remove(draft) //nolint:errcheck // A draft that stays behind is never read.
 	if err := root.WriteFile(draft, data, 0o600); err != nil {
-		return "", err
+		return nil, err
+	}
+	info, err := root.Lstat(draft)
+	if err != nil {
+		return nil, err
 	}
 	if err := root.Link(draft, name); err != nil {
-		return "", err
+		return nil, err
 	}
-	return posted(filepath.Join(dir, name)), nil
+	return &posted{filepath.Join(dir, name), info}, nil
 }

@@ -87,14 +87,14 @@ func (s *Source) steer(ctx context.Context, id string, command artifacts.Command
 	if err := s.awaitFolder(ctx, id); err != nil {
 		return receipt, err
 	}
-	var file posted
+	var file *posted
 	err = s.with(id, func(v view) (err error) {
 		if err := cmp.Or(Refusal(v.Run, artifacts.Steer), modeRefusal(v.Run, command.Mode)); err != nil {
 			return err
 		}
 		if file, err = postOrder(v.entry, command); err != nil {
 			return fmt.Errorf("steer run %s: %w", id, err)
-		} else if file == "" {
+		} else if file == nil {
 			return fmt.Errorf("run %s is ending, and takes no more steers; %s", id, howToResume(v.Run))
 		}
 		return nil
@@ -139,7 +139,7 @@ func receiptOf(run artifacts.Run, id string) (artifacts.Receipt, bool) {
 }
 
 // unanswered takes back a command that is no longer waited for, and says what became of it.
-func unanswered(id string, verb artifacts.Verb, file posted, cause error) error {
+func unanswered(id string, verb artifacts.Verb, file *posted, cause error) error {
 	if file.withdraw() {
 		return fmt.Errorf("run %s has not taken the %s, so it was withdrawn: %w", id, verb, cause)
 	}
@@ -150,7 +150,7 @@ func (s *Source) bringToRest(ctx context.Context, id string, command artifacts.C
 	if err := s.awaitFolder(ctx, id); err != nil {
 		return artifacts.Receipt{}, err
 	}
-	var file posted
+	var file *posted
 	var run artifacts.Run
 	achieved := func() bool {
 		return command.Verb == artifacts.Stop && run.State.Ended() || command.Verb == artifacts.Park && run.State == artifacts.Parked
@@ -176,14 +176,14 @@ func (s *Source) bringToRest(ctx context.Context, id string, command artifacts.C
 	if untaken := file.withdraw(); !achieved() {
 		err = Refusal(run, command.Verb)
 		receipt.State, receipt.Reason = artifacts.ReceiptFailed, err.Error()
-	} else if untaken || file == "" {
+	} else if untaken || file == nil {
 		receipt.Reason = "it was " + string(run.State) + " already"
 	}
 	return receipt, err
 }
 
 func (s *Source) reply(ctx context.Context, id string, command artifacts.Command) (artifacts.Receipt, error) {
-	var file posted
+	var file *posted
 	request := command.Request
 	err := s.with(id, func(v view) (err error) {
 		if request == "" && len(v.Requests) == 1 {
