@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/agent-muster/muster/runtime"
 )
@@ -11,7 +12,7 @@ func agentsCommand() command {
 	return command{
 		name:     "agents",
 		summary:  "List the agents that can be launched here",
-		about:    "Agent files that were skipped are named on standard error, with the reason.",
+		about:    "Standard error tells which agent files were skipped, and why an agent is unavailable.",
 		examples: []string{"muster agents", "muster agents --json"},
 		setup: func(flags *flagSet) action {
 			asJSON := flags.json()
@@ -29,15 +30,19 @@ func agentsCommand() command {
 					return a.printJSON(orEmpty(agents))
 				}
 				rows := [][]string{{"NAME", "SOURCE", "DRIVER", "MODEL", "DESCRIPTION"}}
+				var problems []string
 				for _, agent := range agents {
-					driver, about := cmp.Or(agent.Driver, "-"), agent.Description
+					driver := cmp.Or(agent.Driver, "-")
 					if !agent.Available {
 						driver += " (unavailable)"
-						about = cmp.Or(agent.Problem, about)
 					}
-					rows = append(rows, []string{agent.Name, agent.Source, driver, cmp.Or(agent.Model, "-"), about})
+					if agent.Problem != "" && !slices.Contains(problems, agent.Problem) {
+						problems = append(problems, agent.Problem)
+					}
+					rows = append(rows, []string{agent.Name, agent.Source, driver, cmp.Or(agent.Model, "-"), agent.Description})
 				}
 				a.printf("%s", table(rows, a.width()))
+				a.warn(problems)
 				return nil
 			})
 		},

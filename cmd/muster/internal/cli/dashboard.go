@@ -41,7 +41,12 @@ func openDashboard(ctx context.Context, a *app, operands []string, asJSON bool) 
 	var options tui.Options
 	if len(operands) > 0 {
 		run, err := fleet.Get(operands[0])
-		if err != nil {
+		if errors.Is(err, artifacts.ErrNoRun) {
+			if _, ok := findCommand(operands[0]); ok {
+				return usagef("the command goes before its flags: muster %s ...", operands[0])
+			}
+			return fmt.Errorf("%w\nnor is it a command; muster --help lists those", err)
+		} else if err != nil {
 			return err
 		}
 		options.Run = run.ID
@@ -65,6 +70,11 @@ func mistypedCommand(a *app, words []string) error {
 		if _, err := fleet.Get(words[0]); !errors.Is(err, artifacts.ErrNoRun) {
 			return nil
 		}
+	}
+	// These are too far from our names to be found by spelling.
+	habits := map[string]string{"ls": "list", "ps": "list", "kill": "stop", "pause": "park", "version": "--version"}
+	if ours, ok := habits[words[0]]; ok {
+		return usagef("unknown command %q; did you mean %q?", words[0], ours)
 	}
 	if hint := suggest.Hint(words[0], commandNames()); hint != "" || len(words) > 1 && words[1] != "--json" {
 		return usagef("unknown command %q%s", words[0], hint)
