@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/artifacts"
@@ -121,6 +122,16 @@ func (s *Session) Cutting() bool { return s.turn.cutting }
 
 // Progress tells of a sign of life that gives no event.
 func (s *Session) Progress() { s.host.Progress() }
+
+// Quiet tells whether the CLI is at work that gives no events, such as a compaction. That counts as
+// progress for a bounded time, or the watchdog would cut it again at each try.
+func (s *Session) Quiet(quiet bool) {
+	s.host.Progress()
+	s.turn.pulse = nil
+	if quiet {
+		s.turn.pulse, s.turn.quietSince = time.Tick(quietPulse), time.Now()
+	}
+}
 
 // HasTool reports whether the run's agent may call a tool.
 func (s *Session) HasTool(tool string) bool { return agents.HasTool(s.Spec.Launch.Agent, tool) }

@@ -19,6 +19,8 @@ const (
 	greetTimeout = 2 * time.Minute
 	// settleTimeout is how long an interrupted CLI has to come to rest before it is ended.
 	settleTimeout = 3 * time.Second
+	quietPulse    = 250 * time.Millisecond
+	maxQuiet      = 10 * time.Minute
 )
 
 var (
@@ -62,6 +64,9 @@ type turn struct {
 	cutting, finished bool
 	answer            string
 	err               error
+	// pulse ticks while the CLI is at quiet work.
+	pulse      <-chan time.Time
+	quietSince time.Time
 }
 
 // Open starts a CLI on the run's conversation.
@@ -106,6 +111,13 @@ func (s *Session) attempt(ctx context.Context) (string, error) {
 	}
 	s.newTurn(ctx)
 	defer s.turn.close()
+	if s.process != nil && s.active {
+		select {
+		case <-s.process.Done():
+			s.disconnect() // it went between two turns, so nothing is lost
+		default:
+		}
+	}
 	if s.process == nil {
 		if err := s.connect(ctx); err != nil {
 			return "", err
@@ -145,6 +157,10 @@ func (s *Session) follow(ctx context.Context) {
 			s.protocol.Steer()
 		case deliver := <-s.turn.replies:
 			deliver()
+		case <-s.turn.pulse:
+			if time.Since(s.turn.quietSince) < maxQuiet {
+				s.host.Progress()
+			}
 		case <-done:
 			s.Abandon(ctx.Err())
 		case <-giveUp:

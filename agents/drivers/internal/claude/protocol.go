@@ -176,10 +176,13 @@ func (p *protocol) system(event event) {
 			p.join(uuid)
 		}
 		p.meter.flush()
+		p.Quiet(false)
 		p.answer, p.failure, p.called = "", "", false
 		p.Requested(p.handle(p.position))
 	case event.Subtype == "status" && event.Status == "compacting":
-		p.Progress()
+		p.Quiet(true)
+	case event.Subtype == "model_fallback":
+		p.Notice(artifacts.NoticeWarning, event.Content)
 	case event.Subtype == "compact_boundary":
 		p.position = ""
 		p.Compacted("")
@@ -209,6 +212,9 @@ func (p *protocol) assistant(event event) {
 	if event.Error != "" || model == "<synthetic>" {
 		p.failure = event.Error
 		return
+	}
+	if p.Cutting() {
+		return // it is the part of a reply that came before the interrupt
 	}
 	for _, block := range event.Message.Content {
 		switch block.Type {

@@ -48,6 +48,7 @@ type event struct {
 
 	Command       string `json:"command_uuid"`
 	State, Status string
+	Content       string
 	UserMessages  []string `json:"user_message_uuids"`
 
 	Event         streamEvent

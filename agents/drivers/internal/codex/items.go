@@ -16,7 +16,7 @@ import (
 func (p *protocol) startItem(item item) {
 	calls := toolCalls(item)
 	if len(calls) == 0 {
-		p.Progress()
+		p.Quiet(item.Type == "reasoning" || item.Type == "contextCompaction")
 		return
 	}
 	p.called(calls[0])
@@ -25,9 +25,12 @@ func (p *protocol) startItem(item item) {
 	}
 	for _, call := range calls {
 		// A patch, and a command that has no process yet, may first need an approval.
-		if item.Type == "fileChange" || item.Type == "commandExecution" && item.ProcessID == "" {
+		switch {
+		case item.Type == "fileChange":
 			p.Announce(call)
-		} else {
+		case item.Type == "commandExecution" && item.ProcessID == "":
+			p.StartUnlessAsked(call)
+		default:
 			p.StartCall(call)
 		}
 	}
@@ -52,6 +55,7 @@ func (p *protocol) endItem(item item) {
 			p.Requested(p.handle())
 		}
 	case "reasoning":
+		p.Quiet(false)
 		p.Say(p.model, artifacts.Part{Text: strings.Join(item.Summary, "\n\n"), Thinking: true})
 	case "agentMessage":
 		p.Say(p.model, artifacts.Part{Text: item.Text})
@@ -61,6 +65,7 @@ func (p *protocol) endItem(item item) {
 			p.answer, p.spoke = item.Text, true
 		}
 	case "contextCompaction":
+		p.Quiet(false)
 		p.Compacted("")
 	case "commandExecution":
 		p.EndCall(artifacts.ToolResult{Call: item.ID, Output: item.AggregatedOutput, Failed: failed, Note: child.ExitNote(item.ExitCode)})
@@ -127,11 +132,17 @@ func encode(args map[string]string) string {
 
 // commandCall takes the model's command out of the shell that Codex puts around it, so that rules match it.
 func commandCall(id, line string) artifacts.ToolCall {
-	if words := splitWords(line); len(words) == 3 && (words[1] == "-lc" || words[1] == "-c") &&
-		slices.Contains([]string{"bash", "zsh", "sh"}, path.Base(words[0])) {
+	if words := splitWords(line); len(words) == 3 && isSystemShell(words[0]) && (words[1] == "-lc" || words[1] == "-c") {
 		line = words[2]
 	}
 	return artifacts.ToolCall{ID: id, Name: agents.ToolBash, Subject: line, Args: encode(map[string]string{"command": line})}
+}
+
+// isSystemShell looks at the folder too, since the model can name any program as its shell.
+func isSystemShell(program string) bool {
+	dir, name := path.Split(program)
+	return slices.Contains([]string{"bash", "zsh", "sh"}, name) &&
+		slices.Contains([]string{"/bin/", "/usr/bin/", "/usr/local/bin/", "/opt/homebrew/bin/", "/run/current-system/sw/bin/"}, dir)
 }
 
 // splitWords undoes the quoting with which Codex joins a list of arguments. An open quote gives nil.

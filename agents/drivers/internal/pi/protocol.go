@@ -138,11 +138,14 @@ func (p *protocol) Receive(line []byte) {
 		p.endMessage(child.Decode[message](event.Message))
 	case "tool_execution_start":
 		p.Announce(toolCall(event.ToolCallID, event.ToolName, event.Args))
-	case "tool_execution_update", "compaction_start":
+	case "tool_execution_update":
 		p.Progress()
 	case "tool_execution_end":
 		p.endTool(event)
+	case "compaction_start":
+		p.Quiet(true)
 	case "compaction_end":
+		p.Quiet(false)
 		if event.Result.Summary != "" {
 			p.Compacted(event.Result.Summary)
 		}
@@ -243,6 +246,13 @@ func toolCall(id, name string, args json.RawMessage) artifacts.ToolCall {
 		return child.ContactCall(id, args)
 	}
 	fields := child.Decode[struct{ Command, Pattern, Path string }](args)
+	// pi drops an @ before a path, so the rules must not see it either.
+	if path, marked := strings.CutPrefix(fields.Path, "@"); marked {
+		all := child.Decode[map[string]json.RawMessage](args)
+		all["path"], _ = json.Marshal(path) // neither a string nor what was just decoded can fail
+		args, _ = json.Marshal(all)
+		fields.Path = path
+	}
 	call := artifacts.ToolCall{ID: id, Name: name, Args: string(args)}
 	// Rules match the subject, so it comes from the one argument that the tool acts on.
 	switch name {
@@ -253,7 +263,7 @@ func toolCall(id, name string, args json.RawMessage) artifacts.ToolCall {
 	case agents.ToolLs:
 		call.Subject = cmp.Or(fields.Path, ".")
 	default:
-		call.Subject = strings.TrimPrefix(fields.Path, "@") // as pi does
+		call.Subject = fields.Path
 	}
 	return call
 }
