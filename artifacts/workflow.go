@@ -1,10 +1,96 @@
 package artifacts
 
+import "encoding/json"
+
 // DriverWorkflow is the driver of a run that is a workflow, and the name of its agent.
 const DriverWorkflow = "workflow"
 
-// Workflow is what the launch of a workflow decided.
-type Workflow struct{}
+// Workflow is what the launch of a workflow decided. It holds a copy of the script, so a resume does
+// not depend on files that may have changed.
+type Workflow struct {
+	Name string `json:"name"`
+	// File is where errors say that the script is from.
+	File   string          `json:"file"`
+	Script string          `json:"script"`
+	Goal   string          `json:"goal,omitempty"`
+	Args   json.RawMessage `json:"args,omitempty"`
+	// Own marks a script of muster's own, which may call more than the script API.
+	Own bool `json:"own,omitempty"`
+	// Roles are those of the workflow's team. A child may name one as its agent.
+	Roles []TeamRole `json:"roles,omitempty"`
+	// ApprovePlan has the supervisor approve before the first writer starts.
+	ApprovePlan bool `json:"approve_plan,omitempty"`
+	// Scheduled sends the work of its lanes to branches, and not to the checkout.
+	Scheduled bool          `json:"scheduled,omitempty"`
+	Children  ChildDefaults `json:"children,omitzero"`
+}
 
-// Progress is how far a workflow is. Each one replaces the last.
-type Progress struct{}
+// ChildDefaults are the flags of a workflow's launch that hold for the children which do not say otherwise.
+type ChildDefaults struct {
+	Driver       string          `json:"driver,omitempty"`
+	Model        string          `json:"model,omitempty"`
+	Worktree     *bool           `json:"worktree,omitempty"`
+	Base         string          `json:"base,omitempty"`
+	Gates        []string        `json:"gates,omitempty"`
+	Schema       json.RawMessage `json:"schema,omitempty"`
+	MaxTurns     int             `json:"max_turns,omitempty"`
+	MaxToolCalls int             `json:"max_tool_calls,omitempty"`
+}
+
+// TeamRole is a role of a team: an agent, with what the team changes about it.
+type TeamRole struct {
+	Name      string   `json:"name"`
+	Agent     string   `json:"agent"`
+	Model     string   `json:"model,omitempty"`
+	Thinking  string   `json:"thinking,omitempty"`
+	Fallbacks []string `json:"fallbacks,omitempty"`
+	// Skills, unless nil, replace the agent's.
+	Skills []string `json:"skills"`
+	// Concurrency, unless 0, is how many of the role's steps work at once.
+	Concurrency int `json:"concurrency,omitempty"`
+}
+
+// Progress is how far a workflow is. Each one replaces the last, and its size is bounded.
+type Progress struct {
+	// Name is the workflow's.
+	Name string `json:"name,omitempty"`
+	// Total counts the children that the script has launched or announced so far. Done counts those that
+	// have ended or were skipped, and Failed those of them that ended badly.
+	Total  int `json:"total"`
+	Done   int `json:"done"`
+	Failed int `json:"failed,omitempty"`
+	// Lanes are in the script's order. MoreLanes counts those that were left out to bound the size.
+	Lanes     []Lane `json:"lanes,omitempty"`
+	MoreLanes int    `json:"more_lanes,omitempty"`
+}
+
+// Lane is stages of a workflow that follow one another.
+type Lane struct {
+	Key    string  `json:"key"`
+	Stages []Stage `json:"stages"`
+	// MoreStages counts those that were left out to bound the size.
+	MoreStages int `json:"more_stages,omitempty"`
+}
+
+// Stage is one step of a lane.
+type Stage struct {
+	// Label is the stage's label, or its key within the lane.
+	Label string     `json:"label"`
+	State StageState `json:"state"`
+	// Run is the id of the stage's child, once it has one.
+	Run string `json:"run,omitempty"`
+}
+
+// StageState is where a stage stands for the script.
+type StageState string
+
+// The states of a stage.
+const (
+	StageWaiting StageState = "waiting"
+	// StageLaunched has a child, whose own state says whether it is queued, running or at rest.
+	StageLaunched StageState = "launched"
+	StageDone     StageState = "done"
+	StageFailed   StageState = "failed"
+	// StageSkipped will not be launched, because of a failure before it.
+	StageSkipped StageState = "skipped"
+)
