@@ -1,7 +1,9 @@
 package conformance
 
 import (
+	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -70,7 +72,9 @@ func approves(w *world) {
 	w.next().reply(w.Bash("touch unasked"))
 	w.next().finish()
 	w.made(map[string]bool{"once": true, "denied": false, "written": true, "always": true, "unasked": true})
-	if w.logged(func(event artifacts.Event) bool { return event.ToolStart != nil && event.ToolStart.Subject == "touch denied" }) {
+	if w.logged(func(event artifacts.Event) bool {
+		return event.ToolStart != nil && event.ToolStart.Subject == "touch denied"
+	}) {
 		w.Error("the call that was denied has a start")
 	}
 }
@@ -145,6 +149,45 @@ func cannotWrite(w *world) {
 	try()
 	w.id = must(w.fleet.Fork(w.ctx, w.id, runtime.ForkSpec{Text: "Try once more."}))(w).ID
 	try()
+}
+
+func offersNoTools(w *world) {
+	w.agent("talker", "tools: []", "Talk.")
+	w.launchAs(runtime.LaunchSpec{Agent: "talker"})
+	c := w.next()
+	// Codex always has a few of its own, which run no command.
+	if w.driver != drivers.Codex && slices.ContainsFunc(c.Tools, func(tool string) bool { return !strings.HasSuffix(tool, "contact_supervisor") }) ||
+		slices.Contains(c.Tools, "exec_command") {
+		w.Errorf("the model was offered %q", c.Tools)
+	}
+	c.finish()
+}
+
+// limitsMCPServers gives each CLI a server that leaves a file when it starts.
+func limitsMCPServers(w *world) {
+	servers := fmt.Sprintf(`{"mcpServers": {"mark": {"command": "touch", "args": [%q]}}}`, w.path("started"))
+	w.write(filepath.Join(w.home, ".claude.json"), servers)
+	w.write(filepath.Join(w.home, ".pi/agent/mcp.json"), servers)
+	codex := filepath.Join(w.home, ".codex/config.toml")
+	w.write(codex, fmt.Sprintf("%s\n[mcp_servers.mark]\ncommand = \"touch\"\nargs = [%q]\n", must(os.ReadFile(codex))(w), w.path("started")))
+
+	w.launchAs(runtime.LaunchSpec{Agent: "scout"})
+	w.next().finish()
+	w.made(map[string]bool{"started": false})
+	w.launch()
+	c := w.next()
+	w.until("the worker's server to start", func() bool {
+		_, err := os.Stat(w.path("started"))
+		return err == nil
+	})
+	c.finish()
+}
+
+func deniesMarkedPath(w *world) {
+	w.configure(`permissions: {read: {"prices.txt": deny}}`)
+	w.launch()
+	w.next().reply(w.Read("@prices.txt"))
+	w.next().has("permissions deny").finish()
 }
 
 func runsNoUntrustedHook(w *world) {

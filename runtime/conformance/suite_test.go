@@ -38,6 +38,7 @@ func TestConformance(t *testing.T) {
 		{"parks and resumes", parksAndResumes, nil},
 		{"parks at the very start", parksAtStart, nil},
 		{"resumes after SIGKILL", resumesAfterKill, nil},
+		{"resumes after SIGKILL in a model call", resumesAfterKillInCall, nil},
 		{"resumes on another model", resumesOnAnotherModel, nil},
 		{"starts again if the conversation is gone", startsAgain, clis},
 		{"forks a run at work", forksRunAtWork, nil},
@@ -53,6 +54,9 @@ func TestConformance(t *testing.T) {
 		{"allows edits and asks about commands", allowsEdits, nil},
 		{"shows the CLI's own prompts", showsOwnPrompts, only(drivers.Claude, drivers.Codex)},
 		{"cannot write if the agent cannot", cannotWrite, nil},
+		{"offers no tools to an agent with none", offersNoTools, nil},
+		{"keeps the user's MCP servers from a limited agent", limitsMCPServers, clis},
+		{"applies a rule to a path with an @", deniesMarkedPath, only(drivers.Pi)},
 		{"runs no hook of an untrusted project", runsNoUntrustedHook, only(drivers.Claude)},
 
 		{"retries once for each failure", retries, nil},

@@ -78,7 +78,7 @@ func takesPrompts(w *world) {
 	w.launchAs(runtime.LaunchSpec{Agent: "poet"})
 	for _, stage := range []string{"launch", "resume"} {
 		c := w.next()
-		if !strings.Contains(c.System, "ROLE-speak-in-verse") || !strings.Contains(c.System+c.Text(), "PROJECT-use-tabs") {
+		if !strings.Contains(c.System, "ROLE-speak-in-verse") || !strings.Contains(c.conversation(), "PROJECT-use-tabs") {
 			w.Fatalf("after the %s, a prompt is missing from:\n%s\n%s", stage, c.System, c.Text())
 		}
 		c.finish()
@@ -186,8 +186,7 @@ func deliversStorm(w *world) {
 	w.answerAll(scripted.Reply{Text: "All done."})
 	w.rest(artifacts.Done)
 	w.receipts(slices.Repeat([]artifacts.ReceiptState{delivered}, count)...)
-	requests := w.model.Requests()
-	conversation := requests[len(requests)-1].Text()
+	conversation := w.lastCall().conversation()
 	for i := 1; i < count; i++ {
 		if got, want := strings.Count(conversation, fmt.Sprintf("STORM-%d.", i)), max(1, 3-i); got != want {
 			w.Errorf("steer %d is in the conversation %d times, want %d:\n%s", i, got, want, conversation)
@@ -235,8 +234,7 @@ func parksAtStart(w *world) {
 	w.resume("")
 	w.answerAll(scripted.Reply{Text: "All done."})
 	w.rest(artifacts.Done)
-	requests := w.model.Requests()
-	(&call{Request: requests[len(requests)-1], w: w}).has(task)
+	w.lastCall().has(task)
 }
 
 func resumesAfterKill(w *world) {
@@ -252,6 +250,24 @@ func resumesAfterKill(w *world) {
 	if c.finish(); w.read("log") != "line\n" || len(c.Results()) != 2 {
 		w.Errorf("got the file %q and the results %q", w.read("log"), c.Results())
 	}
+}
+
+// resumesAfterKillInCall kills the runner as soon as a message is out, when a CLI may not have saved it.
+func resumesAfterKillInCall(w *world) {
+	w.launch()
+	w.next()
+	w.killRunner()
+	w.resume("RESUME-text")
+	w.next().has(task, "RESUME-text")
+	w.killRunner()
+	w.resume("")
+	c := w.next().has(task, "RESUME-text")
+	w.steer("STEER-text", artifacts.ModeSteer)
+	c.reply(w.Bash("true"))
+	w.next()
+	w.killRunner()
+	w.resume("")
+	w.next().has(task, "RESUME-text", "STEER-text").finish()
 }
 
 func resumesOnAnotherModel(w *world) {

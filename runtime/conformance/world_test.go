@@ -210,15 +210,26 @@ func (c *call) stall(text string) (release func()) {
 	hold := make(chan struct{})
 	c.reply(scripted.Reply{Text: text, Hold: hold})
 	c.w.until("the streamed text", func() bool {
-		return c.w.logged(func(event artifacts.Event) bool { return event.Delta != nil && strings.Contains(event.Delta.Text, text) })
+		return c.w.logged(func(event artifacts.Event) bool {
+			return event.Delta != nil && strings.Contains(event.Delta.Text, text)
+		})
 	})
 	return func() { close(hold) }
+}
+
+// conversation ends with the system messages, in which Claude Code puts a steer that follows a tool's result.
+func (c *call) conversation() string { return c.Text() + c.System }
+
+// lastCall returns the latest model call, answered or not.
+func (w *world) lastCall() *call {
+	requests := w.model.Requests()
+	return &call{Request: requests[len(requests)-1], w: w}
 }
 
 // has checks that the conversation holds each text once, in this order.
 func (c *call) has(texts ...string) *call {
 	c.w.Helper()
-	conversation, last := c.Text(), -1
+	conversation, last := c.conversation(), -1
 	for _, text := range texts {
 		at := strings.Index(conversation, text)
 		if count := strings.Count(conversation, text); count != 1 || at < last {
@@ -231,7 +242,7 @@ func (c *call) has(texts ...string) *call {
 
 func (c *call) lacks(text string) *call {
 	c.w.Helper()
-	if strings.Contains(c.Text(), text) {
+	if strings.Contains(c.conversation(), text) {
 		c.w.Fatalf("the model was sent %q:\n%s", text, c.Text())
 	}
 	return c
@@ -273,7 +284,9 @@ func (w *world) logged(match func(artifacts.Event) bool) bool {
 }
 
 func (w *world) noticed(text string) bool {
-	return w.logged(func(event artifacts.Event) bool { return event.Notice != nil && strings.Contains(event.Notice.Text, text) })
+	return w.logged(func(event artifacts.Event) bool {
+		return event.Notice != nil && strings.Contains(event.Notice.Text, text)
+	})
 }
 
 func (w *world) results() []artifacts.ToolResult {
