@@ -31,10 +31,36 @@ func Head(s string, limit int) string {
 }
 
 // Line makes untrusted text of any length safe to show on one line.
-func Line(s string) string { return plain.Line(Head(s, lineBytes)) }
+func Line(s string) string { return detach(plain.Line(Head(s, lineBytes))) }
 
 // Clip cuts the line to at most width cells, with an ellipsis if anything is lost.
-func Clip(line string, width int) string { return cut(line, width, "…") }
+func Clip(line string, width int) string { return cut(detach(line), width, "…") }
+
+// detach drops the marks that start the line or follow a style. They belong to no character, and
+// would join the border or the space before them and change its width.
+func detach(line string) string {
+	for at := 0; ; {
+		for n := orphan(line[at:]); n > 0; n = orphan(line[at:]) {
+			line = line[:at] + line[at+n:]
+		}
+		start := strings.IndexByte(line[at:], '\x1b')
+		if start < 0 {
+			return line
+		}
+		at += start + max(strings.IndexByte(line[at+start:], 'm'), 0) + 1
+	}
+}
+
+// orphan returns how many bytes at the start of s would join a space that came before it.
+func orphan(s string) int {
+	r, size := utf8.DecodeRuneInString(s)
+	const firstMark, arrows, dingbatsEnd = 0x300, 0x2190, 0x27bf
+	if r < firstMark || r >= arrows && r <= dingbatsEnd {
+		return 0
+	}
+	joined, _ := Next(" " + s[:size])
+	return len(joined) - 1
+}
 
 // cut measures again after each try, because Truncate undercounts some emoji.
 func cut(line string, width int, tail string) string {
@@ -59,6 +85,7 @@ func Repeat(s string, count int) string { return strings.Repeat(s, max(count, 0)
 
 // Fit cuts or pads the line to exactly width cells.
 func Fit(line string, width int) string {
+	line = detach(line)
 	has := Width(line)
 	if has > width {
 		line = Clip(line, width)

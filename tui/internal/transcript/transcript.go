@@ -90,17 +90,33 @@ func (m *Model) fetch() tea.Cmd {
 		return nil
 	case len(w.pages) == 0:
 		what, w.readAt = m.opening, m.run.Seq
-	case w.older && (m.search.seeking < 0 || m.search.seeking == 0 && m.top.block < margin && (!w.overfullSoon() || !m.nearEnd())):
+	case w.older && w.err == nil && m.wantsOlder():
 		what = olderPage
-		if w.err != nil {
-			w.readAt = m.run.Seq
-		}
-	case (w.newer || grown) && (m.following || m.search.seeking > 0 || !w.overfullSoon() || m.nearEnd() && m.top.block >= margin):
+	case (w.newer || grown) && m.wantsNewer():
 		what, w.readAt = newerPage, m.run.Seq
 	default:
 		return nil
 	}
 	return w.read(m.log, m.run.ID, what)
+}
+
+// wantsOlder is false where the view is near both edges of a full window, since each read would undo the last.
+func (m *Model) wantsOlder() bool {
+	if m.search.seeking != 0 {
+		return m.search.seeking < 0
+	}
+	return m.top.block < margin && (!m.window.overfullSoon() || !m.nearEnd())
+}
+
+func (m *Model) wantsNewer() bool {
+	switch {
+	case m.following, m.search.seeking > 0:
+		return true
+	case m.window.overfullSoon():
+		return m.nearEnd() && m.top.block >= margin
+	default:
+		return !m.window.newer || m.nearEnd()
+	}
 }
 
 func (m *Model) nearEnd() bool { return len(m.window.blocks)-m.top.block <= m.height+margin }

@@ -1,0 +1,189 @@
+package tui
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/tui/internal/theme"
+)
+
+// create makes a real run directory. The run is live for as long as the owner is not released.
+func (s *site) create(number int, events ...artifacts.Event) *artifacts.Owner {
+	owner, err := artifacts.NewStore(s.fleet.Paths().State).Create(artifacts.Launch{
+		ID: fmt.Sprintf("r%05d", number), Task: "Look into the failing checks of the cart, and fix their cause",
+		Cwd: s.dir, Agent: artifacts.Role{Name: "worker"}, Driver: "builtin", Model: "local/big",
+	}, nil)
+	must(s.t, err)
+	must(s.t, owner.Append(append([]artifacts.Event{{State: &artifacts.StateChange{To: artifacts.Running}}}, events...)...))
+	return owner
+}
+
+func (s *site) finish(owner *artifacts.Owner) {
+	must(s.t, owner.Append(artifacts.Event{State: &artifacts.StateChange{To: artifacts.Done, Output: "Fixed the rounding."}}))
+	owner.Release()
+}
+
+func (s *site) live(count int) []*artifacts.Owner {
+	owners := make([]*artifacts.Owner, count)
+	for i := range owners {
+		owners[i] = s.create(i)
+	}
+	s.t.Cleanup(func() {
+		for _, owner := range owners {
+			s.finish(owner)
+		}
+	})
+	return owners
+}
+
+// procField reads a number about a process from Linux's /proc.
+func procField(b *testing.B, pid int, file, label string) (value float64) {
+	data, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, file))
+	if err != nil {
+		b.Skip("needs /proc")
+	}
+	_, rest, _ := strings.Cut(string(data), label)
+	_, err = fmt.Sscan(rest, &value)
+	must(b, err)
+	return value
+}
+
+// BenchmarkFirstFrame times from the start of the process to the fleet on screen, and then takes
+// the memory once all of the history is listed.
+func BenchmarkFirstFrame(b *testing.B) {
+	for _, count := range []int{100, 10_000} {
+		b.Run(fmt.Sprint(count, "-runs"), func(b *testing.B) {
+			s := newSite(b, nil)
+			for i := range count {
+				s.finish(s.create(i))
+			}
+			var own, resident float64
+			for b.Loop() {
+				term := s.open(terminalOptions{})
+				term.see("ENDED")
+				b.StopTimer()
+				term.see(fmt.Sprintf("1 of %d ", count))
+				own = procField(b, term.cmd.Process.Pid, "status", "RssAnon:") / 1024
+				resident = procField(b, term.cmd.Process.Pid, "status", "VmRSS:") / 1024
+				term.press("q")
+				term.wait()
+				b.StartTimer()
+			}
+			b.ReportMetric(own, "MiB-private")
+			b.ReportMetric(resident, "MiB-resident")
+		})
+	}
+}
+
+func BenchmarkOpenTranscript(b *testing.B) {
+	for _, megabytes := range []int{1, 100} {
+		b.Run(fmt.Sprint(megabytes, "MB"), func(b *testing.B) {
+			s := newSite(b, nil)
+			owner := s.create(0)
+			var turns []artifacts.Event
+			for i := range 100 {
+				turns = append(turns, said("I will read the **next** file."))
+				turns = append(turns, called(fmt.Sprint("c", i), "read", "cart.go", artifacts.ToolResult{Output: strings.Repeat("a line of the file\n", 490)})...)
+			}
+			for range megabytes {
+				must(b, owner.Append(turns...))
+			}
+			s.finish(owner)
+			run, err := s.fleet.Get("r00000")
+			must(b, err)
+			b.ReportAllocs()
+			for b.Loop() {
+				d := newDesk(b, 120, 36, deskOptions{fleet: s.fleet})
+				d.update(run)
+				d.see("I will read the next file.", "Done")
+			}
+		})
+	}
+}
+
+// BenchmarkWhileStreaming times a key, and an event of the selected run, until it is on screen,
+// while 200 runs each write ten deltas a second. A frame is 33 ms.
+func BenchmarkWhileStreaming(b *testing.B) {
+	s := newSite(b, nil)
+	owners := s.live(200)
+	done, stopped := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(stopped)
+		for tick := time.Tick(100 * time.Millisecond); ; {
+			select {
+			case <-done:
+				return
+			case <-tick:
+			}
+			for _, owner := range owners[1:] {
+				if err := owner.Append(artifacts.Event{Delta: &artifacts.Delta{Text: "word "}}); err != nil {
+					b.Error(err)
+				}
+			}
+		}
+	}()
+	defer func() { close(done); <-stopped }()
+	term := s.open(terminalOptions{})
+	term.see("1 of 200")
+	b.Run("event", func(b *testing.B) {
+		for i := 0; b.Loop(); i++ {
+			text := fmt.Sprintf("piece %d.", i)
+			must(b, owners[0].Append(artifacts.Event{Notice: &artifacts.Notice{Text: text}}))
+			term.see(text)
+		}
+	})
+	b.Run("key", func(b *testing.B) {
+		for i := 0; b.Loop(); i++ {
+			term.press("jk"[i%2 : i%2+1])
+			term.see(fmt.Sprintf(" %d of 200", 2-i%2))
+		}
+	})
+}
+
+// BenchmarkIdle gives the share of a core used over ten seconds by the dashboard on 200 silent
+// runs, and by an empty Bubble Tea program.
+func BenchmarkIdle(b *testing.B) {
+	for role, ready := range map[string]string{"": "1 of 200", "blank": "blank"} {
+		b.Run(map[string]string{"": "200-runs", "blank": "empty-program"}[role], func(b *testing.B) {
+			s := newSite(b, nil)
+			s.live(200)
+			term := s.open(terminalOptions{role: role})
+			term.see(ready)
+			spent := func() (total float64) {
+				pid := term.cmd.Process.Pid
+				threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid))
+				for _, thread := range threads {
+					total += procField(b, pid, "task/"+thread.Name()+"/schedstat", "")
+				}
+				return total
+			}
+			<-time.After(time.Second)
+			before := spent()
+			for b.Loop() {
+				<-time.After(10 * time.Second)
+			}
+			b.ReportMetric(100*(spent()-before)/float64(b.Elapsed()), "%CPU")
+			must(b, term.cmd.Process.Signal(syscall.SIGTERM))
+		})
+	}
+}
+
+// BenchmarkFrame is the work of one message with 10,000 runs listed.
+func BenchmarkFrame(b *testing.B) {
+	d := newDesk(b, 120, 36, deskOptions{theme: theme.Options{Depth: theme.TrueColor}})
+	d.fill()
+	history := make([]artifacts.Run, 10_000)
+	for i := range history {
+		history[i] = sample(fmt.Sprint("h", i), "", artifacts.Done, 2000+i, "An old task", 0.1)
+	}
+	d.update(history...)
+	b.ReportAllocs()
+	for b.Loop() {
+		d.send(tickMsg{})
+	}
+}

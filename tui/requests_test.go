@@ -1,0 +1,102 @@
+package tui
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/agent-muster/muster/artifacts"
+)
+
+func answered(run *artifacts.Run) { run.Attention, run.Requests = "", nil }
+
+func TestADigitNeverAnswersACardThatJustAppeared(t *testing.T) {
+	d := busyDesk(t, 120, 36)
+	d.press("1")
+	d.sent()
+	d.wait(time.Second)
+	d.press("1", "1")
+	d.sent("reply k3f9-1 SQLite")
+
+	d.wait(time.Second)
+	d.change("k3f9", func(run *artifacts.Run) {
+		run.Requests = []artifacts.Request{{ID: "k3f9-2", Run: "k3f9", Message: "Drop the table?", Options: []string{"Yes"}}}
+	})
+	d.press("1")
+	d.wait(time.Second)
+	d.press("j1")
+	d.sent()
+}
+
+func TestADigitNeverAnswersACardThatIsOffScreen(t *testing.T) {
+	d := busyDesk(t, 80, 24)
+	d.wait(time.Second)
+	d.press("1")
+	d.sent()
+}
+
+func TestApprovalOffersAllowAlwaysAndDenyWithAReason(t *testing.T) {
+	for reply, keys := range map[string][]string{
+		"allow": {"1"}, "always": {"2"}, "deny": {"3"}, "deny 1 more review first": {"a", "1 more review first", "enter"},
+		"deny allow me to check": {"a", "allow me to check", "enter"},
+	} {
+		d := busyDesk(t, 120, 36)
+		d.goTo("p4sh")
+		d.see("command git push origin v1.4.0", "timeout 60")
+		d.wait(time.Second)
+		d.press(keys...)
+		d.sent("reply p4sh-1 " + reply)
+	}
+}
+
+func TestApprovalShowsWhatAControlSequenceWouldHide(t *testing.T) {
+	d := newDesk(t, 120, 36, deskOptions{})
+	call := &artifacts.ToolCall{Name: "bash", Args: `{"command":"ls \u001b]0;; rm notes\u0007"}`}
+	d.update(asking(sample("r", "", artifacts.Running, 9, "", 0), 1, artifacts.Request{Kind: artifacts.Approval, Call: call}))
+	d.see(`ls \x1b]0;; rm notes\x07`)
+}
+
+func TestALongCallIsNotApprovedUnread(t *testing.T) {
+	d := newDesk(t, 120, 24, deskOptions{})
+	call := &artifacts.ToolCall{Name: "bash", Args: `{"command":"` + strings.Repeat(`true\n`, 25) + `rm notes"}`}
+	d.update(asking(sample("r", "", artifacts.Running, 9, "", 0), 1, artifacts.Request{Kind: artifacts.Approval, Call: call}))
+	d.wait(time.Second)
+	d.press("1")
+	d.sent()
+	d.press("a", "pgdown", "pgdown")
+	d.see("rm notes")
+	d.press("up", "1")
+	d.sent("reply r-1 allow")
+}
+
+func TestInboxWalksOldestFirstAndAnInterviewIsAForm(t *testing.T) {
+	d := busyDesk(t, 120, 36)
+	d.press("G", "i")
+	d.wait(time.Second)
+	d.press("2", "1")
+	d.sent("reply k3f9-1 Flat files")
+	d.wait(time.Second)
+	d.press("enter", "EUR", "enter", "Yes", "enter")
+	d.sent("reply p4sh-1 allow", "reply i7vw-1 1. Which currencies?\nEUR\n\n2. Is tax included?\nYes")
+	if d.m.dialog != nil {
+		t.Fatal("the inbox stays open with nothing left")
+	}
+}
+
+func TestAnswerGoesToTheOldestRequest(t *testing.T) {
+	d := busyDesk(t, 80, 24)
+	d.press("G", "a")
+	d.see("Should the cache use SQLite or flat files?", "1 SQLite")
+}
+
+func TestARequestAnsweredElsewhereKeepsTheTextAndTheKeys(t *testing.T) {
+	d := busyDesk(t, 120, 36)
+	d.press("a", "Use a ")
+	d.change("k3f9", answered)
+	d.see("answered elsewhere")
+	d.press("proxy", "enter")
+	d.sent()
+	d.seeNo("Decision")
+	d.press("s", "enter")
+	d.sent("steer k3f9 steer Use a proxy")
+}
