@@ -28,6 +28,7 @@ type entry struct {
 	// index is that of the run's step, or whole.
 	index             int
 	parent, key, lane string
+	ancestors         []string
 }
 
 // catalog is the runs under a root, as of its last survey.
@@ -60,12 +61,18 @@ func (c *catalog) survey(stale func(*folder) bool) error {
 	}
 	changed := !maps.Equal(folders, c.folders)
 	c.folders = folders
-	// A request's call is logged before its file is written, so this order finds the call of each.
-	c.readChannels()
 	for _, folder := range folders {
 		if folder.unsettled() || stale(folder) {
 			folder.refresh()
 			changed = true
+		}
+	}
+	if c.readChannels(); len(c.asks) > 0 {
+		// A request's call is logged before its file is written, but maybe after the log was read.
+		for _, folder := range folders {
+			if folder.unsettled() {
+				folder.refresh()
+			}
 		}
 	}
 	if changed {
@@ -115,6 +122,27 @@ func (c *catalog) link() {
 			e.lane = parent.status.laneOf(e.key)
 		}
 	}
+	c.traceAncestors()
+}
+
+// traceAncestors also drops a parent that is not listed, and one that damaged files have put in a circle.
+func (c *catalog) traceAncestors() {
+	parents := make(map[string]string, len(c.entries))
+	for _, e := range c.entries {
+		parents[e.id] = e.parent
+	}
+	for i := range c.entries {
+		e := &c.entries[i]
+		for id := e.parent; !slices.Contains(e.ancestors, id); id = parents[id] {
+			if _, listed := parents[id]; !listed {
+				break
+			}
+			e.ancestors = append(e.ancestors, id)
+		}
+		if slices.Reverse(e.ancestors); len(e.ancestors) == 0 || slices.Contains(e.ancestors, e.id) {
+			e.parent, e.ancestors, parents[e.id] = "", nil, ""
+		}
+	}
 }
 
 func (c *catalog) entriesOf(f *folder) []entry {
@@ -122,7 +150,7 @@ func (c *catalog) entriesOf(f *folder) []entry {
 		return nil
 	}
 	own := entry{id: f.id, folder: f, key: f.status.WorkflowKey}
-	if parent := f.status.ParentWorkflowRunID; validID(parent) && parent != f.id {
+	if parent := f.status.ParentWorkflowRunID; validID(parent) {
 		own.parent = parent
 	}
 	childKind := hostedChild

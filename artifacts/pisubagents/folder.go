@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/agent-muster/muster/artifacts"
@@ -15,8 +16,10 @@ const (
 	startingFor = time.Minute
 	// closingFor is how long a runner may go on writing after its status says that it has ended.
 	closingFor = 30 * time.Second
-	// briefAfter is the age from which an ended run is listed from its status alone.
+	// briefAfter is the age from which a run at rest is listed from its status alone.
 	briefAfter = 24 * time.Hour
+	// clockTick is more than the grain of a file's times.
+	clockTick = 50 * time.Millisecond
 )
 
 // folder is one of their run directories, as it was last read.
@@ -26,7 +29,10 @@ type folder struct {
 	// status is the last good one, or else what the log tells.
 	status status
 	good   bool
-	seen   fs.FileInfo
+	// seen is the file as it was last read. If that was within a tick of its writing, it is racy: a
+	// second write could look the same.
+	seen fs.FileInfo
+	racy bool
 	// damage is why status.json cannot be read as it is now.
 	damage error
 	// previews holds the start of each steer's text, by its id.
@@ -63,7 +69,7 @@ func (f *folder) refresh() {
 	}
 	written := stateOf(f.status.State)
 	// A failed run may turn out to be lost, and an early one has its task only in its log.
-	f.brief = f.log.seen == nil && f.good && (written == artifacts.Done || written == artifacts.Stopped) &&
+	f.brief = f.log.seen == nil && f.good && (written == artifacts.Done || written == artifacts.Stopped || written == artifacts.Parked) &&
 		!f.status.isEarly() && time.Since(f.status.LastUpdate.time()) > briefAfter && f.status.LastUpdate > 0
 	if f.brief {
 		f.state = written
@@ -82,11 +88,11 @@ func (f *folder) refresh() {
 func (f *folder) readStatus() (changed bool) {
 	path := filepath.Join(f.dir, statusFile)
 	info, err := os.Stat(path)
-	if err == nil && f.seen != nil && os.SameFile(f.seen, info) && info.ModTime().Equal(f.seen.ModTime()) && info.Size() == f.seen.Size() && !f.unsettled() {
-		// A live run's status is read each time: two writes in one tick of the clock can look the same.
+	if err == nil && f.seen != nil && os.SameFile(f.seen, info) && info.ModTime().Equal(f.seen.ModTime()) && info.Size() == f.seen.Size() && !f.racy {
 		return false
 	}
 	var fresh status
+	f.racy = err == nil && time.Since(info.ModTime()).Abs() < clockTick
 	if f.seen = info; err == nil {
 		err = readDocument(path, &fresh)
 	}
@@ -127,7 +133,7 @@ func (f *folder) judge() artifacts.State {
 	switch {
 	case s.State == "" && errors.Is(f.damage, fs.ErrNotExist) && time.Since(f.made) < startingFor:
 		return ""
-	case written == artifacts.Failed && f.journal.repaired:
+	case written == artifacts.Failed && f.repaired():
 		return artifacts.Lost
 	case written == "" && (s.State == "" || presenceOf(f.id, s) != present):
 		return artifacts.Unreadable
@@ -140,6 +146,12 @@ func (f *folder) judge() artifacts.State {
 		return artifacts.Running
 	}
 	return written
+}
+
+// repaired reports whether a pi found the runner dead, and recorded the run as failed. The status says
+// so a moment before the log does.
+func (f *folder) repaired() bool {
+	return f.journal.repaired || !f.journal.closed && strings.Contains(f.status.Error, "stale-run reconciliation")
 }
 
 // session returns the thread of a step's pi session, read up to now.

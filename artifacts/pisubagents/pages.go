@@ -70,8 +70,8 @@ func (v *view) end() int64 {
 	switch end := placeOf(v.thread.file.offset); {
 	case !v.State.Live():
 		return end + 1
-	case !v.thread.begun && v.index != whole:
-		return 0 // The Launch is read once, so it waits for the whole task.
+	case v.awaitsTask():
+		return 0
 	default:
 		return end
 	}

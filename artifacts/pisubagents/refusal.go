@@ -51,13 +51,13 @@ func Refusal(run artifacts.Run, verb artifacts.Verb) error {
 	case verb == artifacts.Resume, verb == artifacts.Retarget:
 		return refuse("belongs to pi-subagents, so muster cannot %s it; %s", verb, howToResume(run))
 	case verb == artifacts.Steer && !state.Live():
-		return refuse("is %s, so nothing reads a steer; %s", describeRest(state), howToResume(run))
+		return refuse("%s, so nothing reads a steer; %s", describeRest(state), howToResume(run))
 	case verb == artifacts.Stop && state == artifacts.Parked:
 		return refuse("is parked, with no process to take a stop; %s", howToStop(run))
 	case verb == artifacts.Park && state == artifacts.Parked:
 		return refuse("is parked already")
 	case !state.Live():
-		return refuse("is %s, so there is nothing to %s", describeRest(state), verb)
+		return refuse("%s, so there is nothing to %s", describeRest(state), verb)
 	case !slices.Contains(run.Unsupported, string(verb)):
 		return nil
 	case verb == artifacts.Steer:
@@ -86,9 +86,9 @@ func modeRefusal(run artifacts.Run, mode artifacts.Mode) error {
 
 func describeRest(state artifacts.State) string {
 	if state == artifacts.Failed {
-		return "over, and failed"
+		return "has failed"
 	}
-	return string(state)
+	return "is " + string(state)
 }
 
 // hostOf returns the id that pi knows a run by. A step of a chain has only its chain's.

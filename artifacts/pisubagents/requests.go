@@ -86,7 +86,7 @@ func (c *catalog) readChannels() {
 // takeRequests gives a live run those of the asks that are its own.
 func (v *view) takeRequests(asks []ask) {
 	for _, a := range asks {
-		own := a.RunID == v.id && v.index != whole || a.RunID == v.folder.id && a.ChildIndex == v.index
+		own := a.RunID == v.id && v.kind == hostedChild || a.RunID == v.folder.id && a.ChildIndex == v.index
 		if !own {
 			continue
 		}

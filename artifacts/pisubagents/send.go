@@ -232,7 +232,7 @@ func (v *view) whyClosed(request string) error {
 	case closed:
 		return fmt.Errorf("request %s was answered already, with %.200q, so your reply was not used; to add to that: muster steer %s TEXT", request, answer.Text, v.id)
 	case waiting && !v.State.Live():
-		return fmt.Errorf("run %s is %s, so your reply was not used; %s", v.id, describeRest(v.State), howToResume(v.Run))
+		return fmt.Errorf("run %s %s, so your reply was not used; %s", v.id, describeRest(v.State), howToResume(v.Run))
 	case waiting:
 		return fmt.Errorf("request %s was answered already or has expired, so your reply was not used; to tell its run: muster steer %s TEXT", request, v.id)
 	}

@@ -37,7 +37,7 @@ func (s *Source) Runs() ([]artifacts.Run, error) {
 }
 
 // RunsWhere returns whole the runs that keep accepts, oldest first. keep is first given a run that
-// ended long ago in brief, and the log of one that it turns down is not read.
+// came to rest long ago in brief, and the log of one that it turns down is not read.
 func (s *Source) RunsWhere(keep func(artifacts.Run) bool) ([]artifacts.Run, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

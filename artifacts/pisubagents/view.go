@@ -62,7 +62,7 @@ func (v *view) describe() {
 	s, step, sum := &v.folder.status, v.folder.status.step(v.index), v.thread.sum.Run
 	v.Run = artifacts.Run{
 		ID: v.id, Source: artifacts.SourcePiSubagents, Driver: driver, Agent: step.Agent, State: v.state(),
-		Task: cmp.Or(v.thread.task, step.taskPreview()), Cwd: s.Cwd, Parent: v.parent, Key: v.key, Lane: v.lane,
+		Task: cmp.Or(v.thread.task, step.taskPreview()), Cwd: s.Cwd, Parent: v.parent, Ancestors: v.ancestors, Key: v.key, Lane: v.lane,
 		Model: cmp.Or(sum.Model, modelName(step.ResolvedModel.Provider, step.ResolvedModel.Model), step.Model),
 		Usage: usageOf(step, sum.Usage), FailedTools: sum.FailedTools, ToolErrors: sum.ToolErrors,
 		Turns: cmp.Or(sum.Turns, step.TurnCount), ToolCalls: max(sum.ToolCalls, step.ToolCount),
@@ -86,7 +86,15 @@ func (v *view) describe() {
 		v.Seq++ // for the closing event
 	}
 	v.Error = v.fault()
-	v.setTimes()
+	if v.setTimes(); v.awaitsTask() {
+		v.Seq = 0
+	}
+}
+
+// awaitsTask reports whether the transcript is held back. Its Launch is read only once, and the whole
+// task is not logged until the run has started up.
+func (v *view) awaitsTask() bool {
+	return v.State.Live() && !v.thread.begun && v.index != whole && (v.State == artifacts.Queued || time.Since(v.Created) < startingFor)
 }
 
 func (v *view) isStep() bool { return v.kind == hostedChild || v.kind == chainStep }
@@ -103,7 +111,7 @@ func (v *view) state() artifacts.State {
 	case !v.isStep():
 		return host
 	case own != "" && !own.Live():
-		if own == artifacts.Failed && v.folder.journal.repaired && !stateOf(v.folder.journal.rebuilt.step(v.index).Status).Ended() {
+		if own == artifacts.Failed && v.folder.repaired() && !stateOf(v.folder.journal.rebuilt.step(v.index).Status).Ended() {
 			return artifacts.Lost
 		}
 		return own
@@ -184,6 +192,6 @@ func (v *view) describeWork() {
 	flagged := step.ActivityState == needsAttention || v.kind == single && s.ActivityState == needsAttention
 	asking := len(sum.Run.Requests) > 0 || step.CurrentTool == supervisorTool || time.Since(v.thread.answered) < flagLingers
 	if flagged && !asking {
-		v.Attention, v.Activity = artifacts.AttentionStalled, cmp.Or(v.Activity, "pi-subagents says that it needs attention")
+		v.Attention, v.Stall = artifacts.AttentionStalled, cmp.Or(sum.Run.Stall, "pi-subagents says that it needs attention")
 	}
 }

@@ -22,8 +22,8 @@ const (
 	mergeFor = 40 * time.Millisecond
 )
 
-// Watch reports every run at once, and then each change, until ctx ends. Runs that ended long ago
-// are Brief. Changes that the receiver is not ready for are merged.
+// Watch reports every run at once, and then each change, until ctx ends. Runs that came to rest long
+// ago are Brief. Changes that the receiver is not ready for are merged.
 func (s *Source) Watch(ctx context.Context) <-chan artifacts.Change {
 	w := &watcher{
 		catalog: newCatalog(s.root), watched: map[string]bool{},

@@ -31,9 +31,9 @@ var (
 // own, which makes the subagent calls that the test asks for and never answers a child's question.
 type parent struct {
 	*world
-	tmp    string
-	stdin  io.WriteCloser
-	orders chan scripted.Reply
+	tmp, extension string
+	stdin          io.WriteCloser
+	orders         chan scripted.Reply
 }
 
 // delegation is the arguments of the subagent tool.
@@ -51,7 +51,7 @@ type delegation struct {
 func newParent(t *testing.T, extension string) *parent {
 	needCLI(t, drivers.Pi)
 	w := newWorld(t, drivers.Pi)
-	p := &parent{world: w, tmp: filepath.Join(w.home, "tmp"), orders: make(chan scripted.Reply, 1)}
+	p := &parent{world: w, tmp: filepath.Join(w.home, "tmp"), extension: extension, orders: make(chan scripted.Reply, 1)}
 	must(os.Stat(filepath.Join(extension, "package.json")))(w)
 	own := must(scripted.Start(func(scripted.Request) scripted.Reply {
 		select {
@@ -146,13 +146,13 @@ func (p *parent) working(text string) {
 }
 
 // record saves the runs as they are now, if that was asked for. It leaves out the system prompts and the
-// files that muster does not read, and puts $HOME, $PROJECT and $ROOT in place of this test's paths.
+// files that muster does not read, and puts names such as $ROOT in place of this test's paths.
 func (p *parent) record(name string) {
 	if !*recordRuns {
 		return
 	}
 	root := filepath.Join(p.tmp, fmt.Sprint("pi-subagents-uid-", os.Getuid()))
-	scrub := strings.NewReplacer(root, "$ROOT", p.home, "$HOME", p.dir, "$PROJECT", strings.ReplaceAll(p.dir, "/", "-"), "-shop").Replace
+	scrub := strings.NewReplacer(root, "$ROOT", p.home, "$HOME", p.dir, "$PROJECT", p.extension, "$EXTENSION", strings.ReplaceAll(p.dir, "/", "-"), "-shop").Replace
 	wanted := regexp.MustCompile(`/(status\.json|events\.jsonl|session\.jsonl|(requests|replies)/[^/]+\.json)$`)
 	prompts := regexp.MustCompile(`(?m)^.*"role":"system".*\n`)
 	identity := regexp.MustCompile(`(?m)^.*"(bootId|pidNamespaceScope)".*\n`)
