@@ -46,9 +46,17 @@ func (m *model) refusal(action keys.Action) error {
 	return nil
 }
 
-// targets is the marked runs if the verb takes many, or else the selected one.
+// markedFor returns the marked runs if the verb takes many and the fleet has the focus.
+func (m *model) markedFor(verb artifacts.Verb) []artifacts.Run {
+	if m.opened || !orders.ForMany(verb) {
+		return nil
+	}
+	return m.roster.Marked()
+}
+
+// targets is the marked runs, or else the selected one.
 func (m *model) targets(verb artifacts.Verb, subject *ui.Subject) []artifacts.Run {
-	if marked := m.roster.Marked(); len(marked) > 0 && orders.ForMany(verb) && !m.opened {
+	if marked := m.markedFor(verb); len(marked) > 0 {
 		return marked
 	}
 	if subject == nil {
@@ -74,7 +82,7 @@ func (m *model) act(action keys.Action) tea.Cmd {
 		m.quitting = true
 		m.notices.Add(ui.NoticeMsg{Text: "Quitting once your last command is through; press again to quit now"}, m.now)
 	case keys.Suspend:
-		return tea.Suspend
+		return m.terminal.Suspend()
 	case keys.Help:
 		m.dialog = help.New(m.kit, m.refusal, m.act)
 	case keys.New:
@@ -99,7 +107,7 @@ func (m *model) order(verb artifacts.Verb) tea.Cmd {
 		return ui.Say(ui.Info, err.Error())
 	}
 	send := m.send
-	if len(runs) > 1 || len(m.roster.Marked()) > 0 && orders.ForMany(verb) && !m.opened {
+	if len(m.markedFor(verb)) > 0 {
 		send = func(order ui.Order) tea.Cmd {
 			m.roster.Unmark()
 			return m.send(order)

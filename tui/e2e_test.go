@@ -201,12 +201,7 @@ func TestTheTerminalIsRestoredAfterASignal(t *testing.T) {
 			must(t, term.cmd.Process.Signal(sent))
 			term.wait()
 			term.see("Not sent (task):", "An unsent task")
-			_, raw := term.look()
-			for set, reset := range map[string]string{"?1049h": "?1049l", "?25l": "?25h", "?1002h": "?1002l", "?2004h": "?2004l", "22;0t": "23;0t"} {
-				if strings.LastIndex(raw, "\x1b["+set) >= strings.LastIndex(raw, "\x1b["+reset) {
-					t.Errorf("%s is not undone by %s", set, reset)
-				}
-			}
+			term.restored()
 			// macOS takes the terminal away when its session ends.
 			if after, err := xterm.GetState(term.tty.Fd()); err == nil && !reflect.DeepEqual(before, after) {
 				t.Errorf("the terminal's modes are %+v, want %+v", after, before)
@@ -243,4 +238,44 @@ func TestPagerShellAndResize(t *testing.T) {
 
 	must(t, pty.Setsize(term.pty, &pty.Winsize{Cols: 60, Rows: 20}))
 	term.seeNo("Transcript")
+}
+
+// restored waits until each mode that the dashboard sets has been reset after it.
+func (term *terminal) restored() {
+	term.t.Helper()
+	for set, reset := range map[string]string{"?1049h": "?1049l", "?25l": "?25h", "?1002h": "?1002l", "?2004h": "?2004l", "22;0t": "23;0t"} {
+		term.until(set+" to be undone", func(_, raw string) bool {
+			return strings.LastIndex(raw, "\x1b["+set) < strings.LastIndex(raw, "\x1b["+reset)
+		})
+	}
+}
+
+func TestTheTerminalIsRestoredAfterAPanic(t *testing.T) {
+	t.Parallel()
+	term := newSite(t, nil).open(terminalOptions{role: "broken"})
+	term.see("No runs yet")
+	term.press("n")
+	term.see("the runs go on")
+	term.restored()
+}
+
+func TestSuspendGoesToTheShellIfThereIsOne(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, nil)
+	alone := s.open(terminalOptions{})
+	alone.see("No runs yet")
+	alone.press("\x1a")
+	alone.see("no shell to suspend to")
+
+	term := s.open(terminalOptions{before: func(term *terminal) {
+		term.cmd.Args = []string{"sh", "-mc", `"$0"; echo suspended; read line; fg`, term.cmd.Path}
+		term.cmd.Path = "/bin/sh"
+	}})
+	term.see("No runs yet")
+	term.press("\x1a")
+	term.see("suspended")
+	term.press("\n")
+	term.see("No runs yet")
+	term.press("q")
+	term.wait()
 }

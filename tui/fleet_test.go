@@ -64,13 +64,14 @@ func TestFastKeysActAndAPasteDoesNot(t *testing.T) {
 	d.sent("park i7vw")
 }
 
-func TestALateAnswerFromTheTerminalIsNotTakenForKeys(t *testing.T) {
+func TestLateAndTornSequencesAreNotTakenForKeys(t *testing.T) {
 	d := busyDesk(t, 120, 36)
 	d.wait(time.Second)
 	d.send(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune("]"), Alt: true})
 	d.press("11;rgb:1a1a/", "2f2f/1e1e")
 	d.send(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune(`\`), Alt: true})
-	d.press("p")
+	d.send(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune("["), Alt: true})
+	d.press("<65;1", "2;21M", "p")
 	d.sent("park k3f9")
 }
 
@@ -78,6 +79,7 @@ func TestMarkedRunsAreOrderedTogether(t *testing.T) {
 	d := busyDesk(t, 120, 36)
 	d.press(" ", "j", " ", "G", " ", "p")
 	d.sent("park k3f9", "park p4sh")
+	d.see("Parked 2 runs; skipped 1")
 	d.seeNo("marked")
 	d.press("g", "*", "x")
 	d.see("Stop 3 runs?", "cache, publish, billing")
@@ -146,6 +148,16 @@ func TestAChildsQuestionShowsOnTheFoldedRow(t *testing.T) {
 	d.wait(time.Second)
 	d.press("1")
 	d.sent("reply g-1 Yes")
+}
+
+func TestAWorkflowsProgressShowsTheStagesToCome(t *testing.T) {
+	d := busyDesk(t, 120, 36)
+	d.change("r9ls", func(run *artifacts.Run) {
+		run.Progress = &artifacts.Progress{Total: 9, Done: 1, MoreLanes: 2, Lanes: []artifacts.Lane{{Key: "api", Stages: []artifacts.Stage{
+			{Label: "write", State: artifacts.StageDone}, {Label: "review", State: artifacts.StageLaunched, Run: "c3ld"}, {Label: "fix", State: artifacts.StageWaiting},
+		}}}}
+	})
+	d.see("workflow 1/9", "api  ✓ write → ● review → · fix", "2 more lanes")
 }
 
 func TestRunsThatAreTheirOwnAncestorsAreStillListed(t *testing.T) {

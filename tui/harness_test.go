@@ -147,6 +147,11 @@ type deskOptions struct {
 	fleet fleet
 }
 
+func testKit(look theme.Options, overrides map[string][]string) ui.Kit {
+	bindings, _ := keys.NewMap(overrides)
+	return ui.Kit{Theme: theme.New(look), Keys: bindings}
+}
+
 func newDesk(t testing.TB, width, height int, options deskOptions) *desk {
 	d := &desk{t: t, now: noon, fleet: &recorder{
 		logs: map[string][]artifacts.Event{}, whole: map[string]artifacts.Run{},
@@ -155,9 +160,8 @@ func newDesk(t testing.TB, width, height int, options deskOptions) *desk {
 	if options.fleet == nil {
 		options.fleet = d.fleet
 	}
-	bindings, _ := keys.NewMap(options.keys)
 	d.m = newModel(context.Background(), setup{
-		Options: Options{Dir: shop}, kit: ui.Kit{Theme: theme.New(options.theme), Keys: bindings}, fleet: options.fleet,
+		Options: Options{Dir: shop}, kit: testKit(options.theme, options.keys), fleet: options.fleet,
 		terminal: &outside.Terminal{Out: &d.written}, settings: config.Defaults(), home: "/home/demo",
 		clock: func() time.Time { return d.now },
 		after: func(time.Duration, func(time.Time) tea.Msg) tea.Cmd { d.timers++; return nil },

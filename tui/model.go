@@ -174,7 +174,8 @@ func (m *model) orderDone(msg orders.DoneMsg) {
 	if msg.Notice.Tone == ui.Failure {
 		m.quitting = false
 	}
-	if msg.Created != "" && m.dialog == nil {
+	// A user who has moved on is not pulled away.
+	if subject := m.roster.Subject(); msg.Created != "" && m.dialog == nil && subject != nil && subject.Run.ID == msg.Source {
 		m.roster.Select(msg.Created)
 	}
 }
@@ -201,7 +202,7 @@ func (m *model) key(key tea.KeyMsg) tea.Cmd {
 	m.notices.Clear()
 	m.notifier.Seen()
 	if bindings.Action(keys.Anywhere, key) == keys.Suspend {
-		return tea.Suspend
+		return m.terminal.Suspend()
 	}
 	if dialog := m.dialog; dialog != nil {
 		return m.closing(dialog)(dialog.Key(key, m.now))

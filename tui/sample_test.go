@@ -45,7 +45,8 @@ func sampleRuns() []artifacts.Run {
 	scout.Agent, scout.Activity, scout.Cwd = "scout", `grep "session" src/`, "/home/demo/site"
 	scout.Steers = []artifacts.SteerStatus{{ID: "s1", Text: "Skip the vendor folder", State: artifacts.ReceiptQueued, Mode: artifacts.ModeFollowUp}}
 	flaky := sample("f5ky", "flaky", artifacts.Parked, 900, "Find the flaky test", 0.2)
-	flaky.Driver, flaky.Error = "codex", &artifacts.Error{Code: "usage_limit", Message: "usage limit · resumes 14:05"}
+	flaky.Driver, flaky.Error = "codex", &artifacts.Error{Code: "usage_limit", Message: "every model has reached its usage limit"}
+	flaky.ResumeAt = noon.Add(125 * time.Minute)
 	migrate := sample("m8gr", "migrate", artifacts.Failed, 360, "Migrate the orders table", 0.2)
 	migrate.Driver, migrate.Error = "pi", &artifacts.Error{Code: artifacts.CodeProvider, Message: "the provider answered 500 five times"}
 	docs := sample("d6cs", "docs", artifacts.Done, 1200, "Document the cart", 0.09)

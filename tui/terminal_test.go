@@ -22,6 +22,8 @@ import (
 	"github.com/agent-muster/muster/agents/scripted"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/tui/internal/outside"
+	"github.com/agent-muster/muster/tui/internal/theme"
 )
 
 var binary = flag.String("binary", "", "a built muster to drive, in place of the test binary's own dashboard")
@@ -42,6 +44,12 @@ func TestMain(m *testing.M) {
 		}
 	case "blank":
 		_, err = tea.NewProgram(blank{}, tea.WithAltScreen(), tea.WithFPS(config.Defaults().UI.FPS)).Run()
+	case "broken":
+		// With no fleet behind it, opening the picker panics.
+		m := newModel(context.Background(), setup{
+			kit: testKit(theme.Options{}, nil), terminal: &outside.Terminal{Out: os.Stdout}, settings: config.Defaults(), clock: time.Now, after: tea.Tick,
+		})
+		err = show(context.Background(), m, nil)
 	case "nothing":
 	default:
 		os.Exit(m.Run())

@@ -32,7 +32,7 @@ func Header(kit ui.Kit, totals roster.Totals, banner string, width, height int) 
 		}
 	}
 	var line string
-	for terseness, fits := 0, false; terseness < 4 && !fits; terseness++ {
+	for terseness, fits := 0, false; terseness <= tersest && !fits; terseness++ {
 		line, fits = fit(cost, terseness)
 	}
 	switch {
@@ -41,12 +41,15 @@ func Header(kit ui.Kit, totals roster.Totals, banner string, width, height int) 
 	case height >= 16:
 		return []string{line, cells.Fit(" "+banner, width)}
 	default:
-		line, _ = fit(cells.Clip(banner, width/2), 3)
+		line, _ = fit(cells.Clip(banner, width/2), tersest)
 		return []string{line}
 	}
 }
 
-// counts drops words as terseness grows: those of the runs at rest, of all but attention, then all.
+const tersest = 5
+
+// counts drops more as terseness grows: the words for the runs that ended, for all but attention, and
+// for that too; then the counts of the runs that ended, and of all that are not running.
 func counts(kit ui.Kit, totals roster.Totals, terseness int) string {
 	var parts []string
 	if n := totals.Attention; n > 0 {
@@ -61,7 +64,8 @@ func counts(kit ui.Kit, totals roster.Totals, terseness int) string {
 	for _, state := range []artifacts.State{
 		artifacts.Running, artifacts.Queued, artifacts.Parked, artifacts.Lost, artifacts.Failed, artifacts.Done, artifacts.Stopped,
 	} {
-		if n := totals.States[state]; n > 0 {
+		dropped := terseness > 3 && state.Ended() || terseness > 4 && state != artifacts.Running
+		if n := totals.States[state]; n > 0 && !dropped {
 			glyph, style := kit.State(state)
 			part := style.Of(glyph + " " + strconv.Itoa(n))
 			if terseness == 0 || terseness == 1 && !state.Ended() {
@@ -70,7 +74,7 @@ func counts(kit ui.Kit, totals roster.Totals, terseness int) string {
 			parts = append(parts, part)
 		}
 	}
-	return strings.Join(parts, cells.Blank(max(3-terseness, 1)))
+	return strings.Join(parts, cells.Blank(max(3-terseness, 2)))
 }
 
 // Keys draws as many hints as fit. The last one always does.

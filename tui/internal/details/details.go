@@ -86,7 +86,7 @@ func progress(subject *ui.Subject, now time.Time) []fact {
 		}
 		return t.In(now.Location()).Format("Mon 2 Jan 15:04:05")
 	}
-	facts := []fact{{"State", words.Join(" since ", string(run.State), when(run.Changed))}}
+	facts := []fact{{"State", words.Join(" since ", string(run.State), when(run.Changed))}, {"Stalled", run.Stall}, {"Resumes", when(run.ResumeAt)}}
 	if run.Error != nil {
 		facts = append(facts, fact{"Error", words.Join(": ", string(run.Error.Code), run.Error.Message)})
 	}

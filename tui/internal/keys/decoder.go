@@ -7,24 +7,29 @@ import (
 )
 
 // Decoder turns what Bubble Tea reads into single keys.
-type Decoder struct{ afterOSC, inReply bool }
+type Decoder struct {
+	// inside holds the characters that the control sequence now arriving is made of.
+	inside string
+}
 
 // Split returns the keys in a message. Keys typed fast arrive as one message, and come out one by one.
-// A late answer to the question about the terminal's background arrives as keys too, and is dropped,
-// since its letters and digits would act on a run.
+// A late answer about the terminal's background and a mouse report cut between two reads arrive as
+// keys too. They are dropped, since their letters and digits would act on a run.
 func (d *Decoder) Split(key tea.KeyMsg) []tea.KeyMsg {
-	name, afterOSC := key.String(), d.afterOSC
-	d.afterOSC = name == "alt+]"
-	switch {
-	case d.afterOSC:
+	switch name := key.String(); {
+	case name == "alt+]":
+		d.inside = "0123456789abcdefABCDEFrg:;/"
 		return nil
-	case afterOSC && key.Type == tea.KeyRunes && strings.HasPrefix(name, "1"):
-		d.inReply = true
+	case name == "alt+[":
+		d.inside = "0123456789<;?Mmc"
 		return nil
-	case d.inReply && key.Type == tea.KeyRunes && !key.Alt && strings.Trim(name, "0123456789abcdefABCDEFrg:;/") == "":
+	case key.Type == tea.KeyRunes && d.inside != "" && strings.Trim(name, d.inside) == "":
+		if strings.Contains(d.inside, "M") && strings.ContainsAny(name, "Mmc") {
+			d.inside = ""
+		}
 		return nil
 	}
-	d.inReply = false
+	d.inside = ""
 	if key.Type != tea.KeyRunes || key.Paste {
 		return []tea.KeyMsg{key}
 	}

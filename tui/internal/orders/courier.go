@@ -33,8 +33,8 @@ type DoneMsg struct {
 	Notice ui.NoticeMsg
 	// Drafts is the order's text, if some run did not get it.
 	Drafts map[string]string
-	// Created is the id of the run that a fork made.
-	Created string
+	// Created is the id of the run that a fork made from Source.
+	Source, Created string
 }
 
 // Courier carries out orders. Those for one run go in the order in which they were given.
@@ -125,7 +125,11 @@ func report(order ui.Order, results []result) DoneMsg {
 		whom = words.Count(len(results), "run")
 	}
 	if len(errs) == 0 {
-		return DoneMsg{Notice: ui.NoticeMsg{Text: results[0].did + " " + whom}, Created: results[0].created}
+		text := results[0].did + " " + whom
+		if order.Skipped > 0 {
+			text += fmt.Sprintf("; skipped %d that cannot %s now", order.Skipped, order.Verb)
+		}
+		return DoneMsg{Notice: ui.NoticeMsg{Text: text}, Source: order.Targets[0].ID, Created: results[0].created}
 	}
 	text := errors.Join(errs...).Error()
 	if len(results) > 1 {

@@ -44,6 +44,7 @@ func Prepare(verb artifacts.Verb, runs []artifacts.Run) (ui.Order, error) {
 		}
 		if err := runtime.Refusal(run, asked); err != nil {
 			refusal = err
+			order.Skipped++
 			continue
 		}
 		order.Targets = append(order.Targets, ui.Target{ID: run.ID, Label: run.Label(), AtRest: !run.State.Live()})

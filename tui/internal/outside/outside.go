@@ -12,6 +12,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/sys/unix"
 
 	"github.com/agent-muster/muster/artifacts/plain"
 	"github.com/agent-muster/muster/config"
@@ -42,6 +43,17 @@ func (t *Terminal) Write(sequence string) tea.Cmd {
 		// A terminal that is gone ends the dashboard by another way.
 		_, _ = io.WriteString(t.Out, sequence)
 		return nil
+	}
+}
+
+// Suspend stops the process until its shell continues it. In the group of its session's leader, as
+// under "ssh -t host muster", there is no such shell, and Bubble Tea would wait for ever.
+func (t *Terminal) Suspend() tea.Cmd {
+	return func() tea.Msg {
+		if session, err := unix.Getsid(0); err != nil || session == unix.Getpgrp() {
+			return ui.NoticeMsg{Text: "There is no shell to suspend to"}
+		}
+		return tea.SuspendMsg{}
 	}
 }
 

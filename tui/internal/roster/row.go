@@ -3,7 +3,6 @@ package roster
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -12,12 +11,8 @@ import (
 	"github.com/agent-muster/muster/tui/internal/words"
 )
 
-const (
-	// mostLanes is how many lanes show under a folded workflow.
-	mostLanes = 5
-	// nearlyFull is the percentage of the context window from which a row calls attention to it.
-	nearlyFull = 80
-)
+// nearlyFull is the percentage of the context window from which a row calls attention to it.
+const nearlyFull = 80
 
 // rowView is the styled pieces of a row.
 type rowView struct {
@@ -40,7 +35,10 @@ func (v rowView) lines(width int) []string {
 	return lines
 }
 
-func (m *Model) rowHeight(r row) int { return 2 + min(len(m.lanes(r.entry)), mostLanes) }
+func (m *Model) rowHeight(r row) int {
+	lanes, more := m.lanes(r.entry)
+	return 2 + len(lanes) + min(more, 1)
+}
 
 // family sums up a run and its descendants.
 type family struct {
@@ -64,6 +62,9 @@ func (m *Model) familyOf(e *entry) family {
 			f.neediest = member
 		}
 	})
+	if e.Progress != nil {
+		f.finished, f.total = e.Progress.Done, e.Progress.Total
+	}
 	return f
 }
 
@@ -106,6 +107,8 @@ func (m *Model) clock(e *entry, now time.Time) (text string, ticking bool) {
 		return style.Of("stalled"), false
 	case e.State == artifacts.Running, e.State == artifacts.Done, e.State == artifacts.Failed:
 		return m.kit.Muted.Of(words.Duration(e.WorkedAt(now))), !e.WorkingSince.IsZero()
+	case !e.ResumeAt.IsZero():
+		return style.Of("until " + words.Clock(e.ResumeAt, now)), false
 	default:
 		return style.Of(cells.Line(string(e.State))), false
 	}
@@ -126,7 +129,7 @@ func (m *Model) detail(e, neediest *entry) string {
 		}
 		return style.Of(from + cells.Line(request.Message))
 	case neediest.Attention != "":
-		return style.Of(from + cells.Line(neediest.Activity))
+		return style.Of(from + cells.Line(cmp.Or(neediest.Stall, neediest.Activity)))
 	case e.Error != nil && !e.State.Live():
 		return style.Of(cells.Line(e.Error.Message))
 	case e.State == artifacts.Running && e.Activity != "":
@@ -158,58 +161,4 @@ func (m *Model) tail(e *entry) string {
 		style = m.kit.Attention
 	}
 	return style.Of(fmt.Sprintf("ctx %d%%", percent))
-}
-
-type lane struct {
-	name   string
-	stages []*entry
-}
-
-// lanes groups the children of a folded workflow. Those in no lane share one with no name.
-func (m *Model) lanes(e *entry) []lane {
-	if m.isUnfolded(e) {
-		return nil
-	}
-	var lanes []lane
-	for _, child := range m.children[e.ID] {
-		at := slices.IndexFunc(lanes, func(l lane) bool { return l.name == child.Lane })
-		if at < 0 {
-			at, lanes = len(lanes), append(lanes, lane{name: child.Lane})
-		}
-		lanes[at].stages = append(lanes[at].stages, child)
-	}
-	return lanes
-}
-
-func (m *Model) laneLines(e *entry) []string {
-	lanes := m.lanes(e)
-	shown := lanes
-	if len(lanes) > mostLanes {
-		shown = lanes[:mostLanes-1]
-	}
-	nameWidth := 0
-	for _, l := range shown {
-		nameWidth = max(nameWidth, min(cells.Width(cells.Line(l.name)), 10))
-	}
-	var lines []string
-	for i, l := range shown {
-		line, between := m.kit.Border.Of("├ "), "  "
-		if i == len(lanes)-1 {
-			line = m.kit.Border.Of("└ ")
-		}
-		if l.name != "" {
-			line, between = line+cells.Fit(cells.Line(l.name), nameWidth)+"  ", m.kit.Border.Of(" → ")
-		}
-		var stages []string
-		for _, stage := range l.stages[:min(len(l.stages), 20)] {
-			glyph, style := m.kit.Run(&stage.Run)
-			name := strings.TrimPrefix(cmp.Or(stage.Key, stage.Label()), l.name+".")
-			stages = append(stages, style.Of(glyph)+" "+m.kit.Muted.Of(cells.Line(name)))
-		}
-		lines = append(lines, line+strings.Join(stages, between))
-	}
-	if rest := len(lanes) - len(shown); rest > 0 {
-		lines = append(lines, m.kit.Border.Of("└ ")+m.kit.Muted.Of(words.Count(rest, "more lane")))
-	}
-	return lines
 }

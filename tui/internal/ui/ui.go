@@ -121,6 +121,8 @@ type Target struct {
 type Order struct {
 	Verb    artifacts.Verb
 	Targets []Target
+	// Skipped counts the marked runs that the verb cannot act on.
+	Skipped int
 	Text    string
 	Mode    artifacts.Mode
 	// Request is the id of the request that a reply answers.

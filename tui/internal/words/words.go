@@ -34,6 +34,14 @@ func Brief(d time.Duration) string {
 	return Duration(d)
 }
 
+// Clock writes a time of day in the zone of now, with the weekday if it is not today.
+func Clock(at, now time.Time) string {
+	if at = at.In(now.Location()); at.YearDay() != now.YearDay() {
+		return at.Format("Mon 15:04")
+	}
+	return at.Format("15:04")
+}
+
 // Cost is a sum of money that may be unknown, or an estimate.
 type Cost struct {
 	USD             float64

@@ -1,0 +1,93 @@
+package roster
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/tui/internal/cells"
+	"github.com/agent-muster/muster/tui/internal/words"
+)
+
+const (
+	// mostLanes is how many lines the lanes take under a folded workflow.
+	mostLanes = 5
+	// mostStages is more than the widest row shows of one lane.
+	mostStages = 20
+)
+
+// lanes returns those that show under a folded workflow, and how many more it has. They are the
+// script's own if it tells them, since only it knows the stages to come, and else its children's.
+func (m *Model) lanes(e *entry) (lanes []artifacts.Lane, more int) {
+	switch {
+	case m.isUnfolded(e):
+	case e.Progress != nil && len(e.Progress.Lanes) > 0:
+		lanes, more = e.Progress.Lanes, e.Progress.MoreLanes
+	default:
+		lanes = lanesOf(m.children[e.ID])
+	}
+	if len(lanes)+min(more, 1) > mostLanes {
+		return lanes[:mostLanes-1], more + len(lanes) - mostLanes + 1
+	}
+	return lanes, more
+}
+
+// lanesOf groups children by lane. Those in no lane share one with no key.
+func lanesOf(children []*entry) []artifacts.Lane {
+	var lanes []artifacts.Lane
+	for _, child := range children {
+		at := slices.IndexFunc(lanes, func(lane artifacts.Lane) bool { return lane.Key == child.Lane })
+		if at < 0 {
+			at, lanes = len(lanes), append(lanes, artifacts.Lane{Key: child.Lane})
+		}
+		label := strings.TrimPrefix(cmp.Or(child.Key, child.Label()), child.Lane+".")
+		lanes[at].Stages = append(lanes[at].Stages, artifacts.Stage{Label: label, State: artifacts.StageLaunched, Run: child.ID})
+	}
+	return lanes
+}
+
+func (m *Model) laneLines(e *entry) []string {
+	lanes, more := m.lanes(e)
+	keyWidth := 0
+	for _, lane := range lanes {
+		keyWidth = max(keyWidth, min(cells.Width(cells.Line(lane.Key)), 10))
+	}
+	var lines []string
+	for i, lane := range lanes {
+		line, between := m.kit.Border.Of("├ "), "  "
+		if i == len(lanes)-1 && more == 0 {
+			line = m.kit.Border.Of("└ ")
+		}
+		if lane.Key != "" {
+			line, between = line+cells.Fit(cells.Line(lane.Key), keyWidth)+"  ", m.kit.Border.Of(" → ")
+		}
+		var stages []string
+		for _, stage := range lane.Stages[:min(len(lane.Stages), mostStages)] {
+			stages = append(stages, m.stageGlyph(stage)+" "+m.kit.Muted.Of(cells.Line(stage.Label)))
+		}
+		if lane.MoreStages > 0 {
+			stages = append(stages, m.kit.Muted.Of("…"))
+		}
+		lines = append(lines, line+strings.Join(stages, between))
+	}
+	if more > 0 {
+		lines = append(lines, m.kit.Border.Of("└ ")+m.kit.Muted.Of(words.Count(more, "more lane")))
+	}
+	return lines
+}
+
+func (m *Model) stageGlyph(stage artifacts.Stage) string {
+	glyph, style := "·", m.kit.Muted
+	switch child := m.runs[stage.Run]; {
+	case stage.State == artifacts.StageDone:
+		glyph, style = m.kit.State(artifacts.Done)
+	case stage.State == artifacts.StageFailed:
+		glyph, style = m.kit.State(artifacts.Failed)
+	case stage.State == artifacts.StageSkipped:
+		glyph = "−"
+	case child != nil:
+		glyph, style = m.kit.Run(&child.Run)
+	}
+	return style.Of(glyph)
+}
