@@ -2,6 +2,7 @@ package artifacts
 
 import (
 	"encoding/json"
+	"strings"
 	"time"
 )
 
@@ -66,13 +67,13 @@ type Assistant struct {
 
 // Text joins the reply's visible text.
 func (a Assistant) Text() string {
-	var text string
+	var text strings.Builder
 	for _, part := range a.Parts {
 		if !part.Thinking && part.Call == nil {
-			text += part.Text
+			text.WriteString(part.Text)
 		}
 	}
-	return text
+	return text.String()
 }
 
 // Part is a piece of a reply: text, thinking or a tool call.
@@ -98,6 +99,8 @@ type CallUsage struct {
 	CostUSD *float64 `json:"cost_usd,omitempty"`
 	// Estimate marks a cost that a subscription may cover.
 	Estimate bool `json:"estimate,omitempty"`
+	// Aside marks a call that is no part of the conversation, such as one for a summary.
+	Aside bool `json:"aside,omitempty"`
 	// NearLimit is set if the provider says that little is left of its rate limit.
 	NearLimit bool `json:"near_limit,omitempty"`
 }

@@ -43,6 +43,8 @@ type Launch struct {
 	// Key names a child among its parent's, and Lane is the lane that it is a stage of.
 	Key  string `json:"key,omitempty"`
 	Lane string `json:"lane,omitempty"`
+	// Delegated marks a run that an agent launched, not a person, and all the runs below it.
+	Delegated bool `json:"delegated,omitempty"`
 	// DepthLeft is how many levels of children there may be below the run.
 	DepthLeft int `json:"depth_left,omitempty"`
 }

@@ -264,8 +264,10 @@ func (u *Usage) add(call CallUsage) {
 	u.Output += call.Output
 	u.CacheRead += call.CacheRead
 	u.CacheWrite += call.CacheWrite
-	u.Window = cmp.Or(call.Input+call.CacheRead+call.CacheWrite, u.Window)
-	u.WindowLimit = cmp.Or(call.WindowLimit, u.WindowLimit)
+	if !call.Aside {
+		u.Window = cmp.Or(call.Input+call.CacheRead+call.CacheWrite, u.Window)
+		u.WindowLimit = cmp.Or(call.WindowLimit, u.WindowLimit)
+	}
 	u.Estimate = u.Estimate || call.Estimate
 	if call.CostUSD != nil {
 		total := *call.CostUSD

@@ -116,7 +116,7 @@ type MCPServer struct {
 	URL     string            `yaml:"url"`
 }
 
-// Limits bounds the fleet. A limit of 0 is off, except for Concurrency, RetryDelay and MaxDepth.
+// Limits bounds the fleet. A limit of 0 is off, except for Concurrency, RetryDelay, MaxRetryWait and MaxDepth.
 type Limits struct {
 	// Concurrency is how many runs work at once.
 	Concurrency int `yaml:"concurrency" range:"1 1024"`
@@ -128,6 +128,8 @@ type Limits struct {
 	BashTimeout time.Duration `yaml:"bash_timeout"`
 	// RetryDelay is the wait before the first retry of a model call. It doubles each time.
 	RetryDelay time.Duration `yaml:"retry_delay"`
+	// MaxRetryWait is the longest Retry-After that a run waits out in its slot. Past it, the run moves on or parks.
+	MaxRetryWait time.Duration `yaml:"max_retry_wait"`
 	// DailyCost is what the fleet may spend in a day, in dollars.
 	DailyCost float64 `yaml:"daily_cost"`
 	// MaxCost, MaxTokens, MaxTurns and MaxToolCalls are the budgets of a run that states none.
@@ -178,14 +180,15 @@ func Defaults() *Settings {
 	return &Settings{
 		Models: Models{Cooldown: 24 * time.Hour, AutoFallback: AutoFallback{Order: SameProviderFirst}},
 		Limits: Limits{
-			Concurrency: 16,
-			IdleTimeout: 90 * time.Second,
-			StallAfter:  5 * time.Minute,
-			BashTimeout: 30 * time.Minute,
-			RetryDelay:  time.Second,
-			WorkTime:    2 * time.Hour,
-			GateTimeout: 30 * time.Minute,
-			MaxDepth:    2,
+			Concurrency:  16,
+			IdleTimeout:  90 * time.Second,
+			StallAfter:   5 * time.Minute,
+			BashTimeout:  30 * time.Minute,
+			RetryDelay:   time.Second,
+			MaxRetryWait: time.Minute,
+			WorkTime:     2 * time.Hour,
+			GateTimeout:  30 * time.Minute,
+			MaxDepth:     2,
 		},
 		Worktree: Worktree{NoChanges: "warn"},
 		UI:       UI{FPS: 30, Theme: "auto", Mouse: true},

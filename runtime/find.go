@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -27,7 +28,7 @@ func (f *Fleet) load(ref string) (artifacts.Status, error) {
 	if err != nil {
 		return artifacts.Status{}, err
 	}
-	return f.site.Store.Load(id)
+	return f.loadID(id)
 }
 
 // resolve finds a run's id. A name that has been used again means its latest run.
@@ -41,7 +42,10 @@ func (f *Fleet) resolve(ref string) (string, error) {
 	if named := store.Named(ref); len(named) > 0 {
 		return named[len(named)-1].ID, nil
 	}
-	runs, err := store.Runs()
+	if _, err := f.loadID(ref); err == nil {
+		return ref, nil
+	}
+	runs, err := f.briefs()
 	if err != nil {
 		return "", err
 	}
@@ -74,6 +78,8 @@ type Filter struct {
 	States []artifacts.State
 	// Dir, if set, takes only the runs of that folder's project.
 	Dir string
+	// Warn, if set, is told of runs that cannot be listed.
+	Warn func(string)
 }
 
 // List returns the runs that the filter takes, oldest first.
@@ -93,11 +99,7 @@ func (f *Fleet) List(filter Filter) ([]artifacts.Run, error) {
 			return slices.Contains(filter.States, run.State)
 		}
 		return filter.All || !run.State.Ended() || run.HasUnappliedWork() || time.Since(run.Changed) < recently
-	})
-}
-
-func (f *Fleet) runsWhere(keep func(artifacts.Run) bool) ([]artifacts.Run, error) {
-	return f.ownRunsWhere(keep)
+	}, filter.Warn)
 }
 
 // ownRunsWhere returns whole the runs that keep accepts, oldest first. keep may be given a run in brief.
@@ -129,7 +131,7 @@ func within(folder, path string) bool {
 
 // Requests returns the open requests, oldest first.
 func (f *Fleet) Requests() ([]artifacts.Request, error) {
-	runs, err := f.runsWhere(func(run artifacts.Run) bool { return run.Attention == artifacts.AttentionRequest })
+	runs, err := f.runsWhere(func(run artifacts.Run) bool { return run.Attention == artifacts.AttentionRequest }, nil)
 	return requestsOf(runs), err
 }
 
@@ -138,6 +140,6 @@ func requestsOf(runs []artifacts.Run) []artifacts.Request {
 	for _, run := range runs {
 		requests = append(requests, run.Requests...)
 	}
-	slices.SortStableFunc(requests, func(a, b artifacts.Request) int { return a.Asked.Compare(b.Asked) })
-	return requests
+	slices.SortStableFunc(requests, func(a, b artifacts.Request) int { return cmp.Or(a.Asked.Compare(b.Asked), strings.Compare(a.ID, b.ID)) })
+	return slices.CompactFunc(requests, func(a, b artifacts.Request) bool { return a.ID == b.ID })
 }

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/agent-muster/muster/artifacts/pisubagents"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime/internal/routing"
 	"github.com/agent-muster/muster/runtime/internal/runner"
@@ -34,10 +35,12 @@ func ServeHelper() {
 	}
 }
 
-// Fleet is the runs in one state folder. It holds no state of its own, so any number of processes may
+// Fleet is the runs in one state folder. Its state is all in files, so any number of processes may
 // have it open, and it is safe for concurrent use.
 type Fleet struct {
 	site runner.Site
+	// pi is nil inside a runner.
+	pi *pisubagents.Source
 }
 
 // Open returns the fleet that env leads to. Its new runners get env, which is never stored.
@@ -46,7 +49,7 @@ func Open(env config.Env) (*Fleet, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Fleet{site: runner.NewSite(paths, env)}, nil
+	return &Fleet{site: runner.NewSite(paths, env), pi: pisubagents.Open(env)}, nil
 }
 
 func (f *Fleet) router(settings *config.Settings) routing.Router {

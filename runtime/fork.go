@@ -23,36 +23,43 @@ func (f *Fleet) Fork(ctx context.Context, ref string, spec ForkSpec) (artifacts.
 	if err != nil {
 		return artifacts.Run{}, err
 	}
-	if err := cmp.Or(Refusal(source.Run, artifacts.Fork), f.checkName(spec.Name)); err != nil {
-		return artifacts.Run{}, err
-	} else if !source.Begun {
-		return artifacts.Run{}, fmt.Errorf("run %s has no conversation yet; wait until it starts, or launch its task again with muster run", source.Run.ID)
-	}
-	p := plan{launch: source.Launch, source: &source, notes: []string{"forked from " + source.Run.Label()}}
-	launch := &p.launch
-	launch.Name, launch.ForkOf, launch.Task, launch.Images = spec.Name, source.Run.ID, source.Run.Task, nil
-	launch.Ancestors, launch.Key, launch.Lane = nil, "", ""
-	if spec.Text != "" {
-		if p.text, err = checkText("text", spec.Text); err != nil {
-			return artifacts.Run{}, err
-		}
-		launch.Task = p.text
-	}
-	if p.settings, err = config.Load(f.site.Paths, launch.Cwd); err != nil {
-		return artifacts.Run{}, err
-	}
-	change, err := f.modelChange(*launch, spec.Model, "chosen at the fork")
+	p, err := f.planFork(ctx, source, spec)
 	if err != nil {
-		return artifacts.Run{}, err
-	}
-	moved := artifacts.Status{Launch: *launch}
-	moved.Apply(artifacts.Event{Model: change})
-	*launch = moved.Launch
-	if err := f.planForkWork(ctx, &p); err != nil {
 		return artifacts.Run{}, err
 	}
 	launched, err := f.carryOut(ctx, p)
 	return launched.Run, err
+}
+
+// planFork plans a fork as a top-level run, wherever its source stands.
+func (f *Fleet) planFork(ctx context.Context, source artifacts.Status, spec ForkSpec) (p plan, err error) {
+	if err := cmp.Or(Refusal(source.Run, artifacts.Fork), f.checkName(spec.Name)); err != nil {
+		return plan{}, err
+	} else if !source.Begun {
+		return plan{}, fmt.Errorf("run %s has no conversation yet; wait until it starts, or launch its task again with muster run", source.Run.ID)
+	}
+	p = plan{launch: source.Launch, source: &source, notes: []string{"forked from " + source.Run.Label()}}
+	launch := &p.launch
+	launch.Name, launch.ForkOf, launch.Task, launch.Images = spec.Name, source.Run.ID, source.Run.Task, nil
+	launch.Ancestors, launch.Key, launch.Lane, launch.Delegated = nil, "", "", false
+	if spec.Text != "" {
+		if p.text, err = checkText("text", spec.Text); err != nil {
+			return plan{}, err
+		}
+		launch.Task = p.text
+	}
+	if p.settings, err = config.Load(f.site.Paths, launch.Cwd); err != nil {
+		return plan{}, err
+	}
+	change, err := f.modelChange(*launch, spec.Model, "chosen at the fork")
+	if err != nil {
+		return plan{}, err
+	}
+	moved := artifacts.Status{Launch: *launch}
+	moved.Apply(artifacts.Event{Model: change})
+	*launch = moved.Launch
+	err = f.planForkWork(ctx, &p)
+	return p, err
 }
 
 // inherit yields the source's conversation up to its status. It reports whether yield wants more.

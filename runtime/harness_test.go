@@ -331,3 +331,10 @@ func question(message string, options ...string) scripted.Reply {
 		Options []string `json:"options,omitempty"`
 	}{"need_decision", message, options})
 }
+
+func lacks(t *testing.T, text, part string) {
+	t.Helper()
+	if strings.Contains(text, part) {
+		t.Fatalf("%q holds %q", text, part)
+	}
+}

@@ -53,6 +53,9 @@ func (f *Fleet) Launch(ctx context.Context, spec LaunchSpec) (Launched, error) {
 
 // carryOut launches what was planned.
 func (f *Fleet) carryOut(ctx context.Context, p plan) (Launched, error) {
+	if err := f.confine(&p); err != nil {
+		return Launched{}, err
+	}
 	if err := f.site.Check(ctx, p.launch, p.settings); err != nil {
 		return Launched{}, err
 	}

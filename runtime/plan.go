@@ -23,6 +23,8 @@ type kin struct {
 	role   routing.TeamRole
 	// treeDriver and treeModel are those that the workflow was launched with.
 	treeDriver, treeModel string
+	// delegated is set if an agent asks for the launch.
+	delegated bool
 	// adjust, if set, changes the agent for this child before anything is decided from it.
 	adjust func(*agents.Definition) error
 }
@@ -42,7 +44,7 @@ func (f *Fleet) planBasics(spec LaunchSpec, family kin) (p plan, err error) {
 	launch := &p.launch
 	*launch = artifacts.Launch{
 		Name: spec.Name, Permissions: spec.Permissions, Timeout: spec.Timeout, Budget: spec.Budget, Schema: spec.Schema,
-		Key: family.key, Lane: family.lane,
+		Key: family.key, Lane: family.lane, Delegated: family.delegated || family.parent != nil && family.parent.Launch.Delegated,
 	}
 	if launch.Task, err = checkText("task", spec.Task); err != nil {
 		return p, err
@@ -99,7 +101,10 @@ func (f *Fleet) plan(ctx context.Context, spec LaunchSpec, family kin) (plan, er
 	if err := f.planRoute(&p, spec, family, agent); err != nil {
 		return p, err
 	}
-	return p, cmp.Or(checkSchema(launch.Schema), f.planWork(ctx, &p, spec.WorkSpec))
+	if err = checkSchema(launch.Schema); err == nil {
+		err = f.planWork(ctx, &p, spec.WorkSpec)
+	}
+	return p, err
 }
 
 func (f *Fleet) planRoute(p *plan, spec LaunchSpec, family kin, agent agents.Definition) error {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/artifacts/pisubagents"
 )
 
 // Reply answers a request, named by its id or by a run that has only one open. The first reply wins,
@@ -33,6 +34,11 @@ func (f *Fleet) findRequest(ref string) (artifacts.Status, string, error) {
 		return status, ref, err
 	}
 	status, err := f.load(ref)
+	if id := pisubagents.RunOf(ref); err != nil && f.mayBeForeign(id) {
+		if status, err := f.loadID(id); err == nil {
+			return status, ref, nil
+		}
+	}
 	if err != nil {
 		return status, "", errNoRequest(ref)
 	}

@@ -19,9 +19,6 @@ import (
 // cutPatience is how long a message that cuts the agent's work is followed, for a receipt that is final.
 const cutPatience = 2 * time.Second
 
-// Refusal says why a verb cannot act on a run as it stands, or returns nil. It does no I/O.
-func Refusal(run artifacts.Run, verb artifacts.Verb) error { return runner.Refusal(run, verb) }
-
 // Steer sends a run a message. The receipt is the first, except that a steer in the mode now is
 // followed for a moment. A run that is parked or lost keeps the message until it is resumed.
 func (f *Fleet) Steer(ctx context.Context, ref, text string, mode artifacts.Mode) (artifacts.Receipt, error) {
@@ -162,6 +159,10 @@ func (f *Fleet) Move(ctx context.Context, ref, model string) (artifacts.Run, err
 // send gives a run a command. An unfinished child that it wakes takes its tree along, since nothing
 // else would use the child's result.
 func (f *Fleet) send(ctx context.Context, status artifacts.Status, command artifacts.Command) (artifacts.Receipt, error) {
+	if isForeign(status.Run) {
+		command.ID = artifacts.NewCommandID()
+		return f.pi.Send(ctx, status.Run.ID, command)
+	}
 	receipt, err := f.site.Send(ctx, status, command)
 	wakes := command.Verb == artifacts.Resume || command.Verb == artifacts.Reply || command.Verb == artifacts.Retarget
 	if err != nil || !wakes || !suspended(status.Run) {

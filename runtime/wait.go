@@ -1,8 +1,10 @@
 package runtime
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -14,7 +16,7 @@ var ErrNothingLive = errors.New("no run is queued or running, so there is nothin
 
 // WaitSpec says what to wait for.
 type WaitSpec struct {
-	// Refs names the runs. With none, they are those that are live when the wait starts.
+	// Refs names the runs. With none, they are those that are not at rest when the wait starts.
 	Refs []string
 	// All waits for every one of them, not only for the first.
 	All bool
@@ -24,7 +26,8 @@ type WaitSpec struct {
 
 // WaitResult is how a wait ended.
 type WaitResult struct {
-	// Runs are those that are at rest or need attention, and Requests their open ones.
+	// Runs are those that are at rest or need attention, and Requests their open ones. A run takes on
+	// the attention and the requests of its descendants.
 	Runs     []artifacts.Run     `json:"runs"`
 	Requests []artifacts.Request `json:"requests"`
 	TimedOut bool                `json:"timed_out"`
@@ -41,7 +44,7 @@ func (f *Fleet) Wait(ctx context.Context, spec WaitSpec) (WaitResult, error) {
 	var timeout <-chan time.Time
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	updates := f.watch(ctx, artifacts.WatchOptions{Runs: ids, Match: func(run artifacts.Run) bool { return slices.Contains(ids, run.ID) }})
+	updates := f.watch(ctx, f.treesOf(ids))
 	runs := map[string]artifacts.Run{}
 	var result WaitResult
 	for {
@@ -84,27 +87,54 @@ func (f *Fleet) waitedFor(refs []string) ([]string, error) {
 	if len(ids) > 0 {
 		return ids, nil
 	}
-	live, err := f.runsWhere(func(run artifacts.Run) bool { return run.State.Live() })
+	live, err := f.runsWhere(func(run artifacts.Run) bool { return !run.AtRest() }, nil)
 	if err == nil && len(live) == 0 {
 		err = ErrNothingLive
 	}
-	for _, run := range live {
+	for _, run := range tops(live) {
 		ids = append(ids, run.ID)
 	}
 	return ids, err
 }
 
+// treesOf limits a watcher to some runs and their descendants.
+func (f *Fleet) treesOf(ids []string) artifacts.WatchOptions {
+	waited := map[string]bool{}
+	options := artifacts.WatchOptions{Runs: slices.Clone(ids), Match: func(run artifacts.Run) bool {
+		return waited[run.ID] || waited[run.Parent] || slices.ContainsFunc(run.Ancestors, func(id string) bool { return waited[id] })
+	}}
+	for _, id := range ids {
+		waited[id] = true
+		// A watcher finds the live ones by itself, but a parked child may have a request too.
+		for _, below := range f.site.Store.Descendants(id) {
+			if below.Run.Attention != "" {
+				options.Runs = append(options.Runs, below.Run.ID)
+			}
+		}
+	}
+	return options
+}
+
 func judge(ids []string, runs map[string]artifacts.Run, all bool) (result WaitResult, over bool) {
 	result = WaitResult{Runs: []artifacts.Run{}, Pending: []artifacts.Run{}}
 	attention := false
+	needy := slices.DeleteFunc(slices.Collect(maps.Values(runs)), func(run artifacts.Run) bool { return run.Attention == "" })
 	for _, id := range ids {
 		run := runs[id]
-		if run.State.Live() && run.Attention == "" {
+		for _, below := range needy {
+			if below.Parent == id || slices.Contains(below.Ancestors, id) {
+				run.Requests, run.Stall = slices.Concat(run.Requests, below.Requests), cmp.Or(run.Stall, below.Stall)
+				if run.Attention != artifacts.AttentionRequest {
+					run.Attention = below.Attention
+				}
+			}
+		}
+		if !run.AtRest() && run.Attention == "" {
 			result.Pending = append(result.Pending, run)
 			continue
 		}
 		result.Runs = append(result.Runs, run)
-		attention = attention || run.State.Live()
+		attention = attention || !run.AtRest()
 	}
 	result.Requests = requestsOf(result.Runs)
 	return result, attention || len(result.Pending) == 0 || !all && len(result.Runs) > 0

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"time"
 
 	"github.com/agent-muster/muster/artifacts"
 )
@@ -22,7 +23,58 @@ func (f *Fleet) watch(ctx context.Context, options artifacts.WatchOptions) <-cha
 	options.Orphaned = func(id string) {
 		_ = f.site.Settle(ctx, id, "") // The run is shown as lost whether or not that can be recorded.
 	}
-	return f.site.Store.Watch(ctx, options)
+	updates := make(chan Update)
+	go func() {
+		defer close(updates)
+		f.relay(ctx, f.watchSources(ctx, options), updates)
+	}()
+	return updates
+}
+
+// dueCheck is how often a run that is to resume by itself is compared with the wall clock.
+const dueCheck = 5 * time.Second
+
+// relay passes changes on. Meanwhile it resumes the runs whose usage limit is over, and whose own
+// runner is no longer there to do it.
+func (f *Fleet) relay(ctx context.Context, changes <-chan Update, updates chan<- Update) {
+	sleeping := map[string]artifacts.Run{}
+	var check <-chan time.Time
+	for {
+		var update Update
+		news := true
+		select {
+		case change, open := <-changes:
+			if update = change; !open {
+				return
+			}
+			for _, run := range update.Runs {
+				if delete(sleeping, run.ID); !run.ResumeAt.IsZero() {
+					sleeping[run.ID] = run
+				}
+			}
+		case <-check:
+			check, news = nil, false
+		}
+		for id, run := range sleeping {
+			if !isDue(run) {
+				continue
+			}
+			delete(sleeping, id)
+			if err := f.resumeIfDue(ctx, id); err != nil {
+				update.Warning, news = err.Error(), true
+			}
+		}
+		if check == nil && len(sleeping) > 0 {
+			check = time.After(dueCheck)
+		}
+		if !news {
+			continue
+		}
+		select {
+		case updates <- update:
+		case <-ctx.Done():
+		}
+	}
 }
 
 // changesOf yields a run as it is, and again at each change. It ends only with an error.
@@ -70,19 +122,9 @@ func (f *Fleet) Follow(ctx context.Context, ref string) iter.Seq2[artifacts.Even
 			if err != nil {
 				yield(artifacts.Event{}, err)
 			}
-			if err != nil || !run.State.Live() {
+			if err != nil || run.AtRest() {
 				return
 			}
 		}
 	}
-}
-
-// EventsAfter reads a page of a run's events from offset on. The first is at 0.
-func (f *Fleet) EventsAfter(id string, offset int64) (artifacts.Page, error) {
-	return f.site.Store.EventsAfter(id, offset)
-}
-
-// EventsBefore reads the page of a run's events that ends at offset, or the last page if offset is negative.
-func (f *Fleet) EventsBefore(id string, offset int64) (artifacts.Page, error) {
-	return f.site.Store.EventsBefore(id, offset)
 }

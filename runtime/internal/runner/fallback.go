@@ -17,8 +17,6 @@ const (
 	// maxRetries is how often one call is tried again on one model.
 	maxRetries = 5
 	maxBackoff = 30 * time.Second
-	// longWait is the longest that a run waits for a provider in its slot. Past it, the run moves on or parks.
-	longWait = time.Minute
 )
 
 // attempts is what has been tried for one model call.
@@ -64,7 +62,7 @@ func (r *run) recoverFrom(ctx context.Context, tried *attempts, failed *agents.P
 	} else if status.Run.Turns != tried.turns {
 		*tried = attempts{turns: status.Run.Turns}
 	}
-	if delay, ok := tried.backoff(failed, r.settings.Limits.RetryDelay, longWait); ok {
+	if delay, ok := tried.backoff(failed, r.settings.Limits.RetryDelay, r.settings.Limits.MaxRetryWait); ok {
 		return r.awaitRetry(ctx, delay, notice(artifacts.NoticeRetry, "retry %d of %d in %v: %s", tried.retries, maxRetries, delay.Round(100*time.Millisecond), failed.Message))
 	} else if failed.Failure == agents.Rejected {
 		return failed // The fault is the request's, and no other model would take it either.
@@ -74,7 +72,7 @@ func (r *run) recoverFrom(ctx context.Context, tried *attempts, failed *agents.P
 	if tried.retries > 0 {
 		given.failed = fmt.Errorf("%w (after %d retries)", failed, tried.retries)
 	}
-	if failed.RetryAfter > longWait {
+	if failed.RetryAfter > r.settings.Limits.MaxRetryWait {
 		given.reset = time.Now().Add(failed.RetryAfter)
 	}
 	tried.retries, tried.givenUp = 0, append(tried.givenUp, given)

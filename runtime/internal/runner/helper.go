@@ -100,6 +100,7 @@ func (r *run) live(ctx context.Context) error {
 		_ = os.Remove(crashes) // An empty file that stays does no harm.
 	}
 	owner.Release()
+	s.nest.noteRested(id)
 	// A command may have come after the last look, from a sender that has died since.
 	if len(s.Store.Inbox(id)) > 0 {
 		s.settleSoon(id)

@@ -23,6 +23,8 @@ type nest struct {
 	// seated counts, for each run with children, the descendants here that hold a slot.
 	seated  map[string]int
 	changed chan struct{}
+	// rested lists the hosted runs in the order in which they came to rest.
+	rested []string
 }
 
 func newNest(ctx context.Context, top string) *nest {
@@ -66,6 +68,10 @@ func (n *nest) countSeats(ancestors []string, change int) {
 	for _, id := range ancestors {
 		n.seated[id] += change
 	}
+	n.broadcast()
+}
+
+func (n *nest) broadcast() {
 	close(n.changed)
 	n.changed = make(chan struct{})
 }
@@ -75,4 +81,39 @@ func (n *nest) busy(id string) (bool, <-chan struct{}) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return n.seated[id] > 0, n.changed
+}
+
+func (n *nest) noteRested(id string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.rested = append(n.rested, id)
+	n.broadcast()
+}
+
+// Rested gives the id of each run that this runner hosts as it comes to rest, from now until ctx ends.
+// It is quicker and cheaper than a watcher, but knows nothing of a run that has a runner of its own.
+func (s Site) Rested(ctx context.Context) <-chan string {
+	n, ids := s.nest, make(chan string)
+	n.mu.Lock()
+	next := len(n.rested)
+	n.mu.Unlock()
+	go func() {
+		for ctx.Err() == nil {
+			n.mu.Lock()
+			rested, changed := n.rested, n.changed
+			n.mu.Unlock()
+			var ready chan<- string
+			var id string
+			if next < len(rested) {
+				ready, id, changed = ids, rested[next], nil
+			}
+			select {
+			case ready <- id:
+				next++
+			case <-changed:
+			case <-ctx.Done():
+			}
+		}
+	}()
+	return ids
 }

@@ -1,0 +1,3 @@
+package runtime
+
+func (f *Fleet) confine(*plan) error { return nil }
