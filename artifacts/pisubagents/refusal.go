@@ -11,7 +11,7 @@ import (
 // unsupported lists the verbs, and the modes of steer, that no control file can do to the run.
 func (v *view) unsupported() []string {
 	const steer, park, stop = string(artifacts.Steer), string(artifacts.Park), string(artifacts.Stop)
-	verbs := []string{string(artifacts.Resume), string(artifacts.Retarget), string(artifacts.Fork), string(artifacts.ModeNow)}
+	verbs := []string{string(artifacts.Resume), string(artifacts.Retarget), string(artifacts.Fork), string(artifacts.Move), string(artifacts.ModeNow)}
 	switch v.kind {
 	case workflow:
 		verbs = append(verbs, steer, park, stop)
@@ -43,7 +43,9 @@ func Refusal(run artifacts.Run, verb artifacts.Verb) error {
 	case verb == artifacts.Reply && len(run.Requests) == 0:
 		return refuse("has no open request; to list the open ones: muster requests")
 	case verb == artifacts.Fork:
-		return refuse("belongs to pi-subagents, so muster cannot fork it; use pi --fork on its session file, which /subagents-fleet in pi shows")
+		return refuse("belongs to pi-subagents, so muster cannot fork it; run pi --fork FILE, with the sessionFile that its status.json names")
+	case verb == artifacts.Move:
+		return refuse("belongs to pi-subagents, so muster cannot change its model; ask pi for a new run on the other model")
 	case verb == artifacts.Resume && state.Live():
 		return refuse("is %s already; to tell it something: muster steer %s TEXT", state, run.ID)
 	case verb == artifacts.Retarget && state.Live():

@@ -72,6 +72,22 @@ func TestAnEarlyChainIsSplitIntoItsSteps(t *testing.T) {
 	f.equal(steers(last), `delivered steer "STEER-briefly"`)
 }
 
+func TestAWorkflowsProgressTrustsItsChildrensOwnFolders(t *testing.T) {
+	f := newFixture(t, "workflow-asking")
+	runs := f.runs()
+	progress := func() string {
+		p := f.load(runs[0].ID).Progress
+		return strings.NewReplacer(runs[1].ID, "A", runs[2].ID, "B").Replace(fmt.Sprint(p.Done, "/", p.Total, " ", p.Failed, " ", p.Lanes))
+	}
+	f.equal(progress(), "2/3 0 [{api [{Write done A} {Check done B}] 0}]")
+	f.setStatus(runs[2].ID, "state", `"paused"`)
+	f.equal(progress(), "1/3 0 [{api [{Write done A} {Check launched B}] 0}]")
+
+	f.write(f.path(runs[0].ID, "status.json"), `{"mode": "workflow", "state": "running", "steps": [{"workflowKey": "a.1", "status": "failed"}],
+		"workflowGraph": {"phases": [{"title": "a", "nodeIds": ["a.1", "a.2"]}, {"title": "b", "nodeIds": ["b.1"]}]}}`)
+	f.equal(progress(), "2/3 1 [{a [{a.1 failed } {a.2 skipped }] 0} {b [{b.1 waiting }] 0}]")
+}
+
 func TestAParentThatIsMissingOrInACircleIsDropped(t *testing.T) {
 	f := newFixture(t)
 	for id, parent := range map[string]string{"a": "b", "b": "a", "c": "b", "orphan": "pruned"} {

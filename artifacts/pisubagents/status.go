@@ -52,7 +52,11 @@ type status struct {
 		Trace []struct{ Key, GeneratedLaneKey string }
 	}
 	WorkflowGraph struct {
-		Nodes []struct{ Label string }
+		Nodes  []struct{ ID, Label string }
+		Phases []struct {
+			Title   string
+			NodeIDs []string
+		}
 	}
 }
 

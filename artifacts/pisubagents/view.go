@@ -34,7 +34,7 @@ func (c *catalog) glance(e entry) artifacts.Run {
 		return c.view(e).Run
 	}
 	v := view{entry: e, thread: newThread(e.id, &tail{})}
-	v.describe()
+	v.describe(c)
 	v.Brief, v.Seq = true, 0
 	return v.Run
 }
@@ -49,7 +49,7 @@ func (c *catalog) view(e entry) view {
 	if e.kind == hostedChild || !v.thread.begun && !f.unsettled() && f.status.step(e.index).SessionFile != "" {
 		v.thread = f.session(e.id, e.index)
 	}
-	v.describe()
+	v.describe(c)
 	v.Steers = v.steers()
 	if v.State.Live() {
 		v.takeRequests(c.asks)
@@ -58,7 +58,7 @@ func (c *catalog) view(e entry) view {
 	return v
 }
 
-func (v *view) describe() {
+func (v *view) describe(c *catalog) {
 	s, step, sum := &v.folder.status, v.folder.status.step(v.index), v.thread.sum.Run
 	v.Run = artifacts.Run{
 		ID: v.id, Source: artifacts.SourcePiSubagents, Driver: driver, Agent: step.Agent, State: v.state(),
@@ -75,7 +75,7 @@ func (v *view) describe() {
 		v.Output = v.thread.sum.LastText
 	}
 	if v.index == whole {
-		v.Agent, v.Task, v.Output = workflowAgent, s.outline(), s.value()
+		v.Agent, v.Task, v.Output, v.Progress = workflowAgent, s.outline(), s.value(), c.progress(v.folder)
 	}
 	if v.kind == chain && v.State == artifacts.Done {
 		v.Output = v.folder.journal.thread(len(s.Steps) - 1).sum.LastText
