@@ -19,8 +19,7 @@ import (
 )
 
 // refusal says why an action cannot act now. The key bar hides such an action, and its key says why.
-func (m *model) refusal(action keys.Action) error {
-	subject := m.roster.Subject()
+func (m *model) refusal(action keys.Action, subject *ui.Subject) error {
 	if verb := orders.VerbOf(action); verb != "" {
 		_, err := orders.Prepare(verb, m.targets(verb, subject))
 		return err
@@ -66,7 +65,8 @@ func (m *model) targets(verb artifacts.Verb, subject *ui.Subject) []artifacts.Ru
 }
 
 func (m *model) act(action keys.Action) tea.Cmd {
-	if err := m.refusal(action); err != nil {
+	subject := m.roster.Subject()
+	if err := m.refusal(action, subject); err != nil {
 		m.notices.Add(ui.NoticeMsg{Text: err.Error()}, m.now)
 		return nil
 	}
@@ -84,7 +84,7 @@ func (m *model) act(action keys.Action) tea.Cmd {
 	case keys.Suspend:
 		return m.terminal.Suspend()
 	case keys.Help:
-		m.dialog = help.New(m.kit, m.refusal, m.act)
+		m.dialog = help.New(m.kit, func(action keys.Action) error { return m.refusal(action, subject) }, m.act)
 	case keys.New:
 		m.dialog = m.picker
 		return m.picker.Open()
@@ -93,7 +93,7 @@ func (m *model) act(action keys.Action) tea.Cmd {
 	case keys.Filter:
 		m.dialog = m.query()
 	case keys.Again, keys.Copy, keys.CopyID, keys.Editor, keys.Pager, keys.Shell:
-		return m.actOnRun(action, m.roster.Subject().Run)
+		return m.actOnRun(action, subject.Run)
 	default:
 		return m.navigate(action)
 	}
@@ -247,7 +247,7 @@ func (m *model) hints(subject *ui.Subject) []keys.Hint {
 	}
 	var hints []keys.Hint
 	offer := func(action keys.Action, label string, wanted bool) {
-		if wanted && m.refusal(action) == nil {
+		if wanted && m.refusal(action, subject) == nil {
 			hints = append(hints, keys.Hint{Action: action, Label: label})
 		}
 	}

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"path/filepath"
+	"runtime/debug"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -19,6 +20,15 @@ type wholeMsg struct {
 	err error
 	// then is an action that waited for it.
 	then func(artifacts.Run) tea.Cmd
+}
+
+// largeUpdate is the size from which an update is a batch of history.
+const largeUpdate = 500
+
+// releaseMemory gives back what reading history left behind, which an idle process would keep for minutes.
+func releaseMemory() tea.Msg {
+	debug.FreeOSMemory()
+	return nil
 }
 
 func listen(updates <-chan runtime.Update) tea.Cmd {
@@ -94,6 +104,9 @@ func (m *model) takeUpdate(update runtime.Update) tea.Cmd {
 		}
 	}
 	m.roster.Apply(update.Runs, update.Gone, m.now)
+	if len(update.Runs) >= largeUpdate {
+		cmds = append(cmds, releaseMemory)
+	}
 	if update.Warning != "" {
 		m.notices.Add(ui.NoticeMsg{Tone: ui.Warning, Text: update.Warning}, m.now)
 	}

@@ -89,7 +89,10 @@ func TestLaunchSteerAnswerParkResumeStopAndReopen(t *testing.T) {
 	term.press("q")
 	term.wait()
 
-	s.open(terminalOptions{}).see("1 stopped", "Back at work.", "Stopped")
+	runs, err := s.fleet.List(runtime.Filter{})
+	must(t, err)
+	reopened := s.open(terminalOptions{before: func(term *terminal) { term.cmd.Args = append(term.cmd.Args, runs[0].ID) }})
+	reopened.see("1 stopped", "Back at work.", "Stopped", "esc back")
 
 	last := s.awaitRequest(func(request scripted.Request) bool { return slices.Contains(request.UserTexts(), "Carry on") })
 	texts := slices.DeleteFunc(last.UserTexts(), func(text string) bool { return text != task && text != steer && text != "Carry on" })

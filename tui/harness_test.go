@@ -152,8 +152,8 @@ func testKit(look theme.Options, overrides map[string][]string) ui.Kit {
 	return ui.Kit{Theme: theme.New(look), Keys: bindings}
 }
 
-func newDesk(t testing.TB, width, height int, options deskOptions) *desk {
-	d := &desk{t: t, now: noon, fleet: &recorder{
+func newDesk(tb testing.TB, width, height int, options deskOptions) *desk {
+	d := &desk{t: tb, now: noon, fleet: &recorder{
 		logs: map[string][]artifacts.Event{}, whole: map[string]artifacts.Run{},
 		drivers: []runtime.DriverInfo{{Name: "builtin", Available: true}, {Name: "pi", Hint: "install pi"}},
 	}}
@@ -172,8 +172,8 @@ func newDesk(t testing.TB, width, height int, options deskOptions) *desk {
 }
 
 // busyDesk shows the sample fleet, with the run that asks for a decision selected.
-func busyDesk(t testing.TB, width, height int) *desk {
-	d := newDesk(t, width, height, deskOptions{})
+func busyDesk(tb testing.TB, width, height int) *desk {
+	d := newDesk(tb, width, height, deskOptions{})
 	d.fill()
 	return d
 }

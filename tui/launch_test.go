@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
 )
 
@@ -26,6 +27,15 @@ func TestPickerLaunchesAPastedTaskAsItWas(t *testing.T) {
 	if d.selected() != "n1" || d.m.dialog != nil {
 		t.Fatalf("the new run is not selected:\n%s", d.screen())
 	}
+}
+
+func TestARunThatEndsBeforeItsLaunchReportsStaysEnded(t *testing.T) {
+	d := newDesk(t, 80, 24, deskOptions{})
+	d.press("n", "enter", "Quick")
+	_, launching := d.m.Update(keyOf("enter"))
+	d.update(sample("n1", "", artifacts.Done, 1, "Quick", 0))
+	d.run(launching)
+	d.see("1 done", "Launched n1")
 }
 
 func TestPickerKeepsUpWithKeysTypedBeforeItsListLoads(t *testing.T) {

@@ -89,10 +89,6 @@ func newModel(ctx context.Context, s setup) *model {
 	m.pane = pane.New(s.kit, cards.NewCard(s.kit, m.send), m.transcript, timeline.New(s.kit, s.fleet), details.New(s.kit))
 	m.picker = picker.New(ctx, s.kit, s.fleet, s.Dir, s.home)
 	m.inbox = cards.NewInbox(s.kit, m.roster, m.drafts, m.send)
-	if s.Run != "" {
-		m.roster.Select(s.Run)
-		m.opened = true
-	}
 	return m
 }
 
@@ -187,8 +183,7 @@ func (m *model) launched(msg picker.LaunchedMsg) {
 		m.notices.Add(msg.Notice(), m.now)
 		if m.dialog == m.picker {
 			m.dialog = nil
-			m.roster.Apply([]artifacts.Run{msg.Run}, nil, m.now)
-			m.roster.Select(msg.Run.ID)
+			m.roster.Introduce(msg.Run, m.now)
 		}
 	case m.dialog != m.picker:
 		m.quitting = false

@@ -40,7 +40,7 @@ func (d *desk) checkFrame() {
 	}
 	for _, a := range []area{d.m.screen.list, d.m.screen.run} {
 		for _, line := range lines[a.y : a.y+a.height] {
-			if edge := cellAt(line, a.x+a.width-1); !strings.Contains("│╮╯|+", edge) || edge == "" {
+			if edge := cellAt(line, a.x+a.width-1); !slices.Contains([]string{"│", "╮", "╯", "|", "+"}, edge) {
 				d.t.Fatalf("the border is broken by %q in %q:\n%s", edge, line, bare)
 			}
 		}

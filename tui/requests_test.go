@@ -38,7 +38,7 @@ func TestADigitNeverAnswersACardThatIsOffScreen(t *testing.T) {
 func TestApprovalOffersAllowAlwaysAndDenyWithAReason(t *testing.T) {
 	for reply, keys := range map[string][]string{
 		"allow": {"1"}, "always": {"2"}, "deny": {"3"}, "deny 1 more review first": {"a", "1 more review first", "enter"},
-		"deny allow me to check": {"a", "allow me to check", "enter"},
+		"deny 9": {"a", "9", "enter"}, "deny allow me to check": {"a", "allow me to check", "enter"},
 	} {
 		d := busyDesk(t, 120, 36)
 		d.goTo("p4sh")
@@ -47,6 +47,17 @@ func TestApprovalOffersAllowAlwaysAndDenyWithAReason(t *testing.T) {
 		d.press(keys...)
 		d.sent("reply p4sh-1 " + reply)
 	}
+}
+
+func TestATypedNumberPicksItsOptionUnlessTheOptionsAreNumbers(t *testing.T) {
+	d := busyDesk(t, 120, 36)
+	d.press("a", "2", "enter", "j", "a", "3", "enter")
+	d.sent("reply k3f9-1 Flat files", "reply p4sh-1 deny")
+	d.change("p4sh", func(run *artifacts.Run) {
+		run.Requests = []artifacts.Request{{ID: "n", Run: run.ID, Message: "How many retries?", Options: []string{"5", "10"}}}
+	})
+	d.press("a", "2", "enter")
+	d.sent("reply n 2")
 }
 
 func TestApprovalShowsWhatAControlSequenceWouldHide(t *testing.T) {

@@ -60,8 +60,11 @@ func sampleRuns() []artifacts.Run {
 		lane, name string
 		state      artifacts.State
 	}{
-		{"api", "write", artifacts.Done}, {"api", "review", artifacts.Running},
-		{"ui", "write", artifacts.Done}, {"ui", "review", artifacts.Done}, {"ui", "fix", artifacts.Queued},
+		{"api", "write", artifacts.Done},
+		{"api", "review", artifacts.Running},
+		{"ui", "write", artifacts.Done},
+		{"ui", "review", artifacts.Done},
+		{"ui", "fix", artifacts.Queued},
 	} {
 		child := sample("c"+string(rune('2'+i))+"ld", "", stage.state, 380-60*i, stage.name+" the "+stage.lane, 0.15)
 		child.Parent, child.Lane, child.Key = release.ID, stage.lane, stage.lane+"."+stage.name

@@ -87,7 +87,7 @@ func (m *model) space(width, height int) ui.Space {
 
 func (m *model) body(subject *ui.Subject, all area) (lines []string, cmd tea.Cmd) {
 	s := &m.screen
-	m.opened = m.opened && (subject != nil || m.Run != "" && m.roster.Empty())
+	m.opened = m.opened && subject != nil
 	underRun := m.dialog != nil && m.dialog.Place() == ui.UnderRun
 	drawList := func(a area) []string {
 		lines, ticking := m.roster.Layout(m.space(a.width, a.height), !m.opened && m.dialog == nil)

@@ -40,7 +40,7 @@ func TestMain(m *testing.M) {
 	case "dashboard":
 		var fleet *runtime.Fleet
 		if fleet, err = runtime.Open(os.Environ()); err == nil {
-			err = Run(context.Background(), fleet, Options{})
+			err = Run(context.Background(), fleet, Options{Run: strings.Join(os.Args[1:], "")})
 		}
 	case "blank":
 		_, err = tea.NewProgram(blank{}, tea.WithAltScreen(), tea.WithFPS(config.Defaults().UI.FPS)).Run()
@@ -76,34 +76,34 @@ type site struct {
 	model *scripted.Server
 }
 
-func newSite(t testing.TB, script func(scripted.Request) scripted.Reply) *site {
+func newSite(tb testing.TB, script func(scripted.Request) scripted.Reply) *site {
 	model, err := scripted.Start(script)
-	must(t, err)
-	t.Cleanup(model.Close)
-	home := filepath.Join(t.TempDir(), "My Work", "it's ü")
-	s := &site{t: t, dir: filepath.Join(home, "shop"), model: model, env: config.Env{
+	must(tb, err)
+	tb.Cleanup(model.Close)
+	home := filepath.Join(tb.TempDir(), "My Work", "it's ü")
+	s := &site{t: tb, dir: filepath.Join(home, "shop"), model: model, env: config.Env{
 		"HOME=" + home, "MUSTER_HOME=" + home, "TMPDIR=" + home, "PATH=/usr/bin:/bin", "TERM=xterm-256color", "GORACE=atexit_sleep_ms=0",
 	}}
-	must(t, os.MkdirAll(s.dir, 0o700))
+	must(tb, os.MkdirAll(s.dir, 0o700))
 	settings := fmt.Sprintf("driver: builtin\nproviders:\n  local:\n    api: openai-chat\n    base_url: %s\n    models:\n"+
 		"      big: {context: 200000, price: {input: 3, output: 15}}\nmodels: {default: local/big}\n", model.BaseURL(config.OpenAIChat))
-	must(t, os.WriteFile(filepath.Join(home, "config.yaml"), []byte(settings), 0o600))
+	must(tb, os.WriteFile(filepath.Join(home, "config.yaml"), []byte(settings), 0o600))
 	s.fleet, err = runtime.Open(s.env)
-	must(t, err)
-	t.Cleanup(func() {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), patience)
+	must(tb, err)
+	tb.Cleanup(func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(tb.Context()), patience)
 		defer cancel()
 		if _, err := s.fleet.StopAll(ctx); err != nil {
-			t.Error(err)
+			tb.Error(err)
 		}
 	})
 	return s
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
+func must(tb testing.TB, err error) {
+	tb.Helper()
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 }
 
@@ -116,7 +116,8 @@ type terminal struct {
 	screen   *vt.Emulator
 	raw      strings.Builder
 	changed  chan struct{}
-	exited   chan error
+	exited   chan struct{}
+	status   error
 }
 
 type terminalOptions struct {
@@ -135,7 +136,7 @@ func (s *site) open(options terminalOptions) *terminal {
 			program = *binary
 		}
 	}
-	term := &terminal{t: t, cmd: exec.Command(program), screen: vt.NewEmulator(120, 36), changed: make(chan struct{}, 1), exited: make(chan error, 1)}
+	term := &terminal{t: t, cmd: exec.Command(program), screen: vt.NewEmulator(120, 36), changed: make(chan struct{}, 1), exited: make(chan struct{})}
 	term.pty, term.tty, err = pty.Open()
 	must(t, err)
 	must(t, pty.Setsize(term.pty, &pty.Winsize{Cols: 120, Rows: 36}))
@@ -154,7 +155,7 @@ func (s *site) open(options terminalOptions) *terminal {
 	var copying sync.WaitGroup
 	copying.Go(func() { _, _ = io.Copy(term, term.pty) }) // A pty ends with an error.
 	go func() { _, _ = io.Copy(answers, term.screen) }()
-	go func() { term.exited <- term.cmd.Wait(); close(term.exited) }()
+	go func() { term.status = term.cmd.Wait(); close(term.exited) }()
 	t.Cleanup(func() {
 		_ = term.cmd.Process.Kill() // It has usually ended.
 		<-term.exited
@@ -220,8 +221,8 @@ func (term *terminal) press(keys string) {
 func (term *terminal) wait() {
 	term.t.Helper()
 	select {
-	case err := <-term.exited:
-		must(term.t, err)
+	case <-term.exited:
+		must(term.t, term.status)
 	case <-time.After(patience):
 		screen, _ := term.look()
 		term.t.Fatalf("the program did not end:\n%s", screen)

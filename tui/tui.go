@@ -1,7 +1,14 @@
 // Package tui is the dashboard: one screen from which to watch and direct a fleet.
 //
 // The root model in this package only routes. Each part of the screen is a component under internal,
-// which owns its state and draws exactly the cells that it is given.
+// which owns its state and draws exactly the cells that it is given. To add:
+//
+//   - a tab, implement ui.Tab and pass it to pane.New
+//   - a view over the panes, implement ui.Dialog and open it from model.act
+//   - a key, add it to the table in package keys, which feeds the help and the manual
+//   - a group of the fleet, add a section in package roster
+//   - a flag of a launch, add an option in package picker
+//   - a verb, add it to package orders
 package tui
 
 import (
@@ -20,6 +27,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/artifacts/plain"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime"
@@ -53,12 +61,11 @@ func Run(ctx context.Context, fleet *runtime.Fleet, options Options) error {
 	if err != nil {
 		return fmt.Errorf("find the current folder: %w", err)
 	}
+	var opening artifacts.Run
 	if options.Dir = dir; options.Run != "" {
-		run, err := fleet.Get(options.Run)
-		if err != nil {
+		if opening, err = fleet.Get(options.Run); err != nil {
 			return err
 		}
-		options.Run = run.ID
 	}
 	// A broken settings file must not keep the user from the runs that are already at work.
 	settings, settingsErr := fleet.Settings(dir)
@@ -96,6 +103,9 @@ func Run(ctx context.Context, fleet *runtime.Fleet, options Options) error {
 		m.pending = m.takeUpdate(first)
 	case <-ctx.Done():
 		return nil
+	}
+	if m.opened = opening.ID != ""; m.opened {
+		m.roster.Introduce(opening, m.now)
 	}
 	m.typedAhead = keys.Parse(typedAhead)
 

@@ -172,6 +172,12 @@ func (in *Inbox) submit(now time.Time) (tea.Cmd, bool) {
 	case in.cursor < len(in.questions)-1:
 		in.cursor++
 		return nil, false
+	case in.typedOption() >= 0:
+		at := in.typedOption()
+		in.fields[0].Set("")
+		return in.choose(at, now)
+	case in.typed() == "" && len(in.options) > 0:
+		return ui.Say(ui.Info, "Type an answer, or the number of an option"), false
 	case in.typed() == "":
 		return ui.Say(ui.Info, "Type an answer first"), false
 	case in.request.Kind == artifacts.Approval:
@@ -179,6 +185,17 @@ func (in *Inbox) submit(now time.Time) (tea.Cmd, bool) {
 	default:
 		return in.send(in.typed(), now)
 	}
+}
+
+// typedOption returns the option whose key is all that was typed, or -1. Where the options hold
+// numbers themselves, a typed number is an answer of its own.
+func (in *Inbox) typedOption() int {
+	at := slices.Index(in.painter.Keys.Keys(keys.Option), in.typed())
+	numeric := func(o option) bool { return strings.ContainsAny(cells.Head(o.label, 1), "0123456789") }
+	if at >= len(in.options) || slices.ContainsFunc(in.options, numeric) {
+		return -1
+	}
+	return at
 }
 
 // verdict takes typed text as the reason for a denial, unless it is itself a reply to an approval.
@@ -315,10 +332,14 @@ func (in *Inbox) form(width int) (lines []string, owners []int) {
 			lines, owners = append(lines, line), append(owners, owner)
 		}
 	}
+	pointed := in.cursor
+	if pointed >= len(in.options) {
+		pointed = in.typedOption()
+	}
 	for at, o := range in.options {
 		for _, line := range p.option(o, at, width-1) {
 			if !in.gone {
-				add(at, []string{p.Choice(line, width+1, at == in.cursor)})
+				add(at, []string{p.Choice(line, width+1, at == pointed)})
 			}
 		}
 	}

@@ -164,6 +164,24 @@ func openStyle(line string) string {
 	}
 }
 
+// Restyle passes each stretch of text between the line's styles through change, and restores the
+// style after whatever change has styled itself.
+func Restyle(line string, change func(text string) string) string {
+	var out strings.Builder
+	for open := ""; line != ""; {
+		text, rest, found := strings.Cut(line, "\x1b[")
+		out.WriteString(strings.ReplaceAll(change(text), Reset, Reset+open))
+		if !found {
+			break
+		}
+		codes, after, _ := strings.Cut(rest, "m")
+		style := "\x1b[" + codes + "m"
+		out.WriteString(style)
+		open, line = openStyle(open+style), after
+	}
+	return out.String()
+}
+
 // Indent puts first before the first line and rest before the others, in place.
 func Indent(lines []string, first, rest string) []string {
 	for i := range lines {

@@ -34,10 +34,18 @@ func TestWrapCarriesAStyleToTheNextLine(t *testing.T) {
 	}
 }
 
+func TestRestyleKeepsTheStyleAround(t *testing.T) {
+	got := Restyle("\x1b[1mam b"+Reset, func(text string) string { return strings.ReplaceAll(text, "m", "\x1b[7mm"+Reset) })
+	if want := "\x1b[1ma\x1b[7mm" + Reset + "\x1b[1m b" + Reset; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestOverlayKeepsTheWidthOverWideCharacters(t *testing.T) {
 	for x := range 7 {
 		base := []string{"価格価格価"}
-		if Overlay(base, []string{"abc"}, x, 0, func(s string) string { return s }); Width(base[0]) != 10 || Width(base[0][:strings.Index(base[0], "a")]) != x {
+		Overlay(base, []string{"abc"}, x, 0, func(s string) string { return s })
+		if before, _, _ := strings.Cut(base[0], "abc"); Width(base[0]) != 10 || Width(before) != x {
 			t.Errorf("at %d: %q", x, base[0])
 		}
 	}

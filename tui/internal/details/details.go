@@ -65,8 +65,16 @@ func (m *Model) Layout(subject *ui.Subject, space ui.Space) ([]string, tea.Cmd) 
 
 func identity(run *artifacts.Run) []fact {
 	facts := []fact{
-		{"Id", run.ID}, {"Name", run.Name}, {"Agent", run.Agent}, {"Driver", run.Driver}, {"Model", run.Model},
-		{"Folder", run.Cwd}, {"Parent", run.Parent}, {"Key", run.Key}, {"Lane", run.Lane}, {"Fork of", run.ForkOf},
+		{"Id", run.ID},
+		{"Name", run.Name},
+		{"Agent", run.Agent},
+		{"Driver", run.Driver},
+		{"Model", run.Model},
+		{"Folder", run.Cwd},
+		{"Parent", run.Parent},
+		{"Key", run.Key},
+		{"Lane", run.Lane},
+		{"Fork of", run.ForkOf},
 		{"Cannot", strings.Join(run.Unsupported, ", ")},
 	}
 	if run.Source != artifacts.SourceMuster {

@@ -7,4 +7,4 @@ package guard
 
 import "github.com/charmbracelet/lipgloss"
 
-func init() { lipgloss.SetHasDarkBackground(true) }
+func init() { lipgloss.SetHasDarkBackground(true) } //nolint:gochecknoinits // It must run before Bubble Tea's own init.

@@ -3,6 +3,7 @@ package roster
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -92,6 +93,14 @@ func (m *Model) Apply(runs []artifacts.Run, gone []string, now time.Time) {
 		m.arrange()
 	}
 	m.count(now)
+}
+
+// Introduce selects a run that the fleet may not have reported yet. If it has, that report is the newer.
+func (m *Model) Introduce(run artifacts.Run, now time.Time) {
+	if m.runs[run.ID] == nil {
+		m.Apply([]artifacts.Run{run}, nil, now)
+	}
+	m.Select(run.ID)
 }
 
 // Complete replaces a brief run with the whole one, unless the run has changed since it was asked for.
@@ -247,9 +256,7 @@ func (m *Model) SetFilter(text string) {
 // SetProjects adds to what is known of the folders' projects.
 func (m *Model) SetProjects(projects Projects) {
 	m.projects.Current = cmp.Or(projects.Current, m.projects.Current)
-	for dir, root := range projects.Roots {
-		m.projects.Roots[dir] = root
-	}
+	maps.Copy(m.projects.Roots, projects.Roots)
 	if m.here || m.grouping == byProject || m.query.text != "" {
 		m.arrange()
 	}

@@ -77,13 +77,13 @@ func (p painter) draw(b *block, l look) []string {
 	}
 }
 
-func clean(text string, limit int) string {
-	return strings.Trim(plain.Text(cells.Head(text, limit)), "\n")
+func clean(text string) string {
+	return strings.Trim(plain.Text(cells.Head(text, mostBytes)), "\n")
 }
 
 // prose wraps untrusted text, and says so if some of it is left out.
 func (p painter) prose(text string, style theme.Style, width int) []string {
-	return append(style.Each(cells.Wrap(clean(text, mostBytes), width)), p.overflow(text)...)
+	return append(style.Each(cells.Wrap(clean(text), width)), p.overflow(text)...)
 }
 
 func (p painter) overflow(text string) []string {
@@ -164,7 +164,7 @@ func (p painter) tool(b *block, l look) []string {
 	width := l.width - 4
 	var body []string
 	if l.unfolded && (cells.Width(head)+cells.Width(note)+2 > l.width || strings.Contains(subject, "\n")) {
-		body = p.Code.Each(cells.Chop(clean(subject, mostBytes), width))
+		body = p.Code.Each(cells.Chop(clean(subject), width))
 	}
 	if result != nil {
 		body = append(body, p.output(result, width, l.unfolded)...)
@@ -180,7 +180,7 @@ func (p painter) output(result *artifacts.ToolResult, width int, unfolded bool) 
 	case strings.TrimSpace(result.Output) == "":
 		return nil
 	case unfolded:
-		return append(p.Muted.Each(cells.Chop(clean(result.Output, mostBytes), width)), p.overflow(result.Output)...)
+		return append(p.Muted.Each(cells.Chop(clean(result.Output), width)), p.overflow(result.Output)...)
 	case result.Failed:
 		// The reason for a failure is usually its last words.
 		tail := result.Output[len(cells.Head(result.Output, max(0, len(result.Output)-foldedBytes))):]
@@ -193,7 +193,7 @@ func (p painter) output(result *artifacts.ToolResult, width int, unfolded bool) 
 }
 
 func (p painter) diff(diff string, width int, unfolded bool) []string {
-	source := strings.Split(clean(diff, mostBytes), "\n")
+	source := strings.Split(clean(diff), "\n")
 	var rest []string
 	if !unfolded {
 		source = fromFirstChange(source)

@@ -115,11 +115,14 @@ func (m *Model) land(at, direction int) bool {
 }
 
 func (m *Model) highlight(line string) string {
-	if m.search.pattern == nil {
+	pattern := m.search.pattern
+	if pattern == nil || !pattern.MatchString(cells.Strip(line)) {
 		return line
 	}
-	if bare := cells.Strip(line); m.search.pattern.MatchString(bare) {
-		return m.search.pattern.ReplaceAllStringFunc(bare, m.painter.Match.Of)
+	mark := func(text string) string { return pattern.ReplaceAllStringFunc(text, m.painter.Match.Of) }
+	if marked := cells.Restyle(line, mark); marked != line {
+		return marked
 	}
-	return line
+	// The match runs across a change of style.
+	return mark(cells.Strip(line))
 }
