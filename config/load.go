@@ -19,6 +19,21 @@ import (
 // Load reads the user's config.yaml, and over it that of dir's project if the project is trusted.
 // With no file it gives the defaults. An error names its file and line.
 func Load(paths Paths, dir string) (*Settings, error) {
+	root := ProjectRoot(dir)
+	return loadFor(paths, Project{Root: root, Trusted: IsTrusted(paths, root)})
+}
+
+// LoadBothWays gives the settings for dir as they are while its project is not trusted, and once it is.
+func LoadBothWays(paths Paths, dir string) (without, with *Settings, err error) {
+	root := ProjectRoot(dir)
+	if without, err = loadFor(paths, Project{Root: root}); err == nil {
+		with, err = loadFor(paths, Project{Root: root, Trusted: true})
+	}
+	return without, with, err
+}
+
+// LoadUser reads the user's config.yaml alone.
+func LoadUser(paths Paths) (*Settings, error) {
 	settings := Defaults()
 	settings.Home = paths.Home
 	if paths.Config != "" {
@@ -33,9 +48,15 @@ func Load(paths Paths, dir string) (*Settings, error) {
 			settings.Warnings = append(settings.Warnings, misnamed+" is ignored; rename it to "+settingsFile)
 		}
 	}
+	return settings, nil
+}
 
-	root := ProjectRoot(dir)
-	settings.Project = Project{Root: root, Trusted: isTrusted(paths, root)}
+func loadFor(paths Paths, project Project) (*Settings, error) {
+	settings, err := LoadUser(paths)
+	if err != nil {
+		return nil, err
+	}
+	settings.Project = project
 	switch own := settings.Project.Dir(); {
 	case SameFile(own, paths.Config): // MUSTER_HOME is ~/.muster, or the like.
 	case settings.Project.Trusted:

@@ -312,3 +312,14 @@ func (s *Settings) KeyVars() []string {
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" || slices.Contains(s.PassEnv, name) })
 }
+
+// KeysIn names the variables of env that hold a provider's key.
+func (s *Settings) KeysIn(env Env) []string {
+	names := []string{}
+	for _, name := range s.usableProviders(env) {
+		if provider, _ := s.provider(name); provider.APIKeyEnv != "" && !slices.Contains(names, provider.APIKeyEnv) {
+			names = append(names, provider.APIKeyEnv)
+		}
+	}
+	return names
+}

@@ -56,7 +56,8 @@ func Distrust(paths Paths, dir string) (root string, err error) {
 	return root, nil
 }
 
-func isTrusted(paths Paths, root string) bool {
+// IsTrusted reports whether the user trusts the project at root.
+func IsTrusted(paths Paths, root string) bool {
 	mark, err := trustMark(paths, root)
 	return err == nil && paths.State != "" && exists(mark)
 }

@@ -1,0 +1,139 @@
+package runtime
+
+import (
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/config"
+)
+
+// maxProjectFiles bounds how many files of one folder a trust report lists.
+const maxProjectFiles = 1000
+
+// TrustReport is what a project brings with it, whether or not it is trusted yet.
+type TrustReport struct {
+	Root    string        `json:"root"`
+	Trusted bool          `json:"trusted"`
+	Files   []ProjectFile `json:"files"`
+	// Commands are what those files would have muster run or call, with no agent asking for it.
+	Commands []ProjectCommand `json:"commands"`
+	// Warnings tell of what in them would be skipped.
+	Warnings []string `json:"warnings"`
+}
+
+// ProjectFile is a file that loads once its project is trusted.
+type ProjectFile struct {
+	// Kind is "settings", "agent", "workflow", "team" or "skill".
+	Kind string `json:"kind"`
+	// Path is relative to the project's root.
+	Path string `json:"path"`
+}
+
+// ProjectCommand is a command or a URL, with the setting or the agent that names it.
+type ProjectCommand struct {
+	From    string `json:"from"`
+	Command string `json:"command"`
+}
+
+// PreviewTrust tells what trusting the project of the folder dir would load. It runs none of it.
+func (f *Fleet) PreviewTrust(dir string) (TrustReport, error) {
+	dir, err := f.folder(dir)
+	if err != nil {
+		return TrustReport{}, err
+	}
+	paths := f.site.Paths
+	without, with, err := config.LoadBothWays(paths, dir)
+	if err != nil {
+		return TrustReport{}, err
+	}
+	root := with.Project.Root
+	known := agents.Discover(paths, with, dir)
+	report := TrustReport{
+		Root: root, Trusted: config.IsTrusted(paths, root), Files: projectFiles(paths, root), Commands: settingsCommands(without, with),
+		Warnings: append(append([]string{}, with.Warnings...), known.Warnings()...),
+	}
+	own := agents.Discover(paths, without, dir)
+	for _, agent := range known.All() {
+		if agent.Source == agents.SourceProject {
+			report.Files = append(report.Files, ProjectFile{"agent", strings.TrimPrefix(agent.Path, root+"/")})
+		}
+		// An override can give one of the user's own agents a command.
+		if before, _ := own.Find(agent.Name); len(agent.Command) > 0 && !slices.Equal(agent.Command, before.Command) {
+			report.Commands = append(report.Commands, ProjectCommand{"agent " + agent.Name, strings.Join(agent.Command, " ")})
+		}
+	}
+	return report, nil
+}
+
+func projectFiles(paths config.Paths, root string) []ProjectFile {
+	files := []ProjectFile{}
+	for _, place := range []ProjectFile{
+		{"settings", ".muster/config.yaml"},
+		{"workflow", ".muster/workflows/*"},
+		{"workflow", ".crew/workflows/*"},
+		{"team", ".muster/teams/*"},
+		{"team", ".crew/teams/*"},
+		{"skill", ".muster/skills/*/SKILL.md"},
+		{"skill", ".claude/skills/*/SKILL.md"},
+		{"skill", ".pi/skills/*/SKILL.md"},
+		{"skill", ".agents/skills/*/SKILL.md"},
+	} {
+		if top, _, _ := strings.Cut(place.Path, "/"); config.SameFile(filepath.Join(root, top), paths.Config) {
+			continue // They are the user's own.
+		}
+		found, _ := fs.Glob(os.DirFS(root), place.Path) // The patterns are well formed.
+		for _, path := range found[:min(len(found), maxProjectFiles)] {
+			files = append(files, ProjectFile{place.Kind, path})
+		}
+	}
+	return files
+}
+
+func settingsCommands(without, with *config.Settings) []ProjectCommand {
+	commands := []ProjectCommand{}
+	add := func(from, before, after string) {
+		if after != "" && after != before {
+			commands = append(commands, ProjectCommand{from, after})
+		}
+	}
+	add("notify.command", without.Notify.Command, with.Notify.Command)
+	add("worktree.setup", without.Worktree.Setup, with.Worktree.Setup)
+	for _, name := range slices.Sorted(maps.Keys(with.MCPServers)) {
+		add("mcp_servers."+name, serverCommand(without.MCPServers[name]), serverCommand(with.MCPServers[name]))
+	}
+	return commands
+}
+
+func serverCommand(server config.MCPServer) string {
+	var words []string
+	for _, name := range slices.Sorted(maps.Keys(server.Env)) {
+		words = append(words, fmt.Sprintf("%s=%s", name, server.Env[name]))
+	}
+	return strings.TrimSpace(strings.Join(slices.Concat(words, []string{server.URL + server.Command}, server.Args), " "))
+}
+
+// Trust lets the files of the project of the folder dir load, from now on and however they change.
+// It refuses settings that would not load, since those would stop every launch there.
+func (f *Fleet) Trust(dir string) (TrustReport, error) {
+	report, err := f.PreviewTrust(dir)
+	if err == nil {
+		_, err = config.Trust(f.site.Paths, report.Root)
+		report.Trusted = err == nil
+	}
+	return report, err
+}
+
+// Distrust undoes Trust, and returns the project's root. Runs that have been launched go on as they are.
+func (f *Fleet) Distrust(dir string) (string, error) {
+	dir, err := f.folder(dir)
+	if err != nil {
+		return "", err
+	}
+	return config.Distrust(f.site.Paths, dir)
+}
