@@ -32,7 +32,10 @@ type Sent struct {
 func (s *Store) Send(id string, command Command) (*Sent, error) {
 	command.Format = Format
 	inbox := filepath.Join(s.Dir(id), inboxDir)
-	_ = os.Mkdir(inbox, dirMode) // It is there unless someone removed it.
+	if info, err := os.Stat(inbox); err != nil || !info.IsDir() {
+		// Someone has removed or replaced it. If it cannot be mended, the next step says why.
+		_, _ = syscall.Unlink(inbox), os.Mkdir(inbox, dirMode)
+	}
 	file, err := os.CreateTemp(inbox, ".new-")
 	if err != nil {
 		return nil, fmt.Errorf("send a command to run %s: %w", id, err)

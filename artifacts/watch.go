@@ -44,11 +44,17 @@ type WatchOptions struct {
 	Match func(Run) bool
 	// Orphaned, if set, is told of each run that is found to have lost its runner.
 	Orphaned func(id string)
+
+	// newEvents stands in for fsnotify in tests, which must not use up the machine's watches.
+	newEvents func() (*fsnotify.Watcher, error)
 }
 
 // Watch reports the live runs at once, and then each change, until ctx ends. Changes that the
 // receiver is not ready for are merged.
 func (s *Store) Watch(ctx context.Context, options WatchOptions) <-chan Change {
+	if options.newEvents == nil {
+		options.newEvents = fsnotify.NewWatcher
+	}
 	w := &watcher{
 		store: s, options: options,
 		live: map[string]Status{}, known: map[string]bool{}, dirty: map[string]bool{}, changed: map[string]Run{},
@@ -131,7 +137,7 @@ func (w *watcher) run(ctx context.Context, changes chan<- Change) {
 func (w *watcher) start() {
 	err := w.store.prepare()
 	if err == nil {
-		w.events, err = fsnotify.NewWatcher()
+		w.events, err = w.options.newEvents()
 	}
 	if err == nil {
 		err = w.events.Add(w.store.root)

@@ -101,7 +101,7 @@ func (f *Fleet) plan(ctx context.Context, spec LaunchSpec, family kin) (plan, er
 	if err := f.planRoute(&p, spec, family, agent); err != nil {
 		return p, err
 	}
-	if err = checkSchema(launch.Schema); err == nil {
+	if err = planSchema(launch); err == nil {
 		err = f.planWork(ctx, &p, spec.WorkSpec)
 	}
 	return p, err
