@@ -54,7 +54,8 @@ func (p *posted) withdraw() bool {
 func postOrder(e entry, command artifacts.Command) (*posted, error) {
 	o := order{TS: time.Now().UnixMilli(), Source: artifacts.SourceMuster}
 	unique := fmt.Sprintf("%013d-%s.json", o.TS, base64.RawURLEncoding.EncodeToString([]byte(command.ID)))
-	name, closed := "", "stop-inbox-closed.json"
+	var name string
+	closed := "stop-inbox-closed.json"
 	switch command.Verb {
 	case artifacts.Steer:
 		o.Type, o.ID, o.Message = "steer", command.ID, command.Text

@@ -30,8 +30,8 @@ type fixture struct {
 	home, root string
 }
 
-func newFixture(t testing.TB, recordings ...string) *fixture {
-	f := &fixture{TB: t, home: t.TempDir()}
+func newFixture(tb testing.TB, recordings ...string) *fixture {
+	f := &fixture{TB: tb, home: tb.TempDir()}
 	f.root = filepath.Join(f.home, "root")
 	f.reopen()
 	for _, name := range recordings {

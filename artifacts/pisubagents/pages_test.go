@@ -33,6 +33,8 @@ func TestTranscript(t *testing.T) {
 func TestAWorkflowAndItsChildInsidePiHaveTranscripts(t *testing.T) {
 	f := newFixture(t, "workflow")
 	runs := f.runs()
+	f.log(runs[0].ID, `{"type":"subagent.child-status","workflowKey":"sum","status":"stopping"}`+"\n")
+	f.reopen()
 	f.equal(story(f.events(runs[0].ID)), `task Write, Check
 info: api.write started
 info: api.write done

@@ -184,6 +184,16 @@ func TestARunIsAtRestOnlyOnceItsLogIsClosed(t *testing.T) {
 	f.equal(f.load(id).Output, "Last words.")
 }
 
+func TestAParkedRunThatIsStoppedLaterDidNoMoreWork(t *testing.T) {
+	f := newFixture(t, "resumed")
+	parked := f.runs()[0]
+	f.setStatus(parked.ID, "state", `"stopped"`)
+	f.setStatus(parked.ID, "endedAt", parked.Changed.Add(time.Hour).UnixMilli())
+	if run := f.load(parked.ID); run.State != artifacts.Stopped || run.Worked > parked.Worked+time.Second {
+		t.Errorf("it is %s after %v of work, and was parked after %v", run.State, run.Worked, parked.Worked)
+	}
+}
+
 func TestAFailureHasItsReason(t *testing.T) {
 	f := newFixture(t, "stopped")
 	id := f.first()

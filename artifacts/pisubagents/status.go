@@ -136,6 +136,9 @@ func (s *status) laneOf(key string) string {
 func (s *status) outline() string {
 	var labels []string
 	for _, node := range s.WorkflowGraph.Nodes {
+		if strings.HasSuffix(node.ID, "."+node.Label) {
+			node.Label = node.ID // A stage with no label of its own says more with its lane.
+		}
 		labels = append(labels, node.Label)
 	}
 	if len(labels) == 0 || s.isChain() {

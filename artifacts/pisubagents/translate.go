@@ -164,7 +164,7 @@ func asideEvent(r *record) (artifacts.Event, bool) {
 	case typeOverlong:
 		return notice(artifacts.NoticeWarning, fmt.Sprintf("a line of over %d MiB is left out here", maxLine>>20)), true
 	case "subagent.child-status":
-		return notice(artifacts.NoticeInfo, r.WorkflowKey+" "+r.Status), true
+		return notice(artifacts.NoticeInfo, r.WorkflowKey+" started"), r.Status == "started" // Its end has an event of its own.
 	case "subagent.workflow.child_settled":
 		return notice(artifacts.NoticeInfo, r.ChildKey+" "+cmp.Or(string(stateOf(r.Outcome)), r.Outcome)), true
 	}

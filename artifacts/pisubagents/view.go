@@ -169,8 +169,13 @@ func (v *view) setTimes() {
 	if !v.State.Live() && ended.time().After(v.Created) {
 		v.Changed = ended.time()
 	}
+	// A paused run that is stopped later gets a new end in its status, but did no more work.
+	until := v.Changed
+	if closed := v.folder.journal.rebuilt.EndedAt.time(); !closed.IsZero() && closed.Before(until) {
+		until = closed
+	}
 	if !v.isStep() || step.StartedAt > 0 {
-		v.Worked = max(0, v.Changed.Sub(v.Created)-v.thread.waited)
+		v.Worked = max(0, until.Sub(v.Created)-v.thread.waited)
 	}
 }
 
@@ -180,6 +185,8 @@ func (v *view) describeWork() {
 	v.Activity = sum.Run.Activity
 	if len(sum.OpenCalls) == 0 && step.CurrentTool != "" {
 		v.Activity = oneLine(step.CurrentTool + " " + step.CurrentToolArgs)
+	} else if v.State == artifacts.Running && v.awaitsTask() {
+		v.Activity = "starting"
 	}
 	since := v.Created.Add(v.thread.waited)
 	if len(v.Requests) > 0 {

@@ -89,7 +89,7 @@ func (w *watcher) run(ctx context.Context, changes chan<- artifacts.Change) {
 			if dirty = true; event.Has(fsnotify.Remove | fsnotify.Rename) {
 				delete(w.watched, event.Name) // A watch ends with its folder.
 			}
-		case <-faults:
+		case <-faults: //nolint:errcheck // Events were lost, and any look reads all that is live.
 			dirty = true
 		case <-sweep.C:
 			dirty = true

@@ -154,9 +154,10 @@ return (await runs.run("sum", {agent: "delegate", task: "Sum it up", async: fals
 func showNested(p *parent) {
 	lead := p.delegate(delegation{Agent: "lead", Task: "Lead the audit", Async: true})
 	p.next().reply(scripted.Tool("subagent", delegation{Agent: "helper", Task: "Map the callers", Async: true}))
-	leading, helping := p.next(), p.next()
-	if !strings.Contains(leading.Text(), "Lead the audit") {
-		leading, helping = helping, leading
+	// The lead's next call comes before or after the helper's first, and gets no reply.
+	helping, other := p.next(), p.next()
+	if strings.Contains(helping.Text(), "Lead the audit") {
+		helping = other
 	}
 	p.find("the nested run", func(run artifacts.Run) bool { return run.Parent == lead.ID && run.Task == "Map the callers" })
 	p.steer("STEER-briefly", artifacts.ModeSteer)
