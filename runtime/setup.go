@@ -43,8 +43,8 @@ type SetupSpec struct {
 	DailyCost *float64
 }
 
-// Survey is what there is to run agents on.
-type Survey struct {
+// SetupReport is what there is to run agents on.
+type SetupReport struct {
 	// File is the user's config.yaml, which need not exist.
 	File string `json:"file"`
 	// Keys names the variables that hold a provider's key.
@@ -62,19 +62,19 @@ type Survey struct {
 
 // PreviewSetup tells how things would stand after Setup, and writes nothing. With an empty spec that is
 // how they stand now. The only server that it contacts is the one in spec.
-func (f *Fleet) PreviewSetup(ctx context.Context, spec SetupSpec) (Survey, error) {
-	survey, _, err := f.planSetup(ctx, spec)
-	return survey, err
+func (f *Fleet) PreviewSetup(ctx context.Context, spec SetupSpec) (SetupReport, error) {
+	report, _, err := f.planSetup(ctx, spec)
+	return report, err
 }
 
 // Setup checks that the choices are usable, and writes them to the user's config.yaml. The rest of that
 // file stays as it is, comments included.
-func (f *Fleet) Setup(ctx context.Context, spec SetupSpec) (Survey, error) {
-	survey, changes, err := f.planSetup(ctx, spec)
+func (f *Fleet) Setup(ctx context.Context, spec SetupSpec) (SetupReport, error) {
+	report, changes, err := f.planSetup(ctx, spec)
 	if err == nil && len(changes) > 0 {
 		err = config.Edit(f.site.Paths, changes...)
 	}
-	return survey, err
+	return report, err
 }
 
 // setupDraft is the user's settings as they will be, with the changes that make them so.
@@ -87,40 +87,40 @@ func (d *setupDraft) set(value any, key ...string) {
 	d.changes = append(d.changes, config.Change{Key: key, Value: value})
 }
 
-func (f *Fleet) planSetup(ctx context.Context, spec SetupSpec) (Survey, []config.Change, error) {
+func (f *Fleet) planSetup(ctx context.Context, spec SetupSpec) (SetupReport, []config.Change, error) {
 	settings, err := config.LoadUser(f.site.Paths)
 	if err != nil {
-		return Survey{}, nil, err
+		return SetupReport{}, nil, err
 	}
 	draft := &setupDraft{settings: settings}
 	var served []string
 	if spec.Server != "" {
 		if served, err = f.addServer(ctx, draft, spec); err != nil {
-			return Survey{}, nil, err
+			return SetupReport{}, nil, err
 		}
 		if spec.Model == "" && settings.Models.Default == "" && cmp.Or(spec.Driver, settings.Driver, drivers.Builtin) == drivers.Builtin {
 			spec.Model = served[0]
 		}
 	} else if spec.Provider != "" || spec.KeyEnv != "" {
-		return Survey{}, nil, errors.New("a provider's name and key go with its server; give that too, with --server URL")
+		return SetupReport{}, nil, errors.New("a provider's name and key go with its server; give that too, with --server URL")
 	}
 	if err := f.chooseModels(draft, spec); err != nil {
-		return Survey{}, nil, err
+		return SetupReport{}, nil, err
 	}
 	if spec.DailyCost != nil {
 		draft.set(*spec.DailyCost, "limits", "daily_cost")
 	}
-	survey := f.survey(settings)
-	survey.Models = slices.Concat(served, slices.DeleteFunc(survey.Models, func(name string) bool { return slices.Contains(served, name) }))
-	survey.Models = append([]string{}, survey.Models...)
+	report := f.setupReport(settings)
+	report.Models = slices.Concat(served, slices.DeleteFunc(report.Models, func(name string) bool { return slices.Contains(served, name) }))
+	report.Models = append([]string{}, report.Models...)
 	for _, change := range draft.changes {
-		survey.Changes = append(survey.Changes, fmt.Sprintf("%s: %v", strings.Join(change.Key, "."), change.Value))
+		report.Changes = append(report.Changes, fmt.Sprintf("%s: %v", strings.Join(change.Key, "."), change.Value))
 	}
-	return survey, draft.changes, nil
+	return report, draft.changes, nil
 }
 
-func (f *Fleet) survey(settings *config.Settings) Survey {
-	survey := Survey{File: f.site.Paths.File(), Keys: settings.KeysIn(f.site.Env), Models: settings.UsableModels(f.site.Env), Changes: []string{}}
+func (f *Fleet) setupReport(settings *config.Settings) SetupReport {
+	report := SetupReport{File: f.site.Paths.File(), Keys: settings.KeysIn(f.site.Env), Models: settings.UsableModels(f.site.Env), Changes: []string{}}
 	for _, name := range drivers.Names() {
 		if name == drivers.Command {
 			continue
@@ -129,13 +129,13 @@ func (f *Fleet) survey(settings *config.Settings) Survey {
 		if _, err := f.usableRoute(settings, name); err != nil {
 			info.Available, info.Hint = false, err.Error()
 		}
-		survey.Drivers = append(survey.Drivers, info)
+		report.Drivers = append(report.Drivers, info)
 	}
 	route, err := f.usableRoute(settings, "")
-	if survey.Driver, survey.Model = route.Driver, route.Model; err != nil {
-		survey.Problem = err.Error()
+	if report.Driver, report.Model = route.Driver, route.Model; err != nil {
+		report.Problem = err.Error()
 	}
-	return survey
+	return report
 }
 
 // usableRoute is the route of an agent that names no model, on this driver or on the usual one.
