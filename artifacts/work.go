@@ -1,7 +1,16 @@
 package artifacts
 
 // Workspace is what a launch decided about the place of a run's work, and its proof.
-type Workspace struct{}
+type Workspace struct {
+	// Place is set for a run that gets a worktree of its own.
+	Place *Place `json:"place,omitempty"`
+	// Host is the id of the run whose worktree this one goes on in.
+	Host string `json:"host,omitempty"`
+	// Auto lets the run take a worktree as it starts, if another writer is at work in its checkout by then.
+	Auto bool `json:"auto,omitempty"`
+	// Gates are shell commands that must pass before the run is done.
+	Gates []string `json:"gates,omitempty"`
+}
 
 // Worktree is the git worktree that a run works in.
 type Worktree struct {
@@ -10,13 +19,117 @@ type Worktree struct {
 	Base   string `json:"base"`
 }
 
-// Work is what muster saw of a run's work itself.
-type Work struct{}
+// Place is all that is needed to make a worktree, to read it, and to make it again.
+type Place struct {
+	// Checkout is the top of the working tree that the run was launched in, and Sub the way from there to its folder.
+	Checkout string `json:"checkout"`
+	Sub      string `json:"sub,omitempty"`
+	// GitDir is the directory that the repository's worktrees have in common.
+	GitDir string `json:"git_dir"`
+	// Root is the folder for the project's worktrees. Name is this one's there, and its branch's.
+	Root string `json:"root"`
+	Name string `json:"name,omitempty"`
+	// Start is the commit that the run started from. Base is the one that its changes are measured
+	// from: Start, or a snapshot on top of it.
+	Start string `json:"start"`
+	Base  string `json:"base"`
+	// Tree is the work as it was last seen, as a git tree.
+	Tree string `json:"tree"`
+	// Filled is set while the folder holds the work. Otherwise Tree does.
+	Filled bool `json:"filled,omitempty"`
+	// Prepared is set once worktree.copy and worktree.setup have been carried out.
+	Prepared bool `json:"prepared,omitempty"`
+}
 
-// WorkChange is an event about a run's work.
-type WorkChange struct{}
+// WorkState says what has become of the work in a run's worktree. It is empty for a run that has none of its own.
+type WorkState string
 
-func (s *Status) applyWork(WorkChange) {}
+// The states of work.
+const (
+	WorkOpen      WorkState = "open"      // it is in the worktree
+	WorkMerged    WorkState = "merged"    // it is in the worktree, and has reached the checkout by other means
+	WorkApplied   WorkState = "applied"   // it was applied, and the worktree removed
+	WorkDiscarded WorkState = "discarded" // the worktree was removed, and only the patch is left
+)
 
-// HasUnappliedWork reports whether the run holds changes that exist nowhere else.
-func (r Run) HasUnappliedWork() bool { return false }
+// InWorktree reports whether work in this state still has its worktree.
+func (s WorkState) InWorktree() bool { return s == WorkOpen || s == WorkMerged }
+
+// Work is what muster saw of a run's work itself. A Work that is part of a Run never changes.
+type Work struct {
+	State WorkState `json:"state,omitempty"`
+	// Files, Added and Removed count the changed files and lines. Without a worktree, they count what
+	// the edit and write tools did.
+	Files   int `json:"files"`
+	Added   int `json:"added"`
+	Removed int `json:"removed"`
+	// Edited has the first few files that a run without a worktree edited.
+	Edited []string `json:"edited,omitempty"`
+	// Settled is set if the counts were taken after the run's processes had ended.
+	Settled bool `json:"settled,omitempty"`
+	// Unchanged flags a writing agent that finished and had changed nothing.
+	Unchanged bool `json:"unchanged,omitempty"`
+	// Gate is the outcome of the latest round of gates.
+	Gate *Gate `json:"gate,omitempty"`
+	// Resolving is set once conflict markers were put in the worktree for the agent to resolve.
+	Resolving bool `json:"resolving,omitempty"`
+	// Patch is the path of the latest patch that was saved with the run.
+	Patch string `json:"patch,omitempty"`
+	// Commit is the commit that the work was applied as, and Branch the branch that was made for it.
+	Commit string `json:"commit,omitempty"`
+	Branch string `json:"branch,omitempty"`
+	// Host is the run whose worktree this one works in, and Guest the latest run that came to work in this one's.
+	Host  string `json:"host,omitempty"`
+	Guest string `json:"guest,omitempty"`
+	// Shares is set once a writer has begun to work in the checkout itself.
+	Shares bool  `json:"shares,omitempty"`
+	Place  Place `json:"place,omitzero"`
+}
+
+// Gate is the outcome of a round of gates.
+type Gate struct {
+	Passed bool `json:"passed"`
+	// Command is the start of the gate that failed, or of the last one if all passed.
+	Command string `json:"command"`
+	// Outcome is in a word or two, such as "exit 1".
+	Outcome string `json:"outcome"`
+	// Failures counts the rounds that have failed in a row.
+	Failures int `json:"failures,omitempty"`
+}
+
+// WorkChange is an event about a run's work. It replaces what was known before.
+type WorkChange struct {
+	Work     Work      `json:"work"`
+	Worktree *Worktree `json:"worktree,omitempty"`
+}
+
+func (s *Status) applyWork(change WorkChange) {
+	if gate := change.Work.Gate; gate != nil {
+		short := *gate
+		short.Command = firstLine(gate.Command)
+		change.Work.Gate = &short
+	}
+	s.Run.Work, s.Run.Worktree = &change.Work, change.Worktree
+}
+
+// SeenWork returns a copy of the run's Work, which is zero if nothing was seen yet.
+func (r Run) SeenWork() Work {
+	if r.Work == nil {
+		return Work{}
+	}
+	return *r.Work
+}
+
+// HasUnappliedWork reports whether the run holds changes that exist nowhere else. A worktree that
+// has not been read since its agent was last in it counts as holding some.
+func (r Run) HasUnappliedWork() bool {
+	work := r.SeenWork()
+	return work.State == WorkOpen && (work.Files > 0 || !work.Settled)
+}
+
+// Sync returns once all that was appended has reached the disk.
+func (o *Owner) Sync() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.log.Sync()
+}

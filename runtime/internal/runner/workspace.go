@@ -2,22 +2,330 @@ package runner
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
 
+	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/artifacts/filelock"
+	"github.com/agent-muster/muster/runtime/internal/worktree"
 )
 
 // Folder is where a run works.
-func Folder(status artifacts.Status) string { return status.Launch.Cwd }
+func Folder(status artifacts.Status) string {
+	if tree := status.Run.Worktree; tree != nil {
+		return filepath.Join(tree.Path, status.Run.SeenWork().Place.Sub)
+	}
+	return status.Launch.Cwd
+}
+
+// IsWriter reports whether a run of this launch can change files itself.
+func IsWriter(launch artifacts.Launch) bool {
+	return launch.Driver != artifacts.DriverWorkflow && agents.CanWrite(launch.Agent)
+}
+
+// WorkEvent is the event that records what is known of a run's work.
+func WorkEvent(work artifacts.Work) artifacts.Event {
+	change := artifacts.WorkChange{Work: work}
+	if work.State.InWorktree() || work.Host != "" {
+		space := worktree.At(nil, work.Place)
+		change.Worktree = &artifacts.Worktree{Path: space.Path(), Branch: space.Branch(), Base: space.Base}
+	}
+	return artifacts.Event{Work: &change}
+}
+
+// Measured returns work with what was just seen in its worktree.
+func Measured(work artifacts.Work, space *worktree.Space, seen worktree.Seen) artifacts.Work {
+	work.Place, work.Files, work.Added, work.Removed = space.Place, seen.Files, seen.Added, seen.Removed
+	return work
+}
+
+// Rival returns the id of a live writer that works in the checkout itself, or "". With begun, one that
+// has yet to begin does not count. It starts no process.
+func (s Site) Rival(checkout, self string, begun bool) string {
+	live, _ := s.Store.LiveIDs() // Then the launch itself fails, and says why.
+	for _, id := range live {
+		if id == self {
+			continue
+		}
+		status, err := s.Store.Load(id)
+		if err != nil || !status.Run.State.Live() || !IsWriter(status.Launch) {
+			continue
+		}
+		plan, work := status.Launch.Workspace, status.Run.SeenWork()
+		shares := work.Shares || !begun && plan.Place == nil && plan.Host == "" && work.State == ""
+		if shares && worktree.CheckoutOf(status.Launch.Cwd) == checkout {
+			return id
+		}
+	}
+	return ""
+}
+
+// RivalNote tells why a run got a worktree that it did not ask for.
+func RivalNote(rival string) string {
+	return fmt.Sprintf("run %s is at work in this checkout, so this run gets a worktree; muster apply brings its changes back, and --no-worktree shares the folder", rival)
+}
+
+// ErrLive is returned by Hold for a run that has a runner.
+var ErrLive = errors.New("it is still at work")
+
+// Hold becomes the owner of a run that is at rest, and waits for anyone else who has it for a while.
+func (s Site) Hold(ctx context.Context, id string) (*artifacts.Owner, error) {
+	for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
+		status, err := s.Store.Load(id)
+		switch {
+		case err != nil:
+			return nil, err
+		case status.Run.State.Live():
+			return nil, ErrLive
+		case status.Orphaned:
+			err = s.Settle(ctx, id, "")
+		default:
+			var owner *artifacts.Owner
+			if owner, err = s.Store.Own(id); err == nil && !owner.Status().Run.State.Live() {
+				return owner, nil
+			} else if err == nil {
+				owner.Release()
+			}
+		}
+		if err != nil && !errors.Is(err, artifacts.ErrOwned) {
+			return nil, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case <-time.After(pause):
+		}
+	}
+}
+
+// changeWork records a change to what is known of the run's work, with any other events.
+func (r *run) changeWork(change func(*artifacts.Work), events ...artifacts.Event) error {
+	return r.journal.update(func(status artifacts.Status) []artifacts.Event {
+		work := status.Run.SeenWork()
+		change(&work)
+		return append(events, WorkEvent(work))
+	})
+}
 
 // enterWorkspace makes the run's folder ready. It comes once in a runner's life, before the driver opens.
-func (r *run) enterWorkspace(context.Context) error { return nil }
+func (r *run) enterWorkspace(ctx context.Context) error {
+	status := r.Status()
+	plan, work := status.Launch.Workspace, status.Run.SeenWork()
+	var err error
+	if plan.Place == nil && plan.Host == "" && work.State == "" {
+		if plan.Place, err = r.share(ctx, status); err != nil || plan.Place == nil {
+			return err
+		}
+	}
+	if plan.Host != "" {
+		err = r.visit(ctx, plan.Host)
+	} else {
+		err = r.open(ctx, r.id, plan.Place, work, func(work artifacts.Work) error {
+			return errors.Join(r.journal.record(WorkEvent(work)), r.owner.Sync())
+		})
+	}
+	if err != nil {
+		return fmt.Errorf("%wmake the worktree: %w", &artifacts.Error{Code: artifacts.CodeWorktree}, err)
+	}
+	r.site.nest.runs.Go(func() { r.followWork(ctx) })
 
-// noteWork is told that a tool call has ended. It must not block.
-func (r *run) noteWork(artifacts.ToolResult) {}
+	// A conversation holds the paths of the folder that it began in.
+	switch folder := Folder(r.Status()); {
+	case status.Begun && status.Run.Work == nil:
+		return r.journal.record(say("You now work in " + folder + ". Use it in place of any folder named earlier, and change nothing there."))
+	case work.State == artifacts.WorkDiscarded:
+		return r.journal.record(say("Your earlier changes were discarded. " + folder + " now holds the project without them."))
+	}
+	return nil
+}
 
-// checkWork judges the work of an agent that says it has finished. It reports true if it has queued a
-// message that sends the agent back.
-func (r *run) checkWork(context.Context) (again bool, err error) { return false, nil }
+// share has a run work in its checkout. It returns a place if a writer that was launched at the same
+// moment has got there first.
+func (r *run) share(ctx context.Context, status artifacts.Status) (place *artifacts.Place, err error) {
+	checkout := ""
+	if IsWriter(status.Launch) {
+		checkout = worktree.CheckoutOf(status.Launch.Cwd)
+	}
+	begin := func(work *artifacts.Work) { work.Shares, work.Unchanged, work.Gate = checkout != "", false, nil }
+	if checkout == "" && status.Run.Work == nil {
+		return nil, nil
+	} else if !status.Launch.Workspace.Auto || status.Run.Work != nil {
+		return nil, r.changeWork(begin)
+	}
+	lock, err := filelock.Open(filepath.Join(r.site.Paths.State, "writers.lock"), filelock.Create)
+	if err != nil {
+		return nil, err
+	}
+	rival := r.site.Rival(checkout, r.id, true)
+	if rival == "" {
+		defer filelock.Release(lock)
+		return nil, r.changeWork(begin)
+	}
+	filelock.Release(lock)
+	space, err := worktree.Plan(ctx, r.site.Env, status.Launch.Cwd, worktree.RootOf(r.site.Paths, r.settings), "")
+	if err != nil {
+		return nil, r.changeWork(begin, notice(artifacts.NoticeWarning, "this run shares its folder with run %s: %v", rival, err))
+	}
+	return &space.Place, r.journal.record(notice(artifacts.NoticeInfo, "%s", RivalNote(rival)))
+}
+
+// open makes the worktree of the run id ready for an agent. Each step is recorded before the next,
+// so that after a kill the log never takes a half-made folder for work.
+func (r *run) open(ctx context.Context, id string, planned *artifacts.Place, work artifacts.Work, record func(artifacts.Work) error) (err error) {
+	space := worktree.At(r.site.Env, work.Place)
+	switch {
+	case work.State == "":
+		space.Place = *planned
+		err = space.Claim(ctx, id)
+	case work.State == artifacts.WorkApplied && work.Branch != "" && work.Commit != "":
+		err = space.StartAt(ctx, work.Commit)
+	case !work.State.InWorktree():
+		err = space.StartAfresh(ctx)
+	case work.State == artifacts.WorkMerged:
+		err = catchUp(ctx, space)
+	}
+	if err != nil {
+		return err
+	}
+	if work.State != artifacts.WorkOpen {
+		work = artifacts.Work{State: artifacts.WorkOpen, Patch: work.Patch, Guest: work.Guest}
+	}
+	if !space.HasFolder() {
+		space.Filled, space.Prepared = false, space.Prepared && worktree.At(nil, work.Place).HasFolder()
+	}
+	work.Settled, work.Unchanged, work.Gate = false, false, nil
+	save := func() error {
+		work.Place = space.Place
+		return record(work)
+	}
+	if err := save(); err != nil {
+		return err
+	}
+	if !space.Filled {
+		if err := space.Fill(ctx); err != nil {
+			return err
+		} else if err := save(); err != nil {
+			return err
+		}
+	}
+	if !space.Prepared {
+		if err := r.setUp(ctx, space); err != nil {
+			return err
+		} else if err := save(); err != nil {
+			return err
+		}
+	}
+	return os.MkdirAll(space.Folder(), 0o777)
+}
+
+// catchUp moves the base past work that has reached the checkout, so that it is not applied twice.
+func catchUp(ctx context.Context, space *worktree.Space) error {
+	seen, err := space.Measure(ctx)
+	if err != nil || len(seen.Nested) > 0 {
+		return err
+	}
+	was := space.Place
+	if conflicts, err := space.Rebase(ctx); err != nil {
+		return err
+	} else if len(conflicts) > 0 {
+		space.Place = was
+	}
+	return nil
+}
+
+// setUp carries out worktree.copy and worktree.setup.
+func (r *run) setUp(ctx context.Context, space *worktree.Space) error {
+	settings := r.settings.Worktree
+	if len(settings.Copy) == 0 && settings.Setup == "" {
+		space.Prepared = true
+		return nil
+	}
+	before, err := space.Measure(ctx)
+	if err != nil {
+		return err
+	}
+	if settings.Setup != "" {
+		if err := r.journal.record(notice(artifacts.NoticeProgress, "setting up the worktree: %s", settings.Setup)); err != nil {
+			return err
+		}
+	}
+	unmatched, err := r.shell().SetUp(ctx, space)
+	if err == nil && len(unmatched) > 0 {
+		err = r.journal.record(notice(artifacts.NoticeWarning, "worktree.copy: nothing matches %s", worktree.Names(unmatched)))
+	}
+	if err == nil && before.Files == 0 {
+		err = space.Absorb(ctx)
+	}
+	space.Prepared = err == nil
+	return err
+}
+
+// visit has the run go on in the worktree of another, which stays the one that holds the work.
+func (r *run) visit(ctx context.Context, host string) error {
+	owner, err := r.site.Hold(ctx, host)
+	if errors.Is(err, ErrLive) {
+		return fmt.Errorf("run %s is still at work in it; resume this run once that one has ended", host)
+	} else if err != nil {
+		return err
+	}
+	defer owner.Release()
+	work := owner.Status().Run.SeenWork()
+	gate := work.Gate
+	work.Guest = r.id
+	err = r.open(ctx, host, owner.Status().Launch.Workspace.Place, work, func(work artifacts.Work) error {
+		work.Gate = gate
+		return errors.Join(owner.Append(WorkEvent(work)), owner.Sync())
+	})
+	if err != nil {
+		return err
+	}
+	return r.journal.record(WorkEvent(artifacts.Work{Host: host, Place: owner.Status().Run.SeenWork().Place}))
+}
 
 // leaveWorkspace records the work as the run comes to rest, once its processes are gone. It may change the state.
-func (r *run) leaveWorkspace(change artifacts.StateChange) artifacts.StateChange { return change }
+func (r *run) leaveWorkspace(change artifacts.StateChange) artifacts.StateChange {
+	ctx, work := context.Background(), r.Status().Run.SeenWork()
+	if !r.entered || work.State != artifacts.WorkOpen && work.Host == "" {
+		return change
+	}
+	space := worktree.At(r.site.Env, work.Place)
+	seen, err := space.Measure(ctx)
+	if err == nil && space.Filled && !space.HasFolder() {
+		err = errors.New("its folder is gone")
+	} else if err == nil && seen.Files > 0 {
+		_, err = space.Keep(ctx)
+	}
+	settle := func(work *artifacts.Work) {
+		*work = Measured(*work, space, seen)
+		work.Settled = true
+	}
+	if err != nil {
+		// The work stays unsettled, so it counts as unapplied. The journal halts a run whose log cannot be written.
+		_ = r.journal.record(notice(artifacts.NoticeWarning, "could not read the worktree, so it is kept: %v", err))
+		return change
+	}
+	_ = r.changeWork(settle)
+	if work.Host != "" {
+		r.tellHost(ctx, work.Host, settle)
+	}
+	return change
+}
+
+// tellHost passes on what a guest has left in the worktree. If it cannot, the host's work stays unsettled.
+func (r *run) tellHost(ctx context.Context, host string, settle func(*artifacts.Work)) {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	owner, err := r.site.Hold(ctx, host)
+	if err != nil {
+		return
+	}
+	defer owner.Release()
+	if work := owner.Status().Run.SeenWork(); work.State == artifacts.WorkOpen && work.Guest == r.id {
+		settle(&work)
+		_ = owner.Append(WorkEvent(work))
+	}
+}

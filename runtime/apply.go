@@ -1,0 +1,405 @@
+package runtime
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/artifacts/plain"
+	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime/internal/keeper"
+	"github.com/agent-muster/muster/runtime/internal/runner"
+	"github.com/agent-muster/muster/runtime/internal/worktree"
+)
+
+// ApplySpec says where work goes. The zero ApplySpec merges it into the working tree of its checkout.
+type ApplySpec struct {
+	// Commit also commits each run's changes, and nothing else, on the checkout's HEAD.
+	Commit bool `json:"commit,omitempty"`
+	// Branch puts the changes on a new branch from the first run's starting commit, and leaves the checkout alone.
+	Branch string `json:"branch,omitempty"`
+	// Extend lets Branch be one that exists, such as from an earlier Apply.
+	Extend bool `json:"extend,omitempty"`
+	// Message is for the commits. Left out, it is made from the run's task.
+	Message string `json:"message,omitempty"`
+	// Gates must pass on the merged result before anything is written.
+	Gates []string `json:"gates,omitempty"`
+	// Resolve sends the agent back if there is a conflict. The error is a *ConflictError all the same.
+	Resolve bool `json:"resolve,omitempty"`
+}
+
+// Outcome is what was done with a run's work.
+type Outcome string
+
+// The outcomes of Apply, Undo and Discard.
+const (
+	OutcomeApplied   Outcome = "applied"
+	OutcomeAlready   Outcome = "already_applied" // by muster, or by other means
+	OutcomeNoChanges Outcome = "no_changes"
+	OutcomeUndone    Outcome = "undone"
+	OutcomeDiscarded Outcome = "discarded"
+)
+
+// Applied is what Apply, Undo or Discard did with the work of one run.
+type Applied struct {
+	Run     string  `json:"run"`
+	Outcome Outcome `json:"outcome"`
+	// Summary says it in a line, for people.
+	Summary string `json:"summary"`
+	Files   int    `json:"files"`
+	Added   int    `json:"added"`
+	Removed int    `json:"removed"`
+	Commit  string `json:"commit,omitempty"`
+	Branch  string `json:"branch,omitempty"`
+	// Patch is the path of the patch that is kept with the run.
+	Patch string `json:"patch,omitempty"`
+	// Notes tell what else happened. Show them.
+	Notes []string `json:"notes,omitempty"`
+}
+
+func (h *held) result(outcome Outcome, summary string, notes ...string) Applied {
+	work := h.work
+	return Applied{
+		Run: h.id, Outcome: outcome, Summary: summary, Files: work.Files, Added: work.Added, Removed: work.Removed,
+		Commit: work.Commit, Branch: work.Branch, Patch: work.Patch,
+		Notes: slices.DeleteFunc(notes, func(note string) bool { return note == "" }),
+	}
+}
+
+func (h *held) size() string {
+	files := "files"
+	if h.work.Files == 1 {
+		files = "file"
+	}
+	return fmt.Sprintf("%d %s, +%d −%d", h.work.Files, files, h.work.Added, h.work.Removed)
+}
+
+// ConflictError says that a run's changes do not fit. Nothing of that run was written.
+type ConflictError struct {
+	Run   string   `json:"run"`
+	Files []string `json:"files"`
+	// Resolvable is set if Resolve can help: the conflict is with the checkout, and not with a commit.
+	Resolvable bool `json:"resolvable"`
+	// Resolving is set if the agent has been sent back.
+	Resolving bool `json:"resolving"`
+}
+
+func (e *ConflictError) Error() string {
+	next := "to have its agent resolve that: muster apply --resolve " + e.Run
+	if e.Resolving {
+		next = "its agent is resolving that, so apply it again when it is done"
+	} else if !e.Resolvable {
+		next = "it does not fit that commit, so commit the changes that it builds on, or apply it to the working tree"
+	}
+	return fmt.Sprintf("the work of run %s has a conflict in %s, and none of it was written; %s", e.Run, worktree.Names(e.Files), next)
+}
+
+// Apply merges the work of runs at rest, in order, each whole or not at all, and removes their
+// worktrees. It stops at the first that fails, and returns those before it with the error. A conflict
+// is a *ConflictError, and a gate that failed an *artifacts.Error with CodeGate.
+func (f *Fleet) Apply(ctx context.Context, refs []string, spec ApplySpec) ([]Applied, error) {
+	if spec.Commit && spec.Branch != "" {
+		return nil, errors.New("--commit commits on the current branch and --branch on a new one; choose one")
+	} else if err := cmp.Or(checkGateCommands(spec.Gates), f.checkRefs(refs)); err != nil {
+		return nil, err
+	}
+	results := []Applied{}
+	for _, ref := range refs {
+		result, err := f.applyOne(ctx, ref, spec)
+		if conflict, ok := errors.AsType[*ConflictError](err); ok && spec.Resolve && conflict.Resolvable {
+			_, resolving := f.Resolve(ctx, ref)
+			conflict.Resolving = resolving == nil
+			return results, errors.Join(conflict, resolving)
+		} else if err != nil {
+			return results, err
+		}
+		results = append(results, result)
+		spec.Extend = spec.Extend || result.Branch != "" && result.Branch == spec.Branch
+	}
+	return results, nil
+}
+
+// checkRefs finds a typo in the last of several runs before the first is acted on.
+func (f *Fleet) checkRefs(refs []string) error {
+	if len(refs) == 0 {
+		return errors.New("no run is named; muster list shows those with unapplied work")
+	}
+	for _, ref := range refs {
+		if _, err := f.holder(ref); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// inTurn calls act with a run's work held, once no other apply to its repository is under way and
+// none is left half done.
+func (f *Fleet) inTurn(ctx context.Context, ref string, act func(*held) (Applied, error)) (Applied, error) {
+	h, err := f.hold(ctx, ref)
+	if err != nil {
+		return Applied{}, err
+	}
+	defer h.Release()
+	if h.work.State == "" {
+		return h.result(OutcomeNoChanges, "the run never began, so it has no changes"), nil
+	}
+	done, err := h.space.TakeTurn(ctx)
+	if err != nil {
+		return Applied{}, err
+	}
+	defer done()
+	recovered, err := h.space.Recover(ctx)
+	if err != nil {
+		return Applied{}, err
+	}
+	result, err := act(h)
+	if recovered != "" {
+		result.Notes = slices.Insert(result.Notes, 0, recovered)
+	}
+	return result, err
+}
+
+func (f *Fleet) applyOne(ctx context.Context, ref string, spec ApplySpec) (Applied, error) {
+	return f.inTurn(ctx, ref, func(h *held) (Applied, error) {
+		if h.work.State == artifacts.WorkApplied {
+			return h.result(OutcomeAlready, "the work was applied already"), nil
+		} else if h.work.State == artifacts.WorkDiscarded {
+			return Applied{}, fmt.Errorf("the work of run %s was discarded; to bring it back: muster apply --undo %[1]s", h.id)
+		} else if err := h.makeReady(ctx); err != nil {
+			return Applied{}, err
+		} else if h.work.Files == 0 {
+			return h.finish(ctx, OutcomeNoChanges, "there were no changes to apply")
+		}
+		to := worktree.Landing{Commit: spec.Commit, Branch: spec.Branch, Extend: spec.Extend, Message: cmp.Or(spec.Message, commitMessage(h.Status().Run))}
+		if len(spec.Gates) > 0 {
+			to.Check = func(ctx context.Context, tree string) error { return f.tryMerged(ctx, h, tree, spec.Gates) }
+		}
+		landed, err := h.space.Apply(ctx, h.Dir(), to)
+		if conflict, ok := errors.AsType[*worktree.ConflictError](err); ok {
+			return Applied{}, &ConflictError{Run: h.id, Files: conflict.Files, Resolvable: !conflict.Committed}
+		} else if err != nil {
+			return Applied{}, fmt.Errorf("apply run %s: %w", h.id, err)
+		}
+		h.work.Commit, h.work.Branch = landed.Commit, spec.Branch
+		where := h.space.Checkout
+		if spec.Branch != "" {
+			where = "the branch " + spec.Branch
+		}
+		if landed.Already {
+			return h.finish(ctx, OutcomeAlready, "the work was applied already: it is all in "+where)
+		} else if landed.Commit != "" {
+			where += fmt.Sprintf(", as commit %.7s", landed.Commit)
+		}
+		return h.finish(ctx, OutcomeApplied, fmt.Sprintf("applied %s to %s", h.size(), where))
+	})
+}
+
+// makeReady reads and saves the work, and refuses what could not be applied whole.
+func (h *held) makeReady(ctx context.Context) error {
+	if err := cmp.Or(h.measure(ctx), h.checkWhole()); err != nil {
+		return err
+	}
+	if h.work.Resolving {
+		if files, err := h.space.Unresolved(ctx); err != nil {
+			return err
+		} else if len(files) > 0 {
+			return fmt.Errorf("run %s has left conflict markers in %s; resume it, or edit them in %s", h.id, worktree.Names(files), h.space.Path())
+		}
+	}
+	return h.save(ctx)
+}
+
+func (h *held) checkWhole() error {
+	if len(h.seen.Nested) == 0 {
+		return nil
+	}
+	return fmt.Errorf("run %s changed a submodule or another repository (%s), which no patch can hold, so nothing was written; move those changes out of %s by hand, then try again",
+		h.id, worktree.Names(h.seen.Nested), h.space.Path())
+}
+
+// finish removes the worktree of work that has arrived. The apply stands, whatever goes wrong here.
+func (h *held) finish(ctx context.Context, outcome Outcome, summary string) (Applied, error) {
+	ctx = context.WithoutCancel(ctx)
+	result, applied := h.result(outcome, summary), h.space.Tree
+	err := h.measure(ctx)
+	if err == nil && (h.space.Tree != applied || len(h.seen.Nested) > 0) {
+		err = errors.New("it was edited in the meantime; apply the run again for the rest")
+	}
+	kept := ""
+	if err == nil {
+		kept, err = h.retire(ctx, artifacts.WorkApplied, summary)
+	}
+	if kept != "" {
+		result.Notes = append(result.Notes, keptNote(kept))
+	}
+	if err != nil {
+		result.Notes = append(result.Notes, fmt.Sprintf("the worktree %s is kept: %v", h.space.Path(), err))
+	}
+	return result, nil
+}
+
+func commitMessage(run artifacts.Run) string {
+	const longest = 72
+	line, _, _ := strings.Cut(strings.TrimSpace(run.Task), "\n")
+	subject := []rune(plain.Line(line))
+	if len(subject) > longest {
+		subject = append(subject[:longest-1], '…')
+	}
+	return fmt.Sprintf("%s\n\nMuster-Run: %s", string(subject), run.ID)
+}
+
+// tryMerged runs gates in a worktree that holds the merged result.
+func (f *Fleet) tryMerged(ctx context.Context, h *held, tree string, gates []string) (err error) {
+	settings, err := config.Load(f.site.Paths, h.Status().Launch.Cwd)
+	if err != nil {
+		return err
+	}
+	trial := h.space.Trial(tree)
+	defer func() { err = errors.Join(err, dropTrial(context.WithoutCancel(ctx), trial)) }()
+	kept, err := keeper.Start(filepath.Join(h.Dir(), "gate.lock"), nil)
+	if err != nil {
+		return err
+	}
+	defer kept.Close()
+	shell := runner.Shell{Env: f.site.Env, Settings: settings, Start: kept.Run}
+	if err := trial.Fill(ctx); err != nil {
+		return err
+	} else if _, err := shell.SetUp(ctx, trial); err != nil {
+		return err
+	}
+	for _, gate := range gates {
+		if result, err := shell.Run(ctx, trial.Folder(), gate); err != nil {
+			return err
+		} else if !result.Passed {
+			return &artifacts.Error{Code: artifacts.CodeGate, Message: strings.TrimSpace(fmt.Sprintf(
+				"gate failed on the merged result, so nothing was written: %s (%s)\n%s", gate, result.Outcome, result.Output))}
+		}
+	}
+	return nil
+}
+
+func dropTrial(ctx context.Context, trial *worktree.Space) error {
+	return errors.Join(trial.Remove(ctx), trial.Forget(ctx))
+}
+
+// Undo takes back the latest apply or discard of each run, the last named first, and gives the run
+// its worktree again. Edits made since the apply are kept, and if they are in the way nothing is written.
+func (f *Fleet) Undo(ctx context.Context, refs []string) ([]Applied, error) {
+	if err := f.checkRefs(refs); err != nil {
+		return nil, err
+	}
+	results := []Applied{}
+	for _, ref := range slices.Backward(refs) {
+		result, err := f.inTurn(ctx, ref, func(h *held) (Applied, error) { return h.undo(ctx) })
+		if err != nil {
+			return results, err
+		}
+		results = append(results, result)
+	}
+	return results, nil
+}
+
+func (h *held) undo(ctx context.Context) (Applied, error) {
+	summary := "brought back the worktree"
+	if h.work.State.InWorktree() {
+		return Applied{}, fmt.Errorf("the work of run %s is in its worktree, so there is no apply to undo", h.id)
+	} else if h.work.State == artifacts.WorkApplied {
+		wrote, err := h.space.Undo(ctx, h.Dir())
+		if conflict, ok := errors.AsType[*worktree.ConflictError](err); ok {
+			return Applied{}, fmt.Errorf("the apply of run %s was not undone, since later edits conflict in %s; take those back first, or go by the patch %s",
+				h.id, worktree.Names(conflict.Files), h.work.Patch)
+		} else if err != nil {
+			return Applied{}, fmt.Errorf("undo the apply of run %s: %w", h.id, err)
+		} else if wrote {
+			summary = "took back " + h.size() + ", and " + summary
+		} else {
+			summary += "; the apply had written nothing, so the checkout is as it was"
+		}
+	}
+	err := h.reopen(context.WithoutCancel(ctx), summary)
+	return h.result(OutcomeUndone, summary), err
+}
+
+// Discard removes the worktree of a run at rest. Its patch stays with the run, and Undo brings it back.
+// Ask the user first.
+func (f *Fleet) Discard(ctx context.Context, ref string) (Applied, error) {
+	return f.inTurn(ctx, ref, func(h *held) (Applied, error) {
+		if h.work.State == artifacts.WorkApplied {
+			return Applied{}, fmt.Errorf("the work of run %s was applied; to take it back: muster apply --undo %[1]s", h.id)
+		} else if h.work.State == artifacts.WorkDiscarded {
+			return h.result(OutcomeDiscarded, "the work was discarded already"), nil
+		} else if err := h.measure(ctx); err != nil {
+			return Applied{}, err
+		} else if err := h.save(ctx); err != nil {
+			return Applied{}, err
+		}
+		summary := "discarded " + h.size()
+		if h.work.Patch != "" {
+			summary += "; the patch is kept in " + h.work.Patch
+		}
+		kept, err := h.retire(ctx, artifacts.WorkDiscarded, summary)
+		if kept != "" {
+			kept = keptNote(kept)
+		}
+		return h.result(OutcomeDiscarded, summary, kept), err
+	})
+}
+
+// Resolve merges the checkout as it stands into a run's worktree, and resumes the agent to resolve the conflicts.
+func (f *Fleet) Resolve(ctx context.Context, ref string) (artifacts.Run, error) {
+	status, err := f.load(ref)
+	if err != nil {
+		return artifacts.Run{}, err
+	} else if !runner.IsWriter(status.Launch) {
+		if status, err = f.holder(ref); err != nil { // A lane may end with its reviewer.
+			return artifacts.Run{}, err
+		}
+	}
+	settings, err := config.Load(f.site.Paths, status.Launch.Cwd)
+	if err == nil {
+		err = cmp.Or(Refusal(status.Run, artifacts.Resume), f.site.Check(ctx, status.Launch, settings))
+	}
+	var text string
+	if err == nil {
+		_, err = f.inTurn(ctx, ref, func(h *held) (_ Applied, err error) {
+			text, err = h.rebase(ctx)
+			return Applied{}, err
+		})
+	}
+	if err != nil {
+		return status.Run, err
+	}
+	return f.Resume(ctx, status.Run.ID, ResumeSpec{Text: text})
+}
+
+// rebase puts conflict markers in the worktree, and returns what to tell the agent.
+func (h *held) rebase(ctx context.Context) (string, error) {
+	if !h.work.State.InWorktree() {
+		return "", fmt.Errorf("the work of run %s was %s, so there is nothing to resolve", h.id, h.work.State)
+	} else if err := h.makeReady(ctx); err != nil {
+		return "", err
+	}
+	before, err := h.space.Keep(ctx)
+	if err != nil {
+		return "", err
+	}
+	conflicts, err := h.space.Rebase(ctx)
+	if err != nil {
+		return "", err
+	} else if len(conflicts) == 0 {
+		return "", fmt.Errorf("run %s has no conflict with the files that git sees; if muster apply %[1]s names one, move the ignored file or staged change that is in its way", h.id)
+	}
+	h.work.Resolving = true
+	text := fmt.Sprintf(`The project changed while you worked. Your folder now holds its new state with your changes merged in, and these files conflict:
+
+%s
+
+Resolve each so that both changes survive, and remove the conflict markers. Between the markers, the project's version comes first and yours second. A binary or deleted file has no markers: git show %s:PATH gives your version, and git show HEAD:PATH the project's.`,
+		strings.Join(conflicts[:min(len(conflicts), 1000)], "\n"), before)
+	return text, h.reopen(context.WithoutCancel(ctx), "merged the checkout into the worktree, with a conflict in "+worktree.Names(conflicts))
+}

@@ -1,0 +1,134 @@
+package runner
+
+import (
+	"context"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/agents/drivers"
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime/internal/worktree"
+)
+
+const (
+	// keptEdited is how many names of edited files a Work holds.
+	keptEdited = 20
+	// measureEvery is the shortest pause between two readings of a worktree.
+	measureEvery = 500 * time.Millisecond
+	// measureIdle is the pause while a tool call goes on, or a driver reports none.
+	measureIdle = 5 * time.Second
+	// maxLooked is how many files are looked at for a sign of change, without a worktree.
+	maxLooked = 20_000
+)
+
+// EditedFile returns the file that a tool call changed, relative to folder if it is in there, or "".
+func EditedFile(result artifacts.ToolResult, folder string) string {
+	if result.Name != agents.ToolEdit && result.Name != agents.ToolWrite || result.Failed || result.Cut || result.Subject == "" {
+		return ""
+	}
+	if relative, err := filepath.Rel(folder, result.Subject); err == nil && filepath.IsLocal(relative) {
+		return relative
+	}
+	return filepath.Clean(result.Subject)
+}
+
+// noteWork is told that a tool call has ended. It counts the edits of a run that has no worktree.
+func (r *run) noteWork(result artifacts.ToolResult) {
+	status := r.Status()
+	file := EditedFile(result, status.Launch.Cwd)
+	if file == "" || status.Run.Worktree != nil {
+		return
+	}
+	seen := status.Run.SeenWork()
+	again := len(seen.Edited) == keptEdited && !slices.Contains(seen.Edited, file) && r.timesEdited(file) > 1
+	_ = r.changeWork(func(work *artifacts.Work) { // The journal halts a run whose log cannot be written.
+		work.Added += strings.Count(result.Diff, "\n+")
+		work.Removed += strings.Count(result.Diff, "\n-")
+		if again || slices.Contains(work.Edited, file) {
+			return
+		}
+		if work.Files++; len(work.Edited) < keptEdited {
+			work.Edited = append(slices.Clip(work.Edited), file)
+		}
+	})
+}
+
+func (r *run) timesEdited(file string) (times int) {
+	folder := r.Status().Launch.Cwd
+	for event := range r.site.Store.Events(r.id) {
+		if event.ToolEnd != nil && !event.Inherited && EditedFile(*event.ToolEnd, folder) == file {
+			times++
+		}
+	}
+	return times
+}
+
+// followWork keeps the counts of a worktree current until ctx ends. It spends at most a tenth of its time on that.
+func (r *run) followWork(ctx context.Context) {
+	ended := func(status artifacts.Status) int { return status.Run.ToolCalls - len(status.OpenCalls) }
+	for measured := ended(r.Status()); ; {
+		waiting, stop := context.WithTimeout(ctx, measureIdle)
+		status, idle := r.journal.await(waiting, func(status artifacts.Status) bool { return ended(status) != measured })
+		stop()
+		if ctx.Err() != nil {
+			return
+		} else if idle != nil && (len(status.Run.Requests) > 0 || len(status.OpenCalls) == 0 && status.Launch.Driver != drivers.Command) {
+			continue
+		}
+		began := time.Now()
+		measured = ended(status)
+		_, _ = r.measure(ctx) // Files come and go under an agent at work. The last reading reports a fault.
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(max(measureEvery, 9*time.Since(began))):
+		}
+	}
+}
+
+// measure reads the worktree of a run at work, and records what has changed.
+func (r *run) measure(ctx context.Context) (worktree.Seen, error) {
+	space := worktree.At(r.site.Env, r.Status().Run.SeenWork().Place)
+	seen, err := space.Measure(ctx)
+	if err != nil {
+		return seen, err
+	}
+	return seen, r.journal.update(func(status artifacts.Status) []artifacts.Event {
+		work := status.Run.SeenWork()
+		if !status.Run.State.Live() || work.Settled || work.Place == space.Place && work.Files == seen.Files {
+			return nil
+		}
+		return []artifacts.Event{WorkEvent(Measured(work, space, seen))}
+	})
+}
+
+// changedNothing reports whether it is certain that the agent has changed no file.
+func (r *run) changedNothing(ctx context.Context) bool {
+	status := r.Status()
+	switch {
+	case status.Run.Worktree != nil:
+		seen, err := r.measure(ctx)
+		return err == nil && seen.Files == 0
+	case status.Run.SeenWork().Files > 0:
+		return false
+	case status.Run.ToolCalls == 0 && status.Launch.Driver != drivers.Command:
+		return true
+	}
+	// A command may have changed anything. A folder's own time tells of a file that was deleted.
+	looked := 0
+	return filepath.Walk(status.Launch.Cwd+"/", func(path string, info fs.FileInfo, err error) error {
+		switch looked++; {
+		case err != nil:
+			return err
+		case info.IsDir() && (info.Name() == ".git" || path == r.site.Paths.State):
+			return filepath.SkipDir
+		case looked > maxLooked || info.ModTime().After(status.Run.Created):
+			return fs.ErrExist
+		}
+		return nil
+	}) == nil
+}

@@ -1,0 +1,120 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime/internal/worktree"
+)
+
+const (
+	// A command's output is cut to its start, where a compiler's first error is, and its end.
+	keptHead = 4 << 10
+	keptTail = 12 << 10
+	// drainFor is how long output is waited for once a command has ended, if something still holds its pipe.
+	drainFor = 2 * time.Second
+)
+
+// Shell runs the commands that the user gave muster itself: gates, and worktree.setup.
+type Shell struct {
+	Env      config.Env
+	Settings *config.Settings
+	Start    func(agents.Program) (agents.Process, error)
+}
+
+// ShellResult is how a command ended.
+type ShellResult struct {
+	Passed bool
+	// Outcome is in a word or two, such as "exit 1".
+	Outcome string
+	Output  string
+}
+
+func (r *run) shell() Shell { return Shell{Env: r.site.Env, Settings: r.settings, Start: r.Start} }
+
+// Run runs a command in dir, without the providers' keys, for at most limits.gate_timeout.
+func (s Shell) Run(ctx context.Context, dir, command string) (result ShellResult, err error) {
+	path, err := s.Env.LookPath("bash")
+	if err != nil {
+		path = "/bin/sh"
+	}
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		return result, err
+	}
+	defer reader.Close()
+	process, err := s.Start(agents.Program{
+		Path: path, Args: []string{path, "-c", "--", command}, Dir: dir, Stdout: writer, Stderr: writer,
+		Env: s.Env.Without(s.Settings.KeyVars()...).With("PWD", dir),
+	})
+	_ = writer.Close() // The command has its own copy.
+	if err != nil {
+		return result, err
+	}
+	var output ends
+	drained := make(chan struct{})
+	go func() {
+		defer close(drained)
+		_, _ = io.Copy(&output, reader) // The deadline below may end it.
+	}()
+	var late <-chan time.Time
+	limit := s.Settings.Limits.GateTimeout
+	if limit > 0 {
+		late = time.After(limit)
+	}
+	select {
+	case <-process.Done():
+		result = ShellResult{Passed: process.ExitCode() == 0, Outcome: fmt.Sprintf("exit %d", process.ExitCode())}
+	case <-late:
+		result.Outcome = fmt.Sprintf("cut after %v by limits.gate_timeout", limit)
+	case <-ctx.Done():
+		err = context.Cause(ctx)
+	}
+	process.Kill()
+	_ = reader.SetReadDeadline(time.Now().Add(drainFor)) // A pipe takes one.
+	<-drained
+	result.Output = output.String()
+	return result, err
+}
+
+// SetUp carries out worktree.copy and worktree.setup. It returns the patterns that named no file.
+func (s Shell) SetUp(ctx context.Context, space *worktree.Space) (unmatched []string, err error) {
+	settings := s.Settings.Worktree
+	if unmatched, err = space.Copy(settings.Copy); err != nil || settings.Setup == "" {
+		return unmatched, err
+	}
+	result, err := s.Run(ctx, space.Path(), settings.Setup)
+	if err == nil && !result.Passed {
+		err = fmt.Errorf("worktree.setup failed (%s); fix it, then try again\n%s", result.Outcome, result.Output)
+	}
+	return unmatched, err
+}
+
+// ends keeps the start and the end of what is written to it.
+type ends struct {
+	head, tail []byte
+	dropped    int
+}
+
+func (e *ends) Write(data []byte) (int, error) {
+	room := min(keptHead-len(e.head), len(data))
+	e.head, e.tail = append(e.head, data[:room]...), append(e.tail, data[room:]...)
+	if over := len(e.tail) - keptTail; over > 0 {
+		e.tail, e.dropped = append(e.tail[:0], e.tail[over:]...), e.dropped+over
+	}
+	return len(data), nil
+}
+
+func (e *ends) String() string {
+	gap := ""
+	if e.dropped > 0 {
+		gap = fmt.Sprintf("\n[%d bytes left out]\n", e.dropped)
+	}
+	return strings.TrimRight(strings.ToValidUTF8(string(e.head)+gap+string(e.tail), "\uFFFD"), "\n")
+}
