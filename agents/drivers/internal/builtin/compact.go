@@ -104,7 +104,11 @@ func (c *conversation) summarize(ctx context.Context, client *llm.Client, transc
 		if err != nil {
 			return "", err
 		}
-		if err := c.record(usageEvent(model, reply.Usage)); err != nil {
+		usage := usageOf(model, reply)
+		usage.Aside = true
+		// The runtime takes a near limit for one of the run's own model.
+		usage.NearLimit = usage.NearLimit && model.Name() == c.model.Name()
+		if err := c.record(artifacts.Event{Usage: usage}); err != nil {
 			return "", err
 		}
 		summary := strings.TrimSpace(artifacts.Assistant{Parts: reply.Parts}.Text())

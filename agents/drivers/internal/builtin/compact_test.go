@@ -37,6 +37,9 @@ func TestConversationIsCompactedBeforeTheWindowFills(t *testing.T) {
 		equal(t, "requests", len(requests), 4)
 		equal(t, "checks before a call", r.calls, 4)
 		equal(t, "calls paid for", len(r.usages()), 4)
+		for i, usage := range r.usages() {
+			equal(t, "the call is left out of the run's window", usage.Aside, i == 2)
+		}
 		contains(t, requests[2].Text(), "the task", "echo early")
 		for _, delta := range r.deltas() {
 			lacks(t, delta.Text, "SUMMARY")

@@ -83,6 +83,9 @@ func (c *conversation) open(ctx context.Context) error {
 	launch, workspace := c.spec.Launch, workspaceOf(c.spec)
 	workspace.Host, workspace.Sees = c.host, c.model.Sees
 	c.tools = workspace.Own(launch.Agent)
+	for _, tool := range c.spec.Tools {
+		c.tools = append(c.tools, tools.Lent(tool))
+	}
 	if err := c.connectServers(ctx, workspace); err != nil {
 		return err
 	}

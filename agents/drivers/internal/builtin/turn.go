@@ -104,7 +104,7 @@ func (c *conversation) recordReply(reply llm.Reply) (artifacts.Assistant, error)
 			part.Call.ID = c.history.claimID(part.Call.ID)
 		}
 	}
-	if err := c.record(artifacts.Event{Assistant: &assistant}, usageEvent(c.model, reply.Usage)); err != nil {
+	if err := c.record(artifacts.Event{Assistant: &assistant}, artifacts.Event{Usage: usageOf(c.model, reply)}); err != nil {
 		return assistant, err
 	}
 	if !sameModel(c.model.ID, reply.Model) && !slices.Contains(c.spec.Settings.Models.ResponseAliases[c.model.Name()], reply.Model) {
@@ -119,16 +119,17 @@ func (c *conversation) recordReply(reply llm.Reply) (artifacts.Assistant, error)
 	return assistant, nil
 }
 
-func usageEvent(model config.Model, used llm.Usage) artifacts.Event {
+func usageOf(model config.Model, reply llm.Reply) *artifacts.CallUsage {
+	used := reply.Usage
 	usage := &artifacts.CallUsage{
-		Model: model.Name(), WindowLimit: model.Context,
+		Model: model.Name(), WindowLimit: model.Context, NearLimit: reply.NearLimit,
 		Input: used.Input, Output: used.Output, CacheRead: used.CacheRead, CacheWrite: used.CacheWrite,
 	}
 	// A call with no counts has an unknown cost. It was not free.
 	if model.Price != nil && used != (llm.Usage{}) {
 		usage.CostUSD = new(model.Price.Cost(used.Input, used.Output, used.CacheRead, used.CacheWrite))
 	}
-	return artifacts.Event{Usage: usage}
+	return usage
 }
 
 // versionSuffix matches the end of a dated id, such as -2025-08-07, -20250929, -0613 or -001.

@@ -22,6 +22,8 @@ type Reply struct {
 	Usage Usage
 	// Model is the id that the provider gave for the model that replied, or empty.
 	Model string
+	// NearLimit is set if the provider said that little is left of a rate limit.
+	NearLimit bool
 }
 
 // Usage counts a call's tokens. Input leaves out the cached ones, and Output includes thinking.
@@ -120,7 +122,7 @@ func signatureOf(metadata fantasy.ProviderMetadata) json.RawMessage {
 }
 
 func (c *Client) finish(r *reader, wire *exchange) Reply {
-	reply := Reply{Model: wire.model, Unfinished: unfinished(wire.ending), Usage: Usage{
+	reply := Reply{Model: wire.model, Unfinished: unfinished(wire.ending), NearLimit: nearLimit(wire.header), Usage: Usage{
 		Input: r.usage.InputTokens, Output: r.usage.OutputTokens,
 		CacheRead: r.usage.CacheReadTokens, CacheWrite: r.usage.CacheCreationTokens,
 	}}

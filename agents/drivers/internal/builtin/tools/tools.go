@@ -40,8 +40,8 @@ type Workspace struct {
 
 // Tool is something that the model can call.
 type Tool struct {
-	// Name is for permissions and the transcript. OfferedAs is for the model, and differs only where
-	// providers would refuse Name.
+	// Name is for permissions and the transcript. OfferedAs is for the model, and differs where
+	// providers would refuse Name, or several tools share it.
 	Name, OfferedAs string
 	Description     string
 	// Schema is the JSON Schema of its arguments.
@@ -54,7 +54,7 @@ type Tool struct {
 type Action struct {
 	// Subject is what the call acts on.
 	Subject string
-	// Waits marks a call that waits for the supervisor. No timeout applies to it.
+	// Waits marks a call that waits for the supervisor or for children. No timeout applies to it.
 	Waits bool
 	// Run carries the call out. An error fails the call, unless it is a *HostError, and the result then has
 	// the output so far. When ctx ends, Run returns promptly with ctx's error.
