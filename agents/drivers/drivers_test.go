@@ -126,7 +126,7 @@ func TestCommandAnswersWithItsOutput(t *testing.T) {
 			if answer, err := h.once(); answer != test.want || err != nil || len(h.Pending()) > 0 {
 				t.Errorf("got %.80q, %v, and %d messages pending", answer, err, len(h.Pending()))
 			}
-			for event := range h.History() {
+			for _, event := range h.log() {
 				if event.Delta != nil && !utf8.ValidString(event.Delta.Text) {
 					t.Fatal("a delta is not valid text")
 				}

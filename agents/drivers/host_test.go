@@ -96,7 +96,7 @@ func (h *host) driver() agents.Driver {
 // open opens the conversation, from the last handle if there is one.
 func (h *host) open() agents.Conversation {
 	h.t.Helper()
-	for event := range h.History() {
+	for _, event := range h.log() {
 		if event.Handle != nil {
 			h.spec.Handle = event.Handle.ID
 		}
@@ -129,7 +129,7 @@ func (h *host) send(id, text string) {
 // transcript gives the log in short, without deltas, usage and handles.
 func (h *host) transcript() []string {
 	var lines []string
-	for event := range h.History() {
+	for _, event := range h.log() {
 		switch {
 		case event.Receipt != nil:
 			lines = append(lines, "delivered "+event.Receipt.ID)
@@ -165,10 +165,14 @@ func (h *host) Record(events ...artifacts.Event) error {
 	return nil
 }
 
-func (h *host) History() iter.Seq2[artifacts.Event, error] {
+func (h *host) log() []artifacts.Event {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	events := slices.Clone(h.events)
+	return slices.Clone(h.events)
+}
+
+func (h *host) History() iter.Seq2[artifacts.Event, error] {
+	events := h.log()
 	return func(yield func(artifacts.Event, error) bool) {
 		for _, event := range events {
 			if !yield(event, nil) {

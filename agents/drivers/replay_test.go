@@ -61,7 +61,7 @@ func TestReplayWork(t *testing.T) {
 
 		var sum artifacts.CallUsage
 		priced := false
-		for event := range h.History() {
+		for _, event := range h.log() {
 			if usage := event.Usage; usage != nil {
 				sum.Input, sum.Output, sum.CacheRead = sum.Input+usage.Input, sum.Output+usage.Output, sum.CacheRead+usage.CacheRead
 				priced = priced || usage.CostUSD != nil
@@ -204,7 +204,7 @@ func FuzzStream(f *testing.F) {
 			t.Fatalf("got %q, %v", answer, err)
 		}
 		started := map[string]bool{}
-		for event := range h.History() {
+		for _, event := range h.log() {
 			if call := event.ToolStart; call != nil {
 				started[call.ID] = true
 			}
