@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -40,7 +41,10 @@ func TestMain(m *testing.M) {
 	case "dashboard":
 		var fleet *runtime.Fleet
 		if fleet, err = runtime.Open(os.Environ()); err == nil {
-			err = Run(context.Background(), fleet, Options{Run: strings.Join(os.Args[1:], "")})
+			// As in the real program, an interrupt ends the context.
+			ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+			err = Run(ctx, fleet, Options{Run: strings.Join(os.Args[1:], "")})
+			stop()
 		}
 	case "blank":
 		_, err = tea.NewProgram(blank{}, tea.WithAltScreen(), tea.WithFPS(config.Defaults().UI.FPS)).Run()

@@ -21,6 +21,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -80,7 +81,7 @@ func Run(ctx context.Context, fleet *runtime.Fleet, options Options) error {
 	if err != nil {
 		return err
 	}
-	signals := make(chan os.Signal, 1)
+	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
 	defer signal.Stop(signals)
 
@@ -126,19 +127,8 @@ func show(ctx context.Context, m *model, signals <-chan os.Signal) error {
 	defer group.Wait()
 	defer close(finished)
 	group.Go(func() {
-		for {
-			select {
-			case <-finished:
-				return
-			case <-ctx.Done():
-			case received := <-signals:
-				// Ctrl+C in a pager reaches this process too.
-				if m.terminal.Away() && (received == os.Interrupt || received == syscall.SIGQUIT) {
-					continue
-				}
-			}
+		if toldToEnd(ctx, signals, m.terminal, finished) {
 			program.Quit()
-			return
 		}
 	})
 
@@ -148,6 +138,25 @@ func show(ctx context.Context, m *model, signals <-chan os.Signal) error {
 		return fmt.Errorf("the dashboard ended: %w; the runs go on", err)
 	}
 	return nil
+}
+
+// toldToEnd waits for a signal or the end of ctx. Ctrl+C in a pager reaches this process too, and ends
+// a ctx that listens for signals, but it is meant for the pager alone.
+func toldToEnd(ctx context.Context, signals <-chan os.Signal, terminal *outside.Terminal, finished <-chan struct{}) bool {
+	for done := ctx.Done(); ; {
+		var fromKeyboard bool
+		select {
+		case <-finished:
+			return false
+		case <-done:
+			done, fromKeyboard = nil, strings.HasPrefix(context.Cause(ctx).Error(), os.Interrupt.String())
+		case received := <-signals:
+			fromKeyboard = received == os.Interrupt || received == syscall.SIGQUIT
+		}
+		if !fromKeyboard || !terminal.Away() {
+			return true
+		}
+	}
 }
 
 func printDrafts(out io.Writer, m *model) {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"sync/atomic"
+	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/charmbracelet/x/ansi"
@@ -29,13 +30,18 @@ type Terminal struct {
 	// Out takes each sequence in one write, so that none lands inside a frame.
 	Out  io.Writer
 	away atomic.Bool
+	back atomic.Pointer[time.Time]
 }
 
 // BackMsg says that the dashboard has the terminal again.
 type BackMsg struct{ Err error }
 
-// Away reports whether another program has the terminal.
-func (t *Terminal) Away() bool { return t.away.Load() }
+// Away reports whether another program has the terminal, or had it within the last second: a signal
+// that ended that program may be seen here only afterwards.
+func (t *Terminal) Away() bool {
+	away, back := t.away.Load(), t.back.Load()
+	return away || back != nil && time.Since(*back) < time.Second
+}
 
 // Write returns a command that sends a control sequence.
 func (t *Terminal) Write(sequence string) tea.Cmd {
@@ -131,7 +137,10 @@ func (v *visit) SetStderr(err io.Writer) { v.err = err }
 
 func (v *visit) Run() error {
 	v.terminal.away.Store(true)
-	defer v.terminal.away.Store(false)
+	defer func() {
+		v.terminal.back.Store(new(time.Now()))
+		v.terminal.away.Store(false)
+	}()
 	return v.work(func(cmd *exec.Cmd) error {
 		cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = v.terminal.Env, v.in, v.out, v.err
 		return cmd.Run()

@@ -26,8 +26,10 @@ const (
 
 // look is all but the block itself that its drawing depends on.
 type look struct {
-	width          int
-	unfolded, live bool
+	width    int
+	unfolded bool
+	// live marks a tool call that may still be running, or a request that is still open.
+	live bool
 }
 
 // drawing is a block's lines as they were last drawn.
@@ -69,7 +71,7 @@ func (p painter) draw(b *block, l look) []string {
 	case tool:
 		return p.tool(b, l)
 	case exchange:
-		return p.exchange(b, l.width)
+		return p.exchange(b, l.width, l.live)
 	case outcome:
 		return p.outcome(b, l.width)
 	default:
@@ -231,13 +233,13 @@ func fromFirstChange(lines []string) []string {
 	return lines
 }
 
-func (p painter) exchange(b *block, width int) []string {
-	if b.answer == nil {
-		// The card holds the whole of an open request.
-		return []string{cells.Clip(p.Attention.Of("◆ "+cells.Line(b.text)), width)}
+func (p painter) exchange(b *block, width int, open bool) []string {
+	if b.answer == nil && open {
+		// The card holds an open request.
+		return []string{cells.Clip(p.Attention.Of("◆ Waiting for your reply"), width)}
 	}
 	lines := cells.Indent(p.prose(b.text, p.Plain, width-2), p.Attention.Of("◆ "), "  ")
-	if b.answer.Withdrawn {
+	if b.answer == nil || b.answer.Withdrawn {
 		return withNote(lines, "withdrawn", p.Muted, width)
 	}
 	answer := cells.Indent(p.prose(b.answer.Text, p.Bold, width-2), p.Accent.And(p.Bold).Of("› "), "  ")

@@ -17,12 +17,16 @@ func (m *Model) linesOf(at int) []string {
 		lines = m.epilogue
 	} else {
 		b := blocks[at]
-		lines = m.painter.lines(b, look{m.width, m.unfoldAll != m.flipped[b.id], b.kind == tool && m.run.State.Live()})
+		lines = m.painter.lines(b, look{m.width, m.unfoldAll != m.flipped[b.id], m.isLive(b)})
 	}
 	if len(lines) > 0 && m.hasGap(at) {
 		return append([]string{""}, lines...)
 	}
 	return lines
+}
+
+func (m *Model) isLive(b *block) bool {
+	return b.kind == tool && m.run.State.Live() || b.kind == exchange && (m.run.State.Live() || len(m.run.Requests) > 0)
 }
 
 // hasGap keeps a row of tool calls and notices together.
