@@ -1,3 +1,210 @@
 package runtime
 
-func (f *Fleet) confine(*plan) error { return nil }
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/agents/drivers"
+	"github.com/agent-muster/muster/agents/permission"
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime/internal/runner"
+)
+
+// confine holds a run that an agent asked for to what that agent may do itself. Every launch passes
+// here, so a workflow or a fork in between changes nothing.
+func (f *Fleet) confine(p *plan) error {
+	launch := &p.launch
+	if !launch.Delegated {
+		return nil
+	}
+	for _, id := range slices.Backward(launch.Ancestors) {
+		above, err := f.site.Store.Load(id)
+		if err != nil {
+			return fmt.Errorf("read the run above: %w", err)
+		}
+		// Each run was confined in its turn, so the parent stands for those above it. A workflow has no tools, though.
+		if id == launch.Parent() {
+			if err := f.inheritPermissions(p, above); err != nil {
+				return err
+			}
+		}
+		if above.Launch.Driver != artifacts.DriverWorkflow {
+			return cmp.Or(f.checkReach(p, id), narrow(p, above.Launch), checkUnattended(p, above.Launch.Agent))
+		}
+	}
+	return checkUnattended(p, artifacts.Role{})
+}
+
+// checkReach refuses the conversation and the worktree of a run that is neither this agent nor below it.
+func (f *Fleet) checkReach(p *plan, agent string) error {
+	for _, id := range []string{p.launch.ForkOf, p.launch.Workspace.Host} {
+		if id == "" || id == agent {
+			continue
+		}
+		if other, err := f.site.Store.Load(id); err != nil || !slices.Contains(other.Launch.Ancestors, agent) {
+			return fmt.Errorf("run %s is not below the agent %s, so none of its runs can go on from there", id, agent)
+		}
+	}
+	return nil
+}
+
+func (f *Fleet) inheritPermissions(p *plan, parent artifacts.Status) error {
+	launch, above := &p.launch, parent.Launch
+	if launch.Permissions != permission.PresetAsk {
+		launch.Permissions = above.Permissions
+	}
+	launch.Agent.Permissions = slices.Clip(launch.Agent.Permissions)
+	for _, rules := range above.Agent.Permissions {
+		if !slices.ContainsFunc(launch.Agent.Permissions, func(own []artifacts.Rule) bool { return slices.Equal(own, rules) }) {
+			launch.Agent.Permissions = append(launch.Agent.Permissions, rules)
+		}
+	}
+	above.Cwd = runner.Folder(parent)
+	return f.checkFolder(above, launch.Cwd)
+}
+
+// checkFolder says why whoever works under the launch home may not start a run in another folder. A
+// run changes files in its own folder without asking, and rules name paths from there.
+func (f *Fleet) checkFolder(home artifacts.Launch, folder string) error {
+	if config.SameFile(home.Cwd, folder) {
+		return nil
+	}
+	settings, err := config.Load(f.site.Paths, home.Cwd)
+	if err != nil {
+		return err
+	}
+	refusal := func(why string) error {
+		return fmt.Errorf("an agent cannot start a run in %s, since %s; leave cwd out to work in %s, or ask the user to launch it", folder, why, home.Cwd)
+	}
+	home.Driver = ""
+	policy := permission.New(settings, home)
+	for _, tool := range []string{agents.ToolRead, agents.ToolGrep, agents.ToolFind, agents.ToolLs, agents.ToolEdit, agents.ToolWrite} {
+		if _, whole := policy.Whole(tool); !whole {
+			return refusal("the permissions depend on paths, which would mean other files there")
+		}
+	}
+	if len(settings.Project.Permissions) > 0 && !config.SameFile(config.ProjectRoot(folder), config.ProjectRoot(home.Cwd)) {
+		return refusal("this project's permissions would not hold there")
+	}
+	home.Driver = drivers.Builtin
+	change := artifacts.ToolCall{Name: agents.ToolWrite, Subject: filepath.Join(folder, "file")}
+	if inside, _ := policy.Whole(agents.ToolWrite); permission.New(settings, home).Decide(change) != inside {
+		return refusal("a change there needs the user's approval")
+	}
+	return nil
+}
+
+// narrow takes from a plan the tools and the budget that the agent above it lacks.
+func narrow(p *plan, above artifacts.Launch) error {
+	launch, limits := &p.launch, p.settings.Limits
+	if launch.Driver == artifacts.DriverWorkflow {
+		return nil // Its children are narrowed as they come.
+	}
+	if lost := narrowTools(&launch.Agent, above.Agent); len(lost) > 0 {
+		p.notes = append(slices.Clip(p.notes), fmt.Sprintf("it goes without %s, which the agent above it lacks", strings.Join(lost, ", ")))
+	}
+	// Cost and tokens need nothing: the limits of every run above bound the whole tree.
+	usual := artifacts.Budget{MaxTurns: limits.MaxTurns, MaxToolCalls: limits.MaxToolCalls}
+	own, most := launch.Budget.Over(usual), above.Budget.Over(usual)
+	if exceeds(own.MaxTurns, most.MaxTurns) {
+		launch.Budget.MaxTurns = most.MaxTurns
+	}
+	if exceeds(own.MaxToolCalls, most.MaxToolCalls) {
+		launch.Budget.MaxToolCalls = most.MaxToolCalls
+	}
+	if exceeds(launch.Agent.ToolBudget.Hard, above.Agent.ToolBudget.Hard) {
+		launch.Agent.ToolBudget = above.Agent.ToolBudget
+	}
+	if launch.Driver == drivers.Command {
+		return checkCommand(p, above.Agent, "the program of "+launch.Agent.Name, strings.Join(launch.Agent.Command, " "))
+	}
+	return nil
+}
+
+// exceeds compares two limits, of which 0 is none.
+func exceeds[N int | float64](limit, most N) bool { return most > 0 && (limit == 0 || limit > most) }
+
+// narrowTools leaves a role the tools that another has too, and returns those that it lost.
+func narrowTools(role *artifacts.Role, above artifacts.Role) (lost []string) {
+	tools := []string{}
+	for _, tool := range append(agents.DefaultTools(), agents.ToolSubagent) {
+		if has := agents.HasTool(*role, tool); has && agents.HasTool(above, tool) {
+			tools = append(tools, tool)
+		} else if has {
+			lost = append(lost, tool)
+		}
+	}
+	var others, served []string
+	for _, tool := range role.OtherTools {
+		if slices.Contains(above.OtherTools, tool) {
+			others = append(others, tool)
+		} else {
+			lost = append(lost, tool)
+		}
+	}
+	for _, entry := range role.MCP {
+		server, _, _ := strings.Cut(entry, "/")
+		if slices.Contains(above.MCP, entry) || slices.Contains(above.MCP, server) {
+			served = append(served, entry)
+			continue
+		}
+		lost = append(lost, "mcp:"+entry)
+		for _, part := range above.MCP {
+			if strings.HasPrefix(part, entry+"/") {
+				served = append(served, part)
+			}
+		}
+	}
+	role.Tools, role.OtherTools, role.MCP, role.Nested = tools, others, served, slices.Contains(tools, agents.ToolSubagent)
+	role.ExcludedTools = slices.Concat(role.ExcludedTools, above.ExcludedTools)
+	return lost
+}
+
+// checkUnattended looks at what the runner does for a run with nobody's approval. It refuses the gates,
+// and drops the saving of the answer, that the agent above could not do itself without asking.
+func checkUnattended(p *plan, above artifacts.Role) error {
+	if role := &p.launch.Agent; role.Output != "" {
+		save := artifacts.ToolCall{Name: agents.ToolWrite, Subject: role.Output}
+		if !agents.HasTool(above, agents.ToolWrite) || cmp.Or(decideAs(p, above, save), config.Allow) != config.Allow {
+			p.notes = append(slices.Clip(p.notes), fmt.Sprintf("its answer is not saved to %s, which the agent above it may not write unasked", role.Output))
+			role.Output = ""
+		}
+	}
+	gates := p.launch.Workspace.Gates
+	if flow := p.launch.Workflow; flow != nil {
+		gates = slices.Concat(gates, flow.Children.Gates)
+	}
+	for _, gate := range gates {
+		if err := checkCommand(p, above, "the gate", gate); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkCommand(p *plan, above artifacts.Role, what, line string) error {
+	if !agents.HasTool(above, agents.ToolBash) {
+		return fmt.Errorf("%s is a command, and an agent with no bash cannot have one run; do without it", what)
+	}
+	// Where no rule speaks, the built-in driver runs a command, but a CLI may ask.
+	unsaid := config.Ask
+	if above.Nested || p.launch.Driver == drivers.Builtin || p.launch.Driver == artifacts.DriverWorkflow {
+		unsaid = config.Allow
+	}
+	if action := cmp.Or(decideAs(p, above, artifacts.ToolCall{Name: agents.ToolBash, Subject: line}), unsaid); action != config.Allow {
+		return fmt.Errorf("%s would run %q unasked, and the permissions say %s for it; do without it, or ask the user to launch the run", what, line, action)
+	}
+	return nil
+}
+
+// decideAs judges a call by the rules of a role other than the plan's own.
+func decideAs(p *plan, role artifacts.Role, call artifacts.ToolCall) config.Action {
+	launch := p.launch
+	launch.Agent = role
+	return permission.New(p.settings, launch).Decide(call)
+}
