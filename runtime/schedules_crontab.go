@@ -1,0 +1,76 @@
+package runtime
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime/internal/schedule"
+)
+
+// crontab returns the line that has cron call RunDue on this fleet, and what the user must know of it.
+// It names the keys that the settings in the folder dir use, and never holds one.
+func (f *Fleet) crontab(dir string) (line string, notes []string) {
+	env := f.site.Env
+	tab := schedule.Crontab{EnvFile: filepath.Join(f.site.Paths.Config, "cron.env"), Log: filepath.Join(f.book().Dir(), "cron.log")}
+	if env.Get("MUSTER_HOME") != "" {
+		env = env.With("MUSTER_HOME", f.site.Paths.State)
+	}
+	for _, name := range []string{"HOME", "MUSTER_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "PI_CODING_AGENT_DIR", "TZ", "LANG"} {
+		if value := env.Get(name); value != "" {
+			tab.Env = append(tab.Env, name+"="+value)
+		}
+	}
+	needed := f.keysInUse(dir)
+	program, err := ownPath(env)
+	if tab.Program = program; err == nil {
+		withPath := tab
+		withPath.Env = append(slices.Clip(tab.Env), "PATH="+lastingPath(env))
+		if line, err = withPath.Line(); err != nil {
+			line, err = tab.Line()
+			needed = append(needed, "PATH")
+		}
+	}
+	if len(needed) > 0 {
+		notes = append(notes, fmt.Sprintf("cron does not have your %s; write what the runs need as NAME=VALUE lines in %s, which only you should be able to read",
+			strings.Join(needed, ", "), tab.EnvFile))
+	}
+	const when = "schedules fire while a dashboard is open, and at each muster schedule run-due, which is safe to call at any time and twice at once; "
+	if err != nil {
+		return "", append(notes, when+fmt.Sprintf("have cron call it each minute (no line can be made for that here: %v)", err))
+	}
+	return line, append(notes, when+"for cron to call it, add this line once with crontab -e")
+}
+
+// keysInUse names the providers' keys that this environment has.
+func (f *Fleet) keysInUse(dir string) []string {
+	settings, err := config.Load(f.site.Paths, dir)
+	if err != nil {
+		return nil // The launch was checked with these settings a moment ago.
+	}
+	settings.PassEnv = nil
+	return slices.DeleteFunc(settings.KeyVars(), func(name string) bool { return f.site.Env.Get(name) == "" })
+}
+
+// ownPath prefers the name on PATH, which outlasts an upgrade that moves the file behind it.
+func ownPath(env config.Env) (string, error) {
+	self, err := os.Executable()
+	if named, lookErr := env.LookPath("muster"); lookErr == nil && config.SameFile(named, self) {
+		return named, nil
+	}
+	return self, err
+}
+
+// lastingPath is PATH without its repeats, and without the entries that would mean nothing to cron.
+func lastingPath(env config.Env) string {
+	var dirs []string
+	for _, dir := range filepath.SplitList(env.Get("PATH") + ":/usr/bin:/bin") {
+		if _, err := os.Stat(dir); err == nil && filepath.IsAbs(dir) && !slices.Contains(dirs, dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return strings.Join(dirs, ":")
+}
