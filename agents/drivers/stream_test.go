@@ -210,6 +210,26 @@ func TestMessageThatJoinedBeforeACutIsNotSentAgain(t *testing.T) {
 	}
 }
 
+func TestMessageThatClaudeSavedUnseenIsNotSentAgain(t *testing.T) {
+	for name, entry := range map[string]string{
+		"first in its turn": `{"type":"user","uuid":"$uuid"}`,
+		"within a turn":     `{"type":"attachment","uuid":"other","attachment":{"source_uuid":"$uuid"}}`,
+	} {
+		h := newHost(t, drivers.Claude)
+		h.spec.Handle, h.spec.Env = "session", h.spec.Env.With("CLAUDE_CONFIG_DIR", h.root)
+		h.write("projects/shop/session.jsonl", "")
+		s := h.stub()
+		h.install(s.greet + s.take + "if [ ! -e ../died ]; then touch ../died; echo killed >&2; exec >../projects/shop/session.jsonl\n" +
+			emit(entry) + "exit 1; fi\n" + s.join + s.request + s.answer + linger)
+		_ = h.wantFailure("killed")
+		h.wantFine()
+		h.wantTranscript("delivered task", "said Fine.")
+		if taken := h.read("taken"); strings.Count(taken, h.spec.Launch.Task) != 1 {
+			t.Errorf("%s: it was sent:\n%s", name, taken)
+		}
+	}
+}
+
 func TestSubscriptionLimitSaysWhenItResets(t *testing.T) {
 	reset := time.Now().Add(3 * time.Hour).Unix()
 	for name, lines := range map[string][]string{

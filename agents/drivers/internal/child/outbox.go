@@ -62,11 +62,9 @@ func (b *Batch) add(text string, images []string) {
 }
 
 func (s *Session) firstBatch() Batch {
-	if s.origin.Handle == "" || s.origin.Fork {
+	if !s.active && (s.origin.Handle == "" || s.origin.Fork) {
 		// What joined a conversation that was never marked is not in the one that is taken up.
-		if !s.active {
-			s.outbox.joined = nil
-		}
+		s.outbox.joined = nil
 	}
 	s.outbox.handed = nil
 	var batch Batch
@@ -107,9 +105,9 @@ func (s *Session) Requested(handle string) {
 	}
 }
 
-// saveJoined leaves word for a later runner. An id that stays in the file is harmless once delivered.
-func (s *Session) saveJoined() {
-	if len(s.outbox.joined) > 0 && s.origin.Handle != "" && !s.origin.Fork {
+// SaveJoined leaves word for a later runner. An id that stays in the file is harmless once delivered.
+func (s *Session) SaveJoined() {
+	if len(s.outbox.joined) > 0 {
 		s.WriteFile(joinedFile, []byte(strings.Join(s.outbox.joined, "\n")))
 	}
 }

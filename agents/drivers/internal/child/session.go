@@ -128,7 +128,7 @@ func (s *Session) attempt(ctx context.Context) (string, error) {
 	if !s.turn.finished {
 		s.disconnect()
 	}
-	s.saveJoined()
+	s.SaveJoined()
 	switch {
 	case s.turn.cutting:
 		return "", s.turn.err

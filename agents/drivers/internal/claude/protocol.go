@@ -22,6 +22,8 @@ type protocol struct {
 
 	// queued holds the ids of our messages, by the uuid of each batch that has not been taken or dropped.
 	queued map[string][]string
+	// sent holds those of every batch.
+	sent map[string][]string
 	// busy is set from the start of a turn of Claude Code to its result.
 	busy bool
 	// interrupting is set until an interrupt is acknowledged.
@@ -39,7 +41,7 @@ type protocol struct {
 
 func dial(session *child.Session, from child.Origin) child.Protocol {
 	return &protocol{
-		Session: session, from: from, meter: meter{session: session}, queued: map[string][]string{},
+		Session: session, from: from, meter: meter{session: session}, queued: map[string][]string{}, sent: map[string][]string{},
 		policy: permission.New(session.Spec.Settings, session.Spec.Launch),
 	}
 }
@@ -71,6 +73,7 @@ func (p *protocol) send(batch child.Batch) {
 	}
 	user.Message.Role, user.Message.Content = "user", append(user.Message.Content, content{Type: "text", Text: batch.Text})
 	p.queued[user.UUID] = batch.IDs
+	p.noteSent(user.UUID, batch.IDs)
 	p.Send(user)
 }
 
@@ -128,6 +131,7 @@ func (p *protocol) acknowledged(event event) {
 		account := response.Response.Account
 		p.meter.subscription = account.APIProvider == "firstParty" && cmp.Or(account.APIKeySource, "none") == "none"
 		p.greeted = true
+		p.findSent()
 		p.Ready()
 	}
 }

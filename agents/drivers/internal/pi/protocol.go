@@ -198,6 +198,7 @@ func (p *protocol) join(text string) {
 	}
 	index := max(0, slices.IndexFunc(p.prompts, func(batch child.Batch) bool { return strings.Contains(text, batch.Text) }))
 	p.Joined(p.prompts[index].IDs...)
+	p.SaveJoined() // pi saves it at once, so it outlasts a SIGKILL
 	p.prompts = slices.Delete(p.prompts, index, index+1)
 }
 
