@@ -3,9 +3,9 @@ package runtime
 import (
 	"context"
 	"encoding/json"
-	"errors"
+	"fmt"
 
-	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/runtime/internal/workflow"
 )
 
 // WorkflowSpec asks for a workflow. One of Workflow, Script and Chain says which; with none of them, it
@@ -62,28 +62,56 @@ type WorkflowInfo struct {
 	Path   string `json:"path"`
 }
 
-var errNoEngine = errors.New("workflows are not built yet")
+// Workflows lists the workflows and then the teams that can be named in the folder dir, and tells of the
+// files that were passed over. It runs no program.
+func (f *Fleet) Workflows(dir string) (infos []WorkflowInfo, warnings []string, err error) {
+	settings, err := f.Settings(dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, kind := range []workflow.Kind{workflow.KindWorkflow, workflow.KindTeam} {
+		known := workflow.Discover(kind, f.site.Paths, settings.Project)
+		for _, name := range known.Names() {
+			if entry, err := known.Find(name); err == nil { // Otherwise it is among the warnings.
+				infos = append(infos, WorkflowInfo{Name: name, Description: entry.Description, Kind: string(kind), Source: entry.Source, Path: entry.Path})
+			}
+		}
+		warnings = append(warnings, known.Warnings...)
+	}
+	return infos, warnings, nil
+}
 
-// Workflows lists the workflows and then the teams that can be named in the folder dir, and tells of the files that were passed over.
-func (f *Fleet) Workflows(dir string) ([]WorkflowInfo, []string, error) { return nil, nil, nil }
-
-// LaunchWorkflow queues a workflow and starts its runner.
+// LaunchWorkflow queues a workflow and starts its runner. If it returns an error, nothing was launched.
 func (f *Fleet) LaunchWorkflow(ctx context.Context, spec WorkflowSpec) (Launched, error) {
 	return f.launchWorkflow(ctx, spec, kin{})
 }
 
-func (f *Fleet) launchWorkflow(context.Context, WorkflowSpec, kin) (Launched, error) {
-	return Launched{}, errNoEngine
+func (f *Fleet) launchWorkflow(ctx context.Context, spec WorkflowSpec, family kin) (Launched, error) {
+	p, err := f.planWorkflow(ctx, spec, family)
+	if err != nil {
+		return Launched{}, err
+	}
+	if flow := p.launch.Workflow; p.needsGoal && flow.Goal == "" {
+		return Launched{}, fmt.Errorf("the workflow %s needs a goal; give one after its name", flow.Name)
+	}
+	if err := p.parse(ctx); err != nil {
+		return Launched{}, err
+	}
+	return f.carryOut(ctx, p.plan)
 }
 
-// CheckWorkflow says why a workflow could not be launched, and launches nothing.
-func (f *Fleet) CheckWorkflow(context.Context, WorkflowSpec) (WorkflowCheck, error) {
-	return WorkflowCheck{}, errNoEngine
+// CheckWorkflow says why a workflow could not be launched, and launches nothing. Of a script, it checks
+// the children that come before its first wait.
+func (f *Fleet) CheckWorkflow(ctx context.Context, spec WorkflowSpec) (WorkflowCheck, error) {
+	p, err := f.planWorkflow(ctx, spec, kin{})
+	if err == nil {
+		err = p.parse(ctx)
+	}
+	if err == nil && p.steps == nil {
+		err = f.rehearse(ctx, &p)
+	}
+	if err != nil {
+		return WorkflowCheck{}, err
+	}
+	return WorkflowCheck{Name: p.launch.Workflow.Name, Steps: append([]WorkflowStep{}, p.steps...), Warnings: append([]string{}, p.notes...)}, nil
 }
-
-func workflowDriver(*Fleet) agents.Driver { return nil }
-
-// serveScript does the work of a script's process, and reports whether args name one.
-func serveScript([]string) (bool, error) { return false, nil }
-
-func checkSchema(json.RawMessage) error { return nil }

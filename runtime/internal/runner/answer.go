@@ -1,11 +1,14 @@
 package runner
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime/internal/workflow/schema"
 )
 
 // checkAnswer judges the answer of an agent that says it has finished, and returns the run's output.
@@ -14,7 +17,51 @@ func (r *run) checkAnswer(answer string) (output string, again bool, err error) 
 	if strings.TrimSpace(answer) == "" && !r.isWorkflow {
 		return "", false, &artifacts.Error{Code: artifacts.CodeNoAnswer, Message: "the agent finished with an empty answer; resume the run to ask for one"}
 	}
+	if launch := r.journal.status().Launch; len(launch.Schema) > 0 {
+		return r.holdToSchema(launch, answer)
+	}
 	return answer, false, nil
+}
+
+// schemaRounds is how often an answer that fails its schema goes back to the agent.
+const schemaRounds = 2
+
+const schemaComplaint = "Your answer does not match its schema: "
+
+func (r *run) holdToSchema(launch artifacts.Launch, answer string) (output string, again bool, err error) {
+	judge, err := schema.Parse(launch.Schema)
+	if err != nil {
+		return "", false, &artifacts.Error{Code: artifacts.CodeSchema, Message: err.Error()}
+	}
+	output, mismatch := judge.Extract(answer)
+	if mismatch == nil {
+		return output, false, nil
+	}
+	rounds, err := r.schemaRoundsUsed()
+	if err != nil {
+		return "", false, err
+	}
+	if rounds >= schemaRounds || slices.Contains(launch.Unsupported, string(artifacts.Steer)) {
+		return "", false, &artifacts.Error{Code: artifacts.CodeSchema, Message: fmt.Sprintf(
+			"the answer does not match its schema: %.500v; muster log %s shows it", mismatch, r.id)}
+	}
+	return "", true, r.journal.record(say(fmt.Sprintf("%s%.2000v\n\nAnswer again. %s", schemaComplaint, mismatch, schema.Instruction(launch.Schema))))
+}
+
+// schemaRoundsUsed counts in the log, so that a park or a crash gives no new rounds, while a resume after a failure does.
+func (r *run) schemaRoundsUsed() (rounds int, err error) {
+	for event, err := range r.History() {
+		switch receipt := event.Receipt; {
+		case err != nil:
+			return 0, err
+		case event.State != nil && event.State.To.Ended():
+			rounds = 0
+		case receipt == nil || receipt.Message == nil || receipt.State != artifacts.ReceiptQueued:
+		case receipt.Message.Origin == artifacts.FromMuster && strings.HasPrefix(receipt.Message.Text, schemaComplaint):
+			rounds++
+		}
+	}
+	return rounds, nil
 }
 
 // saveAnswer writes the answer to the file that the agent names, inside the run's folder. The answer

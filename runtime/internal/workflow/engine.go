@@ -1,0 +1,296 @@
+package workflow
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime/internal/workflow/script"
+)
+
+// progressEvery is the shortest time between two progress events.
+const progressEvery = 100 * time.Millisecond
+
+// call is an op that the script waits on.
+type call struct {
+	op     script.Op
+	digest string
+	// stage is set for the launch of a child.
+	stage *stage
+	// cancelled is set once the script has no more use for that child.
+	cancelled bool
+}
+
+// engine is a workflow in one runner. Only the goroutine of Run touches it: whatever takes long is
+// done by an errand, which hands back what is to happen then.
+type engine struct {
+	flow    artifacts.Workflow
+	host    Host
+	fleet   Fleet
+	journal *journal
+	process *script.Process
+	board   *board
+	end     *script.End
+
+	// calls holds all that the script waits on. Of those, fresh holds the ones that nothing was done about
+	// yet, and held the ones that wait for approval.
+	calls       map[string]*call
+	fresh, held []*call
+	// strays holds, by key, the children that were launched too shortly before a crash to be in the journal.
+	strays map[string]string
+	// shown counts the notices that earlier runners recorded, which a replay does not repeat.
+	shown map[artifacts.Notice]int
+	// findings are the results so far, for the approval of the plan.
+	findings []script.Result
+	told     *artifacts.Progress
+
+	errands sync.WaitGroup
+	back    chan func() error
+}
+
+// Run carries out a workflow, from where the journal in dir says that it was, and returns its output.
+// When ctx ends it leaves the children as they are.
+func Run(ctx context.Context, flow artifacts.Workflow, dir string, host Host, fleet Fleet) (string, error) {
+	e := &engine{
+		flow: flow, host: host, fleet: fleet, board: newBoard(), back: make(chan func() error),
+		calls: map[string]*call{}, strays: map[string]string{}, shown: map[artifacts.Notice]int{},
+	}
+	ends, err := e.recall()
+	if err != nil {
+		return "", err
+	}
+	if e.journal, err = openJournal(dir, ends); err != nil {
+		return "", err
+	}
+	defer e.journal.file.Close()
+	for _, child := range fleet.Children() {
+		if !e.journal.children[child.ID] {
+			e.strays[child.Key] = child.ID
+		}
+	}
+
+	defer e.errands.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var first script.Step
+	e.process, first, err = script.Open(ctx, host.Start, script.Start{
+		File: flow.File, Script: flow.Script, Goal: flow.Goal, Args: flow.Args, Own: flow.Own, Seed: e.journal.origin.Seed, Time: e.journal.origin.Time,
+	})
+	if err != nil {
+		return "", err
+	}
+	defer e.process.Close()
+	if err := e.replay(ctx, first); err != nil {
+		return "", err
+	}
+	if err := e.work(ctx); err != nil {
+		return "", err
+	}
+	return e.conclude()
+}
+
+// recall reads the run's log, and returns how often the workflow has ended.
+func (e *engine) recall() (ends int, err error) {
+	for event, err := range e.host.History() {
+		switch {
+		case err != nil:
+			return 0, err
+		case event.Notice != nil:
+			e.shown[*event.Notice]++
+		case event.State != nil && event.State.To.Ended():
+			ends++
+		}
+	}
+	return ends, nil
+}
+
+// replay gives the script its results again, in their first order. After a retry it may not ask for
+// one yet, because of a failure before it; work gives it that one when it does.
+func (e *engine) replay(ctx context.Context, first script.Step) error {
+	err := e.take(ctx, first)
+	for _, result := range e.journal.order {
+		if c := e.calls[result.Call]; err == nil && e.end == nil && c != nil && c.digest == result.Digest {
+			err = e.deliver(ctx, c, *result)
+		}
+	}
+	e.journal.order = nil
+	return err
+}
+
+// work serves the script until it has ended.
+func (e *engine) work(ctx context.Context) error {
+	var due <-chan time.Time
+	for {
+		if err := e.startFresh(ctx); err != nil || e.end != nil {
+			return err
+		} else if len(e.calls) == 0 {
+			e.end = &script.End{Error: e.flow.File + ": the script waits for a promise that nothing will settle; wait only for what runs gives you"}
+			return nil
+		}
+		if due == nil {
+			due = time.After(progressEvery)
+		}
+		for waiting := true; waiting; {
+			var err error
+			select {
+			case <-ctx.Done():
+				_ = e.tellProgress() // The run is coming to rest whether or not this is written.
+				return ctx.Err()
+			case <-due:
+				due, err = nil, e.tellProgress()
+			case then := <-e.back:
+				waiting, err = false, then()
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// send has an errand done aside. What it returns is then done by the engine, unless that is leaving.
+func (e *engine) send(ctx context.Context, errand func() (then func() error)) {
+	e.errands.Go(func() {
+		if then := errand(); ctx.Err() == nil {
+			select {
+			case e.back <- then:
+			case <-ctx.Done():
+			}
+		}
+	})
+}
+
+// take notes what the script asked for in a step.
+func (e *engine) take(ctx context.Context, step script.Step) error {
+	e.end = step.End
+	var notices []artifacts.Event
+	for _, op := range step.Ops {
+		switch op.Kind {
+		case script.Run, script.Steer, script.Evidence:
+			c := &call{op: op, digest: digest(op)}
+			if op.Child != nil {
+				c.stage = e.board.enter(*op.Child)
+			}
+			e.calls[op.Call], e.fresh = c, append(e.fresh, c)
+		case script.Announce:
+			for _, lane := range op.Lanes {
+				e.board.announce(lane, op.Together)
+			}
+		case script.Cancel:
+			e.cancel(ctx, op.Key)
+		case script.Emit:
+			notices = e.unseen(notices, artifacts.NoticeProgress, op.Text)
+		case script.Warn:
+			notices = e.unseen(notices, artifacts.NoticeWarning, op.Text)
+		case script.Turn:
+			if err := e.fleet.TakeTurn(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return e.host.Record(notices...)
+}
+
+func digest(op script.Op) string {
+	op.At = ""
+	text, _ := json.Marshal(op) // It was read from JSON.
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:8])
+}
+
+func (e *engine) unseen(events []artifacts.Event, kind artifacts.NoticeKind, text string) []artifacts.Event {
+	notice := artifacts.Notice{Kind: kind, Text: text}
+	if e.shown[notice] > 0 {
+		e.shown[notice]--
+		return events
+	}
+	return append(events, artifacts.Event{Notice: &notice})
+}
+
+func (e *engine) note(kind artifacts.NoticeKind, format string, args ...any) error {
+	return e.host.Record(e.unseen(nil, kind, fmt.Sprintf(format, args...))...)
+}
+
+// settle records the outcome of a call, and only then gives it to the script.
+func (e *engine) settle(ctx context.Context, c *call, result settled) error {
+	if result.Call, result.Digest = c.op.Call, c.digest; result.Time.IsZero() {
+		result.Time = time.Now().UTC()
+	}
+	if err := e.journal.append(record{Settled: &result}); err != nil {
+		return err
+	}
+	return e.deliver(ctx, c, result)
+}
+
+func (e *engine) deliver(ctx context.Context, c *call, result settled) error {
+	delete(e.calls, c.op.Call)
+	delete(e.journal.results, c.op.Call)
+	if s := c.stage; s != nil {
+		if result.Run != "" {
+			e.board.launch(s, result.Run)
+		}
+		if result.Failed {
+			e.board.finish(s, artifacts.StageFailed)
+		} else {
+			e.board.finish(s, artifacts.StageDone)
+		}
+		e.keepFinding(result)
+	}
+	step, err := e.process.Deliver(ctx, result.Delivery)
+	if err != nil {
+		return err
+	}
+	return e.take(ctx, step)
+}
+
+func (e *engine) tellProgress() error {
+	progress := e.board.progress(e.flow.Name)
+	if told := e.told; told != nil && told.Total == progress.Total && told.Done == progress.Done &&
+		slices.EqualFunc(told.Lanes, progress.Lanes, func(a, b artifacts.Lane) bool { return slices.Equal(a.Stages, b.Stages) }) {
+		return nil
+	}
+	e.told = &progress
+	return e.host.Record(artifacts.Event{Progress: &progress})
+}
+
+// conclude tells of the children that the script left behind, which the runner then brings to rest.
+func (e *engine) conclude() (string, error) {
+	var left []string
+	for _, name := range slices.Sorted(maps.Keys(e.calls)) {
+		if s := e.calls[name].stage; s != nil && s.run != "" {
+			left = append(left, s.child.Key)
+		}
+	}
+	if len(left) > 10 {
+		left = append(left[:10], fmt.Sprintf("%d more", len(left)-10))
+	}
+	var err error
+	if e.end.Error == "" {
+		for _, s := range e.board.stages {
+			e.board.finish(s, artifacts.StageSkipped)
+		}
+	}
+	if keys := strings.Join(left, ", "); keys != "" && e.end.Error == "" {
+		err = e.note(artifacts.NoticeWarning, "the script ended with children still running, which are stopped: %s; await them to let them finish", keys)
+	} else if keys != "" {
+		err = e.note(artifacts.NoticeWarning, "the script failed with children still running, which are parked until the workflow is resumed: %s", keys)
+	}
+	if err == nil {
+		err = e.tellProgress()
+	}
+	if err == nil {
+		err = e.journal.sync()
+	}
+	if err == nil && e.end.Error != "" {
+		err = &artifacts.Error{Code: artifacts.CodeScript, Message: e.end.Error}
+	}
+	return e.end.Output, err
+}

@@ -1,0 +1,5 @@
+//go:build linux && !race
+
+package script
+
+const kernelLimitsMemory = true

@@ -1,0 +1,126 @@
+package script
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/runtime/internal/keeper"
+)
+
+// Starter starts a program, as a run's host does.
+type Starter func(agents.Program) (agents.Process, error)
+
+// Process is the runner's end of a script's process. One goroutine uses it.
+type Process struct {
+	file    string
+	kill    func()
+	streams [3]*os.File
+	input   *json.Encoder
+	output  *json.Decoder
+	// lastWords gets the start of the process's standard error, once that is closed.
+	lastWords chan string
+}
+
+// Open starts a script and runs it up to its first wait. A nil starter makes it a child of this process.
+// The caller closes the process, unless there is an error.
+func Open(ctx context.Context, starter Starter, start Start) (*Process, Step, error) {
+	p := &Process{file: start.File, kill: func() {}, lastWords: make(chan string, 1)}
+	if err := p.start(starter); err != nil {
+		p.Close()
+		return nil, Step{}, fmt.Errorf("start the script's process: %w", err)
+	}
+	step, err := p.exchange(ctx, start)
+	if err != nil {
+		p.Close()
+		return nil, Step{}, err
+	}
+	return p, step, nil
+}
+
+func (p *Process) start(starter Starter) error {
+	var theirs [3]*os.File
+	for i := range theirs {
+		read, write, err := os.Pipe()
+		if err != nil {
+			return err
+		}
+		if p.streams[i], theirs[i] = read, write; i == 0 {
+			p.streams[i], theirs[i] = write, read
+		}
+		defer theirs[i].Close()
+	}
+	command := keeper.Self(processName)
+	command.Env = []string{"GOMAXPROCS=2"} // It gets no key. Each thread's stack counts against its memory.
+	if starter != nil {
+		process, err := starter(agents.Program{
+			Path: command.Path, Args: command.Args, Dir: command.Dir, Env: command.Env, Stdin: theirs[0], Stdout: theirs[1], Stderr: theirs[2],
+		})
+		if err != nil {
+			return err
+		}
+		p.kill = process.Kill
+	} else {
+		command.Stdin, command.Stdout, command.Stderr = theirs[0], theirs[1], theirs[2]
+		if err := command.Start(); err != nil {
+			return err
+		}
+		p.kill = func() { _, _ = command.Process.Kill(), command.Wait() } // How it ends is of no interest.
+	}
+	p.input, p.output = json.NewEncoder(p.streams[0]), json.NewDecoder(p.streams[1])
+	go func() {
+		words, _ := io.ReadAll(io.LimitReader(p.streams[2], 4<<10)) // What could be read will do.
+		_, _ = io.Copy(io.Discard, p.streams[2])
+		p.lastWords <- string(words)
+	}()
+	return nil
+}
+
+// Deliver settles a call, and runs the script up to its next wait.
+func (p *Process) Deliver(ctx context.Context, delivery Delivery) (Step, error) {
+	return p.exchange(ctx, delivery)
+}
+
+// exchange gives the death of the process as the script's end. Its error is ctx's.
+func (p *Process) exchange(ctx context.Context, message any) (step Step, err error) {
+	defer context.AfterFunc(ctx, p.closeStreams)()
+	if err = p.input.Encode(message); err == nil {
+		err = p.output.Decode(&step)
+	} else if _, ok := errors.AsType[*json.MarshalerError](err); ok {
+		return step, err
+	}
+	if err != nil {
+		step = Step{End: &End{Error: p.file + ": " + causeOfDeath(<-p.lastWords)}}
+	}
+	return step, ctx.Err()
+}
+
+func causeOfDeath(words string) string {
+	switch {
+	case strings.Contains(words, "stack overflow"):
+		return "the script, or its data, is nested too deeply"
+	case strings.Contains(words, "out of memory") || strings.Contains(words, "cannot allocate memory") || strings.Contains(words, "len out of range"):
+		return tooMuchMemory
+	case words == "":
+		return "the script's process was killed; resume the workflow to go on"
+	}
+	line, _, _ := strings.Cut(words, "\n")
+	return "the script's process crashed: " + line
+}
+
+func (p *Process) closeStreams() {
+	for _, stream := range p.streams {
+		_ = stream.Close() // It may be closed already, or never have been opened.
+	}
+}
+
+// Close ends the process, whatever the script is doing.
+func (p *Process) Close() {
+	p.closeStreams()
+	p.kill()
+}

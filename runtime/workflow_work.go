@@ -1,0 +1,194 @@
+package runtime
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/artifacts/filelock"
+	"github.com/agent-muster/muster/runtime/internal/runner"
+	"github.com/agent-muster/muster/runtime/internal/workflow"
+	"github.com/agent-muster/muster/runtime/internal/workflow/script"
+	"github.com/agent-muster/muster/runtime/internal/worktree"
+)
+
+// The most characters of a diff, and of the gates' output, that a reviewer is handed.
+const (
+	maxEvidenceDiff  = 150_000
+	maxEvidenceGates = 40_000
+)
+
+// workOf is where a child asks to work, or the workflow's launch for it. A child that cannot write has
+// no use for the launch's worktree, and could not mend what a gate finds.
+func (b *brood) workOf(child script.Child) WorkSpec {
+	defaults := b.flow.Children
+	if b.Nature(child) == workflow.Reader {
+		defaults.Worktree, defaults.Gates = nil, nil
+	}
+	work := WorkSpec{Worktree: cmp.Or(child.Worktree, defaults.Worktree), Base: child.Base, Gates: child.Gates}
+	if child.Worktree == nil || *child.Worktree {
+		work.Base = cmp.Or(child.Base, defaults.Base)
+	}
+	if child.Worktree == nil && child.Base != "" {
+		work.Worktree = nil
+	}
+	if work.Gates == nil {
+		work.Gates = defaults.Gates
+	}
+	return work
+}
+
+// planPlaced plans a child's launch in the worktree of the stages before it, or in a new one if it writes beside others.
+func (b *brood) planPlaced(ctx context.Context, child script.Child, place workflow.Place, spec LaunchSpec, family kin) (plan, error) {
+	spec.WorkSpec = b.workOf(child)
+	if child.WorktreeOf != "" {
+		if _, err := b.fleet.holder(child.WorktreeOf); err != nil {
+			return plan{}, fmt.Errorf("worktreeOf: %w", err)
+		}
+	}
+	if child.Worktree == nil || *child.Worktree {
+		spec.In = b.firstWorktree(place.Before).Run.ID
+	}
+	p, err := b.fleet.plan(ctx, spec, family)
+	if err != nil || !place.Crowded || spec.In != "" || spec.Worktree != nil || spec.Base != "" || worktree.CheckoutOf(p.launch.Cwd) == "" {
+		return p, err
+	}
+	note := "it writes beside other children, so it has a worktree, which is applied once its lane has passed"
+	if err := b.fleet.planWorktree(ctx, &p, ""); err != nil {
+		note = fmt.Sprintf("it shares its folder with the children that write beside it: %v", err)
+	}
+	p.notes = append(slices.Clip(p.notes), note)
+	return p, nil
+}
+
+// firstWorktree returns the run that holds the first worktree which one of these runs works in, or the zero Status.
+func (b *brood) firstWorktree(ids []string) artifacts.Status {
+	for _, id := range ids {
+		if holder, err := b.fleet.holder(id); err == nil && holder.Run.SeenWork().State.InWorktree() {
+			return holder
+		}
+	}
+	return artifacts.Status{}
+}
+
+func (l *litter) Apply(ctx context.Context, ids []string) (branch string, err error) {
+	holder := l.firstWorktree(ids).Run.ID
+	if holder == "" {
+		// A crash may have come between the apply and its record in the journal.
+		status, _ := l.fleet.holder(ids[0]) // A run that is gone has no branch.
+		return status.Run.SeenWork().Branch, nil
+	}
+	var spec ApplySpec
+	if l.flow.Scheduled {
+		spec = ApplySpec{Branch: fmt.Sprintf("muster-%s-%s", l.parent.Run.ID, holder), Extend: true}
+	}
+	// The holder is at work again if a retry has sent it to resolve a conflict.
+	if _, err = l.Await(ctx, holder); err != nil {
+		return "", err
+	}
+	applied, err := l.fleet.Apply(ctx, []string{holder}, spec)
+	if err == nil {
+		text := fmt.Sprintf("child %s: %s", holder, applied[0].Summary)
+		return applied[0].Branch, l.host.Record(artifacts.Event{Notice: &artifacts.Notice{Kind: artifacts.NoticeInfo, Text: text}})
+	} else if ctx.Err() != nil {
+		return "", err
+	}
+	problem := &artifacts.Error{Code: artifacts.CodeConflict, Message: err.Error()}
+	return "", errors.Join(problem, l.restate(ctx, ids[0], artifacts.Failed, problem))
+}
+
+// restate changes how a child has ended, and keeps its answer.
+func (l *litter) restate(ctx context.Context, id string, state artifacts.State, problem *artifacts.Error) error {
+	owner, err := l.fleet.site.Hold(ctx, id)
+	if err != nil {
+		return err
+	}
+	defer owner.Release()
+	return owner.Append(artifacts.Event{State: &artifacts.StateChange{To: state, Output: owner.Status().Run.Output, Error: problem}})
+}
+
+// retry resumes a child that has failed. One whose work could not be applied resolves the conflict, if there still is one.
+func (l *litter) retry(ctx context.Context, child artifacts.Run) error {
+	if child.Error == nil || child.Error.Code != artifacts.CodeConflict {
+		_, err := l.fleet.Resume(ctx, child.ID, ResumeSpec{})
+		return err
+	}
+	if err := l.restate(ctx, child.ID, artifacts.Done, nil); err != nil {
+		return err
+	}
+	if !l.flow.Scheduled {
+		_, _ = l.fleet.Resolve(ctx, child.ID) // If that cannot be done, the next apply succeeds or says why not.
+	}
+	return nil
+}
+
+func (l *litter) Evidence(ctx context.Context, id string) (evidence workflow.Evidence, err error) {
+	folder := l.parent.Launch.Cwd
+	var space *worktree.Space
+	if holder := l.firstWorktree([]string{id}); holder.Run.ID != "" {
+		space = worktree.At(l.fleet.site.Env, holder.Run.SeenWork().Place)
+		_, err = space.Measure(ctx)
+		folder = space.Folder()
+	} else if worktree.CheckoutOf(folder) != "" {
+		space, err = worktree.Plan(ctx, l.fleet.site.Env, folder, worktree.RootOf(l.fleet.site.Paths, l.settings), "")
+	}
+	if space != nil && err == nil {
+		var patch []byte
+		space.Base = space.Start
+		patch, err = space.Patch(ctx, false)
+		evidence.Diff = fmt.Sprintf("%.*s", maxEvidenceDiff, patch)
+		if len(evidence.Diff) < len(patch) {
+			evidence.Diff += "\n[The diff is cut here. Read the other changed files yourself.]"
+		}
+	}
+	if err != nil {
+		evidence.Diff = fmt.Sprintf("[There is no diff, so read the files yourself: %v]", err)
+	}
+	evidence.Gates, err = l.runGates(ctx, folder)
+	return evidence, err
+}
+
+func (l *litter) runGates(ctx context.Context, folder string) ([]workflow.GateResult, error) {
+	shell := runner.Shell{Env: l.fleet.site.Env, Settings: l.settings, Start: l.host.Start}
+	gates, results := l.flow.Children.Gates, []workflow.GateResult{}
+	for _, gate := range gates {
+		result, err := shell.Run(ctx, folder, gate)
+		if err != nil {
+			return nil, fmt.Errorf("run the gate %s: %w", gate, err)
+		}
+		output := []rune(result.Output)
+		output = output[max(0, len(output)-maxEvidenceGates/len(gates)):]
+		results = append(results, workflow.GateResult{Command: gate, Passed: result.Passed, Output: fmt.Sprintf("%s\n[%s]", string(output), result.Outcome)})
+	}
+	return results, nil
+}
+
+func (l *litter) TakeTurn(ctx context.Context) error {
+	folder := l.parent.Launch.Cwd
+	folder = cmp.Or(worktree.CheckoutOf(folder), folder)
+	if physical, err := filepath.EvalSymlinks(folder); err == nil {
+		folder = physical
+	}
+	path := filepath.Join(l.fleet.site.Paths.State, "reviews", fmt.Sprintf("%.8x.lock", sha256.Sum256([]byte(folder))))
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return fmt.Errorf("take a turn to review: %w", err)
+	}
+	lock, err := filelock.Open(path, filelock.Create|filelock.NoWait)
+	if errors.Is(err, filelock.ErrHeld) {
+		waiting := artifacts.Notice{Kind: artifacts.NoticeProgress, Text: "waiting for another review of this repository to end"}
+		if err = l.host.Record(artifacts.Event{Notice: &waiting}); err == nil {
+			lock, err = filelock.Await(ctx, path, filelock.Create)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("take a turn to review: %w", err)
+	}
+	context.AfterFunc(ctx, func() { filelock.Release(lock) })
+	return nil
+}
