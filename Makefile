@@ -9,11 +9,30 @@ COMMIT := $(shell git describe --always --dirty --abbrev=12 --exclude='*' 2>/dev
 
 # The linter has a modfile of its own, so that it cannot move muster's versions.
 LINTER := go tool -modfile=.ci/lint.mod golangci-lint
+GORELEASER := go tool -modfile=.ci/dist.mod goreleaser
 
-.PHONY: build test test-agents record-agents lint fmt vet docs
+# The version in the names of the packages. With no tag, it sorts by the time of the commit.
+VERSION ?= $(patsubst v%,%,$(shell git describe --tags --exact-match --match='v*' 2>/dev/null || \
+	TZ=UTC git log -1 --date=format-local:%Y%m%d%H%M%S --format=0.0.0-%cd.g%h))
+
+# The seed of make soak's choices.
+SEED ?= 1
+
+.PHONY: build dist bench soak test test-agents record-agents lint fmt vet docs
 
 build:
 	CGO_ENABLED=0 go build -ldflags '-s -w -X main.commit=$(COMMIT)' -o bin/muster ./cmd/muster
+
+dist:
+	VERSION=$(VERSION) $(GORELEASER) release --snapshot --clean --timeout 2h
+
+# ARGS goes to muster-bench, as in: ARGS='--case launch,steer --repeats 9'
+bench: build
+	CGO_ENABLED=0 go run ./cmd/muster-bench $(ARGS)
+	CGO_ENABLED=0 go test ./tui -run '^$$' -bench . -timeout 30m
+
+soak:
+	go test ./runtime -run TestAFleetSurvivesRandomVerbsAndKills -count 1 -timeout 2h -soak.kills 1000 -soak.seed $(SEED)
 
 test:
 	CGO_ENABLED=$(if $(RACE),1,0) go test $(RACE) -timeout 20m $(PKGS)
