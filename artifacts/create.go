@@ -44,7 +44,7 @@ func (s *Store) Create(launch Launch, opening iter.Seq2[Event, error]) (*Owner, 
 	}
 	draft, err := os.MkdirTemp(filepath.Join(s.root, runsDir), ".new-")
 	if err != nil {
-		return nil, fmt.Errorf("make a run directory: %w", err)
+		return nil, WriteError("make a run directory", err)
 	}
 	defer os.RemoveAll(draft)
 	lock, err := filelock.Open(draft, filelock.Exclusive)
@@ -57,7 +57,7 @@ func (s *Store) Create(launch Launch, opening iter.Seq2[Event, error]) (*Owner, 
 	}
 	if err != nil {
 		filelock.Release(lock)
-		return nil, fmt.Errorf("make a run directory: %w", err)
+		return nil, WriteError("make a run directory", err)
 	}
 	owner, err := s.Adopt(launch.ID, lock)
 	if err == nil {

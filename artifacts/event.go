@@ -46,6 +46,9 @@ type StateChange struct {
 	// Output is the answer of a run that is done, or the partial answer of one that was stopped.
 	Output string `json:"output,omitempty"`
 	Error  *Error `json:"error,omitempty"`
+	// Worked is the run's work time so far, by its runner's own clock. The times of the events would
+	// count a sleep of the machine, or a change of its date.
+	Worked time.Duration `json:"worked_ns,omitempty"`
 	// ResumeAt is when a run that has parked itself goes on again.
 	ResumeAt time.Time `json:"resume_at,omitzero"`
 }

@@ -38,19 +38,30 @@ func (s *Store) Send(id string, command Command) (*Sent, error) {
 	}
 	file, err := os.CreateTemp(inbox, ".new-")
 	if err != nil {
-		return nil, fmt.Errorf("send a command to run %s: %w", id, err)
+		return nil, WriteError("send a command to run "+id, err)
 	}
-	path := filepath.Join(inbox, fmt.Sprintf("%020d-%s.json", time.Now().UnixNano(), command.ID))
-	if err = errors.Join(filelock.Lock(file, filelock.Exclusive), json.NewEncoder(file).Encode(command)); err == nil {
+	path := filepath.Join(inbox, fmt.Sprintf("%020d.%s.%s.json", time.Now().UnixNano(), command.ID, command.Verb))
+	err = errors.Join(filelock.Lock(file, filelock.Exclusive), json.NewEncoder(file).Encode(command))
+	if _, ok := commandIn(filepath.Base(path)); err == nil || ok && IsDiskFull(err) {
 		err = os.Rename(file.Name(), path)
 	}
 	if err != nil {
 		filelock.Release(file)
 		_ = os.Remove(file.Name())
-		return nil, fmt.Errorf("send a command to run %s: %w", id, err)
+		return nil, WriteError("send a command to run "+id, err)
 	}
 	Ring(filepath.Join(s.Dir(id), wakeFile))
 	return &Sent{path: path, file: file}, nil
+}
+
+// commandIn reads a park or a stop from its file's name alone. A full disk has room for a name, and the
+// run that filled it must not be unstoppable.
+func commandIn(name string) (Command, bool) {
+	parts := strings.Split(name, ".")
+	if len(parts) != 4 || Verb(parts[2]) != Park && Verb(parts[2]) != Stop {
+		return Command{}, false
+	}
+	return Command{Format: Format, ID: parts[1], Verb: Verb(parts[2])}, true
 }
 
 // Withdraw takes the command back, unless an owner has read it already.
@@ -89,7 +100,10 @@ func (s *Store) Inbox(id string) []Letter {
 		}
 		err = json.NewDecoder(io.LimitReader(file, maxCommand)).Decode(&letter.Command)
 		file.Close()
-		if err == nil && letter.ID != "" && letter.Verb != "" {
+		if err != nil {
+			letter.Command, _ = commandIn(entry.Name())
+		}
+		if letter.ID != "" && letter.Verb != "" {
 			letters = append(letters, letter)
 		}
 	}

@@ -166,6 +166,8 @@ func (s *Status) applyState(change StateChange, at time.Time) {
 	if change.To == Lost {
 		// Nobody knows when the runner died, so only the work that it recorded counts.
 		s.stopClock(s.LastEvent)
+	} else if change.Worked > 0 {
+		run.Worked, run.WorkingSince = change.Worked, time.Time{}
 	}
 	if run.State.Ended() {
 		s.TimedFrom = run.Worked

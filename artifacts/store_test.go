@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 	"pgregory.net/rapid"
@@ -267,4 +268,32 @@ func FuzzEventLog(f *testing.F) {
 		_, err = store.EventsBefore("a1", -1)
 		check(t, err)
 	})
+}
+
+func TestTheRunnersOwnClockOutweighsAJumpOfTheDate(t *testing.T) {
+	var status Status
+	began := time.Now()
+	status.Apply(Event{Time: began, State: &StateChange{To: Running}})
+	status.Apply(Event{Time: began.Add(-time.Hour), Delta: &Delta{Text: "back"}})
+	if worked := status.Run.WorkedAt(status.LastEvent); worked != 0 {
+		t.Errorf("after a jump back it has worked for %v", worked)
+	}
+	status.Apply(Event{Time: began.Add(9 * time.Hour), State: &StateChange{To: Parked, Worked: time.Minute}})
+	if status.Run.Worked != time.Minute {
+		t.Errorf("after a jump ahead it has worked for %v", status.Run.Worked)
+	}
+}
+
+func TestAStopNeedsNoSpaceForItsText(t *testing.T) {
+	store := NewStore(t.TempDir())
+	create(t, store, "a1").Release()
+	for _, command := range []Command{{ID: "c1", Verb: Steer, Text: "lost without its text"}, {ID: "c2", Verb: Stop}} {
+		sent, err := store.Send("a1", command)
+		check(t, err)
+		check(t, os.Truncate(sent.path, 0))
+		sent.Close()
+	}
+	if letters := store.Inbox("a1"); len(letters) != 1 || letters[0].ID != "c2" || letters[0].Verb != Stop {
+		t.Fatalf("the inbox is %+v", letters)
+	}
 }

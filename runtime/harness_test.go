@@ -55,7 +55,7 @@ func newWorld(t *testing.T, script func(scripted.Request) scripted.Reply, settin
 	w := &world{t: t, ctx: ctx, model: model, home: filepath.Join(root, "muster"), dir: filepath.Join(root, "project")}
 	w.env = config.Env{
 		"MUSTER_HOME=" + w.home, "HOME=" + root, "PATH=" + os.Getenv("PATH"), "LOCAL_KEY=local-secret",
-		"GORACE=atexit_sleep_ms=0", "GIT_CONFIG_NOSYSTEM=1",
+		"GORACE=atexit_sleep_ms=0", "GIT_CONFIG_NOSYSTEM=1", "PI_SUBAGENTS_TEMP_ROOT=" + filepath.Join(root, "pi"),
 	}
 	w.must(os.MkdirAll(w.dir, 0o700))
 	w.configure(settings...)
@@ -302,7 +302,9 @@ func alive(pid int) bool { return syscall.Kill(pid, 0) == nil }
 
 // steps is a script that gives its replies in order, by the count of tool results so far. It repeats the last.
 func steps(replies ...scripted.Reply) func(scripted.Request) scripted.Reply {
-	return func(request scripted.Request) scripted.Reply { return replies[min(len(request.Results()), len(replies)-1)] }
+	return func(request scripted.Request) scripted.Reply {
+		return replies[min(len(request.Results()), len(replies)-1)]
+	}
 }
 
 func says(text string) scripted.Reply { return scripted.Reply{Text: text} }

@@ -96,6 +96,13 @@ func (f *Fleet) watchSources(ctx context.Context, options artifacts.WatchOptions
 		if options.Match != nil {
 			update.Runs = slices.DeleteFunc(update.Runs, func(run artifacts.Run) bool { return !options.Match(run) })
 		}
+		for i, run := range update.Runs {
+			if run.Brief && slices.Contains(foreign, run.ID) {
+				if whole, err := f.pi.Load(run.ID); err == nil {
+					update.Runs[i] = whole
+				}
+			}
+		}
 		return update
 	}
 	go func() {

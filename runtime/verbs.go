@@ -91,8 +91,13 @@ func (f *Fleet) Stop(ctx context.Context, ref string) (artifacts.Run, error) {
 
 func (f *Fleet) bringToRest(ctx context.Context, ref string, verb artifacts.Verb) (artifacts.Run, error) {
 	status, err := f.load(ref)
-	if err != nil || runner.IsMoot(status.Run, verb) {
+	switch {
+	case err != nil:
 		return status.Run, err
+	case runner.IsMoot(status.Run, verb) && verb == artifacts.Stop:
+		return status.Run, f.site.StopChildren(ctx, status.Launch)
+	case runner.IsMoot(status.Run, verb):
+		return status.Run, nil
 	}
 	return f.act(ctx, status, artifacts.Command{Verb: verb})
 }

@@ -82,6 +82,9 @@ func decide(status artifacts.Status, command artifacts.Command) effect {
 		message := artifacts.Message{ID: command.ID, Origin: artifacts.FromRetarget, Mode: artifacts.ModeNow, Text: command.Text}
 		return waking(status.Run, effect{events: []artifacts.Event{Queue(message)}, cuts: true})
 	case artifacts.Resume:
+		if command.Text != "" && slices.Contains(status.Run.Unsupported, string(artifacts.Steer)) {
+			return refuse(command, fmt.Errorf("run %s takes no messages; resume it with no text", status.Run.ID))
+		}
 		return waking(status.Run, effect{events: slices.Concat(resumeEvents(command), delivered)})
 	case artifacts.Move:
 		moved := effect{events: slices.Concat(resumeEvents(command), delivered)}

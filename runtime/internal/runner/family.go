@@ -147,3 +147,11 @@ func (r *run) takeSeat(ctx context.Context) error {
 	}
 	return r.seat.take(ctx, r.settings.Limits.Concurrency)
 }
+
+// StopChildren stops what is left below a run that has ended, such as the children that a failed workflow parked.
+func (s Site) StopChildren(ctx context.Context, parent artifacts.Launch) error {
+	if told := s.takeChildrenAlong(ctx, parent, artifacts.Stopped); told != nil {
+		return errors.New(told[0].Notice.Text)
+	}
+	return nil
+}

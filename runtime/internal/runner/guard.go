@@ -55,7 +55,7 @@ func (r *run) guard(next step) error {
 			}
 		}
 	}
-	if allowed := r.workAllowance(status); allowed > 0 && status.Run.WorkedAt(time.Now())-status.AllowedFrom > allowed*9/10 {
+	if allowed := r.workAllowance(status); allowed > 0 && r.clock.read()-status.AllowedFrom > allowed*9/10 {
 		if err := r.tellOnce(fmt.Sprint("time-", status.AllowedFrom), fmt.Sprintf(wrapUp, "Your time is nearly up")); err != nil {
 			return err
 		}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"syscall"
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/artifacts"
@@ -96,7 +95,7 @@ func failure(code artifacts.ErrorCode, err error) artifacts.StateChange {
 	var coded *artifacts.Error
 	var provider *agents.ProviderError
 	switch {
-	case errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT):
+	case artifacts.IsDiskFull(err):
 		problem = &artifacts.Error{Code: artifacts.CodeDisk, Message: fmt.Sprintf("the disk is full (%v); free some space, then resume the run", err)}
 	case errors.As(err, &coded):
 		problem.Code = coded.Code

@@ -27,6 +27,7 @@ type run struct {
 	owner   *artifacts.Owner
 	journal *journal
 	seat    *seat
+	clock   workClock
 	steered chan struct{}
 	// halt ends the work, with the cause that decides the run's state.
 	halt context.CancelCauseFunc
@@ -74,6 +75,7 @@ type run struct {
 
 func newRun(site Site, owner *artifacts.Owner, ticket *slots.Ticket) *run {
 	r := &run{site: site, id: owner.Status().Run.ID, owner: owner, steered: make(chan struct{}, 1)}
+	r.clock.worked = owner.Status().Run.Worked
 	r.journal = newJournal(site, owner, func(err error) { r.halt(err) })
 	r.seat = newSeat(site, ticket, r.journal)
 	r.keeper = sync.OnceValues(r.startKeeper)
@@ -113,6 +115,7 @@ func (r *run) serve(ctx context.Context) error {
 	r.owner.Tidy()
 	end.receipt = append(end.receipt, r.site.takeChildrenAlong(context.WithoutCancel(ctx), r.Status().Launch, end.change.To)...)
 	end.change = r.leaveWorkspace(end.change)
+	end.change.Worked = r.clock.read()
 	// The slot is kept to the last, so that the logs never show more runs at work than the limit.
 	defer r.seat.leave()
 	return r.record(end)

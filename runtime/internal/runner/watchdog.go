@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/agent-muster/muster/agents"
@@ -13,25 +14,50 @@ import (
 // never is a wait that no limit ends.
 const never = 1000 * time.Hour
 
-// watch enforces the run's time limits until ctx ends. It measures with the monotonic clock, which
-// stands still while a laptop sleeps and does not follow a change of the date.
-func (r *run) watch(ctx context.Context) {
-	status := r.journal.status()
-	worked := status.Run.WorkedAt(status.LastEvent)
-	if r.isWorkflow {
-		worked = status.TimedFrom // Its log does not show how much of its time was spent waiting.
+// workClock measures a run's work time with the monotonic clock, which stands still while a laptop
+// sleeps and does not follow a change of the date.
+type workClock struct {
+	mu     sync.Mutex
+	worked time.Duration
+	// since is zero while the run is not working.
+	since time.Time
+}
+
+// set starts or stops the clock, and returns the time worked.
+func (c *workClock) set(working bool) time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.since.IsZero() {
+		c.worked += time.Since(c.since)
 	}
+	if c.since = (time.Time{}); working {
+		c.since = time.Now()
+	}
+	return c.worked
+}
+
+func (c *workClock) read() time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.since.IsZero() {
+		return c.worked
+	}
+	return c.worked + time.Since(c.since)
+}
+
+// watch runs the work clock, and enforces the run's time limits, until ctx ends.
+func (r *run) watch(ctx context.Context) {
+	defer r.clock.set(false)
 	timer := time.NewTimer(never)
 	defer timer.Stop()
 	for {
 		status, changed := r.journal.watch()
-		began, wait := time.Now(), never
-		working := !status.Run.WorkingSince.IsZero()
+		working, wait := !status.Run.WorkingSince.IsZero(), never
 		var treeChanged <-chan struct{}
 		if r.isWorkflow {
 			working, treeChanged = r.site.nest.busy(r.id)
 		}
-		if working {
+		if worked := r.clock.set(working); working {
 			wait = min(r.checkTime(status, worked), r.checkSilence(status))
 		}
 		timer.Reset(wait)
@@ -42,9 +68,7 @@ func (r *run) watch(ctx context.Context) {
 		case <-treeChanged:
 		case <-timer.C:
 		}
-		if working {
-			worked += time.Since(began)
-		} else {
+		if !working {
 			r.Progress() // A wait for a reply or for a slot is not silence.
 		}
 	}

@@ -52,7 +52,7 @@ func (q Queue) Join(bounded bool) (*Ticket, error) {
 	}
 	door, err := filelock.Open(q.tickets, filelock.Exclusive)
 	if err != nil {
-		return nil, fmt.Errorf("join the queue: %w", err)
+		return nil, artifacts.WriteError("join the queue", err)
 	}
 	defer filelock.Release(door)
 	line := q.line()
@@ -65,7 +65,7 @@ func (q Queue) Join(bounded bool) (*Ticket, error) {
 	}
 	file, err := filelock.Open(q.ticketPath(number), filelock.Create)
 	if err != nil {
-		return nil, fmt.Errorf("join the queue: %w", err)
+		return nil, artifacts.WriteError("join the queue", err)
 	}
 	return &Ticket{Number: number, File: file}, nil
 }
