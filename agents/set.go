@@ -37,6 +37,28 @@ func (s *Set) All() []Definition {
 // Warnings tells of files that were skipped or wait for trust, and of settings that had no effect.
 func (s *Set) Warnings() []string { return s.warnings }
 
+// Broken gives the fault of each enabled agent whose file or override cannot be read. Warnings has them too.
+func (s *Set) Broken() []string {
+	var faults []string
+	for _, agent := range s.agents {
+		if agent.err != nil && !agent.disabled {
+			faults = append(faults, agent.err.Error())
+		}
+	}
+	return faults
+}
+
+// Disabled names the agents that are turned off.
+func (s *Set) Disabled() []string {
+	var names []string
+	for _, agent := range s.agents {
+		if agent.disabled {
+			names = append(names, agent.Name)
+		}
+	}
+	return names
+}
+
 // one also returns an agent that is broken or disabled.
 func (s *Set) one(name string) (*draft, error) {
 	matches := s.matches(name)

@@ -13,7 +13,11 @@ func agentsCommand() command {
 		name:     "agents",
 		summary:  "List the agents that can be launched here",
 		about:    "Standard error tells which agent files were skipped, and why an agent is unavailable.",
-		examples: []string{"muster agents", "muster agents --json"},
+		examples: []string{"muster agents", "muster agents --json", "muster agents new tester"},
+		subcommands: []command{
+			editorCommand("new", "Write a new agent of your own, from a template", nil, (*runtime.Fleet).NewAgentFile),
+			editorCommand("edit", "Change an agent's file; a bundled one is copied first", completeAgents, (*runtime.Fleet).AgentFile),
+		},
 		setup: func(flags *flagSet) action {
 			asJSON := flags.json()
 			return onFleet(func(_ context.Context, a *app, fleet *runtime.Fleet, _ []string) error {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -68,6 +67,14 @@ func (o *output) Write(p []byte) (int, error) {
 // printf prints a line of data for people.
 func (a *app) printf(format string, args ...any) { printLine(a.out, format, args...) }
 
+// printAnswer prints a run's answer. In a file or a pipe it is data, so it keeps its tabs and is not masked.
+func (a *app) printAnswer(answer string) {
+	if answer = plain.Strip(answer); isTerminal(a.process.Stdout) {
+		answer = plain.Mask(answer)
+	}
+	fmt.Fprintln(a.out, strings.TrimRight(answer, "\n"))
+}
+
 // notef prints a line that is not data.
 func (a *app) notef(format string, args ...any) { printLine(a.process.Stderr, format, args...) }
 
@@ -113,6 +120,17 @@ func orEmpty[T any](list []T) []T {
 	return list
 }
 
+// print prints a value as JSON, or else as describe words it.
+func (a *app) print(asJSON bool, value any, describe func() string) error {
+	if asJSON {
+		return a.printJSON(value)
+	}
+	if text := describe(); text != "" {
+		a.printf("%s", text)
+	}
+	return nil
+}
+
 // text returns the operand at index: empty if it was left out, and standard input if it is "-".
 func (a *app) text(ctx context.Context, operands []string, index int) (string, error) {
 	if index >= len(operands) {
@@ -124,12 +142,16 @@ func (a *app) text(ctx context.Context, operands []string, index int) (string, e
 	if isTerminal(a.process.Stdin) {
 		a.notef("Type the text, then Ctrl+D on a line of its own.")
 	}
+	return a.readInput(ctx, func(r io.Reader) (string, error) { return readText(r, "standard input") })
+}
+
+// readInput reads standard input, which cannot be cancelled. If Ctrl+C comes first, the read ends with the process.
+func (a *app) readInput(ctx context.Context, read func(io.Reader) (string, error)) (string, error) {
 	var text string
 	done := make(chan error, 1)
-	// A read of standard input cannot be cancelled. If Ctrl+C comes first, it ends with the process.
 	go func() {
 		var err error
-		text, err = readText(a.process.Stdin)
+		text, err = read(a.process.Stdin)
 		done <- err
 	}()
 	select {
@@ -142,19 +164,19 @@ func (a *app) text(ctx context.Context, operands []string, index int) (string, e
 
 // readText reads a text as editors save it: with or without a byte-order mark, in UTF-8 or UTF-16,
 // and with either kind of line end.
-func readText(r io.Reader) (string, error) {
+func readText(r io.Reader, source string) (string, error) {
 	decoded := transform.NewReader(r, textunicode.BOMOverride(encoding.Nop.NewDecoder()))
 	const lineEnd = len("\r\n")
 	data, err := io.ReadAll(io.LimitReader(decoded, int64(runtime.MaxText+lineEnd+1)))
 	if err != nil {
-		return "", fmt.Errorf("reading standard input: %w", err)
+		return "", fmt.Errorf("reading %s: %w", source, err)
 	}
 	text := strings.TrimRight(strings.ReplaceAll(string(data), "\r\n", "\n"), "\n")
 	if len(data) > runtime.MaxText+lineEnd || len(text) > runtime.MaxText {
-		return "", fmt.Errorf("standard input holds more than %d MiB; put the text in a file, and tell the agent to read that", runtime.MaxText>>20)
+		return "", fmt.Errorf("%s holds more than %d MiB; leave a long text in a file, and tell the agent to read that", source, runtime.MaxText>>20)
 	}
 	if strings.ContainsRune(text, 0) {
-		return "", errors.New("standard input holds binary data, not text; for a picture, use --image FILE")
+		return "", fmt.Errorf("%s holds binary data, not text; for a picture, use --image FILE", source)
 	}
 	return text, nil
 }

@@ -88,9 +88,9 @@ func Main(ctx context.Context, process Process) int {
 
 // pick returns the command that args name and the words that are left for it.
 func pick(args []string) (command, []string) {
-	if len(args) > 0 {
-		if cmd, ok := findCommand(args[0]); ok {
-			return cmd, args[1:]
+	for n := min(len(args), 2); n > 0; n-- {
+		if cmd, ok := findCommand(strings.Join(args[:n], " ")); ok {
+			return cmd, args[n:]
 		}
 	}
 	return dashboardCommand(), args

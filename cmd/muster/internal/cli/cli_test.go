@@ -17,10 +17,10 @@ import (
 )
 
 func TestEveryCommandHasHelpWithAnExample(t *testing.T) {
-	for _, cmd := range commands() {
+	for _, cmd := range allCommands() {
 		var stdout, stderr strings.Builder
 		// With no HOME, the fleet cannot be opened: help must not need it.
-		status := Main(t.Context(), Process{Args: []string{cmd.name, "--help"}, Stdout: &stdout, Stderr: &stderr})
+		status := Main(t.Context(), Process{Args: append(strings.Fields(cmd.name), "--help"), Stdout: &stdout, Stderr: &stderr})
 		_, examples, _ := strings.Cut(stdout.String(), "\nExamples:\n")
 		if status != 0 || stderr.Len() > 0 || !strings.Contains(examples, cmd.path()) {
 			t.Errorf("%s --help: status %d\n%s%s", cmd.path(), status, &stdout, &stderr)
@@ -29,10 +29,10 @@ func TestEveryCommandHasHelpWithAnExample(t *testing.T) {
 }
 
 func TestExamplesAreValidCommands(t *testing.T) {
-	invocation := regexp.MustCompile(`(?m)(?:^|[ (])muster((?: +(?:"[^"]*"|[^ "|>)#\n]+))*)`)
-	word := regexp.MustCompile(`"[^"]*"|\S+`)
+	invocation := regexp.MustCompile(`(?m)(?:^|[ (])muster((?: +(?:"[^"]*"|'[^']*'|[^ "|>)#\n]+))*)`)
+	word := regexp.MustCompile(`"[^"]*"|'[^']*'|\S+`)
 	var examples []string
-	for _, cmd := range append(commands(), dashboardCommand()) {
+	for _, cmd := range append(allCommands(), dashboardCommand()) {
 		examples = append(examples, cmd.examples...)
 	}
 	readme, err := os.ReadFile("../../../../README.md")
@@ -42,8 +42,12 @@ func TestExamplesAreValidCommands(t *testing.T) {
 	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(readme), -1) {
 		examples = append(examples, block[1])
 	}
-	for _, match := range invocation.FindAllStringSubmatch(strings.Join(examples, "\n"), -1) {
-		cmd, words := pick(word.FindAllString(match[1], -1))
+	for _, match := range invocation.FindAllStringSubmatch(strings.ReplaceAll(strings.Join(examples, "\n"), "mcp add muster", "mcp add"), -1) {
+		words := word.FindAllString(match[1], -1)
+		for i := range words {
+			words[i] = strings.Trim(words[i], "'")
+		}
+		cmd, words := pick(words)
 		flags, _ := cmd.prepare()
 		operands, err := flags.parse(words)
 		if err = errors.Join(err, cmd.checkOperands(operands)); err != nil {
@@ -104,7 +108,7 @@ func TestReadText(t *testing.T) {
 		"endless":          {input: endless{}, wantErr: "1 MiB"},
 		"binary":           {input: strings.NewReader("\x89PNG\x00"), wantErr: "binary"},
 	} {
-		got, err := readText(test.input)
+		got, err := readText(test.input, "standard input")
 		if got != test.want || (err != nil) != (test.wantErr != "") || err != nil && !strings.Contains(err.Error(), test.wantErr) {
 			t.Errorf("%s: got %.20q, %v", name, got, err)
 		}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -15,12 +16,14 @@ type group struct {
 // groups is the one table of commands, in the order of the help.
 func groups() []group {
 	return []group{
-		{"Launch", []command{demoCommand(), runCommand(), agentsCommand()}},
-		{"Watch", []command{listCommand(), statusCommand(), logCommand(), waitCommand(), requestsCommand()}},
+		{"Launch", []command{demoCommand(), runCommand(), workflowCommand(), chainCommand(), scheduleCommand()}},
+		{"Watch", []command{listCommand(), statusCommand(), logCommand(), waitCommand(), requestsCommand(), searchCommand(), costCommand()}},
 		{"Direct", []command{
-			steerCommand(), replyCommand(), parkCommand(), resumeCommand(), retargetCommand(), forkCommand(), stopCommand(),
+			steerCommand(), replyCommand(), parkCommand(), resumeCommand(), retargetCommand(), forkCommand(), moveCommand(), stopCommand(),
 		}},
-		{"Other", []command{completionCommand(), helpCommand()}},
+		{"Review", []command{diffCommand(), commentCommand(), applyCommand(), discardCommand(), pathCommand()}},
+		{"Set up", []command{setupCommand(), agentsCommand(), modelsCommand(), trustCommand(), doctorCommand()}},
+		{"Other", []command{pruneCommand(), mcpCommand(), completionCommand(), helpCommand()}},
 	}
 }
 
@@ -29,6 +32,15 @@ func commands() []command {
 	var all []command
 	for _, g := range groups() {
 		all = append(all, g.commands...)
+	}
+	return all
+}
+
+// allCommands is commands, each followed by its subcommands.
+func allCommands() []command {
+	var all []command
+	for _, cmd := range commands() {
+		all = append(append(all, cmd), cmd.subcommands...)
 	}
 	return all
 }
@@ -42,7 +54,7 @@ func commandNames() []string {
 }
 
 func findCommand(name string) (command, bool) {
-	all := append(commands(), completeCommand())
+	all := append(allCommands(), completeCommand())
 	if i := slices.IndexFunc(all, func(cmd command) bool { return cmd.name == name }); i >= 0 {
 		return all[i], true
 	}
@@ -51,14 +63,15 @@ func findCommand(name string) (command, bool) {
 
 // command describes one thing that muster can be told to do.
 type command struct {
-	// name is empty for the dashboard.
+	// name is empty for the dashboard. That of a subcommand begins with its parent's.
 	name     string
 	operands []operand
 	// summary is one line with no full stop, and about is the rest of the help.
 	summary, about string
 	examples       []string
 	// setup declares the flags, and returns the action that reads them.
-	setup func(*flagSet) action
+	setup       func(*flagSet) action
+	subcommands []command
 }
 
 // action does a command's work. It is given as many operands as the command declares.
@@ -85,6 +98,9 @@ func (o operand) String() string {
 }
 
 func (c command) path() string { return strings.TrimSpace("muster " + c.name) }
+
+// word is the last word of the name.
+func (c command) word() string { return c.name[strings.LastIndexByte(c.name, ' ')+1:] }
 
 func (c command) synopsis() string {
 	words := []string{c.path()}
@@ -134,6 +150,13 @@ func (c command) checkOperands(given []string) error {
 		return nil
 	}
 	extra := given[len(c.operands)]
+	if len(c.subcommands) > 0 {
+		var words []string
+		for _, sub := range c.subcommands {
+			words = append(words, sub.word())
+		}
+		return cmp.Or(checkChoice(extra, words), usagef("%s goes before the flags", extra))
+	}
 	if last.text {
 		return usagef("%q is one word too many; put the whole %s in quotes", extra, last.name)
 	}

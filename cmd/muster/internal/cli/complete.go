@@ -26,6 +26,9 @@ const (
 	anyFolder = ":folders"
 )
 
+// orFile is the last of some candidates, and stands for anyFile if none of the others matches.
+const orFile = ":or-file"
+
 const maxAbout = 60
 
 // completeCommand serves the completion scripts. It is given the words up to the cursor, after
@@ -64,6 +67,8 @@ func complete(a *app, before []string, typed string) []candidate {
 		source = completeFlags(flags)
 	case len(before) == 0:
 		source = func(a *app) []candidate { return append(completeCommands(a), completeRuns(isLive)(a)...) }
+	case len(cmd.subcommands) > 0 && len(words) == 0:
+		source = completeSubcommands(cmd)
 	default:
 		if o, ok := cmd.operandAt(len(split.operands)); ok {
 			source = o.complete
@@ -76,6 +81,10 @@ func complete(a *app, before []string, typed string) []candidate {
 	for _, c := range source(a) {
 		if c.word == anyFile || c.word == anyFolder {
 			return []candidate{c}
+		} else if c.word == orFile && len(matches) == 0 {
+			return completeFiles(a)
+		} else if c.word == orFile {
+			break
 		}
 		if c.word = prefix + c.word; strings.HasPrefix(c.word, typed) {
 			matches = append(matches, c)
@@ -103,6 +112,15 @@ func completeCommands(*app) (found []candidate) {
 	return found
 }
 
+func completeSubcommands(parent command) completer {
+	return func(*app) (found []candidate) {
+		for _, cmd := range parent.subcommands {
+			found = append(found, candidate{cmd.word(), cmd.summary})
+		}
+		return found
+	}
+}
+
 func completeFlags(flags *flagSet) completer {
 	return func(*app) (found []candidate) {
 		flags.VisitAll(func(flag *pflag.Flag) {
@@ -128,7 +146,7 @@ func fromFleet[T any](a *app, list func(*runtime.Fleet, string) ([]T, error), of
 }
 
 func anyRun(artifacts.Run) bool     { return true }
-func isLive(run artifacts.Run) bool { return run.State.Live() }
+func isLive(run artifacts.Run) bool { return !run.AtRest() }
 
 func accepts(verb artifacts.Verb) func(artifacts.Run) bool {
 	return func(run artifacts.Run) bool { return runtime.Refusal(run, verb) == nil }

@@ -52,7 +52,7 @@ func openDashboard(ctx context.Context, a *app, operands []string, asJSON bool) 
 		options.Run = run.ID
 	}
 	if asJSON || !a.interactive() {
-		return printList(a, fleet, runtime.Filter{}, asJSON)
+		return printList(ctx, a, fleet, runtime.Filter{}, asJSON)
 	}
 	if options.Dir, err = workingDir(); err != nil {
 		return err

@@ -3,6 +3,8 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -17,6 +19,8 @@ func standing(run artifacts.Run) string {
 		return "needs you"
 	case run.Attention == artifacts.AttentionStalled:
 		return "stalled"
+	case !run.ResumeAt.IsZero():
+		return string(run.State) + " until " + clockTime(run.ResumeAt, time.Now())
 	default:
 		return string(run.State)
 	}
@@ -37,7 +41,7 @@ func outcome(run artifacts.Run) string {
 	case run.State == artifacts.Running && run.Attention == artifacts.AttentionRequest:
 		return title(run) + " needs you"
 	case run.Attention == artifacts.AttentionStalled:
-		return title(run) + " is stalled: " + run.Activity
+		return title(run) + " is stalled: " + cmp.Or(run.Stall, run.Activity)
 	case run.State == artifacts.Failed:
 		text = title(run) + " failed"
 	}
@@ -45,6 +49,11 @@ func outcome(run artifacts.Run) string {
 		text += ": " + run.Error.Message
 	}
 	return text
+}
+
+// remarks is what a reader of a run's answer should know beside it.
+func remarks(run artifacts.Run) string {
+	return joinWith("\n", failedTools(run), reviewHint(run))
 }
 
 // failedTools tells of a run's failed tool calls. It is empty if there were none.
@@ -126,18 +135,53 @@ func cost(usage artifacts.Usage) string {
 	if usage.CostUSD == nil {
 		return "-"
 	}
-	sum := fmt.Sprintf("$%.2f", *usage.CostUSD)
-	if *usage.CostUSD > 0 && *usage.CostUSD < 0.01 {
-		sum = fmt.Sprintf("$%.4f", *usage.CostUSD)
-	}
 	if usage.Estimate {
-		return "~" + sum
+		return "~" + dollars(*usage.CostUSD)
 	}
-	return sum
+	return dollars(*usage.CostUSD)
+}
+
+func dollars(sum float64) string {
+	if sum > 0 && sum < 0.01 {
+		return fmt.Sprintf("$%.4f", sum)
+	}
+	return fmt.Sprintf("$%.2f", sum)
+}
+
+// shortCount is a number of tokens, as 950, 31k or 1.2M.
+func shortCount(n int64) string {
+	switch {
+	case n >= 999_500:
+		return strings.TrimSuffix(fmt.Sprintf("%.1f", float64(n)/1e6), ".0") + "M"
+	case n >= 10_000:
+		return fmt.Sprintf("%.0fk", float64(n)/1e3)
+	default:
+		return strconv.FormatInt(n, 10)
+	}
+}
+
+// clockTime is a local time, with its day unless that is today.
+func clockTime(t, now time.Time) string {
+	switch t, now = t.Local(), now.Local(); {
+	case t.Year() != now.Year():
+		return t.Format("2006-01-02 15:04")
+	case t.YearDay() != now.YearDay():
+		return t.Format("Mon 2 Jan 15:04")
+	default:
+		return t.Format("15:04")
+	}
+}
+
+// joinWith joins the parts that are not empty.
+func joinWith(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
 }
 
 // shortDuration leaves out the units that are zero or too small to matter: 30m, 4m12s, 2h5m.
 func shortDuration(d time.Duration) string {
+	if d > day && d%day == 0 {
+		return fmt.Sprintf("%dd", d/day)
+	}
 	if d >= time.Hour {
 		d = d.Round(time.Minute)
 	}
@@ -148,4 +192,12 @@ func shortDuration(d time.Duration) string {
 		}
 	}
 	return text
+}
+
+// when is text if the condition holds, and else empty.
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
 }

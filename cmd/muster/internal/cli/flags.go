@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -61,6 +62,8 @@ func (f *flagSet) parse(words []string) ([]string, error) {
 		return split.operands, nil
 	case errors.As(err, &unknown):
 		return nil, f.unknownFlag(unknown)
+	case errors.As(err, &invalid) && errors.Is(err, strconv.ErrSyntax):
+		return nil, usagef("--%s: %q is not a value that it takes", invalid.GetFlag().Name, invalid.GetValue())
 	case errors.As(err, &invalid):
 		return nil, usagef("--%s: %v", invalid.GetFlag().Name, invalid.Unwrap())
 	case split.wantsValue != nil:
@@ -145,6 +148,8 @@ func checkChoice(word string, choices []string) error {
 	return usagef("%q is not one of %s%s", word, strings.Join(choices, ", "), suggest.Hint(word, choices))
 }
 
+const day = 24 * time.Hour
+
 type durationValue time.Duration
 
 func (d *durationValue) Type() string { return "DURATION" }
@@ -158,8 +163,13 @@ func (d *durationValue) String() string {
 
 func (d *durationValue) Set(word string) error {
 	value, err := time.ParseDuration(word)
+	if days, ok := strings.CutSuffix(word, "d"); ok {
+		var n uint64
+		n, err = strconv.ParseUint(days, 10, 16)
+		value = time.Duration(n) * day
+	}
 	if err != nil || value < 0 {
-		return fmt.Errorf("%q is not a length of time; write it like 90s, 15m or 2h", word)
+		return fmt.Errorf("%q is not a length of time; write it like 90s, 15m, 2h or 7d", word)
 	}
 	*d = durationValue(value)
 	return nil

@@ -15,7 +15,7 @@ const helpWidth = 80
 func helpCommand() command {
 	return command{
 		name:     "help",
-		operands: []operand{{name: "COMMAND", optional: true, complete: completeCommands}},
+		operands: []operand{{name: "COMMAND", optional: true, repeated: true, complete: completeCommands}},
 		summary:  "Show the help of a command",
 		examples: []string{"muster help steer"},
 		setup: func(*flagSet) action {
@@ -37,6 +37,14 @@ func (c command) help() string {
 	if c.name == "" {
 		sections[1] += "\n       muster COMMAND ..."
 		sections = append(sections, overview())
+	}
+	if len(c.subcommands) > 0 {
+		var rows [][]string
+		for _, sub := range c.subcommands {
+			rows = append(rows, []string{sub.word(), sub.summary})
+		}
+		sections[1] += "\n       " + c.path() + " COMMAND ..."
+		sections = append(sections, "Commands:\n"+indent(table(rows, 0)))
 	}
 	if c.about != "" {
 		sections = append(sections, ansi.Wordwrap(c.about, helpWidth, ""))

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,7 +15,7 @@ func listCommand() command {
 	return command{
 		name:     "list",
 		summary:  "List the runs",
-		about:    "It lists the runs that are live, parked or lost, or ended in the last day, oldest first.",
+		about:    "It lists the runs that are live, parked or lost, hold unapplied work, or ended in the last day, oldest first. Children stand under their parents, whose cost is that of the whole tree; in JSON each has its own.",
 		examples: []string{"muster list --here", "muster list --all --state failed,lost --json"},
 		setup: func(flags *flagSet) action {
 			var filter runtime.Filter
@@ -23,47 +24,89 @@ func listCommand() command {
 			flags.completers["state"] = oneOf(stateNames()...)
 			here := flags.Bool("here", false, "only the runs of this project")
 			asJSON := flags.json()
-			return onFleet(func(_ context.Context, a *app, fleet *runtime.Fleet, _ []string) (err error) {
+			return onFleet(func(ctx context.Context, a *app, fleet *runtime.Fleet, _ []string) (err error) {
 				if *here {
 					if filter.Dir, err = workingDir(); err != nil {
 						return err
 					}
 				}
-				return printList(a, fleet, filter, *asJSON)
+				return printList(ctx, a, fleet, filter, *asJSON)
 			})
 		},
 	}
 }
 
-func printList(a *app, fleet *runtime.Fleet, filter runtime.Filter, asJSON bool) error {
-	runs, err := fleet.List(filter)
+func printList(ctx context.Context, a *app, fleet *runtime.Fleet, filter runtime.Filter, asJSON bool) error {
+	filter.Warn = func(warning string) { a.warn([]string{warning}) }
+	if asJSON {
+		runs, err := fleet.List(filter)
+		if err != nil {
+			return err
+		}
+		return a.printJSON(orEmpty(runs))
+	}
+	runs, met, err := withOverlaps(ctx, a, fleet, filter)
 	switch {
 	case err != nil:
 		return err
-	case asJSON:
-		return a.printJSON(orEmpty(runs))
 	case len(runs) == 0 && (filter.Dir != "" || len(filter.States) > 0):
 		a.notef("No runs match.")
 	case len(runs) == 0:
 		a.notef(`No runs. To launch one: muster run worker "TASK". To look around first: muster demo`)
 	default:
-		a.printf("%s", table(listRows(runs, time.Now()), a.width()))
+		a.printf("%s", table(listRows(runs, met, time.Now()), a.width()))
 	}
 	return nil
 }
 
-func listRows(runs []artifacts.Run, now time.Time) [][]string {
-	rows := [][]string{{"ID", "NAME", "AGENT", "STATE", "TIME", "COST", "TASK"}}
-	for _, run := range runs {
+func listRows(runs []artifacts.Run, met overlaps, now time.Time) [][]string {
+	rows := [][]string{{"ID", "NAME", "AGENT", "STATE", "TIME", "COST", "WORK", "TASK"}}
+	names := shortIDs(runs)
+	for _, node := range arrange(runs) {
+		run := node.run
 		task := run.Task
 		if run.State == artifacts.Unreadable && run.Error != nil {
 			task = run.Error.Message
 		}
 		rows = append(rows, []string{
-			run.ID, cmp.Or(run.Name, "-"), cmp.Or(run.Agent, "-"), standing(run), shortDuration(run.WorkedAt(now)), cost(run.Usage), task,
+			names[run.ID], node.branch + cmp.Or(run.Name, run.Key, "-"), agentOf(run), joinWith(" ", standing(run), progress(run)),
+			shortDuration(run.WorkedAt(now)), cost(node.usage), cmp.Or(workInShort(run, met[run.ID]), "-"), task,
 		})
 	}
+	const workColumn = 6
+	if !slices.ContainsFunc(rows[1:], func(row []string) bool { return row[workColumn] != "-" }) {
+		for i, row := range rows {
+			rows[i] = slices.Delete(row, workColumn, workColumn+1)
+		}
+	}
 	return rows
+}
+
+func agentOf(run artifacts.Run) string {
+	switch {
+	case run.Source != artifacts.SourceMuster:
+		return joinWith(" ", run.Agent, "("+run.Source+")")
+	case run.Progress != nil && run.Progress.Name != "":
+		return run.Progress.Name + " (workflow)"
+	default:
+		return cmp.Or(run.Agent, "-")
+	}
+}
+
+// shortIDs cuts the long ids of pi-subagents to a prefix that commands still take, where that is unique.
+func shortIDs(runs []artifacts.Run) map[string]string {
+	const length = 8
+	prefix := func(run artifacts.Run) string { return run.ID[:min(len(run.ID), length)] }
+	sharers, names := map[string]int{}, map[string]string{}
+	for _, run := range runs {
+		sharers[prefix(run)]++
+	}
+	for _, run := range runs {
+		if names[run.ID] = run.ID; sharers[prefix(run)] == 1 && run.Source != artifacts.SourceMuster {
+			names[run.ID] = prefix(run)
+		}
+	}
+	return names
 }
 
 func stateNames() []string {

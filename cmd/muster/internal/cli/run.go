@@ -2,7 +2,9 @@ package cli
 
 import (
 	"context"
+	"fmt"
 
+	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
 )
 
@@ -11,18 +13,23 @@ func runCommand() command {
 		name:     "run",
 		operands: []operand{{name: "AGENT", complete: completeAgents}, {name: "TASK", text: true}},
 		summary:  "Launch an agent on a task, and print the run's id",
-		about: "The run goes on in the background, and outlives the terminal.\n\n" +
+		about: "The run goes on in the background, and outlives the terminal. " +
+			"A writer gets a worktree by default if another is at work in the same checkout.\n\n" +
 			"With --wait, muster prints the answer in place of the id, and any failed tool calls on standard error. " +
 			"It then exits as wait does, with no time limit of its own. Ctrl+C ends the waiting and leaves the run going.",
 		examples: []string{
 			`muster run worker "Add a cache to the price lookup" --name cache`,
 			`muster run scout "Where are sessions checked?" --wait`,
+			`muster run worker "Fix the flaky test" --worktree --gate "make test" --max-cost 2`,
 			"git diff | muster run reviewer - --wait",
 		},
 		setup: func(flags *flagSet) action {
 			launch := declareLaunchFlags(flags)
-			return onFleet(func(ctx context.Context, a *app, fleet *runtime.Fleet, operands []string) (err error) {
-				spec := launch.spec
+			return onFleet(func(ctx context.Context, a *app, fleet *runtime.Fleet, operands []string) error {
+				spec, err := launch.complete()
+				if err != nil {
+					return err
+				}
 				spec.Agent = operands[0]
 				if spec.Task, err = a.text(ctx, operands, 1); err != nil {
 					return err
@@ -39,12 +46,23 @@ func runCommand() command {
 
 // launchFlags are the flags of every command that launches something.
 type launchFlags struct {
-	spec       runtime.LaunchSpec
+	*specFlags
 	wait, json *bool
 }
 
 func declareLaunchFlags(flags *flagSet) *launchFlags {
-	l := &launchFlags{}
+	return &launchFlags{declareSpecFlags(flags), flags.Bool("wait", false, "wait for the run, and print its answer"), flags.json()}
+}
+
+// specFlags are the flags that describe a launch, be it now or on a schedule.
+type specFlags struct {
+	spec             runtime.LaunchSpec
+	schema           string
+	worktree, shared bool
+}
+
+func declareSpecFlags(flags *flagSet) *specFlags {
+	l := &specFlags{}
 	flags.text(&l.spec.Name, "name", "a `NAME` to use in place of the id", nil)
 	flags.text(&l.spec.Driver, "driver", "the `DRIVER` that runs the agent", completeDrivers)
 	flags.text(&l.spec.Model, "model", "the `MODEL`, as provider/id[:thinking]", completeModels)
@@ -53,9 +71,36 @@ func declareLaunchFlags(flags *flagSet) *launchFlags {
 	flags.choice(&l.spec.Permissions, "permissions", "ask first, allow only edits, or allow all", "ask", "edits", "all")
 	flags.StringArrayVar(&l.spec.Images, "image", nil, "send a picture `FILE` with the task; repeatable")
 	flags.completers["image"] = completeFiles
-	l.wait = flags.Bool("wait", false, "wait for the run, and print its answer")
-	l.json = flags.json()
+	flags.BoolVar(&l.worktree, "worktree", false, "work in a git worktree of its own")
+	flags.BoolVar(&l.shared, "no-worktree", false, "work in the folder itself, even beside another writer")
+	flags.text(&l.spec.Base, "base", "start the worktree from this `REF`, not from the checkout as it stands", nil)
+	flags.StringArrayVar(&l.spec.Gates, "gate", nil, "a `COMMAND` that must pass before the run is done; repeatable")
+	declareBudgetFlags(flags, &l.spec.Budget)
+	flags.text(&l.schema, "schema", "a JSON Schema `FILE` that the answer must match", completeFiles)
 	return l
+}
+
+// complete returns the launch that the flags describe, with the files that they name read.
+func (l *specFlags) complete() (spec runtime.LaunchSpec, err error) {
+	spec = l.spec
+	if l.shared && (l.worktree || spec.Base != "") {
+		return spec, usagef("--no-worktree goes with neither --worktree nor --base; choose one")
+	} else if l.shared || l.worktree {
+		spec.Worktree = &l.worktree
+	}
+	if l.schema != "" {
+		if spec.Schema, err = readJSONFile(l.schema); err != nil {
+			return spec, fmt.Errorf("--schema: %w", err)
+		}
+	}
+	return spec, nil
+}
+
+func declareBudgetFlags(flags *flagSet, budget *artifacts.Budget) {
+	flags.Var(dollarsValue{value: &budget.MaxCost}, "max-cost", "park the run once it has cost so many `USD`")
+	flags.Var(countValue[int64]{&budget.MaxTokens}, "max-tokens", "park it after `N` tokens, such as 500k or 2m")
+	flags.Var(countValue[int]{&budget.MaxTurns}, "max-turns", "park it after `N` model calls")
+	flags.Var(countValue[int]{&budget.MaxToolCalls}, "max-tool-calls", "park it after `N` tool calls")
 }
 
 // report tells of a new run, or with --wait of how it ended.
@@ -73,15 +118,16 @@ func (l *launchFlags) report(ctx context.Context, a *app, fleet *runtime.Fleet, 
 	if err != nil {
 		return err
 	}
+	run.Attention, run.Stall = result.Runs[0].Attention, result.Runs[0].Stall // They may be a child's.
 	if *l.json {
 		if err := a.printJSON(run); err != nil {
 			return err
 		}
 	} else if run.Output != "" {
-		a.printf("%s", run.Output)
+		a.printAnswer(run.Output)
 	}
-	if failures := failedTools(run); failures != "" {
-		a.notef("%s", failures)
+	if remarks := remarks(run); remarks != "" {
+		a.notef("%s", remarks)
 	}
 	status := waitStatus(result)
 	if status != nil {

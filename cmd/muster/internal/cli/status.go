@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,6 +13,9 @@ import (
 	"github.com/agent-muster/muster/runtime"
 )
 
+// gateLines is how much of a failed gate's output a status shows. The log has more.
+const gateLines = 20
+
 func statusCommand() command {
 	return command{
 		name:     "status",
@@ -22,12 +26,12 @@ func statusCommand() command {
 		setup: func(flags *flagSet) action {
 			line := flags.Bool("line", false, "print one line")
 			asJSON := flags.json()
-			return onFleet(func(_ context.Context, a *app, fleet *runtime.Fleet, operands []string) error {
+			return onFleet(func(ctx context.Context, a *app, fleet *runtime.Fleet, operands []string) error {
 				switch {
 				case *line && *asJSON:
 					return usagef("--line and --json do not go together; choose one")
 				case len(operands) > 0:
-					return printStatus(a, fleet, operands[0], *line, *asJSON)
+					return printStatus(ctx, a, fleet, operands[0], *line, *asJSON)
 				case !*line:
 					return usagef("ID is missing; for the whole fleet, use muster list or muster status --line")
 				}
@@ -41,17 +45,22 @@ func statusCommand() command {
 	}
 }
 
-func printStatus(a *app, fleet *runtime.Fleet, ref string, line, asJSON bool) error {
+func printStatus(ctx context.Context, a *app, fleet *runtime.Fleet, ref string, line, asJSON bool) error {
 	run, err := fleet.Get(ref)
+	var met []runtime.Overlap
+	if err == nil && !line && mayOverlap(run) {
+		met = surveyFleet(ctx, a, fleet)[run.ID]
+		run, err = fleet.Get(run.ID) // The survey may have found its work to be merged.
+	}
 	switch {
 	case err != nil:
 		return err
 	case asJSON:
-		return a.printJSON(run)
+		return a.printJSON(overlappingRun{run, met})
 	case line:
 		a.printf("%s %s %s %s", plain.Line(run.Label()), standing(run), shortDuration(run.WorkedAt(time.Now())), cost(run.Usage))
 	default:
-		a.printf("%s", describeRun(run, time.Now()))
+		a.printf("%s", describeRun(dossierOf(fleet, run, met), time.Now()))
 	}
 	return nil
 }
@@ -60,6 +69,7 @@ func printStatus(a *app, fleet *runtime.Fleet, ref string, line, asJSON bool) er
 func fleetLine(runs []artifacts.Run) string {
 	counts := map[string]int{}
 	for _, run := range runs {
+		run.ResumeAt = time.Time{}
 		counts[standing(run)]++
 	}
 	var parts []string
@@ -82,21 +92,107 @@ func fleetLine(runs []artifacts.Run) string {
 	return strings.Join(parts, "  ")
 }
 
-func describeRun(run artifacts.Run, now time.Time) string {
-	usage := run.Usage
+// dossier is a run with what else its status shows.
+type dossier struct {
+	run    artifacts.Run
+	launch artifacts.Launch
+	// tree is the run and then its descendants.
+	tree     []node
+	overlaps []runtime.Overlap
+	// failedGate is the output of the latest gates, if they failed.
+	failedGate string
+}
+
+// dossierOf leaves out what cannot be read: the run itself says so if its directory is damaged.
+func dossierOf(fleet *runtime.Fleet, run artifacts.Run, met []runtime.Overlap) dossier {
+	d := dossier{run: run, overlaps: met}
+	if gate := run.SeenWork().Gate; gate != nil && !gate.Passed {
+		d.failedGate, _ = fleet.GateOutput(run.ID)
+	}
+	if page, err := fleet.EventsAfter(run.ID, 0); err == nil && len(page.Events) > 0 && page.Events[0].Launch != nil {
+		d.launch = *page.Events[0].Launch
+	}
+	family := []artifacts.Run{run}
+	if d.launch.HasChildren() || run.Source != artifacts.SourceMuster {
+		runs, _ := fleet.List(runtime.Filter{All: time.Since(run.Created) > 23*time.Hour})
+		family = append(family, slices.DeleteFunc(runs, func(other artifacts.Run) bool {
+			return other.Parent != run.ID && !slices.Contains(other.Ancestors, run.ID)
+		})...)
+	}
+	d.tree = arrange(family)
+	return d
+}
+
+// model names the run's model, and says why it is that one.
+func (d dossier) model() string {
+	launch := d.launch
+	switch {
+	case launch.ModelReason == "":
+		return d.run.Model
+	case launch.Model == d.run.Model || launch.Model == "":
+		return joinWith(" ", joinWith(":", d.run.Model, launch.Thinking), "("+launch.ModelReason+")")
+	default:
+		return fmt.Sprintf("%s; launched on %s (%s)", d.run.Model, launch.Model, launch.ModelReason)
+	}
+}
+
+func (d dossier) pool() string {
+	if len(d.launch.Pool) < 2 {
+		return ""
+	}
+	var names []string
+	for _, candidate := range d.launch.Pool {
+		names = append(names, cmp.Or(candidate.Model, "default"))
+	}
+	return strings.Join(names, " → ")
+}
+
+func (d dossier) cost() string {
+	if len(d.tree) == 1 {
+		return cost(d.run.Usage)
+	}
+	return cost(d.tree[0].usage) + " with its children"
+}
+
+func (d dossier) budget() string {
+	var limits []string
+	add := func(set bool, format string, used, limit any) {
+		if set {
+			limits = append(limits, fmt.Sprintf(format, used, limit))
+		}
+	}
+	budget, usage := d.run.Budget, d.tree[0].usage
+	add(budget.MaxCost > 0, "%s of %s", cost(usage), dollars(budget.MaxCost))
+	add(budget.MaxTokens > 0, "%s of %s tokens", shortCount(usage.Tokens()), shortCount(budget.MaxTokens))
+	add(budget.MaxTurns > 0, "%d of %d turns", d.run.Turns, budget.MaxTurns)
+	add(budget.MaxToolCalls > 0, "%d of %d tool calls", d.run.ToolCalls, budget.MaxToolCalls)
+	return strings.Join(limits, ", ")
+}
+
+func describeRun(d dossier, now time.Time) string {
+	run, usage := d.run, d.tree[0].usage
+	worked := shortDuration(run.WorkedAt(now))
+	if run.Driver != artifacts.DriverWorkflow {
+		worked += fmt.Sprintf(", %s, %s", count(run.Turns, "turn"), count(run.ToolCalls, "tool call"))
+	}
 	facts := [][]string{
 		{"Run", title(run)},
-		{"State", standing(run)},
+		{"State", joinWith(" ", standing(run), progress(run))},
+		{"Stalled", run.Stall},
 		{"Doing", run.Activity},
-		{"Agent", run.Agent},
+		{"Agent", agentOf(run)},
 		{"Driver", run.Driver},
-		{"Model", run.Model},
+		{"Model", d.model()},
+		{"Pool", d.pool()},
 		{"Folder", run.Cwd},
 		{"Fork of", run.ForkOf},
-		{"Worked", fmt.Sprintf("%s, %s, %s", shortDuration(run.WorkedAt(now)), count(run.Turns, "turn"), count(run.ToolCalls, "tool call"))},
+		{"Parent", joinWith(", as ", run.Parent, run.Key)},
+		{"Worked", worked},
 		{"Tokens", fmt.Sprintf("%d in, %d out, %d from the cache", usage.Input+usage.CacheWrite, usage.Output, usage.CacheRead)},
-		{"Cost", cost(usage)},
+		{"Cost", d.cost()},
+		{"Budget", d.budget()},
 	}
+	facts = append(facts, workFacts(run, d.overlaps)...)
 	sections := []string{table(slices.DeleteFunc(facts, func(fact []string) bool { return fact[1] == "" }), 0)}
 	add := func(heading, body string) {
 		if body != "" {
@@ -104,6 +200,8 @@ func describeRun(run artifacts.Run, now time.Time) string {
 		}
 	}
 	add("Task", run.Task)
+	add("Lanes", d.lanes())
+	add("Children", d.children(now))
 	var steers [][]string
 	for _, steer := range run.Steers {
 		state := string(steer.State)
@@ -116,16 +214,19 @@ func describeRun(run artifacts.Run, now time.Time) string {
 	if run.Error != nil {
 		add(fmt.Sprintf("Error (%s)", run.Error.Code), run.Error.Message)
 	}
+	add("Gate", lastLines(plain.Text(d.failedGate), gateLines))
 	if run.State == artifacts.Done {
 		add("Answer", run.Output)
 	} else {
 		add("Partial answer", run.Output)
 	}
-	if failures := failedTools(run); failures != "" {
-		sections = append(sections, failures)
+	if remarks := remarks(run); remarks != "" {
+		sections = append(sections, remarks)
 	}
-	for _, request := range run.Requests {
-		sections = append(sections, describeRequest(request))
+	for _, node := range d.tree {
+		for _, request := range node.run.Requests {
+			sections = append(sections, describeRequest(request))
+		}
 	}
 	return strings.Join(sections, "\n\n")
 }

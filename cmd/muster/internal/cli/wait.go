@@ -18,7 +18,7 @@ func waitCommand() command {
 		operands: []operand{{name: "ID", optional: true, repeated: true, complete: completeRuns(isLive)}},
 		summary:  "Wait until a run comes to rest or needs you",
 		about: "With no ID it waits on the runs that are live when it starts. It prints how each run stands, and its answer. " +
-			"Ctrl+C ends the waiting and leaves the runs going.\n\n" +
+			"A run that will resume by itself is not at rest. Ctrl+C ends the waiting and leaves the runs going.\n\n" +
 			"The exit status is 0 if the runs are done, 1 if one came to rest in another state, 3 if one needs attention, and 124 on a timeout.",
 		examples: []string{"muster wait cache", "muster wait --all --timeout 2h"},
 		setup: func(flags *flagSet) action {
@@ -57,7 +57,7 @@ func (a *app) printWaitResult(result runtime.WaitResult, asJSON bool) error {
 	}
 	for _, run := range result.Runs {
 		a.printf("%s", outcome(run))
-		for _, text := range []string{run.Output, failedTools(run)} {
+		for _, text := range []string{run.Output, remarks(run)} {
 			if text != "" {
 				a.printf("%s", indent(text))
 			}
@@ -100,8 +100,10 @@ func (a *app) explainInterrupt(ctx context.Context, err error, refs ...string) e
 // nextStep says what can be done about a run that is not done.
 func nextStep(run artifacts.Run) string {
 	switch {
-	case run.State.Live():
+	case !run.AtRest():
 		return fmt.Sprintf("The run goes on. To wait again: muster wait %s", run.ID)
+	case run.State == artifacts.Parked && run.Error != nil && run.Error.Code == artifacts.CodeBudget:
+		return fmt.Sprintf("To see what it did: muster log %s", run.ID) // The error says which limit to raise.
 	case runtime.Refusal(run, artifacts.Resume) == nil:
 		return fmt.Sprintf("To see why: muster log %s. To go on: muster resume %[1]s", run.ID)
 	default:

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/agent-muster/muster/agents"
@@ -85,7 +86,9 @@ func (p *Printer) Print(event artifacts.Event) {
 	case event.Compaction != nil:
 		p.note("the earlier conversation was replaced with a summary")
 	case event.Model != nil:
-		p.note(joinWith(": ", "the model is now "+event.Model.Model, event.Model.Reason))
+		p.note(joinWith(": ", "the model is now "+cmp.Or(event.Model.Model, "the CLI's default"), event.Model.Reason))
+	case event.Budget != nil:
+		p.note("the budget is now " + describeBudget(*event.Budget))
 	case event.Stall != nil:
 		p.note("stalled: " + event.Stall.Reason)
 	}
@@ -104,7 +107,17 @@ func (p *Printer) Flush() {
 }
 
 func (p *Printer) launch(launch artifacts.Launch) {
-	facts := joinWith(" · ", launch.Agent.Name, launch.Driver, launch.Model)
+	model := joinWith(":", launch.Model, launch.Thinking)
+	if launch.Model != "" && launch.ModelReason != "" {
+		model += " (" + launch.ModelReason + ")"
+	}
+	facts := joinWith(" · ", launch.Agent.Name, launch.Driver, model)
+	if launch.Workflow != nil {
+		facts = "workflow " + launch.Workflow.Name
+	}
+	if parent := launch.Parent(); parent != "" {
+		facts += " · child of " + parent
+	}
 	if p.fork = launch.ForkOf != ""; p.fork {
 		facts += " · fork of " + launch.ForkOf
 	}
@@ -125,10 +138,26 @@ func (p *Printer) state(change artifacts.StateChange) {
 	p.rested = true
 	p.endReply(p.streamed.String())
 	text := string(change.To)
+	if !change.ResumeAt.IsZero() {
+		text += " until " + change.ResumeAt.Local().Format("2 Jan 15:04")
+	}
 	if change.Error != nil {
 		text += ": " + change.Error.Message
 	}
 	p.note(text)
+}
+
+func describeBudget(budget artifacts.Budget) string {
+	var limits []string
+	if budget.MaxCost > 0 {
+		limits = append(limits, "$"+strconv.FormatFloat(budget.MaxCost, 'f', -1, 64))
+	}
+	for i, limit := range []int64{budget.MaxTokens, int64(budget.MaxTurns), int64(budget.MaxToolCalls)} {
+		if limit > 0 {
+			limits = append(limits, fmt.Sprintf("%d %s", limit, []string{"tokens", "turns", "tool calls"}[i]))
+		}
+	}
+	return strings.Join(limits, ", ")
 }
 
 func (p *Printer) receipt(receipt artifacts.Receipt, inherited bool) {

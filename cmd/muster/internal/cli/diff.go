@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/artifacts/plain"
+	"github.com/agent-muster/muster/runtime"
+)
+
+func diffCommand() command {
+	return command{
+		name:     "diff",
+		operands: []operand{{name: "ID", complete: completeRuns(hasChanges)}},
+		summary:  "Show a run's changes",
+		about: "It reads the worktree as it is now, even while the run is at work. For a run without one it shows what the edit and write tools did.\n\n" +
+			"In a file or a pipe, a worktree's changes are the exact patch, binary files included, which git apply takes.",
+		examples: []string{"muster diff cache", "muster diff cache --stat", "muster diff cache > cache.patch"},
+		setup: func(flags *flagSet) action {
+			stat := flags.Bool("stat", false, "list only the files, with their counts")
+			asJSON := flags.json()
+			return onFleet(func(ctx context.Context, a *app, fleet *runtime.Fleet, operands []string) error {
+				if !*stat && !*asJSON && !isTerminal(a.process.Stdout) {
+					return printPatch(ctx, a, fleet, operands[0])
+				}
+				diff, err := fleet.Diff(ctx, operands[0])
+				switch {
+				case err != nil:
+					return err
+				case *asJSON:
+					return a.printJSON(diff)
+				case len(diff.Files) == 0:
+					a.notef(noChanges)
+				case *stat:
+					a.printf("%s", describeStat(diff))
+				default:
+					a.printDiff(diff.Text)
+				}
+				return nil
+			})
+		},
+	}
+}
+
+const noChanges = "The run has no changes."
+
+func hasChanges(run artifacts.Run) bool { return run.Worktree != nil || run.SeenWork().Files > 0 }
+
+func printPatch(ctx context.Context, a *app, fleet *runtime.Fleet, ref string) error {
+	patch, err := fleet.Patch(ctx, ref)
+	if err != nil {
+		return err
+	} else if len(patch) == 0 {
+		a.notef(noChanges)
+	}
+	_, err = a.out.Write(patch)
+	return err
+}
+
+// printDiff is for a terminal. It spells out controls, since a change must not hide from its reviewer.
+func (a *app) printDiff(text string) {
+	styles := map[byte]string{'+': "32", '-': "31", '@': "36", 'd': "1"}
+	coloured := a.process.Env.Get("NO_COLOR") == "" && a.process.Env.Get("TERM") != "dumb"
+	var shown strings.Builder
+	for line := range strings.Lines(plain.Reveal(strings.ReplaceAll(text, "\r\n", "\n"))) {
+		if style := styles[line[0]]; coloured && style != "" {
+			line = "\x1b[" + style + "m" + strings.TrimSuffix(line, "\n") + "\x1b[m\n"
+		}
+		shown.WriteString(line)
+	}
+	fmt.Fprint(a.out, shown.String())
+}
+
+func describeStat(diff runtime.Diff) string {
+	var rows [][]string
+	for _, file := range diff.Files {
+		rows = append(rows, []string{file.Path, when(!file.Binary, lineCounts(file.Added, file.Removed)), file.Summary})
+	}
+	return table(rows, 0) + "\n" + count(len(diff.Files), "file") + ", " + lineCounts(diff.Added, diff.Removed)
+}
+
+func lineCounts(added, removed int) string { return fmt.Sprintf("+%d −%d", added, removed) }

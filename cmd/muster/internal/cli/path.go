@@ -1,0 +1,34 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/agent-muster/muster/runtime"
+)
+
+func pathCommand() command {
+	return command{
+		name:     "path",
+		operands: []operand{{name: "ID", complete: completeRuns(anyRun)}},
+		summary:  "Print the folder that a run works in",
+		about:    "That is in its worktree, if it has one.",
+		examples: []string{`cd "$(muster path cache)"`},
+		setup: func(flags *flagSet) action {
+			asJSON := flags.json()
+			return onFleet(func(ctx context.Context, a *app, fleet *runtime.Fleet, operands []string) error {
+				path, err := fleet.Path(ctx, operands[0])
+				if err != nil {
+					return err
+				}
+				if !*asJSON && !isTerminal(a.process.Stdout) {
+					_, err = fmt.Fprintln(a.out, path) // A path that was cleaned would lead somewhere else.
+					return err
+				}
+				return a.print(*asJSON, struct {
+					Path string `json:"path"`
+				}{path}, func() string { return path })
+			})
+		},
+	}
+}

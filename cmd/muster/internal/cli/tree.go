@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/agent-muster/muster/artifacts"
+)
+
+// node is a run in its place in a tree.
+type node struct {
+	run artifacts.Run
+	// branch is drawn before its name. It is empty for a run whose parent is not there.
+	branch string
+	// usage includes that of its descendants.
+	usage artifacts.Usage
+}
+
+// arrange puts each run under its parent, and keeps their order otherwise.
+func arrange(runs []artifacts.Run) []node {
+	present, children := map[string]bool{}, map[string][]artifacts.Run{}
+	for _, run := range runs {
+		present[run.ID], children[run.Parent] = true, append(children[run.Parent], run)
+	}
+	var nodes []node
+	placed := map[string]bool{}
+	var place func(run artifacts.Run, branch, trunk string) artifacts.Usage
+	place = func(run artifacts.Run, branch, trunk string) artifacts.Usage {
+		if placed[run.ID] {
+			return artifacts.Usage{}
+		}
+		at, usage := len(nodes), run.Usage
+		nodes, placed[run.ID] = append(nodes, node{run: run, branch: branch}), true
+		for i, child := range children[run.ID] {
+			// A table would close up a run of spaces, so the trunk goes on as a dot.
+			fork, below := "├ ", "│ "
+			if i == len(children[run.ID])-1 {
+				fork, below = "└ ", "· "
+			}
+			usage = addUsage(usage, place(child, trunk+fork, trunk+below))
+		}
+		nodes[at].usage = usage
+		return usage
+	}
+	for _, run := range runs {
+		if !present[run.Parent] {
+			place(run, "", "")
+		}
+	}
+	for _, run := range runs {
+		place(run, "", "") // Files that name each other as parents must not hide their runs.
+	}
+	return nodes
+}
+
+func addUsage(sum, more artifacts.Usage) artifacts.Usage {
+	sum.Input, sum.Output = sum.Input+more.Input, sum.Output+more.Output
+	sum.CacheRead, sum.CacheWrite = sum.CacheRead+more.CacheRead, sum.CacheWrite+more.CacheWrite
+	if more.CostUSD != nil {
+		sum.CostUSD, sum.Estimate = new(*cmp.Or(sum.CostUSD, new(0.0))+*more.CostUSD), sum.Estimate || more.Estimate
+	}
+	return sum
+}
+
+// progress is how many of a workflow's children have ended, such as 3/6. It is empty for any other run.
+func progress(run artifacts.Run) string {
+	if run.Progress == nil || run.Progress.Total == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d/%d", run.Progress.Done, run.Progress.Total)
+}
+
+// lanes gives a line to each lane, with the state of each stage.
+func (d dossier) lanes() string {
+	if d.run.Progress == nil {
+		return ""
+	}
+	children := map[string]artifacts.Run{}
+	for _, node := range d.tree {
+		children[node.run.ID] = node.run
+	}
+	var rows [][]string
+	for _, lane := range d.run.Progress.Lanes {
+		var stages []string
+		for _, stage := range lane.Stages {
+			stages = append(stages, describeStage(stage, children[stage.Run]))
+		}
+		if lane.MoreStages > 0 {
+			stages = append(stages, fmt.Sprintf("%d more", lane.MoreStages))
+		}
+		rows = append(rows, []string{lane.Key, strings.Join(stages, " → ")})
+	}
+	if more := d.run.Progress.MoreLanes; more > 0 {
+		rows = append(rows, []string{"…", fmt.Sprintf("%d more", more)})
+	}
+	return table(rows, 0)
+}
+
+func describeStage(stage artifacts.Stage, child artifacts.Run) string {
+	switch stage.State {
+	case artifacts.StageDone:
+		return "✓ " + stage.Label
+	case artifacts.StageFailed:
+		return "✗ " + stage.Label
+	case artifacts.StageWaiting:
+		return "· " + stage.Label
+	case artifacts.StageLaunched:
+		return fmt.Sprintf("● %s (%s)", stage.Label, cmp.Or(standing(child), string(stage.State)))
+	default:
+		return fmt.Sprintf("- %s (%s)", stage.Label, stage.State)
+	}
+}
+
+func (d dossier) children(now time.Time) string {
+	var rows [][]string
+	for _, node := range d.tree[1:] {
+		run, why := node.run, ""
+		if run.Error != nil {
+			why = run.Error.Message
+		}
+		rows = append(rows, []string{
+			run.ID, node.branch + cmp.Or(run.Name, run.Key, "-"), agentOf(run), standing(run), shortDuration(run.WorkedAt(now)), cost(node.usage), why,
+		})
+	}
+	return table(rows, 0)
+}

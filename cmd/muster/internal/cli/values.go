@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"strconv"
+	"strings"
+)
+
+// dollarsValue is a flag that takes a sum of money.
+type dollarsValue struct {
+	value *float64
+	// mayBeZero is for a limit that 0 turns off.
+	mayBeZero bool
+}
+
+func (d dollarsValue) String() string { return "" }
+func (d dollarsValue) Type() string   { return "USD" }
+
+func (d dollarsValue) Set(word string) error {
+	sum, err := strconv.ParseFloat(strings.TrimPrefix(strings.TrimSpace(word), "$"), 64)
+	if err != nil || math.IsInf(sum, 0) || !(sum > 0 || sum == 0 && d.mayBeZero) {
+		return fmt.Errorf("%q is not a sum of dollars above 0; write it like 5 or 0.50", word)
+	}
+	*d.value = sum
+	return nil
+}
+
+// countValue is a flag that takes a whole number above 0, which may end in k or m.
+type countValue[T int | int64] struct{ value *T }
+
+func (c countValue[T]) String() string { return strconv.FormatInt(int64(*c.value), 10) }
+func (c countValue[T]) Type() string   { return "N" }
+
+func (c countValue[T]) Set(word string) error {
+	const largest = 1e15
+	digits := strings.NewReplacer("k", "e3", "m", "e6").Replace(strings.ToLower(strings.TrimSpace(word)))
+	n, err := strconv.ParseFloat(digits, 64)
+	if err != nil || !(n >= 1 && n <= largest) || n != math.Trunc(n) {
+		return fmt.Errorf("%q is not a whole number above 0; write it like 50 or 200k", word)
+	}
+	*c.value = T(n)
+	return nil
+}
+
+// jsonValue is a flag that takes JSON text, or @FILE.
+type jsonValue json.RawMessage
+
+func (j *jsonValue) String() string { return "" }
+func (j *jsonValue) Type() string   { return "JSON" }
+
+func (j *jsonValue) Set(text string) (err error) {
+	if path, ok := strings.CutPrefix(text, "@"); ok {
+		*j, err = readJSONFile(path)
+		return err
+	}
+	if err := json.Unmarshal([]byte(text), (*json.RawMessage)(j)); err != nil {
+		return fmt.Errorf(`it is not JSON: %w; write it like '{"areas": ["api"]}'`, err)
+	}
+	return nil
+}
+
+func readJSONFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	text, err := readText(file, path)
+	if err != nil {
+		return nil, err
+	}
+	var value json.RawMessage
+	if err := json.Unmarshal([]byte(text), &value); err != nil {
+		line := 1
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			line += strings.Count(text[:max(syntax.Offset-1, 0)], "\n")
+		}
+		return nil, fmt.Errorf("%s:%d: it is not JSON: %w", path, line, err)
+	}
+	return value, nil
+}

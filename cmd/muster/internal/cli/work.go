@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime"
+)
+
+// overlaps holds, for a run's id, where its changes meet those of others.
+type overlaps map[string][]runtime.Overlap
+
+// withOverlaps lists the runs that the filter takes, and compares the unapplied work of the whole fleet.
+func withOverlaps(ctx context.Context, a *app, fleet *runtime.Fleet, filter runtime.Filter) ([]artifacts.Run, overlaps, error) {
+	runs, err := fleet.List(filter)
+	if err != nil || !slices.ContainsFunc(runs, mayOverlap) {
+		return runs, nil, err
+	}
+	found := surveyFleet(ctx, a, fleet)
+	filter.Warn = nil
+	runs, err = fleet.List(filter) // The survey may have found work to be merged.
+	return runs, found, err
+}
+
+func mayOverlap(run artifacts.Run) bool {
+	work := run.SeenWork()
+	return work.Files > 0 && (work.State.InWorktree() || work.Shares)
+}
+
+// surveyFleet only warns of a fault, since what it finds is an extra.
+func surveyFleet(ctx context.Context, a *app, fleet *runtime.Fleet) (found overlaps) {
+	runs, err := fleet.List(runtime.Filter{})
+	if err == nil {
+		found, err = fleet.OverlapFinder().Overlaps(ctx, runs)
+	}
+	if err != nil && ctx.Err() == nil {
+		a.notef("muster: not all changes could be compared: %v", err)
+	}
+	return found
+}
+
+// overlappingRun is a run whose JSON also has its overlaps.
+type overlappingRun struct {
+	run      artifacts.Run
+	overlaps []runtime.Overlap
+}
+
+// MarshalJSON splices the two, since a run's own method would hide a field beside it.
+func (o overlappingRun) MarshalJSON() ([]byte, error) {
+	run, err := json.Marshal(o.run)
+	if err != nil || len(o.overlaps) == 0 {
+		return run, err
+	}
+	list, err := json.Marshal(o.overlaps)
+	return fmt.Appendf(run[:len(run)-1], `,"overlaps":%s}`, list), err
+}
+
+// workInShort is what muster saw of a run's work, for a row.
+func workInShort(run artifacts.Run, met []runtime.Overlap) string {
+	work := run.SeenWork()
+	words := []string{when(work.Files > 0, lineCounts(work.Added, work.Removed)), when(work.Unchanged, "no changes"), fate(run)}
+	if work.Gate != nil {
+		words = append(words, "gate "+map[bool]string{true: "✓", false: "✗"}[work.Gate.Passed])
+	}
+	if len(met) > 0 {
+		words = append(words, map[bool]string{true: "conflicts", false: "overlaps"}[len(met[0].Conflicts) > 0])
+	}
+	return joinWith(" ", words...)
+}
+
+// fate says what has become of the work in a worktree. It is empty while the run is still at it.
+func fate(run artifacts.Run) string {
+	switch work := run.SeenWork(); {
+	case work.Files == 0:
+		return ""
+	case work.State == artifacts.WorkOpen:
+		return when(run.AtRest(), "to review")
+	default:
+		return string(work.State)
+	}
+}
+
+// workFacts are the rows of a status on the run's worktree, changes and gate.
+func workFacts(run artifacts.Run, met []runtime.Overlap) (facts [][]string) {
+	work := run.SeenWork()
+	if tree := run.Worktree; tree != nil && (work.State.InWorktree() || work.Host != "") {
+		facts = append(facts, []string{"Worktree", tree.Path}, []string{"Branch", fmt.Sprintf("%s, from %.12s", tree.Branch, tree.Base)})
+	}
+	changes := when(work.Unchanged, "none, though the agent can write")
+	if work.Files > 0 {
+		changes = joinWith(", ", count(work.Files, "file"), lineCounts(work.Added, work.Removed),
+			joinWith(" ", fate(run), when(work.Branch != "", "to "+work.Branch), when(work.Commit != "", fmt.Sprintf("as %.7s", work.Commit))))
+	}
+	facts = append(facts, []string{"Changes", changes}, []string{"Held by", work.Host}, []string{"Patch", work.Patch})
+	if gate := work.Gate; gate != nil && gate.Passed {
+		facts = append(facts, []string{"Gate", "passed: " + gate.Command})
+	} else if gate != nil {
+		facts = append(facts, []string{"Gate", fmt.Sprintf("failed: %s (%s)", gate.Command, gate.Outcome)})
+	}
+	for _, overlap := range met {
+		facts = append(facts, []string{"Overlap", overlap.String()})
+	}
+	return facts
+}
+
+// reviewHint says how to go on with a run whose work waits in its worktree. It is empty for any other.
+func reviewHint(run artifacts.Run) string {
+	if work := run.SeenWork(); fate(run) != "" && work.State == artifacts.WorkOpen {
+		return fmt.Sprintf("Its work (%s, %s) is in its worktree. To see it: muster diff %s. To take it: muster apply %[3]s",
+			count(work.Files, "file"), lineCounts(work.Added, work.Removed), run.ID)
+	}
+	return ""
+}
+
+// lastLines is the end of a command's output, where it says what went wrong.
+func lastLines(text string, n int) string {
+	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")
+	return when(len(lines) > n, "…\n") + strings.Join(lines[max(0, len(lines)-n):], "\n")
+}

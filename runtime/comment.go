@@ -1,0 +1,29 @@
+package runtime
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+
+	"github.com/agent-muster/muster/config/suggest"
+)
+
+// CommentAt makes a comment on a line of a changed file, by its new number. Line 0 is the whole file.
+func (d Diff) CommentAt(file string, line int, text string) (Comment, error) {
+	comment := Comment{Path: path.Clean(file), Line: DiffLine{New: line}, Text: text}
+	var paths []string
+	for _, changed := range d.Files {
+		if paths = append(paths, changed.Path); changed.Path != comment.Path {
+			continue
+		}
+		for _, hunk := range changed.Hunks {
+			for _, shown := range hunk.Lines {
+				if line > 0 && shown.New == line {
+					comment.Line = shown
+				}
+			}
+		}
+		return comment, nil
+	}
+	return comment, fmt.Errorf("the run has not changed %q%s", file, cmp.Or(suggest.Hint(comment.Path, paths), "; muster diff --stat lists the files that it has"))
+}

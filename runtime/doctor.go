@@ -1,0 +1,291 @@
+package runtime
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/agents/drivers"
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime/internal/routing"
+)
+
+// Severity says how much a finding matters.
+type Severity string
+
+// The severities.
+const (
+	Fine    Severity = "ok"
+	Absent  Severity = "absent"  // something optional is not there
+	Warning Severity = "warning" // something is skipped or left over
+	Fault   Severity = "fault"   // something that the user set up cannot work
+)
+
+// Finding is one thing that a diagnosis saw.
+type Finding struct {
+	// Section is "paths", "settings", "drivers", "agents", "models" or "runs".
+	Section  string   `json:"section"`
+	Severity Severity `json:"severity"`
+	Subject  string   `json:"subject"`
+	Detail   string   `json:"detail"`
+	// Remedy is empty where none is needed, or Detail has it.
+	Remedy string `json:"remedy,omitempty"`
+}
+
+// Diagnosis is what Doctor found, a section after another.
+type Diagnosis struct {
+	Findings []Finding `json:"findings"`
+	Faults   int       `json:"faults"`
+}
+
+// examination gathers the findings of one section after another.
+type examination struct {
+	Diagnosis
+	section string
+}
+
+func (e *examination) add(severity Severity, subject, detail, remedy string) {
+	e.Findings = append(e.Findings, Finding{Section: e.section, Severity: severity, Subject: subject, Detail: detail, Remedy: remedy})
+	if severity == Fault {
+		e.Faults++
+	}
+}
+
+// Doctor examines all that a launch from the folder dir depends on, and what earlier runs have left.
+// It changes nothing, and calls no model.
+func (f *Fleet) Doctor(ctx context.Context, dir string) (Diagnosis, error) {
+	dir, err := f.folder(dir)
+	if err != nil {
+		return Diagnosis{}, err
+	}
+	e := &examination{}
+	f.examinePaths(e)
+	e.section = "settings"
+	settings, err := config.Load(f.site.Paths, dir)
+	if err != nil {
+		e.add(Fault, "config.yaml", err.Error(), "mend that line; until then nothing can be launched, and agents and models are not checked")
+	} else {
+		f.examineSettings(ctx, e, settings)
+		f.examineDrivers(ctx, e, settings, dir)
+		f.examineAgents(e, settings, dir)
+		f.examineModels(e, settings)
+	}
+	e.section = "runs"
+	if runs, err := f.site.Store.Runs(); err != nil {
+		e.add(Fault, "runs", err.Error(), "check the permissions of "+f.site.Paths.State)
+	} else {
+		f.examineRuns(e, runs)
+		f.examineProcesses(ctx, e, runs)
+	}
+	if settings != nil {
+		f.examineWorktrees(e, settings, dir)
+	}
+	return e.Diagnosis, ctx.Err()
+}
+
+func (f *Fleet) examinePaths(e *examination) {
+	e.section = "paths"
+	paths := f.site.Paths
+	if _, err := os.Stat(paths.File()); errors.Is(err, fs.ErrNotExist) {
+		e.add(Absent, "settings", paths.File()+" does not exist, so the defaults hold", "to write one: muster setup")
+	} else {
+		e.add(Fine, "settings", paths.File(), "")
+	}
+	if err := checkWritable(paths.State); err != nil {
+		e.add(Fault, "state", err.Error(), "make it writable, or set MUSTER_HOME to a folder that is")
+	} else {
+		e.add(Fine, "state", paths.State, "")
+	}
+	if git, err := f.site.Env.LookPath("git"); err != nil {
+		e.add(Warning, "git", "is not on PATH, so no run can have a worktree", "install git")
+	} else {
+		e.add(Fine, "git", git, "")
+	}
+}
+
+// checkWritable says why files could not be made in a folder, which need not exist yet.
+func checkWritable(folder string) error {
+	info, err := os.Stat(folder)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && filepath.Dir(folder) != folder:
+		return checkWritable(filepath.Dir(folder))
+	case err != nil:
+		return err
+	case !info.IsDir():
+		return fmt.Errorf("%s is not a folder", folder)
+	}
+	if err := unix.Access(folder, unix.W_OK|unix.X_OK); err != nil {
+		return fmt.Errorf("%s cannot be written: %w", folder, err)
+	}
+	return nil
+}
+
+func (f *Fleet) examineSettings(ctx context.Context, e *examination, settings *config.Settings) {
+	if project := settings.Project; project.Trusted {
+		e.add(Fine, "project", project.Root+" is trusted", "")
+	} else {
+		e.add(Fine, "project", project.Root+" is not trusted, so none of its files load", "")
+	}
+	for _, warning := range settings.Warnings {
+		e.add(Warning, "ignored", warning, "")
+	}
+	if hook := settings.Notify.Command; hook != "" {
+		if err := f.checkHook(ctx, hook); err != nil {
+			e.add(Fault, "notify.command", err.Error(), "mend it in config.yaml; as it is, no notification is sent")
+		} else {
+			e.add(Fine, "notify.command", hook, "")
+		}
+	}
+	for name, server := range sortedEntries(settings.MCPServers) {
+		if server.Command == "" {
+			continue
+		}
+		if _, err := f.site.Env.LookPath(server.Command); err != nil {
+			e.add(Fault, "mcp_servers."+name, err.Error(), "install it, or give its whole path")
+		}
+	}
+}
+
+// checkHook has the shell read a hook and look for its first program. It runs none of it.
+func (f *Fleet) checkHook(ctx context.Context, hook string) error {
+	shell := func(args ...string) ([]byte, error) {
+		command := exec.CommandContext(ctx, "/bin/sh", args...)
+		command.Dir, command.Env = "/", []string{"PATH=" + f.site.Env.Get("PATH")} // A hook runs in the root folder.
+		return command.CombinedOutput()
+	}
+	if said, err := shell("-n", "-c", hook); err != nil {
+		return fmt.Errorf("the shell cannot read it: %s", bytes.TrimSpace(said))
+	}
+	program, _, _ := strings.Cut(strings.Join(strings.Fields(hook), " "), " ")
+	if program == "" || strings.ContainsAny(program, "\"'\\$`=(){};<>|&*?#") {
+		return nil // Only running it would tell which program that is.
+	}
+	if program = f.site.Paths.Expand(program); strings.Contains(program, "/") {
+		_, err := exec.LookPath(filepath.Join("/", program))
+		return err
+	} else if _, err := shell("-c", `command -v -- "$0"`, program); err != nil {
+		return fmt.Errorf("%s is not on PATH", program)
+	}
+	return nil
+}
+
+func (f *Fleet) examineDrivers(ctx context.Context, e *examination, settings *config.Settings, dir string) {
+	e.section = "drivers"
+	usual, _ := f.usableRoute(settings, "") // Its fault is found again below.
+	for _, name := range drivers.Names() {
+		if name == drivers.Command {
+			continue
+		}
+		route, err := f.usableRoute(settings, name)
+		installed, _ := drivers.Installed(name, f.site.Env)
+		if err == nil {
+			err = f.site.Check(ctx, artifacts.Launch{Driver: name, Model: route.Model, Thinking: route.Thinking, Cwd: dir}, settings)
+		}
+		switch {
+		case err == nil && name == usual.Driver:
+			e.add(Fine, name, "ready, and used for agents that name no driver", "")
+		case err == nil:
+			e.add(Fine, name, "ready", "")
+		case name == usual.Driver:
+			e.add(Fault, name, err.Error(), "agents that name no driver use this one; to choose again: muster setup")
+		case installed && !errors.Is(err, config.ErrNoModel):
+			e.add(Warning, name, err.Error(), "")
+		default:
+			e.add(Absent, name, err.Error(), "")
+		}
+	}
+}
+
+func (f *Fleet) examineAgents(e *examination, settings *config.Settings, dir string) {
+	e.section = "agents"
+	known, router := agents.Discover(f.site.Paths, settings, dir), f.router(settings)
+	_, usualFault := f.usableRoute(settings, "")
+	var notes []string
+	for _, agent := range known.All() {
+		route, err := router.Choose(routing.Ask{Agent: agent})
+		if err == nil {
+			err = router.Usable(route, agent)
+		}
+		switch {
+		case err != nil && usualFault != nil && err.Error() == usualFault.Error():
+			e.add(Absent, agent.Name, "waits for the driver "+route.Driver, "")
+		case err != nil:
+			e.add(Warning, agent.Name, "cannot be launched: "+err.Error(), "to change it: muster agents edit "+agent.Name)
+		default:
+			e.add(Fine, agent.Name, describeRoute(route), "")
+			notes = append(notes, agent.Notes(route.Driver)...)
+			notes = append(notes, slices.DeleteFunc(route.Notes, func(note string) bool { return strings.HasPrefix(note, "picked ") })...)
+		}
+	}
+	slices.Sort(notes)
+	for _, note := range slices.Compact(notes) {
+		e.add(Warning, "left out", note, "")
+	}
+	broken := known.Broken()
+	for _, fault := range broken {
+		e.add(Fault, "broken", fault, "mend that line, or delete the file")
+	}
+	_, skipped, _ := f.Workflows(dir) // It could fail only on the settings, which have loaded.
+	for _, warning := range slices.Concat(known.Warnings(), skipped) {
+		if !slices.Contains(broken, warning) && !slices.Contains(settings.Warnings, warning) {
+			e.add(Warning, "skipped", warning, "")
+		}
+	}
+	if disabled := known.Disabled(); len(disabled) > 0 {
+		e.add(Absent, "disabled", strings.Join(disabled, ", "), "see agents.enabled in config.yaml, and each one's disabled field")
+	}
+}
+
+func describeRoute(route routing.Route) string {
+	if route.Driver == drivers.Command {
+		return route.Driver
+	}
+	var chain []string
+	for _, candidate := range route.Pool {
+		chain = append(chain, strings.TrimSuffix(cmp.Or(candidate.Model, "default")+":"+candidate.Thinking, ":"))
+	}
+	chain[0] += " (" + route.Reason + ")"
+	return route.Driver + ": " + strings.Join(chain, " → ")
+}
+
+func (f *Fleet) examineModels(e *examination, settings *config.Settings) {
+	e.section = "models"
+	env, router := f.site.Env, f.router(settings)
+	e.add(Fine, "keys", cmp.Or(strings.Join(settings.KeysIn(env), ", "), "none in the environment"), "")
+	named := map[string]string{"subagent": settings.Models.Subagent, "compaction": settings.Models.Compaction, "vision": settings.Models.Vision}
+	for setting, name := range sortedEntries(named) {
+		if name == "" {
+			continue
+		}
+		model, err := settings.ResolveModel(name, "", env)
+		if err == nil {
+			_, err = model.Key(env)
+		}
+		if err != nil {
+			e.add(Fault, "models."+setting, err.Error(), "")
+		}
+	}
+	for _, patterns := range [][]string{settings.Models.Allow, settings.Project.Allow} {
+		if patterns != nil {
+			e.add(Fine, "models.allow", "excludes every model but ["+strings.Join(patterns, ", ")+"]", "")
+		}
+	}
+	for _, setback := range router.Setbacks() {
+		e.add(Warning, cmp.Or(setback.Model, setback.Driver),
+			fmt.Sprintf("is at the back of every pool until %s: %s", setback.Until.Local().Format(time.DateTime), setback.Message),
+			strings.TrimSpace("to try it first again: muster models --clear "+setback.Model))
+	}
+}

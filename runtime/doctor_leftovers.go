@@ -1,0 +1,135 @@
+package runtime
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime/internal/worktree"
+)
+
+// windDown is how long after its tree has come to rest a helper process may still be leaving.
+const windDown = time.Minute
+
+func sortedEntries[V any](entries map[string]V) iter.Seq2[string, V] {
+	return func(yield func(string, V) bool) {
+		for _, key := range slices.Sorted(maps.Keys(entries)) {
+			if !yield(key, entries[key]) {
+				return
+			}
+		}
+	}
+}
+
+func (f *Fleet) examineRuns(e *examination, runs []artifacts.Run) {
+	live := 0
+	for _, run := range runs {
+		if run.State.Live() {
+			live++
+		}
+	}
+	e.add(Fine, "runs", fmt.Sprintf("%d kept, %d live", len(runs), live), "")
+	for _, run := range runs {
+		switch {
+		case run.State == artifacts.Unreadable:
+			e.add(Warning, run.ID, run.Error.Message, "")
+		case run.State == artifacts.Lost && run.Parent == "":
+			e.add(Warning, run.ID, "is lost: its runner died", fmt.Sprintf("muster resume %s, or muster stop %[1]s", run.ID))
+		case isDue(run) && time.Since(run.ResumeAt) > windDown:
+			e.add(Warning, run.ID, "should have resumed by now", "muster schedule run-due")
+		}
+	}
+	if f.pi == nil {
+		return
+	}
+	if _, err := f.pi.RunsWhere(func(artifacts.Run) bool { return false }); err != nil {
+		e.add(Warning, "pi-subagents", err.Error(), "")
+	}
+}
+
+// examineProcesses finds this fleet's runners and keepers that no run accounts for. It names them and
+// signals none: only the user can tell that a pid is still the same process.
+func (f *Fleet) examineProcesses(ctx context.Context, e *examination, runs []artifacts.Run) {
+	busy := map[string]bool{}
+	for _, run := range runs {
+		if !run.AtRest() || time.Since(run.Changed) < windDown || run.State == artifacts.Unreadable {
+			for _, id := range append(slices.Clip(run.Ancestors), run.ID) {
+				busy[id] = true
+			}
+		}
+	}
+	lines, err := commandLines(ctx)
+	if err != nil {
+		e.add(Warning, "processes", "cannot be listed: "+err.Error(), "")
+		return
+	}
+	found := false
+	for pid, line := range sortedEntries(lines) {
+		name, id, ours := f.helperOf(line)
+		// A run may have been launched since the runs were listed.
+		if status, err := f.site.Store.Load(id); !ours || busy[id] || err == nil && !status.Run.AtRest() {
+			continue
+		}
+		found = true
+		e.add(Warning, "process "+pid, fmt.Sprintf("is the %s of run %s, which is at rest or deleted", name, id), "to end it: kill -KILL "+pid)
+	}
+	if !found {
+		e.add(Fine, "processes", "none left over", "")
+	}
+}
+
+// helperOf reads the command line of a runner or a keeper, in which the run's id comes before the state folder.
+func (f *Fleet) helperOf(line string) (name, id string, ours bool) {
+	program, _, _ := strings.Cut(line, " ")
+	before, _, named := strings.Cut(line, " "+f.site.Paths.State+" ")
+	if !named || program != "muster-runner" && program != "muster-keeper" {
+		return "", "", false
+	}
+	return strings.TrimPrefix(program, "muster-"), before[strings.LastIndexByte(before, ' ')+1:], true
+}
+
+// commandLines maps each pid to its arguments, joined by spaces. Linux need not have ps, and macOS has no /proc.
+func commandLines(ctx context.Context) (map[string]string, error) {
+	lines := map[string]string{}
+	files, _ := filepath.Glob("/proc/[0-9]*/cmdline") // The pattern is well formed.
+	for _, file := range files {
+		if args, err := os.ReadFile(file); err == nil {
+			lines[filepath.Base(filepath.Dir(file))] = strings.ReplaceAll(string(args), "\x00", " ")
+		}
+	}
+	if len(files) > 0 {
+		return lines, nil
+	}
+	listing, err := exec.CommandContext(ctx, "/bin/ps", "-axww", "-o", "pid=,args=").Output()
+	for line := range strings.Lines(string(listing)) {
+		pid, args, _ := strings.Cut(strings.TrimSpace(line), " ")
+		lines[pid] = strings.TrimSpace(args)
+	}
+	return lines, err
+}
+
+func (f *Fleet) examineWorktrees(e *examination, settings *config.Settings, dir string) {
+	root := worktree.RootOf(f.site.Paths, settings)
+	if err := checkWritable(root); err != nil {
+		e.add(Fault, "worktrees", err.Error(), "make it writable, or set worktree.root to a folder that is")
+		return
+	}
+	folders, err := f.Leftovers(dir)
+	if err != nil {
+		e.add(Warning, "worktrees", err.Error(), "")
+	} else if len(folders) == 0 {
+		e.add(Fine, "worktrees", "none left over in "+root, "")
+	}
+	for _, folder := range folders {
+		e.add(Warning, "worktree", folder+" belongs to no run, and may hold work", "take what you need from it; then, inside it: git worktree remove --force .")
+	}
+}
