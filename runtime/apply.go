@@ -226,6 +226,9 @@ func (h *held) checkWhole() error {
 func (h *held) finish(ctx context.Context, outcome Outcome, summary string) (Applied, error) {
 	ctx = context.WithoutCancel(ctx)
 	result, applied := h.result(outcome, summary), h.space.Tree
+	if h.space.Filled && !h.space.HasFolder() {
+		result.Notes = append(result.Notes, "the worktree had been deleted, so this is the work as muster last saw it")
+	}
 	err := h.measure(ctx)
 	if err == nil && (h.space.Tree != applied || len(h.seen.Nested) > 0) {
 		err = errors.New("it was edited in the meantime; apply the run again for the rest")

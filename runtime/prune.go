@@ -144,15 +144,13 @@ func (f *Fleet) pruneTree(ctx context.Context, tree, all []artifacts.Run, dryRun
 	// The top-level run goes first, so that a kill leaves no workflow to resume without its children.
 	for !dryRun && len(members) > 0 {
 		h := members[0]
-		if members = members[1:]; err == nil {
-			if err = h.Delete(); err == nil {
-				deleted = append(deleted, h.id)
-			}
-		} else {
-			h.Release()
+		members = members[1:]
+		if err := h.Delete(); err != nil {
+			return deleted, err
 		}
+		deleted = append(deleted, h.id)
 	}
-	return deleted, err
+	return deleted, nil
 }
 
 // neededBy returns a run of another tree that depends on this one: a fork that has yet to copy the
@@ -180,8 +178,10 @@ func (f *Fleet) checkSpent(ctx context.Context, h *held, tree []artifacts.Run) e
 	if !isOver(status.Run) || len(f.site.Store.Inbox(h.id)) > 0 && !status.Run.State.Ended() ||
 		status.Launch.HasChildren() && slices.ContainsFunc(f.site.Store.Children(h.id), unlisted) {
 		return &keptError{h.id, "it is in use"}
-	} else if !h.work.State.InWorktree() {
+	} else if !h.work.State.InWorktree() || h.space.IsOrphan() && !h.space.HasFolder() {
 		return nil
+	} else if h.space.IsOrphan() {
+		return &keptError{h.id, fmt.Sprintf("its repository is gone; take what you need from %s, and delete that folder", h.space.Path())}
 	} else if err := h.measure(ctx); err != nil {
 		return err
 	} else if h.work.Files == 0 && h.work.Settled {
@@ -197,9 +197,7 @@ func (f *Fleet) checkSpent(ctx context.Context, h *held, tree []artifacts.Run) e
 
 // clear takes all that a run has out of its repository.
 func (h *held) clear(ctx context.Context) error {
-	if h.work.State == "" {
-		return nil
-	} else if _, err := os.Stat(h.space.GitDir); errors.Is(err, os.ErrNotExist) {
+	if h.work.State == "" || h.space.IsOrphan() {
 		return nil
 	} else if _, err := h.space.Recover(ctx); err != nil { // The journal may be in this run's directory.
 		return err
@@ -207,7 +205,9 @@ func (h *held) clear(ctx context.Context) error {
 	if h.work.State.InWorktree() {
 		if err := h.save(ctx); err != nil {
 			return err
-		} else if _, err := h.retire(ctx, artifacts.WorkApplied, ""); err != nil {
+		}
+		h.work.State, h.space.Filled = artifacts.WorkApplied, false
+		if err := h.record(""); err != nil {
 			return err
 		}
 	}

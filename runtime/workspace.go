@@ -247,13 +247,15 @@ func (h *held) record(text string) error {
 
 // retire removes a worktree whose work is saved. It returns the folder that has the files which no patch holds, or "".
 func (h *held) retire(ctx context.Context, state artifacts.WorkState, text string) (kept string, err error) {
-	if kept, err = h.space.Rescue(ctx, h.Dir(), h.seen.Nested); err != nil {
-		return kept, err
-	} else if kept != "" {
-		text += "; " + keptNote(kept)
-	}
-	h.work.State, h.work.Resolving, h.space.Filled, h.space.Prepared = state, false, false, false
+	// The log comes first, so that after a kill a folder that is half gone is not taken for the work.
+	h.work.State, h.space.Filled, h.space.Prepared = state, false, false
 	if err := h.record(text); err != nil {
+		return "", err
+	}
+	if kept, err = h.space.Rescue(ctx, h.Dir(), h.seen.Nested); err == nil && kept != "" {
+		err = h.record(keptNote(kept))
+	}
+	if err != nil {
 		return kept, err
 	}
 	return kept, h.space.Remove(ctx)

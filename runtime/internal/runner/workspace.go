@@ -177,6 +177,7 @@ func (r *run) share(ctx context.Context, status artifacts.Status) (place *artifa
 // so that after a kill the log never takes a half-made folder for work.
 func (r *run) open(ctx context.Context, id string, planned *artifacts.Place, work artifacts.Work, record func(artifacts.Work) error) (err error) {
 	space := worktree.At(r.site.Env, work.Place)
+	hadFolder := space.HasFolder()
 	switch {
 	case work.State == "":
 		space.Place = *planned
@@ -195,7 +196,7 @@ func (r *run) open(ctx context.Context, id string, planned *artifacts.Place, wor
 		work = artifacts.Work{State: artifacts.WorkOpen, Patch: work.Patch, Guest: work.Guest}
 	}
 	if !space.HasFolder() {
-		space.Filled, space.Prepared = false, space.Prepared && worktree.At(nil, work.Place).HasFolder()
+		space.Filled, space.Prepared = false, space.Prepared && hadFolder
 	}
 	work.Settled, work.Unchanged, work.Gate = false, false, nil
 	save := func() error {

@@ -147,7 +147,9 @@ const (
 
 func (s *Space) lock(ctx context.Context, name string, how filelock.How) (unlock func(), err error) {
 	folder := filepath.Join(s.GitDir, "muster")
-	if err := os.Mkdir(folder, 0o777); err != nil && !errors.Is(err, os.ErrExist) {
+	if s.IsOrphan() {
+		return nil, fmt.Errorf("the repository %s is gone; put it back, or take what you need from %s and delete that folder", s.GitDir, s.Path())
+	} else if err := os.Mkdir(folder, 0o777); err != nil && !errors.Is(err, os.ErrExist) {
 		return nil, fmt.Errorf("lock the repository: %w", err)
 	}
 	file, err := filelock.Await(ctx, filepath.Join(folder, name), how|filelock.Create)

@@ -37,6 +37,9 @@ func (s *Space) Branch() string { return "muster-" + s.Name }
 // HasFolder reports whether the work is in the folder, so that Tree may be out of date.
 func (s *Space) HasFolder() bool { return s.Filled && !isGone(s.Path()) }
 
+// IsOrphan reports whether the repository was moved or deleted.
+func (s *Space) IsOrphan() bool { return isGone(s.GitDir) }
+
 // keepRef holds every version of the work that was saved, out of the reach of git gc.
 func (s *Space) keepRef() string { return "refs/muster/" + s.Name }
 
@@ -78,7 +81,7 @@ func (s *Space) Fill(ctx context.Context) error {
 			err = s.dropIndexLock(ctx)
 		}
 		if err == nil {
-			err = inside.run(ctx, "read-tree", seen.tree)
+			err = inside.steps(ctx, []string{"read-tree", seen.tree}, []string{"update-index", "-q", "--refresh"})
 		}
 		if err != nil {
 			return err

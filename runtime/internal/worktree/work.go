@@ -193,9 +193,6 @@ func (s *Space) Remove(ctx context.Context) error {
 
 // Forget lets go of the saved versions of the work.
 func (s *Space) Forget(ctx context.Context) error {
-	if isGone(s.GitDir) {
-		return nil
-	}
 	return s.objects().run(ctx, "update-ref", "-d", s.keepRef())
 }
 
