@@ -79,19 +79,25 @@ type Due struct {
 }
 
 // RunDue fires the schedules whose time has come, and resumes the runs whose usage limit is over. Any
-// number of processes may call it at once. With an error, which names each firing that failed, the
-// result still has all that was done.
+// number of processes may call it at once. With an error, the result still has all that was done.
 func (f *Fleet) RunDue(ctx context.Context) (Due, error) {
+	firings, firingErr := f.FireSchedules(ctx)
+	resumed, resumeErr := f.ResumeDue(ctx)
+	return Due{Firings: firings, Resumed: resumed}, errors.Join(firingErr, resumeErr)
+}
+
+// FireSchedules is the half of RunDue that does not list the runs, for a caller that watches them
+// already. Its error names each firing that failed.
+func (f *Fleet) FireSchedules(ctx context.Context) ([]Firing, error) {
 	fired, err := f.book().FireDue(ctx, time.Now(), scheduleLauncher{f})
-	due, faults := Due{Firings: []Firing{}}, []error{err}
+	firings, faults := []Firing{}, []error{err}
 	for _, one := range fired {
-		due.Firings = append(due.Firings, firingOf(one.Entry, one.Firing))
+		firings = append(firings, firingOf(one.Entry, one.Firing))
 		if one.Firing.Outcome == schedule.Failed {
 			faults = append(faults, fmt.Errorf("schedule %s could not launch its run: %s", one.Entry.Label(), one.Firing.Reason))
 		}
 	}
-	due.Resumed, err = f.ResumeDue(ctx)
-	return due, errors.Join(append(faults, err)...)
+	return firings, errors.Join(faults...)
 }
 
 // scheduleLauncher is the fleet as a schedule.Launcher.
