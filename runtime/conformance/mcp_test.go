@@ -52,11 +52,14 @@ func TestClaudeCodeDelegatesThroughMCP(t *testing.T) {
 		return c
 	}
 
-	first := next(config.Anthropic)
-	if !slices.Contains(first.Tools, "mcp__muster__launch") || !strings.Contains(first.conversation(), "Delegate a task that stands on its own") {
-		t.Fatalf("Claude Code offered %v, or left out the server's instructions", first.Tools)
+	// Claude Code shows the server's instructions at once, and its tools when the model asks for them.
+	next(config.Anthropic).has("Delegate a task that stands on its own").
+		reply(scripted.Tool("ToolSearch", map[string]string{"query": "select:mcp__muster__launch,mcp__muster__wait"}))
+	loaded := next(config.Anthropic)
+	if !slices.Contains(loaded.Tools, "mcp__muster__launch") {
+		t.Fatalf("Claude Code offered %v", loaded.Tools)
 	}
-	first.reply(scripted.Reply{Calls: []scripted.Call{{
+	loaded.reply(scripted.Reply{Calls: []scripted.Call{{
 		Name: "mcp__muster__launch", Args: `{"agent":"worker","task":"` + task + `","model":"","timeout":0,"cwd":null}`,
 	}}})
 	next(config.Anthropic).has(`"agent":"worker","driver":"builtin"`).reply(scripted.Tool("mcp__muster__wait", struct{}{}))
