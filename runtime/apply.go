@@ -318,7 +318,8 @@ func (h *held) undo(ctx context.Context) (Applied, error) {
 				h.id, worktree.Names(conflict.Files), h.work.Patch)
 		} else if err != nil {
 			return Applied{}, fmt.Errorf("undo the apply of run %s: %w", h.id, err)
-		} else if wrote {
+		}
+		if wrote {
 			summary = "took back " + h.size() + ", and " + summary
 		} else {
 			summary += "; the apply had written nothing, so the checkout is as it was"

@@ -232,7 +232,7 @@ func describeEdits(path, hunks string) FileDiff {
 		header, body, _ := strings.Cut(text, "\n")
 		hunk := Hunk{Header: "@@" + header}
 		for line := range strings.SplitSeq(body, "\n") {
-			if line != "" && strings.Contains("+- ", line[:1]) {
+			if line != "" && strings.ContainsAny(line[:1], "+- ") {
 				hunk.Lines = append(hunk.Lines, DiffLine{Op: line[:1], Text: line[1:]})
 			}
 		}

@@ -119,11 +119,12 @@ func (f *Fleet) pruneTree(ctx context.Context, tree, all []artifacts.Run, dryRun
 		waiting, stop := context.WithTimeout(ctx, 5*time.Second)
 		owner, err := f.site.Hold(waiting, run.ID)
 		stop()
-		if errors.Is(err, artifacts.ErrNoRun) {
+		switch {
+		case errors.Is(err, artifacts.ErrNoRun):
 			continue
-		} else if errors.Is(err, runner.ErrLive) || errors.Is(err, context.DeadlineExceeded) {
+		case errors.Is(err, runner.ErrLive) || errors.Is(err, context.DeadlineExceeded):
 			return nil, &keptError{run.ID, "it is in use"}
-		} else if err != nil {
+		case err != nil:
 			return nil, err
 		}
 		work := owner.Status().Run.SeenWork()

@@ -59,8 +59,8 @@ func (r *run) noteWork(result artifacts.ToolResult) {
 
 func (r *run) timesEdited(file string) (times int) {
 	folder := r.Status().Launch.Cwd
-	for event := range r.site.Store.Events(r.id) {
-		if event.ToolEnd != nil && !event.Inherited && EditedFile(*event.ToolEnd, folder) == file {
+	for event, err := range r.site.Store.Events(r.id) {
+		if err == nil && event.ToolEnd != nil && !event.Inherited && EditedFile(*event.ToolEnd, folder) == file {
 			times++
 		}
 	}

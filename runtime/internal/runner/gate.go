@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// GateFile, in a run's directory, has the commands and the output of its latest round of gates.
+	// GateFile is the file in a run's directory with the commands and the output of its latest round of gates.
 	GateFile = "gate.log"
 	// gateRetries is how often an agent is sent back to a gate that fails.
 	gateRetries = 2

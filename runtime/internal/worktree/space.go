@@ -193,11 +193,12 @@ func (s *Space) Copy(patterns []string) (unmatched []string, err error) {
 
 func (s *Space) bring(name string) error {
 	from, to := filepath.Join(s.Checkout, name), filepath.Join(s.Path(), name)
-	if slices.Contains(strings.Split(name, "/"), ".git") || obstacle(s.Path(), name) != "" {
+	switch {
+	case slices.Contains(strings.Split(name, "/"), ".git") || obstacle(s.Path(), name) != "":
 		return nil
-	} else if !exists(to) {
+	case !exists(to):
 		return copyAll(from, to, false)
-	} else if isFileIn(s.Checkout, name) {
+	case isFileIn(s.Checkout, name):
 		return nil
 	}
 	entries, err := os.ReadDir(from)
