@@ -41,15 +41,6 @@ func (d flowDriver) Turn(ctx context.Context) (string, error) {
 	if err := d.host.Delivered(artifacts.TaskID); err != nil {
 		return "", err
 	}
-	// The text of a resume has nobody to go to.
-	for _, message := range d.host.Pending() {
-		if err := d.host.Record(artifacts.Event{Receipt: &artifacts.Receipt{
-			ID: message.ID, Verb: artifacts.Steer, State: artifacts.ReceiptFailed, Message: &message,
-			Reason: "a workflow has no conversation; steer one of its children, which muster list shows",
-		}}); err != nil {
-			return "", err
-		}
-	}
 	ctx, cancel := context.WithCancel(ctx)
 	children := &litter{brood: d.fleet.newBrood(d.spec.Launch, d.spec.Settings), host: d.host, awaited: map[string]chan struct{}{}}
 	defer children.listeners.Wait()

@@ -1,0 +1,141 @@
+package script
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestMain(m *testing.M) {
+	if served, err := Serve(os.Args); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	} else if served {
+		os.Exit(0)
+	}
+	os.Exit(m.Run())
+}
+
+func open(t *testing.T, start Start) (*Process, Step) {
+	t.Helper()
+	start.File = "my flow.js"
+	process, step, err := Open(t.Context(), nil, start)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(process.Close)
+	return process, step
+}
+
+func TestErrorsNameTheFileAndLine(t *testing.T) {
+	const child = `{agent: "a", task: "t"}`
+	for source, want := range map[string]string{
+		"1;\nlet = = 2":                       "my flow.js:2: SyntaxError",
+		"let a;\nlet a;":                      "my flow.js:2: SyntaxError: Identifier 'a' has already been declared",
+		"if (1) {\n1\n":                       "my flow.js:2: SyntaxError: the script ends before a bracket",
+		"})(); (function () {":                "closes a bracket that it did not open",
+		"\n\nnull.x":                          "my flow.js:3: TypeError",
+		"await 1\nrequire('fs')":              "my flow.js:2: ReferenceError: require is not defined",
+		"#!/bin/muster\nthrow new Error('x')": "my flow.js:2: x",
+		"throw {why: 1}":                      `my flow.js: {"why":1}`,
+		"throw {get why() { throw 1 }}":       "cannot be shown",
+		"muster.takeTurn()":                   "muster is not defined",
+		"\nruns.status('a')":                  "my flow.js:2: muster has no runs.status",
+		"const a = []; a[0] = a; return a":    "must fit JSON",
+		"return 'x'.repeat(5 << 20)":          "returned more than 4 MiB",
+		"function f() { f() }\nf()":           "my flow.js:1: the script's calls are nested more than 10000 deep",
+
+		"runs.run('a', " + child + ")\nruns.run('a', " + child + ")":               `my flow.js:2: duplicate key "a"`,
+		"for (let i = 0; ; i++) runs.run(i, " + child + ")":                        "may have 1000 children",
+		"runs.all([" + child + "])":                                                "needs a key",
+		"runs.all([], {concurency: 1})":                                            `no option "concurency"`,
+		"runs.run('a', {agent: 'a', worktre: true})":                               `no option "worktre"; did you mean "worktree"`,
+		"runs.run('a', {agent: 'a', timeoutMs: '1s'})":                             `timeoutMs must be a number of milliseconds`,
+		"runs.run('a', {agent: 'a', output: '../x'})":                              "inside the child's folder",
+		"runs.run('a', {task: 't'})":                                               "names no agent",
+		"runs.lanes([{key: 'a', stages: [{resume: 'previous'}]}])":                 "no stage before it",
+		"runs.steer('a', 'text')":                                                  `no child has the key "a"`,
+		"runs.run('a', " + child + "); runs.steer('a', 'text', {mode: 'shouted'})": "is not steer, follow-up or now",
+	} {
+		t.Run(want, func(t *testing.T) {
+			t.Parallel()
+			if _, step := open(t, Start{Script: source}); step.End == nil || !strings.Contains(step.End.Error, want) {
+				t.Errorf("%q ended with %+v", source, step.End)
+			}
+		})
+	}
+}
+
+func TestLimitsEndTheScriptAndNotItsCaller(t *testing.T) {
+	const brief = 300 * time.Millisecond
+	for name, test := range map[string]struct {
+		start Start
+		want  string
+	}{
+		"a loop":               {Start{Script: "1\ntry { for (let i = 0; ; i++) {} } catch {}", Compute: brief}, "my flow.js:2: the script computed for 300ms without waiting"},
+		"a loop of promises":   {Start{Script: "for (;;) await 1", Compute: brief}, "without waiting"},
+		"a regular expression": {Start{Script: `/^(?=a)(a+)+\1$/.test("a".repeat(60) + "!")`, Compute: brief}, "without waiting"},
+		"memory":               {Start{Script: "const all = []; for (;;) all.push(new ArrayBuffer(200 << 20))", Compute: time.Hour}, "more than 512 MiB"},
+		"deep data":            {Start{Script: `JSON.parse("[".repeat(3e6))`, Compute: time.Hour}, "nested too deeply"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			if _, step := open(t, test.start); step.End == nil || !strings.Contains(step.End.Error, test.want) {
+				t.Errorf("it ended with %+v", step.End)
+			}
+		})
+	}
+}
+
+func TestCancellingDoesNotWaitForTheScript(t *testing.T) {
+	process, step := open(t, Start{Script: `await runs.run("a", {agent: "a"}); for (;;) {}`, Compute: time.Hour})
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+	defer cancel()
+	if _, err := process.Deliver(ctx, Delivery{Call: step.Ops[0].Call}); err == nil {
+		t.Error("got no error, want the context's")
+	}
+}
+
+func TestSourceMapCommentReadsNoFile(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "broken.map")
+	if err := os.WriteFile(path, []byte("not a map"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	comment := "\n//# sourceMappingURL=" + path
+	if _, step := open(t, Start{Script: fmt.Sprintf("return eval(%q)%s", "7"+comment, comment)}); *step.End != (End{Output: "7"}) {
+		t.Errorf("it ended with %+v", step.End)
+	}
+}
+
+func TestSpellingsOfPiSubagentsAreRead(t *testing.T) {
+	child, ignored, err := readChild("k", []byte(`{"agent": "a", "isolation": "worktree", "maxRuntimeMs": 1500, "skill": "x, y", "model": null,
+		"acceptance": {"level": "checked", "verify": [{"id": "t", "command": "make test"}]}, "gate": "make lint", "output": false,
+		"toolBudget": {"soft": 1, "hard": 2, "block": ["Bash"]}, "phase": "one"}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, _ := json.Marshal(child)
+	const want = `{"key":"k","agent":"a","worktree":true,"gates":["make test","make lint"],"skills":["x","y"],"output":"",` +
+		`"timeout":1500000000,"toolBudget":{"soft":1,"hard":2,"block":["bash"]}}`
+	if string(got) != want || fmt.Sprint(ignored) != "[acceptance.level phase]" {
+		t.Errorf("got %s, ignoring %v", got, ignored)
+	}
+}
+
+func TestPromiseThatFailedUnheededIsNamed(t *testing.T) {
+	process, step := open(t, Start{Script: "runs.run('a', {agent: 'a'})\nawait runs.run('b', {agent: 'b'})"})
+	for _, delivery := range []Delivery{{Call: step.Ops[0].Call, Error: "no such agent"}, {Call: step.Ops[1].Call}} {
+		var err error
+		if step, err = process.Deliver(t.Context(), delivery); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if len(step.Ops) != 1 || !strings.Contains(step.Ops[0].Text, "my flow.js:1: no such agent") {
+		t.Errorf("the last step has %+v", step.Ops)
+	}
+}
