@@ -22,6 +22,8 @@ const (
 // maxRepeats is how often in a row one call fails before its run needs attention.
 const maxRepeats = 5
 
+const driverBuiltin = "builtin"
+
 // OncePrefix begins the id of a message of the runtime's own that a run is sent only once.
 const OncePrefix = "once-"
 
@@ -45,6 +47,9 @@ type Status struct {
 	// LastText is the text of the latest reply that had any.
 	LastText  string     `json:"last_text,omitempty"`
 	OpenCalls []ToolCall `json:"open_calls,omitempty"`
+	// Finished is set while LastText is an answer that has not been judged. A runner that ends there
+	// leaves the next one only the judging to do, and not another model call to pay for.
+	Finished bool `json:"finished,omitempty"`
 	// Answered holds the requests that have a reply, and whose calls have not gone on yet.
 	Answered []Answered `json:"answered,omitempty"`
 	// Granted holds the calls whose approval was answered with Always.
@@ -126,6 +131,8 @@ func (s *Status) applyOwn(event Event) {
 		s.Run.Activity = firstLine(event.Notice.Text)
 	case event.Model != nil:
 		s.applyModel(*event.Model)
+	case event.Finished:
+		s.Finished = true
 	case event.Budget != nil:
 		s.Launch.Budget = event.Budget.Over(s.Launch.Budget)
 		s.Run.Budget = s.Launch.Budget
@@ -175,6 +182,9 @@ func (s *Status) applyState(change StateChange, at time.Time) {
 	if run.State.Ended() || run.Error != nil && run.Error.Code == CodeBudget {
 		s.AllowedFrom = run.Worked
 	}
+	if change.To.Ended() {
+		s.Finished = false
+	}
 	if !change.To.Live() {
 		s.Failing, s.Failures = "", 0
 	}
@@ -215,7 +225,7 @@ func (s *Status) applyReceipt(receipt Receipt) {
 			s.Told = with(s.Told, message.ID)
 		}
 	case ReceiptDelivered:
-		s.Begun = true
+		s.Begun, s.Finished = true, false
 	case ReceiptFailed:
 	}
 	if message.Origin == FromSteer || message.Origin == FromRetarget {
@@ -251,9 +261,12 @@ func (s *Status) applyDelta(delta Delta) {
 
 func (s *Status) applyAssistant(reply Assistant) {
 	s.Streaming, s.Partial = false, ""
-	if text := reply.Text(); strings.TrimSpace(text) != "" {
+	text := reply.Text()
+	if strings.TrimSpace(text) != "" {
 		s.LastText = clip(text, maxPartial)
 	}
+	s.Finished = s.Launch.Driver == driverBuiltin && !reply.Cut && text == s.LastText && text != "" &&
+		!slices.ContainsFunc(reply.Parts, func(part Part) bool { return part.Call != nil })
 	if !reply.Cut {
 		s.Run.Turns++
 		s.Moved = false

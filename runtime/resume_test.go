@@ -188,3 +188,16 @@ func TestForkCopiesTheConversationAndLeavesItsSourceAlone(t *testing.T) {
 	w.write("go", "")
 	equal(t, "the source's answer", w.rests(source, artifacts.Done).Output, "Source.")
 }
+
+func TestAnAnswerIsNotPaidForTwice(t *testing.T) {
+	w := newWorld(t, inTurn(says("The answer."), says("I have finished already.")))
+	id := w.start("task", func(spec *runtime.LaunchSpec) {
+		spec.Gates = []string{"touch started; until [ -e go ]; do sleep 0.02; done"}
+	})
+	w.appears("started")
+	w.killRunner(id)
+	w.write("go", "")
+	w.resume(id, runtime.ResumeSpec{})
+	equal(t, "the answer", w.rests(id, artifacts.Done).Output, "The answer.")
+	equal(t, "the count of calls", len(w.model.Requests()), 1)
+}

@@ -96,6 +96,12 @@ func (r *run) turn(ctx context.Context) (string, error) {
 	if err := r.takeSeat(ctx); err != nil {
 		return "", err
 	}
+	if err := r.enter(ctx); err != nil {
+		return "", err
+	}
+	if status := r.journal.status(); status.Finished && len(r.Pending()) == 0 {
+		return status.LastText, nil
+	}
 	if err := r.openConversation(ctx); err != nil {
 		return "", err
 	}
@@ -129,10 +135,26 @@ func (r *run) turn(ctx context.Context) (string, error) {
 	if err != nil && turn.Err() != nil {
 		err = context.Cause(turn)
 	}
-	if closing := r.journal.update(func(status artifacts.Status) []artifacts.Event { return closeTurn(status, false) }); closing != nil {
-		return "", closing
+	closing := r.journal.update(func(status artifacts.Status) []artifacts.Event {
+		events := closeTurn(status, false)
+		if err == nil && !r.makesCalls && answer != "" && answer == status.LastText {
+			events = append(events, artifacts.Event{Finished: true})
+		}
+		return events
+	})
+	return answer, cmp.Or(closing, err)
+}
+
+// enter does what comes once in a runner's life, before the first turn.
+func (r *run) enter(ctx context.Context) error {
+	if r.entered {
+		return nil
 	}
-	return answer, err
+	r.entered = true
+	if err := r.pickModel(); err != nil {
+		return err
+	}
+	return r.enterWorkspace(ctx)
 }
 
 func (r *run) setTurn(turn context.Context, cut context.CancelCauseFunc) {
@@ -173,12 +195,6 @@ func (r *run) releaseFollowUps() bool {
 
 // openConversation opens the conversation, or opens it again if the run's model has changed.
 func (r *run) openConversation(ctx context.Context) error {
-	if !r.entered {
-		r.entered = true
-		if err := cmp.Or(r.pickModel(), r.enterWorkspace(ctx)); err != nil {
-			return err
-		}
-	}
 	status := r.journal.status()
 	if r.conversation != nil && r.openModel == candidateOf(status.Launch) {
 		return nil
