@@ -173,8 +173,9 @@ func scanLog(ctx context.Context, path string, clue []byte, yield func(artifacts
 		start, next = next, next+int64(size)
 		return size, line, err
 	})
+	lower := lowerFor(clue)
 	for ctx.Err() == nil && lines.Scan() {
-		if !bytes.Contains(bytes.ToLower(lines.Bytes()), clue) {
+		if !bytes.Contains(lower(lines.Bytes()), clue) {
 			continue
 		}
 		var event artifacts.Event
@@ -183,6 +184,24 @@ func scanLog(ctx context.Context, path string, clue []byte, yield func(artifacts
 		}
 	}
 	return lines.Err()
+}
+
+// lowerFor returns a ToLower that is good enough to find clue. For an ASCII clue it reuses one buffer.
+func lowerFor(clue []byte) func([]byte) []byte {
+	if utf8.RuneCount(clue) < len(clue) {
+		return bytes.ToLower
+	}
+	var buffer []byte
+	return func(line []byte) []byte {
+		lowered := append(buffer[:0], line...)
+		for i, b := range lowered {
+			if b-'A' <= 'Z'-'A' {
+				lowered[i] = b + 'a' - 'A'
+			}
+		}
+		buffer = lowered
+		return lowered
+	}
 }
 
 // query is a text to look for, in lower case.

@@ -7,6 +7,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,6 +33,9 @@ type rule struct {
 	Args   map[string]any `yaml:"args"`
 	Status int            `yaml:"status"`
 	Hold   bool           `yaml:"hold"`
+	API    config.API     `yaml:"api"`
+	// RetryAfter is in seconds.
+	RetryAfter string `yaml:"retry_after"`
 }
 
 // storyModel is the scripted model of one story.
@@ -61,6 +68,12 @@ func startModel(env *testscript.Env, home string) error {
 	env.Defer(model.Close)
 	env.Values[modelKey{}] = model
 	env.Setenv("MODEL_URL", model.BaseURL(config.OpenAIChat))
+	server, err := listModelsBefore(model.URL())
+	if err != nil {
+		return err
+	}
+	env.Defer(server.Close)
+	env.Setenv("SERVER_URL", server.URL+"/v1")
 
 	var settings strings.Builder
 	settings.WriteString("driver: builtin\nmodels: {default: local/big}\nproviders:\n")
@@ -81,6 +94,20 @@ func startModel(env *testscript.Env, home string) error {
 	return os.WriteFile(path, []byte(settings.String()+own), 0o600)
 }
 
+// listModelsBefore is a local server as set-up meets one: it lists its models, and passes their calls on.
+func listModelsBefore(modelURL string) (*httptest.Server, error) {
+	target, err := url.Parse(modelURL)
+	if err != nil {
+		return nil, err
+	}
+	mux := http.NewServeMux()
+	mux.Handle("POST /", httputil.NewSingleHostReverseProxy(target))
+	mux.HandleFunc("GET /v1/models", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"data": [{"id": "nomic-embed-text"}, {"id": "big", "max_model_len": 32768}, {"id": "qwen3:8b"}]}`)
+	})
+	return httptest.NewServer(mux), nil
+}
+
 func readIfPresent(path string) (string, error) {
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -90,7 +117,9 @@ func readIfPresent(path string) (string, error) {
 }
 
 func (m *storyModel) reply(request scripted.Request) scripted.Reply {
-	i := slices.IndexFunc(m.rules, func(r rule) bool { return strings.Contains(request.Last().Text, r.When) })
+	i := slices.IndexFunc(m.rules, func(r rule) bool {
+		return strings.Contains(request.Last().Text, r.When) && (r.API == "" || r.API == request.API)
+	})
 	if i < 0 {
 		return scripted.Reply{Text: "All done."}
 	}
@@ -100,6 +129,9 @@ func (m *storyModel) reply(request scripted.Request) scripted.Reply {
 		reply = scripted.Tool(r.Call, r.Args)
 	}
 	reply.Text, reply.Thinking, reply.Status = r.Say, r.Think, r.Status
+	if r.RetryAfter != "" {
+		reply.Header = http.Header{"Retry-After": {r.RetryAfter}}
+	}
 	if r.Hold {
 		reply.Hold = m.released
 	}

@@ -37,15 +37,16 @@ func TestStories(t *testing.T) {
 		RequireExplicitExec: true,
 		Setup:               setUpStory,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits":     positive(2, exits),
-			"interrupt": positive(3, interrupt),
-			"until":     positive(2, until),
-			"capture":   positive(1, capture),
-			"json":      positive(2, checkJSON),
-			"fill":      positive(2, fill),
-			"unquoted":  positive(2, unquoted),
-			"release":   positive(0, release),
-			"sent":      sent,
+			"exits":      positive(2, exits),
+			"interrupt":  positive(3, interrupt),
+			"until":      positive(2, until),
+			"capture":    positive(1, capture),
+			"json":       positive(2, checkJSON),
+			"fill":       positive(2, fill),
+			"unquoted":   positive(2, unquoted),
+			"release":    positive(0, release),
+			"repository": positive(0, repository),
+			"sent":       sent,
 		},
 	})
 }
@@ -55,6 +56,7 @@ func setUpStory(env *testscript.Env) error {
 	env.Setenv("HOME", home)
 	env.Setenv("MUSTER_HOME", home)
 	env.Setenv("GORACE", "atexit_sleep_ms=0")
+	env.Setenv("GIT_CONFIG_NOSYSTEM", "1")
 	if err := startModel(env, home); err != nil {
 		return err
 	}
@@ -188,6 +190,14 @@ func jsonAt(ts *testscript.TestScript, path string) string {
 	encoded, err := json.Marshal(value)
 	ts.Check(err)
 	return string(encoded)
+}
+
+func repository(ts *testscript.TestScript, _ []string) {
+	for _, args := range []string{
+		"init --quiet --initial-branch=main", "config user.name story", "config user.email story@example.invalid", "add .", "commit --quiet --message=Start",
+	} {
+		ts.Check(ts.Exec("git", strings.Fields(args)...))
+	}
 }
 
 func fill(ts *testscript.TestScript, args []string) {

@@ -32,6 +32,7 @@ func startOnTerminal(t *testing.T, tmp string, args ...string) *terminal {
 	t.Cleanup(cancel)
 	term := &terminal{t: t, cmd: exec.CommandContext(ctx, "muster", args...), closed: make(chan struct{})}
 	term.cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + tmp, "TMPDIR=" + tmp, "TERM=xterm-256color", "GORACE=atexit_sleep_ms=0"}
+	term.cmd.Dir = tmp
 	term.cmd.Cancel = func() error { return term.cmd.Process.Signal(syscall.SIGTERM) }
 	term.cmd.WaitDelay = patience
 	var err error

@@ -76,25 +76,37 @@ func (s *stage) play(ctx context.Context, story story, w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	printer := logview.New(w, logview.Options{Prefix: fmt.Sprintf("%-9s │ ", story.name)})
-	for event, err := range s.fleet.Follow(ctx, run.ID) {
-		if err != nil {
-			return err
-		}
-		printer.Print(event)
-		if event.Request != nil {
-			if err := s.supervise(ctx, story, *event.Request); err != nil {
-				return err
-			}
-		}
-	}
-	if run, err = s.fleet.Get(run.ID); err != nil {
+	prefix := fmt.Sprintf("%-9s │ ", story.name)
+	printer := logview.New(w, logview.Options{Prefix: prefix})
+	if run, err = s.follow(ctx, story, run.ID, 0, printer); err != nil || story.gate == "" {
 		return err
 	}
-	if run.State != story.ends {
-		return fmt.Errorf("the demo's run %s should be %s, but is %s; its transcript above says why", story.name, story.ends, run.State)
+	if err := s.comment(ctx, run.ID, story.comment); err != nil {
+		return err
 	}
-	return nil
+	if _, err := s.follow(ctx, story, run.ID, run.Seq, printer); err != nil {
+		return err
+	}
+	return s.apply(ctx, run.ID, prefix, w)
+}
+
+// follow prints a run's events after the one numbered seen, until it has ended as its story is written.
+func (s *stage) follow(ctx context.Context, story story, id string, seen int64, printer *logview.Printer) (artifacts.Run, error) {
+	for event, err := range s.fleet.Follow(ctx, id) {
+		if err == nil && event.Seq > seen {
+			if printer.Print(event); event.Request != nil {
+				err = s.supervise(ctx, story, *event.Request)
+			}
+		}
+		if err != nil {
+			return artifacts.Run{}, err
+		}
+	}
+	run, err := s.fleet.Get(id)
+	if err == nil && run.State != story.ends {
+		err = fmt.Errorf("the demo's run %s should be %s, but is %s; its transcript above says why", story.name, story.ends, run.State)
+	}
+	return run, err
 }
 
 // supervise stands in for the person. It steers while the run waits, when it cannot come too late.
@@ -109,9 +121,17 @@ func (s *stage) supervise(ctx context.Context, story story, request artifacts.Re
 }
 
 func (s *stage) launch(ctx context.Context, story story) (artifacts.Run, error) {
-	launched, err := s.fleet.Launch(ctx, runtime.LaunchSpec{
-		Agent: story.agent, Task: story.task, Name: story.name, Model: story.model, Cwd: s.shop,
-	})
+	spec := runtime.LaunchSpec{Agent: story.agent, Task: story.task, Name: story.name, Model: story.model, Cwd: s.shop}
+	var launched runtime.Launched
+	var err error
+	if story.workflow != "" {
+		launched, err = s.fleet.LaunchWorkflow(ctx, runtime.WorkflowSpec{Script: story.workflow, Goal: story.task, Defaults: spec})
+	} else {
+		if spec.Worktree = new(story.gate != ""); story.gate != "" {
+			spec.Gates = []string{story.gate}
+		}
+		launched, err = s.fleet.Launch(ctx, spec)
+	}
 	if err != nil {
 		return artifacts.Run{}, fmt.Errorf("launching the demo's run %s: %w", story.name, err)
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/scripted"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/artifacts/plain"
@@ -88,8 +89,10 @@ func (s scene) next() scripted.Reply {
 	}
 	play := script(improvise)
 	for _, story := range stories() {
-		if story.task == s.objective {
-			play = story.script
+		for _, part := range append(story.children, story) {
+			if part.task == s.objective && part.script != nil {
+				play = part.script
+			}
 		}
 	}
 	replies := play(s)
@@ -97,19 +100,24 @@ func (s scene) next() scripted.Reply {
 	if len(reply.Calls) == 0 && !reply.Length && len(s.steers) > 0 {
 		reply.Text += "\n\n**Along the way you said**\n"
 		for _, steer := range s.steers {
-			reply.Text += "\n- " + excerpt(steer)
+			reply.Text += "\n- " + strings.Join(saidIn(steer), "\n- ")
 		}
 	}
 	return reply
 }
 
-// reaction takes up a steer, with a search for what it is about. The script then goes on.
+// reaction takes up review comments with edits, and any other steer with a search for what it is
+// about. The script then goes on.
 func (s scene) reaction() scripted.Reply {
+	latest := s.unheard[len(s.unheard)-1]
+	if reply := answerComments(readComments(latest)); len(reply.Calls) > 0 && s.has(agents.ToolEdit) {
+		return reply
+	}
 	var quotes []string
 	for _, steer := range s.unheard {
-		quotes = append(quotes, "> "+excerpt(steer))
+		quotes = append(quotes, "> "+strings.Join(saidIn(steer), "\n> "))
 	}
-	word := keyword(s.unheard[len(s.unheard)-1])
+	word := keyword(strings.Join(saidIn(latest), " "))
 	return thinking("The supervisor has stepped in. That comes before my own plan.",
 		grep(fmt.Sprintf("%s\n\nUnderstood. Before I go on, I'll check where **%s** comes up.", strings.Join(quotes, "\n\n"), word), word))
 }

@@ -99,6 +99,27 @@ func TestEveryAgentOfThePickerGetsARun(t *testing.T) {
 	}
 }
 
+func TestCommentsChangeTheDiffAndTheGateStillPasses(t *testing.T) {
+	r := rehearse(t, tempo{})
+	r.must(r.launch(r.ctx, refundsStory()))
+	r.expect("refunds", "Refunds need a session")
+	diff, err := r.fleet.Diff(r.ctx, "refunds")
+	r.must(nil, err)
+	var comments []runtime.Comment
+	for _, file := range diff.Files {
+		for _, line := range file.Hunks[0].Lines {
+			comments = append(comments, runtime.Comment{Path: file.Path, Line: line, Text: "it's $(odd)\nhere"})
+		}
+	}
+	r.must(r.fleet.Review(r.ctx, "refunds", comments))
+	r.expect("refunds", "it's $(odd) here")
+	r.must(r.fleet.Apply(r.ctx, []string{"refunds"}, runtime.ApplySpec{}))
+	suite, err := os.ReadFile(filepath.Join(r.shop, "test", "refund_test.sh"))
+	if got := strings.Count(string(suite), "# From review: it's $(odd) here\n"); err != nil || got != 2 {
+		t.Errorf("the applied suite is %q, %v; want a remark on each of its two lines", suite, err)
+	}
+}
+
 func TestACallThatParkingCutIsMadeAgain(t *testing.T) {
 	r := rehearse(t, tempo{checkSeconds: 600})
 	r.must(r.launch(r.ctx, roundingStory()))

@@ -10,9 +10,9 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 )
 
-// stories are the runs that the demo starts with. They share one folder, so each edits files of its own.
+// stories are the runs that the demo starts with. Most share one folder, so each edits files of its own.
 func stories() []story {
-	return []story{cacheStory(), roundingStory(), flakyStory(), releaseStory(), authMapStory(), catalogueStory()}
+	return []story{cacheStory(), refundsStory(), manualStory(), roundingStory(), flakyStory(), releaseStory(), authMapStory(), catalogueStory()}
 }
 
 // story is one run of the demo.
@@ -21,7 +21,13 @@ type story struct {
 	script                   script
 	// With no terminal, the story's request is given reply, after steer if there is one.
 	steer, reply string
-	ends         artifacts.State
+	// A story with a gate has a worktree. With no terminal, its diff gets comment, and is then applied.
+	gate    string
+	comment lineComment
+	// workflow is the text of a script, and children are the stories of the runs that it launches.
+	workflow string
+	children []story
+	ends     artifacts.State
 }
 
 // script gives all the model's replies in a story, as far as the scene can tell them. Each but the
