@@ -21,8 +21,12 @@ type Workflow struct {
 	// ApprovePlan has the supervisor approve before the first writer starts.
 	ApprovePlan bool `json:"approve_plan,omitempty"`
 	// Scheduled sends the work of its lanes to branches, and not to the checkout.
-	Scheduled bool          `json:"scheduled,omitempty"`
-	Children  ChildDefaults `json:"children,omitzero"`
+	Scheduled bool `json:"scheduled,omitempty"`
+	// Crowded marks a nested workflow beside which others write. In is the run in whose worktree the
+	// children of one go on, because it is a stage of that run's lane.
+	Crowded  bool          `json:"crowded,omitempty"`
+	In       string        `json:"in,omitempty"`
+	Children ChildDefaults `json:"children,omitzero"`
 }
 
 // ChildDefaults are the flags of a workflow's launch that hold for the children which do not say otherwise.

@@ -28,6 +28,12 @@ type WorkflowSpec struct {
 	// Defaults has the workflow's name and folder. Its timeout, cost and tokens bound the whole tree, and
 	// the rest holds for the children. Its Agent and Task are not used.
 	Defaults LaunchSpec `json:"defaults,omitzero"`
+
+	// crowded and in place a nested workflow, as the fields of artifacts.Workflow do.
+	crowded bool
+	in      string
+	// checking is set if nothing will be launched, so that no key is needed.
+	checking bool
 }
 
 // WorkflowCheck is what a check found in a workflow that can be launched.
@@ -103,6 +109,7 @@ func (f *Fleet) launchWorkflow(ctx context.Context, spec WorkflowSpec, family ki
 // CheckWorkflow says why a workflow could not be launched, and launches nothing. Of a script, it checks
 // the children that come before its first wait.
 func (f *Fleet) CheckWorkflow(ctx context.Context, spec WorkflowSpec) (WorkflowCheck, error) {
+	spec.checking = true
 	p, err := f.planWorkflow(ctx, spec, kin{})
 	if err == nil {
 		err = p.parse(ctx)

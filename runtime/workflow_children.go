@@ -102,17 +102,21 @@ func (b *brood) Launch(ctx context.Context, child script.Child, place workflow.P
 	return launched.Run.ID, err
 }
 
-// check says why a child could not be launched.
-func (b *brood) check(ctx context.Context, child script.Child) error {
+// check says why a child could not be launched. With keyless, the want of a key or of any model is no reason.
+func (b *brood) check(ctx context.Context, child script.Child, keyless bool) error {
 	if b.Nature(child) == workflow.Nested {
 		spec, family, err := b.nested(child, workflow.Place{})
-		if err == nil {
+		if spec.checking = keyless; err == nil {
 			_, err = b.fleet.planWorkflow(ctx, spec, family)
 		}
 		return err
 	}
+	if _, noModel := b.fleet.router(b.settings).Choose(routing.Ask{}); keyless && noModel != nil {
+		_, err := b.agents(child).Find(b.role(child.Agent).Agent)
+		return err
+	}
 	p, err := b.plan(ctx, child, workflow.Place{})
-	if err != nil {
+	if err != nil || keyless {
 		return err
 	}
 	return b.fleet.site.Check(ctx, p.launch, p.settings)
@@ -135,12 +139,12 @@ func (b *brood) spec(child script.Child) LaunchSpec {
 func (b *brood) nested(child script.Child, place workflow.Place) (WorkflowSpec, kin, error) {
 	spec := WorkflowSpec{
 		Workflow: cmp.Or(child.Workflow, child.Agent), Team: child.Team, Goal: child.Task, Args: child.Args,
-		Scheduled: b.flow.Scheduled, Defaults: b.spec(child),
+		Scheduled: b.flow.Scheduled, Defaults: b.spec(child), crowded: place.Crowded, in: b.hostOf(child, place),
 	}
 	spec.Defaults.Driver, spec.Defaults.Model = cmp.Or(child.Driver, b.flow.Children.Driver), cmp.Or(child.Model, b.flow.Children.Model)
 	spec.Defaults.WorkSpec = b.workOf(child)
-	if child.Thinking != "" || child.Skills != nil || child.Output != nil || child.Reads != nil || child.ToolBudget.Hard+child.ToolBudget.Soft > 0 || child.Apply != nil || child.WorktreeOf != "" {
-		return spec, kin{}, errors.New("it is a workflow, which takes no thinking, skills, output, reads, apply, worktreeOf or toolBudget {soft, hard}; set those on its children")
+	if child.Thinking != "" || child.Skills != nil || child.Output != nil || child.Reads != nil || child.ToolBudget.Hard+child.ToolBudget.Soft > 0 || child.Apply != nil {
+		return spec, kin{}, errors.New("it is a workflow, which takes no thinking, skills, output, reads, apply or toolBudget {soft, hard}; set those on its children")
 	}
 	return spec, kin{parent: &b.parent, key: child.Key, lane: place.Lane}, nil
 }

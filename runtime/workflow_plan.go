@@ -29,6 +29,7 @@ type workflowPlan struct {
 	// steps is nil for a script.
 	steps     []WorkflowStep
 	needsGoal bool
+	checking  bool
 }
 
 // planWorkflow decides all that the launch of a workflow records. It does not read a script's code.
@@ -58,6 +59,7 @@ func (f *Fleet) planWorkflow(ctx context.Context, spec WorkflowSpec, family kin)
 	launch.Workflow = &artifacts.Workflow{
 		Name: entry.Name, File: cmp.Or(entry.Path, entry.Name), Script: entry.Script, Goal: spec.Goal, Args: spec.Args,
 		Own: entry.Source == agents.SourceBundled || entry.Plan != nil, Roles: team.Roles, ApprovePlan: spec.ApprovePlan, Scheduled: spec.Scheduled,
+		Crowded: spec.crowded, In: spec.in,
 		Children: artifacts.ChildDefaults{
 			Driver: defaults.Driver, Model: defaults.Model, Schema: defaults.Schema, Worktree: defaults.Worktree, Base: defaults.Base, Gates: defaults.Gates,
 			MaxTurns: defaults.Budget.MaxTurns, MaxToolCalls: defaults.Budget.MaxToolCalls,
@@ -66,7 +68,7 @@ func (f *Fleet) planWorkflow(ctx context.Context, spec WorkflowSpec, family kin)
 	if launch.DepthLeft < 1 {
 		return p, errors.New("a workflow here could launch no child, since it would be as deep as children may be; raise limits.max_depth, or name an agent")
 	}
-	p.needsGoal, p.notes = entry.NeedsGoal, slices.Concat(p.notes, team.Warnings)
+	p.checking, p.needsGoal, p.notes = spec.checking, entry.NeedsGoal, slices.Concat(p.notes, team.Warnings)
 	if entry.Plan != nil {
 		return p, f.planSteps(ctx, &p, *entry.Plan, team)
 	} else if team.Concurrency > 0 || team.Worktrees {
@@ -192,7 +194,7 @@ func (f *Fleet) planSteps(ctx context.Context, p *workflowPlan, list steps.Plan,
 		}
 		if like := [3]string{step.Role, step.Team, step.Model}; !checked[like] || step.Skills != nil {
 			checked[like] = true
-			if err := children.check(ctx, child); err != nil {
+			if err := children.check(ctx, child, p.checking); err != nil {
 				return document.At(flow.File, step.Line, "step %q cannot be launched: %v", step.ID, err)
 			}
 		}
@@ -251,7 +253,7 @@ func (f *Fleet) rehearse(ctx context.Context, p *workflowPlan) error {
 		for _, child := range op.Children() {
 			if child.Task = "check"; child.Resume != "" {
 				continue
-			} else if err := children.check(ctx, child); err != nil {
+			} else if err := children.check(ctx, child, p.checking); err != nil {
 				return fmt.Errorf("%s: child %q cannot be launched: %w", op.At, child.Key, err)
 			}
 		}

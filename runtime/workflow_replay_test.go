@@ -3,6 +3,7 @@ package runtime_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -184,4 +185,29 @@ func TestStopReachesEveryDescendantOfAWorkflow(t *testing.T) {
 	for _, status := range below {
 		equal(t, "the state of "+status.Run.Key, status.Run.State, artifacts.Stopped)
 	}
+}
+
+func TestChildThatTheJournalLacksIsFoundByItsKey(t *testing.T) {
+	w := newWorld(t, obedient)
+	w.agent("program", `command: [sh, -c, "echo >> ran; until [ -e go ]; do sleep 0.02; done; echo ok"]`)
+	id := w.flow(`await runs.all([{key: "p", agent: "program", task: "x"}, {key: "s", agent: "scout", task: "hold"}])`)
+	journal := filepath.Join(w.store().Dir(id), "driver", "journal.jsonl")
+	w.appears("ran")
+	w.sent("hold")
+	w.killRunner(id)
+	origin, _, _ := strings.Cut(w.read(journal), "\n")
+	w.write(journal, origin+"\n")
+
+	// The killed program is replaced. Its first run stays out of the journal, and must not be taken for the second.
+	w.write("go", "")
+	w.resumeFlow(id)
+	w.eventually("the program's result is recorded", func() bool { return strings.Contains(w.read(journal), `"settled"`) })
+	w.killRunner(id)
+	kept, _, _ := strings.Cut(w.read(journal), `{"settled"`)
+	w.write(journal, kept)
+	w.resumeFlow(id)
+	_, err := w.Stop(w.ctx, w.childOf(id, "s").ID)
+	w.must(err)
+	w.rests(id, artifacts.Done)
+	equal(t, "the children", w.keysOf(id), "p s p")
 }

@@ -256,3 +256,21 @@ func TestSchemaSendsAnAnswerBackABoundedNumberOfTimes(t *testing.T) {
 	equal(t, "a program's code", w.rests(command, artifacts.Failed).Error.Code, artifacts.CodeSchema)
 	contains(t, w.read("told"), `{"type": "integer"}`)
 }
+
+func TestCheckNeedsNoModel(t *testing.T) {
+	w := newWorld(t, obedient)
+	keyless, err := runtime.Open(config.Env{"MUSTER_HOME=" + t.TempDir()})
+	w.must(err)
+	check, err := keyless.CheckWorkflow(w.ctx, runtime.WorkflowSpec{Chain: `"a" -> @verifier "b"`})
+	w.must(err)
+	equal(t, "the steps", len(check.Steps), 2)
+	_, err = keyless.CheckWorkflow(w.ctx, runtime.WorkflowSpec{Chain: `@nobody "a"`})
+	w.refused(err, `unknown agent "nobody"`)
+}
+
+func TestChildrenFindTheAgentsAndWorkflowsOfPi(t *testing.T) {
+	w := newWorld(t, obedient, "driver: builtin")
+	w.write(filepath.Join(w.Paths().Pi, "agents", "mapper.md"), "---\ndescription: Maps\n---\nMap it.\n")
+	w.write(filepath.Join(w.Paths().Pi, "workflows", "map.workflow.md"), "## map\nrole: mapper\n\nsay {goal}\n")
+	equal(t, "the output", w.rests(w.flow(`return (await runs.run("a", {workflow: "map", task: "mapped"})).output`), artifacts.Done).Output, "mapped")
+}

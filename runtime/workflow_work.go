@@ -52,9 +52,7 @@ func (b *brood) planPlaced(ctx context.Context, child script.Child, place workfl
 			return plan{}, fmt.Errorf("worktreeOf: %w", err)
 		}
 	}
-	if child.Worktree == nil || *child.Worktree {
-		spec.In = b.firstWorktree(place.Before).Run.ID
-	}
+	spec.In = b.hostOf(child, place)
 	p, err := b.fleet.plan(ctx, spec, family)
 	if err != nil || !place.Crowded || spec.In != "" || spec.Worktree != nil || spec.Base != "" || worktree.CheckoutOf(p.launch.Cwd) == "" {
 		return p, err
@@ -65,6 +63,14 @@ func (b *brood) planPlaced(ctx context.Context, child script.Child, place workfl
 	}
 	p.notes = append(slices.Clip(p.notes), note)
 	return p, nil
+}
+
+// hostOf returns the run in whose worktree a child goes on, or "".
+func (b *brood) hostOf(child script.Child, place workflow.Place) string {
+	if child.Worktree != nil && !*child.Worktree {
+		return ""
+	}
+	return b.firstWorktree(append(slices.Clip(place.Before), b.flow.In)).Run.ID
 }
 
 // firstWorktree returns the run that holds the first worktree which one of these runs works in, or the zero Status.
@@ -131,7 +137,7 @@ func (l *litter) retry(ctx context.Context, child artifacts.Run) error {
 func (l *litter) Evidence(ctx context.Context, id string) (evidence workflow.Evidence, err error) {
 	folder := l.parent.Launch.Cwd
 	var space *worktree.Space
-	if holder := l.firstWorktree([]string{id}); holder.Run.ID != "" {
+	if holder := l.firstWorktree([]string{id, l.flow.In}); holder.Run.ID != "" {
 		space = worktree.At(l.fleet.site.Env, holder.Run.SeenWork().Place)
 		_, err = space.Measure(ctx)
 		folder = space.Folder()

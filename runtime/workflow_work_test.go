@@ -110,3 +110,14 @@ func TestTeamInWorktreeModeHandsAWorktreeOn(t *testing.T) {
 	equal(t, "the worktree", w.read(w.childOf(id, "one").Worktree.Path+"/n"), "1\n2\n")
 	equal(t, "the checkout", w.read("n"), "")
 }
+
+func TestNestedWorkflowsKeepToTheirLanes(t *testing.T) {
+	w := newFlowRepository(t, obedient)
+	id := w.flow(`
+		await runs.lanes([
+			{key: "a", stages: [{agent: "worker", task: "sh echo 1 > a"}, {workflow: "parallel", task: "sh echo 2 >> a"}, {agent: "worker", task: "sh echo 3 >> a"}]},
+			{key: "b", stages: [{workflow: "parallel", task: "sh echo 1 > b"}]}])`)
+	w.rests(id, artifacts.Done)
+	equal(t, "the files", w.read("a")+w.read("b"), "1\n2\n3\n1\n")
+	equal(t, "the work of the nested writer", w.childOf(w.childOf(id, "b.1").ID, "task-1").SeenWork().State, artifacts.WorkApplied)
+}

@@ -111,18 +111,23 @@ func (b *board) crowded(l *lane, writes func(script.Child) bool) bool {
 
 // applies reports whether a lane's work is applied once it has passed. A worktree that was asked for, by
 // a stage or by the launch, waits for review unless the script says otherwise.
-func (b *board) applies(l *lane, defaults artifacts.ChildDefaults) bool {
+func (b *board) applies(l *lane, flow artifacts.Workflow) bool {
+	if flow.In != "" {
+		return false // That is for the workflow above.
+	}
 	asked := false
 	for _, s := range slices.Backward(l.stages) {
 		if s.child.Apply != nil {
 			return *s.child.Apply
 		}
-		wish := cmp.Or(s.child.Worktree, defaults.Worktree)
-		asked = asked || wish != nil && *wish || cmp.Or(s.child.WorktreeOf, s.child.Base, defaults.Base) != ""
-		if source := b.byRun[s.child.Resume]; source == nil {
-			asked = asked || s.child.Resume != "" // That work is not this workflow's.
-		} else if source.lane != l && source.lane.over() {
-			asked = asked || !b.applies(source.lane, defaults)
+		wish := cmp.Or(s.child.Worktree, flow.Children.Worktree)
+		asked = asked || wish != nil && *wish || cmp.Or(s.child.Base, flow.Children.Base) != ""
+		// A child that goes on from another's work treats it as that one's lane does.
+		from := cmp.Or(s.child.WorktreeOf, s.child.Resume)
+		if source := b.byRun[from]; source == nil {
+			asked = asked || from != ""
+		} else if source.lane != l {
+			asked = asked || !source.lane.over() || !b.applies(source.lane, flow)
 		}
 	}
 	return !asked

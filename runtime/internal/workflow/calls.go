@@ -77,7 +77,8 @@ func (e *engine) startChild(ctx context.Context, c *call) error {
 			e.hold(ctx, c)
 			return nil
 		}
-		crowded := nature == Writer && e.board.crowded(s.lane, func(other script.Child) bool { return e.fleet.Nature(other) == Writer })
+		writes := func(other script.Child) bool { return e.fleet.Nature(other) != Reader }
+		crowded := nature != Reader && (e.flow.Crowded || e.board.crowded(s.lane, writes))
 		id, err = e.fleet.Launch(ctx, s.child, Place{Lane: s.lane.key, Before: s.before(), Crowded: crowded})
 	}
 	if err != nil {
@@ -94,7 +95,7 @@ func (e *engine) startChild(ctx context.Context, c *call) error {
 		e.stop(ctx, id)
 	}
 	var toApply []string
-	if s.isLast() && e.board.applies(s.lane, e.flow.Children) {
+	if s.isLast() && e.board.applies(s.lane, e.flow) {
 		toApply = append([]string{id}, s.before()...)
 	}
 	key := s.child.Key

@@ -72,8 +72,8 @@ func Run(ctx context.Context, flow artifacts.Workflow, dir string, host Host, fl
 	}
 	defer e.journal.file.Close()
 	for _, child := range fleet.Children() {
-		if !e.journal.children[child.ID] {
-			e.strays[child.Key] = child.ID
+		if e.strays[child.Key] = child.ID; e.journal.children[child.ID] {
+			delete(e.strays, child.Key) // An older stray was replaced by this child.
 		}
 	}
 
