@@ -1,0 +1,220 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// benchCase is one row of the table.
+type benchCase struct {
+	name, title string
+	// target is the most that the first reading may be.
+	target float64
+	// exact is set where a repeat would give the same readings.
+	exact   bool
+	measure func(context.Context, rig) ([]reading, error)
+}
+
+// reading is one sample of one figure.
+type reading struct {
+	name, unit string
+	value      float64
+}
+
+// sizes is how much work the cases do.
+type sizes struct {
+	// moreRuns and moreChildren are added to a first one, which pays for all that they share.
+	moreRuns, moreChildren int
+	children, turns        int
+	// fewChildren and fewTurns are compared with growth times as many.
+	fewChildren, fewTurns, growth int
+}
+
+func fullSizes() sizes {
+	return sizes{moreRuns: 5, moreChildren: 32, children: 32, turns: 5, fewChildren: 100, fewTurns: 200, growth: 10}
+}
+
+// cases lists the rows. docs/performance.md says where the targets come from.
+func cases(s sizes) []benchCase {
+	return []benchCase{
+		{name: "launch", title: "Launch to the first model request", target: 88, measure: measureLaunch},
+		{name: "run-memory", title: "Memory (PSS) of one more top-level run", target: 8.4, measure: measureRunMemory},
+		{name: "child-memory", title: "Memory (PSS) of one more workflow child", target: 1, measure: measureChildMemory},
+		{name: "workflow", title: fmt.Sprintf("%d children, %d tool turns each", s.children, s.turns), target: 850, measure: measureWorkflow},
+		{name: "steer", title: "A steer during a long tool call, to the model", target: 100, measure: measureSteer},
+		{name: "scale", title: fmt.Sprintf("Time of %d children against %d", s.fewChildren*s.growth, s.fewChildren), target: 12, measure: measureScale},
+		{name: "disk", title: fmt.Sprintf("Bytes on disk of %d turns against %d", s.fewTurns*s.growth, s.fewTurns), target: 12, exact: true, measure: measureDisk},
+	}
+}
+
+func milliseconds(name string, d time.Duration) reading {
+	return reading{name, "ms", float64(d) / float64(time.Millisecond)}
+}
+
+// ratio is the readings of a case that compares much work with little.
+func ratio(few, many reading) []reading {
+	return []reading{{"ratio", "times", many.value / few.value}, few, many}
+}
+
+func measureLaunch(ctx context.Context, r rig) ([]reading, error) {
+	return inLab(ctx, r, func(l *lab) ([]reading, error) {
+		var samples []float64
+		for range 1 + r.sizes.moreRuns {
+			took, err := l.launchHeld()
+			if err != nil {
+				return nil, err
+			}
+			samples = append(samples, milliseconds("", took).value)
+		}
+		return []reading{{"launch", "ms", median(samples[1:])}, {"the first, in a new home", "ms", samples[0]}}, nil
+	})
+}
+
+func measureRunMemory(ctx context.Context, r rig) ([]reading, error) {
+	return inLab(ctx, r, func(l *lab) ([]reading, error) {
+		add := func(runs int) (memory, error) {
+			for range runs {
+				if _, err := l.launchHeld(); err != nil {
+					return memory{}, err
+				}
+			}
+			return l.settledMemory()
+		}
+		one, err := add(1)
+		if err != nil {
+			return nil, err
+		}
+		many, err := add(r.sizes.moreRuns)
+		return marginal(one, many, r.sizes.moreRuns), err
+	})
+}
+
+func measureChildMemory(ctx context.Context, r rig) ([]reading, error) {
+	// A child that is only queued would cost less.
+	r.settings = fmt.Sprintf("limits: {concurrency: %d}", 1+r.sizes.moreChildren)
+	with := func(children int) (memory, error) {
+		return inLab(ctx, r, func(l *lab) (memory, error) {
+			if _, err := l.launchWorkflow(children, holdTask); err != nil {
+				return memory{}, err
+			}
+			for range children {
+				if _, err := l.arrival(); err != nil {
+					return memory{}, err
+				}
+			}
+			return l.settledMemory()
+		})
+	}
+	one, err := with(1)
+	if err != nil {
+		return nil, err
+	}
+	many, err := with(1 + r.sizes.moreChildren)
+	return marginal(one, many, r.sizes.moreChildren), err
+}
+
+// marginal is the cost of each of the added runs that made the difference.
+func marginal(one, many memory, added int) []reading {
+	return []reading{
+		{"one more", "MiB", (many.pss - one.pss) / float64(added)},
+		{"its anonymous part", "MiB", (many.anonymous - one.anonymous) / float64(added)},
+		{"all processes, with only one", "MiB", one.pss},
+	}
+}
+
+func measureWorkflow(ctx context.Context, r rig) ([]reading, error) {
+	took, err := timeWorkflow(ctx, r, r.sizes.children)
+	return []reading{took}, err
+}
+
+func measureScale(ctx context.Context, r rig) ([]reading, error) {
+	few, err := timeWorkflow(ctx, r, r.sizes.fewChildren)
+	if err != nil {
+		return nil, err
+	}
+	many, err := timeWorkflow(ctx, r, r.sizes.fewChildren*r.sizes.growth)
+	return ratio(few, many), err
+}
+
+func timeWorkflow(ctx context.Context, r rig, children int) (reading, error) {
+	return inLab(ctx, r, func(l *lab) (reading, error) {
+		start := time.Now()
+		id, err := l.launchWorkflow(children, readTask(r.sizes.turns))
+		if err != nil {
+			return reading{}, err
+		}
+		if err := l.finish(id, children); err != nil {
+			return reading{}, err
+		}
+		return milliseconds(fmt.Sprint(children, " children"), time.Since(start)), nil
+	})
+}
+
+func measureSteer(ctx context.Context, r rig) ([]reading, error) {
+	return inLab(ctx, r, func(l *lab) ([]reading, error) {
+		id, err := l.muster("run", agent, sleepTask)
+		if err != nil {
+			return nil, err
+		}
+		for !exists(filepath.Join(l.project, sleepingFile)) {
+			if err := l.pause(10 * time.Millisecond); err != nil {
+				return nil, fmt.Errorf("waiting for the tool to start: %w", err)
+			}
+		}
+		start := time.Now()
+		if _, err := l.muster("steer", id, holdTask, "--mode", "now"); err != nil {
+			return nil, err
+		}
+		arrived, err := l.arrival()
+		return []reading{milliseconds("steer", arrived.Sub(start))}, err
+	})
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func measureDisk(ctx context.Context, r rig) ([]reading, error) {
+	after := func(turns int) (reading, error) {
+		return inLab(ctx, r, func(l *lab) (reading, error) {
+			id, err := l.muster("run", agent, readTask(turns))
+			if err != nil {
+				return reading{}, err
+			}
+			if err := l.finish(id, 1); err != nil {
+				return reading{}, err
+			}
+			// The runner's last act is to remove its scratch files.
+			if err := l.pause(r.settle); err != nil {
+				return reading{}, err
+			}
+			size, err := folderSize(l.state())
+			return reading{fmt.Sprint(turns, " turns"), "KiB", float64(size) / 1024}, err
+		})
+	}
+	few, err := after(r.sizes.fewTurns)
+	if err != nil {
+		return nil, err
+	}
+	many, err := after(r.sizes.fewTurns * r.sizes.growth)
+	return ratio(few, many), err
+}
+
+func folderSize(dir string) (size int64, err error) {
+	err = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		info, err := entry.Info()
+		if err == nil {
+			size += info.Size()
+		}
+		return err
+	})
+	return size, err
+}

@@ -1,0 +1,65 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/agent-muster/muster/agents/scripted"
+)
+
+// The model does what the last message of the user's says.
+const (
+	// holdTask gets a reply that starts and never ends.
+	holdTask = "bench hold"
+	// sleepTask gets a command that makes sleepingFile, and then takes ten minutes.
+	sleepTask  = "bench sleep"
+	readPrefix = "bench read "
+)
+
+// The files in the project.
+const (
+	noteFile, noteText = "note.txt", "hello"
+	sleepingFile       = "sleeping"
+)
+
+// readTask gets so many turns that read noteFile, and then an answer.
+func readTask(turns int) string { return readPrefix + strconv.Itoa(turns) }
+
+// model is the script, and what it has seen.
+type model struct {
+	// held is sent the time at which each request with holdTask came.
+	held chan time.Time
+	// answered counts the runs that came back with the file's text from each of their turns.
+	answered atomic.Int64
+}
+
+func (m *model) reply(request scripted.Request) scripted.Reply {
+	var task string
+	if texts := request.UserTexts(); len(texts) > 0 {
+		task = texts[len(texts)-1]
+	}
+	var turns int
+	_, err := fmt.Sscanf(task, readPrefix+"%d", &turns)
+	switch results := request.Results(); {
+	case strings.Contains(task, holdTask):
+		select {
+		case m.held <- request.Arrived:
+		case <-request.HungUp():
+		}
+		return scripted.Reply{Text: "Working ", Hold: make(chan struct{})}
+	case strings.Contains(task, sleepTask):
+		return scripted.Tool("bash", map[string]string{"command": "touch " + sleepingFile + "; sleep 600"})
+	case err != nil:
+		return scripted.Reply{Status: http.StatusBadRequest, Text: fmt.Sprintf("the benchmark gave no task %q", task)}
+	case len(results) < turns:
+		return scripted.Tool("read", map[string]string{"path": noteFile})
+	case !slices.ContainsFunc(results, func(result string) bool { return !strings.Contains(result, noteText) }):
+		m.answered.Add(1)
+	}
+	return scripted.Reply{Text: "Done."}
+}
