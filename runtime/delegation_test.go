@@ -86,7 +86,7 @@ func TestSupervisorTakesArgumentsAsModelsSendThem(t *testing.T) {
 	}
 	c.isRefused("launch", `{"agent":"scout","task":""}`, `"task" is missing`)
 	c.isRefused("launch", `{"agent":"scuot","task":"x"}`, `"scout"`)
-	c.isRefused("launch", `{"agent":"scout","task":"x","modle":"m"}`, `did you mean "model"`)
+	c.isRefused("launch", `{"agent":"scout","task":"x","mdel":"m"}`, `did you mean "model"`)
 	c.isRefused("launch", `{"agent":"scout","task":["x"]}`, `"task" cannot be`)
 	c.isRefused("control", `{"id":"`+id+`","action":"aply"}`, `did you mean "apply"`)
 	c.isRefused("wait", `{"timeout":-1}`, "number of seconds")

@@ -19,12 +19,13 @@ type Crontab struct {
 
 // Line is the line that calls run-due each minute.
 func (c Crontab) Line() (string, error) {
-	line := "* * * * * set -a; "
+	steps := []string{"set -a"}
 	for _, entry := range c.Env {
 		name, value, _ := strings.Cut(entry, "=")
-		line += name + "=" + quote(value) + "; "
+		steps = append(steps, name+"="+quote(value))
 	}
-	line += "f=" + quote(c.EnvFile) + `; [ -f "$f" ] && . "$f"; ` + quote(c.Program) + " schedule run-due >" + quote(c.Log) + " 2>&1"
+	steps = append(steps, "f="+quote(c.EnvFile), `[ -f "$f" ] && . "$f"`, quote(c.Program)+" schedule run-due >"+quote(c.Log)+" 2>&1")
+	line := "* * * * * " + strings.Join(steps, "; ")
 	switch {
 	case strings.ContainsAny(line, "\r\n"):
 		return "", errors.New("a path in it holds a line break")

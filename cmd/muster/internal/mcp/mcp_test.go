@@ -73,7 +73,9 @@ notify:
 		w.served <- mcp.Serve(serving, w.fleet, dir, fromClient, toClient, "1.2.3")
 	}()
 	client := sdk.NewClient(&sdk.Implementation{Name: "test"}, &sdk.ClientOptions{
-		ProgressNotificationHandler: func(_ context.Context, note *sdk.ProgressNotificationClientRequest) { w.progress <- note.Params.Message },
+		ProgressNotificationHandler: func(_ context.Context, note *sdk.ProgressNotificationClientRequest) {
+			w.progress <- note.Params.Message
+		},
 	})
 	w.session, err = client.Connect(ctx, &sdk.IOTransport{Reader: fromServer, Writer: toServer}, nil)
 	w.ok(err)
