@@ -49,7 +49,8 @@ env_key = "MOCK_KEY"
 		path = agents
 	}
 	return config.Env{
-		"HOME=" + home, "PATH=" + path, "LANG=C.UTF-8", "SHELL=/bin/bash", "PI_OFFLINE=1", "MOCK_KEY=placeholder",
+		"HOME=" + home, "PI_SUBAGENTS_TEMP_ROOT=" + filepath.Join(home, "pi-subagents"),
+		"PATH=" + path, "LANG=C.UTF-8", "SHELL=/bin/bash", "PI_OFFLINE=1", "MOCK_KEY=placeholder",
 		"ANTHROPIC_BASE_URL=" + url, "ANTHROPIC_API_KEY=placeholder", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
 	}, nil
 }

@@ -42,7 +42,7 @@ const (
 )
 
 func (s Site) helperArgs(name, id string) []string {
-	return []string{name, id, s.Paths.State, s.Paths.Config, s.Paths.Home}
+	return []string{name, id, s.Paths.State, s.Paths.Config, s.Paths.Home, s.Paths.Claude, s.Paths.Pi, s.Paths.Opencode}
 }
 
 // ServeHelper does the work of the helper that args name. It reports false if they name none.
@@ -50,10 +50,12 @@ func ServeHelper(args []string, env config.Env, hooks Hooks) (served bool, err e
 	if len(args) == 2 && args[0] == notifierName {
 		return true, runHook(args[1])
 	}
-	if len(args) < 5 || args[0] != runnerName && args[0] != mournerName {
+	if len(args) < 8 || args[0] != runnerName && args[0] != mournerName {
 		return false, nil
 	}
-	id, site := args[1], NewSite(config.Paths{State: args[2], Config: args[3], Home: args[4]}, env)
+	// The paths are passed, since the environment may give them relative to the launcher's folder.
+	paths := config.Paths{State: args[2], Config: args[3], Home: args[4], Claude: args[5], Pi: args[6], Opencode: args[7]}
+	id, site := args[1], NewSite(paths, env)
 	if args[0] == mournerName {
 		site.settleSoon(id)
 		return true, nil

@@ -98,6 +98,11 @@ func (p *protocol) confine(params *threadParams, user userConfig) {
 		params.Config["web_search"] = "disabled"
 	}
 	for server := range user.MCPServers {
+		if server == "muster" {
+			// Through muster's own server, an agent would launch runs outside its tree's depth and budget.
+			params.Config["mcp_servers.muster.enabled"] = false
+			continue
+		}
 		restriction := child.Restriction(p.Spec, p.ruledTools("mcp__"+server+"__")...)
 		if role.Tools == nil && restriction == "" {
 			continue
