@@ -86,6 +86,10 @@ func (w *world) callsFor(task string) int {
 
 func (w *world) resumeFlow(id string) {
 	w.t.Helper()
+	w.eventually("the log has "+id+" at rest", func() bool {
+		status, err := w.store().Load(id)
+		return err == nil && status.Run.AtRest() && !status.Orphaned
+	})
 	_, err := w.Resume(w.ctx, id, runtime.ResumeSpec{})
 	w.must(err)
 }

@@ -24,6 +24,22 @@ const threeLanes = `
 	const outputs = lanes.flatMap(lane => lane.stages.map(stage => stage.output.trim())).join(",");
 	return (await runs.run("sum", {agent: "scout", task: "say " + outputs})).output;`
 
+// killAfter kills a workflow's runner once its children have logged so many more events. It reports false if the workflow ends first.
+func (w *world) killAfter(id string, more int64) bool {
+	events := func() (count int64) {
+		for _, child := range w.store().Children(id) {
+			count += child.Run.Seq
+		}
+		return count
+	}
+	point := events() + more
+	run := w.until(id, "is at the point of the kill", func(run artifacts.Run) bool { return run.AtRest() || run.PID != 0 && events() >= point })
+	if !run.AtRest() {
+		_ = syscall.Kill(run.PID, syscall.SIGKILL) // It may have just ended.
+	}
+	return w.until(id, "is at rest", artifacts.Run.AtRest).State == artifacts.Lost
+}
+
 func TestWorkflowSurvivesKillsAtRandomPoints(t *testing.T) {
 	for seed := range uint64(3) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
@@ -33,23 +49,8 @@ func TestWorkflowSurvivesKillsAtRandomPoints(t *testing.T) {
 			// finished has the calls that each child had made by the time it was seen done.
 			finished := map[string]int{}
 			calls := func(task string) int { return w.callsFor(task) + strings.Count(w.read("ran"), task+"\n") }
-			events := func() (count int64) {
-				for _, child := range w.store().Children(id) {
-					count += child.Run.Seq
-				}
-				return count
-			}
 			kills := 0
-			for ; ; kills++ {
-				point := events() + 1 + dice.Int64N(25)
-				run := w.until(id, "is at the point of the kill", func(run artifacts.Run) bool { return run.AtRest() || run.PID != 0 && events() >= point })
-				if run.AtRest() {
-					break
-				}
-				_ = syscall.Kill(run.PID, syscall.SIGKILL) // It may have just ended.
-				if w.until(id, "is at rest", artifacts.Run.AtRest).State != artifacts.Lost {
-					break
-				}
+			for ; w.killAfter(id, 1+dice.Int64N(25)); kills++ {
 				for _, child := range w.store().Children(id) {
 					if _, seen := finished[child.Run.Task]; !seen && child.Run.State == artifacts.Done {
 						finished[child.Run.Task] = calls(child.Run.Task)

@@ -75,7 +75,7 @@ func TestWorkflowIsRefusedBeforeAnythingIsLaunched(t *testing.T) {
 	w.write("bad.js", "const a = 1;\nconst = 2;\n")
 	for says, spec := range map[string]runtime.WorkflowSpec{
 		"bad.js:2: SyntaxError":    {Workflow: "bad.js"},
-		`did you mean "review"`:    {Workflow: "reveiw"},
+		`did you mean "review"`:    {Workflow: "revew"},
 		"no such file":             {Workflow: "gone.js"},
 		"needs a goal":             {Workflow: "implement"},
 		"args are not JSON":        {Workflow: "parallel", Args: json.RawMessage("{a")},

@@ -84,7 +84,7 @@ func (e *engine) startChild(ctx context.Context, c *call) error {
 	if err != nil {
 		// The script hears of this before its next child is launched, so one that gives up launches no more.
 		if ctx.Err() != nil || e.end != nil {
-			return cmp.Or(ctx.Err(), e.note(artifacts.NoticeWarning, "%s: child %q cannot be launched: %v", c.op.At, s.child.Key, err))
+			return cmp.Or(ctx.Err(), e.warn("%s: child %q cannot be launched: %v", c.op.At, s.child.Key, err))
 		}
 		return e.settle(ctx, c, valueOrError(0, fmt.Errorf("child %q cannot be launched: %w", s.child.Key, err)))
 	}
@@ -174,7 +174,7 @@ func (e *engine) cancel(ctx context.Context, key string) {
 func (e *engine) stop(ctx context.Context, id string) {
 	e.send(ctx, func() func() error {
 		if err := e.fleet.Stop(ctx, id); err != nil {
-			return func() error { return e.note(artifacts.NoticeWarning, "could not stop the child %s: %v", id, err) }
+			return func() error { return e.warn("could not stop the child %s: %v", id, err) }
 		}
 		return func() error { return nil }
 	})

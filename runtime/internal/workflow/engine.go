@@ -215,8 +215,8 @@ func (e *engine) unseen(events []artifacts.Event, kind artifacts.NoticeKind, tex
 	return append(events, artifacts.Event{Notice: &notice})
 }
 
-func (e *engine) note(kind artifacts.NoticeKind, format string, args ...any) error {
-	return e.host.Record(e.unseen(nil, kind, fmt.Sprintf(format, args...))...)
+func (e *engine) warn(format string, args ...any) error {
+	return e.host.Record(e.unseen(nil, artifacts.NoticeWarning, fmt.Sprintf(format, args...))...)
 }
 
 // settle records the outcome of a call, and only then gives it to the script.
@@ -279,9 +279,9 @@ func (e *engine) conclude() (string, error) {
 		}
 	}
 	if keys := strings.Join(left, ", "); keys != "" && e.end.Error == "" {
-		err = e.note(artifacts.NoticeWarning, "the script ended with children still running, which are stopped: %s; await them to let them finish", keys)
+		err = e.warn("the script ended with children still running, which are stopped: %s; await them to let them finish", keys)
 	} else if keys != "" {
-		err = e.note(artifacts.NoticeWarning, "the script failed with children still running, which are parked until the workflow is resumed: %s", keys)
+		err = e.warn("the script failed with children still running, which are parked until the workflow is resumed: %s", keys)
 	}
 	if err == nil {
 		err = e.tellProgress()

@@ -95,19 +95,18 @@ func (g *guard) step(run func() Step) error {
 
 func (g *guard) watch(done <-chan struct{}) {
 	allowed, began := cmp.Or(g.machine.start.Compute, maxCompute), processorTime()
-	look := time.NewTicker(lookEvery)
-	defer look.Stop()
 	problem := ""
 	for problem == "" {
 		select {
 		case <-done:
 			return
-		case <-look.C:
+		case <-time.After(lookEvery):
 		}
 		if heapSize() > maxMemory {
 			problem = tooMuchMemory
 		} else if processorTime()-began > allowed {
-			problem = fmt.Sprintf("the script computed for %v without waiting; look for a loop that never ends", allowed)
+			// The interpreter knows no line for a loop with nothing in it, and gives the last one before.
+			problem = fmt.Sprintf("the script computed for %v without waiting; look from here on for a loop that never ends", allowed)
 		}
 	}
 	g.machine.vm.Interrupt(problem)
