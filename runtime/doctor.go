@@ -264,7 +264,11 @@ func describeRoute(route routing.Route) string {
 func (f *Fleet) examineModels(e *examination, settings *config.Settings) {
 	e.section = "models"
 	env, router := f.site.Env, f.router(settings)
-	e.add(Fine, "keys", cmp.Or(strings.Join(settings.KeysIn(env), ", "), "none in the environment"), "")
+	if keys := settings.KeysIn(env); len(keys) > 0 {
+		e.add(Fine, "keys", strings.Join(keys, ", "), "")
+	} else {
+		e.add(Absent, "keys", "none in the environment", "")
+	}
 	named := map[string]string{"subagent": settings.Models.Subagent, "compaction": settings.Models.Compaction, "vision": settings.Models.Vision}
 	for setting, name := range sortedEntries(named) {
 		if name == "" {

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/agent-muster/muster/runtime"
 )
@@ -45,6 +46,7 @@ func TestStories(t *testing.T) {
 			"fill":       positive(2, fill),
 			"unquoted":   positive(2, unquoted),
 			"release":    positive(0, release),
+			"recording":  positive(1, recording),
 			"repository": positive(0, repository),
 			"sent":       sent,
 		},
@@ -197,6 +199,17 @@ func repository(ts *testscript.TestScript, _ []string) {
 		"init --quiet --initial-branch=main", "config user.name story", "config user.email story@example.invalid", "add .", "commit --quiet --message=Start",
 	} {
 		ts.Check(ts.Exec("git", strings.Fields(args)...))
+	}
+}
+
+func recording(ts *testscript.TestScript, args []string) {
+	archive, err := txtar.ParseFile(filepath.Join("..", "..", "testdata", "pisubagents", args[0]+".txtar"))
+	ts.Check(err)
+	ts.Setenv("PI_SUBAGENTS_TEMP_ROOT", ts.MkAbs("theirs"))
+	place := strings.NewReplacer("$ROOT", ts.MkAbs("theirs"), "$HOME", ts.Getenv("HOME"), "$PROJECT", ts.MkAbs(".")).Replace
+	for _, file := range archive.Files {
+		ts.Check(os.MkdirAll(filepath.Dir(place(file.Name)), 0o700))
+		ts.Check(os.WriteFile(place(file.Name), []byte(place(string(file.Data))), 0o600))
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 func applyCommand() command {
 	return command{
 		name:     "apply",
-		operands: []operand{{name: "ID", repeated: true, complete: completeRuns(hadWorktree)}},
+		operands: []operand{{name: "ID", repeated: true, complete: completeRuns(hasWorkAtRest)}},
 		summary:  "Merge the work of runs into the checkout",
 		about: "It applies the runs in order, each whole or not at all, and leaves your index, HEAD, stash and own edits as they are. " +
 			"At a conflict or a failed gate it writes nothing of that run, stops there, and gives the exit status 1.",
@@ -22,7 +22,7 @@ func applyCommand() command {
 		setup: func(flags *flagSet) action {
 			var spec runtime.ApplySpec
 			flags.BoolVar(&spec.Commit, "commit", false, "also commit those changes, and only those")
-			flags.text(&spec.Branch, "branch", "put them on a new branch `NAME` from the starting commit instead", nil)
+			flags.word(&spec.Branch, "branch", "put them on a new branch `NAME` from the starting commit instead", nil)
 			flags.StringVarP(&spec.Message, "message", "m", "", "the commit's `TEXT`, if not the run's task")
 			flags.StringArrayVar(&spec.Gates, "gate", nil, "a `COMMAND` that the merged result must pass first; repeatable")
 			flags.BoolVar(&spec.Resolve, "resolve", false, "at a conflict, send the agent back to resolve it")
@@ -50,8 +50,6 @@ func checkApplyFlags(flags *flagSet, spec runtime.ApplySpec) error {
 	switch {
 	case flags.Changed("undo") && slices.ContainsFunc([]string{"commit", "branch", "message", "gate", "resolve"}, flags.Changed):
 		return usagef("--undo goes with no other flag but --json")
-	case flags.Changed("branch") && spec.Branch == "":
-		return usagef("--branch needs a name")
 	case spec.Commit && spec.Branch != "":
 		return usagef("--commit and --branch do not go together; choose one")
 	case spec.Message != "" && !spec.Commit && spec.Branch == "":
@@ -61,7 +59,8 @@ func checkApplyFlags(flags *flagSet, spec runtime.ApplySpec) error {
 	}
 }
 
-func hadWorktree(run artifacts.Run) bool { return run.SeenWork().State != "" && run.AtRest() }
+// hasWorkAtRest includes work that was applied or discarded, for --undo.
+func hasWorkAtRest(run artifacts.Run) bool { return fate(run) != "" }
 
 func (a *app) printApplied(results []runtime.Applied, asJSON bool) error {
 	for _, result := range results {

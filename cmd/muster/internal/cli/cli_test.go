@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"path/filepath"
 	"regexp"
 	"runtime/debug"
 	"strings"
@@ -35,14 +36,19 @@ func TestExamplesAreValidCommands(t *testing.T) {
 	for _, cmd := range append(allCommands(), dashboardCommand()) {
 		examples = append(examples, cmd.examples...)
 	}
-	readme, err := os.ReadFile("../../../../README.md")
-	if err != nil {
-		t.Fatal(err)
+	pages, _ := filepath.Glob("../../../../docs/*.md") // The pattern is well formed.
+	for _, path := range append(pages, "../../../../README.md") {
+		page, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
+			examples = append(examples, strings.ReplaceAll(block[1], "\\\n", ""))
+		}
 	}
-	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(readme), -1) {
-		examples = append(examples, block[1])
-	}
-	for _, match := range invocation.FindAllStringSubmatch(strings.ReplaceAll(strings.Join(examples, "\n"), "mcp add muster", "mcp add"), -1) {
+	// Adding a server to a CLI names it muster, which is no call of muster.
+	text := regexp.MustCompile(`mcp add .* -- `).ReplaceAllString(strings.Join(examples, "\n"), "")
+	for _, match := range invocation.FindAllStringSubmatch(text, -1) {
 		words := word.FindAllString(match[1], -1)
 		for i := range words {
 			words[i] = strings.Trim(words[i], "'")

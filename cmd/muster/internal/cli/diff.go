@@ -32,7 +32,7 @@ func diffCommand() command {
 				case *asJSON:
 					return a.printJSON(diff)
 				case len(diff.Files) == 0:
-					a.notef(noChanges)
+					explainNoChanges(a, fleet, operands[0])
 				case *stat:
 					a.printf("%s", describeStat(diff))
 				default:
@@ -44,7 +44,16 @@ func diffCommand() command {
 	}
 }
 
-const noChanges = "The run has no changes."
+func explainNoChanges(a *app, fleet *runtime.Fleet, ref string) {
+	switch run, err := fleet.Get(ref); {
+	case err == nil && run.Driver == artifacts.DriverWorkflow:
+		a.notef("A workflow changes nothing itself. To see which of its children did: muster status %s", run.ID)
+	case err == nil && run.SeenWork().State == "":
+		a.notef("The run has no worktree and has edited no file. What its commands changed shows in git diff.")
+	default:
+		a.notef("The run has no changes.")
+	}
+}
 
 func hasChanges(run artifacts.Run) bool { return run.Worktree != nil || run.SeenWork().Files > 0 }
 
@@ -53,7 +62,7 @@ func printPatch(ctx context.Context, a *app, fleet *runtime.Fleet, ref string) e
 	if err != nil {
 		return err
 	} else if len(patch) == 0 {
-		a.notef(noChanges)
+		explainNoChanges(a, fleet, ref)
 	}
 	_, err = a.out.Write(patch)
 	return err

@@ -19,13 +19,17 @@ func editorCommand(word, summary string, names completer, find func(fleet *runti
 		about: "It opens the file in $VISUAL or $EDITOR, checks it, and prints its path. With neither set it uses vi, or with no terminal only checks the file. " +
 			"A broken file is kept, and gives the exit status 1.",
 		examples: []string{"muster agents " + word + " tester"},
-		setup: func(*flagSet) action {
+		setup: func(flags *flagSet) action {
+			asJSON := flags.json()
 			return onFleet(func(ctx context.Context, a *app, fleet *runtime.Fleet, operands []string) error {
 				path, err := find(fleet, ".", operands[0])
+				if err == nil {
+					err = a.editAgent(ctx, fleet, path)
+				}
 				if err != nil {
 					return err
 				}
-				return a.editAgent(ctx, fleet, path)
+				return a.printPath(path, *asJSON)
 			})
 		},
 	}
@@ -39,7 +43,6 @@ func (a *app) editAgent(ctx context.Context, fleet *runtime.Fleet, path string) 
 		name, warnings, err := fleet.CheckAgentFile(".", path)
 		if err == nil {
 			a.warn(warnings)
-			a.printf("%s", path)
 			a.notef(`To launch it: muster run %s "TASK"`, name)
 			return nil
 		}

@@ -40,6 +40,17 @@ func (f *flagSet) text(value *string, name, usage string, complete completer) {
 	f.completers[name] = complete
 }
 
+// word declares a flag whose value cannot be empty, since an unset shell variable would silently turn it off.
+func (f *flagSet) word(value *string, name, usage string, complete completer) {
+	f.Func(name, usage, func(word string) error {
+		if *value = word; word == "" {
+			return errors.New("its value is empty")
+		}
+		return nil
+	})
+	f.completers[name] = complete
+}
+
 // choice declares a flag that takes one of a few words. What value holds is its default.
 func (f *flagSet) choice(value *string, name, usage string, choices ...string) {
 	f.Var(&choiceValue{value, choices}, name, usage)

@@ -21,14 +21,19 @@ func pathCommand() command {
 				if err != nil {
 					return err
 				}
-				if !*asJSON && !isTerminal(a.process.Stdout) {
-					_, err = fmt.Fprintln(a.out, path) // A path that was cleaned would lead somewhere else.
-					return err
-				}
-				return a.print(*asJSON, struct {
-					Path string `json:"path"`
-				}{path}, func() string { return path })
+				return a.printPath(path, *asJSON)
 			})
 		},
 	}
+}
+
+// printPath gives a program the exact path, since one that was cleaned would lead somewhere else.
+func (a *app) printPath(path string, asJSON bool) error {
+	if !asJSON && !isTerminal(a.process.Stdout) {
+		_, err := fmt.Fprintln(a.out, path)
+		return err
+	}
+	return a.print(asJSON, struct {
+		Path string `json:"path"`
+	}{path}, func() string { return path })
 }

@@ -73,10 +73,10 @@ func declareSpecFlags(flags *flagSet) *specFlags {
 	flags.completers["image"] = completeFiles
 	flags.BoolVar(&l.worktree, "worktree", false, "work in a git worktree of its own")
 	flags.BoolVar(&l.shared, "no-worktree", false, "work in the folder itself, even beside another writer")
-	flags.text(&l.spec.Base, "base", "start the worktree from this `REF`, not from the checkout as it stands", nil)
+	flags.word(&l.spec.Base, "base", "start the worktree from this `REF`, not from the checkout as it stands", nil)
 	flags.StringArrayVar(&l.spec.Gates, "gate", nil, "a `COMMAND` that must pass before the run is done; repeatable")
 	declareBudgetFlags(flags, &l.spec.Budget)
-	flags.text(&l.schema, "schema", "a JSON Schema `FILE` that the answer must match", completeFiles)
+	flags.word(&l.schema, "schema", "a JSON Schema `FILE` that the answer must match", completeFiles)
 	return l
 }
 
@@ -126,7 +126,7 @@ func (l *launchFlags) report(ctx context.Context, a *app, fleet *runtime.Fleet, 
 	} else if run.Output != "" {
 		a.printAnswer(run.Output)
 	}
-	if remarks := remarks(run); remarks != "" {
+	if remarks := joinWith("\n", remarks(run), childrenToReview(fleet, run)); remarks != "" {
 		a.notef("%s", remarks)
 	}
 	status := waitStatus(result)

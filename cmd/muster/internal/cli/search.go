@@ -17,7 +17,7 @@ func searchCommand() command {
 		examples: []string{`muster search "connection refused"`, "muster search price.go --here --limit 20"},
 		setup: func(flags *flagSet) action {
 			spec := runtime.SearchSpec{Limit: 100}
-			flags.text(&spec.Ref, "run", "only the run with this `ID`", completeRuns(anyRun))
+			flags.word(&spec.Ref, "run", "only the run with this `ID`", completeRuns(anyRun))
 			here := flags.Bool("here", false, "only the runs of this project")
 			flags.Var(countValue[int]{&spec.Limit}, "limit", "stop after `N` matches, up to 10,000")
 			flags.Var(countValue[int]{&spec.PerRun}, "per-run", "take at most `N` matches from each run")

@@ -29,9 +29,9 @@ func setupCommand() command {
 			flags.text(&spec.Model, "model", "its default `MODEL`", completeModels)
 			flags.StringArrayVar(&spec.Fallbacks, "fallback", nil, "a `MODEL` to fall back on; repeatable")
 			flags.completers["fallback"] = completeModels
-			flags.text(&spec.Server, "server", "the `URL` of a local OpenAI-compatible server to add", nil)
+			flags.word(&spec.Server, "server", "the `URL` of a local OpenAI-compatible server to add", nil)
 			flags.text(&spec.Provider, "provider", "the `NAME` to give that server, if not local", nil)
-			flags.text(&spec.KeyEnv, "key-env", "the `VARIABLE` that holds its key, if it needs one", nil)
+			flags.word(&spec.KeyEnv, "key-env", "the `VARIABLE` that holds its key, if it needs one", nil)
 			flags.Var(dollarsValue{value: &daily, mayBeZero: true}, "daily-cost", "what the fleet may spend in a day, in `USD`; 0 is no limit")
 			asJSON := flags.json()
 			return onFleet(func(ctx context.Context, a *app, fleet *runtime.Fleet, _ []string) (err error) {

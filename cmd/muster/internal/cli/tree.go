@@ -64,12 +64,17 @@ func addUsage(sum, more artifacts.Usage) artifacts.Usage {
 	return sum
 }
 
-// progress is how many of a workflow's children have ended, such as 3/6. It is empty for any other run.
+// progress is how many of a workflow's children have ended, such as 3/6, or in the end how many failed.
+// It is empty for any other run.
 func progress(run artifacts.Run) string {
-	if run.Progress == nil || run.Progress.Total == 0 {
+	switch p := run.Progress; {
+	case p == nil || p.Total == 0:
 		return ""
+	case run.State.Ended():
+		return when(p.Failed > 0, fmt.Sprintf("(%d of %d ✗)", p.Failed, p.Total))
+	default:
+		return fmt.Sprintf("%d/%d", p.Done, p.Total)
 	}
-	return fmt.Sprintf("%d/%d", run.Progress.Done, run.Progress.Total)
 }
 
 // lanes gives a line to each lane, with the state of each stage.
@@ -116,9 +121,9 @@ func describeStage(stage artifacts.Stage, child artifacts.Run) string {
 func (d dossier) children(now time.Time) string {
 	var rows [][]string
 	for _, node := range d.tree[1:] {
-		run, why := node.run, ""
+		run, why := node.run, workInShort(node.run, nil)
 		if run.Error != nil {
-			why = run.Error.Message
+			why = joinWith(" · ", why, run.Error.Message)
 		}
 		rows = append(rows, []string{
 			run.ID, node.branch + cmp.Or(run.Name, run.Key, "-"), agentOf(run), standing(run), shortDuration(run.WorkedAt(now)), cost(node.usage), why,

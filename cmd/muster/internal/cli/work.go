@@ -116,6 +116,17 @@ func reviewHint(run artifacts.Run) string {
 	return ""
 }
 
+// childrenToReview names the runs below one whose work waits in their worktrees. It is empty if there are none.
+func childrenToReview(fleet *runtime.Fleet, run artifacts.Run) string {
+	var ids []string
+	for _, node := range dossierOf(fleet, run, nil).tree[1:] {
+		if reviewHint(node.run) != "" {
+			ids = append(ids, node.run.ID)
+		}
+	}
+	return when(len(ids) > 0, "Its children have work in their worktrees. To see it: muster diff ID. To take it: muster apply "+strings.Join(ids, " "))
+}
+
 // lastLines is the end of a command's output, where it says what went wrong.
 func lastLines(text string, n int) string {
 	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")

@@ -98,7 +98,7 @@ func (w *workflowFlags) declare(flags *flagSet) {
 
 func declareScriptFlags(flags *flagSet, spec *runtime.WorkflowSpec) {
 	flags.Var((*jsonValue)(&spec.Args), "args", "the script's args, as `JSON` or @FILE")
-	flags.text(&spec.Team, "team", "the `TEAM` that plays the roles", completeTeams)
+	flags.word(&spec.Team, "team", "the `TEAM` that plays the roles", completeTeams)
 }
 
 func declareApprovePlan(flags *flagSet, spec *runtime.WorkflowSpec) {

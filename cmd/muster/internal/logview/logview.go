@@ -38,8 +38,11 @@ type Printer struct {
 	queued []artifacts.Receipt
 	// running holds the calls that have started and have not been shown.
 	running []artifacts.ToolCall
-	fork    bool
-	rested  bool
+	// stages holds the state that was last shown for each stage of a workflow, and ended how many children had.
+	stages map[[2]string]artifacts.StageState
+	ended  int
+	fork   bool
+	rested bool
 	// started is whether anything was written, and tight whether that was a one-line entry.
 	started, tight bool
 }
@@ -49,7 +52,7 @@ const errorLines = 8
 
 // New returns a printer that writes to w.
 func New(w io.Writer, options Options) *Printer {
-	p := &Printer{w: w, options: options, style: textStyle{}}
+	p := &Printer{w: w, options: options, style: textStyle{}, stages: map[[2]string]artifacts.StageState{}}
 	if options.Markdown {
 		p.style = markdownStyle{}
 	}
@@ -89,6 +92,8 @@ func (p *Printer) Print(event artifacts.Event) {
 		p.note(joinWith(": ", "the model is now "+cmp.Or(event.Model.Model, "the CLI's default"), event.Model.Reason))
 	case event.Budget != nil:
 		p.note("the budget is now " + describeBudget(*event.Budget))
+	case event.Progress != nil:
+		p.progress(*event.Progress)
 	case event.Stall != nil:
 		p.note("stalled: " + event.Stall.Reason)
 	}
@@ -145,6 +150,23 @@ func (p *Printer) state(change artifacts.StateChange) {
 		text += ": " + change.Error.Message
 	}
 	p.note(text)
+}
+
+// progress tells of the stages that have moved on, or where there are no lanes, of the children that have ended.
+func (p *Printer) progress(progress artifacts.Progress) {
+	for _, lane := range progress.Lanes {
+		for i, stage := range lane.Stages {
+			key := [2]string{lane.Key, strconv.Itoa(i)}
+			if stage.State != artifacts.StageWaiting && stage.State != p.stages[key] {
+				p.note(joinWith(", run ", fmt.Sprintf("%s: %s %s", lane.Key, stage.Label, stage.State), stage.Run))
+			}
+			p.stages[key] = stage.State
+		}
+	}
+	if len(progress.Lanes) == 0 && progress.Done != p.ended {
+		p.note(fmt.Sprintf("%d of %d children have ended", progress.Done, progress.Total))
+	}
+	p.ended = progress.Done
 }
 
 func describeBudget(budget artifacts.Budget) string {
