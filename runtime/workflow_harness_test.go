@@ -18,7 +18,7 @@ func obedient(request scripted.Request) scripted.Reply {
 	verb, rest, _ := strings.Cut(line, " ")
 	last := request.Last()
 	switch {
-	case last.Role == "tool" && verb == "sh" && strings.Contains(last.Text, "was cut"):
+	case last.Role == "tool" && verb == "sh" && strings.Contains(last.Text, "This call was "): // It was cut, or not run.
 		return bash(rest)
 	case last.Role == "tool":
 		return says("ran: " + strings.TrimSpace(last.Text))
