@@ -4,21 +4,20 @@ import (
 	"fmt"
 
 	"github.com/agent-muster/muster/agents"
-	"github.com/agent-muster/muster/config"
 )
 
-// discover loads the settings and the agents that hold in the folder dir.
-func (f *Fleet) discover(dir string) (*config.Settings, *agents.Set, error) {
+// discover finds the agents that can be named in the folder dir.
+func (f *Fleet) discover(dir string) (*agents.Set, error) {
 	settings, err := f.Settings(dir)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	return settings, agents.Discover(f.site.Paths, settings, settings.Project.Root), nil
+	return agents.Discover(f.site.Paths, settings, settings.Project.Root), nil
 }
 
 // NewAgentFile writes the file of a new agent of the user's, from a template, and returns its path.
 func (f *Fleet) NewAgentFile(dir, name string) (string, error) {
-	_, known, err := f.discover(dir)
+	known, err := f.discover(dir)
 	if err != nil {
 		return "", err
 	}
@@ -32,7 +31,7 @@ func (f *Fleet) NewAgentFile(dir, name string) (string, error) {
 // AgentFile returns the path of an agent's file, even if that is broken. A bundled agent is first
 // copied to the user's folder, where the copy takes its place.
 func (f *Fleet) AgentFile(dir, name string) (string, error) {
-	_, known, err := f.discover(dir)
+	known, err := f.discover(dir)
 	if err != nil {
 		return "", err
 	}
@@ -42,7 +41,7 @@ func (f *Fleet) AgentFile(dir, name string) (string, error) {
 // CheckAgentFile returns the name of a file's agent and what in the file has no effect, or else its
 // first fault, with the line.
 func (f *Fleet) CheckAgentFile(dir, path string) (name string, warnings []string, err error) {
-	_, known, err := f.discover(dir)
+	known, err := f.discover(dir)
 	if err != nil {
 		return "", nil, err
 	}

@@ -87,14 +87,16 @@ func (f *Fleet) examineProcesses(ctx context.Context, e *examination, runs []art
 	}
 }
 
-// helperOf reads the command line of a runner or a keeper, in which the run's id comes before the state folder.
+// helperOf reads the command line of a runner or a keeper, in which the run's id comes before the
+// state folder and the config folder. One of the two alone could be another fleet's home.
 func (f *Fleet) helperOf(line string) (name, id string, ours bool) {
 	program, _, _ := strings.Cut(line, " ")
-	before, _, named := strings.Cut(line, " "+f.site.Paths.State+" ")
-	if !named || program != "muster-runner" && program != "muster-keeper" {
+	before, _, named := strings.Cut(line, " "+f.site.Paths.State+" "+f.site.Paths.Config+" ")
+	id = before[strings.LastIndexByte(before, ' ')+1:]
+	if !named || strings.Contains(id, "/") || program != "muster-runner" && program != "muster-keeper" {
 		return "", "", false
 	}
-	return strings.TrimPrefix(program, "muster-"), before[strings.LastIndexByte(before, ' ')+1:], true
+	return strings.TrimPrefix(program, "muster-"), id, true
 }
 
 // commandLines maps each pid to its arguments, joined by spaces. Linux need not have ps, and macOS has no /proc.

@@ -193,14 +193,13 @@ func lowerFor(clue []byte) func([]byte) []byte {
 	}
 	var buffer []byte
 	return func(line []byte) []byte {
-		lowered := append(buffer[:0], line...)
-		for i, b := range lowered {
-			if b-'A' <= 'Z'-'A' {
-				lowered[i] = b + 'a' - 'A'
+		buffer = append(buffer[:0], line...)
+		for i, b := range line {
+			if b >= 'A' && b <= 'Z' {
+				buffer[i] = b + 'a' - 'A'
 			}
 		}
-		buffer = lowered
-		return lowered
+		return buffer
 	}
 }
 

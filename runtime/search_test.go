@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,7 +16,7 @@ import (
 )
 
 // recordAnswers makes an ended run whose replies are these texts.
-func recordAnswers(t testing.TB, fleet *runtime.Fleet, texts ...string) string {
+func recordAnswers(tb testing.TB, fleet *runtime.Fleet, texts ...string) string {
 	store := artifacts.NewStore(fleet.Paths().State)
 	launch := artifacts.Launch{ID: store.NewID(), Task: "Talk", Cwd: "/"}
 	owner, err := store.Create(launch, func(yield func(artifacts.Event, error) bool) {
@@ -29,7 +30,7 @@ func recordAnswers(t testing.TB, fleet *runtime.Fleet, texts ...string) string {
 		err = owner.Append(artifacts.Event{State: &artifacts.StateChange{To: artifacts.Done}})
 	}
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return launch.ID
 }
@@ -106,10 +107,7 @@ func BenchmarkSearch(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	texts := make([]string, 20_000)
-	for i := range texts {
-		texts[i] = strings.Repeat("The lookup scans the List from the top. ", 25)
-	}
+	texts := slices.Repeat([]string{strings.Repeat("The lookup scans the List from the top. ", 25)}, 20_000)
 	log, err := os.Stat(filepath.Join(fleet.Paths().State, "runs", recordAnswers(b, fleet, append(texts, "a needle")...), "events.jsonl"))
 	if err != nil {
 		b.Fatal(err)

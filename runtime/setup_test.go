@@ -76,6 +76,13 @@ func TestDoctorNamesARunnerWhoseRunIsGone(t *testing.T) {
 	}
 	equal(t, "whether a runner at work is left over", named(), false)
 
+	// The state folder of another fleet may be the home that our runner names.
+	other, err := runtime.Open(w.env.With("MUSTER_HOME", w.env.Get("HOME")))
+	w.must(err)
+	diagnosis, err := other.Doctor(w.ctx, w.dir)
+	w.must(err)
+	lacks(t, fmt.Sprint(diagnosis), "kill")
+
 	// Stopped, it cannot see that its directory has gone, and leave.
 	w.must(syscall.Kill(pid, syscall.SIGSTOP))
 	defer syscall.Kill(pid, syscall.SIGCONT) //nolint:errcheck // It is stopped with the world.

@@ -79,12 +79,13 @@ func complete(a *app, before []string, typed string) []candidate {
 	}
 	var matches []candidate
 	for _, c := range source(a) {
-		if c.word == anyFile || c.word == anyFolder {
+		switch {
+		case c.word == anyFile, c.word == anyFolder:
 			return []candidate{c}
-		} else if c.word == orFile && len(matches) == 0 {
+		case c.word == orFile && len(matches) == 0:
 			return completeFiles(a)
-		} else if c.word == orFile {
-			break
+		case c.word == orFile:
+			return matches
 		}
 		if c.word = prefix + c.word; strings.HasPrefix(c.word, typed) {
 			matches = append(matches, c)

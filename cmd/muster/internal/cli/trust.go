@@ -65,14 +65,11 @@ func describeTrust(report runtime.TrustReport) string {
 	for _, file := range report.Files {
 		files = append(files, []string{file.Kind, file.Path})
 	}
-	text := "With trust, these files load:\n" + indent(table(files, 0))
-	if len(report.Commands) > 0 {
-		text += "\nThey have muster run or call:"
-	}
+	lines := []string{"With trust, these files load:", indent(table(files, 0)), when(len(report.Commands) > 0, "They have muster run or call:")}
 	for _, command := range report.Commands {
-		text += "\n" + indent(plain.Reveal(command.From+": "+command.Command))
+		lines = append(lines, indent(plain.Reveal(command.From+": "+command.Command)))
 	}
-	return text
+	return joinWith("\n", lines...)
 }
 
 func revokeTrust(a *app, fleet *runtime.Fleet, asJSON bool) error {

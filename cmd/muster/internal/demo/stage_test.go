@@ -120,6 +120,17 @@ func TestCommentsChangeTheDiffAndTheGateStillPasses(t *testing.T) {
 	}
 }
 
+func TestEachLaneLandsInTheShop(t *testing.T) {
+	r := rehearse(t, tempo{})
+	r.must(r.launch(r.ctx, manualStory()))
+	r.expect("manual", "three pages")
+	for _, part := range []string{"price", "cart", "session"} {
+		if page, err := os.ReadFile(filepath.Join(r.shop, "docs", part+".md")); err != nil || !strings.Contains(string(page), "\n\n    ") {
+			t.Errorf("the page for %s is %q, %v; want it with its example", part, page, err)
+		}
+	}
+}
+
 func TestACallThatParkingCutIsMadeAgain(t *testing.T) {
 	r := rehearse(t, tempo{checkSeconds: 600})
 	r.must(r.launch(r.ctx, roundingStory()))

@@ -46,6 +46,7 @@ func (p manualPage) file() string { return "docs/" + p.part + ".md" }
 func (p manualPage) writeScript(scene) []scripted.Reply {
 	return []scripted.Reply{
 		read("The page must say what the code does, so the code comes first.", p.code()),
+		bash("A page should describe only what works.", "sh test/run.sh price"),
 		write("It is short, and so is its page.", p.file(), fmt.Sprintf("# %s\n\n%s\n", p.code(), p.summary)),
 		answer(fmt.Sprintf("`%s` describes `%s`.", p.file(), p.code())),
 	}
@@ -62,6 +63,7 @@ func (p manualPage) reviewScript(scene) []scripted.Reply {
 func (p manualPage) fixScript(scene) []scripted.Reply {
 	return []scripted.Reply{
 		edit("The review asks for an example.", p.file(), p.summary+"\n", p.summary+"\n\n    "+p.example+"\n"),
+		bash("And the suite once more, before the lane is applied.", "sh test/run.sh price"),
 		answer(fmt.Sprintf("`%s` has its example.", p.file())),
 	}
 }
