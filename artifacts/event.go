@@ -103,7 +103,7 @@ type CallUsage struct {
 	WindowLimit int64 `json:"window_limit,omitempty"`
 	// CostUSD is nil where the price is unknown.
 	CostUSD *float64 `json:"cost_usd,omitempty"`
-	// Estimate marks a cost that a subscription may cover.
+	// Estimate marks a cost that a subscription may cover, or counts that the provider did not give.
 	Estimate bool `json:"estimate,omitempty"`
 	// Aside marks a call that is no part of the conversation, such as one for a summary.
 	Aside bool `json:"aside,omitempty"`

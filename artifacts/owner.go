@@ -86,6 +86,16 @@ func cutTo(file *os.File, size int64) error {
 // Dir is the run's directory.
 func (o *Owner) Dir() string { return o.store.Dir(o.id) }
 
+// Intact reports whether the log that the owner appends to is still the one in the run's directory.
+func (o *Owner) Intact() bool {
+	named, err := os.Stat(filepath.Join(o.Dir(), logFile))
+	if err != nil {
+		return !errors.Is(err, os.ErrNotExist)
+	}
+	open, err := o.log.Stat()
+	return err != nil || os.SameFile(named, open)
+}
+
 // Status returns a snapshot of the run.
 func (o *Owner) Status() Status {
 	o.mu.Lock()

@@ -24,8 +24,13 @@ const maxRepeats = 5
 
 const driverBuiltin = "builtin"
 
-// OncePrefix begins the id of a message of the runtime's own that a run is sent only once.
-const OncePrefix = "once-"
+// How the ids of some of the runtime's own messages begin.
+const (
+	// OncePrefix marks a word to wrap up, which a run is sent only once.
+	OncePrefix = "once-"
+	// LiftPrefix marks the word that takes those back.
+	LiftPrefix = "lift-"
+)
 
 // Status is what a run's events add up to. Apply never changes memory that an earlier copy shares,
 // so a copy of a Status is a snapshot.
@@ -61,7 +66,7 @@ type Status struct {
 	// Failing is the latest call if it failed, and Failures how often in a row it has.
 	Failing  string `json:"failing,omitempty"`
 	Failures int    `json:"failures,omitempty"`
-	// Told holds the ids of the runtime's own messages that are sent only once.
+	// Told holds the ids of the words to wrap up that still hold.
 	Told []string `json:"told,omitempty"`
 	// Moved is set from the supervisor's choice of a model until its first reply.
 	Moved bool `json:"moved,omitempty"`
@@ -223,6 +228,8 @@ func (s *Status) applyReceipt(receipt Receipt) {
 			s.Run.Task = message.Text
 		} else if strings.HasPrefix(message.ID, OncePrefix) {
 			s.Told = with(s.Told, message.ID)
+		} else if strings.HasPrefix(message.ID, LiftPrefix) {
+			s.Told = nil
 		}
 	case ReceiptDelivered:
 		s.Begun, s.Finished = true, false
@@ -302,7 +309,13 @@ func (s *Status) applyToolStart(call ToolCall) {
 }
 
 func (s *Status) applyToolEnd(result ToolResult) {
+	open := len(s.OpenCalls)
 	s.OpenCalls = without(s.OpenCalls, func(call ToolCall) bool { return call.ID == result.Call })
+	// A call that was refused never started, but a loop of them costs as much as any other.
+	refused := len(s.OpenCalls) == open
+	if refused {
+		s.Run.ToolCalls++
+	}
 	s.dropAnswered(result.Call)
 	if !result.Failed || result.Cut {
 		s.Failing, s.Failures = "", 0
@@ -311,7 +324,11 @@ func (s *Status) applyToolEnd(result ToolResult) {
 	s.Run.FailedTools++
 	failure := ToolError{Tool: result.Name, Subject: firstLine(result.Subject), Error: ending(result.Output, maxToolError)}
 	s.Run.ToolErrors = latest(with(s.Run.ToolErrors, failure), keptToolErrors)
-	if call := clip(result.Name+" "+result.Subject, maxToolError); call != s.Failing {
+	call := clip(result.Name+" "+result.Subject, maxToolError)
+	if refused {
+		call = clip(result.Name, maxLine) + ", which is refused"
+	}
+	if call != s.Failing {
 		s.Failing, s.Failures = call, 0
 	}
 	s.Failures++

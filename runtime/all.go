@@ -58,6 +58,9 @@ func (f *Fleet) ResumeAll(ctx context.Context, spec ResumeSpec) ([]artifacts.Run
 	resumed := []artifacts.Run{}
 	var faults []error
 	for _, run := range tops(runs) {
+		if parent, err := f.site.Store.Load(run.Parent); err == nil && parent.Run.State.Ended() {
+			continue // Nobody would use its result. It goes on when its parent is resumed.
+		}
 		if now, err := f.Resume(ctx, run.ID, spec); err != nil {
 			faults = append(faults, fmt.Errorf("resume %s: %w", run.ID, err))
 		} else {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/agent-muster/muster/agents/scripted"
 	"github.com/agent-muster/muster/artifacts"
@@ -34,12 +35,12 @@ func TestARunParksAtItsBudgetAndGoesOnWithAHigherOne(t *testing.T) {
 			equal(t, "the tools that ran", run.ToolCalls, 5)
 			equal(t, "the warnings", strings.Count(w.lastRequest().Text(), "Wrap up"), 1)
 
-			if test.first.MaxToolCalls == 0 {
-				_, err := w.Resume(w.ctx, id, runtime.ResumeSpec{})
-				w.refused(err, flag)
-			}
+			_, err := w.Resume(w.ctx, id, runtime.ResumeSpec{})
+			w.refused(err, flag)
 			w.resume(id, runtime.ResumeSpec{Budget: test.higher})
 			w.rests(id, artifacts.Done)
+			texts := w.lastRequest().UserTexts()
+			contains(t, texts[len(texts)-1], "Set aside the word to wrap up")
 		})
 	}
 }
@@ -138,4 +139,57 @@ func TestTheHookHearsOfEachEventOnce(t *testing.T) {
 		events = append(events, note.Event)
 	}
 	equal(t, "the events", fmt.Sprint(events), "[request lost done]")
+}
+
+func TestBudgetsHoldOnAServerThatSendsNoUsage(t *testing.T) {
+	silent := looks
+	silent.Usage = &scripted.Usage{}
+	w := newWorld(t, steps(silent))
+	run := w.rests(w.start("task", func(spec *runtime.LaunchSpec) { spec.Budget.MaxCost = 0.001 }), artifacts.Parked)
+	equal(t, "the turns", run.Turns, 1)
+	equal(t, "the cost is an estimate", run.Usage.Estimate, true)
+}
+
+func TestRefusedCallsCountAgainstTheBudget(t *testing.T) {
+	w := newWorld(t, steps(scripted.Tool("read", map[string]int{"path": 7})))
+	run := w.rests(w.start("task", func(spec *runtime.LaunchSpec) { spec.Budget.MaxToolCalls = 3 }), artifacts.Parked)
+	equal(t, "the turns", run.Turns, 4)
+}
+
+func TestNewLimitsReachTheRunsThatAreUnderWay(t *testing.T) {
+	w := newWorld(t, byTask(scripts{"looper": steps(bash("touch started; sleep 0.02"))}), "  concurrency: 1")
+	looper := w.start("looper")
+	w.appears("started")
+	queued := w.start("queued")
+	w.until(queued, "has a runner", func(run artifacts.Run) bool { return run.PID != 0 })
+	w.configure("  concurrency: 2")
+	w.rests(queued, artifacts.Done)
+	w.configure("  daily_cost: 0.01")
+	contains(t, w.rests(looper, artifacts.Parked).Error.Message, "daily_cost")
+}
+
+func TestARunThatStartsNearTheDailyLimitIsNotToldToWrapUp(t *testing.T) {
+	w := newWorld(t, steps(looks), "  daily_cost: 0.10")
+	w.rests(w.start("first", func(spec *runtime.LaunchSpec) { spec.Budget.MaxTurns = 9 }), artifacts.Parked)
+	launched, err := w.tryStart("second")
+	w.must(err)
+	contains(t, strings.Join(launched.Notes, "\n"), "$0.09 of $0.10")
+	w.rests(launched.Run.ID, artifacts.Parked)
+	equal(t, "what it was sent", fmt.Sprint(w.lastRequest().UserTexts()), "[second]")
+}
+
+func TestAParentsTimeStandsStillWhileItsChildWaitsForAPerson(t *testing.T) {
+	const timeout = 5 * time.Second
+	w := newWorld(t, byTask(scripts{
+		"boss":  steps(scripted.Tool("launch", map[string]string{"agent": "worker", "task": "child"}), scripted.Tool("wait", struct{}{}), scripted.Tool("wait", struct{}{}), says("Done.")),
+		"child": steps(bash("touch made"), says("Done.")),
+	}), "permissions: {bash: ask}")
+	w.agent("boss", "tools: [subagent, read, grep, find, ls, bash, edit, write, contact_supervisor]")
+	id := w.start("boss", func(spec *runtime.LaunchSpec) { spec.Agent, spec.Timeout = "boss", timeout })
+	w.eventually("the child's request is older than the timeout", func() bool {
+		open, _ := w.Requests()
+		return len(open) > 0 && time.Since(open[0].Asked) > timeout || w.get(id).AtRest()
+	})
+	w.reply(id, "allow")
+	w.rests(id, artifacts.Done)
 }

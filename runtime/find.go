@@ -31,7 +31,7 @@ func (f *Fleet) load(ref string) (artifacts.Status, error) {
 	return f.loadID(id)
 }
 
-// resolve finds a run's id. A name that has been used again means its latest run.
+// resolve finds a run's id. A name that has been used again means the run that has not ended, or else the latest.
 func (f *Fleet) resolve(ref string) (string, error) {
 	store := f.site.Store
 	if ref == "" {
@@ -40,7 +40,7 @@ func (f *Fleet) resolve(ref string) (string, error) {
 		return ref, nil
 	}
 	if named := store.Named(ref); len(named) > 0 {
-		return named[len(named)-1].ID, nil
+		return pickNamesake(named)
 	}
 	if _, err := f.loadID(ref); err == nil {
 		return ref, nil
@@ -69,6 +69,22 @@ func (f *Fleet) resolve(ref string) (string, error) {
 		matches = append(matches[:8], "…")
 	}
 	return "", fmt.Errorf("%q is ambiguous: it begins the ids %s; type more of the id", ref, strings.Join(matches, ", "))
+}
+
+func pickNamesake(named []artifacts.Run) (string, error) {
+	var open []string
+	for _, run := range named {
+		if !run.State.Ended() {
+			open = append(open, run.ID)
+		}
+	}
+	switch len(open) {
+	case 0:
+		return named[len(named)-1].ID, nil
+	case 1:
+		return open[0], nil
+	}
+	return "", fmt.Errorf("%q is ambiguous: it is the name of %s, which have not ended; give one of those ids", named[0].Name, strings.Join(open, " and "))
 }
 
 // Filter chooses among the runs. With none of All and States, it takes those that are not ended, hold

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
@@ -47,6 +48,8 @@ func (f *Fleet) planFork(ctx context.Context, source artifacts.Status, spec Fork
 			return plan{}, err
 		}
 		launch.Task = p.text
+	} else if slices.ContainsFunc(source.Pending, func(message artifacts.Message) bool { return message.Origin == artifacts.FromRetarget }) {
+		p.text = launch.Task // The conversation does not have the new objective yet.
 	}
 	if p.settings, err = config.Load(f.site.Paths, launch.Cwd); err != nil {
 		return plan{}, err

@@ -14,6 +14,7 @@ import (
 
 	"github.com/agent-muster/muster/agents/scripted"
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/artifacts/filelock"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime"
 )
@@ -99,14 +100,8 @@ func (w *world) cleanUp() {
 		w.t.Error(err)
 	}
 	w.eventually("every owner has let go", func() bool {
-		live, _ := w.store().LiveIDs()
-		return !slices.ContainsFunc(live, func(id string) bool {
-			owner, err := w.store().Own(id)
-			if err == nil {
-				owner.Release()
-			}
-			return err == artifacts.ErrOwned //nolint:errorlint // Own returns it bare.
-		})
+		ids, _ := w.store().IDs()
+		return !slices.ContainsFunc(ids, func(id string) bool { return filelock.Held(w.store().Dir(id)) })
 	})
 	logs, _ := filepath.Glob(filepath.Join(w.home, "runs", "*", "runner.log"))
 	for _, log := range logs {

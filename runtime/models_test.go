@@ -162,3 +162,19 @@ func TestMoveTakesEffectAtTheNextCall(t *testing.T) {
 	equal(t, "the models called", w.modelsCalled(), "big spare")
 	contains(t, w.lastRequest().Results()[0], "uncut")
 }
+
+func TestAFallbackThatLacksItsKeyIsPassedOver(t *testing.T) {
+	w := newWorld(t, func(request scripted.Request) scripted.Reply {
+		if request.Model == "big" && request.Last().Text == "more" {
+			return scripted.Reply{Status: 402}
+		}
+		return says("Done.")
+	}, "models: {default: local/big, fallbacks: [other/spare, local/small]}")
+	id := w.start("task")
+	w.rests(id, artifacts.Done)
+	path := filepath.Join(w.home, "config.yaml")
+	w.write(path, strings.Replace(w.read(path), "api: anthropic", "api: anthropic\n    api_key_env: MISSING", 1))
+	w.resume(id, runtime.ResumeSpec{Text: "more"})
+	equal(t, "the model", w.rests(id, artifacts.Done).Model, "local/small")
+	contains(t, w.notices(id), "other/spare is passed over", "MISSING")
+}

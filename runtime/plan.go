@@ -138,6 +138,8 @@ func (f *Fleet) planRoute(p *plan, spec LaunchSpec, family kin, agent agents.Def
 	}
 	if limits := p.settings.Limits; (limits.DailyCost > 0 || limits.MaxCost > 0) && !router.Priced(route.Driver, route.Model) {
 		p.notes = append(p.notes, "this run has no known price, so it is outside limits.daily_cost and limits.max_cost")
+	} else if note := f.site.DailyNote(limits); note != "" && family.parent == nil {
+		p.notes = append(p.notes, note)
 	}
 	return nil
 }

@@ -81,10 +81,14 @@ func TestAKilledKeeperFailsTheRun(t *testing.T) {
 	contains(t, w.rests(id, artifacts.Failed).Error.Message, "keeper")
 }
 
-func TestARunWhoseDirectoryIsDeletedEnds(t *testing.T) {
-	w := newWorld(t, steps(bash("echo $$ >pid; sleep 600")))
-	id := w.start("task")
-	shell := w.pids("pid", 1)[0]
-	w.eventually("the directory is gone", func() bool { return os.RemoveAll(w.store().Dir(id)) == nil })
-	w.eventually("the command is gone", func() bool { return !alive(shell) })
+func TestARunWhoseDirectoryOrLogIsDeletedEnds(t *testing.T) {
+	for name, path := range map[string]string{"directory": "", "log": "/events.jsonl"} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, steps(bash("echo $$ >pid; sleep 600")))
+			id := w.start("task")
+			shell, runner := w.pids("pid", 1)[0], w.get(id).PID
+			w.eventually("it is deleted", func() bool { return os.RemoveAll(w.store().Dir(id)+path) == nil })
+			w.eventually("the command and the runner are gone", func() bool { return !alive(shell) && !alive(runner) })
+		})
+	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/agent-muster/muster/artifacts/pisubagents"
 )
 
-// Reply answers a request, named by its id or by a run that has only one open. The first reply wins,
+// Reply answers a request, named by its id or by a run whose tree has only one open. The first reply wins,
 // and a later one is an error. A run that is parked or lost is resumed.
 func (f *Fleet) Reply(ctx context.Context, request, text string) (artifacts.Receipt, error) {
 	text, err := checkText("reply", text)
@@ -42,11 +42,17 @@ func (f *Fleet) findRequest(ref string) (artifacts.Status, string, error) {
 	if err != nil {
 		return status, "", errNoRequest(ref)
 	}
-	switch open := status.Run.Requests; len(open) {
+	asker, open := status, status.Run.Requests
+	for _, below := range f.site.Store.Descendants(status.Run.ID) {
+		if len(below.Run.Requests) > 0 {
+			asker, open = below, slices.Concat(open, below.Run.Requests)
+		}
+	}
+	switch len(open) {
 	case 0:
 		return status, "", Refusal(status.Run, artifacts.Reply)
 	case 1:
-		return status, open[0].ID, nil
+		return asker, open[0].ID, nil
 	default:
 		return status, "", fmt.Errorf("run %s has %d open requests; name one of those that muster requests lists", status.Run.ID, len(open))
 	}

@@ -86,7 +86,7 @@ func TestApprovals(t *testing.T) {
 	for _, name := range []string{"allowed", "always", "unasked"} {
 		w.appears(name)
 	}
-	equal(t, "the count of calls that ran", w.get(id).ToolCalls, 3)
+	equal(t, "the count of calls, the denied one included", w.get(id).ToolCalls, 4)
 }
 
 func TestAnApprovedCallThatWasCutIsNotRunAgain(t *testing.T) {

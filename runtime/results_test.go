@@ -152,3 +152,15 @@ func TestARunIsFoundByNameOrPrefix(t *testing.T) {
 	_, err = w.Get("i0")
 	w.refused(err, "ambiguous", "i0ab, i0ac")
 }
+
+func TestANameMeansTheRunThatIsAtWork(t *testing.T) {
+	w := newWorld(t, inTurn(says("Done."), says("Done."), holds("Again")))
+	named := func(spec *runtime.LaunchSpec) { spec.Name = "job" }
+	first := w.rests(w.start("task", named), artifacts.Done).ID
+	second := w.rests(w.start("task", named), artifacts.Done).ID
+	w.resume(first, runtime.ResumeSpec{Text: "more"})
+	w.eventually("the name means the resumed run", func() bool { return w.get("job").ID == first })
+	w.resume(second, runtime.ResumeSpec{Text: "more"})
+	_, err := w.Stop(w.ctx, "job")
+	w.refused(err, "ambiguous", first, second)
+}

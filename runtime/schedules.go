@@ -177,7 +177,12 @@ func (f *Fleet) checkJob(ctx context.Context, job ScheduledJob) (notes []string,
 		checked, err := f.CheckWorkflow(ctx, *job.Workflow)
 		return checked.Warnings, err
 	}
-	p, err := f.plan(ctx, *job.Launch, kin{})
+	// Whether a firing needs a worktree depends on who is at work then, not now.
+	spec := *job.Launch
+	if spec.Worktree == nil && spec.Base == "" {
+		spec.Worktree = new(false)
+	}
+	p, err := f.plan(ctx, spec, kin{})
 	if err != nil {
 		return nil, err
 	}

@@ -154,3 +154,20 @@ func TestRetargetChangesTheTaskAndWithdrawsTheQuestion(t *testing.T) {
 	_, err = w.Reply(w.ctx, request.ID, "the first")
 	w.refused(err, "withdrawn")
 }
+
+func TestARetargetCutsAGate(t *testing.T) {
+	w := newWorld(t, inTurn(says("Done."), holds("On the new one")))
+	id := w.start("task", func(spec *runtime.LaunchSpec) { spec.Gates = []string{"touch started; sleep 600"} })
+	w.appears("started")
+	_, err := w.Retarget(w.ctx, id, "new task")
+	w.must(err)
+	w.sent("new task")
+}
+
+func TestASteerThatNoWindowHoldsIsRefused(t *testing.T) {
+	w := newWorld(t, steps(waitsFor("never")))
+	id := w.start("task")
+	w.appears("started")
+	_, err := w.Steer(w.ctx, id, strings.Repeat("word ", 200_000), artifacts.ModeSteer)
+	w.refused(err, "too long for the model's window", "file")
+}

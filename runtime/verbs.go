@@ -124,7 +124,7 @@ func (f *Fleet) Resume(ctx context.Context, ref string, spec ResumeSpec) (artifa
 	status, err := f.load(ref)
 	if err != nil {
 		return artifacts.Run{}, err
-	} else if err := Refusal(status.Run, artifacts.Resume); err != nil {
+	} else if err := Refusal(status.Run, artifacts.Resume); err != nil && (isForeign(status.Run) || !status.Run.State.Live()) {
 		return status.Run, err
 	}
 	command := artifacts.Command{Verb: artifacts.Resume}

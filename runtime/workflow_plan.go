@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/agents/drivers"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config/document"
 	"github.com/agent-muster/muster/config/suggest"
@@ -98,7 +99,11 @@ func (f *Fleet) checkWorkflowFlags(ctx context.Context, p plan, spec WorkflowSpe
 	if defaults.Driver == "" && defaults.Model == "" {
 		return nil
 	}
-	_, err := f.router(p.settings).Choose(routing.Ask{Driver: defaults.Driver, Model: defaults.Model})
+	router := f.router(p.settings)
+	route, err := router.Choose(routing.Ask{Driver: defaults.Driver, Model: defaults.Model})
+	if err == nil && route.Driver != drivers.Command {
+		err = router.Usable(route, agents.Definition{})
+	}
 	return err
 }
 

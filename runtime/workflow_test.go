@@ -274,3 +274,16 @@ func TestChildrenFindTheAgentsAndWorkflowsOfPi(t *testing.T) {
 	w.write(filepath.Join(w.Paths().Pi, "workflows", "map.workflow.md"), "## map\nrole: mapper\n\nsay {goal}\n")
 	equal(t, "the output", w.rests(w.flow(`return (await runs.run("a", {workflow: "map", task: "mapped"})).output`), artifacts.Done).Output, "mapped")
 }
+
+func TestATreeIsAnsweredAndResumedAsAWhole(t *testing.T) {
+	w := newWorld(t, obedient)
+	id := w.flow(`return (await runs.run("asker", {agent: "scout", task: "ask Which?"})).output`)
+	w.asks(w.childOf(id, "asker").ID)
+	w.park(id)
+	keyless, err := runtime.Open(w.env.Without("LOCAL_KEY"))
+	w.must(err)
+	_, err = keyless.Resume(w.ctx, id, runtime.ResumeSpec{})
+	w.refused(err, "its child", "LOCAL_KEY")
+	w.reply(id, "this one")
+	contains(t, w.rests(id, artifacts.Done).Output, "this one")
+}

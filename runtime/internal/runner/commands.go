@@ -74,6 +74,10 @@ func decide(status artifacts.Status, command artifacts.Command) effect {
 	if err := Refusal(status.Run, command.Verb); err != nil {
 		return refuse(command, err)
 	}
+	// At about four bytes a token, this is half the window. No summary could make room for much more.
+	if window := status.Run.Usage.WindowLimit; window > 0 && int64(len(command.Text)) > 2*window {
+		return refuse(command, fmt.Errorf("the text is too long for the model's window of %d tokens; put it in a file, and tell the agent to read that", window))
+	}
 	delivered := receipt(command, artifacts.ReceiptDelivered, "")
 	switch command.Verb {
 	case artifacts.Steer:
@@ -85,7 +89,7 @@ func decide(status artifacts.Status, command artifacts.Command) effect {
 		if command.Text != "" && slices.Contains(status.Run.Unsupported, string(artifacts.Steer)) {
 			return refuse(command, fmt.Errorf("run %s takes no messages; resume it with no text", status.Run.ID))
 		}
-		return waking(status.Run, effect{events: slices.Concat(resumeEvents(command), delivered)})
+		return waking(status.Run, effect{events: slices.Concat(liftWrapUp(status, command), resumeEvents(command), delivered)})
 	case artifacts.Move:
 		moved := effect{events: slices.Concat(resumeEvents(command), delivered)}
 		if !status.Run.ResumeAt.IsZero() {
@@ -120,6 +124,24 @@ func decideSteer(run artifacts.Run, command artifacts.Command) effect {
 	}
 	message := artifacts.Message{ID: command.ID, Origin: artifacts.FromSteer, Mode: command.Mode, Text: command.Text}
 	return effect{events: []artifacts.Event{Queue(message)}, cuts: command.Mode == artifacts.ModeNow}
+}
+
+// liftWrapUp takes back the word to wrap up when a run goes on past a limit. An obedient agent would
+// otherwise answer at once, and end as done with its work left.
+func liftWrapUp(status artifacts.Status, command artifacts.Command) []artifacts.Event {
+	// A child that was parked with its tree does not know why.
+	pastLimit := command.Budget != nil || parkedAtLimit(status.Run) || status.Run.Parent != ""
+	if len(status.Told) == 0 || !pastLimit {
+		return nil
+	}
+	return []artifacts.Event{Queue(artifacts.Message{
+		ID: artifacts.LiftPrefix + command.ID, Origin: artifacts.FromMuster, Mode: artifacts.ModeSteer,
+		Text: "You have room to go on now. Set aside the word to wrap up, and finish the task.",
+	})}
+}
+
+func parkedAtLimit(run artifacts.Run) bool {
+	return run.State == artifacts.Parked && run.Error != nil && run.Error.Code == artifacts.CodeBudget
 }
 
 func resumeEvents(command artifacts.Command) []artifacts.Event {

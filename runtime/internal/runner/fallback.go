@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -34,6 +35,12 @@ type givenUp struct {
 	failed error
 	// reset is when the model's limit ends, if it said so.
 	reset time.Time
+}
+
+// describe names the model and its error. The built-in driver's errors begin with the model already.
+func (g givenUp) describe(driver string) string {
+	name := routing.Shown(driver, g.model)
+	return name + " failed: " + strings.TrimPrefix(g.failed.Error(), name+": ")
 }
 
 // backoff returns how long to wait before the same model is tried again, or false if it should not be.
@@ -80,8 +87,17 @@ func (r *run) recoverFrom(ctx context.Context, tried *attempts, failed *agents.P
 
 	pool, _ := r.router.Order(launch.Driver, launch.Pool)
 	for _, next := range pool {
-		if !tried.gaveUp(next.Model) {
-			return r.fallBack(next, fmt.Sprintf("%s failed: %v", routing.Shown(launch.Driver, launch.Model), given.failed))
+		if tried.gaveUp(next.Model) {
+			continue
+		}
+		// This runner may have other keys or settings than the launch had.
+		err := r.router.Usable(routing.Route{Driver: launch.Driver, Model: next.Model}, agents.Definition{})
+		if err == nil {
+			return r.fallBack(next, given.describe(launch.Driver))
+		}
+		tried.givenUp = append(tried.givenUp, givenUp{model: next.Model, failed: err})
+		if err := r.journal.record(notice(artifacts.NoticeWarning, "the fallback %s is passed over: %v", next.Model, err)); err != nil {
+			return err
 		}
 	}
 	return tried.exhausted(launch.Driver)
@@ -106,7 +122,7 @@ func (a *attempts) exhausted(driver string) error {
 		if !given.reset.IsZero() && (first.reset.IsZero() || given.reset.Before(first.reset)) {
 			first = given
 		}
-		others = append(others, fmt.Sprintf("%s: %v", routing.Shown(driver, given.model), given.failed))
+		others = append(others, given.describe(driver))
 	}
 	if last := len(a.givenUp) - 1; first.reset.IsZero() && last == 0 {
 		return a.givenUp[last].failed
@@ -115,7 +131,7 @@ func (a *attempts) exhausted(driver string) error {
 	}
 	return &halt{artifacts.StateChange{To: artifacts.Parked, ResumeAt: first.reset.UTC(), Error: &artifacts.Error{
 		Code:    artifacts.CodeUsageLimit,
-		Message: fmt.Sprintf("usage limit; it resumes by itself at %s (%s)", first.reset.Format("Mon 15:04 MST"), strings.Join(others, "; ")),
+		Message: fmt.Sprintf("usage limit; it resumes by itself at %s (%s)", first.reset.Format("Mon 2 Jan 15:04 MST"), strings.Join(others, "; ")),
 	}}}
 }
 
@@ -123,16 +139,37 @@ func (r *run) fallBack(next artifacts.Candidate, reason string) error {
 	return r.journal.record(artifacts.Event{Model: &artifacts.ModelChange{Model: next.Model, Thinking: next.Thinking, Reason: reason, Fallback: true}})
 }
 
-// pickModel starts a run on the best of its pool, which after a fallback may be its first choice again.
+// pickModel starts a run on the best of its pool.
 func (r *run) pickModel() error {
-	status := r.journal.status()
-	pool, reason := r.router.Order(status.Launch.Driver, status.Launch.Pool)
-	if status.Moved || len(pool) == 0 || pool[0].Model == status.Launch.Model {
-		return nil
-	} else if reason == "" {
-		reason = "back to the model that was chosen"
+	if change := startingModel(r.router, r.journal.status()); change != nil {
+		return r.journal.record(artifacts.Event{Model: change})
 	}
-	return r.fallBack(pool[0], reason)
+	return nil
+}
+
+// startingModel returns the change to the best model that can be used, which after a fallback may be
+// the first choice again. It returns nil if the run stays where it is.
+func startingModel(router routing.Router, status artifacts.Status) *artifacts.ModelChange {
+	launch := status.Launch
+	if status.Moved || len(launch.Pool) < 2 {
+		return nil
+	}
+	pool, reason := router.Order(launch.Driver, launch.Pool)
+	for _, next := range pool {
+		err := router.Usable(routing.Route{Driver: launch.Driver, Model: next.Model}, agents.Definition{})
+		switch chosen := next == launch.Pool[0]; {
+		case err != nil && chosen && next.Model == launch.Model:
+			return nil // The want of a key is for the user to hear of, and no reason for another model.
+		case err != nil:
+			continue
+		case next.Model == launch.Model:
+			return nil
+		case chosen:
+			reason = "back to the model that was chosen"
+		}
+		return &artifacts.ModelChange{Model: next.Model, Thinking: next.Thinking, Reason: cmp.Or(reason, "the first of the pool that can be used"), Fallback: true}
+	}
+	return nil
 }
 
 func candidateOf(launch artifacts.Launch) artifacts.Candidate {
@@ -142,10 +179,10 @@ func candidateOf(launch artifacts.Launch) artifacts.Candidate {
 // sleepUntilDue resumes a run that has parked itself, when its time comes. It holds neither the lock
 // nor a slot meanwhile, and gives up as soon as someone else has acted on the run. It goes by the wall
 // clock, which also runs while the machine sleeps.
-func (s Site) sleepUntilDue(ctx context.Context, id string) {
+func (s Site) sleepUntilDue(ctx context.Context, id string, due time.Time) {
 	for {
 		status, err := s.Store.Load(id)
-		if err != nil || status.Run.ResumeAt.IsZero() {
+		if err != nil || !status.Run.ResumeAt.Equal(due) {
 			return
 		}
 		left := time.Until(status.Run.ResumeAt)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/agent-muster/muster/artifacts"
 )
@@ -136,8 +137,17 @@ func (r *run) Aside(ctx context.Context, wait func()) error {
 
 func (r *run) setAside(change int) {
 	r.mu.Lock()
-	defer r.mu.Unlock()
 	r.aside += change
+	r.lastProgress = time.Now()
+	r.mu.Unlock()
+	r.site.nest.countSeats(nil, 0) // This wakes the watchdog.
+}
+
+// waitsForChildren reports whether the run's time is that of its children.
+func (r *run) waitsForChildren() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.isWorkflow || r.aside > 0
 }
 
 // takeSeat returns once the run may work. A workflow only ever waits for its children, and needs no slot.
@@ -145,7 +155,7 @@ func (r *run) takeSeat(ctx context.Context) error {
 	if r.isWorkflow {
 		return r.seat.standAside()
 	}
-	return r.seat.take(ctx, r.settings.Limits.Concurrency)
+	return r.seat.take(ctx, func() int { return r.limits().Concurrency })
 }
 
 // StopChildren stops what is left below a run that has ended, such as the children that a failed workflow parked.

@@ -3,6 +3,7 @@ package runner
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/agent-muster/muster/agents"
@@ -28,13 +29,32 @@ func blocks(gauge budget.Gauge, next step) bool {
 	if gauge.Kind != budget.ToolCalls {
 		return next == modelCall && gauge.Reached()
 	}
-	return next == toolCall && gauge.Reached() || next == toolStarted && gauge.Used > gauge.Limit
+	return next == toolCall && gauge.Reached() || gauge.Used > gauge.Limit
+}
+
+// limitsKeep is how long a run goes by the limits that it has read.
+const limitsKeep = 250 * time.Millisecond
+
+// limits returns the budgets and the concurrency as the settings have them now. A person changes those
+// because of the runs that are under way.
+func (r *run) limits() config.Limits {
+	launch := r.Status().Launch
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if time.Since(r.limitsRead) > limitsKeep {
+		// A file that is half edited leaves the limits as they were.
+		if settings, err := config.Load(r.site.Paths, launch.Cwd); err == nil {
+			r.latestLimits = settings.Limits
+		}
+		r.limitsRead = time.Now()
+	}
+	return r.latestLimits
 }
 
 // guard parks the run if a limit stops its next step, and tells the agent to wrap up when one is near.
 func (r *run) guard(next step) error {
 	status := r.journal.status()
-	gauges, err := r.site.books.Gauges(status, r.ancestors, r.settings.Limits, time.Now())
+	gauges, err := r.site.books.Gauges(status, r.ancestors, r.limits(), time.Now())
 	if err != nil {
 		return err
 	}
@@ -49,7 +69,7 @@ func (r *run) guard(next step) error {
 		return nil
 	}
 	for _, gauge := range gauges {
-		if gauge.Near() {
+		if r.hasComeNear(gauge) {
 			if err := r.tellOnce(gauge.Key(), fmt.Sprintf(wrapUp, "The budget is nearly used up: "+gauge.String())); err != nil {
 				return err
 			}
@@ -64,6 +84,27 @@ func (r *run) guard(next step) error {
 		return r.tellOnce("tool-budget", fmt.Sprintf(wrapUp, fmt.Sprintf("You have made %d tool calls, which is your budget", status.Run.ToolCalls)))
 	}
 	return nil
+}
+
+// hasComeNear reports whether to tell the agent to wrap up. One that starts when a shared limit is near
+// already has nothing to wrap up, and would end as done with nothing done. It works until it parks.
+func (r *run) hasComeNear(gauge budget.Gauge) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	hadRoom := slices.Contains(r.hadRoom, gauge.Key())
+	if !gauge.Near() && !hadRoom {
+		r.hadRoom = append(r.hadRoom, gauge.Key())
+	}
+	return gauge.Near() && (hadRoom || gauge.Run == r.id)
+}
+
+// DailyNote tells a person who launches a run that the day's limit is about to park it, or is empty.
+func (s Site) DailyNote(limits config.Limits) string {
+	gauges, _ := s.books.Gauges(artifacts.Status{}, nil, config.Limits{DailyCost: limits.DailyCost}, time.Now()) // The runner meets the same fault.
+	if len(gauges) == 0 || !gauges[0].Near() {
+		return ""
+	}
+	return fmt.Sprintf("the fleet has spent %v today, and this run parks when that is used up (limits.daily_cost)", gauges[0])
 }
 
 const wrapUp = "%s. Wrap up: finish the step that you are on, start nothing new, and answer with what is done and what is left."
@@ -97,7 +138,7 @@ func (s Site) checkBudget(status artifacts.Status, settings *config.Settings) er
 	}
 	gauges, err := s.books.Gauges(status, ancestors, settings.Limits, time.Now())
 	for _, gauge := range gauges {
-		if blocks(gauge, modelCall) && (gauge.Run != "" || priced) {
+		if (blocks(gauge, modelCall) || parkedAtLimit(status.Run) && blocks(gauge, toolCall)) && (gauge.Run != "" || priced) {
 			return gauge.Error()
 		}
 	}
@@ -105,12 +146,13 @@ func (s Site) checkBudget(status artifacts.Status, settings *config.Settings) er
 }
 
 func (r *run) tellOnce(key, text string) error {
-	id := artifacts.OncePrefix + key
+	prefix := artifacts.OncePrefix + key + "@"
 	defer r.signalSteered()
 	return r.journal.update(func(status artifacts.Status) []artifacts.Event {
-		if slices.Contains(status.Told, id) {
+		if slices.ContainsFunc(status.Told, func(id string) bool { return strings.HasPrefix(id, prefix) }) {
 			return nil
 		}
+		id := fmt.Sprint(prefix, status.Run.Seq)
 		return []artifacts.Event{Queue(artifacts.Message{ID: id, Origin: artifacts.FromMuster, Mode: artifacts.ModeSteer, Text: text})}
 	})
 }
@@ -151,10 +193,10 @@ func (r *run) account(usage artifacts.CallUsage) error {
 		r.mu.Lock()
 		r.unpriced = routing.ErrNoPrice(usage.Model)
 		r.mu.Unlock()
-	} else if r.settings.Limits.DailyCost > 0 {
+	} else if limits := r.limits(); limits.DailyCost > 0 || limits.MaxCost > 0 {
 		var err error
 		r.outsideDaily.Do(func() {
-			err = r.journal.record(notice(artifacts.NoticeWarning, "%s has no known price, so this run is outside limits.daily_cost", usage.Model))
+			err = r.journal.record(notice(artifacts.NoticeWarning, "%s has no known price, so this run is outside limits.daily_cost and limits.max_cost", usage.Model))
 		})
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime/debug"
 	"strconv"
 	"syscall"
 	"time"
@@ -88,6 +89,9 @@ func (s Site) serve(id string, lock *os.File, ticket *slots.Ticket) error {
 	if err != nil {
 		return err
 	}
+	if owner.Status().Launch.HasChildren() {
+		debug.SetGCPercent(200) // Children make garbage fast, and share the larger heap.
+	}
 	s.nest = newNest(ctx, id)
 	defer s.nest.runs.Wait()
 	return newRun(s, owner, ticket).live(ctx)
@@ -107,8 +111,8 @@ func (r *run) live(ctx context.Context) error {
 	if len(s.Store.Inbox(id)) > 0 {
 		s.settleSoon(id)
 	}
-	if !owner.Status().Run.ResumeAt.IsZero() {
-		s.sleepUntilDue(ctx, id)
+	if due := owner.Status().Run.ResumeAt; !due.IsZero() {
+		s.sleepUntilDue(ctx, id, due)
 	}
 	return err
 }

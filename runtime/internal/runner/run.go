@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -61,12 +62,18 @@ type run struct {
 	kept *keeper.Keeper
 	// openModel is the model of the conversation. Only the work changes it.
 	openModel artifacts.Candidate
-	// aside counts the calls that wait for children.
-	aside int
+	// gating is set while the gates run, and aside counts the calls that wait for children. Neither is the agent's silence.
+	gating bool
+	aside  int
 	// afterReply is set while a CLI's latest step was a reply.
 	afterReply bool
 	// unpriced is set once a call has had no price, under a limit on cost.
 	unpriced error
+	// latestLimits are those of the settings at the time limitsRead.
+	latestLimits config.Limits
+	limitsRead   time.Time
+	// hadRoom holds the keys of the limits that the run has seen while they were not near.
+	hadRoom []string
 	// released holds the ids of the follow-ups that are due.
 	released []string
 	// passes holds calls that were approved while the CLI that asked was gone. Each may run once.
@@ -114,7 +121,7 @@ func (r *run) serve(ctx context.Context) error {
 	}
 	r.owner.Tidy()
 	end.receipt = append(end.receipt, r.site.takeChildrenAlong(context.WithoutCancel(ctx), r.Status().Launch, end.change.To)...)
-	end.change = r.leaveWorkspace(end.change)
+	r.leaveWorkspace()
 	end.change.Worked = r.clock.read()
 	// The slot is kept to the last, so that the logs never show more runs at work than the limit.
 	defer r.seat.leave()
@@ -177,6 +184,7 @@ func (r *run) supervise(ctx context.Context, rung <-chan struct{}) ending {
 	go work()
 	check := time.NewTicker(inboxCheck)
 	defer check.Stop()
+	var seen, freed int64
 	for {
 		select {
 		case change := <-finished:
@@ -187,9 +195,17 @@ func (r *run) supervise(ctx context.Context, rung <-chan struct{}) ending {
 			r.releaseFollowUps()
 			go work()
 		case <-check.C:
-			if !r.site.Store.Has(r.id) {
-				r.halt(errors.New("its directory was deleted"))
+			// Without its log, nobody could see the run or stop it.
+			if !r.owner.Intact() {
+				r.halt(errors.New("its log was deleted or replaced"))
 			}
+			// A run that has gone quiet, as for a long reply or a person, gives back the memory of its last burst.
+			seq := r.Status().Run.Seq
+			if seq == seen && seq != freed && r.id == r.site.nest.top {
+				freed = seq
+				debug.FreeOSMemory()
+			}
+			seen = seq
 		case <-rung:
 		}
 		if end := r.takeCommands(); end != nil {

@@ -29,7 +29,7 @@ func newSeat(site Site, ticket *slots.Ticket, journal *journal) *seat {
 }
 
 // take returns once the run has a slot and is running. It is queued for as long as it has to wait.
-func (s *seat) take(ctx context.Context, limit int) (err error) {
+func (s *seat) take(ctx context.Context, limit func() int) (err error) {
 	select {
 	case s.turn <- struct{}{}:
 		defer func() { <-s.turn }()

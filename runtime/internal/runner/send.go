@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/agent-muster/muster/artifacts"
@@ -21,6 +22,10 @@ func (s Site) Send(ctx context.Context, status artifacts.Status, command artifac
 	command.ID = cmp.Or(command.ID, artifacts.NewCommandID())
 	preview := decide(status, command)
 	err := preview.refusal
+	if command.Verb == artifacts.Resume && status.Run.State.Live() && !slices.Contains(status.Run.Unsupported, string(artifacts.Resume)) {
+		// The owner may only be recording the runner's death, so it is left to say.
+		err = nil
+	}
 	if err == nil && preview.wakes {
 		err = s.checkWake(ctx, status, command)
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime/internal/budget"
 	"github.com/agent-muster/muster/runtime/internal/keeper"
+	"github.com/agent-muster/muster/runtime/internal/routing"
 	"github.com/agent-muster/muster/runtime/internal/slots"
 )
 
@@ -77,10 +78,20 @@ func (s Site) checkWake(ctx context.Context, status artifacts.Status, command ar
 	}
 	status.Apply(artifacts.Event{Model: command.Model})
 	status.Apply(artifacts.Event{Budget: command.Budget})
+	status.Apply(artifacts.Event{Model: startingModel(routing.New(s.Paths.State, settings, s.Env), status)})
 	// A reply is kept even if its run must then park again.
 	if command.Verb != artifacts.Reply {
 		if err := s.checkBudget(status, settings); err != nil {
 			return err
+		}
+	}
+	checked := map[[2]string]bool{}
+	for _, below := range s.Store.Descendants(status.Run.ID) {
+		if route := [2]string{below.Launch.Driver, below.Launch.Model}; !checked[route] && !below.Run.State.Ended() {
+			checked[route] = true
+			if err := s.Check(ctx, below.Launch, settings); err != nil {
+				return fmt.Errorf("its child %s could not go on: %w", below.Run.Label(), err)
+			}
 		}
 	}
 	return s.Check(ctx, status.Launch, settings)

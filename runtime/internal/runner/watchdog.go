@@ -54,8 +54,11 @@ func (r *run) watch(ctx context.Context) {
 		status, changed := r.journal.watch()
 		working, wait := !status.Run.WorkingSince.IsZero(), never
 		var treeChanged <-chan struct{}
-		if r.isWorkflow {
-			working, treeChanged = r.site.nest.busy(r.id)
+		if status.Launch.HasChildren() {
+			var busy bool
+			if busy, treeChanged = r.site.nest.busy(r.id); r.waitsForChildren() {
+				working = busy
+			}
 		}
 		if worked := r.clock.set(working); working {
 			wait = min(r.checkTime(status, worked), r.checkSilence(status))
@@ -106,7 +109,7 @@ func (r *run) checkSilence(status artifacts.Status) time.Duration {
 		return never
 	}
 	r.mu.Lock()
-	inTurn, silent := r.cutTurn != nil && r.aside == 0, time.Since(r.lastProgress)
+	inTurn, silent := r.cutTurn != nil && r.aside == 0 && !r.gating, time.Since(r.lastProgress)
 	r.mu.Unlock()
 	switch {
 	case !inTurn:

@@ -33,6 +33,7 @@ func (r *run) loadSettings() (err error) {
 	if r.ancestors, err = r.site.ancestors(launch); err != nil {
 		return err
 	}
+	r.latestLimits, r.limitsRead = r.settings.Limits, time.Now()
 	r.router = routing.New(r.site.Paths.State, r.settings, r.site.Env)
 	r.project = config.ProjectRoot(launch.Cwd)
 	r.isWorkflow = launch.Driver == artifacts.DriverWorkflow
@@ -82,10 +83,28 @@ func (r *run) judge(ctx context.Context, answer string) (output string, again bo
 	if output, again, err = r.checkAnswer(answer); again || err != nil {
 		return "", again, err
 	}
-	if again, err = r.checkWork(ctx); again || err != nil {
+	checking, cut := context.WithCancelCause(ctx)
+	defer cut(nil)
+	r.setGating(true)
+	defer r.setGating(false)
+	r.setTurn(checking, cut)
+	defer r.setTurn(nil, nil) //nolint:staticcheck // There is no turn.
+	if len(r.Pending()) > 0 {
+		return "", true, nil // It came too soon to cut the gates.
+	}
+	if again, err = r.checkWork(checking); checking.Err() != nil || again || err != nil {
+		if errors.Is(context.Cause(checking), errCutForMessage) {
+			return "", true, nil
+		}
 		return "", again, err
 	}
 	return output, false, r.saveAnswer(output)
+}
+
+func (r *run) setGating(gating bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.gating = gating
 }
 
 // turn lets the agent work until it would finish, fails or is cut.

@@ -127,9 +127,9 @@ func (s *Slot) Release() {
 
 func (q Queue) bellPath() string { return filepath.Join(q.slots, "freed") }
 
-// Take waits for the ticket's turn, and then for one of limit slots. With no ticket it does not stand in
+// Take waits for the ticket's turn, and then for one of the slots, of which limit gives the count. With no ticket it does not stand in
 // line, as befits a run that had its turn before all who wait now. It calls waiting once, if it has to wait.
-func (q Queue) Take(ctx context.Context, ticket *Ticket, limit int, waiting func()) (*Slot, error) {
+func (q Queue) Take(ctx context.Context, ticket *Ticket, limit func() int, waiting func()) (*Slot, error) {
 	for ticket != nil {
 		number, ok := q.ahead(ticket)
 		if !ok {
@@ -141,7 +141,7 @@ func (q Queue) Take(ctx context.Context, ticket *Ticket, limit int, waiting func
 			return nil, err
 		}
 	}
-	if slot, err := q.try(limit); slot != nil || err != nil {
+	if slot, err := q.try(limit()); slot != nil || err != nil {
 		return slot, err
 	}
 	waiting()
@@ -151,7 +151,7 @@ func (q Queue) Take(ctx context.Context, ticket *Ticket, limit int, waiting func
 	}
 	defer bell.Close()
 	for {
-		if slot, err := q.try(limit); slot != nil || err != nil {
+		if slot, err := q.try(limit()); slot != nil || err != nil {
 			return slot, err
 		}
 		select {

@@ -104,7 +104,7 @@ func (c *conversation) summarize(ctx context.Context, client *llm.Client, transc
 		if err != nil {
 			return "", err
 		}
-		usage := usageOf(model, reply)
+		usage := usageOf(model, request, reply)
 		usage.Aside = true
 		// The runtime takes a near limit for one of the run's own model.
 		usage.NearLimit = usage.NearLimit && model.Name() == c.model.Name()

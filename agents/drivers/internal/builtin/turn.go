@@ -87,7 +87,7 @@ func (c *conversation) callModel(ctx context.Context) (artifacts.Assistant, erro
 	if err != nil {
 		return artifacts.Assistant{}, err
 	}
-	return c.recordReply(reply)
+	return c.recordReply(request, reply)
 }
 
 func (c *conversation) beforeCall(ctx context.Context) error {
@@ -97,14 +97,14 @@ func (c *conversation) beforeCall(ctx context.Context) error {
 	return c.host.BeforeCall(ctx)
 }
 
-func (c *conversation) recordReply(reply llm.Reply) (artifacts.Assistant, error) {
+func (c *conversation) recordReply(request llm.Request, reply llm.Reply) (artifacts.Assistant, error) {
 	assistant := artifacts.Assistant{Model: c.model.Name(), Parts: reply.Parts, Cut: reply.Unfinished != ""}
 	for _, part := range assistant.Parts {
 		if part.Call != nil {
 			part.Call.ID = c.history.claimID(part.Call.ID)
 		}
 	}
-	if err := c.record(artifacts.Event{Assistant: &assistant}, artifacts.Event{Usage: usageOf(c.model, reply)}); err != nil {
+	if err := c.record(artifacts.Event{Assistant: &assistant}, artifacts.Event{Usage: usageOf(c.model, request, reply)}); err != nil {
 		return assistant, err
 	}
 	if !sameModel(c.model.ID, reply.Model) && !slices.Contains(c.spec.Settings.Models.ResponseAliases[c.model.Name()], reply.Model) {
@@ -119,14 +119,23 @@ func (c *conversation) recordReply(reply llm.Reply) (artifacts.Assistant, error)
 	return assistant, nil
 }
 
-func usageOf(model config.Model, reply llm.Reply) *artifacts.CallUsage {
+func usageOf(model config.Model, request llm.Request, reply llm.Reply) *artifacts.CallUsage {
 	used := reply.Usage
+	// A call with no counts was not free, and must not slip past the budgets.
+	guessed := used == llm.Usage{}
+	if guessed {
+		used.Input = request.Tokens
+		for _, part := range reply.Parts {
+			if used.Output += tokens(len(part.Text)); part.Call != nil {
+				used.Output += tokens(len(part.Call.Args))
+			}
+		}
+	}
 	usage := &artifacts.CallUsage{
-		Model: model.Name(), WindowLimit: model.Context, NearLimit: reply.NearLimit,
+		Model: model.Name(), WindowLimit: model.Context, NearLimit: reply.NearLimit, Estimate: guessed,
 		Input: used.Input, Output: used.Output, CacheRead: used.CacheRead, CacheWrite: used.CacheWrite,
 	}
-	// A call with no counts has an unknown cost. It was not free.
-	if model.Price != nil && used != (llm.Usage{}) {
+	if model.Price != nil {
 		usage.CostUSD = new(model.Price.Cost(used.Input, used.Output, used.CacheRead, used.CacheWrite))
 	}
 	return usage

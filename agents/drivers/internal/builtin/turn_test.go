@@ -87,10 +87,11 @@ func TestAgentEditsAFile(t *testing.T) {
 	})
 }
 
-func TestCallWithNoCountsHasNoCost(t *testing.T) {
+func TestCallWithNoCountsIsEstimated(t *testing.T) {
 	r := newRun(t, config.OpenAIChat, inOrder(scripted.Reply{Text: "ok", Usage: &scripted.Usage{}}))
 	r.finish()
-	equal(t, "cost", r.usages()[0].CostUSD, nil)
+	usage := r.usages()[0]
+	equal(t, "an estimate with a cost", usage.Estimate && usage.Input > 0 && *usage.CostUSD > 0, true)
 }
 
 func TestSteerJoinsTheNextCallOnce(t *testing.T) {
