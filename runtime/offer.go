@@ -21,6 +21,8 @@ type AgentInfo struct {
 	Path      string   `json:"path"`
 	Available bool     `json:"available"`
 	Aliases   []string `json:"aliases,omitempty"`
+	// OwnDriver is set if the agent's file, or the folder that it is in, chose Driver.
+	OwnDriver bool `json:"own_driver"`
 	// Problem says why an agent is not available.
 	Problem string `json:"problem,omitempty"`
 }
@@ -46,6 +48,7 @@ func (f *Fleet) Agents(dir string) ([]AgentInfo, []string, error) {
 		info := AgentInfo{
 			Name: agent.Name, Description: agent.Description, Driver: route.Driver, Model: route.Model,
 			Tools: agent.Tools, Source: agent.Source, Path: agent.Path, Available: err == nil, Aliases: agent.Aliases,
+			OwnDriver: agent.Driver != "" || agent.DriverUnder(settings, f.site.Env) != settings.Driver,
 		}
 		if err != nil {
 			info.Problem = err.Error()

@@ -1,19 +1,23 @@
 package tui
 
 import (
+	"cmp"
 	"errors"
 	"io"
+	"path/filepath"
 	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/tui/internal/costs"
 	"github.com/agent-muster/muster/tui/internal/field"
 	"github.com/agent-muster/muster/tui/internal/help"
 	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/orders"
 	"github.com/agent-muster/muster/tui/internal/prompt"
+	"github.com/agent-muster/muster/tui/internal/proof"
 	"github.com/agent-muster/muster/tui/internal/transcript"
 	"github.com/agent-muster/muster/tui/internal/ui"
 )
@@ -22,6 +26,9 @@ import (
 func (m *model) refusal(action keys.Action, subject *ui.Subject) error {
 	if verb := orders.VerbOf(action); verb != "" {
 		_, err := orders.Prepare(verb, m.targets(verb, subject))
+		if err == nil && verb == orders.Review && m.diff.Unsent(subject.Run.ID) == 0 {
+			return errors.New("there are no comments to send; " + m.kit.Keys.Key(keys.Comment) + " puts one on a line of the diff")
+		}
 		return err
 	}
 	switch action {
@@ -37,7 +44,11 @@ func (m *model) refusal(action keys.Action, subject *ui.Subject) error {
 		if subject == nil || len(subject.Children) == 0 && subject.Run.Parent == "" {
 			return errors.New("only a run with children unfolds")
 		}
-	case keys.Again, keys.Open, keys.Mark, keys.Copy, keys.CopyID, keys.Editor, keys.Pager, keys.Shell:
+	case keys.Comment:
+		if subject == nil || !m.reviewing() || !m.diff.Shows(subject.Run.ID) {
+			return errors.New("a comment goes on a line of the diff, which " + m.kit.Keys.Key(keys.Diff) + " shows")
+		}
+	case keys.Diff, keys.Again, keys.Open, keys.Mark, keys.Copy, keys.CopyID, keys.Editor, keys.Pager, keys.Shell:
 		if subject == nil {
 			return errors.New("no run is selected")
 		}
@@ -92,6 +103,17 @@ func (m *model) act(action keys.Action) tea.Cmd {
 		m.answer(action == keys.Inbox)
 	case keys.Filter:
 		m.dialog = m.query()
+	case keys.Find:
+		m.dialog = m.finder
+		return m.finder.Open()
+	case keys.Cost:
+		m.dialog = costs.New(m.kit, func() (*runtime.CostReport, error) { return m.rounds.Report, m.rounds.ReportErr })
+	case keys.Diff:
+		m.opened = true
+		m.pane.Show(m.diff)
+		m.diff.Refresh()
+	case keys.Comment:
+		m.dialog = m.diff.Comment()
 	case keys.Again, keys.Copy, keys.CopyID, keys.Editor, keys.Pager, keys.Shell:
 		return m.actOnRun(action, subject.Run)
 	default:
@@ -123,10 +145,42 @@ func (m *model) order(verb artifacts.Verb) tea.Cmd {
 			Kit: m.kit, Order: order, Dispatch: send,
 			Consequence: "A stopped run cannot be resumed. Its transcript and its work stay, and it can be forked.",
 		}
+	case orders.Discard:
+		m.dialog = &prompt.Confirm{
+			Kit: m.kit, Order: order, Dispatch: send,
+			Consequence: "Its worktree is removed, with " + cmp.Or(proof.Size(runs[0].SeenWork()), "whatever it holds") +
+				". The patch stays with the run, and " + m.kit.Keys.Key(keys.TakeBack) + " brings it back.",
+		}
+	case orders.Review:
+		return send(m.diff.Take(order))
+	case artifacts.Move:
+		dialog, cmd := prompt.NewMove(m.kit, order, runs[0], m.fleet.Models, send)
+		m.dialog = dialog
+		return cmd
 	default:
-		return send(order)
+		if verb != artifacts.Resume || len(runs) > 1 || !atLimit(&runs[0]) {
+			return send(order)
+		}
+		m.dialog = prompt.NewRaise(m.kit, order, runs[0], send)
 	}
 	return nil
+}
+
+func atLimit(run *artifacts.Run) bool {
+	return run.State == artifacts.Parked && run.Error != nil && run.Error.Code == artifacts.CodeBudget
+}
+
+// reviewing reports whether the diff is on screen.
+func (m *model) reviewing() bool {
+	return m.pane.Tab() == ui.Tab(m.diff) && (m.opened || m.width >= twoPanes)
+}
+
+// jump opens a run at a match of a search.
+func (m *model) jump(match runtime.Match, text string) {
+	m.roster.Select(match.Run)
+	m.pane.Show(m.transcript)
+	m.transcript.Jump(match, text)
+	m.opened = true
 }
 
 // answer opens the selected run's request. If it has none, it only goes to the run that has waited longest.
@@ -180,7 +234,7 @@ func (m *model) actOnRun(action keys.Action, run artifacts.Run) tea.Cmd {
 		return m.terminal.Page(export)
 	default:
 		if run.Worktree != nil {
-			return m.terminal.Shell(run.Worktree.Path)
+			return m.terminal.Shell(filepath.Join(run.Worktree.Path, run.SeenWork().Place.Sub))
 		}
 		return m.terminal.Shell(run.Cwd)
 	}
@@ -238,43 +292,4 @@ func (m *model) scrollRun(direction keys.Action) tea.Cmd {
 		m.pane.Act(direction)
 	}
 	return nil
-}
-
-// hints is the key bar: what can act now, the likeliest first.
-func (m *model) hints(subject *ui.Subject) []keys.Hint {
-	if m.dialog != nil {
-		return m.dialog.Hints()
-	}
-	var hints []keys.Hint
-	offer := func(action keys.Action, label string, wanted bool) {
-		if wanted && m.refusal(action, subject) == nil {
-			hints = append(hints, keys.Hint{Action: action, Label: label})
-		}
-	}
-	narrow, marked := m.width < twoPanes, !m.opened && len(m.roster.Marked()) > 0
-	atRest := subject != nil && !subject.Run.State.Live() && !marked
-	offer(keys.NextMatch, "next match", m.searching())
-	offer(keys.PriorMatch, "previous", m.searching())
-	offer(keys.Answer, "answer", true)
-	offer(keys.Inbox, "inbox", len(m.roster.Requests()) > 1)
-	offer(keys.Open, "open", !m.opened && narrow)
-	offer(keys.Back, "back", m.opened)
-	offer(keys.Back, "unmark", marked)
-	offer(keys.Steer, "steer", !atRest)
-	offer(keys.Park, "park", true)
-	offer(keys.Resume, "resume", true)
-	offer(keys.Steer, "resume with text", atRest)
-	offer(keys.Stop, "stop", true)
-	offer(keys.New, "new", !m.searching())
-	offer(keys.Unfold, "unfold", !m.opened)
-	offer(keys.Filter, "filter", !m.opened && !m.roster.Empty())
-	offer(keys.Filter, "search", m.opened)
-	offer(keys.UnfoldAll, "unfold", m.opened)
-	offer(keys.Open, "open", !m.opened && !narrow)
-	offer(keys.Retarget, "retarget", !atRest && !marked)
-	offer(keys.Fork, "fork", !marked)
-	offer(keys.Again, "again", atRest)
-	offer(keys.Quit, "quit", true)
-	offer(keys.Help, "help", true)
-	return hints
 }

@@ -3,12 +3,14 @@ package tui
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime"
 	"github.com/agent-muster/muster/tui/internal/theme"
 )
 
@@ -98,7 +100,7 @@ func BenchmarkOpenTranscript(b *testing.B) {
 			must(b, err)
 			b.ReportAllocs()
 			for b.Loop() {
-				d := newDesk(b, 120, 36, deskOptions{fleet: s.fleet})
+				d := newDesk(b, 120, 36, deskOptions{fleet: newLiveFleet(s.fleet)})
 				d.update(run)
 				d.see("I will read the next file.", "Done")
 			}
@@ -186,4 +188,29 @@ func BenchmarkFrame(b *testing.B) {
 	for b.Loop() {
 		d.send(tickMsg{})
 	}
+}
+
+// BenchmarkDiff opens a diff of 50,000 lines that git has made already, and then pages through it.
+func BenchmarkDiff(b *testing.B) {
+	d := newDesk(b, 120, 36, deskOptions{theme: theme.Options{Depth: theme.TrueColor}})
+	d.fillWork()
+	d.goTo("w4rk")
+	var diff runtime.Diff
+	for i := range 100 {
+		lines := slices.Repeat([]string{"+\ttotal += item.Price * item.Count"}, 500)
+		diff.Files = append(diff.Files, runtime.FileDiff{Path: fmt.Sprintf("cart/%d.go", i), Hunks: []runtime.Hunk{hunkOf(1, lines...)}})
+	}
+	b.Run("open", func(b *testing.B) {
+		for i := 0; b.Loop(); i++ {
+			diff.Version = fmt.Sprint("v", i)
+			d.fleet.diffs["w4rk"] = diff
+			d.press("d")
+		}
+		d.see("file 1 of 100")
+	})
+	b.Run("key", func(b *testing.B) {
+		for i := 0; b.Loop(); i++ {
+			d.press([]string{"G", "pgup", "[", "k", "g"}[i%5])
+		}
+	})
 }

@@ -1,8 +1,11 @@
 package tui
 
 import (
+	"fmt"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
+	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -11,7 +14,9 @@ import (
 	"github.com/agent-muster/muster/runtime"
 	"github.com/agent-muster/muster/tui/internal/notify"
 	"github.com/agent-muster/muster/tui/internal/roster"
+	"github.com/agent-muster/muster/tui/internal/rounds"
 	"github.com/agent-muster/muster/tui/internal/ui"
+	"github.com/agent-muster/muster/tui/internal/words"
 )
 
 // wholeMsg brings all of a run that was listed in brief.
@@ -37,6 +42,31 @@ func listen(updates <-chan runtime.Update) tea.Cmd {
 			return update
 		}
 		return ui.NoticeMsg{Tone: ui.Failure, Text: "the fleet is no longer watched; quit and start muster again"}
+	}
+}
+
+func listenSchedules(changed <-chan struct{}) tea.Cmd {
+	return func() tea.Msg {
+		if _, open := <-changed; open {
+			return rounds.SchedulesChangedMsg{}
+		}
+		return nil
+	}
+}
+
+// checkTrust tells of a project's files that do not load yet, unless the settings have warned of them.
+func (m *model) checkTrust() tea.Cmd {
+	if slices.ContainsFunc(m.settings.Warnings, func(warning string) bool { return strings.Contains(warning, "muster trust") }) {
+		return nil
+	}
+	fleet, dir := m.fleet, m.Dir
+	return func() tea.Msg {
+		report, _ := fleet.PreviewTrust(dir) // Settings that do not load have been told of.
+		if report.Trusted || len(report.Files) == 0 {
+			return nil
+		}
+		return ui.NoticeMsg{Tone: ui.Note, Text: fmt.Sprintf(
+			"This project has %s waiting, such as %s: read them, then run `muster trust`", words.Count(len(report.Files), "file"), report.Files[0].Path)}
 	}
 }
 
@@ -73,13 +103,15 @@ func (m *model) routeData(msg tea.Msg) tea.Cmd {
 	switch msg := msg.(type) {
 	case runtime.Update:
 		return tea.Batch(m.takeUpdate(msg), m.listen)
+	case rounds.SchedulesChangedMsg:
+		return m.listenSchedules
 	case roster.Projects:
 		m.roster.SetProjects(msg)
 	case wholeMsg:
 		if m.fail(msg.err); msg.err != nil {
 			return nil
 		}
-		m.roster.Complete(msg.run, m.now)
+		m.roster.Complete(msg.run)
 		if msg.then != nil {
 			return msg.then(msg.run)
 		}
@@ -103,7 +135,7 @@ func (m *model) takeUpdate(update runtime.Update) tea.Cmd {
 			}
 		}
 	}
-	m.roster.Apply(update.Runs, update.Gone, m.now)
+	m.roster.Apply(update.Runs, update.Gone)
 	if len(update.Runs) >= largeUpdate {
 		cmds = append(cmds, releaseMemory)
 	}

@@ -251,11 +251,14 @@ func TestOnlyNewsNotifies(t *testing.T) {
 func TestNoTimerRunsWhileNothingMoves(t *testing.T) {
 	d := newDesk(t, 120, 36, deskOptions{})
 	d.update(sample("d", "", artifacts.Done, 9, "", 1), sample("p", "", artifacts.Parked, 9, "", 1))
+	// The cost is read once more, a second after the last usage.
+	d.wait(time.Second)
+	d.timers = 0
 	if d.press("j", "tab", "k"); d.timers != 0 {
 		t.Fatalf("%d timers for a fleet at rest", d.timers)
 	}
 	d.update(sample("r", "", artifacts.Running, 9, "", 1))
-	d.press("j", "k", "g", "tab", "tab")
+	d.press("j", "k", "g", "tab", "tab", "tab")
 	reads := d.fleet.reads
 	// However long the pause, one tick follows it, and reads nothing.
 	if d.wait(time.Hour); d.timers != 2 || d.fleet.reads != reads {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/theme"
@@ -32,6 +33,8 @@ func TestGoldenScreens(t *testing.T) {
 		run     string
 		keys    []string
 		options deskOptions
+		// work shows the sample's work in place of its fleet.
+		work bool
 	}{
 		"empty":             {},
 		"fleet":             {run: "k3f9"},
@@ -42,10 +45,10 @@ func TestGoldenScreens(t *testing.T) {
 		"inbox":             {run: "k3f9", keys: []string{"i", "tab"}},
 		"interview":         {run: "i7vw", keys: []string{"a", "EUR", "enter"}},
 		"done":              {run: "d6cs", keys: []string{"enter"}},
-		"timeline":          {run: "k3f9", keys: []string{"tab"}},
+		"timeline":          {run: "k3f9", keys: []string{"tab", "tab"}},
 		"details":           {run: "d6cs", keys: []string{"shift+tab"}},
 		"workflow":          {run: "r9ls", keys: []string{"z"}},
-		"workflow-timeline": {run: "r9ls", keys: []string{"tab"}},
+		"workflow-timeline": {run: "r9ls", keys: []string{"tab", "tab"}},
 		"steer":             {run: "a2mp", keys: []string{"s", "Look in src/ only"}},
 		"stop":              {run: "a2mp", keys: []string{" ", "j", " ", "x"}},
 		"filter":            {run: "k3f9", keys: []string{"/", "state:done"}},
@@ -53,15 +56,29 @@ func TestGoldenScreens(t *testing.T) {
 		"agents":            {run: "k3f9", keys: []string{"n"}},
 		"task":              {run: "k3f9", keys: []string{"n", "enter", "Fix the cart"}},
 		"help":              {run: "k3f9", keys: []string{"?"}},
+		"review":            {run: "w4rk", work: true},
+		"diff":              {run: "w4rk", work: true, keys: []string{"d"}},
+		"comment":           {run: "w4rk", work: true, keys: []string{"d", "enter", "jjjj", "c", "Call it sum", "enter", "jj", "c", "Half up?"}},
+		"work-details":      {run: "w4rk", work: true, keys: []string{"shift+tab"}},
+		"discard":           {run: "w4rk", work: true, keys: []string{"D"}},
+		"raise":             {run: "b7dg", work: true, keys: []string{"r", "80"}},
+		"move":              {run: "a2mp", keys: []string{"m"}},
+		"cost":              {run: "k3f9", keys: []string{"$"}},
+		"cost-ascii":        {run: "k3f9", keys: []string{"$", "shift+tab"}, options: deskOptions{theme: theme.Options{ASCII: true}}},
+		"search":            {run: "k3f9", keys: []string{"F", "lookup"}},
+		"goal":              {run: "k3f9", keys: []string{"n", "review", "enter", "The cart"}},
 		"ascii":             {run: "k3f9", options: deskOptions{theme: theme.Options{ASCII: true}}},
 	} {
 		var screens strings.Builder
 		for _, size := range [][2]int{{120, 36}, {80, 24}, {40, 10}} {
 			d := newDesk(t, size[0], size[1], view.options)
-			if view.run != "" {
+			if view.work {
+				d.fillWork()
+			} else if view.run != "" {
 				d.fill()
-				d.goTo(view.run)
 			}
+			d.goTo(view.run)
+			d.wait(time.Second)
 			d.press(view.keys...)
 			d.checkFrame()
 			fmt.Fprintf(&screens, "# %dx%d\n", size[0], size[1])

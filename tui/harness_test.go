@@ -17,6 +17,7 @@ import (
 	"github.com/agent-muster/muster/runtime"
 	"github.com/agent-muster/muster/tui/internal/cells"
 	"github.com/agent-muster/muster/tui/internal/keys"
+	"github.com/agent-muster/muster/tui/internal/limits"
 	"github.com/agent-muster/muster/tui/internal/outside"
 	"github.com/agent-muster/muster/tui/internal/theme"
 	"github.com/agent-muster/muster/tui/internal/ui"
@@ -25,6 +26,7 @@ import (
 // recorder is a fleet with fixed ids and times, for tests of the screen alone. The tests that drive
 // a terminal use the real runtime.
 type recorder struct {
+	workshop
 	mu       sync.Mutex
 	logs     map[string][]artifacts.Event
 	whole    map[string]artifacts.Run
@@ -62,7 +64,7 @@ func (r *recorder) Stop(_ context.Context, id string) (artifacts.Run, error) {
 }
 
 func (r *recorder) Resume(_ context.Context, id string, spec runtime.ResumeSpec) (artifacts.Run, error) {
-	return artifacts.Run{}, r.record("resume", id, spec.Text)
+	return artifacts.Run{}, r.record("resume", id, spec.Text+limits.Describe(spec.Budget))
 }
 
 func (r *recorder) Retarget(_ context.Context, id, text string) (artifacts.Receipt, error) {
@@ -85,7 +87,7 @@ func (r *recorder) Launch(_ context.Context, spec runtime.LaunchSpec) (runtime.L
 
 func (r *recorder) Agents(string) ([]runtime.AgentInfo, []string, error) {
 	return []runtime.AgentInfo{
-		{Name: "critic", Description: "Gives a second opinion", Driver: "codex", Available: true},
+		{Name: "critic", Description: "Gives a second opinion", Driver: "codex", OwnDriver: true, Available: true},
 		{Name: "planner", Description: "Turns a goal into a plan", Driver: "builtin", Model: "local/big", Available: true},
 		{Name: "scout", Description: "Explores a codebase", Driver: "builtin", Model: "local/big", Available: true, Aliases: []string{"explore"}},
 		{Name: "worker", Description: "Carries out a coding task", Driver: "builtin", Model: "local/big", Available: true},
@@ -105,6 +107,7 @@ func (r *recorder) LastLaunch(string) (runtime.LaunchSpec, bool) {
 }
 
 func (r *recorder) RememberLaunch(_ string, spec runtime.LaunchSpec) error {
+	spec.Task, spec.Name, spec.Images = "", "", nil
 	r.last = &spec
 	return nil
 }
@@ -154,7 +157,8 @@ func testKit(look theme.Options, overrides map[string][]string) ui.Kit {
 
 func newDesk(tb testing.TB, width, height int, options deskOptions) *desk {
 	d := &desk{t: tb, now: noon, fleet: &recorder{
-		logs: map[string][]artifacts.Event{}, whole: map[string]artifacts.Run{},
+		workshop: workshop{diffs: map[string]runtime.Diff{}, asked: map[string]int{}},
+		logs:     map[string][]artifacts.Event{}, whole: map[string]artifacts.Run{},
 		drivers: []runtime.DriverInfo{{Name: "builtin", Available: true}, {Name: "pi", Hint: "install pi"}},
 	}}
 	if options.fleet == nil {
@@ -179,7 +183,7 @@ func busyDesk(tb testing.TB, width, height int) *desk {
 }
 
 func (d *desk) fill() {
-	d.fleet.logs = sampleLogs()
+	d.fleet.logs, d.fleet.cost = sampleLogs(), sampleCost()
 	d.update(sampleRuns()...)
 }
 

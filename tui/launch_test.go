@@ -2,6 +2,8 @@ package tui
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
 	"reflect"
 	"testing"
 	"time"
@@ -60,16 +62,19 @@ func TestPickerKeepsTheTaskThroughARefusalAndEsc(t *testing.T) {
 
 func TestPickerOptionsAreSentAndRemembered(t *testing.T) {
 	d := busyDesk(t, 80, 24)
-	d.press("n", "enter", "Task", "tab", "tab", "sma", "tab", "tab", "~/site", "tab", "fix", "tab", "right", "tab", "soon", "enter")
+	d.press("n", "enter", "Task", "tab", "tab", "sma", "tab", "tab", "~/site", "tab", "fix")
+	d.press("tab", "right", "tab", "main", "tab", "make test", "tab", "right", "tab", "soon", "enter")
 	d.see(`"soon" is not a length of time`)
-	d.press("ctrl+u", "30m", "tab", "a.png", "enter")
+	d.press("ctrl+u", "30m", "tab", "2", "tab", "1m", "tab", "tab", "tab", "a.png", "enter")
 	kept := runtime.LaunchSpec{Agent: "worker", Task: "Task", Model: "local/small", Cwd: "/home/demo/site", Permissions: "ask", Timeout: 30 * time.Minute}
+	kept.WorkSpec = runtime.WorkSpec{Worktree: new(true), Base: "main", Gates: []string{"make test"}}
+	kept.Budget = artifacts.Budget{MaxCost: 2, MaxTokens: 1_000_000}
 	first := kept
 	first.Name, first.Images = "fix", []string{shop + "/a.png"}
 	d.launched(first)
 
 	later := busyDesk(t, 80, 24)
-	later.fleet.last = &kept
+	later.fleet.last = d.fleet.last
 	later.press("n", "enter", "Task", "enter")
 	later.launched(kept)
 }
@@ -93,4 +98,63 @@ func TestRunAgainEditsTheTaskAndKeepsAnUnsentOne(t *testing.T) {
 	d.launched(runtime.LaunchSpec{Agent: "worker", Task: "Document the cart again", Driver: "builtin", Model: "local/big", Cwd: shop})
 	d.press("n", "enter", "ctrl+y")
 	d.see("Unsent")
+}
+
+func TestASchemaIsRememberedByItsFile(t *testing.T) {
+	d, path := busyDesk(t, 120, 36), filepath.Join(t.TempDir(), "answer.json")
+	d.press("n", "enter", "Task")
+	d.click("Schema")
+	d.press(path, "enter")
+	d.see("read the schema")
+	for _, schema := range []string{`{"type": "object"}`, `{"type": "array"}`} {
+		must(t, os.WriteFile(path, []byte(schema), 0o600))
+		d.press("enter")
+		d.launched(runtime.LaunchSpec{Agent: "worker", Task: "Task", Cwd: shop, Schema: []byte(schema)})
+		last := d.fleet.last
+		d = busyDesk(t, 120, 36)
+		d.fleet.last = last
+		d.press("n", "enter", "Task")
+	}
+}
+
+func (d *desk) launchedWorkflow(want runtime.WorkflowSpec) {
+	d.t.Helper()
+	if want.Defaults.Cwd = shop; !reflect.DeepEqual(d.fleet.flows, []runtime.WorkflowSpec{want}) {
+		d.t.Fatalf("launched %+v, want %+v:\n%s", d.fleet.flows, want, d.screen())
+	}
+	d.fleet.flows = nil
+}
+
+func TestPickerLaunchesWorkflowsAndTeams(t *testing.T) {
+	d := busyDesk(t, 80, 24)
+	d.press("n", "review", "enter", "tab", "right", "tab", `{"rounds": 1}`, "tab", "right", "enter")
+	d.launchedWorkflow(runtime.WorkflowSpec{Workflow: "review", Team: "crew", Args: []byte(`{"rounds": 1}`), ApprovePlan: true})
+	d.press("n", "crew", "enter", "Ship it", "enter")
+	d.launchedWorkflow(runtime.WorkflowSpec{Team: "crew", Goal: "Ship it"})
+	d.press("n", "scout", "enter", "Look", "enter")
+	d.launched(runtime.LaunchSpec{Agent: "scout", Task: "Look", Cwd: shop})
+}
+
+func TestAWorkflowRunsAgainAsItWasLaunched(t *testing.T) {
+	for task, c := range map[string]struct {
+		was  artifacts.Workflow
+		want runtime.WorkflowSpec
+	}{
+		"Ship": {
+			artifacts.Workflow{Name: "review", File: "review", Goal: "Ship", Args: []byte("[1]"), Children: artifacts.ChildDefaults{Model: "local/small"}},
+			runtime.WorkflowSpec{Workflow: "review", Goal: "Ship", Args: []byte("[1]"), Defaults: runtime.LaunchSpec{Model: "local/small"}},
+		},
+		"review":     {artifacts.Workflow{Name: "review", File: "/a/review.js"}, runtime.WorkflowSpec{Workflow: "/a/review.js"}},
+		`"A" -> "B"`: {artifacts.Workflow{Name: "chain", File: "chain"}, runtime.WorkflowSpec{Chain: `"A" -> "B"`}},
+		"script":     {artifacts.Workflow{Name: "script", File: "script", Script: "return 1"}, runtime.WorkflowSpec{Script: "return 1"}},
+	} {
+		d, run := newDesk(t, 80, 24, deskOptions{}), sample("flow", "", artifacts.Done, 9, task, 0)
+		run.Driver = artifacts.DriverWorkflow
+		d.update(run)
+		d.log(run.ID, artifacts.Event{Launch: &artifacts.Launch{Task: task, Workflow: &c.was}})
+		_, loading := d.m.Update(keyOf("R"))
+		d.press("enter")
+		d.run(loading)
+		d.launchedWorkflow(c.want)
+	}
 }

@@ -8,9 +8,13 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime"
 	"github.com/agent-muster/muster/tui/internal/bars"
 	"github.com/agent-muster/muster/tui/internal/cards"
+	"github.com/agent-muster/muster/tui/internal/costs"
 	"github.com/agent-muster/muster/tui/internal/details"
+	"github.com/agent-muster/muster/tui/internal/diff"
+	"github.com/agent-muster/muster/tui/internal/finder"
 	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/notify"
 	"github.com/agent-muster/muster/tui/internal/orders"
@@ -18,6 +22,7 @@ import (
 	"github.com/agent-muster/muster/tui/internal/pane"
 	"github.com/agent-muster/muster/tui/internal/picker"
 	"github.com/agent-muster/muster/tui/internal/roster"
+	"github.com/agent-muster/muster/tui/internal/rounds"
 	"github.com/agent-muster/muster/tui/internal/timeline"
 	"github.com/agent-muster/muster/tui/internal/transcript"
 	"github.com/agent-muster/muster/tui/internal/ui"
@@ -28,7 +33,23 @@ type fleet interface {
 	orders.Fleet
 	picker.Fleet
 	transcript.Log
+	diff.Fleet
+	finder.Fleet
+	rounds.Fleet
+	PreviewTrust(dir string) (runtime.TrustReport, error)
 	Get(ref string) (artifacts.Run, error)
+}
+
+// liveFleet is the runtime, with the one finder that remembers its comparisons.
+type liveFleet struct {
+	*runtime.Fleet
+	finder *runtime.OverlapFinder
+}
+
+func newLiveFleet(fleet *runtime.Fleet) liveFleet { return liveFleet{fleet, fleet.OverlapFinder()} }
+
+func (f liveFleet) Overlaps(ctx context.Context, runs []artifacts.Run) (map[string][]runtime.Overlap, error) {
+	return f.finder.Overlaps(ctx, runs)
 }
 
 // setup is what the model is made from.
@@ -36,13 +57,13 @@ type setup struct {
 	Options
 	kit   ui.Kit
 	fleet fleet
-	// listen waits for the fleet's next update.
-	listen   tea.Cmd
-	terminal *outside.Terminal
-	settings *config.Settings
-	home     string
-	clock    func() time.Time
-	after    func(time.Duration, func(time.Time) tea.Msg) tea.Cmd
+	// listen waits for the fleet's next update, and listenSchedules for a change to the schedules.
+	listen, listenSchedules tea.Cmd
+	terminal                *outside.Terminal
+	settings                *config.Settings
+	home                    string
+	clock                   func() time.Time
+	after                   func(time.Duration, func(time.Time) tea.Msg) tea.Cmd
 }
 
 // model is the root. It knows the size, the focus and the open dialog, and routes all else.
@@ -57,6 +78,9 @@ type model struct {
 	roster     *roster.Model
 	pane       *pane.Model
 	transcript *transcript.Model
+	diff       *diff.Model
+	finder     *finder.Model
+	rounds     *rounds.Model
 	picker     *picker.Model
 	inbox      *cards.Inbox
 	notices    bars.Notices
@@ -78,7 +102,7 @@ type model struct {
 
 func newModel(ctx context.Context, s setup) *model {
 	m := &model{setup: s, now: s.clock(), started: s.clock(), drafts: ui.Drafts{}, completing: map[string]bool{}}
-	courier := orders.NewCourier(s.fleet)
+	courier := orders.NewCourier(s.fleet, s.kit.Keys)
 	m.send = func(order ui.Order) tea.Cmd {
 		m.inFlight++
 		return courier.Send(ctx, order)
@@ -86,7 +110,10 @@ func newModel(ctx context.Context, s setup) *model {
 	m.notifier.Successes = s.settings.Notify.Success
 	m.roster = roster.New(s.kit)
 	m.transcript = transcript.New(s.kit, s.fleet)
-	m.pane = pane.New(s.kit, cards.NewCard(s.kit, m.send), m.transcript, timeline.New(s.kit, s.fleet), details.New(s.kit))
+	m.diff = diff.New(ctx, s.kit, s.fleet, m.drafts)
+	m.finder = finder.New(ctx, s.kit, s.fleet, m.jump)
+	m.rounds = rounds.New(ctx, s.fleet, m.roster, s.Dir, s.after)
+	m.pane = pane.New(s.kit, cards.NewCard(s.kit, m.send), m.transcript, m.diff, timeline.New(s.kit, s.fleet), details.New(s.kit))
 	m.picker = picker.New(ctx, s.kit, s.fleet, s.Dir, s.home)
 	m.inbox = cards.NewInbox(s.kit, m.roster, m.drafts, m.send)
 	return m
@@ -94,7 +121,7 @@ func newModel(ctx context.Context, s setup) *model {
 
 // Init starts to listen to the fleet.
 func (m *model) Init() tea.Cmd {
-	cmds := []tea.Cmd{m.pending, m.listen, findProjects(m.Dir, nil)}
+	cmds := []tea.Cmd{m.pending, m.listen, m.listenSchedules, findProjects(m.Dir, nil), m.checkTrust()}
 	for _, key := range m.typedAhead {
 		cmds = append(cmds, m.key(key))
 	}
@@ -105,10 +132,17 @@ func (m *model) Init() tea.Cmd {
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	m.now = m.clock()
 	cmd := m.route(msg)
-	if m.quitting && m.inFlight == 0 && !m.picker.Busy() {
+	if m.quitting && m.inFlight == 0 && !m.picker.Busy() && !m.rounds.Launching() {
 		return m, tea.Quit
 	}
-	return m, tea.Batch(cmd, m.layout())
+	days := 1
+	if _, open := m.dialog.(*costs.Model); open {
+		days = costs.Days
+	}
+	if m.quitting {
+		return m, tea.Batch(cmd, m.layout())
+	}
+	return m, tea.Batch(cmd, m.layout(), m.rounds.Step(m.now, days))
 }
 
 // View returns the frame that Update laid out.
@@ -144,7 +178,11 @@ func (m *model) route(msg tea.Msg) tea.Cmd {
 	case picker.LaunchedMsg:
 		m.launched(msg)
 	default:
-		return tea.Batch(m.routeData(msg), m.pane.Update(msg), m.picker.Update(msg))
+		cmds := []tea.Cmd{m.routeData(msg), m.pane.Update(msg), m.picker.Update(msg), m.rounds.Update(msg, m.now)}
+		if listener, ok := m.dialog.(ui.Listener); ok && m.dialog != m.picker {
+			cmds = append(cmds, listener.Update(msg))
+		}
+		return tea.Batch(cmds...)
 	}
 	return nil
 }
@@ -156,7 +194,10 @@ func (m *model) fail(err error) {
 }
 
 // regain turns on again what Bubble Tea leaves off after another program has had the terminal.
+// That program may have edited a worktree or the checkout.
 func (m *model) regain() tea.Cmd {
+	m.diff.Refresh()
+	m.rounds.Recheck()
 	if m.screen.title = ""; m.settings.UI.Mouse {
 		return tea.EnableMouseCellMotion
 	}
@@ -169,6 +210,7 @@ func (m *model) orderDone(msg orders.DoneMsg) {
 	m.drafts.Restore(msg.Drafts)
 	if msg.Notice.Tone == ui.Failure {
 		m.quitting = false
+		m.rounds.Recheck() // An apply may have met a conflict.
 	}
 	// A user who has moved on is not pulled away.
 	if subject := m.roster.Subject(); msg.Created != "" && m.dialog == nil && subject != nil && subject.Run.ID == msg.Source {
@@ -183,7 +225,7 @@ func (m *model) launched(msg picker.LaunchedMsg) {
 		m.notices.Add(msg.Notice(), m.now)
 		if m.dialog == m.picker {
 			m.dialog = nil
-			m.roster.Introduce(msg.Run, m.now)
+			m.roster.Introduce(msg.Run)
 		}
 	case m.dialog != m.picker:
 		m.quitting = false

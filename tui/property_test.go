@@ -71,6 +71,13 @@ func (d *desk) withText(id, text string, kind artifacts.RequestKind) {
 	run := asking(sample(id, text, artifacts.Running, 500, text, 1), 900, artifacts.Request{Kind: kind, Message: text, Options: []string{text, text}, Call: call})
 	run.Agent, run.Driver, run.Model, run.Activity, run.Cwd = text, text, text, text, "/"+cells.Head(text, 100)
 	run.Steers = []artifacts.SteerStatus{{Text: text, State: artifacts.ReceiptQueued}}
+	run.Work = &artifacts.Work{State: artifacts.WorkOpen, Files: 2, Added: len(text), Gate: &artifacts.Gate{Command: text, Outcome: text}}
+	file := runtime.FileDiff{Path: text, Summary: text, Hunks: []runtime.Hunk{hunkOf(99, "+"+text, "-"+text), {Header: text}}}
+	d.fleet.diffs[id] = runtime.Diff{Version: cells.Head(text, 99), Files: []runtime.FileDiff{file, file}}
+	d.fleet.overlaps = map[string][]runtime.Overlap{id: {{Files: []string{text}, Conflicts: []string{text}}}}
+	d.fleet.cost = sampleCost()
+	d.fleet.cost.Projects[0].Name, d.fleet.cost.Models[0].Name = text, text
+	d.schedule(text, d.now.Add(time.Hour))
 	d.update(run)
 	d.log(id,
 		artifacts.Event{Launch: &artifacts.Launch{Task: text}}, said(text), artifacts.Event{ToolStart: call},
@@ -81,7 +88,7 @@ func (d *desk) withText(id, text string, kind artifacts.RequestKind) {
 
 func TestWideCharactersFitAtEveryWidth(t *testing.T) {
 	t.Parallel()
-	for _, keys := range [][]string{nil, {"enter", "o"}, {"a", wide}} {
+	for _, keys := range [][]string{nil, {"enter", "o"}, {"a", wide}, {"d", "G", "k", "c", wide}} {
 		d := newDesk(t, 120, 24, deskOptions{theme: theme.Options{Depth: theme.TrueColor}})
 		d.withText("w2de", wide+" "+wide, artifacts.Decision)
 		d.press(keys...)
@@ -100,7 +107,7 @@ func TestAHugeLineInEveryFieldStillDraws(t *testing.T) {
 	d := newDesk(t, 300, 80, deskOptions{})
 	d.withText("h2ge", strings.Repeat("0123456789", 1<<20), artifacts.Decision)
 	d.see("too long to draw")
-	for _, key := range []string{"tab", "tab", "a", "esc", "R"} {
+	for _, key := range []string{"tab", "tab", "tab", "$", "esc", "a", "esc", "R"} {
 		d.press(key)
 		d.checkFrame()
 	}
@@ -148,7 +155,7 @@ func (s *session) input(msg tea.Msg) {
 func pick[T any](s *session, from ...T) T { return from[s.random.IntN(len(from))] }
 
 func (s *session) fleetActs() {
-	run, text := pick(s, sampleRuns()...), pick(s, awkward...)
+	run, text := pick(s, slices.Concat(sampleRuns(), sampleWork(), sampleWork())...), pick(s, awkward...)
 	switch s.random.IntN(5) {
 	case 0:
 		s.send(runtime.Update{Gone: []string{run.ID}})
@@ -164,17 +171,21 @@ func (s *session) fleetActs() {
 	}
 }
 
-var sessions = flag.Int("sessions", 12, "how many random sessions to run; each is seeded by its number")
+var sessions = flag.Int("sessions", 16, "how many random sessions to run; each is seeded by its number")
 
 func TestRandomSessionsKeepTheFrameAndTheTarget(t *testing.T) {
 	t.Parallel()
 	names := append(strings.Fields("j k j k g G pgup pgdown enter enter enter enter esc esc esc tab shift+tab up down left right "+
-		"backspace ctrl+j ctrl+w n N a i s p r t f x y R * / b . z o [ ] J K ? 1 2 3 Y e"), " ")
+		"backspace ctrl+j ctrl+w n N a i s p r t f x y R * / b . z o [ ] J K ? 1 2 3 Y e d d c c C A M D U m $ F"), " ")
 	for seed := range *sessions {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			look := theme.Options{Depth: theme.Depth(seed % 4), ASCII: seed%5 == 4}
 			s := &session{desk: newDesk(t, 120, 30, deskOptions{theme: look}), random: rand.New(rand.NewPCG(uint64(seed), 0))}
 			s.fill()
+			if s.fillWork(); seed%2 == 1 {
+				s.goTo("w4rk")
+				s.press("d", "c", "A comment", "enter")
+			}
 			for range 100 {
 				switch s.random.IntN(16) {
 				case 0:

@@ -49,9 +49,9 @@ func TestMain(m *testing.M) {
 	case "blank":
 		_, err = tea.NewProgram(blank{}, tea.WithAltScreen(), tea.WithFPS(config.Defaults().UI.FPS)).Run()
 	case "broken":
-		// With no fleet behind it, opening the picker panics.
 		m := newModel(context.Background(), setup{
-			kit: testKit(theme.Options{}, nil), terminal: &outside.Terminal{Out: os.Stdout}, settings: config.Defaults(), clock: time.Now, after: tea.Tick,
+			fleet: brokenFleet{&recorder{workshop: workshop{asked: map[string]int{}}}},
+			kit:   testKit(theme.Options{}, nil), terminal: &outside.Terminal{Out: os.Stdout}, settings: config.Defaults(), clock: time.Now, after: tea.Tick,
 		})
 		err = show(context.Background(), m, nil)
 	case "nothing":
@@ -63,6 +63,11 @@ func TestMain(m *testing.M) {
 		os.Exit(1)
 	}
 }
+
+// brokenFleet panics as the picker is opened.
+type brokenFleet struct{ *recorder }
+
+func (brokenFleet) LastLaunch(string) (runtime.LaunchSpec, bool) { panic("broken") }
 
 // blank is an empty Bubble Tea program.
 type blank struct{}

@@ -9,6 +9,7 @@
 //   - a group of the fleet, add a section in package roster
 //   - a flag of a launch, add an option in package picker
 //   - a verb, add it to package orders
+//   - something to read or do again and again, add a round in package rounds
 package tui
 
 import (
@@ -89,7 +90,8 @@ func Run(ctx context.Context, fleet *runtime.Fleet, options Options) error {
 	look, typedAhead := theme.Detect(settings.UI, terminal.Env, os.Stdin, os.Stdout)
 	bindings, warnings := keys.NewMap(settings.UI.Keys)
 	m := newModel(watching, setup{
-		Options: options, kit: ui.Kit{Theme: theme.New(look), Keys: bindings}, fleet: fleet, listen: listen(updates),
+		Options: options, kit: ui.Kit{Theme: theme.New(look), Keys: bindings}, fleet: newLiveFleet(fleet),
+		listen: listen(updates), listenSchedules: listenSchedules(fleet.WatchSchedules(watching)),
 		terminal: terminal, settings: settings, home: fleet.Paths().Home, clock: time.Now, after: tea.Tick,
 	})
 	for _, warning := range slices.Concat(settings.Warnings, warnings) {
@@ -106,7 +108,7 @@ func Run(ctx context.Context, fleet *runtime.Fleet, options Options) error {
 		return nil
 	}
 	if m.opened = opening.ID != ""; m.opened {
-		m.roster.Introduce(opening, m.now)
+		m.roster.Introduce(opening)
 	}
 	m.typedAhead = keys.Parse(typedAhead)
 

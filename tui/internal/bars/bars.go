@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime"
 	"github.com/agent-muster/muster/tui/internal/cells"
 	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/roster"
@@ -16,12 +17,9 @@ import (
 
 // Header draws the totals, with fewer words where room is short. A banner that does not fit beside
 // them takes a line of its own, if the screen can spare one.
-func Header(kit ui.Kit, totals roster.Totals, banner string, width, height int) []string {
+func Header(kit ui.Kit, totals roster.Totals, spent *runtime.CostReport, banner string, width, height int) []string {
 	banner = kit.Parked.And(kit.Italic).Of(cells.Line(banner))
-	var cost string
-	if totals.Today.Known {
-		cost = kit.Bold.Of(totals.Today.String()) + kit.Muted.Of(" today")
-	}
+	cost := today(kit, spent, width)
 	fit := func(right string, terseness int) (string, bool) {
 		left := kit.Brand.Of(" muster ") + "  " + counts(kit, totals, terseness)
 		return cells.Spread(left, right+" ", width), cells.Width(left)+cells.Width(right)+3 <= width && cells.Width(right) < width*2/3
@@ -44,6 +42,23 @@ func Header(kit ui.Kit, totals roster.Totals, banner string, width, height int) 
 		line, _ = fit(cells.Clip(banner, width/2), tersest)
 		return []string{line}
 	}
+}
+
+// today is empty until something is spent. It names the daily limit where there is room.
+func today(kit ui.Kit, spent *runtime.CostReport, width int) string {
+	if spent == nil || spent.Today.CostUSD == 0 {
+		return ""
+	}
+	style, rest := kit.Bold, " today"
+	if limit := spent.DailyLimitUSD; limit != nil {
+		if spent.Today.CostUSD >= *limit*0.8 {
+			style = style.And(kit.Attention)
+		}
+		if width >= 80 {
+			rest = " of " + strings.TrimSuffix(words.Cost{USD: *limit, Known: true}.String(), ".00") + rest
+		}
+	}
+	return style.Of(words.Spent(spent.Today).String()) + kit.Muted.Of(rest)
 }
 
 const tersest = 5

@@ -1,7 +1,6 @@
 package cards
 
 import (
-	"cmp"
 	"fmt"
 	"time"
 
@@ -51,11 +50,11 @@ func (c *Card) Layout(subject *ui.Subject, space ui.Space) []string {
 	if request.ID != c.request.ID {
 		c.since = space.Now
 	}
-	c.request, c.label = request, subject.Run.Label()
+	c.request, c.label = request, words.Label(&subject.Run)
 	var from string
 	for i := range subject.Children {
 		if child := &subject.Children[i]; child.ID == request.Run {
-			from, c.label = cmp.Or(child.Name, child.Key, child.ID), child.Label()
+			from, c.label = words.Name(child), words.Label(child)
 		}
 	}
 	width, room := space.Width-theme.BoxWidth, space.Height-theme.BoxHeight

@@ -67,7 +67,7 @@ func (in *Inbox) Open(request artifacts.Request, walking bool, now time.Time) {
 
 func (in *Inbox) show(request artifacts.Request, now time.Time) {
 	run, _ := in.fleet.Run(request.Run)
-	in.request, in.label, in.since, in.gone = request, cmp.Or(run.Label(), request.Run), now, false
+	in.request, in.label, in.since, in.gone = request, cmp.Or(words.Label(&run), request.Run), now, false
 	in.options, in.questions = optionsOf(&request), questionsOf(&request)
 	in.fields, in.scroller, in.top, in.drawn = nil, ui.Scroller{}, 0, nil
 	for i := range max(1, len(in.questions)) {
@@ -361,6 +361,8 @@ func (in *Inbox) Hints() []keys.Hint {
 	hints := []keys.Hint{{Action: keys.Submit, Label: "send"}}
 	if in.cursor < len(in.questions)-1 {
 		hints[0].Label = "next question"
+	} else if at := in.typedOption(); at >= 0 && in.cursor >= len(in.options) {
+		hints[0].Label = "send " + cells.Clip(in.options[at].label, 24)
 	}
 	if in.cursor < len(in.options) {
 		hints = append(hints, keys.Hint{Action: keys.Below, Label: "move"})

@@ -13,6 +13,8 @@ import (
 	"github.com/agent-muster/muster/artifacts/plain"
 	"github.com/agent-muster/muster/tui/internal/cells"
 	"github.com/agent-muster/muster/tui/internal/keys"
+	"github.com/agent-muster/muster/tui/internal/limits"
+	"github.com/agent-muster/muster/tui/internal/proof"
 	"github.com/agent-muster/muster/tui/internal/ui"
 	"github.com/agent-muster/muster/tui/internal/words"
 )
@@ -20,7 +22,7 @@ import (
 const (
 	labelWidth = 14
 	mostBytes  = 4 << 10
-	mostSteers = 10
+	mostListed = 10
 )
 
 // Model is the tab.
@@ -44,7 +46,7 @@ func (m *Model) Layout(subject *ui.Subject, space ui.Space) ([]string, tea.Cmd) 
 	if subject.Run.ID != m.run {
 		m.run, m.scroller = subject.Run.ID, ui.Scroller{}
 	}
-	m.groups = [][]fact{identity(&subject.Run), progress(subject, space.Now), messages(&subject.Run)}
+	m.groups = [][]fact{identity(&subject.Run), work(subject), progress(subject, space.Now), messages(&subject.Run)}
 	var lines []string
 	for _, group := range m.groups {
 		for _, f := range group {
@@ -58,9 +60,11 @@ func (m *Model) Layout(subject *ui.Subject, space ui.Space) ([]string, tea.Cmd) 
 			label := m.kit.Muted.Of(cells.Fit(f.label, labelWidth))
 			lines = append(lines, cells.Indent(cells.Wrap(value, space.Width-labelWidth), label, cells.Blank(labelWidth))...)
 		}
-		lines = append(lines, "")
+		if len(lines) > 0 && lines[len(lines)-1] != "" {
+			lines = append(lines, "")
+		}
 	}
-	return m.scroller.Cut(lines[:len(lines)-1], space.Height), nil
+	return m.scroller.Cut(lines[:max(0, len(lines)-1)], space.Height), nil
 }
 
 func identity(run *artifacts.Run) []fact {
@@ -80,10 +84,32 @@ func identity(run *artifacts.Run) []fact {
 	if run.Source != artifacts.SourceMuster {
 		facts = append(facts, fact{"Source", run.Source})
 	}
-	if tree := run.Worktree; tree != nil {
-		facts = append(facts, fact{"Worktree", words.Dots(tree.Path, tree.Branch)})
-	}
 	return facts
+}
+
+func work(subject *ui.Subject) []fact {
+	seen := subject.Run.SeenWork()
+	facts := []fact{{"Changed", proof.Size(seen)}}
+	if seen.Unchanged {
+		facts[0].value = "nothing, though its agent can write"
+	}
+	if gate := seen.Gate; gate != nil && gate.Passed {
+		facts = append(facts, fact{"Gate", "passed: " + gate.Command})
+	} else if gate != nil {
+		facts = append(facts, fact{"Gate", fmt.Sprintf("failed (%s): %s", gate.Outcome, gate.Command)})
+	}
+	for _, overlap := range subject.Overlaps[:min(len(subject.Overlaps), mostListed)] {
+		facts = append(facts, fact{"Overlap", proof.Overlap(overlap, 10)})
+	}
+	state := string(seen.State)
+	if seen.State == artifacts.WorkOpen {
+		state = "not applied"
+	}
+	facts = append(facts, fact{"Work", words.Dots(state, seen.Branch, cells.Head(seen.Commit, 7))})
+	if tree := subject.Run.Worktree; tree != nil {
+		facts = append(facts, fact{"Worktree", tree.Path}, fact{"Branch", tree.Branch})
+	}
+	return append(facts, fact{"Patch", seen.Patch})
 }
 
 func progress(subject *ui.Subject, now time.Time) []fact {
@@ -100,6 +126,8 @@ func progress(subject *ui.Subject, now time.Time) []fact {
 	}
 	cost := words.CostOf(usage).String()
 	switch {
+	case subject.OutsideLimit:
+		cost = "unknown, so it is outside the daily limit"
 	case cost == "":
 		cost = "unknown"
 	case usage.Estimate:
@@ -113,7 +141,7 @@ func progress(subject *ui.Subject, now time.Time) []fact {
 	if percent, known := words.Fullness(usage); known {
 		facts = append(facts, fact{"Window", fmt.Sprintf("%s of %s (%d%%)", words.Tokens(usage.Window), words.Tokens(usage.WindowLimit), percent)})
 	}
-	facts = append(facts, fact{"Cost", cost})
+	facts = append(facts, fact{"Cost", cost}, fact{"Budget", limits.Describe(run.Budget)})
 	if len(subject.Children) > 0 {
 		facts = append(facts, fact{"With children", subject.Cost.String()})
 	}
@@ -125,7 +153,7 @@ func progress(subject *ui.Subject, now time.Time) []fact {
 
 func messages(run *artifacts.Run) []fact {
 	facts := []fact{{"Task", run.Task}}
-	for _, steer := range run.Steers[max(0, len(run.Steers)-mostSteers):] {
+	for _, steer := range run.Steers[max(0, len(run.Steers)-mostListed):] {
 		facts = append(facts, fact{"Steer", words.Dots(cells.Line(steer.Text), string(steer.State), steer.Reason)})
 	}
 	if run.FailedTools > 0 {

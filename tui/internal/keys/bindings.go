@@ -33,6 +33,18 @@ const (
 	NextTab     Action = "next-tab"
 	PreviousTab Action = "previous-tab"
 
+	Diff         Action = "diff"
+	Comment      Action = "comment"
+	SendComments Action = "send-comments"
+	Apply        Action = "apply"
+	Resolve      Action = "resolve"
+	Discard      Action = "discard"
+	TakeBack     Action = "take-back"
+
+	Move Action = "move"
+	Cost Action = "cost"
+	Find Action = "find"
+
 	New        Action = "new"
 	Again      Action = "again"
 	Answer     Action = "answer"
@@ -98,17 +110,27 @@ type Binding struct {
 func defaults() []Binding {
 	type k = []string
 	return []Binding{
-		{New, Browsing, k{"n"}, "Launch an agent"},
+		{New, Browsing, k{"n"}, "Launch an agent, a workflow or a team"},
 		{Answer, Browsing, k{"a"}, "Answer the run's request, or go to the oldest one"},
 		{Option, Browsing, k{"1", "2", "3", "4", "5", "6", "7", "8", "9"}, "Pick an option of the card on screen"},
 		{Inbox, Browsing, k{"i"}, "Walk through every open request, oldest first"},
 		{Steer, Browsing, k{"s"}, "Steer the run, or resume it with a message"},
 		{Park, Browsing, k{"p"}, "Park the run"},
-		{Resume, Browsing, k{"r"}, "Resume the run"},
+		{Resume, Browsing, k{"r"}, "Resume the run, with a higher limit if it parked at one"},
 		{Retarget, Browsing, k{"t"}, "Retarget the run: give it a new objective"},
 		{Fork, Browsing, k{"f"}, "Fork a new run from the conversation"},
 		{Stop, Browsing, k{"x"}, "Stop the run for good, after a confirmation"},
 		{Again, Browsing, k{"R"}, "Run again, with the task open for editing"},
+		{Move, Browsing, k{"m"}, "Move the run to another model"},
+		{Diff, Browsing, k{"d"}, "Show the run's changes"},
+		{Comment, Browsing, k{"c"}, "Comment on the line of the diff, or edit its comment"},
+		{SendComments, Browsing, k{"C"}, "Send all the comments to the run, as one message"},
+		{Apply, Browsing, k{"A"}, "Apply the run's work to the checkout"},
+		{Resolve, Browsing, k{"M"}, "Send a conflict back to the agent, to merge"},
+		{Discard, Browsing, k{"D"}, "Discard the run's work, after a confirmation"},
+		{TakeBack, Browsing, k{"U"}, "Undo the run's apply or discard"},
+		{Cost, Browsing, k{"$"}, "Show the cost by day, project, agent and model"},
+		{Find, Browsing, k{"F", "ctrl+f"}, "Search all transcripts, and go to a match"},
 		{Mark, Browsing, k{"space"}, "Mark the run, to steer, park, resume or stop many"},
 		{MarkAll, Browsing, k{"*"}, "Mark every run in the group, or clear the marks"},
 		{Filter, Browsing, k{"/"}, "Filter the fleet, or search the open transcript"},
@@ -116,13 +138,13 @@ func defaults() []Binding {
 		{Here, Browsing, k{"."}, "Show only this project, or all again"},
 		{Unfold, Browsing, k{"z"}, "Unfold or fold a workflow's children"},
 		{UnfoldAll, Browsing, k{"o"}, "Unfold or fold all tool calls and thinking"},
-		{PriorBlock, Browsing, k{"["}, "Select the previous block of the transcript"},
-		{NextBlock, Browsing, k{"]"}, "Select the next block of the transcript"},
+		{PriorBlock, Browsing, k{"["}, "Select the previous block, or file of the diff"},
+		{NextBlock, Browsing, k{"]"}, "Select the next block, or file of the diff"},
 		{Copy, Browsing, k{"y"}, "Copy the selected block, or the latest answer"},
 		{CopyID, Browsing, k{"Y"}, "Copy the run's id"},
 		{Editor, Browsing, k{"e"}, "Open the transcript in the editor"},
 		{Pager, Browsing, k{"v"}, "Open the transcript in the pager"},
-		{Shell, Browsing, k{"!"}, "Start a shell in the run's folder"},
+		{Shell, Browsing, k{"!"}, "Start a shell in the run's folder or worktree"},
 		{Open, Browsing, k{"enter", "l", "right"}, "Open the run, or unfold the selected block"},
 		{Back, Browsing, k{"esc", "h", "left"}, "Go back, or clear the search, marks or filter"},
 		{NextTab, Browsing, k{"tab"}, "Show the next tab"},

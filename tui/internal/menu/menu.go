@@ -148,9 +148,13 @@ func (m *Model) Lines(width, height int) []string {
 	lines := []string{" " + kit.Accent.Of("› ") + m.filter.Lines(width-4, 1, true)[0], kit.Border.Of(cells.Repeat("─", width))}
 	m.height = max(1, height-headHeight)
 	m.top = cells.Window(m.top, m.cursor, m.height, len(m.shown))
-	nameWidth := 0
+	nameWidth, described := 0, slices.ContainsFunc(m.items, func(item Item) bool { return item.About != "" })
 	for _, item := range m.items {
-		nameWidth = max(nameWidth, min(cells.Width(cells.Line(item.Name)), width/3))
+		room := width / 3
+		if !described {
+			room = width - 4
+		}
+		nameWidth = max(nameWidth, min(cells.Width(cells.Line(item.Name)), room))
 	}
 	for at := m.top; at < min(m.top+m.height, len(m.shown)); at++ {
 		item := m.shown[at]

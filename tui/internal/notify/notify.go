@@ -22,7 +22,7 @@ type Watcher struct {
 func (w *Watcher) Change(before, after *artifacts.Run) string {
 	for _, request := range after.Requests {
 		if !slices.ContainsFunc(before.Requests, func(r artifacts.Request) bool { return r.ID == request.ID }) {
-			return cells.Line(after.Label()) + " asks: " + cells.Line(request.Message)
+			return cells.Line(words.Label(after)) + " asks: " + cells.Line(request.Message)
 		}
 	}
 	if before.State == after.State {
@@ -38,7 +38,7 @@ func (w *Watcher) Change(before, after *artifacts.Run) string {
 	case state != artifacts.Done || !w.Successes || after.Parent != "":
 		return ""
 	}
-	return words.Join(": ", cells.Line(after.Label())+" "+string(after.State), reason)
+	return words.Join(": ", cells.Line(words.Label(after))+" "+string(after.State), reason)
 }
 
 // Seen notes that the user is here.

@@ -10,12 +10,15 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/ui"
 	"github.com/agent-muster/muster/tui/internal/words"
 )
 
 // Fleet is the runtime's verbs.
 type Fleet interface {
+	Workshop
+	Move(ctx context.Context, ref, model string) (artifacts.Run, error)
 	Steer(ctx context.Context, ref, text string, mode artifacts.Mode) (artifacts.Receipt, error)
 	Park(ctx context.Context, ref string) (artifacts.Run, error)
 	Stop(ctx context.Context, ref string) (artifacts.Run, error)
@@ -40,16 +43,20 @@ type DoneMsg struct {
 // Courier carries out orders. Those for one run go in the order in which they were given.
 type Courier struct {
 	fleet Fleet
+	// keys are named in what is reported.
+	keys *keys.Map
 	// last holds, for each run, what closes when its latest order is finished.
 	last map[string]chan struct{}
 }
 
 // NewCourier returns a courier.
-func NewCourier(fleet Fleet) *Courier { return &Courier{fleet, map[string]chan struct{}{}} }
+func NewCourier(fleet Fleet, bindings *keys.Map) *Courier {
+	return &Courier{fleet, bindings, map[string]chan struct{}{}}
+}
 
 // Send returns the command that carries out the order, and ends in a DoneMsg.
 func (c *Courier) Send(ctx context.Context, order ui.Order) tea.Cmd {
-	fleet, finished := c.fleet, make(chan struct{})
+	finished := make(chan struct{})
 	earlier := make([]chan struct{}, len(order.Targets))
 	for i, target := range order.Targets {
 		earlier[i], c.last[target.ID] = c.last[target.ID], finished
@@ -66,7 +73,7 @@ func (c *Courier) Send(ctx context.Context, order ui.Order) tea.Cmd {
 				if earlier[i] != nil && order.Verb != artifacts.Stop {
 					<-earlier[i]
 				}
-				results[i] = carry(ctx, fleet, order, target)
+				results[i] = c.carry(ctx, order, target)
 			})
 		}
 		group.Wait()
@@ -77,10 +84,13 @@ func (c *Courier) Send(ctx context.Context, order ui.Order) tea.Cmd {
 type result struct {
 	// did is the verb in the past tense.
 	did, created string
-	err          error
+	// story is what the runtime told, which stands in the place of did and stays on screen.
+	story string
+	err   error
 }
 
-func carry(ctx context.Context, fleet Fleet, order ui.Order, target ui.Target) result {
+func (c *Courier) carry(ctx context.Context, order ui.Order, target ui.Target) result {
+	fleet := c.fleet
 	told := func(did string) func(artifacts.Receipt, error) result {
 		return func(receipt artifacts.Receipt, err error) result {
 			if err == nil && receipt.State == artifacts.ReceiptFailed {
@@ -91,7 +101,7 @@ func carry(ctx context.Context, fleet Fleet, order ui.Order, target ui.Target) r
 	}
 	switch verb := order.Verb; {
 	case verb == artifacts.Resume, verb == artifacts.Steer && target.AtRest:
-		_, err := fleet.Resume(ctx, target.ID, runtime.ResumeSpec{Text: order.Text})
+		_, err := fleet.Resume(ctx, target.ID, runtime.ResumeSpec{Text: order.Text, Budget: order.Budget})
 		return result{did: "Resumed", err: err}
 	case verb == artifacts.Steer:
 		return told("Steered")(fleet.Steer(ctx, target.ID, order.Text, order.Mode))
@@ -108,8 +118,11 @@ func carry(ctx context.Context, fleet Fleet, order ui.Order, target ui.Target) r
 	case verb == artifacts.Fork:
 		run, err := fleet.Fork(ctx, target.ID, runtime.ForkSpec{Text: order.Text})
 		return result{did: "Forked " + run.Label() + " from", created: run.ID, err: err}
+	case verb == artifacts.Move:
+		_, err := fleet.Move(ctx, target.ID, order.Text)
+		return result{story: "Moved " + target.Label + " to " + order.Text, err: err}
 	default:
-		return result{err: fmt.Errorf("the dashboard does not know the verb %q", verb)}
+		return c.carryWork(ctx, order, target)
 	}
 }
 
@@ -124,7 +137,9 @@ func report(order ui.Order, results []result) DoneMsg {
 	if len(results) > 1 {
 		whom = words.Count(len(results), "run")
 	}
-	if len(errs) == 0 {
+	if len(errs) == 0 && results[0].story != "" {
+		return DoneMsg{Notice: ui.NoticeMsg{Tone: ui.Note, Text: results[0].story}}
+	} else if len(errs) == 0 {
 		text := results[0].did + " " + whom
 		if order.Skipped > 0 {
 			text += fmt.Sprintf("; skipped %d that cannot %s now", order.Skipped, order.Verb)

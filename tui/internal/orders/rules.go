@@ -9,6 +9,7 @@ import (
 	"github.com/agent-muster/muster/runtime"
 	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/ui"
+	"github.com/agent-muster/muster/tui/internal/words"
 )
 
 // VerbOf returns the verb that an action stands for, or "".
@@ -26,28 +27,50 @@ func VerbOf(action keys.Action) artifacts.Verb {
 		return artifacts.Fork
 	case keys.Stop:
 		return artifacts.Stop
+	case keys.Move:
+		return artifacts.Move
+	case keys.SendComments:
+		return Review
+	case keys.Apply:
+		return Apply
+	case keys.Resolve:
+		return Resolve
+	case keys.Discard:
+		return Discard
+	case keys.TakeBack:
+		return Undo
 	default:
 		return ""
 	}
 }
 
 // ForMany reports whether a verb acts on the marked runs, when there are any.
-func ForMany(verb artifacts.Verb) bool { return verb != artifacts.Retarget && verb != artifacts.Fork }
+func ForMany(verb artifacts.Verb) bool {
+	return verb == artifacts.Steer || verb == artifacts.Park || verb == artifacts.Resume || verb == artifacts.Stop
+}
+
+func refusalOf(run *artifacts.Run, verb artifacts.Verb) error {
+	switch verb {
+	case Apply, Resolve, Discard, Undo:
+		return workRefusal(run, verb)
+	case Review, artifacts.Steer:
+		if verb = artifacts.Steer; !run.State.Live() {
+			verb = artifacts.Resume
+		}
+	}
+	return runtime.Refusal(*run, verb)
+}
 
 // Prepare returns the order for those of the runs that the verb can act on. If there is none, it says why.
 func Prepare(verb artifacts.Verb, runs []artifacts.Run) (ui.Order, error) {
 	order, refusal := ui.Order{Verb: verb}, errors.New("no run is selected")
 	for _, run := range slices.Backward(runs) {
-		asked := verb
-		if verb == artifacts.Steer && !run.State.Live() {
-			asked = artifacts.Resume
-		}
-		if err := runtime.Refusal(run, asked); err != nil {
+		if err := refusalOf(&run, verb); err != nil {
 			refusal = err
 			order.Skipped++
 			continue
 		}
-		order.Targets = append(order.Targets, ui.Target{ID: run.ID, Label: run.Label(), AtRest: !run.State.Live()})
+		order.Targets = append(order.Targets, ui.Target{ID: run.ID, Label: words.Label(&run), AtRest: !run.State.Live()})
 	}
 	if slices.Reverse(order.Targets); len(order.Targets) == 0 {
 		return order, refusal

@@ -29,10 +29,17 @@ type Model struct {
 	active int
 	// The lines of the last layout at which the tab bar, the tab and the card start.
 	barLine, tabLine, cardLine int
+	// tabEnds holds the column at which each tab's part of the bar ends.
+	tabEnds []int
 }
 
 // selecting is a tab in which some lines may be selected.
 type selecting interface{ Selection(line int) bool }
+
+// badged is a tab with a figure beside its title.
+type badged interface {
+	Badge(run *artifacts.Run) string
+}
 
 // New returns a pane with these tabs, of which the first is shown.
 func New(kit ui.Kit, card *cards.Card, tabs ...ui.Tab) *Model {
@@ -81,8 +88,8 @@ func (m *Model) Click(x, y int, now time.Time) tea.Cmd {
 	case y >= m.tabLine:
 		m.Tab().Click(y - m.tabLine)
 	case y == m.barLine:
-		for i, tab := range m.tabs {
-			if x -= cells.Width(tab.Title()) + tabGap; x < 1 {
+		for i, end := range m.tabEnds {
+			if x <= end {
 				m.active = i
 				break
 			}
@@ -106,7 +113,7 @@ func (m *Model) Layout(subject *ui.Subject, space ui.Space, options Options) ([]
 	}
 	run := &subject.Run
 	width, height := space.Width-theme.BoxWidth, space.Height-theme.BoxHeight
-	bar, rule := m.tabBar(width)
+	bar, rule := m.tabBar(run, width)
 	head := []string{bar}
 	if m.barLine = 0; space.Height >= roomy {
 		head, m.barLine = []string{m.vitals(subject, width, space.Now), bar, rule}, 1
@@ -132,7 +139,7 @@ func (m *Model) Layout(subject *ui.Subject, space ui.Space, options Options) ([]
 		}
 		lines[i] = gutter + cells.Clip(line, width)
 	}
-	box := m.kit.Pane(words.Join(" ", cells.Line(run.ID), cells.Line(run.Name)), options.Focused)
+	box := m.kit.Pane(words.Join(" ", cells.Line(words.ID(run.ID)), cells.Line(run.Name)), options.Focused)
 	box.Tight, box.Note, box.Foot = true, m.standing(run), m.Tab().Status()
 	return box.Around(lines, space.Width, space.Height), cmd
 }
@@ -170,18 +177,27 @@ func (m *Model) vitals(subject *ui.Subject, width int, now time.Time) string {
 	return cells.Spread(m.kit.Muted.Of(who), m.kit.Muted.Of(figures), width)
 }
 
-const tabGap = 3
-
-func (m *Model) tabBar(width int) (bar, rule string) {
+// tabBar gives up the badges, and then some of the gaps, where room is short.
+func (m *Model) tabBar(run *artifacts.Run, width int) (bar, rule string) {
+	gap, withBadges := 3, width >= 48
+	if width < 38 {
+		gap = 2
+	}
+	m.tabEnds = m.tabEnds[:0]
 	for i, tab := range m.tabs {
-		title, style := tab.Title(), m.kit.Muted
+		title := m.kit.Muted.Of(tab.Title())
 		if i == m.active {
-			style = m.kit.Accent.And(m.kit.Bold)
-			before, length := cells.Width(bar), cells.Width(title)
+			title = m.kit.Accent.And(m.kit.Bold).Of(tab.Title())
+		}
+		if tab, ok := tab.(badged); ok && withBadges {
+			title = words.Join(" ", title, tab.Badge(run))
+		}
+		if before, length := cells.Width(bar), cells.Width(title); i == m.active {
 			rule = m.kit.Border.Of(cells.Repeat("─", before)) + m.kit.Accent.Of(cells.Repeat("━", length)) +
 				m.kit.Border.Of(cells.Repeat("─", width-before-length))
 		}
-		bar += style.Of(title) + cells.Blank(tabGap)
+		bar += title + cells.Blank(gap)
+		m.tabEnds = append(m.tabEnds, cells.Width(bar))
 	}
-	return cells.Clip(bar[:len(bar)-tabGap], width), rule
+	return cells.Clip(bar[:len(bar)-gap], width), rule
 }

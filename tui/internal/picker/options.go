@@ -2,74 +2,92 @@ package picker
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/agent-muster/muster/runtime"
 	"github.com/agent-muster/muster/tui/internal/field"
+	"github.com/agent-muster/muster/tui/internal/limits"
 )
 
 // option is a flag of "muster run" as a line of the form. A new flag needs only an entry in newOptions.
 type option struct {
 	label string
 	// get and set move the option's text out of a launch and into one.
-	get func(runtime.LaunchSpec) string
-	set func(*runtime.LaunchSpec, string) error
+	get func(request) string
+	set func(*request, string) error
 	// unset says what happens if the option is left empty.
 	unset func() string
 	// choices are what the left and right keys go through. An option without them is typed.
 	choices func() []string
 	// suggestions are offered while the option is typed.
 	suggestions func() []string
+	// when, unless nil, says whether the option is in the form.
+	when func() bool
 	// once marks an option that belongs to one run, and is not kept for the next.
 	once  bool
 	field *field.Model
 }
 
-func text(label string, of func(*runtime.LaunchSpec) *string, unset func() string) *option {
+func text(label string, of func(*request) *string, unset func() string) *option {
 	return &option{
 		label: label, unset: unset,
-		get: func(spec runtime.LaunchSpec) string { return *of(&spec) },
-		set: func(spec *runtime.LaunchSpec, value string) error { *of(spec) = value; return nil },
+		get: func(spec request) string { return *of(&spec) },
+		set: func(spec *request, value string) error { *of(spec) = value; return nil },
 	}
 }
 
 func fixed(text string) func() string { return func() string { return text } }
 
 func (m *Model) newOptions() []*option {
-	m.driver = text("Driver", func(s *runtime.LaunchSpec) *string { return &s.Driver },
+	m.driver = text("Driver", func(s *request) *string { return &s.Driver },
 		func() string { return cmp.Or(m.catalog.agent(m.agent).Driver, "default") })
 	m.driver.choices = func() []string { return m.catalog.availableDrivers() }
 
-	m.model = text("Model", func(s *runtime.LaunchSpec) *string { return &s.Model }, func() string {
-		if agent := m.catalog.agent(m.agent); m.chosenDriver() == agent.Driver && agent.Model != "" {
+	m.model = text("Model", func(s *request) *string { return &s.Model }, func() string {
+		if agent := m.catalog.agent(m.agent); m.isWorkflow() {
+			return "each agent's own"
+		} else if m.chosenDriver() == agent.Driver && agent.Model != "" {
 			return agent.Model
 		}
 		return "the driver's default"
 	})
 	m.model.suggestions = func() []string {
-		if m.chosenDriver() != "builtin" {
+		if cmp.Or(m.chosenDriver(), "builtin") != "builtin" {
 			return nil
 		}
 		return m.catalog.models
 	}
 
-	permissions := text("Permissions", func(s *runtime.LaunchSpec) *string { return &s.Permissions }, fixed("as in the settings"))
+	permissions := text("Permissions", func(s *request) *string { return &s.Permissions }, fixed("as in the settings"))
 	permissions.choices = func() []string { return []string{"ask", "edits", "all"} }
 
-	name := text("Name", func(s *runtime.LaunchSpec) *string { return &s.Name }, fixed("none"))
+	name := text("Name", func(s *request) *string { return &s.Name }, fixed("none"))
 	name.once = true
 
-	options := []*option{
+	options := append(m.workflowOptions(), []*option{
 		m.driver, m.model,
-		text("Folder", func(s *runtime.LaunchSpec) *string { return &s.Cwd }, func() string { return m.shorten(m.dir) }),
-		name, permissions,
+		text("Folder", func(s *request) *string { return &s.Cwd }, func() string { return m.shorten(m.dir) }),
+		name,
+		{label: "Worktree", unset: fixed("if another writer is at work"), get: getWorktree, set: setWorktree, choices: func() []string { return []string{"yes", "no"} }},
+		text("Base", func(s *request) *string { return &s.Base }, fixed("the checkout as it stands")),
+		{label: "Gate", unset: fixed("none, or a command that must pass"), get: getGate, set: setGate},
+		permissions,
 		{label: "Timeout", unset: fixed("none"), get: getTimeout, set: setTimeout},
-		{label: "Images", unset: fixed("none"), once: true, get: getImages, set: m.setImages},
+	}...)
+	for _, limit := range limits.All() {
+		options = append(options, &option{
+			label: limit.Label(), unset: fixed("as in the settings"),
+			get: func(spec request) string { return limit.Get(spec.Budget) },
+			set: func(spec *request, value string) error { return limit.Set(&spec.Budget, value) },
+		})
 	}
+	options = append(options,
+		&option{label: "Images", unset: fixed("none"), once: true, get: getImages, set: m.setImages},
+		&option{label: "Schema", unset: fixed("none, or a file of JSON Schema"), get: m.getSchema, set: m.setSchema})
 	for _, o := range options {
 		o.field = field.Line(m.kit, "")
 	}
@@ -80,23 +98,71 @@ func (m *Model) chosenDriver() string {
 	return cmp.Or(m.driver.field.Value(), m.catalog.agent(m.agent).Driver)
 }
 
-func getTimeout(spec runtime.LaunchSpec) string {
+func getTimeout(spec request) string {
 	if spec.Timeout == 0 {
 		return ""
 	}
 	return spec.Timeout.String()
 }
 
-func setTimeout(spec *runtime.LaunchSpec, value string) (err error) {
+func setTimeout(spec *request, value string) (err error) {
 	if spec.Timeout, err = time.ParseDuration(value); err != nil || spec.Timeout < 0 {
 		return fmt.Errorf("the timeout %q is not a length of time; write it as 90s, 30m or 2h", value)
 	}
 	return nil
 }
 
-func getImages(spec runtime.LaunchSpec) string { return strings.Join(spec.Images, ", ") }
+func getWorktree(spec request) string {
+	switch {
+	case spec.Worktree == nil:
+		return ""
+	case *spec.Worktree:
+		return "yes"
+	default:
+		return "no"
+	}
+}
 
-func (m *Model) setImages(spec *runtime.LaunchSpec, value string) error {
+func setWorktree(spec *request, value string) error {
+	spec.Worktree = new(value == "yes")
+	return nil
+}
+
+// getGate writes several gates as the one command that passes if they all do.
+func getGate(spec request) string {
+	if len(spec.Gates) > 1 {
+		return "(" + strings.Join(spec.Gates, ") && (") + ")"
+	}
+	return strings.Join(spec.Gates, "")
+}
+
+func setGate(spec *request, value string) error {
+	spec.Gates = []string{value}
+	return nil
+}
+
+// getSchema reads a file's path from a JSON string, which is how setSchema has it remembered.
+func (m *Model) getSchema(spec request) string {
+	var path string
+	if json.Unmarshal(spec.Schema, &path) == nil {
+		return m.shorten(path)
+	}
+	return strings.Join(strings.FieldsFunc(string(spec.Schema), func(r rune) bool { return r == '\n' || r == '\r' }), " ")
+}
+
+func (m *Model) setSchema(spec *request, value string) (err error) {
+	if strings.HasPrefix(value, "{") {
+		spec.Schema = json.RawMessage(value)
+		return nil
+	}
+	spec.schemaFile = m.resolve(value)
+	spec.Schema, err = json.Marshal(spec.schemaFile)
+	return err
+}
+
+func getImages(spec request) string { return strings.Join(spec.Images, ", ") }
+
+func (m *Model) setImages(spec *request, value string) error {
 	for path := range strings.SplitSeq(value, ",") {
 		if path = strings.TrimSpace(path); path != "" {
 			spec.Images = append(spec.Images, m.resolve(path))

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -37,7 +38,7 @@ const onTask = -1
 type Model struct {
 	kit       ui.Kit
 	fleet     Fleet
-	start     func(spec, memory runtime.LaunchSpec) tea.Cmd
+	start     func(r request, memory runtime.LaunchSpec) tea.Cmd
 	dir, home string
 
 	catalog catalog
@@ -49,9 +50,12 @@ type Model struct {
 	agents, drivers *menu.Model
 	agent           string
 	task            *field.Model
-	options         []*option
-	driver, model   *option
-	focus           int
+	// options are those of all that are in the form for this agent.
+	all, options  []*option
+	driver, model *option
+	focus         int
+	// again is the run whose launch is being read, and script that of a workflow which is run again.
+	again, script string
 	// refusal is why the last try did not launch.
 	refusal error
 	drawn   []int
@@ -61,13 +65,14 @@ type Model struct {
 func New(ctx context.Context, kit ui.Kit, fleet Fleet, dir, home string) *Model {
 	m := &Model{
 		kit: kit, fleet: fleet, dir: dir, home: home,
-		start:   func(spec, memory runtime.LaunchSpec) tea.Cmd { return launch(ctx, fleet, dir, spec, memory) },
-		agents:  menu.New(kit, "Type to find an agent"),
+		start:   func(r request, memory runtime.LaunchSpec) tea.Cmd { return launch(ctx, fleet, dir, r, memory) },
+		agents:  menu.New(kit, "Type to find an agent, a workflow or a team"),
 		drivers: menu.New(kit, "Type to find a driver"),
 		task:    field.Area(kit, "What should it do?"),
 	}
 	m.agents.Loose, m.drivers.Loose = true, true
-	m.options = m.newOptions()
+	m.all = m.newOptions()
+	m.setAgent("")
 	return m
 }
 
@@ -81,7 +86,8 @@ func (m *Model) Open() tea.Cmd {
 	}
 	m.step, m.focus = choosingAgent, onTask
 	m.agents.Reset(m.agent)
-	return loadCatalog(m.fleet, m.dir)
+	m.again = ""
+	return loadCatalog(m.fleet, m.dir, "")
 }
 
 // Again starts at the task, filled in from a run. It returns the unsent task that this pushes aside.
@@ -92,23 +98,50 @@ func (m *Model) Again(run artifacts.Run) (displaced string, cmd tea.Cmd) {
 	if m.task.Value() != run.Task {
 		displaced = m.task.Value()
 	}
-	m.fill(runtime.LaunchSpec{Agent: run.Agent, Driver: run.Driver, Model: run.Model, Cwd: run.Cwd})
-	if run.Driver != "builtin" {
+	spec := runtime.LaunchSpec{Agent: run.Agent, Driver: run.Driver, Cwd: run.Cwd}
+	switch run.Driver {
+	case artifacts.DriverWorkflow:
+		spec.Agent, spec.Driver = kindWorkflow+":", ""
+	case "builtin":
 		// A CLI reports the model that answered, which need not be a name that it takes.
-		m.model.field.Set("")
+		spec.Model = run.Model
 	}
+	m.fill(spec)
 	m.task.Replace(run.Task)
 	m.step, m.focus, m.refusal = writingTask, onTask, nil
-	return displaced, loadCatalog(m.fleet, m.dir)
+	m.again, m.loaded = run.ID, false
+	return displaced, loadCatalog(m.fleet, m.dir, run.ID)
 }
 
 // Draft is the task that has not been launched.
 func (m *Model) Draft() string { return m.task.Value() }
 
 func (m *Model) fill(spec runtime.LaunchSpec) {
-	m.agent, m.recalled = spec.Agent, true
-	for _, o := range m.options {
-		o.field.Set(o.get(spec))
+	m.setAgent(spec.Agent)
+	m.recalled = true
+	for _, o := range m.all {
+		o.field.Set(o.get(request{LaunchSpec: spec}))
+	}
+}
+
+func (m *Model) fillEmpty(r request) {
+	for _, o := range m.all {
+		if o.field.Empty() {
+			o.field.Set(o.get(r))
+		}
+	}
+}
+
+// setAgent also chooses the options of the form, and keeps the focus on its own.
+func (m *Model) setAgent(agent string) {
+	m.agent = agent
+	options := slices.DeleteFunc(slices.Clone(m.all), func(o *option) bool { return o.when != nil && !o.when() })
+	if m.focus >= 0 && m.focus < len(m.options) {
+		m.focus = slices.Index(options, m.options[m.focus])
+	}
+	m.options, m.task.Placeholder = options, "What should it do?"
+	if m.isWorkflow() {
+		m.task.Placeholder = "What is the goal?"
 	}
 }
 
@@ -116,14 +149,20 @@ func (m *Model) fill(spec runtime.LaunchSpec) {
 func (m *Model) Update(msg tea.Msg) tea.Cmd {
 	switch msg := msg.(type) {
 	case catalogMsg:
-		m.accept(msg.catalog)
+		if msg.of != m.again {
+			return nil
+		}
+		if m.accept(msg.catalog); msg.again != nil {
+			m.recall(msg.again)
+		}
+		m.setAgent(m.agent)
 		if m.step == awaitingCatalog {
 			return m.submit()
 		}
 	case LaunchedMsg:
 		if m.step, m.refusal = writingTask, msg.Err; msg.Err == nil {
 			m.task.Set("")
-			for _, o := range m.options {
+			for _, o := range m.all {
 				if o.once {
 					o.field.Set("")
 				}
@@ -143,6 +182,9 @@ func (m *Model) accept(c catalog) {
 		}
 		agents = append(agents, item)
 	}
+	for _, flow := range c.workflows {
+		agents = append(agents, menu.Item{Value: flow.Kind + ":" + flow.Name, Name: flow.Name, About: flow.Description, Note: flow.Kind})
+	}
 	for _, driver := range c.drivers {
 		item := menu.Item{Value: driver.Name, Name: driver.Name, About: "Ready"}
 		if !driver.Available {
@@ -156,11 +198,7 @@ func (m *Model) accept(c catalog) {
 		return
 	}
 	m.recalled = true
-	for _, o := range m.options {
-		if o.field.Empty() {
-			o.field.Set(o.get(c.last))
-		}
-	}
+	m.fillEmpty(request{LaunchSpec: c.last})
 	chosen := m.agent
 	if m.agent = c.last.Agent; chosen != "" {
 		m.choose(chosen)
@@ -177,11 +215,11 @@ func (m *Model) choose(agent string) {
 			agent = item.Value
 		}
 	}
-	if agent != m.agent && (m.catalog.hasOwnDriver(agent) || m.catalog.hasOwnDriver(m.agent)) {
+	if agent != m.agent && (m.catalog.agent(agent).OwnDriver || m.catalog.agent(m.agent).OwnDriver) {
 		m.driver.field.Set("")
 		m.model.field.Set("")
 	}
-	m.agent = agent
+	m.setAgent(agent)
 }
 
 // Place puts the picker over the screen.
@@ -296,7 +334,7 @@ func (m *Model) write(key tea.KeyMsg) {
 }
 
 func (m *Model) submit() tea.Cmd {
-	if m.step = writingTask; m.task.Empty() {
+	if m.step = writingTask; m.task.Empty() && !m.isWorkflow() {
 		m.refusal, m.focus = errors.New("the task is empty; say what the agent should do"), onTask
 		return nil
 	}
@@ -304,16 +342,16 @@ func (m *Model) submit() tea.Cmd {
 		m.step = awaitingCatalog
 		return nil
 	}
-	if !m.catalog.settled && m.driver.field.Empty() && len(m.catalog.availableDrivers()) > 1 && !m.catalog.hasOwnDriver(m.agent) {
+	if !m.catalog.settled && m.driver.field.Empty() && len(m.catalog.availableDrivers()) > 1 && !m.catalog.agent(m.agent).OwnDriver {
 		m.step = choosingDriver
 		m.drivers.Reset(m.chosenDriver())
 		return nil
 	}
 	if m.agent == "" {
 		item, _ := m.agents.Current()
-		m.agent = item.Value
+		m.setAgent(item.Value)
 	}
-	spec := runtime.LaunchSpec{Agent: m.agent, Task: m.task.Value()}
+	spec := request{LaunchSpec: runtime.LaunchSpec{Agent: m.agent, Task: m.task.Value()}}
 	for at, o := range m.options {
 		if o.field.Empty() {
 			continue
@@ -323,7 +361,10 @@ func (m *Model) submit() tea.Cmd {
 			return nil
 		}
 	}
-	memory := spec
+	if m.isWorkflow() {
+		m.asWorkflow(&spec)
+	}
+	memory := spec.LaunchSpec
 	if spec.Cwd = m.resolve(spec.Cwd); memory.Cwd != "" {
 		memory.Cwd = spec.Cwd
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	labelWidth = 13
+	labelWidth = 16
 	// The task's field grows with its text between these heights.
 	shortestTask, tallestTask = 3, 12
 )
@@ -25,7 +25,7 @@ func (m *Model) Layout(space ui.Space) []string {
 	var lines []string
 	switch m.step {
 	case choosingAgent:
-		box, lines = m.kit.Pane("Launch an agent", true), m.list(m.agents, m.troubles(width), width, room)
+		box, lines = m.kit.Pane("Launch an agent or a workflow", true), m.list(m.agents, m.troubles(width), width, room)
 		if !m.task.Empty() {
 			box.Note = m.kit.Muted.Of("your task is kept")
 		}
@@ -33,13 +33,23 @@ func (m *Model) Layout(space ui.Space) []string {
 		about := m.wrap(m.kit.Muted, "Several are installed. Your choice is remembered for this project.", width)
 		box, lines = m.kit.Pane("Which driver should run it?", true), m.list(m.drivers, about, width, room)
 	default:
-		box, lines = m.kit.Pane(words.Join(" ", "Launch", cells.Line(m.agent)), true), m.form(width, room)
+		box, lines = m.kit.Pane(words.Join(" ", "Launch", cells.Line(m.title())), true), m.form(width, room)
+		if below := len(m.options) - 1 - m.drawn[len(m.drawn)-1]; below > 0 {
+			box.Foot = m.kit.Muted.Of("↓ " + words.Count(below, "more option"))
+		}
 		if m.Busy() {
 			box.Foot = m.kit.Working.Of("launching…")
 		}
 	}
 	box.Tight = true
 	return box.Around(lines, space.Width, min(len(lines), room)+theme.BoxHeight)
+}
+
+func (m *Model) title() string {
+	if kind, name := m.flow(); kind != "" {
+		return words.Join(" ", kind, name)
+	}
+	return m.agent
 }
 
 func (m *Model) wrap(style theme.Style, text string, width int) []string {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/tui/internal/words"
 )
 
 type grouping int
@@ -24,13 +25,14 @@ type section int
 const (
 	needsYou section = iota
 	working
+	toReview
 	parked
 	lost
 	ended
 )
 
 func (s section) title() string {
-	return [...]string{"NEEDS YOU", "WORKING", "PARKED", "LOST", "ENDED"}[s]
+	return [...]string{"NEEDS YOU", "WORKING", "TO REVIEW", "PARKED", "LOST", "ENDED"}[s]
 }
 
 func sectionOf(run *artifacts.Run) section {
@@ -43,6 +45,8 @@ func sectionOf(run *artifacts.Run) section {
 		return parked
 	case run.State == artifacts.Lost:
 		return lost
+	case awaitsReview(run):
+		return toReview
 	default:
 		return ended
 	}
@@ -79,6 +83,8 @@ func (m *Model) treeOf(root *entry) tree {
 	for _, child := range m.children[root.ID] {
 		if below := m.treeOf(child); below.section == needsYou && (t.section != needsYou || below.since.Before(t.since)) {
 			t.section, t.since = needsYou, below.since
+		} else if below.section == toReview && t.section == ended {
+			t.section = toReview
 		}
 	}
 	return t
@@ -163,7 +169,7 @@ func (m *Model) heading(t tree) (key, title string) {
 	case m.grouping == byProject:
 		return m.project(t.root), filepath.Base(m.project(t.root))
 	case m.grouping == byWorkflow && len(m.children[t.root.ID]) > 0:
-		return t.root.ID, t.root.Label()
+		return t.root.ID, words.Label(&t.root.Run)
 	case m.grouping == byWorkflow:
 		return "", "SINGLE RUNS"
 	default:

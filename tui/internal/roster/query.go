@@ -48,6 +48,9 @@ func (q query) matches(e *entry, project string) bool {
 func (e *entry) field(name, project string) string {
 	switch name {
 	case "state":
+		if awaitsReview(&e.Run) {
+			return string(e.State) + " review"
+		}
 		return string(e.State) + " " + string(e.Attention)
 	case "agent":
 		return e.Agent

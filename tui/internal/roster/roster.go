@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime"
 	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/ui"
 	"github.com/agent-muster/muster/tui/internal/words"
@@ -33,6 +34,11 @@ type Model struct {
 	// wanted is a run to select as soon as it is listed.
 	wanted string
 
+	overlaps map[string][]runtime.Overlap
+	upcoming Upcoming
+	limited  bool
+
+	editions Editions
 	totals   Totals
 	requests []artifacts.Request
 	// drawn holds the run on each line of the last layout, for clicks and paging.
@@ -57,8 +63,10 @@ type Projects struct {
 type Totals struct {
 	Attention int
 	States    map[artifacts.State]int
-	// Today is the cost of the runs that have been at work today.
-	Today words.Cost
+	// Worktrees counts those that hold changes.
+	Worktrees int
+	// ResumeAt is when the first of the runs that wait for a usage limit goes on.
+	ResumeAt time.Time
 }
 
 // New returns an empty list.
@@ -70,17 +78,19 @@ func New(kit ui.Kit) *Model {
 }
 
 // Apply takes in new, changed and deleted runs.
-func (m *Model) Apply(runs []artifacts.Run, gone []string, now time.Time) {
+func (m *Model) Apply(runs []artifacts.Run, gone []string) {
 	moved := len(gone) > 0
 	for _, run := range runs {
 		known := m.runs[run.ID]
 		switch {
 		case known == nil:
+			m.noteChange(&artifacts.Run{}, &run)
 			m.runs[run.ID], moved = &entry{Run: run}, true
 		case run.Seq < known.Seq && known.State == run.State, run.Brief && !known.Brief && run.Seq <= known.Seq:
 			// An older or shorter copy of what is already here.
 		default:
 			moved = moved || known.placing() != (&entry{Run: run}).placing()
+			m.noteChange(&known.Run, &run)
 			*known = entry{Run: run}
 		}
 	}
@@ -92,21 +102,21 @@ func (m *Model) Apply(runs []artifacts.Run, gone []string, now time.Time) {
 		m.link()
 		m.arrange()
 	}
-	m.count(now)
+	m.count()
 }
 
 // Introduce selects a run that the fleet may not have reported yet. If it has, that report is the newer.
-func (m *Model) Introduce(run artifacts.Run, now time.Time) {
+func (m *Model) Introduce(run artifacts.Run) {
 	if m.runs[run.ID] == nil {
-		m.Apply([]artifacts.Run{run}, nil, now)
+		m.Apply([]artifacts.Run{run}, nil)
 	}
 	m.Select(run.ID)
 }
 
 // Complete replaces a brief run with the whole one, unless the run has changed since it was asked for.
-func (m *Model) Complete(run artifacts.Run, now time.Time) {
+func (m *Model) Complete(run artifacts.Run) {
 	if known := m.runs[run.ID]; known != nil && known.Brief {
-		m.Apply([]artifacts.Run{run}, nil, now)
+		m.Apply([]artifacts.Run{run}, nil)
 	}
 }
 
@@ -116,10 +126,11 @@ type placing struct {
 	attention                 artifacts.Attention
 	changed, asked            int64
 	parent, lane, name, model string
+	unapplied                 bool
 }
 
 func (e *entry) placing() placing {
-	return placing{e.State, e.Attention, e.Changed.UnixNano(), e.asked().UnixNano(), e.Parent, e.Lane, e.Name, e.Model}
+	return placing{e.State, e.Attention, e.Changed.UnixNano(), e.asked().UnixNano(), e.Parent, e.Lane, e.Name, e.Model, e.HasUnappliedWork()}
 }
 
 func (e *entry) asked() time.Time {
@@ -166,9 +177,7 @@ func (m *Model) walk(e *entry, visit func(*entry)) {
 	}
 }
 
-func (m *Model) count(now time.Time) {
-	year, month, day := now.Date()
-	midnight := time.Date(year, month, day, 0, 0, 0, 0, now.Location())
+func (m *Model) count() {
 	m.totals, m.requests = Totals{States: map[artifacts.State]int{}}, nil
 	for _, e := range m.runs {
 		if e.Attention != "" {
@@ -176,8 +185,11 @@ func (m *Model) count(now time.Time) {
 		} else {
 			m.totals.States[e.State]++
 		}
-		if e.State.Live() || !e.Changed.Before(midnight) {
-			m.totals.Today = m.totals.Today.Plus(words.CostOf(e.Usage))
+		if writes(&e.Run) && e.Work.State.InWorktree() {
+			m.totals.Worktrees++
+		}
+		if !e.ResumeAt.IsZero() && (m.totals.ResumeAt.IsZero() || e.ResumeAt.Before(m.totals.ResumeAt)) {
+			m.totals.ResumeAt = e.ResumeAt
 		}
 		m.requests = append(m.requests, e.Requests...)
 	}
@@ -211,7 +223,7 @@ func (m *Model) Subject() *ui.Subject {
 	if e == nil {
 		return nil
 	}
-	subject := &ui.Subject{Run: e.Run}
+	subject := &ui.Subject{Run: e.Run, Overlaps: m.overlapsOf(e), OutsideLimit: m.outsideLimit(e)}
 	m.walk(e, func(member *entry) {
 		if member != e {
 			subject.Children = append(subject.Children, member.Run)

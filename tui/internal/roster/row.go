@@ -19,7 +19,7 @@ type rowView struct {
 	mark, indent string
 	head, stats  string
 	detail, tail string
-	lanes        []string
+	below        []string
 	ticking      bool
 }
 
@@ -29,15 +29,15 @@ func (v rowView) lines(width int) []string {
 		cells.Spread(v.indent+v.mark+v.head, v.stats, width),
 		cells.Spread(under+v.detail, v.tail, width),
 	}
-	for _, lane := range v.lanes {
-		lines = append(lines, cells.Clip(under+lane, width))
+	for _, line := range v.below {
+		lines = append(lines, cells.Clip(under+line, width))
 	}
 	return lines
 }
 
 func (m *Model) rowHeight(r row) int {
 	lanes, more := m.lanes(r.entry)
-	return 2 + len(lanes) + min(more, 1)
+	return 2 + len(lanes) + min(more, 1) + len(m.workLines(r.entry))
 }
 
 // family sums up a run and its descendants.
@@ -75,7 +75,7 @@ func (m *Model) viewOf(r row, now time.Time) rowView {
 	if m.marked[e.ID] {
 		v.mark = kit.Accent.And(kit.Bold).Of("▪")
 	}
-	name := cmp.Or(e.Name, e.Key, e.ID)
+	name := words.Name(&e.Run)
 	role := words.Dots(cells.Line(e.Agent), cells.Line(e.Driver))
 	if f.total > 0 {
 		fold := "▸"
@@ -83,7 +83,7 @@ func (m *Model) viewOf(r row, now time.Time) rowView {
 			fold = "▾"
 		}
 		role = fmt.Sprintf("%s %s %d/%d", fold, cells.Line(e.Agent), f.finished, f.total)
-	} else if name == e.ID {
+	} else if name == words.ID(e.ID) {
 		// An id says nothing of the work, so the task stands beside it.
 		role = words.Dots(cells.Line(e.Agent), cells.Line(e.Task))
 	}
@@ -94,7 +94,7 @@ func (m *Model) viewOf(r row, now time.Time) rowView {
 	clock, ticking := m.clock(f.neediest, now)
 	v.stats, v.ticking = words.Join("  ", clock, f.cost.String()), ticking
 	v.detail, v.tail = m.detail(e, f.neediest), m.tail(e)
-	v.lanes = m.laneLines(e)
+	v.below = append(m.laneLines(e), m.workLines(e)...)
 	return v
 }
 
@@ -118,7 +118,7 @@ func (m *Model) clock(e *entry, now time.Time) (text string, ticking bool) {
 func (m *Model) detail(e, neediest *entry) string {
 	var from string
 	if neediest != e {
-		from = cells.Line(cmp.Or(neediest.Name, neediest.Key, neediest.ID)) + ": "
+		from = cells.Line(words.Name(&neediest.Run)) + ": "
 	}
 	_, style := m.kit.Run(&neediest.Run)
 	switch {
@@ -151,6 +151,9 @@ func gist(output string) string {
 func (m *Model) tail(e *entry) string {
 	if e.State.Ended() && e.FailedTools > 0 {
 		return m.kit.Failed.Of(words.Count(e.FailedTools, "failed call"))
+	}
+	if m.outsideLimit(e) && !e.State.Ended() {
+		return m.kit.Attention.Of("outside the limit")
 	}
 	percent, known := words.Fullness(e.Usage)
 	if !known || e.State.Ended() || percent < nearlyFull && (e.Attention != "" || e.Error != nil) {

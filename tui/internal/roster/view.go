@@ -33,6 +33,7 @@ func (m *Model) Layout(space ui.Space, focused bool) (pane []string, ticking boo
 	}
 	box := m.kit.Pane("Fleet", focused)
 	box.Tight, box.Note, box.Foot = true, m.note(), m.foot()
+	box.Foot = words.Join("  ", m.next(space.Now, space.Width-cells.Width(box.Foot)-9), box.Foot)
 	return box.Around(lines, space.Width, space.Height), ticking
 }
 
@@ -123,5 +124,7 @@ func (m *Model) Welcome(space ui.Space) []string {
 		lines[i] = cells.Center(line, width)
 	}
 	above := cells.Block(nil, width, (space.Height-theme.BoxHeight-len(lines))/2)
-	return m.kit.Pane("Fleet", true).Around(append(above, lines...), space.Width, space.Height)
+	box := m.kit.Pane("Fleet", true)
+	box.Foot = m.next(space.Now, width-4)
+	return box.Around(append(above, lines...), space.Width, space.Height)
 }

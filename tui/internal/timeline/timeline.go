@@ -200,7 +200,7 @@ func (m *Model) children(c chart, children []artifacts.Run) []string {
 		}
 		c.fill(bar, child.Created, until)
 		glyph, style := m.kit.Run(child)
-		label := style.Of(glyph) + " " + cells.Line(cmp.Or(child.Key, child.Label()))
+		label := style.Of(glyph) + " " + cells.Line(cmp.Or(child.Key, words.ID(child.Label())))
 		lines = append(lines, c.row(label, bar, style, until.Sub(child.Created)))
 	}
 	return lines

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/tui/internal/limits"
+	"github.com/agent-muster/muster/tui/internal/proof"
 	"github.com/agent-muster/muster/tui/internal/words"
 )
 
@@ -74,6 +76,9 @@ type story struct {
 	// taskShown is set once the task stands in the transcript, so that its receipt does not repeat it.
 	taskShown bool
 	rested    bool
+	// inWorktree and changes are what has been told of the run's work.
+	inWorktree bool
+	changes    string
 }
 
 func (s *story) add(event artifacts.Event, b block) {
@@ -129,14 +134,38 @@ func (s *story) take(event artifacts.Event) {
 
 func (s *story) aside(event artifacts.Event) {
 	switch {
+	case event.Notice != nil && strings.HasPrefix(event.Notice.Text, "gate passed: ") && event.Notice.Kind == artifacts.NoticeInfo:
+		s.add(event, block{kind: notice, text: event.Notice.Text, note: notePassed})
 	case event.Notice != nil:
 		s.add(event, block{kind: notice, text: event.Notice.Text, note: string(event.Notice.Kind)})
 	case event.Stall != nil:
 		s.add(event, block{kind: notice, text: event.Stall.Reason, note: string(artifacts.NoticeWarning)})
 	case event.Model != nil:
-		s.add(event, block{kind: notice, text: words.Join(": ", "Model is now "+event.Model.Model, event.Model.Reason)})
+		s.add(event, block{kind: notice, text: words.Join(": ", "Model is now "+event.Model.Model, event.Model.Reason), note: noteModel})
+	case event.Budget != nil:
+		s.add(event, block{kind: notice, text: "The limit is now " + limits.Describe(*event.Budget)})
+	case event.Work != nil:
+		s.work(event)
 	case event.Compaction != nil:
 		s.add(event, block{kind: summary, text: event.Compaction.Summary})
+	}
+}
+
+// The notes of the notices that have no kind of their own in the log.
+const noteModel, notePassed = "model", "passed"
+
+// work tells where the run works, and what it had changed when its processes ended. Gates and applies
+// have notices of their own.
+func (s *story) work(event artifacts.Event) {
+	work, tree := event.Work.Work, event.Work.Worktree
+	if tree != nil && !s.inWorktree && s.taskShown {
+		s.add(event, block{kind: notice, text: "Working in a worktree, on the branch " + tree.Branch})
+	}
+	s.inWorktree = s.inWorktree || tree != nil
+	if size := proof.Size(work); work.Settled && size != s.changes {
+		if s.changes = size; size != "" {
+			s.add(event, block{kind: notice, text: "Changed " + size})
+		}
 	}
 }
 

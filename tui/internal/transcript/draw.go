@@ -255,6 +255,10 @@ func (p painter) notice(b *block, width int) []string {
 		glyph, style = "↻", p.Attention
 	case artifacts.NoticeProgress:
 		glyph, style = "→", p.Working
+	case noteModel:
+		glyph, style = "↻", p.Parked
+	case notePassed:
+		glyph, style = "✓", p.Done
 	}
 	return cells.Indent(p.prose(b.text, style, width-2), style.Of(glyph+" "), "  ")
 }

@@ -7,6 +7,8 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime"
 	"github.com/agent-muster/muster/tui/internal/cells"
 	"github.com/agent-muster/muster/tui/internal/ui"
 )
@@ -39,6 +41,35 @@ func (m *Model) Search(text string) tea.Cmd {
 		m.search.at = m.window.blocks[at].id
 	}
 	return m.next(-1)
+}
+
+// Jump opens a run's transcript at a match of the text. The run must be the subject of the next layout.
+func (m *Model) Jump(match runtime.Match, text string) {
+	m.open(matchPage)
+	clear(m.flipped)
+	m.run, m.window.match, m.search = artifacts.Run{ID: match.Run}, match, search{}
+	if pattern, err := regexp.Compile("(?i)" + regexp.QuoteMeta(text)); err == nil { // Otherwise nothing is marked.
+		m.search = search{text: text, pattern: pattern}
+	}
+}
+
+// arrive shows the block of the match's event. A tool call's block begins before the event of its
+// result, so it is the last one up to that event which holds the text.
+func (m *Model) arrive() {
+	blocks := m.window.blocks
+	if len(blocks) == 0 {
+		return
+	}
+	last := max(0, m.locate(blockID{seq: m.window.match.Seq + 1})-1)
+	m.top, m.selected = spot{block: last}, blocks[last]
+	m.search.at = blocks[last].id
+	for at := last; at >= 0 && m.search.pattern != nil; at-- {
+		if m.search.pattern.MatchString(blocks[at].whole()) {
+			m.search.at = blockID{}
+			m.land(at, 1)
+			return
+		}
+	}
 }
 
 func (m *Model) next(direction int) tea.Cmd {

@@ -150,6 +150,8 @@ func (m *Model) Update(msg tea.Msg) tea.Cmd {
 	}
 	if page.err != nil {
 		m.search.seeking = 0
+	} else if page.reading == matchPage {
+		m.arrive()
 	}
 	return m.seek()
 }

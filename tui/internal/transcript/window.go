@@ -6,6 +6,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime"
 )
 
 // Log reads pages of a run's events.
@@ -25,6 +26,8 @@ const (
 	firstPage
 	olderPage
 	newerPage
+	// matchPage is the one that starts at the window's match.
+	matchPage
 )
 
 // pageMsg names its window, so that one for a run that is no longer shown is dropped.
@@ -43,8 +46,10 @@ type window struct {
 	older, newer bool
 	// readAt is the run's last event when the end of the log was last asked for.
 	readAt int64
-	busy   bool
-	err    error
+	// match is the place that the window was opened on, if it was not an end of the log.
+	match runtime.Match
+	busy  bool
+	err   error
 }
 
 func (w *window) read(log Log, id string, what reading) tea.Cmd {
@@ -55,6 +60,8 @@ func (w *window) read(log Log, id string, what reading) tea.Cmd {
 		read, offset = log.EventsBefore, -1
 	case olderPage:
 		read, offset = log.EventsBefore, w.pages[0].Start
+	case matchPage:
+		offset = w.match.Offset
 	case newerPage:
 		offset = w.pages[len(w.pages)-1].End
 	}
@@ -78,6 +85,7 @@ func (w *window) accept(msg pageMsg) (rebuilt bool) {
 		w.rebuild()
 		return true
 	}
+	w.older = w.older || msg.reading == matchPage && msg.page.Start > 0
 	w.newer = msg.page.More
 	w.append(msg.page)
 	if !w.overfull() {

@@ -8,6 +8,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime"
 	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/theme"
 	"github.com/agent-muster/muster/tui/internal/words"
@@ -54,6 +55,11 @@ type Dialog interface {
 	Hints() []keys.Hint
 }
 
+// Listener is a dialog that takes the results of its commands while it is open.
+type Listener interface {
+	Update(msg tea.Msg) tea.Cmd
+}
+
 // Clickable is a dialog that takes clicks, by the line of its own drawing.
 type Clickable interface {
 	Click(line int, now time.Time) (cmd tea.Cmd, closed bool)
@@ -68,7 +74,14 @@ type Subject struct {
 	Requests []artifacts.Request
 	// Cost is that of the whole tree.
 	Cost words.Cost
+	// Overlaps are the run's own, conflicts first.
+	Overlaps []Overlap
+	// OutsideLimit marks a run that the daily limit does not hold, since its price is unknown.
+	OutsideLimit bool
 }
+
+// Overlap has the other run's name in the place of its id.
+type Overlap = runtime.Overlap
 
 // Tab is one view of the selected run.
 type Tab interface {
@@ -123,8 +136,12 @@ type Order struct {
 	Targets []Target
 	// Skipped counts the marked runs that the verb cannot act on.
 	Skipped int
-	Text    string
-	Mode    artifacts.Mode
+	// Text is the message, or for a move the model.
+	Text string
+	Mode artifacts.Mode
+	// Budget has the limits that a resume changes.
+	Budget   artifacts.Budget
+	Comments []runtime.Comment
 	// Request is the id of the request that a reply answers.
 	Request string
 	// Drafts is what was typed for the order, by draft key, to be put back if the order is refused.

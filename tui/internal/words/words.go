@@ -2,6 +2,7 @@
 package words
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime"
 )
 
 // Duration writes a length of time in at most two units.
@@ -34,9 +36,12 @@ func Brief(d time.Duration) string {
 	return Duration(d)
 }
 
-// Clock writes a time of day in the zone of now, with the weekday if it is not today.
+// Clock writes a time of day in the zone of now, with the weekday if it is not today, or the
+// date if it is not within a week.
 func Clock(at, now time.Time) string {
-	if at = at.In(now.Location()); at.YearDay() != now.YearDay() {
+	if at = at.In(now.Location()); at.Sub(now).Abs() > 6*24*time.Hour {
+		return at.Format("2 Jan 15:04")
+	} else if at.YearDay() != now.YearDay() {
 		return at.Format("Mon 15:04")
 	}
 	return at.Format("15:04")
@@ -121,3 +126,29 @@ func Title(word string) string {
 	}
 	return strings.ToUpper(word[:1]) + word[1:]
 }
+
+// Some lists the first few names, and counts the rest.
+func Some(names []string, most int) string {
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}
+
+// ID writes the id of a run of pi-subagents, which is a UUID, as its first 8 characters and whatever follows it.
+func ID(id string) string {
+	const short, whole = 8, 36
+	if len(id) < whole || id[short] != '-' {
+		return id
+	}
+	return id[:short] + id[whole:]
+}
+
+// Label is a run's name, or else its id.
+func Label(run *artifacts.Run) string { return cmp.Or(run.Name, ID(run.ID)) }
+
+// Name is Label, but a child goes by its key before its id.
+func Name(run *artifacts.Run) string { return cmp.Or(run.Name, run.Key, ID(run.ID)) }
+
+// Spent is the cost of a row of a report.
+func Spent(row runtime.CostRow) Cost { return Cost{row.CostUSD, true, row.EstimateUSD > 0} }

@@ -1,0 +1,68 @@
+package tui
+
+import (
+	"slices"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/tui/internal/keys"
+	"github.com/agent-muster/muster/tui/internal/ui"
+)
+
+// hints is the key bar: what can act now, the likeliest first.
+func (m *model) hints(subject *ui.Subject) []keys.Hint {
+	if m.dialog != nil {
+		return m.dialog.Hints()
+	}
+	var hints []keys.Hint
+	offer := func(action keys.Action, label string, wanted bool) {
+		if wanted && m.refusal(action, subject) == nil {
+			hints = append(hints, keys.Hint{Action: action, Label: label})
+		}
+	}
+	var run artifacts.Run
+	var conflicts bool
+	if subject != nil {
+		run = subject.Run
+		conflicts = slices.ContainsFunc(subject.Overlaps, func(o ui.Overlap) bool { return o.With == "" && len(o.Conflicts) > 0 })
+	}
+	narrow, marked := m.width < twoPanes, !m.opened && len(m.roster.Marked()) > 0
+	atRest := subject != nil && !run.State.Live() && !marked
+	changed, inDiff := run.SeenWork().Files > 0 && !marked, m.opened && m.reviewing()
+	offer(keys.NextMatch, "next match", m.searching())
+	offer(keys.PriorMatch, "previous", m.searching())
+	offer(keys.Comment, "comment", inDiff)
+	offer(keys.SendComments, "send comments", !marked)
+	offer(keys.Answer, "answer", true)
+	offer(keys.Inbox, "inbox", len(m.roster.Requests()) > 1 && !inDiff)
+	offer(keys.Open, "open", !m.opened && narrow)
+	offer(keys.Back, "back", m.opened)
+	offer(keys.Back, "unmark", marked)
+	offer(keys.Diff, "diff", changed && !inDiff)
+	offer(keys.Resolve, "resolve", changed && conflicts)
+	offer(keys.Apply, "apply", changed && !conflicts)
+	offer(keys.Discard, "discard", changed)
+	offer(keys.TakeBack, "undo", changed)
+	offer(keys.NextBlock, "next file", inDiff)
+	offer(keys.Shell, "shell", inDiff)
+	offer(keys.Steer, "steer", !atRest)
+	offer(keys.Park, "park", true)
+	offer(keys.Resume, "raise the limit", atLimit(&run) && !marked)
+	offer(keys.Resume, "resume", !atLimit(&run) || marked)
+	offer(keys.Move, "other model", !run.ResumeAt.IsZero() && !marked)
+	offer(keys.Steer, "resume with text", atRest)
+	offer(keys.Stop, "stop", true)
+	offer(keys.New, "new", !m.searching())
+	offer(keys.Unfold, "unfold", !m.opened)
+	offer(keys.Filter, "filter", !m.opened && !m.roster.Empty())
+	offer(keys.Filter, "search", m.opened && !inDiff)
+	offer(keys.UnfoldAll, "unfold", m.opened && !inDiff)
+	offer(keys.Open, "open", !m.opened && !narrow)
+	offer(keys.Cost, "cost", !m.roster.Empty())
+	offer(keys.Find, "search all", !m.roster.Empty())
+	offer(keys.Retarget, "retarget", !atRest && !marked)
+	offer(keys.Fork, "fork", !marked)
+	offer(keys.Again, "again", atRest)
+	offer(keys.Quit, "quit", true)
+	offer(keys.Help, "help", true)
+	return hints
+}

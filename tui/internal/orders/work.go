@@ -1,0 +1,88 @@
+package orders
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/tui/internal/keys"
+	"github.com/agent-muster/muster/tui/internal/ui"
+	"github.com/agent-muster/muster/tui/internal/words"
+)
+
+// The verbs that act on a run's work.
+const (
+	Review  artifacts.Verb = "review"
+	Apply   artifacts.Verb = "apply"
+	Resolve artifacts.Verb = "resolve"
+	Discard artifacts.Verb = "discard"
+	Undo    artifacts.Verb = "undo"
+)
+
+// Workshop is the runtime's verbs for work.
+type Workshop interface {
+	Review(ctx context.Context, ref string, comments []runtime.Comment) (artifacts.Run, error)
+	Apply(ctx context.Context, refs []string, spec runtime.ApplySpec) ([]runtime.Applied, error)
+	Resolve(ctx context.Context, ref string) (artifacts.Run, error)
+	Discard(ctx context.Context, ref string) (runtime.Applied, error)
+	Undo(ctx context.Context, refs []string) ([]runtime.Applied, error)
+}
+
+// workRefusal says why a verb cannot act on a run's work, as far as the run itself tells.
+func workRefusal(run *artifacts.Run, verb artifacts.Verb) error {
+	work, label := run.SeenWork(), words.Label(run)
+	switch {
+	case work.Host != "":
+		return fmt.Errorf("%s worked in the worktree of run %s, which holds the work; select that one", label, work.Host)
+	case work.State == "" && run.Driver == artifacts.DriverWorkflow:
+		return fmt.Errorf("%s is a workflow, whose work is with its children; unfold it and select one", label)
+	case work.State == "":
+		return fmt.Errorf("%s has no worktree, so its changes are in its folder already", label)
+	case run.State.Live():
+		return fmt.Errorf("%s is still at work; wait for it, or park or stop it first", label)
+	case verb == Undo && work.State.InWorktree():
+		return fmt.Errorf("the work of %s is in its worktree, so there is nothing to take back", label)
+	case verb != Undo && !work.State.InWorktree():
+		return fmt.Errorf("the work of %s was %s already", label, work.State)
+	case verb == Resolve:
+		return runtime.Refusal(*run, artifacts.Resume)
+	default:
+		return nil
+	}
+}
+
+func (c *Courier) carryWork(ctx context.Context, order ui.Order, target ui.Target) result {
+	var done []runtime.Applied
+	var err error
+	switch order.Verb {
+	case Review:
+		_, err = c.fleet.Review(ctx, target.ID, order.Comments)
+		return result{did: "Sent " + words.Count(len(order.Comments), "comment") + " to", err: err}
+	case Resolve:
+		_, err = c.fleet.Resolve(ctx, target.ID)
+		return result{did: "Sent the conflict back to", err: err}
+	case Apply:
+		done, err = c.fleet.Apply(ctx, []string{target.ID}, runtime.ApplySpec{})
+	case Undo:
+		done, err = c.fleet.Undo(ctx, []string{target.ID})
+	case Discard:
+		done = make([]runtime.Applied, 1)
+		done[0], err = c.fleet.Discard(ctx, target.ID)
+	default:
+		err = fmt.Errorf("the dashboard does not know the verb %q", order.Verb)
+	}
+	if conflict, ok := errors.AsType[*runtime.ConflictError](err); ok && conflict.Resolvable {
+		err = fmt.Errorf("%s conflicts with the checkout in %s, so nothing was written; %s sends it back to its agent",
+			target.Label, words.Some(conflict.Files, 5), c.keys.Key(keys.Resolve))
+	}
+	if err != nil || len(done) == 0 {
+		return result{err: err}
+	}
+	story := target.Label + ": " + done[0].Summary
+	if outcome := done[0].Outcome; outcome == runtime.OutcomeApplied || outcome == runtime.OutcomeDiscarded {
+		story += "; " + c.keys.Key(keys.TakeBack) + " takes it back"
+	}
+	return result{story: words.Dots(append([]string{story}, done[0].Notes...)...)}
+}

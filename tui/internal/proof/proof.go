@@ -1,0 +1,63 @@
+// Package proof draws what muster saw of a run's work itself: its size, its gate and its overlaps.
+package proof
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/tui/internal/cells"
+	"github.com/agent-muster/muster/tui/internal/ui"
+	"github.com/agent-muster/muster/tui/internal/words"
+)
+
+// Lines draws how many lines were added and removed.
+func Lines(kit ui.Kit, added, removed int) string {
+	var plus, minus string
+	if added > 0 {
+		plus = kit.Added.Of(fmt.Sprintf("+%d", added))
+	}
+	if removed > 0 {
+		minus = kit.Removed.Of(fmt.Sprintf("−%d", removed))
+	}
+	return words.Join(" ", plus, minus)
+}
+
+// Size says how much was changed, or nothing if no file was.
+func Size(work artifacts.Work) string {
+	if work.Files == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s, +%d −%d", words.Count(work.Files, "file"), work.Added, work.Removed)
+}
+
+// Summary draws it all on a line, which is empty if there is nothing to tell.
+func Summary(kit ui.Kit, work artifacts.Work) string {
+	var size, gate, fate string
+	switch {
+	case work.Files > 0:
+		size = words.Join(" ", kit.Muted.Of(words.Count(work.Files, "file")), Lines(kit, work.Added, work.Removed))
+		if work.State != artifacts.WorkOpen {
+			fate = kit.Muted.Of(cells.Line(string(work.State)))
+		}
+	case work.Unchanged:
+		size = kit.Attention.Of("▲ changed nothing")
+	}
+	switch {
+	case work.Gate == nil:
+	case work.Gate.Passed:
+		gate = kit.Done.Of("✓ gate")
+	default:
+		gate = kit.Failed.Of("✗ gate")
+	}
+	return words.Join("  ", size, gate, fate)
+}
+
+// Overlap says whom a run overlaps, whether they would conflict, and in which files.
+func Overlap(overlap ui.Overlap, mostFiles int) string {
+	verb, files, verdict := "overlaps ", overlap.Files, ", no conflict"
+	if len(overlap.Conflicts) > 0 {
+		verb, files, verdict = "would conflict with ", overlap.Conflicts, ""
+	}
+	return verb + cmp.Or(overlap.With, "checkout") + verdict + ": " + words.Some(files, mostFiles)
+}

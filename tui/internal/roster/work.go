@@ -1,0 +1,130 @@
+package roster
+
+import (
+	"slices"
+	"time"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/tui/internal/cells"
+	"github.com/agent-muster/muster/tui/internal/keys"
+	"github.com/agent-muster/muster/tui/internal/proof"
+	"github.com/agent-muster/muster/tui/internal/ui"
+	"github.com/agent-muster/muster/tui/internal/words"
+)
+
+// Editions count the changes to the runs' usage and to their work, so that what follows from either is
+// read again only when it has to be.
+type Editions struct{ Usage, Work int }
+
+// Upcoming is the schedule that fires next. It is zero if none will.
+type Upcoming struct {
+	Label string
+	At    time.Time
+}
+
+// Editions returns the counts.
+func (m *Model) Editions() Editions { return m.editions }
+
+// SetUpcoming shows what is next among the schedules.
+func (m *Model) SetUpcoming(next Upcoming) { m.upcoming = next }
+
+// SetDailyLimit says whether there is a daily limit for a run to be outside of.
+func (m *Model) SetDailyLimit(limited bool) { m.limited = limited }
+
+// SetOverlaps replaces the overlaps, which go by the ids of the runs.
+func (m *Model) SetOverlaps(overlaps map[string][]runtime.Overlap) { m.overlaps = overlaps }
+
+// writes reports whether the run has changes that another's could overlap.
+func writes(run *artifacts.Run) bool {
+	work := run.Work
+	return work != nil && work.Files > 0 && (work.State.InWorktree() || work.Shares && run.State.Live())
+}
+
+func (m *Model) noteChange(before, after *artifacts.Run) {
+	if before.Usage.Tokens() != after.Usage.Tokens() || words.CostOf(before.Usage) != words.CostOf(after.Usage) {
+		m.editions.Usage++
+	}
+	if writes(before) || writes(after) {
+		was, is := before.SeenWork(), after.SeenWork()
+		if before.State != after.State || was.State != is.State || was.Place != is.Place || was.Files != is.Files {
+			m.editions.Work++
+		}
+	}
+}
+
+// Writers returns the runs whose changes could overlap, oldest first.
+func (m *Model) Writers() []artifacts.Run {
+	var writers []*entry
+	for _, e := range m.runs {
+		if writes(&e.Run) {
+			writers = append(writers, e)
+		}
+	}
+	slices.SortFunc(writers, byAge)
+	runs := make([]artifacts.Run, len(writers))
+	for i, e := range writers {
+		runs[i] = e.Run
+	}
+	return runs
+}
+
+// overlapsOf leaves out those that an apply or a discard has ended since they were found.
+func (m *Model) overlapsOf(e *entry) []ui.Overlap {
+	var overlaps []ui.Overlap
+	for _, overlap := range m.overlaps[e.ID] {
+		other := m.runs[overlap.With]
+		if other != nil {
+			overlap.With = words.Name(&other.Run)
+		}
+		if writes(&e.Run) && (overlap.With == "" || other != nil && writes(&other.Run)) {
+			overlaps = append(overlaps, overlap)
+		}
+	}
+	return overlaps
+}
+
+func (m *Model) outsideLimit(e *entry) bool {
+	return m.limited && e.Source == artifacts.SourceMuster && e.Usage.CostUSD == nil && e.Usage.Tokens() > 0
+}
+
+func awaitsReview(run *artifacts.Run) bool { return run.State.Ended() && run.HasUnappliedWork() }
+
+// workLines are those under a row that tell of its work. A folded row also speaks for its descendants.
+func (m *Model) workLines(e *entry) []string {
+	var lines []string
+	if summary := proof.Summary(m.kit, e.SeenWork()); summary != "" {
+		lines = append(lines, summary)
+	}
+	overlaps, from, waiting := m.overlapsOf(e), "", 0
+	if len(m.children[e.ID]) > 0 && !m.isUnfolded(e) {
+		m.walk(e, func(member *entry) {
+			if member != e && awaitsReview(&member.Run) {
+				waiting++
+			}
+			if theirs := m.overlapsOf(member); len(overlaps) == 0 && len(theirs) > 0 && len(theirs[0].Conflicts) > 0 {
+				overlaps, from = theirs, words.Name(&member.Run)+" "
+			}
+		})
+	}
+	if waiting > 0 && e.State.Ended() {
+		lines = append(lines, words.Count(waiting, "run")+" to review  "+m.kit.Hint(keys.Unfold, "lists them"))
+	}
+	if len(overlaps) > 0 {
+		text := cells.Line(from + proof.Overlap(overlaps[0], 2))
+		if len(overlaps[0].Conflicts) > 0 {
+			return append(lines, m.kit.Attention.Of("▲ "+text))
+		}
+		return append(lines, m.kit.Muted.Of(text))
+	}
+	return lines
+}
+
+// next tells of the schedule that fires next.
+func (m *Model) next(now time.Time, room int) string {
+	if m.upcoming.At.IsZero() {
+		return ""
+	}
+	when := words.Clock(m.upcoming.At, now)
+	return m.kit.Muted.Of("next ") + cells.Clip(cells.Line(m.upcoming.Label), max(4, room-len(when)-6)) + " " + m.kit.Parked.Of(when)
+}

@@ -1,0 +1,273 @@
+// Package rounds does what the dashboard must come back to: reading the cost, finding overlaps, and
+// starting what is due. It has one timer, which is set only while one of them waits.
+package rounds
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/tui/internal/roster"
+	"github.com/agent-muster/muster/tui/internal/ui"
+)
+
+// Fleet is what the rounds ask of the runtime.
+type Fleet interface {
+	Cost(spec runtime.CostSpec) (runtime.CostReport, error)
+	Overlaps(ctx context.Context, runs []artifacts.Run) (map[string][]runtime.Overlap, error)
+	Schedules() ([]runtime.Schedule, error)
+	FireSchedules(ctx context.Context) ([]runtime.Firing, error)
+	ResumeDue(ctx context.Context) ([]artifacts.Run, error)
+}
+
+const (
+	// The least time from one round to the next of its kind.
+	costPause, overlapPause, retryPause = time.Second, 2 * time.Second, time.Minute
+	// checkoutPause is how often unapplied work is compared with its checkout, whose edits nobody reports.
+	checkoutPause = 30 * time.Second
+	// resumeGrace leaves a parked run's own runner the time to resume it.
+	resumeGrace = 5 * time.Second
+	// longestSleep bounds the timer, which stands still while the machine sleeps.
+	longestSleep = time.Minute
+	// thrift is how many times its own length a slow round rests.
+	thrift = 20
+)
+
+// SchedulesChangedMsg has the schedules read again.
+type SchedulesChangedMsg struct{}
+
+type alarmMsg struct{ set time.Time }
+
+// A job is the I/O of a round, and touches no model. Its finding stores the result, in the screen's loop.
+type (
+	job     func() finding
+	finding func() tea.Cmd
+)
+
+type doneMsg struct {
+	round *round
+	take  finding
+}
+
+// round is one kind of work, of which one is under way at a time.
+type round struct {
+	busy         bool
+	began, ended time.Time
+}
+
+// rested is when the round may begin again.
+func (r *round) rested(pause time.Duration) time.Time {
+	return r.began.Add(max(pause, min(thrift*r.ended.Sub(r.began), time.Minute)))
+}
+
+// Model is the rounds, and what they found.
+type Model struct {
+	// Report is the latest cost report, or nil. ReportErr is why the latest could not be made.
+	Report    *runtime.CostReport
+	ReportErr error
+
+	ctx    context.Context
+	fleet  Fleet
+	roster *roster.Model
+	dir    string
+	after  func(time.Duration, func(time.Time) tea.Msg) tea.Cmd
+
+	cost, overlaps, listing, firing, resuming round
+	// seen is the roster's editions at the last step.
+	seen roster.Editions
+	// spending is the time until which the ledger may still grow, since it is written after a run's log.
+	spending                   time.Time
+	days                       int
+	workChanged, scheduleKnown bool
+	next                       time.Time
+	alarm                      time.Time
+	// told holds the latest failure of each round, so that one which lasts is told once.
+	told map[*round]string
+}
+
+// New returns the rounds for a dashboard in the folder dir. They keep the roster told of what they find.
+func New(ctx context.Context, fleet Fleet, list *roster.Model, dir string, after func(time.Duration, func(time.Time) tea.Msg) tea.Cmd) *Model {
+	return &Model{ctx: ctx, fleet: fleet, roster: list, dir: dir, after: after, told: map[*round]string{}}
+}
+
+// Update takes in the end of a round.
+func (m *Model) Update(msg tea.Msg, now time.Time) tea.Cmd {
+	switch msg := msg.(type) {
+	case SchedulesChangedMsg:
+		m.scheduleKnown = false
+	case alarmMsg:
+		if msg.set.Equal(m.alarm) {
+			m.alarm = time.Time{}
+		}
+	case doneMsg:
+		msg.round.busy, msg.round.ended = false, now
+		return msg.take()
+	}
+	return nil
+}
+
+// Step begins the rounds that are due, and sets the timer for the next. The cost report is to cover so many days.
+func (m *Model) Step(now time.Time, days int) tea.Cmd {
+	now = now.Round(0) // Schedules go by the wall clock.
+	editions := m.roster.Editions()
+	if editions.Usage != m.seen.Usage {
+		m.spending = now.Add(costPause)
+	}
+	m.days = min(m.days, days)
+	m.workChanged, m.seen = m.workChanged || editions.Work != m.seen.Work, editions
+
+	var cmds []tea.Cmd
+	var soonest time.Time
+	plan := func(r *round, due time.Time, begin func() job) {
+		switch {
+		case r.busy || due.IsZero():
+		case !due.After(now):
+			work := begin()
+			r.busy, r.began = true, now
+			cmds = append(cmds, func() tea.Msg { return doneMsg{r, work()} })
+		case soonest.IsZero() || due.Before(soonest):
+			soonest = due
+		}
+	}
+	plan(&m.cost, m.costDue(now, days), func() job { return m.readCost(days) })
+	plan(&m.overlaps, m.overlapsDue(now), m.findOverlaps)
+	plan(&m.firing, retried(&m.firing, m.next), m.fire)
+	if at := m.roster.Totals().ResumeAt; !at.IsZero() {
+		plan(&m.resuming, retried(&m.resuming, at.Add(resumeGrace)), m.resume)
+	}
+	if !m.scheduleKnown {
+		plan(&m.listing, now, m.list)
+	}
+	if !soonest.IsZero() && (m.alarm.IsZero() || soonest.Before(m.alarm)) {
+		sleep := min(soonest.Sub(now), longestSleep)
+		set := now.Add(sleep)
+		m.alarm, cmds = set, append(cmds, m.after(sleep, func(time.Time) tea.Msg { return alarmMsg{set} }))
+	}
+	return tea.Batch(cmds...)
+}
+
+// retried is when a round begins for something that is due at a time, if it has tried already or not.
+func retried(r *round, due time.Time) time.Time {
+	if due.IsZero() || r.began.Before(due) {
+		return due
+	}
+	return r.began.Add(retryPause)
+}
+
+func (m *Model) costDue(now time.Time, days int) time.Time {
+	year, month, day := m.cost.began.Date()
+	switch {
+	case days > m.days:
+		return now
+	case m.cost.began.Before(m.spending):
+		return m.cost.rested(costPause)
+	case days > 1:
+		// The rate of the last hour falls by itself.
+		return m.cost.rested(retryPause)
+	case m.Report != nil && m.Report.Today.Calls > 0:
+		return time.Date(year, month, day+1, 0, 0, 0, 0, now.Location())
+	default:
+		return time.Time{}
+	}
+}
+
+func (m *Model) overlapsDue(now time.Time) time.Time {
+	switch {
+	case m.workChanged && m.overlaps.began.IsZero():
+		return now
+	case m.workChanged:
+		return m.overlaps.rested(overlapPause)
+	case m.roster.Totals().Worktrees > 0:
+		return m.overlaps.rested(checkoutPause)
+	default:
+		return time.Time{}
+	}
+}
+
+// Recheck has the overlaps found again soon, since a person may have edited the checkout.
+func (m *Model) Recheck() { m.workChanged = m.workChanged || m.roster.Totals().Worktrees > 0 }
+
+func (m *Model) warn(r *round, err error) tea.Cmd {
+	if err == nil || errors.Is(err, context.Canceled) {
+		delete(m.told, r)
+		return nil
+	} else if m.told[r] == err.Error() {
+		return nil
+	}
+	m.told[r] = err.Error()
+	return ui.Say(ui.Warning, err.Error())
+}
+
+func (m *Model) readCost(days int) job {
+	m.days = days
+	fleet, spec := m.fleet, runtime.CostSpec{Days: days, Dir: m.dir}
+	return func() finding {
+		report, err := fleet.Cost(spec)
+		return func() tea.Cmd {
+			if m.Report, m.ReportErr = nil, err; err == nil {
+				m.Report = &report
+				m.roster.SetDailyLimit(report.DailyLimitUSD != nil)
+			}
+			return nil
+		}
+	}
+}
+
+func (m *Model) findOverlaps() job {
+	m.workChanged = false
+	ctx, fleet, runs := m.ctx, m.fleet, m.roster.Writers()
+	return func() finding {
+		found, err := fleet.Overlaps(ctx, runs)
+		if err != nil {
+			err = fmt.Errorf("cannot look for overlaps: %w", err)
+		}
+		return func() tea.Cmd {
+			m.roster.SetOverlaps(found)
+			return m.warn(&m.overlaps, err)
+		}
+	}
+}
+
+func (m *Model) list() job {
+	m.scheduleKnown = true
+	fleet := m.fleet
+	return func() finding {
+		schedules, err := fleet.Schedules()
+		return func() tea.Cmd {
+			var next roster.Upcoming
+			if len(schedules) > 0 && schedules[0].Next != nil {
+				next = roster.Upcoming{Label: schedules[0].Label(), At: *schedules[0].Next}
+			}
+			m.next = next.At
+			m.roster.SetUpcoming(next)
+			return m.warn(&m.listing, err)
+		}
+	}
+}
+
+func (m *Model) fire() job {
+	ctx, fleet := m.ctx, m.fleet
+	return func() finding {
+		_, err := fleet.FireSchedules(ctx) // The runs that it launched appear by themselves.
+		return func() tea.Cmd {
+			m.scheduleKnown = false
+			return m.warn(&m.firing, err)
+		}
+	}
+}
+
+func (m *Model) resume() job {
+	ctx, fleet := m.ctx, m.fleet
+	return func() finding {
+		_, err := fleet.ResumeDue(ctx)
+		return func() tea.Cmd { return m.warn(&m.resuming, err) }
+	}
+}
+
+// Launching reports whether a schedule is being fired, which quitting waits for.
+func (m *Model) Launching() bool { return m.firing.busy }
