@@ -46,7 +46,7 @@ func (s *Store) Create(launch Launch, opening iter.Seq2[Event, error]) (*Owner, 
 	if err != nil {
 		return nil, WriteError("make a run directory", err)
 	}
-	defer os.RemoveAll(draft)
+	defer os.RemoveAll(draft) //nolint:errcheck // Prune removes a draft that stays.
 	lock, err := filelock.Open(draft, filelock.Exclusive)
 	if err != nil {
 		return nil, fmt.Errorf("lock the run directory: %w", err)

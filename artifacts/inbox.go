@@ -99,7 +99,7 @@ func (s *Store) Inbox(id string) []Letter {
 			continue
 		}
 		err = json.NewDecoder(io.LimitReader(file, maxCommand)).Decode(&letter.Command)
-		file.Close()
+		_ = file.Close() // It was only read.
 		if err != nil {
 			letter.Command, _ = commandIn(entry.Name())
 		}
@@ -146,7 +146,9 @@ func Listen(path string) (*Bell, error) {
 }
 
 // Close stops listening.
-func (b *Bell) Close() { b.file.Close() }
+func (b *Bell) Close() {
+	_ = b.file.Close() // Nothing was written to it.
+}
 
 // Ring wakes a process that listens at path, if there is one.
 func Ring(path string) {

@@ -66,7 +66,7 @@ func (s *Store) Adopt(id string, lock *os.File) (*Owner, error) {
 	}
 	if err == nil {
 		if err = cutTo(log, status.Offset); err != nil {
-			log.Close()
+			_ = log.Close() // The first error is the one to tell.
 		}
 	}
 	if err != nil {
@@ -201,7 +201,7 @@ func (o *Owner) HandOver() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.closeLog()
-	o.lock.Close()
+	_ = o.lock.Close() // The runner has its own copy.
 }
 
 // Release brings the caches up to date and frees the lock.
@@ -225,5 +225,5 @@ func (o *Owner) closeLog() {
 		o.saving.Stop()
 		o.saving = nil
 	}
-	o.log.Close()
+	_ = o.log.Close() // What had to be kept was synced.
 }

@@ -224,11 +224,12 @@ func (s *Status) applyReceipt(receipt Receipt) {
 	switch receipt.State {
 	case ReceiptQueued:
 		s.Pending = with(s.Pending, *message)
-		if message.Origin == FromRetarget {
+		switch {
+		case message.Origin == FromRetarget:
 			s.Run.Task = message.Text
-		} else if strings.HasPrefix(message.ID, OncePrefix) {
+		case strings.HasPrefix(message.ID, OncePrefix):
 			s.Told = with(s.Told, message.ID)
-		} else if strings.HasPrefix(message.ID, LiftPrefix) {
+		case strings.HasPrefix(message.ID, LiftPrefix):
 			s.Told = nil
 		}
 	case ReceiptDelivered:

@@ -108,7 +108,7 @@ func openRegular(path string) (*os.File, error) {
 		return nil, err
 	}
 	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		file.Close()
+		_ = file.Close() // It was only opened.
 		return nil, fmt.Errorf("%s is not a regular file", path)
 	}
 	return file, nil

@@ -203,13 +203,19 @@ func anyEvent() *rapid.Generator[Event] {
 		id, text := rapid.SampledFrom([]string{"x", "y"}).Draw(t, "id"), rapid.String().Draw(t, "text")
 		message := &Message{ID: id, Origin: rapid.SampledFrom([]Origin{FromSteer, FromRetarget}).Draw(t, "origin"), Text: text}
 		return rapid.SampledFrom([]Event{
-			to(Running), to(Parked), to(Done), spent(3), {},
-			{Delta: &Delta{Text: text}}, {Delta: &Delta{Text: strings.Repeat("長", 100_000)}},
+			to(Running), to(Parked), to(Done), spent(3),
+			{},
+			{Delta: &Delta{Text: text}},
+			{Delta: &Delta{Text: strings.Repeat("長", 100_000)}},
 			{Assistant: &Assistant{Parts: []Part{{Text: text}}}},
-			{ToolStart: &ToolCall{ID: id, Subject: text}}, {ToolEnd: &ToolResult{Call: id, Failed: true, Output: text}},
-			{Request: &Request{ID: id, Kind: Approval, Call: &ToolCall{ID: id}}}, {Answer: &Answer{Request: id, Text: Always}},
-			{Receipt: &Receipt{ID: id, State: ReceiptQueued, Message: message}}, {Receipt: &Receipt{ID: id, State: ReceiptDelivered, Message: message}},
-			{Model: &ModelChange{Model: text}}, {Stall: &Stall{Reason: text}},
+			{ToolStart: &ToolCall{ID: id, Subject: text}},
+			{ToolEnd: &ToolResult{Call: id, Failed: true, Output: text}},
+			{Request: &Request{ID: id, Kind: Approval, Call: &ToolCall{ID: id}}},
+			{Answer: &Answer{Request: id, Text: Always}},
+			{Receipt: &Receipt{ID: id, State: ReceiptQueued, Message: message}},
+			{Receipt: &Receipt{ID: id, State: ReceiptDelivered, Message: message}},
+			{Model: &ModelChange{Model: text}},
+			{Stall: &Stall{Reason: text}},
 		}).Draw(t, "event")
 	})
 }

@@ -91,7 +91,7 @@ func (w *watcher) run(ctx context.Context, changes chan<- Change) {
 	var events <-chan fsnotify.Event
 	var faults <-chan error
 	if w.start(); w.events != nil {
-		defer w.events.Close()
+		defer w.events.Close() //nolint:errcheck // Nobody is left to tell.
 		events, faults = w.events.Events, w.events.Errors
 	}
 	if !w.send(ctx, changes) || w.options.History && !w.sendHistory(ctx, changes) {
@@ -218,10 +218,10 @@ func (w *watcher) send(ctx context.Context, changes chan<- Change) bool {
 }
 
 func (w *watcher) note(event fsnotify.Event) {
-	switch name := filepath.Base(event.Name); {
-	case name == indexFile:
+	switch filepath.Base(event.Name) {
+	case indexFile:
 		w.indexDirty = true
-	case name == logFile:
+	case logFile:
 		w.dirty[filepath.Base(filepath.Dir(event.Name))] = true
 	}
 }

@@ -21,7 +21,7 @@ func watching(t *testing.T, store *Store, options WatchOptions) func(what string
 	changes := store.Watch(ctx, options)
 	t.Cleanup(func() {
 		cancel()
-		for range changes { //nolint:revive // The watcher has ended when this does.
+		for range changes { // The watcher has ended when this does.
 		}
 	})
 	return func(what string, wanted func(Change) bool) {

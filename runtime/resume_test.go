@@ -138,8 +138,8 @@ func TestARecordedPIDIsNeverTrusted(t *testing.T) {
 
 	// The log is left as a power cut would leave it: running, under a pid that is now a stranger's.
 	log := filepath.Join(w.store().Dir(id), "events.jsonl")
-	text := w.read(log)
-	text = text[:strings.LastIndex(text[:strings.Index(text, `"tool_end"`)], "\n")+1]
+	text, _, _ := strings.Cut(w.read(log), `"tool_end"`)
+	text = text[:strings.LastIndex(text, "\n")+1]
 	w.write(log, strings.ReplaceAll(text, `"pid":`+strconv.Itoa(runner), `"pid":`+strconv.Itoa(stranger.Process.Pid)))
 	w.must(os.Remove(filepath.Join(w.store().Dir(id), "status.json")))
 

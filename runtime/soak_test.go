@@ -40,7 +40,7 @@ func meddle(seed, dir string) {
 	}
 	updates, _ := fleet.Watch(ctx)
 	go func() {
-		for range updates { //nolint:revive // Watching is all that it is for.
+		for range updates { // Watching is all that it is for.
 		}
 	}()
 	for step := 0; ; step++ {

@@ -125,9 +125,8 @@ func TestNoSteerIsLostOrDoubled(t *testing.T) {
 
 			delivered := []string{"task"}
 			for _, steer := range run.Steers {
-				if steer.State == artifacts.ReceiptQueued {
-					t.Errorf("%q is still queued", steer.Text)
-				} else if steer.State == artifacts.ReceiptDelivered {
+				equal(t, steer.Text+" is still queued", steer.State == artifacts.ReceiptQueued, false)
+				if steer.State == artifacts.ReceiptDelivered {
 					delivered = append(delivered, steer.Text)
 				}
 			}

@@ -37,7 +37,7 @@ func Open(path string, how How) (*os.File, error) {
 		return nil, err
 	}
 	if err := Lock(file, how); err != nil {
-		file.Close()
+		_ = file.Close() // Nothing was written to it.
 		return nil, err
 	}
 	return file, nil
@@ -77,7 +77,7 @@ func Lock(file *os.File, how How) error {
 // goroutine is starting holds a copy of every descriptor until it execs, and the lock with it.
 func Release(file *os.File) {
 	_ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN) // Close frees it too, if later.
-	file.Close()
+	_ = file.Close()                                   // Nothing was written to it.
 }
 
 // Held reports whether someone has an exclusive lock on path. Probes do not disturb one another.

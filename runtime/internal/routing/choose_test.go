@@ -75,7 +75,8 @@ func TestTheModelRule(t *testing.T) {
 		{"agent's thinking", "thinking: low", Ask{Agent: agents.Definition{Thinking: "high"}}, "builtin a/usual:high ("},
 		{"launch's thinking", "", Ask{Model: "a/launch:off", Agent: agents.Definition{Thinking: "high"}}, "builtin a/launch:off ("},
 		{
-			"pool", "fallbacks: [b/twin, a/usual, a/role]", Ask{Model: "a/usual", Agent: agents.Definition{FallbackModels: []string{"a/role"}}, Parent: parent},
+			"pool", "fallbacks: [b/twin, a/usual, a/role]",
+			Ask{Model: "a/usual", Agent: agents.Definition{FallbackModels: []string{"a/role"}}, Parent: parent},
 			"builtin a/usual a/role b/twin b/parent (",
 		},
 		{"fallback with no key", "fallbacks: [keyed/one]", Ask{}, "builtin a/usual (models.default) the fallback keyed/one is left out"},

@@ -14,68 +14,79 @@ import (
 
 var errBlind = errors.New("cannot see images")
 
-// fillPool gives a route its pool. The chosen model must do; a fallback that will not is left out, with a note.
-func (r Router) fillPool(ask Ask, route *Route, chosen artifacts.Candidate, thinking string) error {
-	builtin := route.Driver == drivers.Builtin
-	var passedOver []string
-	add := func(candidate artifacts.Candidate) error {
-		if slices.ContainsFunc(route.Pool, func(other artifacts.Candidate) bool { return other.Model == candidate.Model }) {
-			return nil
-		}
-		if builtin {
-			if err := r.unfit(candidate.Model, ask); err != nil {
-				return err
-			}
-		}
-		candidate.Thinking = cmp.Or(candidate.Thinking, thinking)
-		route.Pool = append(route.Pool, candidate)
+// pool gathers the models that will do for one run.
+type pool struct {
+	Router
+	ask   Ask
+	route *Route
+	// thinking is the level of a model that names none.
+	thinking string
+	// blind tells of the models that were passed over because they cannot see.
+	blind []string
+}
+
+// add says why a model will not do. One that only cannot see is passed over.
+func (p *pool) add(candidate artifacts.Candidate) error {
+	if slices.ContainsFunc(p.route.Pool, func(other artifacts.Candidate) bool { return other.Model == candidate.Model }) {
 		return nil
 	}
+	if p.route.Driver == drivers.Builtin {
+		if err := p.unfit(candidate.Model, p.ask); errors.Is(err, errBlind) {
+			p.blind = append(p.blind, err.Error())
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+	candidate.Thinking = cmp.Or(candidate.Thinking, p.thinking)
+	p.route.Pool = append(p.route.Pool, candidate)
+	return nil
+}
 
+func (p *pool) addNamed(name, current string) error {
+	candidate, err := p.Resolve(p.route.Driver, name, current)
+	if err != nil {
+		return err
+	}
+	return p.add(candidate)
+}
+
+// fillPool gives a route its pool. The chosen model must do; a fallback that will not is left out, with a note.
+func (r Router) fillPool(ask Ask, route *Route, chosen artifacts.Candidate, thinking string) error {
+	p, builtin := &pool{Router: r, ask: ask, route: route, thinking: thinking}, route.Driver == drivers.Builtin
+	standIn := "the first of the pool that can see"
 	// models.vision stands in for a model that was not named for this very run.
 	if vision := r.Settings.Models.Vision; builtin && ask.Sees && vision != "" && (namesNone(ask.Model) || r.unfit(chosen.Model, ask) != nil) {
-		candidate, err := r.Resolve(route.Driver, vision, chosen.Model)
-		if err == nil {
-			err = add(candidate)
-		}
-		if err != nil {
+		if err := p.addNamed(vision, chosen.Model); err != nil {
 			return fmt.Errorf("models.vision: %w", err)
+		} else if len(route.Pool) > 0 {
+			standIn = "models.vision"
 		}
-		route.Reason = "models.vision"
 	}
-	if err := add(chosen); errors.Is(err, errBlind) {
-		passedOver = append(passedOver, err.Error())
-	} else if err != nil && len(route.Pool) == 0 {
+	if err := p.add(chosen); err != nil && len(route.Pool) == 0 {
 		route.Model = chosen.Model
 		return err
 	}
 	for _, name := range r.fallbacks(ask, route.Driver) {
-		candidate, err := r.Resolve(route.Driver, name, chosen.Model)
-		if err == nil {
-			err = add(candidate)
-		}
-		if errors.Is(err, errBlind) {
-			passedOver = append(passedOver, err.Error())
-		} else if err != nil {
+		if err := p.addNamed(name, chosen.Model); err != nil {
 			route.Notes = append(route.Notes, fmt.Sprintf("the fallback %s is left out: %v", name, err))
 		}
 	}
+	blind := strings.Join(p.blind, "; ")
 	if builtin {
 		full := len(route.Pool) + r.Settings.Models.AutoFallback.Max
 		for _, name := range r.tail(chosen.Model) {
 			if len(route.Pool) < full {
-				_ = add(artifacts.Candidate{Model: name}) // Nobody named it, so nobody misses it.
+				_ = p.add(artifacts.Candidate{Model: name}) // Nobody named it, so nobody misses it.
 			}
 		}
 	}
 
 	if len(route.Pool) == 0 {
-		return fmt.Errorf("no model can take the image: %s; set models.vision, or vision: true on a model that can", strings.Join(passedOver, "; "))
+		return fmt.Errorf("no model can take the image: %s; set models.vision, or vision: true on a model that can", blind)
 	} else if first := route.Pool[0].Model; first != chosen.Model {
-		if route.Reason != "models.vision" {
-			route.Reason = "the first of the pool that can see"
-		}
-		route.Notes = append(route.Notes, fmt.Sprintf("picked the model %s for the image: %s", first, route.Reason))
+		route.Reason = standIn
+		route.Notes = append(route.Notes, fmt.Sprintf("picked the model %s for the image: %s", first, standIn))
 	}
 	return nil
 }

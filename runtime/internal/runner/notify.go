@@ -69,7 +69,7 @@ func (s Site) notify(dir string, note notification) {
 		return
 	}
 	_, _ = io.WriteString(stdin, maskJSON(data)+"\n")
-	stdin.Close()
+	_ = stdin.Close() // The notifier has all that it will get.
 	go command.Wait() //nolint:errcheck // It only reaps.
 }
 

@@ -50,7 +50,7 @@ func (r *run) dropQuestion(call string) error {
 	turn := r.turnContext
 	r.mu.Unlock()
 	if turn == nil || turn.Err() != nil {
-		return nil
+		return nil //nolint:nilerr // See above.
 	}
 	err := r.journal.update(func(status artifacts.Status) []artifacts.Event {
 		var events []artifacts.Event

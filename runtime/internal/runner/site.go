@@ -133,8 +133,8 @@ func (s Site) Start(owner *artifacts.Owner, ticket *slots.Ticket) (int, error) {
 		return 0, errors.Join(err, recording)
 	}
 	owner.HandOver()
-	ticket.File.Close()
-	go command.Wait() //nolint:errcheck // It only reaps. The run's log tells how the runner ended.
+	_ = ticket.File.Close() // The runner has its own copy.
+	go command.Wait()       //nolint:errcheck // It only reaps. The run's log tells how the runner ended.
 	return command.Process.Pid, nil
 }
 

@@ -63,7 +63,7 @@ func serve(lockFile string, mourner []string) {
 	becomeKeeper()
 	// After a crash, the keeper before this one may still be ending the run's processes.
 	if lock, err := syscall.Open(lockFile, syscall.O_RDWR|syscall.O_CREAT|syscall.O_CLOEXEC, 0o600); err == nil {
-		for syscall.Flock(lock, syscall.LOCK_EX) == syscall.EINTR { //nolint:errorlint,revive // A bare errno, tried again.
+		for syscall.Flock(lock, syscall.LOCK_EX) == syscall.EINTR { // Until it is not interrupted.
 		}
 	}
 	k := &keeper{running: map[int]string{}, pids: map[string]int{}, childless: true, spawned: make(chan struct{}, 1)}
@@ -137,7 +137,7 @@ func (k *keeper) reap() {
 		for {
 			var status syscall.WaitStatus
 			pid, err := syscall.Wait4(-1, &status, 0, nil)
-			if err == syscall.EINTR { //nolint:errorlint // A bare errno.
+			if err == syscall.EINTR {
 				continue
 			}
 			k.mu.Lock()

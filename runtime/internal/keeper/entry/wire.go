@@ -21,7 +21,7 @@ func Send(socket int, fields []string, files []int) error {
 	}
 	for len(data) > 0 {
 		count, err := syscall.SendmsgN(socket, data, rights, nil, 0)
-		if err == syscall.EINTR { //nolint:errorlint // A bare errno.
+		if err == syscall.EINTR {
 			continue
 		} else if err != nil {
 			return err
@@ -55,7 +55,7 @@ func fill(socket int, data []byte) (files []int, err error) {
 	for len(data) > 0 {
 		count, controlSize, _, _, err := syscall.Recvmsg(socket, data, control, 0)
 		switch {
-		case err == syscall.EINTR: //nolint:errorlint // A bare errno.
+		case err == syscall.EINTR:
 			continue
 		case err != nil:
 			return nil, err
