@@ -192,6 +192,9 @@ func describeRun(d dossier, now time.Time) string {
 		{"Cost", d.cost()},
 		{"Budget", d.budget()},
 	}
+	if run.State == artifacts.Unreadable {
+		facts = facts[:2] // The zeros in the rest would be no facts.
+	}
 	facts = append(facts, workFacts(run, d.overlaps)...)
 	sections := []string{table(slices.DeleteFunc(facts, func(fact []string) bool { return fact[1] == "" }), 0)}
 	add := func(heading, body string) {
