@@ -25,6 +25,18 @@ func (s *site) create(number int, events ...artifacts.Event) *artifacts.Owner {
 	return owner
 }
 
+// applied gives every other run the record of a worktree, as a history of real work has.
+func (s *site) applied(number int) []artifacts.Event {
+	if number%2 == 0 {
+		return nil
+	}
+	commit, state := fmt.Sprintf("%040d", number), s.fleet.Paths().State
+	return []artifacts.Event{{Work: &artifacts.WorkChange{Work: artifacts.Work{
+		State: artifacts.WorkApplied, Files: 2, Added: 30, Settled: true, Patch: state + "/runs/r00000/1.patch",
+		Place: artifacts.Place{Checkout: s.dir, GitDir: s.dir + "/.git", Root: state + "/worktrees/shop", Start: commit, Base: commit, Tree: commit},
+	}}}}
+}
+
 func (s *site) finish(owner *artifacts.Owner) {
 	must(s.t, owner.Append(artifacts.Event{State: &artifacts.StateChange{To: artifacts.Done, Output: "Fixed the rounding."}}))
 	owner.Release()
@@ -62,7 +74,7 @@ func BenchmarkFirstFrame(b *testing.B) {
 		b.Run(fmt.Sprint(count, "-runs"), func(b *testing.B) {
 			s := newSite(b, nil)
 			for i := range count {
-				s.finish(s.create(i))
+				s.finish(s.create(i, s.applied(i)...))
 			}
 			var own, resident float64
 			for b.Loop() {

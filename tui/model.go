@@ -111,7 +111,7 @@ func newModel(ctx context.Context, s setup) *model {
 	m.roster = roster.New(s.kit)
 	m.transcript = transcript.New(s.kit, s.fleet)
 	m.diff = diff.New(ctx, s.kit, s.fleet, m.drafts)
-	m.finder = finder.New(ctx, s.kit, s.fleet, m.jump)
+	m.finder = finder.New(ctx, s.kit, s.fleet, m.roster.Run, m.jump)
 	m.rounds = rounds.New(ctx, s.fleet, m.roster, s.Dir, s.after)
 	m.pane = pane.New(s.kit, cards.NewCard(s.kit, m.send), m.transcript, m.diff, timeline.New(s.kit, s.fleet), details.New(s.kit))
 	m.picker = picker.New(ctx, s.kit, s.fleet, s.Dir, s.home)

@@ -104,7 +104,7 @@ func (r *recorder) Search(_ context.Context, spec runtime.SearchSpec) (result ru
 				kind, text = "tool", event.ToolEnd.Output
 			}
 			if strings.Contains(strings.ToLower(text), strings.ToLower(spec.Text)) {
-				offset := int64(at/pageEvents*pageEvents) * eventBytes
+				offset := int64(at) * eventBytes
 				result.Matches = append(result.Matches, runtime.Match{Run: run.ID, Label: run.Label(), Seq: event.Seq, Offset: offset, Kind: kind, Excerpt: text})
 			}
 		}

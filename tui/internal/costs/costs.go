@@ -141,7 +141,7 @@ func (m *Model) bar(share float64, width int, style theme.Style, rest string) st
 // chart draws a column for each of the latest days that fit, in eighths of a line, above an axis.
 func (m *Model) chart(days []runtime.CostRow, width, height int) []string {
 	const axis = 9
-	step := max(1, (width-axis)/len(days))
+	step := max(2, (width-axis)/len(days))
 	days = days[max(0, len(days)-(width-axis)/step):]
 	var most float64
 	for _, day := range days {
@@ -163,7 +163,7 @@ func (m *Model) chart(days []runtime.CostRow, width, height int) []string {
 			if day.CostUSD > 0 {
 				eighths = int(math.Ceil(day.CostUSD/most*float64(8*height))) - 8*(height-1-y)
 			}
-			lines[y] += style.Of(cells.Repeat(string(levels[max(0, min(eighths, 8))]), max(1, step-1))) + cells.Blank(min(step-1, 1))
+			lines[y] += style.Of(cells.Repeat(string(levels[max(0, min(eighths, 8))]), step-1)) + " "
 		}
 	}
 	span := step * len(days)

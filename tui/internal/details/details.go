@@ -3,6 +3,7 @@ package details
 
 import (
 	"fmt"
+	"path"
 	"strconv"
 	"strings"
 	"time"
@@ -90,7 +91,9 @@ func identity(run *artifacts.Run) []fact {
 func work(subject *ui.Subject) []fact {
 	seen := subject.Run.SeenWork()
 	facts := []fact{{"Changed", proof.Size(seen)}}
-	if seen.Unchanged {
+	if seen.Host != "" {
+		facts = []fact{{"Worktree of", words.Dots(seen.Host, proof.Size(seen))}}
+	} else if seen.Unchanged {
 		facts[0].value = "nothing, though its agent can write"
 	}
 	if gate := seen.Gate; gate != nil && gate.Passed {
@@ -99,7 +102,7 @@ func work(subject *ui.Subject) []fact {
 		facts = append(facts, fact{"Gate", fmt.Sprintf("failed (%s): %s", gate.Outcome, gate.Command)})
 	}
 	for _, overlap := range subject.Overlaps[:min(len(subject.Overlaps), mostListed)] {
-		facts = append(facts, fact{"Overlap", proof.Overlap(overlap, 10)})
+		facts = append(facts, fact{"Overlap", proof.Overlap(overlap, mostListed, path.Clean)})
 	}
 	state := string(seen.State)
 	if seen.State == artifacts.WorkOpen {

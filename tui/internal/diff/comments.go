@@ -125,5 +125,5 @@ func (e *editor) Layout(space ui.Space) []string {
 }
 
 func (e *editor) Hints() []keys.Hint {
-	return []keys.Hint{{Action: keys.Submit, Label: "keep"}, {Action: keys.Newline, Label: "new line"}, {Action: keys.EraseStart, Label: "erase"}}
+	return []keys.Hint{{Action: keys.Submit, Label: "keep"}, {Action: keys.Newline, Label: "new line"}, {Action: keys.Cancel, Label: "close"}}
 }

@@ -203,7 +203,7 @@ func (m *Model) Selection(line int) bool { return line < len(m.drawn) && m.drawn
 func (m *Model) Status() string {
 	var waiting, where string
 	if n := m.Unsent(m.run.ID); n > 0 {
-		waiting = m.kit.Attention.Of(words.Count(n, "comment")) + " " + m.kit.Hint(keys.SendComments, "sends")
+		waiting = m.kit.Attention.Of(words.Count(n, "comment")+" · ") + m.kit.Hint(keys.SendComments, "sends")
 	}
 	if m.ready() && len(m.sheet.Files) > 1 {
 		where = m.kit.Muted.Of(fmt.Sprintf("file %d of %d", m.sheet.rows[m.cursor].file+1, len(m.sheet.Files)))

@@ -84,8 +84,11 @@ func (m *Model) draw(at int) []string {
 		return []string{cells.Spread(name, size, m.width)}
 	case heading:
 		name := m.letter(file) + " " + kit.Bold.Of(m.path(file.Path, size)) + " "
-		rule := kit.Border.Of(cells.Repeat("─", m.width-cells.Width(name)-cells.Width(size)-2))
-		lines = []string{cells.Spread(name+rule, size, m.width)}
+		if size != "" {
+			size = " " + size
+		}
+		rule := kit.Border.Of(cells.Repeat("─", m.width-cells.Width(name)-cells.Width(size)))
+		lines = []string{cells.Clip(name+rule+size, m.width)}
 		if file.Summary != "" {
 			lines = append(lines, cells.Indent(kit.Muted.Each(cells.Wrap(cells.Line(file.Summary), m.width-2)), "  ", "  ")...)
 		}

@@ -9,6 +9,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
 	"github.com/agent-muster/muster/tui/internal/cells"
 	"github.com/agent-muster/muster/tui/internal/field"
@@ -41,7 +42,9 @@ type Model struct {
 	kit    ui.Kit
 	search func(text string) (tea.Cmd, context.CancelFunc)
 	jump   func(match runtime.Match, text string)
-	field  *field.Model
+	// known returns a run of the fleet, for its name.
+	known func(id string) (artifacts.Run, bool)
+	field *field.Model
 
 	// cancel ends the search that is under way, and is nil if none is.
 	cancel context.CancelFunc
@@ -52,7 +55,7 @@ type Model struct {
 }
 
 // New returns the dialog. jump shows a match.
-func New(ctx context.Context, kit ui.Kit, fleet Fleet, jump func(match runtime.Match, text string)) *Model {
+func New(ctx context.Context, kit ui.Kit, fleet Fleet, known func(id string) (artifacts.Run, bool), jump func(match runtime.Match, text string)) *Model {
 	search := func(text string) (tea.Cmd, context.CancelFunc) {
 		ctx, cancel := context.WithCancel(ctx)
 		return func() tea.Msg {
@@ -63,7 +66,7 @@ func New(ctx context.Context, kit ui.Kit, fleet Fleet, jump func(match runtime.M
 			return foundMsg{text, result, err}
 		}, cancel
 	}
-	return &Model{kit: kit, search: search, jump: jump, field: field.Line(kit, "Text to find")}
+	return &Model{kit: kit, search: search, jump: jump, known: known, field: field.Line(kit, "Text to find")}
 }
 
 func (m *Model) text() string { return strings.TrimSpace(m.field.Value()) }
@@ -156,11 +159,11 @@ func (m *Model) Layout(space ui.Space) []string {
 	m.top = cells.Window(m.top, m.cursor, m.height, len(result.Matches))
 	labelWidth := 0
 	for _, match := range result.Matches {
-		labelWidth = max(labelWidth, min(cells.Width(label(match)), width/5))
+		labelWidth = max(labelWidth, min(cells.Width(m.label(match)), width/5))
 	}
 	for at := m.top; at < min(m.top+m.height, len(result.Matches)); at++ {
 		match := result.Matches[at]
-		line := kit.Accent.And(kit.Bold).Of(cells.Fit(label(match), labelWidth)) + "  "
+		line := kit.Accent.And(kit.Bold).Of(cells.Fit(m.label(match), labelWidth)) + "  "
 		if width >= 60 {
 			line += kit.Muted.Of(cells.Fit(cells.Line(match.Kind), 9))
 		}
@@ -184,9 +187,9 @@ func (m *Model) Layout(space ui.Space) []string {
 	return box.Around(lines, space.Width, height)
 }
 
-func label(match runtime.Match) string {
-	if match.Label == match.Run {
-		return cells.Line(words.ID(match.Run))
+func (m *Model) label(match runtime.Match) string {
+	if run, ok := m.known(match.Run); ok {
+		return cells.Line(words.Name(&run))
 	}
 	return cells.Line(match.Label)
 }

@@ -2,6 +2,7 @@
 package pane
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -139,7 +140,7 @@ func (m *Model) Layout(subject *ui.Subject, space ui.Space, options Options) ([]
 		}
 		lines[i] = gutter + cells.Clip(line, width)
 	}
-	box := m.kit.Pane(words.Join(" ", cells.Line(words.ID(run.ID)), cells.Line(run.Name)), options.Focused)
+	box := m.kit.Pane(words.Join(" ", cells.Line(words.ID(run.ID)), cells.Line(cmp.Or(run.Name, run.Key))), options.Focused)
 	box.Tight, box.Note, box.Foot = true, m.standing(run), m.Tab().Status()
 	return box.Around(lines, space.Width, space.Height), cmd
 }

@@ -4,6 +4,7 @@ package proof
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/tui/internal/cells"
@@ -35,6 +36,8 @@ func Size(work artifacts.Work) string {
 func Summary(kit ui.Kit, work artifacts.Work) string {
 	var size, gate, fate string
 	switch {
+	case work.Files > 0 && work.Host != "":
+		// The counts are those of another run's worktree, and stand in its row.
 	case work.Files > 0:
 		size = words.Join(" ", kit.Muted.Of(words.Count(work.Files, "file")), Lines(kit, work.Added, work.Removed))
 		if work.State != artifacts.WorkOpen {
@@ -53,11 +56,15 @@ func Summary(kit ui.Kit, work artifacts.Work) string {
 	return words.Join("  ", size, gate, fate)
 }
 
-// Overlap says whom a run overlaps, whether they would conflict, and in which files.
-func Overlap(overlap ui.Overlap, mostFiles int) string {
+// Overlap says whom a run overlaps, whether they would conflict, and in which files, each as name writes it.
+func Overlap(overlap ui.Overlap, mostFiles int, name func(path string) string) string {
 	verb, files, verdict := "overlaps ", overlap.Files, ", no conflict"
 	if len(overlap.Conflicts) > 0 {
 		verb, files, verdict = "would conflict with ", overlap.Conflicts, ""
+	}
+	files = slices.Clone(files)
+	for i := range files[:min(len(files), mostFiles)] {
+		files[i] = name(files[i])
 	}
 	return verb + cmp.Or(overlap.With, "checkout") + verdict + ": " + words.Some(files, mostFiles)
 }

@@ -130,6 +130,10 @@ func (m *Model) detail(e, neediest *entry) string {
 		return style.Of(from + cells.Line(request.Message))
 	case neediest.Attention != "":
 		return style.Of(from + cells.Line(cmp.Or(neediest.Stall, neediest.Activity)))
+	case e.Error != nil && e.Error.Code == artifacts.CodeBudget && !e.State.Live():
+		// The rest is advice for the command line.
+		reason, _, _ := strings.Cut(strings.TrimPrefix(e.Error.Message, "run "+e.ID+" "), "; ")
+		return style.Of(cells.Line(reason))
 	case e.Error != nil && !e.State.Live():
 		return style.Of(cells.Line(e.Error.Message))
 	case e.State == artifacts.Running && e.Activity != "":

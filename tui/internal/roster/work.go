@@ -1,6 +1,7 @@
 package roster
 
 import (
+	"path"
 	"slices"
 	"time"
 
@@ -111,7 +112,7 @@ func (m *Model) workLines(e *entry) []string {
 		lines = append(lines, words.Count(waiting, "run")+" to review  "+m.kit.Hint(keys.Unfold, "lists them"))
 	}
 	if len(overlaps) > 0 {
-		text := cells.Line(from + proof.Overlap(overlaps[0], 2))
+		text := cells.Line(from + proof.Overlap(overlaps[0], 2, path.Base))
 		if len(overlaps[0].Conflicts) > 0 {
 			return append(lines, m.kit.Attention.Of("▲ "+text))
 		}

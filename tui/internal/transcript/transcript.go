@@ -10,6 +10,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime"
 	"github.com/agent-muster/muster/tui/internal/cells"
 	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/markdown"
@@ -150,8 +151,10 @@ func (m *Model) Update(msg tea.Msg) tea.Cmd {
 	}
 	if page.err != nil {
 		m.search.seeking = 0
-	} else if page.reading == matchPage {
+	} else if w.match.Run != "" && (page.reading == olderPage || !w.older) {
+		// The page before the match's has the start of its block.
 		m.arrive()
+		w.match = runtime.Match{}
 	}
 	return m.seek()
 }

@@ -46,7 +46,7 @@ type window struct {
 	older, newer bool
 	// readAt is the run's last event when the end of the log was last asked for.
 	readAt int64
-	// match is the place that the window was opened on, if it was not an end of the log.
+	// match is the place that the window was opened on, until it has been shown.
 	match runtime.Match
 	busy  bool
 	err   error
