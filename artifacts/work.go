@@ -39,6 +39,8 @@ type Place struct {
 	Filled bool `json:"filled,omitempty"`
 	// Prepared is set once worktree.copy and worktree.setup have been carried out.
 	Prepared bool `json:"prepared,omitempty"`
+	// Resolving is set once conflict markers were put in Tree for the agent to resolve.
+	Resolving bool `json:"resolving,omitempty"`
 }
 
 // WorkState says what has become of the work in a run's worktree. It is empty for a run that has none of its own.
@@ -71,10 +73,10 @@ type Work struct {
 	Unchanged bool `json:"unchanged,omitempty"`
 	// Gate is the outcome of the latest round of gates.
 	Gate *Gate `json:"gate,omitempty"`
-	// Resolving is set once conflict markers were put in the worktree for the agent to resolve.
-	Resolving bool `json:"resolving,omitempty"`
 	// Patch is the path of the latest patch that was saved with the run.
 	Patch string `json:"patch,omitempty"`
+	// Kept is the folder with the files of a removed worktree that no patch holds.
+	Kept string `json:"kept,omitempty"`
 	// Commit is the commit that the work was applied as, and Branch the branch that was made for it.
 	Commit string `json:"commit,omitempty"`
 	Branch string `json:"branch,omitempty"`

@@ -145,9 +145,6 @@ func (f *Fleet) inTurn(ctx context.Context, ref string, act func(*held) (Applied
 		return Applied{}, err
 	}
 	defer h.Release()
-	if h.work.State == "" {
-		return h.result(OutcomeNoChanges, "the run never began, so it has no changes"), nil
-	}
 	done, err := h.space.TakeTurn(ctx)
 	if err != nil {
 		return Applied{}, err
@@ -167,7 +164,7 @@ func (f *Fleet) inTurn(ctx context.Context, ref string, act func(*held) (Applied
 func (f *Fleet) applyOne(ctx context.Context, ref string, spec ApplySpec) (Applied, error) {
 	return f.inTurn(ctx, ref, func(h *held) (Applied, error) {
 		if h.work.State == artifacts.WorkApplied {
-			return h.result(OutcomeAlready, "the work was applied already"), nil
+			return h.appliedBefore(spec)
 		} else if h.work.State == artifacts.WorkDiscarded {
 			return Applied{}, fmt.Errorf("the work of run %s was discarded; to bring it back: muster apply --undo %[1]s", h.id)
 		} else if err := h.makeReady(ctx); err != nil {
@@ -199,27 +196,37 @@ func (f *Fleet) applyOne(ctx context.Context, ref string, spec ApplySpec) (Appli
 	})
 }
 
-// makeReady reads and saves the work, and refuses what could not be applied whole.
-func (h *held) makeReady(ctx context.Context) error {
-	if err := cmp.Or(h.measure(ctx), h.checkWhole()); err != nil {
-		return err
+// appliedBefore succeeds only if the work is where this apply would have put it.
+func (h *held) appliedBefore(spec ApplySpec) (Applied, error) {
+	if h.work.Files == 0 {
+		return h.result(OutcomeNoChanges, "there were no changes to apply"), nil
 	}
-	if h.work.Resolving {
-		if files, err := h.space.Unresolved(ctx); err != nil {
-			return err
-		} else if len(files) > 0 {
-			return fmt.Errorf("run %s has left conflict markers in %s; resume it, or edit them in %s", h.id, worktree.Names(files), h.space.Path())
-		}
+	where := "the working tree"
+	if h.work.Branch != "" {
+		where = "the branch " + h.work.Branch
 	}
-	return h.save(ctx)
+	if spec.Branch != h.work.Branch || spec.Commit && h.work.Commit == "" {
+		return Applied{}, fmt.Errorf("the work of run %s was applied to %s already; to apply it another way, first: muster apply --undo %[1]s", h.id, where)
+	}
+	return h.result(OutcomeAlready, "the work was applied already, to "+where), nil
 }
 
-func (h *held) checkWhole() error {
-	if len(h.seen.Nested) == 0 {
-		return nil
+// makeReady reads and saves the work, and refuses what could not be applied whole.
+func (h *held) makeReady(ctx context.Context) error {
+	if err := h.measure(ctx); err != nil {
+		return err
+	} else if len(h.seen.Nested) > 0 {
+		return fmt.Errorf("run %s changed a submodule or another repository (%s), which no patch can hold, so nothing was written; move those changes out of %s by hand, then try again",
+			h.id, worktree.Names(h.seen.Nested), h.space.Path())
+	} else if err := h.space.CheckHistory(ctx); err != nil {
+		return fmt.Errorf("nothing of run %s was written: %w", h.id, err)
 	}
-	return fmt.Errorf("run %s changed a submodule or another repository (%s), which no patch can hold, so nothing was written; move those changes out of %s by hand, then try again",
-		h.id, worktree.Names(h.seen.Nested), h.space.Path())
+	if files, err := h.space.Unresolved(ctx); err != nil {
+		return err
+	} else if len(files) > 0 {
+		return fmt.Errorf("run %s has left conflict markers in %s; resume it, or edit them in %s", h.id, worktree.Names(files), h.space.Path())
+	}
+	return h.save(ctx)
 }
 
 // finish removes the worktree of work that has arrived. The apply stands, whatever goes wrong here.
@@ -233,12 +240,11 @@ func (h *held) finish(ctx context.Context, outcome Outcome, summary string) (App
 	if err == nil && (h.space.Tree != applied || len(h.seen.Nested) > 0) {
 		err = errors.New("it was edited in the meantime; apply the run again for the rest")
 	}
-	kept := ""
 	if err == nil {
-		kept, err = h.retire(ctx, artifacts.WorkApplied, summary)
+		err = h.retire(ctx, artifacts.WorkApplied, summary)
 	}
-	if kept != "" {
-		result.Notes = append(result.Notes, keptNote(kept))
+	if h.work.Kept != "" {
+		result.Notes = append(result.Notes, h.keptNote())
 	}
 	if err != nil {
 		result.Notes = append(result.Notes, fmt.Sprintf("the worktree %s is kept: %v", h.space.Path(), err))
@@ -322,10 +328,14 @@ func (h *held) undo(ctx context.Context) (Applied, error) {
 		if wrote {
 			summary = "took back " + h.size() + ", and " + summary
 		} else {
-			summary += "; the apply had written nothing, so the checkout is as it was"
+			summary += "; there was nothing of the apply to take back, so the checkout is as it was"
 		}
 	}
+	kept := h.work.Kept
 	err := h.reopen(context.WithoutCancel(ctx), summary)
+	if err == nil && kept != "" {
+		err = cmp.Or(h.space.Restore(kept), h.measure(ctx), h.record(""))
+	}
 	return h.result(OutcomeUndone, summary), err
 }
 
@@ -346,11 +356,8 @@ func (f *Fleet) Discard(ctx context.Context, ref string) (Applied, error) {
 		if h.work.Patch != "" {
 			summary += "; the patch is kept in " + h.work.Patch
 		}
-		kept, err := h.retire(ctx, artifacts.WorkDiscarded, summary)
-		if kept != "" {
-			kept = keptNote(kept)
-		}
-		return h.result(OutcomeDiscarded, summary, kept), err
+		err := h.retire(ctx, artifacts.WorkDiscarded, summary)
+		return h.result(OutcomeDiscarded, summary, h.keptNote()), err
 	})
 }
 
@@ -398,7 +405,6 @@ func (h *held) rebase(ctx context.Context) (string, error) {
 	} else if len(conflicts) == 0 {
 		return "", fmt.Errorf("run %s has no conflict with the files that git sees; if muster apply %[1]s names one, move the ignored file or staged change that is in its way", h.id)
 	}
-	h.work.Resolving = true
 	text := fmt.Sprintf(`The project changed while you worked. Your folder now holds its new state with your changes merged in, and these files conflict:
 
 %s

@@ -82,7 +82,7 @@ func (f *Fleet) Diff(ctx context.Context, ref string) (Diff, error) {
 	status, err := f.holder(ref)
 	if err != nil {
 		return Diff{}, err
-	} else if status.Run.SeenWork().State == "" {
+	} else if !hasOwnWorktree(status) {
 		return f.edits(status)
 	}
 	space, seen, patch, err := f.readPatch(ctx, status, false)
@@ -111,7 +111,7 @@ func (f *Fleet) Patch(ctx context.Context, ref string) ([]byte, error) {
 	status, err := f.holder(ref)
 	if err != nil {
 		return nil, err
-	} else if status.Run.SeenWork().State == "" {
+	} else if !hasOwnWorktree(status) {
 		diff, err := f.edits(status)
 		return []byte(diff.Text), err
 	}
@@ -214,7 +214,7 @@ func (f *Fleet) edits(status artifacts.Status) (Diff, error) {
 			count++
 		}
 	}
-	diff := Diff{Files: []FileDiff{}, Edits: !hasOwnWorktree(status), Version: fmt.Sprint(count)}
+	diff := Diff{Files: []FileDiff{}, Edits: true, Version: fmt.Sprint(count)}
 	var text strings.Builder
 	for _, path := range order {
 		joined := strings.Join(hunks[path], "")

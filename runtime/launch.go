@@ -68,7 +68,7 @@ func (f *Fleet) carryOut(ctx context.Context, p plan) (Launched, error) {
 			ID: artifacts.NewCommandID(), Origin: artifacts.FromSteer, Mode: artifacts.ModeSteer, Text: p.text, Images: p.launch.Images,
 		}))
 	}
-	run, err := f.start(p.launch, func(yield func(artifacts.Event, error) bool) {
+	run, err := f.start(ctx, p.launch, func(yield func(artifacts.Event, error) bool) {
 		if p.source != nil && !f.inherit(*p.source, yield) {
 			return
 		}
@@ -82,7 +82,7 @@ func (f *Fleet) carryOut(ctx context.Context, p plan) (Launched, error) {
 }
 
 // start makes a run's directory and hands it to a runner.
-func (f *Fleet) start(launch artifacts.Launch, opening iter.Seq2[artifacts.Event, error]) (artifacts.Run, error) {
+func (f *Fleet) start(ctx context.Context, launch artifacts.Launch, opening iter.Seq2[artifacts.Event, error]) (artifacts.Run, error) {
 	ticket, err := f.site.Join(launch, true)
 	if err != nil {
 		return artifacts.Run{}, err
@@ -90,7 +90,7 @@ func (f *Fleet) start(launch artifacts.Launch, opening iter.Seq2[artifacts.Event
 	var owner *artifacts.Owner
 	for range 3 {
 		launch.ID = f.site.Store.NewID()
-		if owner, err = f.site.Store.Create(launch, opening); !errors.Is(err, fs.ErrExist) {
+		if owner, err = f.create(ctx, launch, opening); !errors.Is(err, fs.ErrExist) {
 			break
 		}
 	}

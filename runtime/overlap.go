@@ -64,7 +64,7 @@ func (s *OverlapFinder) Overlaps(ctx context.Context, runs []artifacts.Run) (map
 	var faults []error
 	var earlier []artifacts.Run
 	for _, run := range runs {
-		if work := run.SeenWork(); !work.State.InWorktree() || work.Files == 0 {
+		if work := run.SeenWork(); !work.State.InWorktree() || work.Files == 0 || worktree.At(nil, work.Place).IsOrphan() {
 			continue
 		}
 		overlap, held, err := s.withCheckout(ctx, run, checkouts)
@@ -125,8 +125,10 @@ func (s *OverlapFinder) between(ctx context.Context, place, other artifacts.Plac
 
 func (s *OverlapFinder) withCheckout(ctx context.Context, run artifacts.Run, trees map[string]string) (overlap Overlap, held bool, err error) {
 	place := run.Work.Place
-	if trees[place.Checkout] == "" {
-		if trees[place.Checkout], err = worktree.At(s.fleet.site.Env, place).CheckoutTree(ctx, nil); err != nil {
+	if space := worktree.At(s.fleet.site.Env, place); !space.HasCheckout() {
+		return overlap, false, nil
+	} else if trees[place.Checkout] == "" {
+		if trees[place.Checkout], err = space.CheckoutTree(ctx, nil); err != nil {
 			return overlap, false, err
 		}
 	}
@@ -193,7 +195,7 @@ func (f *Fleet) recognise(ctx context.Context, id string) {
 
 // isMerged reports whether all the work that was measured is in the checkout.
 func (h *held) isMerged(ctx context.Context) (bool, error) {
-	if len(h.seen.Nested) > 0 {
+	if len(h.seen.Nested) > 0 || !h.space.HasCheckout() {
 		return false, nil
 	}
 	tree, err := h.space.CheckoutTree(ctx, h.seen.Paths)

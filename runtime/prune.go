@@ -127,8 +127,7 @@ func (f *Fleet) pruneTree(ctx context.Context, tree, all []artifacts.Run, dryRun
 		case err != nil:
 			return nil, err
 		}
-		work := owner.Status().Run.SeenWork()
-		members = append(members, &held{Owner: owner, id: run.ID, work: work, space: worktree.At(f.site.Env, work.Place)})
+		members = append(members, f.heldBy(owner))
 	}
 	for _, h := range members {
 		if err := f.checkSpent(ctx, h, tree); err != nil {
@@ -185,6 +184,8 @@ func (f *Fleet) checkSpent(ctx context.Context, h *held, tree []artifacts.Run) e
 		return &keptError{h.id, fmt.Sprintf("its repository is gone; take what you need from %s, and delete that folder", h.space.Path())}
 	} else if err := h.measure(ctx); err != nil {
 		return err
+	} else if err := h.space.CheckHistory(ctx); err != nil {
+		return &keptError{h.id, err.Error()}
 	} else if h.work.Files == 0 && h.work.Settled {
 		return nil
 	}

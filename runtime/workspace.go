@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -123,9 +124,30 @@ func (f *Fleet) planForkWork(ctx context.Context, p *plan) error {
 	return nil
 }
 
-func hasOwnWorktree(status artifacts.Status) bool {
-	return status.Launch.Workspace.Place != nil || status.Run.SeenWork().State != ""
+// create makes a run's directory. A run that is to have a worktree has its path from the first, and
+// its work is in the record until the runner has made the folder.
+func (f *Fleet) create(ctx context.Context, launch artifacts.Launch, opening iter.Seq2[artifacts.Event, error]) (*artifacts.Owner, error) {
+	if launch.Workspace.Place == nil {
+		return f.site.Store.Create(launch, opening)
+	}
+	space := worktree.At(f.site.Env, *launch.Workspace.Place)
+	var seen worktree.Seen
+	err := space.Claim(ctx, launch.ID)
+	if err == nil && launch.ForkOf != "" {
+		seen, err = space.Measure(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	work := runner.Measured(artifacts.Work{State: artifacts.WorkOpen, Settled: true}, space, seen)
+	return f.site.Store.Create(launch, func(yield func(artifacts.Event, error) bool) {
+		if yield(runner.WorkEvent(work), nil) {
+			opening(yield)
+		}
+	})
 }
+
+func hasOwnWorktree(status artifacts.Status) bool { return status.Run.SeenWork().State != "" }
 
 // holder loads the run that holds a run's work: itself, or the one whose worktree it went on in.
 func (f *Fleet) holder(ref string) (artifacts.Status, error) {
@@ -200,10 +222,9 @@ func (f *Fleet) hold(ctx context.Context, ref string) (*held, error) {
 	busy := id
 	owner, err := f.site.Hold(ctx, id)
 	if err == nil {
-		work := owner.Status().Run.SeenWork()
-		guest, _ := f.site.Store.Load(work.Guest) // Most have none.
-		if busy = work.Guest; !guest.Run.State.Live() {
-			return &held{Owner: owner, id: id, work: work, space: worktree.At(f.site.Env, work.Place)}, nil
+		h := f.heldBy(owner)
+		if busy = f.lodger(h); busy == "" {
+			return h, nil
 		}
 		owner.Release()
 	}
@@ -211,6 +232,27 @@ func (f *Fleet) hold(ctx context.Context, ref string) (*held, error) {
 		err = fmt.Errorf("run %s is still at work; wait for it, or park or stop it first", busy)
 	}
 	return nil, err
+}
+
+func (f *Fleet) heldBy(owner *artifacts.Owner) *held {
+	run := owner.Status().Run
+	return &held{Owner: owner, id: run.ID, work: run.SeenWork(), space: worktree.At(f.site.Env, run.SeenWork().Place)}
+}
+
+// lodger returns another run that is at work in the worktree, as a guest or because it was launched there, or "".
+func (f *Fleet) lodger(h *held) string {
+	live, _ := f.site.Store.LiveIDs() // The run itself was just read from the same folder.
+	for _, id := range live {
+		status, err := f.site.Store.Load(id)
+		if err != nil || !status.Run.State.Live() || hasOwnWorktree(status) {
+			continue
+		}
+		folder, _ := filepath.EvalSymlinks(status.Launch.Cwd) // One that is gone is in no worktree.
+		if id == h.work.Guest || within(h.space.Path(), folder) {
+			return id
+		}
+	}
+	return ""
 }
 
 // measure reads the work as it stands, since people may have edited it after the run.
@@ -245,29 +287,32 @@ func (h *held) record(text string) error {
 	return errors.Join(h.Append(events...), h.Sync())
 }
 
-// retire removes a worktree whose work is saved. It returns the folder that has the files which no patch holds, or "".
-func (h *held) retire(ctx context.Context, state artifacts.WorkState, text string) (kept string, err error) {
+// retire removes a worktree whose work is saved, and keeps the files which no patch holds.
+func (h *held) retire(ctx context.Context, state artifacts.WorkState, text string) (err error) {
 	// The log comes first, so that after a kill a folder that is half gone is not taken for the work.
 	h.work.State, h.space.Filled, h.space.Prepared = state, false, false
 	if err := h.record(text); err != nil {
-		return "", err
+		return err
 	}
-	if kept, err = h.space.Rescue(ctx, h.Dir(), h.seen.Nested); err == nil && kept != "" {
-		err = h.record(keptNote(kept))
+	if h.work.Kept, err = h.space.Rescue(ctx, h.Dir(), h.seen); h.work.Kept != "" {
+		err = errors.Join(err, h.record(h.keptNote()))
 	}
 	if err != nil {
-		return kept, err
+		return err
 	}
-	return kept, h.space.Remove(ctx)
+	return h.space.Remove(ctx)
 }
 
-func keptNote(folder string) string {
-	return "the files that no patch holds, such as ignored ones, are in " + folder
+func (h *held) keptNote() string {
+	if h.work.Kept == "" {
+		return ""
+	}
+	return "the files that no patch holds, such as ignored ones, are in " + h.work.Kept
 }
 
 // reopen makes the folder hold the space's tree, as unapplied work.
 func (h *held) reopen(ctx context.Context, text string) error {
-	h.work.State, h.work.Commit, h.work.Branch, h.space.Filled = artifacts.WorkOpen, "", "", false
+	h.work.State, h.work.Commit, h.work.Branch, h.work.Kept, h.space.Filled = artifacts.WorkOpen, "", "", "", false
 	if err := h.measure(ctx); err != nil {
 		return err
 	} else if err := h.record(text); err != nil {

@@ -411,15 +411,3 @@ func TestPruneTakesATreeAsAWhole(t *testing.T) {
 	record("done", artifacts.Done, "failed")
 	equal(t, "deleted", fmt.Sprint(c.prunesAll().Deleted), "[over child]")
 }
-
-func TestAWorktreeOutlivesItsRepository(t *testing.T) {
-	c := newCheckout(t)
-	run := c.does("echo work > work")
-	c.sh("mv .git ../moved")
-	_, err := c.Discard(c.ctx, run.ID)
-	c.refused(err, "is gone", run.Worktree.Path)
-	contains(t, c.prunesAll().Kept[0].Reason, "repository is gone")
-	equal(t, "the work", c.read(filepath.Join(run.Worktree.Path, "work")), "work\n")
-	c.must(os.RemoveAll(run.Worktree.Path))
-	equal(t, "the runs deleted", len(c.prunesAll().Deleted), 1)
-}

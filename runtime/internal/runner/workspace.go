@@ -55,8 +55,8 @@ func (s Site) Rival(checkout, self string, begun bool) string {
 		if err != nil || !status.Run.State.Live() || !IsWriter(status.Launch) {
 			continue
 		}
-		plan, work := status.Launch.Workspace, status.Run.SeenWork()
-		shares := work.Shares || !begun && plan.Place == nil && plan.Host == "" && work.State == ""
+		work := status.Run.SeenWork()
+		shares := work.Shares || !begun && status.Launch.Workspace.Host == "" && work.State == ""
 		if shares && worktree.CheckoutOf(status.Launch.Cwd) == checkout {
 			return id
 		}
@@ -114,17 +114,17 @@ func (r *run) changeWork(change func(*artifacts.Work), events ...artifacts.Event
 // enterWorkspace makes the run's folder ready. It comes once in a runner's life, before the driver opens.
 func (r *run) enterWorkspace(ctx context.Context) error {
 	status := r.Status()
-	plan, work := status.Launch.Workspace, status.Run.SeenWork()
+	host, work := status.Launch.Workspace.Host, status.Run.SeenWork()
 	var err error
-	if plan.Place == nil && plan.Host == "" && work.State == "" {
-		if plan.Place, err = r.share(ctx, status); err != nil || plan.Place == nil {
+	if host == "" && work.State == "" {
+		if work, err = r.share(ctx, status); err != nil || work.State == "" {
 			return err
 		}
 	}
-	if plan.Host != "" {
-		err = r.visit(ctx, plan.Host)
+	if host != "" {
+		err = r.visit(ctx, host)
 	} else {
-		err = r.open(ctx, r.id, plan.Place, work, func(work artifacts.Work) error {
+		err = r.open(ctx, work, func(work artifacts.Work) error {
 			return errors.Join(r.journal.record(WorkEvent(work)), r.owner.Sync())
 		})
 	}
@@ -135,7 +135,7 @@ func (r *run) enterWorkspace(ctx context.Context) error {
 
 	// A conversation holds the paths of the folder that it began in.
 	switch folder := Folder(r.Status()); {
-	case status.Begun && status.Run.Work == nil:
+	case status.Launch.ForkOf != "" && status.Run.Turns == 0 && !work.Place.Prepared:
 		return r.journal.record(say("You now work in " + folder + ". Use it in place of any folder named earlier, and change nothing there."))
 	case work.State == artifacts.WorkDiscarded:
 		return r.journal.record(say("Your earlier changes were discarded. " + folder + " now holds the project without them."))
@@ -143,45 +143,45 @@ func (r *run) enterWorkspace(ctx context.Context) error {
 	return nil
 }
 
-// share has a run work in its checkout. It returns a place if a writer that was launched at the same
-// moment has got there first.
-func (r *run) share(ctx context.Context, status artifacts.Status) (place *artifacts.Place, err error) {
+// share has a run work in its checkout. If a writer that was launched at the same moment has got there
+// first, it returns the work of a worktree to open.
+func (r *run) share(ctx context.Context, status artifacts.Status) (own artifacts.Work, err error) {
 	checkout := ""
 	if IsWriter(status.Launch) {
 		checkout = worktree.CheckoutOf(status.Launch.Cwd)
 	}
 	begin := func(work *artifacts.Work) { work.Shares, work.Unchanged, work.Gate = checkout != "", false, nil }
 	if checkout == "" && status.Run.Work == nil {
-		return nil, nil
+		return own, nil
 	} else if !status.Launch.Workspace.Auto || status.Run.Work != nil {
-		return nil, r.changeWork(begin)
+		return own, r.changeWork(begin)
 	}
 	lock, err := filelock.Open(filepath.Join(r.site.Paths.State, "writers.lock"), filelock.Create)
 	if err != nil {
-		return nil, err
+		return own, err
 	}
 	rival := r.site.Rival(checkout, r.id, true)
 	if rival == "" {
 		defer filelock.Release(lock)
-		return nil, r.changeWork(begin)
+		return own, r.changeWork(begin)
 	}
 	filelock.Release(lock)
 	space, err := worktree.Plan(ctx, r.site.Env, status.Launch.Cwd, worktree.RootOf(r.site.Paths, r.settings), "")
-	if err != nil {
-		return nil, r.changeWork(begin, notice(artifacts.NoticeWarning, "this run shares its folder with run %s: %v", rival, err))
+	if err == nil {
+		err = space.Claim(ctx, r.id)
 	}
-	return &space.Place, r.journal.record(notice(artifacts.NoticeInfo, "%s", RivalNote(rival)))
+	if err != nil {
+		return own, r.changeWork(begin, notice(artifacts.NoticeWarning, "this run shares its folder with run %s: %v", rival, err))
+	}
+	return artifacts.Work{State: artifacts.WorkOpen, Place: space.Place}, r.journal.record(notice(artifacts.NoticeInfo, "%s", RivalNote(rival)))
 }
 
-// open makes the worktree of the run id ready for an agent. Each step is recorded before the next,
+// open makes a worktree ready for an agent. Each step is recorded before the next,
 // so that after a kill the log never takes a half-made folder for work.
-func (r *run) open(ctx context.Context, id string, planned *artifacts.Place, work artifacts.Work, record func(artifacts.Work) error) (err error) {
+func (r *run) open(ctx context.Context, work artifacts.Work, record func(artifacts.Work) error) (err error) {
 	space := worktree.At(r.site.Env, work.Place)
-	hadFolder := space.HasFolder()
+	space.Prepared = space.Prepared && space.HasFolder()
 	switch {
-	case work.State == "":
-		space.Place = *planned
-		err = space.Claim(ctx, id)
 	case work.State == artifacts.WorkApplied && work.Branch != "" && work.Commit != "":
 		err = space.StartAt(ctx, work.Commit)
 	case !work.State.InWorktree():
@@ -195,9 +195,7 @@ func (r *run) open(ctx context.Context, id string, planned *artifacts.Place, wor
 	if work.State != artifacts.WorkOpen {
 		work = artifacts.Work{State: artifacts.WorkOpen, Patch: work.Patch, Guest: work.Guest}
 	}
-	if !space.HasFolder() {
-		space.Filled, space.Prepared = false, space.Prepared && hadFolder
-	}
+	space.Filled = space.HasFolder()
 	work.Settled, work.Unchanged, work.Gate = false, false, nil
 	save := func() error {
 		work.Place = space.Place
@@ -214,9 +212,7 @@ func (r *run) open(ctx context.Context, id string, planned *artifacts.Place, wor
 		}
 	}
 	if !space.Prepared {
-		if err := r.setUp(ctx, space); err != nil {
-			return err
-		} else if err := save(); err != nil {
+		if err := errors.Join(r.setUp(ctx, space), save()); err != nil {
 			return err
 		}
 	}
@@ -226,7 +222,7 @@ func (r *run) open(ctx context.Context, id string, planned *artifacts.Place, wor
 // catchUp moves the base past work that has reached the checkout, so that it is not applied twice.
 func catchUp(ctx context.Context, space *worktree.Space) error {
 	seen, err := space.Measure(ctx)
-	if err != nil || len(seen.Nested) > 0 {
+	if err != nil || len(seen.Nested) > 0 || space.CheckHistory(ctx) != nil {
 		return err
 	}
 	was := space.Place
@@ -258,8 +254,8 @@ func (r *run) setUp(ctx context.Context, space *worktree.Space) error {
 	if err == nil && len(unmatched) > 0 {
 		err = r.journal.record(notice(artifacts.NoticeWarning, "worktree.copy: nothing matches %s", worktree.Names(unmatched)))
 	}
-	if err == nil && before.Files == 0 {
-		err = space.Absorb(ctx)
+	if before.Files == 0 { // Also after a failure, or the next try would take what this one left for work.
+		err = errors.Join(err, space.Absorb(context.WithoutCancel(ctx)))
 	}
 	space.Prepared = err == nil
 	return err
@@ -277,7 +273,7 @@ func (r *run) visit(ctx context.Context, host string) error {
 	work := owner.Status().Run.SeenWork()
 	gate := work.Gate
 	work.Guest = r.id
-	err = r.open(ctx, host, owner.Status().Launch.Workspace.Place, work, func(work artifacts.Work) error {
+	err = r.open(ctx, work, func(work artifacts.Work) error {
 		work.Gate = gate
 		return errors.Join(owner.Append(WorkEvent(work)), owner.Sync())
 	})
@@ -287,33 +283,37 @@ func (r *run) visit(ctx context.Context, host string) error {
 	return r.journal.record(WorkEvent(artifacts.Work{Host: host, Place: owner.Status().Run.SeenWork().Place}))
 }
 
-// leaveWorkspace records the work as the run comes to rest, once its processes are gone. It may change the state.
-func (r *run) leaveWorkspace(change artifacts.StateChange) artifacts.StateChange {
+// leaveWorkspace records the work as the run comes to rest, once its processes are gone.
+func (r *run) leaveWorkspace() {
 	ctx, work := context.Background(), r.Status().Run.SeenWork()
 	if !r.entered || work.State != artifacts.WorkOpen && work.Host == "" {
-		return change
+		return
 	}
 	space := worktree.At(r.site.Env, work.Place)
 	seen, err := space.Measure(ctx)
+	if err == nil && seen.Files > 0 {
+		_, err = space.Keep(ctx)
+	}
 	if err == nil && space.Filled && !space.HasFolder() {
 		err = errors.New("its folder is gone")
-	} else if err == nil && seen.Files > 0 {
-		_, err = space.Keep(ctx)
+	}
+	// Work that stays unsettled counts as unapplied. The journal halts a run whose log cannot be written.
+	if err != nil {
+		_ = r.journal.record(notice(artifacts.NoticeWarning, "could not read the worktree, so it is kept: %v", err))
+		return
+	}
+	astray := space.CheckHistory(ctx)
+	if astray != nil {
+		_ = r.journal.record(notice(artifacts.NoticeWarning, "%v", astray))
 	}
 	settle := func(work *artifacts.Work) {
 		*work = Measured(*work, space, seen)
-		work.Settled = true
-	}
-	if err != nil {
-		// The work stays unsettled, so it counts as unapplied. The journal halts a run whose log cannot be written.
-		_ = r.journal.record(notice(artifacts.NoticeWarning, "could not read the worktree, so it is kept: %v", err))
-		return change
+		work.Settled = astray == nil
 	}
 	_ = r.changeWork(settle)
 	if work.Host != "" {
 		r.tellHost(ctx, work.Host, settle)
 	}
-	return change
 }
 
 // tellHost passes on what a guest has left in the worktree. If it cannot, the host's work stays unsettled.

@@ -39,7 +39,7 @@ type Landed struct {
 
 // Apply merges Tree, whole or not at all, and leaves in dir what Undo needs. The caller has the turn.
 func (s *Space) Apply(ctx context.Context, dir string, to Landing) (landed Landed, err error) {
-	j := &journal{Checkout: s.Checkout, Work: s.Tree, dir: filepath.Join(dir, applyDir)}
+	j := &journal{Checkout: s.Checkout, Base: s.Base, Work: s.Tree, dir: filepath.Join(dir, applyDir)}
 	var merged string
 	if to.Branch != "" {
 		merged, err = s.planBranch(ctx, j, to)
@@ -51,7 +51,7 @@ func (s *Space) Apply(ctx context.Context, dir string, to Landing) (landed Lande
 	}
 	if j.Before == j.After && j.Ref == "" {
 		// If the work is there because an apply was killed just after writing it, that can still be undone.
-		if last, err := readJournal(j.dir); err == nil && last.Work == s.Tree {
+		if last, err := s.lastApply(dir); err == nil && last.branch() == to.Branch {
 			return Landed{Already: true, Commit: last.To}, nil
 		}
 		return Landed{Already: true}, os.RemoveAll(j.dir)
@@ -60,6 +60,9 @@ func (s *Space) Apply(ctx context.Context, dir string, to Landing) (landed Lande
 		if err := to.Check(ctx, cmp.Or(merged, j.After)); err != nil {
 			return landed, err
 		}
+	}
+	if j.Ref == "HEAD" { // This comes after the check, during which the user may stage things.
+		err = s.planIndex(ctx, j)
 	}
 	for _, tree := range []string{j.Before, j.After} {
 		if tree != "" && err == nil {
@@ -75,11 +78,17 @@ func (s *Space) Apply(ctx context.Context, dir string, to Landing) (landed Lande
 	return Landed{Commit: j.To}, err
 }
 
+// lastApply reads the journal in a run's directory. If there is none of this work, the error is fs.ErrNotExist.
+func (s *Space) lastApply(dir string) (*journal, error) {
+	last, err := readJournal(filepath.Join(dir, applyDir))
+	if err == nil && (last.Base != s.Base || last.Work != s.Tree) {
+		err = fs.ErrNotExist
+	}
+	return last, err
+}
+
 // planFiles merges the changes between two trees into the checkout as it stands.
 func (s *Space) planFiles(ctx context.Context, j *journal, from, to string) error {
-	if !exists(filepath.Join(s.Checkout, ".git")) {
-		return fmt.Errorf("the checkout %s is gone; apply the work to a branch, with --branch", s.Checkout)
-	}
 	changes, err := s.objects().changes(ctx, from, to)
 	if err != nil {
 		return err
@@ -88,7 +97,7 @@ func (s *Space) planFiles(ctx context.Context, j *journal, from, to string) erro
 	if j.Before, err = s.CheckoutTree(ctx, pathsOf(changes)); err != nil {
 		return err
 	}
-	j.After, err = s.checkout().mergeCleanly(ctx, from, j.Before, to, false)
+	j.After, err = s.mergeCleanly(ctx, from, j.Before, to, false)
 	return err
 }
 
@@ -101,16 +110,16 @@ func (s *Space) planCommit(ctx context.Context, j *journal, message string) erro
 		return err
 	}
 	j.From = head
-	return s.planIndex(ctx, j)
+	return nil
 }
 
 // commitOn makes the commit that adds the work, and nothing else, to a parent. It makes none if the parent has it all.
 func (s *Space) commitOn(ctx context.Context, j *journal, ref, parent, message string) (tree string, err error) {
 	g := s.objects()
-	if exists(s.Checkout) {
+	if s.HasCheckout() { // Its settings say who the user is.
 		g = s.checkout()
 	}
-	if tree, err = g.mergeCleanly(ctx, s.Base, parent, s.Tree, true); err != nil {
+	if tree, err = s.mergeCleanly(ctx, s.Base, parent, s.Tree, true); err != nil {
 		return "", err
 	} else if was, err := g.treeOf(ctx, parent); err != nil || was == tree {
 		return tree, err
@@ -129,6 +138,8 @@ func (s *Space) planIndex(ctx context.Context, j *journal) error {
 	gitDir, err := s.checkout().line(ctx, "rev-parse", "--absolute-git-dir")
 	if err != nil {
 		return err
+	} else if j.Head, err = s.checkout().line(ctx, "branch", "--show-current"); err != nil {
+		return err
 	}
 	for _, sign := range []string{"index.lock", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"} {
 		if path := filepath.Join(gitDir, sign); exists(path) {
@@ -144,7 +155,7 @@ func (s *Space) planIndex(ctx context.Context, j *journal) error {
 	if err != nil {
 		return err
 	}
-	next, err := s.checkout().mergeCleanly(ctx, j.From, staged, j.To, false)
+	next, err := s.mergeCleanly(ctx, j.From, staged, j.To, false)
 	if err != nil {
 		return err
 	}
@@ -162,7 +173,7 @@ func (s *Space) planBranch(ctx context.Context, j *journal, to Landing) (tree st
 	}
 	if j.From, err = s.objects().resolve(ctx, ref); err != nil {
 		return "", err
-	} else if last, err := readJournal(j.dir); err == nil && last.Work == s.Tree && last.Ref == ref && last.To == j.From {
+	} else if last, err := s.lastApply(filepath.Dir(j.dir)); err == nil && last.Ref == ref && last.To == j.From {
 		return "", nil // An apply that was killed has made it.
 	} else if j.From != "" && !to.Extend {
 		return "", fmt.Errorf("the branch %s exists; name a new one", to.Branch)
@@ -175,20 +186,11 @@ func (s *Space) planBranch(ctx context.Context, j *journal, to Landing) (tree st
 	return tree, err
 }
 
-// checkIdle refuses a branch that is checked out, since moving it would leave its working tree behind.
-func (s *Space) checkIdle(ctx context.Context, ref string) error {
-	where, err := s.objects().line(ctx, "for-each-ref", "--format=%(worktreepath)", ref)
-	if err == nil && where != "" {
-		return fmt.Errorf("the branch %s is checked out in %s; switch to another there first", strings.TrimPrefix(ref, "refs/heads/"), where)
-	}
-	return err
-}
-
 // Undo takes back the apply whose journal is in dir, and keeps what was edited since. It reports
-// false if muster wrote nothing that it could take back. The caller has the turn.
+// false if it found nothing of an apply to take back. The caller has the turn.
 func (s *Space) Undo(ctx context.Context, dir string) (bool, error) {
-	last, err := readJournal(filepath.Join(dir, applyDir))
-	if errors.Is(err, fs.ErrNotExist) || err == nil && last.Work != s.Tree {
+	last, err := s.lastApply(dir)
+	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	} else if err != nil {
 		return false, fmt.Errorf("read the record of the apply: %w", err)
@@ -209,11 +211,21 @@ func (s *Space) Undo(ctx context.Context, dir string) (bool, error) {
 	if err == nil {
 		err = s.write(ctx, j)
 	}
-	return true, err
+	if err == nil {
+		err = os.Remove(filepath.Join(last.dir, journalFile))
+	}
+	return j.Before != j.After || j.Ref != "", err
 }
 
 func (s *Space) planRefBack(ctx context.Context, j, last *journal) error {
-	switch now, err := s.checkout().resolve(ctx, last.Ref); {
+	if last.Ref == "HEAD" {
+		if head, err := s.checkout().line(ctx, "branch", "--show-current"); err != nil {
+			return err
+		} else if head != last.Head {
+			return fmt.Errorf("its commit was made on another branch; go back there first: git checkout %s", cmp.Or(last.Head, last.To))
+		}
+	}
+	switch now, err := s.refs(last.Ref).resolve(ctx, last.Ref); {
 	case err != nil || now == last.From:
 		return err
 	case now != last.To:

@@ -362,6 +362,34 @@ func TestUndoKeepsLaterEdits(t *testing.T) {
 	r.has(map[string]string{"file": "top\n" + lines + "later\n"})
 }
 
+func TestUndoTakesBackACommitOnlyOnItsBranch(t *testing.T) {
+	r := newRepo(t, nil)
+	s := r.space()
+	r.put(s.Path(), "file", "work\n")
+	r.git("branch", "other")
+	r.must(r.apply(s, Landing{Commit: true}))
+	r.git("switch", "--quiet", "other")
+	if _, err := s.Undo(t.Context(), r.runDir); err == nil || !strings.Contains(err.Error(), "git checkout main") {
+		t.Fatalf("got %v, want to be sent back to main", err)
+	}
+	r.git("switch", "--quiet", "main")
+	r.undo(s)
+	r.equal(r.git("log", "--format=%s"), "first")
+}
+
+func TestWhatIsStagedDuringTheCheckStaysStaged(t *testing.T) {
+	lines := strings.Repeat("line\n", 10)
+	r := newRepo(t, map[string]string{"both": lines})
+	s := r.space()
+	r.put(s.Path(), "both", "agent's\n"+lines)
+	r.put(r.dir, "both", lines+"user's\n")
+	r.must(r.apply(s, Landing{Commit: true, Check: func(context.Context, string) error {
+		r.git("add", "both")
+		return nil
+	}}))
+	r.equal(r.git("status", "--porcelain"), "M  both")
+}
+
 func TestAPatchOverTheLimitIsRefused(t *testing.T) {
 	r := newRepo(t, nil)
 	s := r.space()

@@ -21,6 +21,11 @@ func isGone(path string) bool {
 	return errors.Is(err, fs.ErrNotExist)
 }
 
+func isFolder(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.IsDir()
+}
+
 // physical resolves the links in as much of an absolute path as exists.
 func physical(path string) string {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {

@@ -63,7 +63,8 @@ func overrides() (args []string) {
 		"core.hooksPath=/dev/null", "core.fsmonitor=false", "core.untrackedCache=false", "core.splitIndex=false",
 		"core.ignoreStat=false", "core.safecrlf=false", "core.quotePath=false", "core.fsync=committed", "core.fsyncMethod=batch",
 		"color.ui=false", "diff.suppressBlankEmpty=false", "gc.auto=0", "maintenance.auto=false", "submodule.recurse=false",
-		"merge.renames=true", "merge.directoryRenames=false", "apply.ignoreWhitespace=no", "i18n.commitEncoding=UTF-8",
+		"merge.renames=true", "merge.directoryRenames=false", "merge.default=text", "merge.conflictStyle=merge",
+		"apply.ignoreWhitespace=no", "i18n.commitEncoding=UTF-8",
 	} {
 		args = append(args, "-c", setting)
 	}

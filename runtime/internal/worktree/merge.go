@@ -27,8 +27,10 @@ func Names(paths []string) string {
 }
 
 // merge adds the changes from base to theirs to ours. All three name trees or commits. Where they
-// conflict, the tree that it returns has markers.
-func (g git) merge(ctx context.Context, base, ours, theirs string) (tree string, conflicts []string, err error) {
+// conflict, the tree that it returns has markers. It runs outside any working tree, whose
+// .gitattributes may name a merge driver that drops one side and reports no conflict.
+func (s *Space) merge(ctx context.Context, base, ours, theirs string) (tree string, conflicts []string, err error) {
+	g := s.objects()
 	// Before git 2.40, the only way to name the base is to make it the parent of both sides.
 	root, err := g.commit(ctx, base+"^{tree}", "base")
 	if err != nil {
@@ -55,8 +57,8 @@ func (g git) merge(ctx context.Context, base, ours, theirs string) (tree string,
 }
 
 // mergeCleanly is merge with a conflict as an error.
-func (g git) mergeCleanly(ctx context.Context, base, ours, theirs string, committed bool) (string, error) {
-	tree, conflicts, err := g.merge(ctx, base, ours, theirs)
+func (s *Space) mergeCleanly(ctx context.Context, base, ours, theirs string, committed bool) (string, error) {
+	tree, conflicts, err := s.merge(ctx, base, ours, theirs)
 	if len(conflicts) > 0 {
 		return "", &ConflictError{Files: conflicts, Committed: committed}
 	}
@@ -67,8 +69,8 @@ func (g git) mergeCleanly(ctx context.Context, base, ours, theirs string, commit
 type change struct {
 	path string
 	// mode and id are those in the second tree.
-	mode, id         string
-	deleted, gitlink bool
+	mode, id                string
+	added, deleted, gitlink bool
 }
 
 func (g git) changes(ctx context.Context, from, to string) ([]change, error) {
@@ -83,7 +85,8 @@ func (g git) changes(ctx context.Context, from, to string) ([]change, error) {
 			return nil, fmt.Errorf("git diff-tree printed %q in place of a change", pair)
 		}
 		changes = append(changes, change{
-			path: pair[1], mode: facts[1], id: facts[3], deleted: facts[4] == "D", gitlink: facts[0] == gitlink || facts[1] == gitlink,
+			path: pair[1], mode: facts[1], id: facts[3],
+			added: facts[4] == "A", deleted: facts[4] == "D", gitlink: facts[0] == gitlink || facts[1] == gitlink,
 		})
 	}
 	return changes, nil

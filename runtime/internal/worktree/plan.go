@@ -93,7 +93,7 @@ func (s *Space) checkRoot() error {
 func (s *Space) StartAt(ctx context.Context, commit string) error {
 	tree, err := s.objects().treeOf(ctx, commit)
 	if err == nil {
-		s.Start, s.Base, s.Tree, s.Filled = commit, commit, tree, false
+		s.Start, s.Base, s.Tree, s.Filled, s.Resolving = commit, commit, tree, false, false
 	}
 	return err
 }
@@ -121,6 +121,9 @@ func (s *Space) StartAfresh(ctx context.Context) error {
 // CheckoutTree stores the checkout as it stands, never in the middle of an apply. Ignored files are
 // left out, except for those that also names.
 func (s *Space) CheckoutTree(ctx context.Context, also []string) (string, error) {
+	if !s.HasCheckout() {
+		return "", fmt.Errorf("the checkout %s is gone; put it back, or apply the work to a branch, with --branch", s.Checkout)
+	}
 	for {
 		unlock, err := s.lock(ctx, writingLock, filelock.Shared)
 		if err != nil {
@@ -148,7 +151,7 @@ const (
 func (s *Space) lock(ctx context.Context, name string, how filelock.How) (unlock func(), err error) {
 	folder := filepath.Join(s.GitDir, "muster")
 	if s.IsOrphan() {
-		return nil, fmt.Errorf("the repository %s is gone; put it back, or take what you need from %s and delete that folder", s.GitDir, s.Path())
+		return nil, s.errOrphan()
 	} else if err := os.Mkdir(folder, 0o777); err != nil && !errors.Is(err, os.ErrExist) {
 		return nil, fmt.Errorf("lock the repository: %w", err)
 	}

@@ -37,8 +37,19 @@ func (s *Space) Branch() string { return "muster-" + s.Name }
 // HasFolder reports whether the work is in the folder, so that Tree may be out of date.
 func (s *Space) HasFolder() bool { return s.Filled && !isGone(s.Path()) }
 
-// IsOrphan reports whether the repository was moved or deleted.
-func (s *Space) IsOrphan() bool { return isGone(s.GitDir) }
+// HasCheckout reports whether the working tree that the run was launched in is still there.
+func (s *Space) HasCheckout() bool { return !isGone(filepath.Join(s.Checkout, ".git")) }
+
+// IsOrphan reports whether the repository was moved or deleted. Another may have taken its place, as
+// after a new clone, and that one lacks the stamp.
+func (s *Space) IsOrphan() bool { return isGone(s.GitDir) || s.Filled && isGone(s.stamp()) }
+
+// stamp is an empty file in the repository, from when the worktree is first made until it is forgotten.
+func (s *Space) stamp() string { return filepath.Join(s.GitDir, "muster", s.Name+".run") }
+
+func (s *Space) errOrphan() error {
+	return fmt.Errorf("the repository %s is gone; put it back, or take what you need from %s and delete that folder", s.GitDir, s.Path())
+}
 
 // keepRef holds every version of the work that was saved, out of the reach of git gc.
 func (s *Space) keepRef() string { return "refs/muster/" + s.Name }
@@ -67,7 +78,13 @@ func (s *Space) Claim(ctx context.Context, id string) error {
 
 // Fill makes the folder hold Tree, on a branch at Base, whatever it held before. It can be repeated after a kill.
 func (s *Space) Fill(ctx context.Context) error {
-	if _, err := s.keep(ctx, s.Tree, s.Base); err != nil {
+	tip := s.branchTip(ctx)
+	if tip != "" {
+		if err := s.checkIdle(ctx, "refs/heads/"+s.Branch()); err != nil {
+			return err
+		}
+	}
+	if _, err := s.keep(ctx, s.Tree, s.Base, tip); err != nil {
 		return err
 	}
 	inside := s.inside()
@@ -75,7 +92,7 @@ func (s *Space) Fill(ctx context.Context) error {
 		// What the folder holds is kept, and put in the index so that the files which Tree lacks go.
 		seen, err := inside.snapshot(ctx, nil)
 		if err == nil {
-			_, err = s.keep(ctx, seen.tree, s.branchTip(ctx))
+			_, err = s.keep(ctx, seen.tree)
 		}
 		if err == nil {
 			err = s.dropIndexLock(ctx)
@@ -110,6 +127,20 @@ func (s *Space) branchTip(ctx context.Context) string {
 	return tip
 }
 
+// checkIdle refuses a branch that is checked out elsewhere, since moving it would leave that working tree behind.
+func (s *Space) checkIdle(ctx context.Context, ref string) error {
+	unlock, err := s.lock(ctx, listLock, filelock.Shared)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	where, err := s.objects().line(ctx, "for-each-ref", "--format=%(worktreepath)", ref)
+	if err == nil && where != "" && physical(where) != s.Path() {
+		return fmt.Errorf("the branch %s is checked out in %s; switch to another there first", strings.TrimPrefix(ref, "refs/heads/"), where)
+	}
+	return err
+}
+
 // dropIndexLock removes the lock of a git that was killed with its run.
 func (s *Space) dropIndexLock(ctx context.Context) error {
 	lock, err := s.inside().line(ctx, "rev-parse", "--path-format=absolute", "--git-path", "index.lock")
@@ -128,6 +159,9 @@ func (s *Space) register(ctx context.Context) error {
 		return err
 	}
 	defer unlock()
+	if err := os.WriteFile(s.stamp(), nil, 0o666); err != nil {
+		return err
+	}
 	// The force overrides only the record of an earlier worktree at this path, whose folder is gone.
 	return s.objects().run(ctx, "worktree", "add", "--quiet", "--force", "--force", "--detach", "--no-checkout", "--", s.Path(), s.Base)
 }

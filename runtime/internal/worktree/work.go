@@ -3,6 +3,7 @@ package worktree
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -26,7 +27,9 @@ type Seen struct {
 func (s *Space) Measure(ctx context.Context) (seen Seen, err error) {
 	now := picture{tree: s.Tree}
 	var changes []change
-	if s.HasFolder() {
+	if s.IsOrphan() {
+		return seen, s.errOrphan()
+	} else if s.HasFolder() {
 		now, changes, err = s.readFolder(ctx)
 	} else {
 		changes, err = s.objects().changes(ctx, s.Base, s.Tree)
@@ -54,6 +57,9 @@ func (s *Space) Measure(ctx context.Context) (seen Seen, err error) {
 
 // readFolder takes a file for deleted only if it is, and not if it has merely become ignored.
 func (s *Space) readFolder(ctx context.Context) (now picture, changes []change, err error) {
+	if info, err := os.Lstat(filepath.Join(s.Path(), ".git")); err != nil || info.IsDir() {
+		return now, nil, fmt.Errorf("%s has lost its .git file; move away any .git folder there, and run git worktree repair in %s", s.Path(), s.Checkout)
+	}
 	var ignored []string
 	for range 2 {
 		if now, err = s.inside().snapshot(ctx, ignored); err != nil {
@@ -133,43 +139,6 @@ func (s *Space) Save(ctx context.Context, dir string) (string, error) {
 	return path, nil
 }
 
-// Rescue moves what no patch holds out of the folder: ignored files, and the nested repositories. They
-// go to a new folder in dir, which it returns, or "" if there were none.
-func (s *Space) Rescue(ctx context.Context, dir string, nested []string) (kept string, err error) {
-	if !exists(filepath.Join(s.Path(), ".git")) {
-		return "", nil
-	}
-	names, err := s.inside().fields(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-	if err != nil {
-		return "", err
-	}
-	for _, name := range slices.Concat(nested, names) {
-		name = strings.TrimSuffix(name, "/")
-		from := filepath.Join(s.Path(), name)
-		if !exists(from) || s.isCopy(name) {
-			continue
-		} else if kept == "" {
-			if kept, err = os.MkdirTemp(dir, "kept-"); err != nil {
-				return "", err
-			}
-		}
-		to := filepath.Join(kept, name)
-		if exists(to) || os.MkdirAll(filepath.Dir(to), 0o700) == nil && os.Rename(from, to) == nil {
-			continue
-		} else if err := copyAll(from, to, true); err != nil {
-			return kept, fmt.Errorf("keep %s: %w", name, err)
-		}
-	}
-	return kept, nil
-}
-
-// isCopy reports whether the checkout has the same file.
-func (s *Space) isCopy(name string) bool {
-	ours, err := fingerprint(s.Path(), name)
-	theirs, _ := fingerprint(s.Checkout, name) // One that cannot be read is not the same.
-	return err == nil && ours != "" && ours == theirs
-}
-
 // Remove deletes the folder and the branch. The caller must have saved what is in them.
 func (s *Space) Remove(ctx context.Context) error {
 	s.Filled, s.Prepared = false, false
@@ -193,7 +162,7 @@ func (s *Space) Remove(ctx context.Context) error {
 
 // Forget lets go of the saved versions of the work.
 func (s *Space) Forget(ctx context.Context) error {
-	return s.objects().run(ctx, "update-ref", "-d", s.keepRef())
+	return errors.Join(s.objects().run(ctx, "update-ref", "-d", s.keepRef()), os.RemoveAll(s.stamp()))
 }
 
 // Trial is a worktree that is to hold a tree for a while, beside this one.
@@ -211,7 +180,7 @@ func (s *Space) Changed(ctx context.Context, tree string) ([]string, error) {
 
 // Meet merges the work into a tree. It returns the paths that conflict, and whether the tree holds all the work already.
 func (s *Space) Meet(ctx context.Context, tree string) (conflicts []string, held bool, err error) {
-	merged, conflicts, err := s.objects().merge(ctx, s.Base, tree, s.Tree)
+	merged, conflicts, err := s.merge(ctx, s.Base, tree, s.Tree)
 	return conflicts, err == nil && len(conflicts) == 0 && merged == tree, err
 }
 
@@ -222,14 +191,17 @@ func (s *Space) Rebase(ctx context.Context) (conflicts []string, err error) {
 	if err := fresh.StartAfresh(ctx); err != nil {
 		return nil, err
 	}
-	if fresh.Tree, conflicts, err = s.checkout().merge(ctx, s.Base, fresh.Base, s.Tree); err == nil {
-		s.Place = fresh.Place
+	if fresh.Tree, conflicts, err = s.merge(ctx, s.Base, fresh.Base, s.Tree); err == nil {
+		s.Place, s.Resolving = fresh.Place, len(conflicts) > 0
 	}
 	return conflicts, err
 }
 
 // Unresolved returns the files to which the work adds a conflict marker.
 func (s *Space) Unresolved(ctx context.Context) ([]string, error) {
+	if !s.Resolving {
+		return nil, nil
+	}
 	out, err := s.objects().diff(ctx, s.Base, s.Tree, "--name-only", "-z", "-G^(<{7}|>{7}) [0-9a-f]{40}")
 	return strings.FieldsFunc(string(out), func(r rune) bool { return r == 0 }), err
 }

@@ -20,6 +20,7 @@ const (
 	journalFile = "journal"
 	oldDir      = "old"
 	newDir      = "new"
+	seenDir     = "seen" // the old files as git sees them, while they are staged
 )
 
 // journal is a change to a checkout, written down with both versions of each file before any of it is
@@ -27,15 +28,24 @@ const (
 // keeps a file name that is not UTF-8.
 type journal struct {
 	Checkout string
-	// Work is the tree that was applied. Before and After are the checkout's, or empty if it is not touched.
-	Work, Before, After string
-	Files               []swap
+	// Base and Work are the two ends of what was applied.
+	Base, Work string
+	// Before and After are the checkout's trees, or empty if it is not touched.
+	Before, After string
+	Files         []swap
 	// Ref, if set, moves from one commit to another once the files are written. An empty commit is no ref.
 	Ref, From, To string
+	// Head is the branch that HEAD stood for, if that is the Ref.
+	Head string
 	// Index has the entries that then go to the index, as git update-index reads them.
 	Index []string
 
 	dir string
+}
+
+// branch is the one that Landing.Branch named, or "".
+func (j *journal) branch() string {
+	return strings.TrimPrefix(strings.TrimPrefix(j.Ref, "HEAD"), "refs/heads/")
 }
 
 // swap is a path with the fingerprints of its two versions.
@@ -72,27 +82,57 @@ func (s *Space) stage(ctx context.Context, j *journal) error {
 	}
 	if blocked := s.blocked(changes); len(blocked) > 0 {
 		return &ConflictError{Files: blocked}
-	} else if err := s.export(ctx, j, changes); err != nil {
-		return err
 	}
-	for _, changed := range changes {
-		file, err := s.stageFile(j, changed.path)
-		if err != nil {
-			return err
-		}
-		j.Files = append(j.Files, file)
-	}
-	// The copies come first, so an edit shows either here or when its file's turn comes.
+	// The copies come first, so an edit shows either in the check that follows or when its file's turn comes.
 	paths := pathsOf(changes)
+	for _, path := range paths {
+		if isFileIn(s.Checkout, path) {
+			if err := copyAll(filepath.Join(s.Checkout, path), filepath.Join(j.dir, oldDir, path), true); err != nil {
+				return err
+			}
+		}
+	}
 	now, err := s.checkout().snapshot(ctx, paths)
 	if err != nil {
 		return err
 	}
-	since, err := s.objects().changes(ctx, j.Before, now.tree)
-	if len(Common(paths, pathsOf(since))) > 0 {
+	if since, err := s.objects().changes(ctx, j.Before, now.tree); err != nil {
+		return err
+	} else if len(Common(paths, pathsOf(since))) > 0 {
 		return errMoved
 	}
-	return err
+	return s.stageNew(ctx, j, changes)
+}
+
+// stageNew writes the new version of each file whose old one was copied, and lists both in the journal.
+func (s *Space) stageNew(ctx context.Context, j *journal, changes []change) error {
+	var olds, news []string
+	for _, changed := range changes {
+		if !changed.added {
+			olds = append(olds, changed.path)
+		}
+		if !changed.deleted {
+			news = append(news, changed.path)
+		}
+	}
+	defer os.RemoveAll(filepath.Join(j.dir, seenDir))
+	if err := s.checkout().export(ctx, j.Before, olds, filepath.Join(j.dir, seenDir)); err != nil {
+		return err
+	} else if err := s.checkout().export(ctx, j.After, news, filepath.Join(j.dir, newDir)); err != nil {
+		return err
+	}
+	for _, changed := range changes {
+		file := swap{Path: changed.path}
+		if err := s.carryOver(ctx, j.dir, file.Path); err != nil {
+			return err
+		} else if file.Old, err = fingerprint(filepath.Join(j.dir, oldDir), file.Path); err != nil {
+			return err
+		} else if file.New, err = fingerprint(filepath.Join(j.dir, newDir), file.Path); err != nil {
+			return err
+		}
+		j.Files = append(j.Files, file)
+	}
+	return nil
 }
 
 // Common returns the paths that both lists have.
@@ -134,65 +174,6 @@ func (s *Space) blocked(changes []change) (paths []string) {
 	return paths
 }
 
-// export has git write the new files, so that they pass through the repository's filters.
-func (s *Space) export(ctx context.Context, j *journal, changes []change) error {
-	var paths []string
-	for _, changed := range changes {
-		if !changed.deleted {
-			paths = append(paths, changed.path)
-		}
-	}
-	if len(paths) == 0 {
-		return nil
-	}
-	scratch, _, remove, err := s.checkout().scratchIndex()
-	if err != nil {
-		return err
-	}
-	defer remove()
-	if err := scratch.run(ctx, "read-tree", j.After); err != nil {
-		return err
-	}
-	return scratch.fed(joinFields(paths)).run(ctx, "checkout-index", "--prefix="+filepath.Join(j.dir, newDir)+"/", "-z", "--stdin")
-}
-
-func (s *Space) stageFile(j *journal, path string) (file swap, err error) {
-	olds, news := filepath.Join(j.dir, oldDir), filepath.Join(j.dir, newDir)
-	if isFileIn(s.Checkout, path) {
-		if err := copyAll(filepath.Join(s.Checkout, path), filepath.Join(olds, path), true); err != nil {
-			return file, err
-		} else if isFileIn(news, path) {
-			if err := inheritMode(filepath.Join(olds, path), filepath.Join(news, path)); err != nil {
-				return file, err
-			}
-		}
-	}
-	file.Path = path
-	if file.Old, err = fingerprint(olds, path); err == nil {
-		file.New, err = fingerprint(news, path)
-	}
-	return file, err
-}
-
-// inheritMode keeps a private file private. git knows only whether a file can be run.
-func inheritMode(from, to string) error {
-	was, err := os.Lstat(from)
-	if err != nil {
-		return err
-	}
-	is, err := os.Lstat(to)
-	if err != nil || !was.Mode().IsRegular() || !is.Mode().IsRegular() {
-		return err
-	}
-	mode := was.Mode().Perm()
-	if runs := is.Mode()&0o100 != 0; !runs {
-		mode &^= 0o111
-	} else if mode&0o100 == 0 {
-		mode |= mode & 0o444 >> 2
-	}
-	return os.Chmod(to, mode)
-}
-
 // write carries out a staged journal, whole or not at all.
 func (s *Space) write(ctx context.Context, j *journal) error {
 	unlock, err := s.lock(ctx, writingLock, filelock.Exclusive)
@@ -226,11 +207,19 @@ func (s *Space) write(ctx context.Context, j *journal) error {
 	return s.finish(ctx, j)
 }
 
+// refs is the git that knows a ref. A branch needs no checkout, which may be gone.
+func (s *Space) refs(ref string) git {
+	if ref == "HEAD" {
+		return s.checkout()
+	}
+	return s.objects()
+}
+
 func (s *Space) moveRef(ctx context.Context, j *journal) error {
 	if j.To == "" {
-		return s.checkout().run(ctx, "update-ref", "-d", j.Ref, j.From)
+		return s.refs(j.Ref).run(ctx, "update-ref", "-d", j.Ref, j.From)
 	}
-	return s.checkout().run(ctx, "update-ref", "-m", "muster apply", j.Ref, j.To, j.From)
+	return s.refs(j.Ref).run(ctx, "update-ref", "-m", "muster apply", j.Ref, j.To, j.From)
 }
 
 func (s *Space) finish(ctx context.Context, j *journal) error {
@@ -296,7 +285,7 @@ func (j *journal) put(version, path string, removing bool) error {
 
 // removeEmpty removes a folder that holds nothing but folders.
 func removeEmpty(path string) {
-	if info, err := os.Lstat(path); err != nil || !info.IsDir() {
+	if !isFolder(path) {
 		return
 	}
 	entries, _ := os.ReadDir(path) // Whatever stays makes the rename fail.
@@ -328,7 +317,7 @@ func (s *Space) Recover(ctx context.Context) (string, error) {
 		return "", fmt.Errorf("an apply to %s was cut short, and its record cannot be read: %w; check the files, then remove %s", s.Checkout, err, s.marker())
 	}
 	if j.Ref != "" {
-		now, err := s.checkout().resolve(ctx, j.Ref)
+		now, err := s.refs(j.Ref).resolve(ctx, j.Ref)
 		if err != nil {
 			return "", err
 		}

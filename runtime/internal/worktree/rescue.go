@@ -1,0 +1,96 @@
+package worktree
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/agent-muster/muster/artifacts"
+)
+
+// Rescue moves what no patch holds out of the folder: ignored files, nested repositories, and changed
+// files that git's filters alter. They go to a new folder in dir, which it returns, or "" if there were none.
+func (s *Space) Rescue(ctx context.Context, dir string, seen Seen) (kept string, err error) {
+	if !exists(filepath.Join(s.Path(), ".git")) {
+		return "", nil
+	}
+	ignored, err := s.inside().fields(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+	if err != nil {
+		return "", err
+	}
+	filtered, err := s.filtered(ctx, seen.Paths)
+	if err != nil {
+		return "", err
+	}
+	for _, name := range slices.Concat(seen.Nested, ignored, filtered) {
+		name = strings.TrimSuffix(name, "/")
+		from := filepath.Join(s.Path(), name)
+		if !exists(from) || isSame(name, s.Path(), s.Checkout) {
+			continue
+		} else if kept == "" {
+			if kept, err = os.MkdirTemp(dir, "kept-"); err != nil {
+				return "", err
+			}
+		}
+		if err := move(from, filepath.Join(kept, name)); err != nil {
+			return kept, fmt.Errorf("keep %s: %w", name, err)
+		}
+	}
+	return kept, nil
+}
+
+// filtered returns those of the folder's files that git would not write as they are.
+func (s *Space) filtered(ctx context.Context, paths []string) ([]string, error) {
+	paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		return !isFileIn(s.Path(), path) || isSame(path, s.Path(), s.Checkout)
+	})
+	written, err := os.MkdirTemp("", "muster-export-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(written)
+	err = s.inside().export(ctx, s.Tree, paths, written)
+	return slices.DeleteFunc(paths, func(path string) bool { return isSame(path, s.Path(), written) }), err
+}
+
+// isSame reports whether two folders are known to have the same file at a path.
+func isSame(path, root, other string) bool {
+	ours, err := fingerprint(root, path)
+	theirs, _ := fingerprint(other, path) // One that cannot be read is not the same.
+	return err == nil && ours != "" && ours == theirs
+}
+
+// Restore moves what Rescue kept back into a folder that was just filled.
+func (s *Space) Restore(kept string) error {
+	if isGone(kept) {
+		return nil
+	} else if err := move(kept, s.Path()); err != nil {
+		return fmt.Errorf("bring back the files in %s: %w", kept, err)
+	}
+	return nil
+}
+
+// move puts a file, a link or a repository in the place of whatever is at to. A folder joins one that is there.
+func move(from, to string) error {
+	if isFolder(from) && isFolder(to) && !exists(filepath.Join(from, ".git")) {
+		entries, err := os.ReadDir(from)
+		for _, entry := range entries {
+			if err == nil {
+				err = move(filepath.Join(from, entry.Name()), filepath.Join(to, entry.Name()))
+			}
+		}
+		if err != nil {
+			return err
+		}
+	} else if err := artifacts.RemoveAll(to); err != nil {
+		return err
+	} else if os.MkdirAll(filepath.Dir(to), 0o700) == nil && os.Rename(from, to) == nil {
+		return nil
+	} else if err := copyAll(from, to, true); err != nil {
+		return err
+	}
+	return artifacts.RemoveAll(from)
+}
