@@ -1,0 +1,93 @@
+package conformance
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/agent-muster/muster/agents/drivers"
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime"
+)
+
+// TestWorktrees takes a run through a gate, a park, a resume, a fork and an apply, below a folder whose name needs quoting.
+func TestWorktrees(t *testing.T) {
+	for _, driver := range []string{drivers.Builtin, drivers.Pi, drivers.Claude, drivers.Codex} {
+		t.Run(driver, func(t *testing.T) {
+			if driver != drivers.Builtin {
+				needCLI(t, driver)
+			}
+			t.Parallel()
+			worksInItsOwnWorktree(newWorld(t, driver))
+		})
+	}
+}
+
+func worksInItsOwnWorktree(w *world) {
+	w.commit()
+	w.launchAs(runtime.LaunchSpec{Permissions: "all", WorkSpec: runtime.WorkSpec{Worktree: new(true), Gates: []string{"test -e mended"}}})
+	source, folder := w.id, w.run().Worktree.Path
+	w.next().notesFolder("first")
+	w.next().stall("SOURCE-answer")
+	w.park()
+	w.resume("")
+	w.next().notesFolder("resumed")
+	w.next().say("Finished too soon.")
+	w.next().has(task, "did not pass").notesFolder("mended")
+	w.next().finish()
+
+	fork := must(w.fleet.Fork(w.ctx, source, runtime.ForkSpec{Text: "FORK-text"}))(w)
+	w.id = fork.ID
+	w.next().has(task, "FORK-text").notesFolder("forked")
+	w.next().has("You now work in").finish()
+	w.resume("FORK-again")
+	w.next().notesFolder("fork-resumed")
+	w.next().finish()
+	if leaked, _ := filepath.Glob(filepath.Join(folder, "fork*")); len(leaked) > 0 || w.read("first") != "" {
+		w.Fatalf("the source's worktree has %q, and the checkout %q", leaked, w.read("first"))
+	}
+
+	must(w.fleet.Apply(w.ctx, []string{source, fork.ID}, runtime.ApplySpec{}))(w)
+	w.id = source
+	w.resume("SOURCE-again")
+	w.next().notesFolder("afresh")
+	w.next().finish()
+	must(w.fleet.Apply(w.ctx, []string{source}, runtime.ApplySpec{}))(w)
+	for name, want := range map[string]string{
+		"first": folder, "resumed": folder, "mended": folder, "afresh": folder, "forked": fork.Worktree.Path, "fork-resumed": fork.Worktree.Path,
+	} {
+		if got := w.read(name); got != want+"\n" {
+			w.Errorf("the file %s was written in %q, want once in %q", name, got, want)
+		}
+	}
+}
+
+func TestCommandWorksInItsWorktree(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, drivers.Command)
+	w.agent("script", "driver: command\ncommand: [sh, -c, 'pwd | tee first']", "")
+	w.commit()
+	w.launchAs(runtime.LaunchSpec{Agent: "script", WorkSpec: runtime.WorkSpec{Worktree: new(true), Gates: []string{"test -e first"}}})
+	folder := w.rest(artifacts.Done).Worktree.Path
+	must(w.fleet.Apply(w.ctx, []string{w.id}, runtime.ApplySpec{}))(w)
+	if got := w.read("first"); got != folder+"\n" {
+		t.Errorf("the command ran in %q, want %q", got, folder)
+	}
+}
+
+// notesFolder has the agent add its shell's folder to a file.
+func (c *call) notesFolder(file string) { c.reply(c.w.Bash("pwd >>" + file)) }
+
+// commit makes the run's folder a repository.
+func (w *world) commit() {
+	w.Helper()
+	for _, args := range []string{"init", "add .", "-c user.name=Tester -c user.email=tester@example.com commit -m first"} {
+		git := exec.Command("git", strings.Fields(args)...)
+		git.Dir, git.Env = w.dir, []string{"HOME=" + w.home, "PATH=" + os.Getenv("PATH")}
+		if out, err := git.CombinedOutput(); err != nil {
+			w.Fatalf("git %s: %v\n%s", args, err, out)
+		}
+	}
+}
