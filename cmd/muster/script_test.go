@@ -43,6 +43,7 @@ func TestStories(t *testing.T) {
 			"until":      positive(2, until),
 			"capture":    positive(1, capture),
 			"json":       positive(2, checkJSON),
+			"example":    positive(4, example),
 			"fill":       positive(2, fill),
 			"unquoted":   positive(2, unquoted),
 			"release":    positive(0, release),
