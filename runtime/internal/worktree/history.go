@@ -20,7 +20,9 @@ func (s *Space) CheckHistory(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if tip := s.branchTip(ctx); tip != "" && tip != s.Base {
+	if tip, err := s.branchTip(ctx); err != nil {
+		return err
+	} else if tip != "" && tip != s.Base {
 		if files, err := s.lacks(ctx, head, tip); err != nil {
 			return err
 		} else if len(files) > 0 {

@@ -47,6 +47,18 @@ func TestWhatTheAgentDoesWithGitIsChecked(t *testing.T) {
 	}
 }
 
+func TestAGitThatFailsIsNotTakenForAMissingBranch(t *testing.T) {
+	r := newRepo(t, nil)
+	s := r.space()
+	program, err := exec.LookPath("git")
+	r.must(err)
+	r.put(r.home, "bin/git", "exec:#!/bin/sh\ncase \"$*\" in *rev-parse*refs/heads/*) exit 128;; esac\nexec '"+program+"' \"$@\"\n")
+	s = At(r.env.With("PATH", r.home+"/bin"), s.Place)
+	if _, err := s.Keep(t.Context()); !exitedWith(err, 128) || !exitedWith(s.CheckHistory(t.Context()), 128) {
+		t.Fatal("git's failure was not reported")
+	}
+}
+
 func TestAWorktreeThatIsMadeAgainSparesItsBranch(t *testing.T) {
 	r := newRepo(t, nil)
 	s := r.space()

@@ -51,7 +51,7 @@ func (s *Space) filtered(ctx context.Context, paths []string) ([]string, error) 
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(written)
+	defer func() { _ = os.RemoveAll(written) }() // It holds only copies.
 	err = s.inside().export(ctx, s.Tree, paths, written)
 	return slices.DeleteFunc(paths, func(path string) bool { return isSame(path, s.Path(), written) }), err
 }

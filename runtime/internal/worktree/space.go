@@ -78,13 +78,13 @@ func (s *Space) Claim(ctx context.Context, id string) error {
 
 // Fill makes the folder hold Tree, on a branch at Base, whatever it held before. It can be repeated after a kill.
 func (s *Space) Fill(ctx context.Context) error {
-	tip := s.branchTip(ctx)
-	if tip != "" {
-		if err := s.checkIdle(ctx, "refs/heads/"+s.Branch()); err != nil {
-			return err
-		}
+	tip, err := s.branchTip(ctx)
+	if err == nil && tip != "" {
+		err = s.checkIdle(ctx, "refs/heads/"+s.Branch())
 	}
-	if _, err := s.keep(ctx, s.Tree, s.Base, tip); err != nil {
+	if err != nil {
+		return err
+	} else if _, err := s.keep(ctx, s.Tree, s.Base, tip); err != nil {
 		return err
 	}
 	inside := s.inside()
@@ -106,7 +106,7 @@ func (s *Space) Fill(ctx context.Context) error {
 	} else if err := s.register(ctx); err != nil {
 		return err
 	}
-	err := inside.steps(ctx,
+	err = inside.steps(ctx,
 		[]string{"read-tree", "--reset", "-u", s.Tree},
 		[]string{"update-ref", "refs/heads/" + s.Branch(), s.Base},
 		[]string{"symbolic-ref", "HEAD", "refs/heads/" + s.Branch()},
@@ -122,9 +122,8 @@ func (s *Space) Fill(ctx context.Context) error {
 }
 
 // branchTip is the commit of the worktree's branch, or "" if that is gone.
-func (s *Space) branchTip(ctx context.Context) string {
-	tip, _ := s.objects().resolve(ctx, "refs/heads/"+s.Branch()) // If git is broken, its next call says so.
-	return tip
+func (s *Space) branchTip(ctx context.Context) (string, error) {
+	return s.objects().resolve(ctx, "refs/heads/"+s.Branch())
 }
 
 // checkIdle refuses a branch that is checked out elsewhere, since moving it would leave that working tree behind.

@@ -25,11 +25,12 @@ type Seen struct {
 
 // Measure reads the work, committed or not, and brings Tree up to date.
 func (s *Space) Measure(ctx context.Context) (seen Seen, err error) {
-	now := picture{tree: s.Tree}
-	var changes []change
 	if s.IsOrphan() {
 		return seen, s.errOrphan()
-	} else if s.HasFolder() {
+	}
+	now := picture{tree: s.Tree}
+	var changes []change
+	if s.HasFolder() {
 		now, changes, err = s.readFolder(ctx)
 	} else {
 		changes, err = s.objects().changes(ctx, s.Base, s.Tree)
@@ -100,10 +101,14 @@ func (s *Space) Patch(ctx context.Context, binary bool) ([]byte, error) {
 // Keep puts Tree, and the commits that the agent made, out of the reach of git gc. It returns a commit of Tree.
 func (s *Space) Keep(ctx context.Context) (string, error) {
 	head := ""
-	if s.HasFolder() {
-		head, _ = s.inside().resolve(ctx, "HEAD^{commit}") // The agent may have left it on no commit.
+	tip, err := s.branchTip(ctx)
+	if err == nil && s.HasFolder() {
+		head, err = s.inside().resolve(ctx, "HEAD^{commit}")
 	}
-	return s.keep(ctx, s.Tree, s.Base, s.branchTip(ctx), head)
+	if err != nil {
+		return "", err
+	}
+	return s.keep(ctx, s.Tree, s.Base, tip, head)
 }
 
 // Save writes the complete patch of Tree into dir, and shows that the file turns the base into

@@ -115,7 +115,7 @@ func (s *Space) stageNew(ctx context.Context, j *journal, changes []change) erro
 			news = append(news, changed.path)
 		}
 	}
-	defer os.RemoveAll(filepath.Join(j.dir, seenDir))
+	defer func() { _ = os.RemoveAll(filepath.Join(j.dir, seenDir)) }() // It holds only copies.
 	if err := s.checkout().export(ctx, j.Before, olds, filepath.Join(j.dir, seenDir)); err != nil {
 		return err
 	} else if err := s.checkout().export(ctx, j.After, news, filepath.Join(j.dir, newDir)); err != nil {
