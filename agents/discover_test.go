@@ -92,7 +92,7 @@ func TestOnlyTheBundledWorkerCanWrite(t *testing.T) {
 	if set := m.discover(); namesIn(set) != "planner reviewer scout worker" || len(set.Warnings()) > 0 {
 		t.Errorf("got %s, %v", namesIn(set), set.Warnings())
 	}
-	for name, want := range map[string]string{"explore": "scout", "explorer": "scout", "Planner": "planner", "verifier": "reviewer", "executor": "worker"} {
+	for name, want := range map[string]string{"explore": "scout", "explorer": "scout", "Planner": "planner", "verifier": "reviewer", "security-reviewer": "reviewer", "executor": "worker"} {
 		agent := m.find(name)
 		if agent.Name != want || agent.Source != SourceBundled || agent.Description == "" || CanWrite(agent.Role()) != (want == "worker") {
 			t.Errorf("%s: got %+v", name, agent)
