@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers"
@@ -122,6 +123,23 @@ func narrow(p *plan, above artifacts.Launch) error {
 	}
 	if launch.Driver == drivers.Command {
 		return checkCommand(p, above.Agent, "the program of "+launch.Agent.Name, strings.Join(launch.Agent.Command, " "))
+	}
+	return nil
+}
+
+// checkOwnLimits refuses a limit that an agent chose for a run, in a call or a script, if it is over the
+// user's, whose place it would take.
+func checkOwnLimits(limits config.Limits, timeout time.Duration, budget artifacts.Budget) error {
+	const advice = "give less, or leave it out"
+	switch {
+	case budget.MaxCost > 0 && exceeds(budget.MaxCost, limits.MaxCost):
+		return fmt.Errorf("max_cost is over the user's limit of $%g (limits.max_cost); %s", limits.MaxCost, advice)
+	case timeout > 0 && exceeds(timeout.Seconds(), limits.WorkTime.Seconds()):
+		return fmt.Errorf("the timeout is over the user's limit of %.0f seconds (limits.work_time); %s", limits.WorkTime.Seconds(), advice)
+	case budget.MaxTurns > 0 && exceeds(budget.MaxTurns, limits.MaxTurns):
+		return fmt.Errorf("turnBudget is over the user's limit of %d (limits.max_turns); %s", limits.MaxTurns, advice)
+	case budget.MaxToolCalls > 0 && exceeds(budget.MaxToolCalls, limits.MaxToolCalls):
+		return fmt.Errorf("toolBudget is over the user's limit of %d (limits.max_tool_calls); %s", limits.MaxToolCalls, advice)
 	}
 	return nil
 }

@@ -54,14 +54,7 @@ func (s *Supervisor) spec(options runOptions) (spec LaunchSpec, err error) {
 	if err != nil {
 		return spec, err
 	}
-	// A run's own limit takes the place of the user's.
-	switch limits := settings.Limits; {
-	case options.MaxCost > 0 && exceeds(options.MaxCost, limits.MaxCost):
-		return spec, fmt.Errorf("max_cost is over the user's limit of $%g (limits.max_cost); give less, or leave it out", limits.MaxCost)
-	case spec.Timeout > 0 && exceeds(spec.Timeout.Seconds(), limits.WorkTime.Seconds()):
-		return spec, fmt.Errorf("the timeout is over the user's limit of %.0f seconds (limits.work_time); give less, or leave it out", limits.WorkTime.Seconds())
-	}
-	return spec, nil
+	return spec, checkOwnLimits(settings.Limits, spec.Timeout, spec.Budget)
 }
 
 func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
@@ -76,7 +69,7 @@ type launchArgs struct {
 }
 
 // forkPreface keeps a child that has its parent's conversation from taking itself for the parent.
-const forkPreface = "You are now a child of the agent whose conversation is above, which is only background. Its last call launched you. Do this task alone, and answer:\n\n"
+const forkPreface = "You are now a child of the agent whose conversation is above, which is only background. That agent launched you. Do this task alone, and answer:\n\n"
 
 func (s *Supervisor) launch(ctx context.Context, call toolCall[launchArgs]) (string, error) {
 	args := call.args
@@ -95,8 +88,10 @@ func (s *Supervisor) launch(ctx context.Context, call toolCall[launchArgs]) (str
 	case err != nil || !forks:
 	case family.parent != nil && family.parent.Launch.Driver == p.launch.Driver:
 		family.source = family.parent
-		p, err = s.fleet.plan(ctx, spec, family)
-		p.text = forkPreface + p.text
+		if p, err = s.fleet.plan(ctx, spec, family); err == nil {
+			p.text = forkPreface + p.text
+			err = s.fleet.moveHeir(&p, spec.Model)
+		}
 	case args.Context == "fork":
 		err = fmt.Errorf("an agent on the %s driver cannot start from your conversation; leave context out, and put what it needs in the task", p.launch.Driver)
 	default:

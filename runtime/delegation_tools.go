@@ -7,6 +7,10 @@ import (
 
 // Tools returns list_agents, launch, workflow, status, wait, control and reply.
 func (s *Supervisor) Tools() []SupervisorTool {
+	timeoutHelp := "Seconds. Leave it out, for no limit, unless you have other work"
+	if usual := s.usualWait(); usual > 0 {
+		timeoutHelp = fmt.Sprintf("Seconds; %.0f if left out", usual.Seconds())
+	}
 	return []SupervisorTool{
 		defineTool(SupervisorTool{Name: "list_agents", ReadOnly: true, Description: "List the agents that you can launch, with what each is for and its tools."},
 			[]toolArg{optionalArg("offset", numberArg, "How many to skip, if the list was cut")}, s.listAgents),
@@ -22,7 +26,7 @@ func (s *Supervisor) Tools() []SupervisorTool {
 			[]toolArg{
 				optionalArg("ids", listArg, "The runs to wait for. Leave it out for all that you launched"),
 				optionalArg("all", flagArg, "Wait for every one, not only the first. A request still ends the wait"),
-				optionalArg("timeout", numberArg, fmt.Sprintf("Seconds; %.0f if left out", s.usualWait().Seconds())),
+				optionalArg("timeout", numberArg, timeoutHelp),
 			}, s.wait),
 		defineTool(SupervisorTool{Name: "control", Description: "Direct a run. steer: send it text. park: pause it. resume: go on with one that is parked or has ended, with text if given. " +
 			"retarget: replace its task with text. fork: start a new run from its conversation, with text if given. stop: end it for good. apply: bring its worktree's changes into the checkout."},

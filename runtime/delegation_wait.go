@@ -15,8 +15,6 @@ import (
 const (
 	// clientWait ends before the minute after which most MCP clients give a call up.
 	clientWait = 45 * time.Second
-	// builtinWait is long, since each wait that ends costs a model call.
-	builtinWait = 30 * time.Minute
 	// lookEvery is how often a wait looks whether its agent was steered, and progressEvery how often it tells how it stands.
 	lookEvery     = 500 * time.Millisecond
 	progressEvery = 5 * time.Second
@@ -24,9 +22,11 @@ const (
 	maxAnswers = 8
 )
 
+// usualWait is 0, which is no limit, for a built-in agent: each wait that ends costs a model call, and a
+// child may wait all night for a person.
 func (s *Supervisor) usualWait() time.Duration {
 	if s.parent != nil {
-		return builtinWait
+		return 0
 	}
 	return clientWait
 }
@@ -68,7 +68,10 @@ func (s *Supervisor) wait(ctx context.Context, call toolCall[waitArgs]) (string,
 	updates := s.fleet.watch(ctx, artifacts.WatchOptions{Runs: v.ids, Match: func(run artifacts.Run) bool {
 		return slices.ContainsFunc(v.ids, func(id string) bool { return id == run.ID || slices.Contains(run.Ancestors, id) })
 	}})
-	timeout := time.After(cmp.Or(time.Duration(call.args.Timeout), s.usualWait()))
+	var timeout <-chan time.Time
+	if limit := cmp.Or(time.Duration(call.args.Timeout), s.usualWait()); limit > 0 {
+		timeout = time.After(limit)
+	}
 	block := func() { v.block(ctx, updates, timeout, call.progress) }
 	// The news is claimed last, so that a wait which is cut loses none, and two at once share none.
 	for v.see(<-updates); ctx.Err() == nil; {
@@ -231,6 +234,8 @@ func (v *vigil) notes(found findings, report waitReport) (notes []string) {
 	switch {
 	case v.steered && !found.settled:
 		notes = append(notes, "the wait ended early because a message has come for you")
+	case report.TimedOut && v.parent != nil:
+		notes = append(notes, "unless you have other work, wait with no timeout: it costs nothing, and ends when a run rests or needs you")
 	case len(found.runs) == 0 && len(found.pending) == 0:
 		notes = append(notes, "none of your runs is at work, and you have had every result; status gives one again")
 	}

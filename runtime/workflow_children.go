@@ -143,8 +143,8 @@ func (b *brood) nested(child script.Child, place workflow.Place) (WorkflowSpec, 
 	}
 	spec.Defaults.Driver, spec.Defaults.Model = cmp.Or(child.Driver, b.flow.Children.Driver), cmp.Or(child.Model, b.flow.Children.Model)
 	spec.Defaults.WorkSpec = b.workOf(child)
-	if child.Thinking != "" || child.Skills != nil || child.Output != nil || child.Reads != nil || child.ToolBudget.Hard+child.ToolBudget.Soft > 0 || child.Apply != nil {
-		return spec, kin{}, errors.New("it is a workflow, which takes no thinking, skills, output, reads, apply or toolBudget {soft, hard}; set those on its children")
+	if child.Thinking != "" || child.Skills != nil || child.Output != nil || child.Reads != nil || child.ToolBudget.Hard+child.ToolBudget.Soft > 0 || child.Apply != nil || child.Context == "fork" {
+		return spec, kin{}, errors.New("it is a workflow, which takes no thinking, skills, output, reads, apply, context or toolBudget {soft, hard}; set those on its children")
 	}
 	return spec, kin{parent: &b.parent, key: child.Key, lane: place.Lane}, nil
 }
@@ -161,6 +161,7 @@ func (b *brood) plan(ctx context.Context, child script.Child, place workflow.Pla
 		spec.Images = nil // They are for the workflow's models.
 	}
 	var notes []string
+	var preface string
 	if spec.Agent = role.Agent; child.Resume != "" {
 		source, err := b.fleet.load(child.Resume)
 		if err == nil {
@@ -173,16 +174,45 @@ func (b *brood) plan(ctx context.Context, child script.Child, place workflow.Pla
 			spec.Cwd = source.Launch.Cwd
 		}
 	} else if child.Context == "fork" || child.Context == "" && agent.ForkContext {
-		if family.source = b.conversationAbove(); family.source == nil && child.Context != "" {
+		above, driver := b.conversationAbove(), cmp.Or(child.Driver, agent.Driver, b.flow.Children.Driver)
+		switch {
+		case above == nil && child.Context != "":
 			notes = append(notes, "no agent is above this workflow, so there is no context to fork, and it starts fresh")
+		case above == nil:
+		case child.Context == "" && driver != "" && driver != above.Launch.Driver:
+			notes = append(notes, "it would start from the conversation above the workflow, but cannot read it, so it has only the task")
+		default:
+			family.source, preface = above, forkPreface
 		}
 	}
 	p, err := b.planPlaced(ctx, child, place, spec, family)
+	if p.text = preface + p.text; err == nil && b.parent.Launch.Delegated {
+		err = checkOwnLimits(p.settings.Limits, child.Timeout, child.Budget)
+	}
+	if err == nil && p.source != nil {
+		err = b.fleet.moveHeir(&p, child.Model)
+		if child.Thinking != "" {
+			notes = append(notes, "it goes on from a conversation, so thinking is ignored; give the level with its model, as MODEL:LEVEL")
+		}
+	}
 	if child.Args != nil {
 		notes = append(notes, "args is for a child that is a workflow, and is ignored")
 	}
 	p.notes = slices.Concat(p.notes, notes)
 	return p, err
+}
+
+// moveHeir puts a run that goes on from another's conversation on the model that was asked for, if one
+// was. Its plan has the model of that conversation.
+func (f *Fleet) moveHeir(p *plan, model string) error {
+	change, err := f.modelChange(p.launch, model, "the launch")
+	if err != nil {
+		return err
+	}
+	moved := artifacts.Status{Launch: p.launch}
+	moved.Apply(artifacts.Event{Model: change})
+	p.launch = moved.Launch
+	return nil
 }
 
 // conversationAbove returns the nearest run above the workflow that has a conversation, or nil.

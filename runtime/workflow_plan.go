@@ -71,6 +71,9 @@ func (f *Fleet) planWorkflow(ctx context.Context, spec WorkflowSpec, family kin)
 	}
 	p.checking, p.needsGoal, p.notes = spec.checking, entry.NeedsGoal, slices.Concat(p.notes, team.Warnings)
 	if entry.Plan != nil {
+		if len(spec.Args) > 0 {
+			p.notes = append(p.notes, entry.Name+" is no script, so its args are ignored; put what its steps need in the goal")
+		}
 		return p, f.planSteps(ctx, &p, *entry.Plan, team)
 	} else if team.Concurrency > 0 || team.Worktrees {
 		p.notes = append(p.notes, fmt.Sprintf("%s is a script, which takes the roles of team %s but not its maxConcurrency or workspaceMode", entry.Name, team.Name))
@@ -254,6 +257,8 @@ func (f *Fleet) rehearse(ctx context.Context, p *workflowPlan) error {
 	for _, op := range step.Ops {
 		if op.Kind == script.Warn {
 			p.notes = append(slices.Clip(p.notes), op.Text)
+		} else if child := op.Child; child != nil && isBlank(child.Task) && children.Nature(*child) != workflow.Nested {
+			p.notes = append(slices.Clip(p.notes), fmt.Sprintf("%s: with this goal and these args, child %q has no task", op.At, child.Key))
 		}
 		for _, child := range op.Children() {
 			if child.Task = "check"; child.Resume != "" {

@@ -67,7 +67,7 @@ func TestWorkflowChildThatCannotBeLaunchedThrows(t *testing.T) {
 	run := w.rests(w.flow("emit(1)\nawait runs.run('a', {agent: 'scuot', task: 'x'})"), artifacts.Failed)
 	equal(t, "the code", run.Error.Code, artifacts.CodeScript)
 	contains(t, run.Error.Message, `script:2: child "a" cannot be launched`, `did you mean "scout"`)
-	contains(t, w.rests(w.flow("await new Promise(() => {})"), artifacts.Failed).Error.Message, "nothing will settle")
+	contains(t, w.rests(w.flow("await new Promise(() => {})"), artifacts.Failed).Error.Message, "script:1: the script waits for a promise that nothing will settle")
 }
 
 func TestWorkflowIsRefusedBeforeAnythingIsLaunched(t *testing.T) {
@@ -286,4 +286,36 @@ func TestATreeIsAnsweredAndResumedAsAWhole(t *testing.T) {
 	w.refused(err, "its child", "LOCAL_KEY")
 	w.reply(id, "this one")
 	contains(t, w.rests(id, artifacts.Done).Output, "this one")
+}
+
+func TestWorkflowNamesWhatItCannotUse(t *testing.T) {
+	w := newWorld(t, obedient)
+	_, err := w.CheckWorkflow(w.ctx, runtime.WorkflowSpec{Workflow: "implement", Args: []byte(`{"round": 5}`), Defaults: runtime.LaunchSpec{Cwd: w.dir}})
+	w.refused(err, `no option "round"`, "rounds")
+	for want, spec := range map[string]runtime.WorkflowSpec{
+		"its args are ignored":  {Chain: `"a"`, Args: []byte(`{"a": 1}`)},
+		`child "a" has no task`: {Script: `await runs.run("a", {agent: "scout"})`},
+	} {
+		spec.Defaults.Cwd = w.dir
+		check, err := w.CheckWorkflow(w.ctx, spec)
+		w.must(err)
+		contains(t, strings.Join(check.Warnings, "\n"), want)
+	}
+}
+
+func TestWorkflowHasItsNameAtOnceAndCountsWhatEndedBeforeAPark(t *testing.T) {
+	w := newWorld(t, obedient)
+	// The script never gets to hear of the second child.
+	launched, err := w.tryFlow(runtime.WorkflowSpec{Script: `runs.run("b", {agent: "scout", task: "ask which?"})
+		await runs.run("a", {agent: "scout", task: "say a"}); for (;;) {}`})
+	w.must(err)
+	id := launched.Run.ID
+	equal(t, "its name", launched.Run.Progress.Name, "script")
+	w.rests(w.childOf(id, "a").ID, artifacts.Done)
+	second := w.childOf(id, "b").ID
+	_, err = w.Reply(w.ctx, w.asks(second).ID, "this")
+	w.must(err)
+	w.rests(second, artifacts.Done)
+	w.park(id)
+	equal(t, "children that are done", w.get(id).Progress.Done, 2)
 }

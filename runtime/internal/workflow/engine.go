@@ -39,6 +39,8 @@ type engine struct {
 	process *script.Process
 	board   *board
 	end     *script.End
+	// waitsAt is where the script's top level waits.
+	waitsAt string
 
 	// calls holds all that the script waits on. Of those, fresh holds the ones that nothing was done about
 	// yet, and held the ones that wait for approval.
@@ -92,6 +94,8 @@ func Run(ctx context.Context, flow artifacts.Workflow, dir string, host Host, fl
 		return "", err
 	}
 	if err := e.work(ctx); err != nil {
+		e.countEnded()
+		_ = e.tellProgress() // The run is coming to rest whether or not this is written.
 		return "", err
 	}
 	return e.conclude()
@@ -132,7 +136,7 @@ func (e *engine) work(ctx context.Context) error {
 		if err := e.startFresh(ctx); err != nil || e.end != nil {
 			return err
 		} else if len(e.calls) == 0 {
-			e.end = &script.End{Error: e.flow.File + ": the script waits for a promise that nothing will settle; wait only for what runs gives you"}
+			e.end = &script.End{Error: e.waitsAt + ": the script waits for a promise that nothing will settle; wait only for what runs gives you"}
 			return nil
 		}
 		if due == nil {
@@ -142,7 +146,6 @@ func (e *engine) work(ctx context.Context) error {
 			var err error
 			select {
 			case <-ctx.Done():
-				_ = e.tellProgress() // The run is coming to rest whether or not this is written.
 				return ctx.Err()
 			case <-due:
 				due, err = nil, e.tellProgress()
@@ -170,7 +173,7 @@ func (e *engine) send(ctx context.Context, errand func() (then func() error)) {
 
 // take notes what the script asked for in a step.
 func (e *engine) take(ctx context.Context, step script.Step) error {
-	e.end = step.End
+	e.end, e.waitsAt = step.End, step.At
 	var notices []artifacts.Event
 	for _, op := range step.Ops {
 		switch op.Kind {
@@ -251,6 +254,17 @@ func (e *engine) deliver(ctx context.Context, c *call, result settled) error {
 	return e.take(ctx, step)
 }
 
+// countEnded puts on the board the children whose results the script will not be given in this runner.
+func (e *engine) countEnded() {
+	for _, child := range e.fleet.Children() {
+		if s := e.board.byRun[child.ID]; s != nil && child.State == artifacts.Done {
+			e.board.finish(s, artifacts.StageDone)
+		} else if s != nil && child.State.Ended() {
+			e.board.finish(s, artifacts.StageFailed)
+		}
+	}
+}
+
 func (e *engine) tellProgress() error {
 	progress := e.board.progress(e.flow.Name)
 	if told := e.told; told != nil && told.Total == progress.Total && told.Done == progress.Done &&
@@ -263,9 +277,10 @@ func (e *engine) tellProgress() error {
 
 // conclude tells of the children that the script left behind, which the runner then brings to rest.
 func (e *engine) conclude() (string, error) {
+	e.countEnded()
 	var left []string
 	for _, name := range slices.Sorted(maps.Keys(e.calls)) {
-		if s := e.calls[name].stage; s != nil && s.run != "" {
+		if s := e.calls[name].stage; s != nil && s.run != "" && !s.over() {
 			left = append(left, s.child.Key)
 		}
 	}

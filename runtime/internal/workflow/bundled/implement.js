@@ -7,6 +7,7 @@ async function step(key, agent, task) {
   return result;
 }
 
+muster.takesArgs("rounds", "reviewer", "worker");
 muster.announce(["scout", "plan", "implement", "review-1"].map(key => ({key})));
 const found = await step("scout", "scout", `Find the code, the tests and the conventions that this goal touches: ${goal}`);
 const plan = await step("plan", "planner", `Plan this goal: ${goal}\n\n# What a scout found\n\n${found.output}`);

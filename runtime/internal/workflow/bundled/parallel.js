@@ -1,5 +1,7 @@
 // Does tasks side by side: one for each line of the goal, or those of args.tasks.
 
+if (!Array.isArray(args)) muster.takesArgs("tasks", "agent", "concurrency", "failFast");
+
 /** @type {(string | {task: string})[]} */
 const tasks = args.tasks ?? (Array.isArray(args) ? args : goal.split("\n").map(line => line.trim()).filter(Boolean));
 if (!Array.isArray(tasks) || tasks.length === 0) throw `there is no task; give one on each line of the goal, or --args '{"tasks": ["A", "B"]}'`;

@@ -66,6 +66,7 @@
 
   /** @type {(at: string, what: string, given: object | undefined, known: string[]) => void} */
   function onlyKnown(at, what, given, known) {
+    if (typeof (given ?? {}) !== "object") throw fault(at, `the options of ${what} must be an object, with ${known.join(", ")}`);
     const unknown = Object.keys(given ?? {}).find(name => !known.includes(name));
     if (unknown !== undefined) throw fault(at, `${what} has no option "${unknown}"; it takes ${known.join(", ")}`);
   }
@@ -97,9 +98,10 @@
   /** @type {(child: {key: string}) => void} */
   const cancel = ({key}) => tell({kind: "cancel", key});
 
-  /** @type {(key: string, options: object) => Promise<Result>} */
-  function run(key, options) {
+  /** @type {(key: string, options: object, extra?: never) => Promise<Result>} */
+  function run(key, options, extra) {
     const at = host.site();
+    if (extra !== undefined) throw fault(at, "runs.run takes a key and a child; put all options in the child");
     return launch(at, claim(at, [[keyOf(at, "a child", key), options]])[0]);
   }
 
@@ -148,9 +150,10 @@
     return {key, state: "complete", failedStage: null, stages: results};
   }
 
-  /** @type {(list: {key: string, stages: Child[]}[]) => Promise<LaneResult[]>} */
-  function lanes(list) {
+  /** @type {(list: {key: string, stages: Child[]}[], extra?: never) => Promise<LaneResult[]>} */
+  function lanes(list, extra) {
     const at = host.site();
+    if (Object.keys(extra ?? {}).length > 0) throw fault(at, "runs.lanes takes no options; for fewer lanes at once, call it with a part of them at a time");
     const given = listOf(at, "the lanes of runs.lanes", list).map(lane => {
       const key = keyOf(at, "each lane", lane?.key);
       onlyKnown(at, "a lane", lane, ["key", "stages"]);
@@ -171,6 +174,7 @@
   /** @type {(key: string, text: string, options?: {mode?: string}) => Promise<{id: string, state: string, reason?: string}>} */
   function steer(key, text, options) {
     const at = host.site();
+    if (typeof (options ?? {}) !== "object") throw fault(at, `the options of runs.steer must be an object, such as {mode: "now"}`);
     const {index, ackTimeoutMs, ...rest} = options ?? {};
     if (index !== undefined || ackTimeoutMs !== undefined) tell({kind: "warn", text: `${at}: muster lacks the options index and ackTimeoutMs, and goes on without them`});
     onlyKnown(at, "runs.steer", rest, ["mode"]);
@@ -205,6 +209,8 @@
       cancel,
       /** @type {(children: Child[]) => void} */
       announce: children => tell({kind: "announce", lanes: children.map(child => ({stages: [outline(child)]}))}),
+      /** @type {(...known: string[]) => void} */
+      takesArgs: (...known) => onlyKnown(host.site(), "--args", args, known),
       takeTurn: () => tell({kind: "turn"}),
       /** @type {(runId: string | undefined) => Promise<unknown>} */
       evidence: runId => ask(host.site(), {kind: "evidence", call: `evidence:${count("evidence")}`, key: runId}),

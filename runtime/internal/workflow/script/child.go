@@ -42,11 +42,11 @@ type Child struct {
 	Base       string `json:"baseRef,omitempty"`
 	Apply      *bool  `json:"apply,omitempty"`
 
-	// Gates, Skills and Output replace the defaults unless they are nil.
+	// Gates, Skills, Output and Reads replace the defaults unless they are nil.
 	Gates  []string        `json:"gates"`
 	Skills []string        `json:"skills"`
 	Output *string         `json:"output,omitempty"`
-	Reads  []string        `json:"reads,omitempty"`
+	Reads  []string        `json:"reads,omitzero"`
 	Schema json.RawMessage `json:"schema,omitempty"`
 
 	Timeout    time.Duration        `json:"timeout,omitempty"`
@@ -243,6 +243,9 @@ func (o *options) toolBudget(value json.RawMessage) error {
 		return err
 	} else if budget.Block != nil && names(&block)(budget.Block) != nil {
 		return fmt.Errorf(`must have a list of tools or "*" as its block, not %.80s`, budget.Block)
+	}
+	if budget.Block != nil && budget.Hard == 0 {
+		return errors.New("has a block but no hard limit, from which it would hold")
 	}
 	o.ToolBudget = artifacts.ToolBudget{Soft: int(budget.Soft), Hard: int(budget.Hard)}
 	if !slices.Contains(block, "*") {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,13 +33,14 @@ type machine struct {
 	// unheeded holds the rejected promises that nothing has handled.
 	unheeded []*goja.Promise
 	warned   map[string]bool
+	trail
 
 	ops  []Op
 	size int
 }
 
 func newMachine(start Start) *machine {
-	m := &machine{vm: goja.New(), start: start, warned: map[string]bool{}}
+	m := &machine{vm: goja.New(), start: start, warned: map[string]bool{}, trail: trail{waitsAt: start.File}}
 	m.vm.SetParserOptions(parser.WithDisableSourceMaps)
 	m.vm.SetMaxCallStackSize(maxCalls)
 	m.vm.SetTimeSource(func() time.Time { return m.now })
@@ -109,6 +111,9 @@ func (m *machine) compile() (*goja.Program, error) {
 	} else if !isOneCall(tree) {
 		return nil, fmt.Errorf("%s: SyntaxError: it closes a bracket that it did not open", m.start.File)
 	}
+	if !m.start.Own { // The lines of muster's own scripts mean nothing to a user.
+		tracer{}.trace(reflect.ValueOf(tree), 0)
+	}
 	program, err := goja.CompileAST(tree, false)
 	if problem, ok := errors.AsType[*goja.CompilerSyntaxError](err); ok && problem.File != nil {
 		return nil, fmt.Errorf("%s:%d: SyntaxError: %s", m.start.File, problem.File.Position(problem.Offset).Line, problem.Message)
@@ -146,7 +151,7 @@ func (m *machine) install() error {
 		"maxChildren": maxChildren, "maxEmits": maxEmits, "maxSteers": maxSteers, "own": m.start.Own,
 	}))
 	m.settle, _ = goja.AssertFunction(settle)
-	return errors.Join(err, m.vm.Set("goal", m.start.Goal), m.vm.Set("args", args))
+	return errors.Join(err, m.follow(), m.vm.Set("goal", m.start.Goal), m.vm.Set("args", args))
 }
 
 func (m *machine) site() string { return m.placeIn(m.vm.CaptureCallStack(8, nil)) }
@@ -202,14 +207,14 @@ func (m *machine) leave(err error) Step {
 		end = &End{Error: m.explain(err)}
 	case m.promise.State() == goja.PromiseStateRejected:
 		thrown, _ := m.promise.Result().(*goja.Object)
-		end = &End{Error: m.describe(m.promise.Result()), Misuse: thrown != nil && thrown.ClassName() == "Error" && slices.Contains(thrown.GetOwnPropertyNames(), "site")}
+		end = &End{Error: m.describe(m.promise.Result(), m.waitsAt), Misuse: thrown != nil && thrown.ClassName() == "Error" && slices.Contains(thrown.GetOwnPropertyNames(), "site")}
 	case m.promise.State() == goja.PromiseStateFulfilled:
 		end = m.returned(m.promise.Result())
 		for _, promise := range m.unheeded[:min(len(m.unheeded), 10)] {
-			m.warn("the script did not wait for a promise that failed: %s", m.describe(promise.Result()))
+			m.warn("the script did not wait for a promise that failed: %s", m.describe(promise.Result(), m.start.File))
 		}
 	}
-	step := Step{Ops: m.ops, End: end}
+	step := Step{Ops: m.ops, End: end, At: m.waitsAt}
 	m.ops, m.size = nil, 0
 	return step
 }
@@ -226,7 +231,7 @@ func (m *machine) returned(value goja.Value) *End {
 	if output := value.String(); len(output) <= maxOutput {
 		return &End{Output: output}
 	}
-	return &End{Error: fmt.Sprintf("%s: the script returned more than %d MiB; return less, such as the children's runIds", m.start.File, maxOutput>>20)}
+	return &End{Error: fmt.Sprintf("%s: the script returned more than %d MiB; return less, such as the children's runIds", m.waitsAt, maxOutput>>20)}
 }
 
 func (m *machine) explain(err error) string {
@@ -235,14 +240,17 @@ func (m *machine) explain(err error) string {
 	} else if overflow, ok := errors.AsType[*goja.StackOverflowError](err); ok {
 		return fmt.Sprintf("%s: the script's calls are nested more than %d deep; look for a function that calls itself without end", m.placeIn(overflow.Stack()), maxCalls)
 	} else if thrown, ok := errors.AsType[*goja.Exception](err); ok {
-		return m.describe(thrown.Value())
+		return m.describe(thrown.Value(), m.waitsAt)
 	}
 	return fmt.Sprintf("%s: %v", m.start.File, err)
 }
 
-// describe tells what was thrown, and where.
-func (m *machine) describe(thrown goja.Value) (description string) {
-	place, text := m.start.File, "the script threw a value that cannot be shown"
+// describe tells what was thrown, and where. place serves if nothing nearer is known.
+func (m *machine) describe(thrown goja.Value, place string) (description string) {
+	text := "the script threw a value that cannot be shown"
+	if m.thrown != nil && m.thrown.SameAs(thrown) {
+		place = m.thrownAt
+	}
 	// A getter of the script's may throw or run into a limit, and then the text above stands.
 	defer func() {
 		_ = recover()
@@ -253,7 +261,7 @@ func (m *machine) describe(thrown goja.Value) (description string) {
 		if !ok {
 			text = thrown.String()
 		} else if object.ClassName() == "Error" {
-			place, text = m.placeOf(object), strings.TrimPrefix(object.String(), "Error: ")
+			place, text = cmp.Or(m.placeOf(object), place), strings.TrimPrefix(object.String(), "Error: ")
 		} else if shown, err := m.stringify(goja.Undefined(), object); err == nil {
 			text = shown.String()
 		}
@@ -261,6 +269,7 @@ func (m *machine) describe(thrown goja.Value) (description string) {
 	return description
 }
 
+// placeOf returns the line at which an Error was made, or "".
 func (m *machine) placeOf(problem *goja.Object) string {
 	if site := problem.Get("site"); site != nil {
 		return site.String()
@@ -273,5 +282,5 @@ func (m *machine) placeOf(problem *goja.Object) string {
 			return m.start.File + ":" + line
 		}
 	}
-	return m.start.File
+	return ""
 }

@@ -55,6 +55,8 @@ type Delivery struct {
 type Step struct {
 	Ops []Op `json:"ops,omitempty"`
 	End *End `json:"end,omitempty"`
+	// At is the file, with the line of the latest await or return at its top level if there was one.
+	At string `json:"at,omitempty"`
 }
 
 // End is how a script ended.

@@ -35,20 +35,26 @@ func open(t *testing.T, start Start) (*Process, Step) {
 func TestErrorsNameTheFileAndLine(t *testing.T) {
 	const child = `{agent: "a", task: "t"}`
 	for source, want := range map[string]string{
-		"1;\nlet = = 2":                       "my flow.js:2: SyntaxError",
-		"let a;\nlet a;":                      "my flow.js:2: SyntaxError: Identifier 'a' has already been declared",
-		"if (1) {\n1\n":                       "my flow.js:2: SyntaxError: the script ends before a bracket",
-		"})(); (function () {":                "closes a bracket that it did not open",
-		"\n\nnull.x":                          "my flow.js:3: TypeError",
-		"await 1\nrequire('fs')":              "my flow.js:2: ReferenceError: require is not defined",
-		"#!/bin/muster\nthrow new Error('x')": "my flow.js:2: x",
-		"throw {why: 1}":                      `my flow.js: {"why":1}`,
-		"throw {get why() { throw 1 }}":       "cannot be shown",
-		"muster.takeTurn()":                   "muster is not defined",
-		"\nruns.status('a')":                  "my flow.js:2: muster has no runs.status",
-		"const a = []; a[0] = a; return a":    "must fit JSON",
-		"return 'x'.repeat(5 << 20)":          "returned more than 4 MiB",
-		"function f() { f() }\nf()":           "my flow.js:1: the script's calls are nested more than 10000 deep",
+		"1;\nlet = = 2":                             "my flow.js:2: SyntaxError",
+		"let a;\nlet a;":                            "my flow.js:2: SyntaxError: Identifier 'a' has already been declared",
+		"if (1) {\n1\n":                             "my flow.js:2: SyntaxError: the script ends before a bracket",
+		"})(); (function () {":                      "closes a bracket that it did not open",
+		"\n\nnull.x":                                "my flow.js:3: TypeError",
+		"await 1\nrequire('fs')":                    "my flow.js:2: ReferenceError: require is not defined",
+		"#!/bin/muster\nthrow new Error('x')":       "my flow.js:2: x",
+		"throw {why: 1}":                            `my flow.js:1: {"why":1}`,
+		"var f = () => {\nthrow 'no'\n}\nawait f()": "my flow.js:2: no",
+		"try { throw 1 } catch {}\nawait Promise.reject('refused')": "my flow.js:2: refused",
+		"\nreturn [1n]":                              "my flow.js:2: TypeError",
+		"runs.lanes([], {concurrency: 1})":           "my flow.js:1: runs.lanes takes no options",
+		"runs.all([], 2)":                            "the options of runs.all must be an object",
+		"runs.run('a', " + child + ", {model: 'm'})": "runs.run takes a key and a child",
+		"throw {get why() { throw 1 }}":              "cannot be shown",
+		"muster.takeTurn()":                          "muster is not defined",
+		"\nruns.status('a')":                         "my flow.js:2: muster has no runs.status",
+		"const a = []; a[0] = a; return a":           "must fit JSON",
+		"return 'x'.repeat(5 << 20)":                 "my flow.js:1: the script returned more than 4 MiB",
+		"function f() { f() }\nf()":                  "my flow.js:1: the script's calls are nested more than 10000 deep",
 
 		"runs.run('a', " + child + ")\nruns.run('a', " + child + ")":               `my flow.js:2: duplicate key "a"`,
 		"for (let i = 0; ; i++) runs.run(i, " + child + ")":                        "may have 1000 children",
@@ -114,13 +120,13 @@ func TestSourceMapCommentReadsNoFile(t *testing.T) {
 
 func TestSpellingsOfPiSubagentsAreRead(t *testing.T) {
 	child, ignored, err := readChild("k", []byte(`{"agent": "a", "isolation": "worktree", "maxRuntimeMs": 1500, "skill": "x, y", "model": null,
-		"acceptance": {"level": "checked", "verify": [{"id": "t", "command": "make test"}]}, "gate": "make lint", "output": false,
+		"acceptance": {"level": "checked", "verify": [{"id": "t", "command": "make test"}]}, "gate": "make lint", "output": false, "reads": false,
 		"toolBudget": {"soft": 1, "hard": 2, "block": ["Bash"]}, "phase": "one"}`))
 	if err != nil {
 		t.Fatal(err)
 	}
 	got, _ := json.Marshal(child)
-	const want = `{"key":"k","agent":"a","worktree":true,"gates":["make test","make lint"],"skills":["x","y"],"output":"",` +
+	const want = `{"key":"k","agent":"a","worktree":true,"gates":["make test","make lint"],"skills":["x","y"],"output":"","reads":[],` +
 		`"timeout":1500000000,"toolBudget":{"soft":1,"hard":2,"block":["bash"]}}`
 	if string(got) != want || fmt.Sprint(ignored) != "[acceptance.level phase]" {
 		t.Errorf("got %s, ignoring %v", got, ignored)
