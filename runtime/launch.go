@@ -65,7 +65,7 @@ func (f *Fleet) carryOut(ctx context.Context, p plan) (Launched, error) {
 	}
 	if p.text != "" {
 		own = append(own, runner.Queue(artifacts.Message{
-			ID: artifacts.NewCommandID(), Origin: artifacts.FromSteer, Mode: artifacts.ModeSteer, Text: p.text, Images: p.launch.Images,
+			ID: artifacts.NewCommandID(), Origin: artifacts.FromTask, Text: p.text, Images: p.launch.Images,
 		}))
 	}
 	run, err := f.start(ctx, p.launch, func(yield func(artifacts.Event, error) bool) {

@@ -201,3 +201,20 @@ func TestAnAnswerIsNotPaidForTwice(t *testing.T) {
 	equal(t, "the answer", w.rests(id, artifacts.Done).Output, "The answer.")
 	equal(t, "the count of calls", len(w.model.Requests()), 1)
 }
+
+func TestAForksTextOutlastsAFailureBeforeItIsSent(t *testing.T) {
+	w := newWorld(t, obedient)
+	source := w.rests(w.start("say old"), artifacts.Done).ID
+	settings := filepath.Join(w.home, "config.yaml")
+	working := w.read(settings)
+	down, err := scripted.Start(obedient)
+	w.must(err)
+	down.Close()
+	w.write(settings, strings.ReplaceAll(working, w.model.URL(), down.URL()))
+	fork, err := w.Fork(w.ctx, source, runtime.ForkSpec{Text: "say new"})
+	w.must(err)
+	w.rests(fork.ID, artifacts.Failed)
+	w.write(settings, working)
+	w.resume(fork.ID, runtime.ResumeSpec{})
+	equal(t, "the answer", w.rests(fork.ID, artifacts.Done).Output, "new")
+}

@@ -1,0 +1,105 @@
+package runtime_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime"
+)
+
+// format1 is a home that format 1 wrote, with its model's address left open. Its runs work in the
+// folder /, and only print. Every later release must pass these tests with those files unchanged.
+func format1(t *testing.T) *world {
+	t.Helper()
+	w := newWorld(t, obedient)
+	w.must(os.RemoveAll(w.home))
+	w.must(os.CopyFS(w.home, os.DirFS("../testdata/format1")))
+	settings := filepath.Join(w.home, "config.yaml")
+	w.write(settings, strings.ReplaceAll(w.read(settings), "http://127.0.0.1:1/v1", w.model.BaseURL(config.OpenAIChat)))
+	return w
+}
+
+func TestFormat1OpensWhole(t *testing.T) {
+	for name, caches := range map[string][]string{"with its caches": nil, "from its logs alone": {"index.jsonl", "runs/*/status.json"}} {
+		t.Run(name, func(t *testing.T) {
+			w := format1(t)
+			for _, pattern := range caches {
+				paths, _ := filepath.Glob(filepath.Join(w.home, pattern))
+				for _, path := range paths {
+					w.must(os.Remove(path))
+				}
+			}
+			runs, err := w.List(runtime.Filter{All: true})
+			w.must(err)
+			var got strings.Builder
+			for _, run := range runs {
+				fmt.Fprintf(&got, "%s%s %s in=%d steers=%d requests=%d %q\n", run.Name, run.Key, run.State, run.Usage.Input, len(run.Steers), len(run.Requests), run.Output)
+			}
+			equal(t, "the runs", got.String(), `done done in=2000 steers=0 requests=0 "ran: kept"
+failed failed in=0 steers=0 requests=0 ""
+stopped stopped in=0 steers=0 requests=0 "holding"
+asking parked in=1000 steers=1 requests=1 ""
+lost lost in=1000 steers=0 requests=0 ""
+budget parked in=1000 steers=0 requests=0 ""
+fork done in=1000 steers=0 requests=0 "forked"
+applied done in=2000 steers=0 requests=0 "ran: wrote"
+flow parked in=0 steers=0 requests=0 ""
+first done in=1000 steers=0 requests=0 "one"
+second parked in=1000 steers=0 requests=1 ""
+`)
+			patch, err := w.Patch(w.ctx, "applied")
+			w.must(err)
+			contains(t, string(patch), "+applied")
+
+			settings, err := w.Settings(w.dir)
+			w.must(err)
+			equal(t, "the settings", fmt.Sprint(settings.Limits.Concurrency, settings.Models.Fallbacks, settings.Warnings), "4 [local/small] []")
+			schedules, err := w.Schedules()
+			w.must(err)
+			var names []string
+			for _, schedule := range schedules {
+				names = append(names, schedule.Name+" "+string(schedule.State))
+			}
+			contains(t, fmt.Sprint(names), "nightly paused", "weekly paused")
+			calls := 0
+			for _, err := range w.store().Spending(time.Time{}) {
+				w.must(err)
+				calls++
+			}
+			equal(t, "the calls on record", calls, 10)
+		})
+	}
+}
+
+func TestFormat1Resumes(t *testing.T) {
+	w := format1(t)
+	for name, spec := range map[string]runtime.ResumeSpec{
+		"done": {}, "failed": {}, "lost": {}, "fork": {}, "budget": {Budget: artifacts.Budget{MaxTurns: 9}},
+	} {
+		spec.Text = "say again " + name
+		w.resume(name, spec)
+		equal(t, "the answer", w.rests(name, artifacts.Done).Output, "again "+name)
+	}
+	contains(t, w.sent("say again done").Text(), "kept")
+	contains(t, w.sent("say again lost").Text(), "was cut")
+
+	w.reply("asking", "the blue one")
+	equal(t, "the answer", w.rests("asking", artifacts.Done).Output, "steered")
+	w.sent("the blue one")
+	w.reply("flow", "two")
+	contains(t, w.rests("flow", artifacts.Done).Output, "one", "two")
+	equal(t, "the calls of the child that had finished", w.childOf(w.get("flow").ID, "first").Turns, 1)
+
+	fork, err := w.Fork(w.ctx, "stopped", runtime.ForkSpec{Text: "say anew"})
+	w.must(err)
+	equal(t, "the answer", w.rests(fork.ID, artifacts.Done).Output, "anew")
+	schedule, err := w.ResumeSchedule(w.ctx, "nightly")
+	w.must(err)
+	equal(t, "the schedule's task", schedule.Job.Launch.Task, "say good night")
+}
