@@ -68,7 +68,7 @@ func procField(b *testing.B, pid int, file, label string) (value float64) {
 }
 
 // BenchmarkFirstFrame times from the start of the process to the fleet on screen, and then takes
-// the memory once all of the history is listed.
+// the most memory of any start, once all of the history is listed and the cursor has moved 30 times.
 func BenchmarkFirstFrame(b *testing.B) {
 	for _, count := range []int{100, 10_000} {
 		b.Run(fmt.Sprint(count, "-runs"), func(b *testing.B) {
@@ -76,20 +76,26 @@ func BenchmarkFirstFrame(b *testing.B) {
 			for i := range count {
 				s.finish(s.create(i, s.applied(i)...))
 			}
-			var own, resident float64
+			var own, resident, peak float64
 			for b.Loop() {
 				term := s.open(terminalOptions{})
 				term.see("ENDED")
 				b.StopTimer()
 				term.see(fmt.Sprintf("1 of %d ", count))
-				own = procField(b, term.cmd.Process.Pid, "status", "RssAnon:") / 1024
-				resident = procField(b, term.cmd.Process.Pid, "status", "VmRSS:") / 1024
+				for i := range 30 {
+					term.press("j")
+					term.see(fmt.Sprintf(" %d of %d ", i+2, count))
+				}
+				own = max(own, procField(b, term.cmd.Process.Pid, "status", "RssAnon:")/1024)
+				resident = max(resident, procField(b, term.cmd.Process.Pid, "status", "VmRSS:")/1024)
+				peak = max(peak, procField(b, term.cmd.Process.Pid, "status", "VmHWM:")/1024)
 				term.press("q")
 				term.wait()
 				b.StartTimer()
 			}
 			b.ReportMetric(own, "MiB-private")
 			b.ReportMetric(resident, "MiB-resident")
+			b.ReportMetric(peak, "MiB-peak")
 		})
 	}
 }

@@ -31,7 +31,9 @@ type wholeMsg struct {
 const largeUpdate = 500
 
 // releaseMemory gives back what reading history left behind, which an idle process would keep for minutes.
+// The history is most of the heap from then on, and by default as much garbage again could gather.
 func releaseMemory() tea.Msg {
+	debug.SetGCPercent(25)
 	debug.FreeOSMemory()
 	return nil
 }

@@ -74,7 +74,8 @@ func (m *Model) Click(int, time.Time) (tea.Cmd, bool) { return nil, false }
 func (m *Model) Hints() []keys.Hint {
 	return []keys.Hint{
 		{Action: keys.NextTab, Label: "by " + strings.ToLower(((m.by + 1) % breakdowns).title())},
-		{Action: keys.Down, Label: "scroll"}, {Action: keys.Back, Label: "close"},
+		{Action: keys.Down, Label: "scroll"},
+		{Action: keys.Back, Label: "close"},
 	}
 }
 
@@ -167,9 +168,10 @@ func (m *Model) chart(days []runtime.CostRow, width, height int) []string {
 		}
 	}
 	span := step * len(days)
-	return append(lines,
-		cells.Blank(axis-1)+m.kit.Border.Of("└"+cells.Repeat("─", span)),
-		cells.Blank(axis)+m.kit.Muted.Of(cells.Spread(dayName(days[0].Name), "today", span)))
+	return slices.Concat(lines, []string{
+		cells.Blank(axis-1) + m.kit.Border.Of("└"+cells.Repeat("─", span)),
+		cells.Blank(axis) + m.kit.Muted.Of(cells.Spread(dayName(days[0].Name), "today", span)),
+	})
 }
 
 func dayName(date string) string {
@@ -207,9 +209,10 @@ func (m *Model) table(report *runtime.CostReport, width int) []string {
 	}
 	for _, row := range rows {
 		name, cost := row.Name, words.Spent(row).String()
-		if m.by == byProject {
+		switch m.by {
+		case byProject:
 			name = filepath.Base(name)
-		} else if m.by == byDay {
+		case byDay:
 			name = dayName(name)
 		}
 		if row.Unpriced > 0 && row.CostUSD == 0 {

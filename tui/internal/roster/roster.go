@@ -20,6 +20,8 @@ type Model struct {
 	runs     map[string]*entry
 	children map[string][]*entry
 	projects Projects
+	// texts holds one copy of each text that runs have in common.
+	texts map[string]string
 
 	grouping grouping
 	query    query
@@ -73,7 +75,7 @@ type Totals struct {
 func New(kit ui.Kit) *Model {
 	return &Model{
 		kit: kit, runs: map[string]*entry{}, marked: map[string]bool{}, unfolded: map[string]bool{},
-		projects: Projects{Roots: map[string]string{}},
+		projects: Projects{Roots: map[string]string{}}, texts: map[string]string{},
 	}
 }
 
@@ -81,6 +83,7 @@ func New(kit ui.Kit) *Model {
 func (m *Model) Apply(runs []artifacts.Run, gone []string) {
 	moved := len(gone) > 0
 	for _, run := range runs {
+		m.compact(&run)
 		known := m.runs[run.ID]
 		switch {
 		case known == nil:
