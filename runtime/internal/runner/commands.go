@@ -24,6 +24,8 @@ func Refusal(run artifacts.Run, verb artifacts.Verb) error {
 		return fmt.Errorf("run %s calls no model itself, so it cannot be moved to another", run.ID)
 	case verb == artifacts.Fork:
 		return nil
+	case state == artifacts.Stopped && slices.Contains(run.Unsupported, string(artifacts.Fork)):
+		return fmt.Errorf("run %s is stopped, which is final; launch it again", run.ID)
 	case state == artifacts.Stopped:
 		return fmt.Errorf("run %s is stopped; to go on from its conversation: muster fork %[1]s", run.ID)
 	case verb == artifacts.Steer && state.Ended():

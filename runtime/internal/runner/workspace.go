@@ -136,7 +136,10 @@ func (r *run) enterWorkspace(ctx context.Context) error {
 	// A conversation holds the paths of the folder that it began in.
 	switch folder := Folder(r.Status()); {
 	case status.Launch.ForkOf != "" && status.Run.Turns == 0 && !work.Place.Prepared:
-		return r.journal.record(say("You now work in " + folder + ". Use it in place of any folder named earlier, and change nothing there."))
+		// The next stage of a lane goes on in the very folder of the one before.
+		if source, err := r.site.Store.Load(status.Launch.ForkOf); err != nil || Folder(source) != folder {
+			return r.journal.record(say("You now work in " + folder + ". Do not change files in any other folder named earlier."))
+		}
 	case work.State == artifacts.WorkDiscarded:
 		return r.journal.record(say("Your earlier changes were discarded. " + folder + " now holds the project without them."))
 	}

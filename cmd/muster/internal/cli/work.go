@@ -62,7 +62,7 @@ func (o overlappingRun) MarshalJSON() ([]byte, error) {
 // workInShort is what muster saw of a run's work, for a row.
 func workInShort(run artifacts.Run, met []runtime.Overlap) string {
 	work := run.SeenWork()
-	words := []string{when(work.Files > 0, lineCounts(work.Added, work.Removed)), when(work.Unchanged, "no changes"), fate(run)}
+	words := []string{when(work.Files > 0, lineCounts(work.Added, work.Removed)), when(work.Unchanged && !run.HasUnappliedWork(), "no changes"), fate(run)}
 	if work.Gate != nil {
 		words = append(words, "gate "+map[bool]string{true: "✓", false: "✗"}[work.Gate.Passed])
 	}
@@ -75,10 +75,10 @@ func workInShort(run artifacts.Run, met []runtime.Overlap) string {
 // fate says what has become of the work in a worktree. It is empty while the run is still at it.
 func fate(run artifacts.Run) string {
 	switch work := run.SeenWork(); {
+	case run.HasUnappliedWork(): // Also where no file differs, as with work in a stash, or the worktree cannot be read.
+		return when(run.AtRest(), "to review")
 	case work.Files == 0:
 		return ""
-	case work.State == artifacts.WorkOpen:
-		return when(run.AtRest(), "to review")
 	default:
 		return string(work.State)
 	}
@@ -109,7 +109,7 @@ func workFacts(run artifacts.Run, met []runtime.Overlap) (facts [][]string) {
 
 // reviewHint says how to go on with a run whose work waits in its worktree. It is empty for any other.
 func reviewHint(run artifacts.Run) string {
-	if work := run.SeenWork(); fate(run) != "" && work.State == artifacts.WorkOpen {
+	if work := run.SeenWork(); fate(run) != "" && work.State == artifacts.WorkOpen && work.Files > 0 {
 		return fmt.Sprintf("Its work (%s, %s) is in its worktree. To see it: muster diff %s. To take it: muster apply %[3]s",
 			count(work.Files, "file"), lineCounts(work.Added, work.Removed), run.ID)
 	}
