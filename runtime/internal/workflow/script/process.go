@@ -106,6 +106,9 @@ func causeOfDeath(words string) string {
 		return "the script, or its data, is nested too deeply"
 	case strings.Contains(words, "out of memory") || strings.Contains(words, "cannot allocate memory") || strings.Contains(words, "len out of range"):
 		return tooMuchMemory
+	case kernelLimitsMemory && (strings.HasPrefix(words, "SIGSEGV") || strings.Contains(words, "pthread_create failed")):
+		// At the kernel's limit, Go's collector may use memory that it was refused, and a new thread gets no stack.
+		return tooMuchMemory
 	case words == "":
 		return "the script's process was killed; resume the workflow to go on"
 	}

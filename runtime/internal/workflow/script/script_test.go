@@ -98,6 +98,20 @@ func TestLimitsEndTheScriptAndNotItsCaller(t *testing.T) {
 	}
 }
 
+func TestEachDeathAtTheMemoryLimitNamesIt(t *testing.T) {
+	if !kernelLimitsMemory {
+		t.Skip("the kernel sets no limit here")
+	}
+	for _, words := range []string{
+		"fatal error: runtime: out of memory", "fatal error: runtime: cannot allocate memory",
+		"SIGSEGV: segmentation violation\nPC=0x43a19d", "runtime/cgo: pthread_create failed: Resource temporarily unavailable",
+	} {
+		if cause := causeOfDeath(words); cause != tooMuchMemory {
+			t.Errorf("%q is told as %q", words, cause)
+		}
+	}
+}
+
 func TestCancellingDoesNotWaitForTheScript(t *testing.T) {
 	process, step := open(t, Start{Script: `await runs.run("a", {agent: "a"}); for (;;) {}`, Compute: time.Hour})
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
@@ -114,6 +128,12 @@ func TestSourceMapCommentReadsNoFile(t *testing.T) {
 	}
 	comment := "\n//# sourceMappingURL=" + path
 	if _, step := open(t, Start{Script: fmt.Sprintf("return eval(%q)%s", "7"+comment, comment)}); *step.End != (End{Output: "7"}) {
+		t.Errorf("it ended with %+v", step.End)
+	}
+}
+
+func TestNullArgsAreNone(t *testing.T) {
+	if _, step := open(t, Start{Script: "return args", Args: []byte("null")}); *step.End != (End{Output: "{}"}) {
 		t.Errorf("it ended with %+v", step.End)
 	}
 }
