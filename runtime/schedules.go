@@ -16,6 +16,7 @@ import (
 
 	"github.com/agent-muster/muster/config/suggest"
 	"github.com/agent-muster/muster/runtime/internal/schedule"
+	"github.com/agent-muster/muster/runtime/internal/worktree"
 )
 
 // maxScheduleName leaves room for what the names of a schedule's runs add to it.
@@ -175,6 +176,10 @@ func (f *Fleet) pinFile(name string) string {
 func (f *Fleet) checkJob(ctx context.Context, job ScheduledJob) (notes []string, err error) {
 	if job.Workflow != nil {
 		checked, err := f.CheckWorkflow(ctx, *job.Workflow)
+		if flags := job.Workflow.Defaults; flags.Worktree == nil && flags.Base == "" && worktree.CheckoutOf(flags.Cwd) != "" {
+			checked.Warnings = append(checked.Warnings,
+				"writers that run side by side put their work on branches, but one by itself changes the checkout; add --worktree to have all work wait for review")
+		}
 		return checked.Warnings, err
 	}
 	// Whether a firing needs a worktree depends on who is at work then, not now.

@@ -121,3 +121,20 @@ func TestNestedWorkflowsKeepToTheirLanes(t *testing.T) {
 	equal(t, "the files", w.read("a")+w.read("b"), "1\n2\n3\n1\n")
 	equal(t, "the work of the nested writer", w.childOf(w.childOf(id, "b.1").ID, "task-1").SeenWork().State, artifacts.WorkApplied)
 }
+
+func TestApplyFalseKeepsALoneLaneOutOfTheCheckout(t *testing.T) {
+	w := newFlowRepository(t, obedient)
+	id := w.flow(`await runs.lanes([{key: "a", stages: [
+		{agent: "worker", task: "sh echo new > shared.txt"}, {agent: "worker", task: "sh cat shared.txt", apply: false}]}])`)
+	w.rests(id, artifacts.Done)
+	equal(t, "what the second stage saw", w.childOf(id, "a.2").Output, "ran: new")
+	equal(t, "the checkout's file", w.read("shared.txt"), "base\n")
+	equal(t, "work that waits for review", w.childOf(id, "a.1").HasUnappliedWork(), true)
+}
+
+func TestScheduleWarnsThatALoneWriterChangesTheCheckout(t *testing.T) {
+	w := newFlowRepository(t, obedient)
+	added, err := w.AddSchedule(w.ctx, runtime.ScheduleSpec{Every: "1d", Workflow: &runtime.WorkflowSpec{Chain: `"a"`, Defaults: runtime.LaunchSpec{Cwd: w.dir}}})
+	w.must(err)
+	contains(t, strings.Join(added.Notes, "\n"), "one by itself changes the checkout")
+}

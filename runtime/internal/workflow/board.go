@@ -84,6 +84,16 @@ func (s *stage) isLast() bool { return s == s.lane.stages[len(s.lane.stages)-1] 
 
 func (l *lane) over() bool { return l.stages[len(l.stages)-1].over() }
 
+// withheld reports whether the script asks to keep the lane's work out of the checkout, which takes a worktree.
+func (l *lane) withheld() bool {
+	for _, s := range slices.Backward(l.stages) {
+		if s.child.Apply != nil {
+			return !*s.child.Apply
+		}
+	}
+	return false
+}
+
 // before returns the runs whose worktree the stage may go on in, the nearest first.
 func (s *stage) before() []string {
 	var runs []string

@@ -79,7 +79,11 @@ func (e *engine) startChild(ctx context.Context, c *call) error {
 		}
 		writes := func(other script.Child) bool { return e.fleet.Nature(other) != Reader }
 		crowded := nature != Reader && (e.flow.Crowded || e.board.crowded(s.lane, writes))
-		id, err = e.fleet.Launch(ctx, s.child, Place{Lane: s.lane.key, Before: s.before(), Crowded: crowded})
+		child := s.child
+		if nature == Writer && child.Worktree == nil && s.lane.withheld() {
+			child.Worktree = new(true)
+		}
+		id, err = e.fleet.Launch(ctx, child, Place{Lane: s.lane.key, Before: s.before(), Crowded: crowded})
 	}
 	if err != nil {
 		// The script hears of this before its next child is launched, so one that gives up launches no more.

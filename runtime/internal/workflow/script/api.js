@@ -93,7 +93,7 @@
   const launch = (at, child) => ask(at, {kind: "run", call: `run:${child.key}`, child});
 
   /** @type {(child: Child) => Child} */
-  const outline = ({key, label, agent, workflow, team, cwd, resume, worktree}) => ({key, label, agent, workflow, team, cwd, resume, worktree});
+  const outline = ({key, label, agent, workflow, team, cwd, resume, worktree, apply}) => ({key, label, agent, workflow, team, cwd, resume, worktree, apply});
 
   /** @type {(child: {key: string}) => void} */
   const cancel = ({key}) => tell({kind: "cancel", key});

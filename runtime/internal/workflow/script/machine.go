@@ -140,6 +140,8 @@ func (m *machine) install() error {
 	args, err := parse(codec, m.vm.ToValue(cmp.Or(string(m.start.Args), "{}")))
 	if err != nil {
 		return err
+	} else if goja.IsNull(args) {
+		args = m.vm.NewObject()
 	}
 	build, err := m.vm.RunScript("muster", api)
 	if err != nil {

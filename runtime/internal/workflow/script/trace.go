@@ -55,8 +55,8 @@ func (t tracer) trace(node reflect.Value, depth int) {
 			t.trace(node.Index(i), depth)
 		}
 	case reflect.Struct:
-		for i := range node.NumField() {
-			if field := node.Field(i); field.CanInterface() {
+		for _, field := range node.Fields() {
+			if field.CanInterface() {
 				t.trace(field, depth)
 			}
 		}
