@@ -15,6 +15,7 @@ import (
 )
 
 func TestSelectionStaysOnItsRunWhenRowsMove(t *testing.T) {
+	t.Parallel()
 	d := busyDesk(t, 120, 36)
 	d.goTo("a2mp")
 	d.update(asking(sample("z9zz", "new", artifacts.Running, 1, "x", 0), 999, artifacts.Request{Message: "?"}))
@@ -24,6 +25,7 @@ func TestSelectionStaysOnItsRunWhenRowsMove(t *testing.T) {
 }
 
 func TestEveryVerbReachesTheSelectedRun(t *testing.T) {
+	t.Parallel()
 	d := busyDesk(t, 120, 36)
 	d.goTo("a2mp")
 	d.press("s", "one", "ctrl+j", "two", "tab", "tab", "enter", "t", "new goal", "enter", "x", "n", "x", "y", "f", "enter")
@@ -34,6 +36,7 @@ func TestEveryVerbReachesTheSelectedRun(t *testing.T) {
 }
 
 func TestADialogKeepsItsTargetWhenTheRunIsGone(t *testing.T) {
+	t.Parallel()
 	d := busyDesk(t, 120, 36)
 	d.goTo("a2mp")
 	d.press("x")
@@ -44,6 +47,7 @@ func TestADialogKeepsItsTargetWhenTheRunIsGone(t *testing.T) {
 }
 
 func TestVerbsThatADriverLacksAreHiddenAndSayWhy(t *testing.T) {
+	t.Parallel()
 	d := busyDesk(t, 120, 36)
 	d.goTo("a2mp")
 	d.see("p park")
@@ -56,6 +60,7 @@ func TestVerbsThatADriverLacksAreHiddenAndSayWhy(t *testing.T) {
 }
 
 func TestFastKeysActAndAPasteDoesNot(t *testing.T) {
+	t.Parallel()
 	d := busyDesk(t, 120, 36)
 	d.paste("xy")
 	d.paste("p")
@@ -65,6 +70,7 @@ func TestFastKeysActAndAPasteDoesNot(t *testing.T) {
 }
 
 func TestLateAndTornSequencesAreNotTakenForKeys(t *testing.T) {
+	t.Parallel()
 	d := busyDesk(t, 120, 36)
 	d.wait(time.Second)
 	d.send(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune("]"), Alt: true})
@@ -76,6 +82,7 @@ func TestLateAndTornSequencesAreNotTakenForKeys(t *testing.T) {
 }
 
 func TestMarkedRunsAreOrderedTogether(t *testing.T) {
+	t.Parallel()
 	d := busyDesk(t, 120, 36)
 	d.press(" ", "j", " ", "G", " ", "p")
 	d.sent("park k3f9", "park p4sh")
@@ -88,6 +95,7 @@ func TestMarkedRunsAreOrderedTogether(t *testing.T) {
 }
 
 func TestADraftOutlivesEscUpdatesRefusalsAndQuitting(t *testing.T) {
+	t.Parallel()
 	d := busyDesk(t, 120, 36)
 	d.press("s", "half a tho", "esc", "j", "s")
 	d.seeNo("half a tho")
@@ -106,6 +114,7 @@ func TestADraftOutlivesEscUpdatesRefusalsAndQuitting(t *testing.T) {
 }
 
 func TestQuittingWaitsForAnOrderOnItsWay(t *testing.T) {
+	t.Parallel()
 	d := busyDesk(t, 120, 36)
 	_, order := d.m.Update(keyOf("p"))
 	if d.press("q"); d.quit {
@@ -118,6 +127,7 @@ func TestQuittingWaitsForAnOrderOnItsWay(t *testing.T) {
 }
 
 func TestFilterGroupAndThisProject(t *testing.T) {
+	t.Parallel()
 	d := busyDesk(t, 80, 50)
 	for filter, want := range map[string]string{
 		"ORDERS table": "m8gr", "state:parked": "f5ky", "agent:scout": "a2mp", "driver:pi": "m8gr",
@@ -140,6 +150,7 @@ func TestFilterGroupAndThisProject(t *testing.T) {
 }
 
 func TestAChildsQuestionShowsOnTheFoldedRow(t *testing.T) {
+	t.Parallel()
 	d := newDesk(t, 120, 36, deskOptions{})
 	root, child, grandchild := sample("r", "top", artifacts.Running, 9, "", 1), sample("c", "", artifacts.Running, 8, "", 1), sample("g", "deep", artifacts.Running, 7, "", 1)
 	child.Parent, grandchild.Parent = "r", "c"
@@ -151,6 +162,7 @@ func TestAChildsQuestionShowsOnTheFoldedRow(t *testing.T) {
 }
 
 func TestAWorkflowsProgressShowsTheStagesToCome(t *testing.T) {
+	t.Parallel()
 	d := busyDesk(t, 120, 36)
 	d.change("r9ls", func(run *artifacts.Run) {
 		run.Progress = &artifacts.Progress{Total: 9, Done: 1, MoreLanes: 2, Lanes: []artifacts.Lane{{Key: "api", Stages: []artifacts.Stage{
@@ -161,6 +173,7 @@ func TestAWorkflowsProgressShowsTheStagesToCome(t *testing.T) {
 }
 
 func TestRunsThatAreTheirOwnAncestorsAreStillListed(t *testing.T) {
+	t.Parallel()
 	d := newDesk(t, 80, 24, deskOptions{})
 	a, b := sample("a", "first", artifacts.Done, 9, "", 1), sample("b", "second", artifacts.Done, 8, "", 1)
 	a.Parent, b.Parent = "b", "a"
@@ -169,6 +182,7 @@ func TestRunsThatAreTheirOwnAncestorsAreStillListed(t *testing.T) {
 }
 
 func TestABriefRunIsReadInWholeWhenSelected(t *testing.T) {
+	t.Parallel()
 	d := newDesk(t, 120, 36, deskOptions{})
 	whole := sample("b2rf", "old", artifacts.Done, 99, "Tidy up", 1)
 	brief := whole
@@ -179,6 +193,7 @@ func TestABriefRunIsReadInWholeWhenSelected(t *testing.T) {
 }
 
 func TestAnUnreadableRunSaysWhy(t *testing.T) {
+	t.Parallel()
 	d := newDesk(t, 120, 36, deskOptions{})
 	d.update(artifacts.Run{ID: "u2rd", State: artifacts.Unreadable, Error: &artifacts.Error{Message: "a newer muster wrote it"}})
 	d.see("unreadable", "a newer muster wrote it")
@@ -187,6 +202,7 @@ func TestAnUnreadableRunSaysWhy(t *testing.T) {
 }
 
 func TestHelpFiltersAndRunsTheAction(t *testing.T) {
+	t.Parallel()
 	d := busyDesk(t, 120, 36)
 	d.press("?", "park")
 	d.seeNo("Launch an agent")
@@ -195,6 +211,7 @@ func TestHelpFiltersAndRunsTheAction(t *testing.T) {
 }
 
 func TestReboundKeysActAndShow(t *testing.T) {
+	t.Parallel()
 	d := newDesk(t, 120, 36, deskOptions{keys: map[string][]string{"park": {"ctrl+p"}}})
 	d.fill()
 	d.see("ctrl+p park")
@@ -205,6 +222,7 @@ func TestReboundKeysActAndShow(t *testing.T) {
 }
 
 func TestMouseSelectsPicksAndChangesTabs(t *testing.T) {
+	t.Parallel()
 	d := busyDesk(t, 120, 36)
 	d.wait(time.Second)
 	d.click("2 Flat files")
@@ -219,6 +237,7 @@ func TestMouseSelectsPicksAndChangesTabs(t *testing.T) {
 }
 
 func TestCopyGoesThroughTheTerminal(t *testing.T) {
+	t.Parallel()
 	d := busyDesk(t, 120, 36)
 	d.goTo("d6cs")
 	d.press("y")
@@ -228,6 +247,7 @@ func TestCopyGoesThroughTheTerminal(t *testing.T) {
 }
 
 func TestOnlyNewsNotifies(t *testing.T) {
+	t.Parallel()
 	d := busyDesk(t, 120, 36)
 	d.change("c3ld", func(run *artifacts.Run) { run.State = artifacts.Done })
 	d.change("r9ls", func(run *artifacts.Run) { run.State = artifacts.Done })
@@ -249,6 +269,7 @@ func TestOnlyNewsNotifies(t *testing.T) {
 }
 
 func TestNoTimerRunsWhileNothingMoves(t *testing.T) {
+	t.Parallel()
 	d := newDesk(t, 120, 36, deskOptions{})
 	d.update(sample("d", "", artifacts.Done, 9, "", 1), sample("p", "", artifacts.Parked, 9, "", 1))
 	// The cost is read once more, a second after the last usage.
@@ -271,6 +292,7 @@ func TestNoTimerRunsWhileNothingMoves(t *testing.T) {
 }
 
 func TestEachDepthUsesOnlyItsOwnColours(t *testing.T) {
+	t.Parallel()
 	for depth, banned := range map[theme.Depth][]string{
 		theme.NoColor: {"[31", "[32", "[33", "[34", "[38", "[48"}, theme.Colors16: {"38;", "48;"}, theme.Colors256: {"38;2;", "48;2;"},
 	} {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"testing"
 	"time"
 
@@ -21,6 +22,7 @@ func (d *desk) launched(want runtime.LaunchSpec) {
 }
 
 func TestPickerLaunchesAPastedTaskAsItWas(t *testing.T) {
+	t.Parallel()
 	d := busyDesk(t, 80, 24)
 	d.press("n", "explore", "enter")
 	d.paste("Fix this:\r\n\tx := 1\r価")
@@ -32,6 +34,7 @@ func TestPickerLaunchesAPastedTaskAsItWas(t *testing.T) {
 }
 
 func TestARunThatEndsBeforeItsLaunchReportsStaysEnded(t *testing.T) {
+	t.Parallel()
 	d := newDesk(t, 80, 24, deskOptions{})
 	d.press("n", "enter", "Quick")
 	_, launching := d.m.Update(keyOf("enter"))
@@ -41,6 +44,7 @@ func TestARunThatEndsBeforeItsLaunchReportsStaysEnded(t *testing.T) {
 }
 
 func TestPickerKeepsUpWithKeysTypedBeforeItsListLoads(t *testing.T) {
+	t.Parallel()
 	d := busyDesk(t, 80, 24)
 	_, loading := d.m.Update(keyOf("n"))
 	d.press("plan", "enter", "Plan it", "enter")
@@ -49,6 +53,7 @@ func TestPickerKeepsUpWithKeysTypedBeforeItsListLoads(t *testing.T) {
 }
 
 func TestPickerKeepsTheTaskThroughARefusalAndEsc(t *testing.T) {
+	t.Parallel()
 	d := busyDesk(t, 80, 24)
 	d.fleet.refusal = errors.New("there is no key; set LOCAL_KEY")
 	d.press("n", "enter", "A long task", "enter")
@@ -61,6 +66,7 @@ func TestPickerKeepsTheTaskThroughARefusalAndEsc(t *testing.T) {
 }
 
 func TestPickerOptionsAreSentAndRemembered(t *testing.T) {
+	t.Parallel()
 	d := busyDesk(t, 80, 24)
 	d.press("n", "enter", "Task", "tab", "tab", "sma", "tab", "tab", "~/site", "tab", "fix")
 	d.press("tab", "right", "tab", "main", "tab", "make test", "tab", "right", "tab", "soon", "enter")
@@ -80,6 +86,7 @@ func TestPickerOptionsAreSentAndRemembered(t *testing.T) {
 }
 
 func TestPickerAsksForTheDriverOnce(t *testing.T) {
+	t.Parallel()
 	d := busyDesk(t, 80, 24)
 	d.fleet.drivers = append(d.fleet.drivers, runtime.DriverInfo{Name: "claude", Available: true})
 	d.press("n", "enter", "One", "enter")
@@ -93,6 +100,7 @@ func TestPickerAsksForTheDriverOnce(t *testing.T) {
 }
 
 func TestRunAgainEditsTheTaskAndKeepsAnUnsentOne(t *testing.T) {
+	t.Parallel()
 	d := busyDesk(t, 80, 24)
 	d.press("n", "enter", "Unsent", "esc", "G", "R", " again", "enter")
 	d.launched(runtime.LaunchSpec{Agent: "worker", Task: "Document the cart again", Driver: "builtin", Model: "local/big", Cwd: shop})
@@ -101,6 +109,7 @@ func TestRunAgainEditsTheTaskAndKeepsAnUnsentOne(t *testing.T) {
 }
 
 func TestASchemaIsRememberedByItsFile(t *testing.T) {
+	t.Parallel()
 	d, path := busyDesk(t, 120, 36), filepath.Join(t.TempDir(), "answer.json")
 	d.press("n", "enter", "Task")
 	d.click("Schema")
@@ -126,6 +135,7 @@ func (d *desk) launchedWorkflow(want runtime.WorkflowSpec) {
 }
 
 func TestPickerLaunchesWorkflowsAndTeams(t *testing.T) {
+	t.Parallel()
 	d := busyDesk(t, 80, 24)
 	d.press("n", "review", "enter", "tab", "right", "tab", `{"rounds": 1}`, "tab", "right", "enter")
 	d.launchedWorkflow(runtime.WorkflowSpec{Workflow: "review", Team: "crew", Args: []byte(`{"rounds": 1}`), ApprovePlan: true})
@@ -136,6 +146,7 @@ func TestPickerLaunchesWorkflowsAndTeams(t *testing.T) {
 }
 
 func TestAWorkflowRunsAgainAsItWasLaunched(t *testing.T) {
+	t.Parallel()
 	for task, c := range map[string]struct {
 		was  artifacts.Workflow
 		want runtime.WorkflowSpec
@@ -156,5 +167,20 @@ func TestAWorkflowRunsAgainAsItWasLaunched(t *testing.T) {
 		d.press("enter")
 		d.run(loading)
 		d.launchedWorkflow(c.want)
+	}
+}
+
+func TestTheRuntimeSaysWhichAgentsNameTheirDriver(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, nil)
+	folder := filepath.Join(s.fleet.Paths().Config, "agents")
+	must(t, os.MkdirAll(folder, 0o700))
+	// It names the driver that the others get from the settings.
+	must(t, os.WriteFile(filepath.Join(folder, "critic.md"), []byte("---\ndescription: Doubts\ndriver: builtin\n---\nDoubt it.\n"), 0o600))
+	agents, _, err := s.fleet.Agents(s.dir)
+	must(t, err)
+	own := slices.DeleteFunc(agents, func(agent runtime.AgentInfo) bool { return !agent.OwnDriver })
+	if len(own) != 1 || own[0].Name != "critic" {
+		t.Errorf("these name their own driver: %+v", own)
 	}
 }

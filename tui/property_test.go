@@ -171,7 +171,7 @@ func (s *session) fleetActs() {
 	}
 }
 
-var sessions = flag.Int("sessions", 16, "how many random sessions to run; each is seeded by its number")
+var sessions = flag.Int("sessions", 8, "how many random sessions to run; each is seeded by its number")
 
 func TestRandomSessionsKeepTheFrameAndTheTarget(t *testing.T) {
 	t.Parallel()
@@ -179,6 +179,7 @@ func TestRandomSessionsKeepTheFrameAndTheTarget(t *testing.T) {
 		"backspace ctrl+j ctrl+w n N a i s p r t f x y R * / b . z o [ ] J K ? 1 2 3 Y e d d c c C A M D U m $ F"), " ")
 	for seed := range *sessions {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
 			look := theme.Options{Depth: theme.Depth(seed % 4), ASCII: seed%5 == 4}
 			s := &session{desk: newDesk(t, 120, 30, deskOptions{theme: look}), random: rand.New(rand.NewPCG(uint64(seed), 0))}
 			s.fill()

@@ -11,6 +11,7 @@ import (
 func answered(run *artifacts.Run) { run.Attention, run.Requests = "", nil }
 
 func TestADigitNeverAnswersACardThatJustAppeared(t *testing.T) {
+	t.Parallel()
 	d := busyDesk(t, 120, 36)
 	d.press("1")
 	d.sent()
@@ -29,6 +30,7 @@ func TestADigitNeverAnswersACardThatJustAppeared(t *testing.T) {
 }
 
 func TestADigitNeverAnswersACardThatIsOffScreen(t *testing.T) {
+	t.Parallel()
 	d := busyDesk(t, 80, 24)
 	d.wait(time.Second)
 	d.press("1")
@@ -36,6 +38,7 @@ func TestADigitNeverAnswersACardThatIsOffScreen(t *testing.T) {
 }
 
 func TestApprovalOffersAllowAlwaysAndDenyWithAReason(t *testing.T) {
+	t.Parallel()
 	for reply, keys := range map[string][]string{
 		"allow": {"1"}, "always": {"2"}, "deny": {"3"}, "deny 1 more review first": {"a", "1 more review first", "enter"},
 		"deny 9": {"a", "9", "enter"}, "deny allow me to check": {"a", "allow me to check", "enter"},
@@ -50,6 +53,7 @@ func TestApprovalOffersAllowAlwaysAndDenyWithAReason(t *testing.T) {
 }
 
 func TestATypedNumberPicksItsOptionUnlessTheOptionsAreNumbers(t *testing.T) {
+	t.Parallel()
 	d := busyDesk(t, 120, 36)
 	d.press("a", "2", "enter", "j", "a", "3", "enter")
 	d.sent("reply k3f9-1 Flat files", "reply p4sh-1 deny")
@@ -61,6 +65,7 @@ func TestATypedNumberPicksItsOptionUnlessTheOptionsAreNumbers(t *testing.T) {
 }
 
 func TestApprovalShowsWhatAControlSequenceWouldHide(t *testing.T) {
+	t.Parallel()
 	d := newDesk(t, 120, 36, deskOptions{})
 	call := &artifacts.ToolCall{Name: "bash", Args: `{"command":"ls \u001b]0;; rm notes\u0007"}`}
 	d.update(asking(sample("r", "", artifacts.Running, 9, "", 0), 1, artifacts.Request{Kind: artifacts.Approval, Call: call}))
@@ -68,6 +73,7 @@ func TestApprovalShowsWhatAControlSequenceWouldHide(t *testing.T) {
 }
 
 func TestALongCallIsNotApprovedUnread(t *testing.T) {
+	t.Parallel()
 	d := newDesk(t, 120, 24, deskOptions{})
 	call := &artifacts.ToolCall{Name: "bash", Args: `{"command":"` + strings.Repeat(`true\n`, 25) + `rm notes"}`}
 	d.update(asking(sample("r", "", artifacts.Running, 9, "", 0), 1, artifacts.Request{Kind: artifacts.Approval, Call: call}))
@@ -81,6 +87,7 @@ func TestALongCallIsNotApprovedUnread(t *testing.T) {
 }
 
 func TestInboxWalksOldestFirstAndAnInterviewIsAForm(t *testing.T) {
+	t.Parallel()
 	d := busyDesk(t, 120, 36)
 	d.press("G", "i")
 	d.wait(time.Second)
@@ -95,12 +102,14 @@ func TestInboxWalksOldestFirstAndAnInterviewIsAForm(t *testing.T) {
 }
 
 func TestAnswerGoesToTheOldestRequest(t *testing.T) {
+	t.Parallel()
 	d := busyDesk(t, 80, 24)
 	d.press("G", "a")
 	d.see("Should the cache use SQLite or flat files?", "1 SQLite")
 }
 
 func TestARequestAnsweredElsewhereKeepsTheTextAndTheKeys(t *testing.T) {
+	t.Parallel()
 	d := busyDesk(t, 120, 36)
 	d.press("a", "Use a ")
 	d.change("k3f9", answered)

@@ -19,6 +19,7 @@ func workDesk(tb testing.TB) *desk {
 }
 
 func TestUnappliedWorkStandsInAGroupUntilItIsApplied(t *testing.T) {
+	t.Parallel()
 	d := workDesk(t)
 	d.see("TO REVIEW 1", "3 files +3 −1  ✓ gate", "would conflict with coupons", "would conflict with rounding", "changed nothing", "✗ gate")
 	d.press("A")
@@ -31,6 +32,7 @@ func TestUnappliedWorkStandsInAGroupUntilItIsApplied(t *testing.T) {
 }
 
 func TestAWorkflowWithAChildToReviewIsToReview(t *testing.T) {
+	t.Parallel()
 	d := newDesk(t, 120, 36, deskOptions{})
 	child := sampleWork()[0]
 	child.Parent = "flow"
@@ -39,6 +41,7 @@ func TestAWorkflowWithAChildToReviewIsToReview(t *testing.T) {
 }
 
 func TestWorkThatCannotBeAppliedSaysWhy(t *testing.T) {
+	t.Parallel()
 	d := workDesk(t)
 	for id, why := range map[string]string{"c9pn": "still at work", "n0ne": "has no worktree"} {
 		d.goTo(id)
@@ -49,6 +52,7 @@ func TestWorkThatCannotBeAppliedSaysWhy(t *testing.T) {
 }
 
 func TestDiscardAsksAndKeepsItsTarget(t *testing.T) {
+	t.Parallel()
 	d := workDesk(t)
 	d.press("D")
 	d.see("Discard rounding?", "3 files, +3 −1")
@@ -61,6 +65,7 @@ func TestDiscardAsksAndKeepsItsTarget(t *testing.T) {
 }
 
 func TestAConflictIsSentBackWithOneKey(t *testing.T) {
+	t.Parallel()
 	d := workDesk(t)
 	d.fleet.refusal = &runtime.ConflictError{Run: "w4rk", Files: []string{"total.go"}, Resolvable: true}
 	d.press("A")
@@ -71,6 +76,7 @@ func TestAConflictIsSentBackWithOneKey(t *testing.T) {
 }
 
 func TestCommentsFollowTheirCodeAndSurviveEverything(t *testing.T) {
+	t.Parallel()
 	d := workDesk(t)
 	d.press("d", "enter", "jjjj", "c", "Name it", "esc", "c", " better", "enter", "G", "c", "Too large", "enter")
 	d.see("Name it better", "Too large", "2 comments")
@@ -101,6 +107,7 @@ func TestCommentsFollowTheirCodeAndSurviveEverything(t *testing.T) {
 }
 
 func TestTheDiffIsReadOnlyInViewAndWhenItMayHaveChanged(t *testing.T) {
+	t.Parallel()
 	d := workDesk(t)
 	d.change("w4rk", func(run *artifacts.Run) { run.State = artifacts.Running })
 	d.asked("diff", 0)
@@ -116,6 +123,7 @@ func TestTheDiffIsReadOnlyInViewAndWhenItMayHaveChanged(t *testing.T) {
 }
 
 func TestARunParkedAtItsBudgetResumesWithAHigherLimit(t *testing.T) {
+	t.Parallel()
 	d := workDesk(t)
 	d.goTo("b7dg")
 	d.press("r", "lots", "enter")
@@ -125,6 +133,7 @@ func TestARunParkedAtItsBudgetResumesWithAHigherLimit(t *testing.T) {
 }
 
 func TestMoveTakesAListedModelOrATypedOne(t *testing.T) {
+	t.Parallel()
 	d := busyDesk(t, 120, 36)
 	d.press("m", "sm", "enter", "m", "local/big:high", "enter")
 	d.sent("move k3f9 local/small", "move k3f9 local/big:high")
@@ -134,6 +143,7 @@ func TestMoveTakesAListedModelOrATypedOne(t *testing.T) {
 }
 
 func TestSearchGoesToAMatchDeepInAnotherRunsLog(t *testing.T) {
+	t.Parallel()
 	d := busyDesk(t, 120, 36)
 	for i := range 400 {
 		if d.fleet.logs["d6cs"] = append(d.fleet.logs["d6cs"], said("Filler")); i == 130 {
@@ -155,6 +165,7 @@ func TestSearchGoesToAMatchDeepInAnotherRunsLog(t *testing.T) {
 }
 
 func TestATypedNumberOnACardIsItsOptionUnlessMoreFollows(t *testing.T) {
+	t.Parallel()
 	d := busyDesk(t, 120, 36)
 	d.press("a", "1")
 	d.see("enter send SQLite")
@@ -163,6 +174,7 @@ func TestATypedNumberOnACardIsItsOptionUnlessMoreFollows(t *testing.T) {
 }
 
 func TestALongIDIsShownShortAndSentWhole(t *testing.T) {
+	t.Parallel()
 	const id = "0b5c1f2e-7a41-4c3d-9e55-1d2f3a4b5c6d"
 	d := newDesk(t, 120, 36, deskOptions{})
 	d.update(sample(id, "", artifacts.Running, 9, "Task", 0))

@@ -17,6 +17,7 @@ func (d *desk) asked(what string, want int) {
 }
 
 func TestCostIsReadOnlyAfterUsageAndOnceASecond(t *testing.T) {
+	t.Parallel()
 	d := newDesk(t, 120, 36, deskOptions{})
 	d.update(sample("r", "", artifacts.Running, 9, "", 1))
 	for range 20 {
@@ -36,6 +37,7 @@ func TestCostIsReadOnlyAfterUsageAndOnceASecond(t *testing.T) {
 }
 
 func TestARunWithNoPriceIsShownAsOutsideTheDailyLimit(t *testing.T) {
+	t.Parallel()
 	d := newDesk(t, 120, 36, deskOptions{})
 	run := sample("r", "", artifacts.Running, 9, "", 0)
 	run.Usage.CostUSD = nil
@@ -47,6 +49,7 @@ func TestARunWithNoPriceIsShownAsOutsideTheDailyLimit(t *testing.T) {
 }
 
 func TestAScheduleFiresWhenDueAndAFailureIsRetriedQuietly(t *testing.T) {
+	t.Parallel()
 	d := newDesk(t, 120, 36, deskOptions{})
 	d.schedule("nightly", noon.Add(time.Hour))
 	d.see("next nightly 13:00")
@@ -65,6 +68,7 @@ func TestAScheduleFiresWhenDueAndAFailureIsRetriedQuietly(t *testing.T) {
 }
 
 func TestARunWhoseUsageLimitIsOverIsResumed(t *testing.T) {
+	t.Parallel()
 	d := busyDesk(t, 120, 36)
 	d.wait(125 * time.Minute)
 	d.asked("resume", 0)
@@ -74,6 +78,7 @@ func TestARunWhoseUsageLimitIsOverIsResumed(t *testing.T) {
 }
 
 func TestOverlapsAreSoughtOnlyWhileThereIsWork(t *testing.T) {
+	t.Parallel()
 	d := busyDesk(t, 120, 36)
 	d.wait(time.Hour)
 	d.asked("overlaps", 0)
@@ -86,6 +91,7 @@ func TestOverlapsAreSoughtOnlyWhileThereIsWork(t *testing.T) {
 }
 
 func TestFilesThatWaitForTrustAreToldOf(t *testing.T) {
+	t.Parallel()
 	d := newDesk(t, 120, 36, deskOptions{})
 	d.fleet.trust.Files = []runtime.ProjectFile{{Path: ".claude/agents/critic.md"}}
 	d.run(d.m.Init())

@@ -50,6 +50,7 @@ func TestALongTranscriptOpensAtItsEndAndPagesBothWays(t *testing.T) {
 }
 
 func TestTranscriptFollowsUntilScrolledAndCountsWhatIsNew(t *testing.T) {
+	t.Parallel()
 	d := longDesk(t)
 	d.log("r", artifacts.Event{Delta: &artifacts.Delta{Text: "First part\n\n"}}, artifacts.Event{Delta: &artifacts.Delta{Text: "then a draft"}})
 	d.see("First part", "then a draft")
@@ -81,6 +82,7 @@ func TestSearchGoesThroughTheWholeLog(t *testing.T) {
 }
 
 func TestABlockIsSelectedUnfoldedAndCopied(t *testing.T) {
+	t.Parallel()
 	d := busyDesk(t, 120, 50)
 	d.seeNo("package price")
 	d.press("[", "[", "[", "[", "[", "enter")
@@ -93,6 +95,7 @@ func TestABlockIsSelectedUnfoldedAndCopied(t *testing.T) {
 }
 
 func TestTheTaskShowsOnceAndAForkShowsItsSources(t *testing.T) {
+	t.Parallel()
 	d := busyDesk(t, 80, 40)
 	if d.press("enter"); strings.Count(d.screen(), "Add a cache") != 1 {
 		t.Fatalf("want the task once:\n%s", d.screen())
@@ -108,6 +111,7 @@ func TestTheTaskShowsOnceAndAForkShowsItsSources(t *testing.T) {
 }
 
 func TestExportHoldsEveryPageAndNoControls(t *testing.T) {
+	t.Parallel()
 	d := longDesk(t)
 	d.log("r", called("c", "bash", "make", artifacts.ToolResult{Output: "\x1b[2Jbuilt"})...)
 	var out strings.Builder

@@ -97,9 +97,9 @@ func work(subject *ui.Subject) []fact {
 		facts[0].value = "nothing, though its agent can write"
 	}
 	if gate := seen.Gate; gate != nil && gate.Passed {
-		facts = append(facts, fact{"Gate", "passed: " + gate.Command})
+		facts = append(facts, fact{"Gate", "passed: " + cells.Line(gate.Command)})
 	} else if gate != nil {
-		facts = append(facts, fact{"Gate", fmt.Sprintf("failed (%s): %s", gate.Outcome, gate.Command)})
+		facts = append(facts, fact{"Gate", fmt.Sprintf("failed (%s): %s", cells.Line(gate.Outcome), cells.Line(gate.Command))})
 	}
 	for _, overlap := range subject.Overlaps[:min(len(subject.Overlaps), mostListed)] {
 		facts = append(facts, fact{"Overlap", proof.Overlap(overlap, mostListed, path.Clean)})

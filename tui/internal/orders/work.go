@@ -7,6 +7,7 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/tui/internal/cells"
 	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/ui"
 	"github.com/agent-muster/muster/tui/internal/words"
@@ -32,7 +33,7 @@ type Workshop interface {
 
 // workRefusal says why a verb cannot act on a run's work, as far as the run itself tells.
 func workRefusal(run *artifacts.Run, verb artifacts.Verb) error {
-	work, label := run.SeenWork(), words.Label(run)
+	work, label := run.SeenWork(), cells.Line(words.Label(run))
 	switch {
 	case work.Host != "":
 		return fmt.Errorf("%s worked in the worktree of run %s, which holds the work; select that one", label, work.Host)

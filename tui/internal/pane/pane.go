@@ -171,6 +171,9 @@ func (m *Model) vitals(subject *ui.Subject, width int, now time.Time) string {
 		cost += " est."
 	}
 	who := words.Dots(cells.Line(run.Agent), cells.Line(run.Driver), cells.Line(run.Model))
+	if run.Driver == artifacts.DriverWorkflow && run.Progress != nil {
+		who = words.Dots(artifacts.DriverWorkflow, cells.Line(run.Progress.Name))
+	}
 	figures := words.Dots(words.Duration(run.WorkedAt(now)), window, cost)
 	if cells.Width(who)+cells.Width(figures)+2 > width && run.Model != "" {
 		who = cells.Line(run.Model)

@@ -64,7 +64,7 @@ func Overlap(overlap ui.Overlap, mostFiles int, name func(path string) string) s
 	}
 	files = slices.Clone(files)
 	for i := range files[:min(len(files), mostFiles)] {
-		files[i] = name(files[i])
+		files[i] = name(cells.Line(files[i]))
 	}
 	return verb + cmp.Or(overlap.With, "checkout") + verdict + ": " + words.Some(files, mostFiles)
 }
