@@ -60,6 +60,10 @@ func (f *Fleet) carryOut(ctx context.Context, p plan) (Launched, error) {
 		return Launched{}, err
 	}
 	var own []artifacts.Event
+	if flow := p.launch.Workflow; flow != nil {
+		// Its progress carries its name, which must show while it is queued too.
+		own = append(own, artifacts.Event{Progress: &artifacts.Progress{Name: flow.Name}})
+	}
 	for _, note := range p.notes {
 		own = append(own, artifacts.Event{Notice: &artifacts.Notice{Kind: artifacts.NoticeInfo, Text: note}})
 	}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime/internal/workflow"
 )
 
@@ -104,22 +103,7 @@ func (f *Fleet) launchWorkflow(ctx context.Context, spec WorkflowSpec, family ki
 	if err := p.parse(ctx); err != nil {
 		return Launched{}, err
 	}
-	if err := f.confine(&p.plan); err != nil {
-		return Launched{}, err
-	}
-	// Its progress carries its name, which must show while it is queued too.
-	opening := []artifacts.Event{{Progress: &artifacts.Progress{Name: p.launch.Workflow.Name}}}
-	for _, note := range p.notes {
-		opening = append(opening, artifacts.Event{Notice: &artifacts.Notice{Kind: artifacts.NoticeInfo, Text: note}})
-	}
-	run, err := f.start(ctx, p.launch, func(yield func(artifacts.Event, error) bool) {
-		for _, event := range opening {
-			if !yield(event, nil) {
-				return
-			}
-		}
-	})
-	return Launched{Run: run, Notes: p.notes}, err
+	return f.carryOut(ctx, p.plan)
 }
 
 // CheckWorkflow says why a workflow could not be launched, and launches nothing. Of a script, it checks

@@ -202,17 +202,7 @@ func (b *brood) plan(ctx context.Context, child script.Child, place workflow.Pla
 	return p, err
 }
 
-// moveHeir puts a run that goes on from another's conversation on the model that was asked for, if one
-// was. Its plan has the model of that conversation.
-func (f *Fleet) moveHeir(p *plan, model string) error {
-	change, err := f.modelChange(p.launch, model, "the launch")
-	if err != nil {
-		return err
-	}
-	moved := artifacts.Status{Launch: p.launch}
-	moved.Apply(artifacts.Event{Model: change})
-	p.launch = moved.Launch
-	return nil
+@@
 }
 
 // conversationAbove returns the nearest run above the workflow that has a conversation, or nil.
