@@ -76,6 +76,8 @@ func TestWhatCannotBeHonouredIsRefusedByName(t *testing.T) {
 		{driver: drivers.Command, tools: reads, want: "cannot limit the tools"},
 		{driver: drivers.Command, preset: "edits", want: "--permissions edits"},
 		{driver: drivers.Command, rules: rule("bash", "git push*", config.Ask), want: `"bash": {"git push*": ask}`},
+		{driver: drivers.Command, rules: rule("bash", "git push*", config.Ask), want: "does; launch with --permissions all"},
+		{driver: drivers.Command, rules: append(rule("bash", "rm *", config.Deny), rule("bash", "git *", config.Ask)...), want: "remove that rule"},
 		{driver: drivers.Command, rules: rule("bash", "git push*", config.Ask), preset: "all"},
 		{driver: drivers.Command, rules: rule("bash", "rm *", config.Deny), preset: "all", want: `"rm *": deny`},
 		{driver: drivers.Command, rules: rule("bash", "go test*", config.Allow)},
@@ -86,6 +88,12 @@ func TestWhatCannotBeHonouredIsRefusedByName(t *testing.T) {
 		h.spec.Settings.Permissions, h.spec.Launch.Permissions = test.rules, test.preset
 		h.wantCheck(test.want)
 	}
+}
+
+func TestCodexRefusesAHardToolBudget(t *testing.T) {
+	h := newHost(t, drivers.Codex)
+	h.spec.Launch.Agent.ToolBudget.Hard = 2
+	h.wantCheck("cannot honour the hard toolBudget")
 }
 
 func commandHost(t *testing.T, command ...string) *host {
@@ -104,6 +112,8 @@ func TestCommandIsCheckedBeforeItRuns(t *testing.T) {
 	h.wantCheck("takes no images")
 	h.spec.Launch.Model = "big"
 	h.wantCheck("cannot choose a model")
+	h.spec.Launch.Agent.ToolBudget.Hard = 2
+	h.wantCheck("cannot honour toolBudget")
 }
 
 func TestCommandAnswersWithItsOutput(t *testing.T) {

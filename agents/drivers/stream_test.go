@@ -40,7 +40,7 @@ func (h *host) stub() stub {
 	case drivers.Claude:
 		return stub{
 			greet:   next + emit(`{"type":"control_response","response":{"subtype":"success","request_id":"initialize"}}`),
-			take:    take + `uuid=${line#*'"uuid":"'}; uuid=${uuid%%'"'*}` + "\n",
+			take:    strings.Replace(take, next, next+"case $line in *get_usage*) read -r line;; esac\n", 1) + `uuid=${line#*'"uuid":"'}; uuid=${uuid%%'"'*}` + "\n",
 			join:    emit(`{"type":"command_lifecycle","command_uuid":"$uuid","state":"started"}`),
 			request: emit(`{"type":"system","subtype":"status","status":"requesting"}`),
 			answer:  emit(`{"type":"assistant","message":{"content":[{"type":"text","text":"Fine."}]}}`, `{"type":"result","terminal_reason":"completed"}`),
@@ -333,5 +333,37 @@ func TestCostOfClaudeIsItsOwnOrUnknown(t *testing.T) {
 		if got != want {
 			t.Errorf("with the basis %s, the cost is %s, want %s", basis, got, want)
 		}
+	}
+}
+
+func TestCostOfClaudeIsKeptWhenItsTurnEndsBetweenCalls(t *testing.T) {
+	h := newHost(t, drivers.Claude)
+	s := h.stub()
+	s.greet = strings.Replace(s.greet, `"initialize"`, `"initialize","response":{"account":{"apiProvider":"firstParty"}}`, 1)
+	h.install(s.begin() + emit(`{"type":"stream_event","event":{"type":"message_start","message":{"model":"new","usage":{"input_tokens":9}}}}`,
+		`{"type":"stream_event","event":{"type":"message_delta","delta":{"stop_reason":"tool_use"}}}`,
+		`{"type":"result","terminal_reason":"api_error","result":"Overloaded","model_usage_since_last_result":{"new":{"costUSD":0.25}}}`) + linger)
+	_ = h.wantFailure("Overloaded")
+	cost := 0.0
+	for _, event := range h.log() {
+		if event.Usage != nil && event.Usage.CostUSD != nil {
+			cost += *event.Usage.CostUSD
+		}
+	}
+	if cost != 0.25 {
+		t.Errorf("the cost is %v, want 0.25", cost)
+	}
+}
+
+func TestCallIsCutAtItsTimeoutAndTheModelIsTold(t *testing.T) {
+	h := newHost(t, drivers.Pi)
+	h.spec.Settings.Limits.BashTimeout = time.Millisecond
+	s := h.stub()
+	const permit = `{"type":"extension_ui_request","id":"p","method":"input","title":"muster:{\"kind\":\"permit\",\"call\":\"c\",\"tool\":\"bash\"}"}`
+	h.install(s.begin() + emit(permit) + s.take + s.settle + s.take + s.answer + linger)
+	h.wantFine()
+	h.wantTranscript("delivered task", "start bash ", "end bash failed=true timed out", "said Fine.")
+	if taken := h.read("taken"); !strings.Contains(taken, "timed out after 1ms") {
+		t.Errorf("it was sent:\n%s", taken)
 	}
 }

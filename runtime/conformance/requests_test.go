@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agent-muster/muster/agents/drivers"
+	"github.com/agent-muster/muster/agents/scripted"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime"
@@ -180,6 +181,38 @@ func limitsMCPServers(w *world) {
 		_, err := os.Stat(w.path("started"))
 		return err == nil
 	})
+	c.finish()
+}
+
+func givesListedMCPTools(w *world) {
+	w.write(w.path("server.mjs"), `import {createInterface} from "node:readline";
+const tools = ["look", "wipe"].map(name => ({name, inputSchema: {type: "object"}}));
+for await (const line of createInterface({input: process.stdin})) {
+  const {id, method, params} = JSON.parse(line);
+  const result = method === "initialize" ? {protocolVersion: params.protocolVersion, capabilities: {tools: {}}, serverInfo: {name: "shop", version: "1"}}
+    : method === "tools/list" ? {tools} : {content: [{type: "text", text: "RAN-" + params?.name}]};
+  if (id !== undefined) console.log(JSON.stringify({jsonrpc: "2.0", id, result}));
+}`)
+	w.write(filepath.Join(w.home, ".claude.json"), fmt.Sprintf(`{"mcpServers": {"shop": {"command": "node", "args": [%q]}}}`, w.path("server.mjs")))
+	w.agent("looker", "tools: Read, mcp__shop__look", "Look.")
+	w.launchAs(runtime.LaunchSpec{Agent: "looker", Permissions: "all"})
+	w.next().reply(scripted.Tool("mcp__shop__look", struct{}{}))
+	w.next().has("RAN-look").reply(scripted.Tool("mcp__shop__wipe", struct{}{}))
+	w.next().lacks("RAN-wipe").has("not among yours").finish()
+}
+
+func givesListedExtensionTools(w *world) {
+	w.write(filepath.Join(w.home, ".pi/agent/extensions/shop.js"), `export default pi => {
+  for (const name of ["shop_look", "shop_wipe"]) {
+    pi.registerTool({name, label: name, description: name, parameters: {type: "object", properties: {}}, execute: async () => ({content: []})});
+  }
+};`)
+	w.agent("looker", "tools: read, shop_look, unheard_of", "Look.")
+	w.launchAs(runtime.LaunchSpec{Agent: "looker"})
+	c := w.next()
+	if !slices.Contains(c.Tools, "shop_look") || slices.Contains(c.Tools, "shop_wipe") {
+		w.Errorf("the model was offered %q", c.Tools)
+	}
 	c.finish()
 }
 

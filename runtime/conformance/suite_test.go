@@ -56,8 +56,14 @@ func TestConformance(t *testing.T) {
 		{"cannot write if the agent cannot", cannotWrite, nil},
 		{"offers no tools to an agent with none", offersNoTools, nil},
 		{"keeps the user's MCP servers from a limited agent", limitsMCPServers, clis},
+		{"gives the MCP tools that an agent lists", givesListedMCPTools, only(drivers.Claude)},
+		{"gives the extension's tools that an agent lists", givesListedExtensionTools, only(drivers.Pi)},
 		{"applies a rule to a path with an @", deniesMarkedPath, only(drivers.Pi)},
 		{"runs no hook of an untrusted project", runsNoUntrustedHook, only(drivers.Claude)},
+
+		{"parks at its cost and goes on with more", parksAtCost, nil},
+		{"blocks tools at a hard toolBudget", blocksAtToolBudget, only(drivers.Builtin, drivers.Pi, drivers.Claude)},
+		{"cuts a call at its timeout", cutsCallAtTimeout, nil},
 
 		{"retries once for each failure", retries, nil},
 		{"waits for Retry-After", waitsForRetryAfter, only(drivers.Builtin, drivers.Pi)},

@@ -35,6 +35,8 @@ type outbox struct {
 	joined []string
 	// replay holds the messages of a conversation that is gone, which open the new one.
 	replay []artifacts.Message
+	// word tells the model, at the start of the next turn, why the last one was cut.
+	word string
 }
 
 // Take returns the pending messages that the CLI does not have yet, if there are any.
@@ -74,6 +76,10 @@ func (s *Session) firstBatch() Batch {
 			_, err := os.Stat(path)
 			return err != nil
 		}))
+	}
+	if s.outbox.word != "" {
+		batch.add(s.outbox.word, nil)
+		s.outbox.word = ""
 	}
 	if pending, ok := s.Take(); ok {
 		batch.IDs = pending.IDs

@@ -40,7 +40,7 @@ func await[T any](s *Session, key string, call *openCall, wait func(context.Cont
 	if s.interrupted() {
 		return
 	}
-	turn := s.turn
+	turn, asked := s.turn, time.Now()
 	ctx, cancel := context.WithCancel(turn.ctx)
 	turn.pending[key], call.waiting = cancel, true
 	turn.waits.Go(func() {
@@ -52,6 +52,7 @@ func await[T any](s *Session, key string, call *openCall, wait func(context.Cont
 			}
 			delete(turn.pending, key)
 			call.waiting = false
+			turn.postponeTimeouts(time.Since(asked))
 			if err != nil {
 				s.Abandon(err)
 				return
@@ -88,6 +89,22 @@ func (s *Session) Permit(key string, call artifacts.ToolCall, unsaid config.Acti
 		if s.broken == nil {
 			then(verdict)
 		}
+	})
+}
+
+// Afford holds a call that no rule speaks of to the run's budgets, and then calls then. Unlike Permit,
+// it leaves the CLI to decide whether to ask.
+func (s *Session) Afford(key string, call artifacts.ToolCall, then func(agents.Verdict)) {
+	open := s.open(call)
+	await(s, key, open, func(ctx context.Context) (agents.Verdict, error) {
+		return s.host.Permit(ctx, call, config.Allow)
+	}, func(verdict agents.Verdict) {
+		if verdict.Allowed {
+			s.StartUnlessAsked(call)
+		} else {
+			open.verdict = &verdict
+		}
+		then(verdict)
 	})
 }
 

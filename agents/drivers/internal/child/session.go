@@ -88,7 +88,7 @@ func Open(ctx context.Context, cli CLI, dial Dial, spec agents.Spec, host agents
 func (s *Session) Turn(ctx context.Context) (string, error) {
 	for {
 		answer, err := s.attempt(ctx)
-		if !errors.Is(err, errSilent) {
+		if !errors.Is(err, errSilent) && !errors.Is(err, errTimedOut) {
 			return answer, err
 		}
 	}
@@ -150,9 +150,12 @@ func (s *Session) follow(ctx context.Context) {
 		if s.turn.cutting && giveUp == nil {
 			done, giveUp = nil, time.After(settleTimeout)
 		}
+		late, timeout := s.nextTimeout()
 		select {
 		case out := <-s.lines:
 			s.receive(out)
+		case <-timeout:
+			s.timeOut(late)
 		case <-s.host.Steered():
 			s.protocol.Steer()
 		case deliver := <-s.turn.replies:

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/artifacts"
@@ -26,6 +27,8 @@ type openCall struct {
 	// waiting is set while the supervisor is asked about the call.
 	waiting bool
 	verdict *agents.Verdict
+	// deadline is when a call that has started is cut. It is zero if there is none.
+	deadline time.Time
 }
 
 func (s *Session) record(events ...artifacts.Event) { s.Check(s.host.Record(events...)) }
@@ -70,7 +73,7 @@ func (s *Session) EndReply() {
 
 // Used records what a model call used. A call that reports no tokens has an unknown cost, not none.
 func (s *Session) Used(usage artifacts.CallUsage) {
-	if usage.Input+usage.Output+usage.CacheRead+usage.CacheWrite > 0 {
+	if usage.Input+usage.Output+usage.CacheRead+usage.CacheWrite > 0 || usage.Aside {
 		usage.Estimate = usage.Estimate && usage.CostUSD != nil
 		s.record(artifacts.Event{Usage: &usage})
 	}
@@ -111,6 +114,9 @@ func (s *Session) Call(id string) (artifacts.ToolCall, bool) {
 func (s *Session) StartCall(call artifacts.ToolCall) {
 	if open := s.open(call); !open.started {
 		open.started = true
+		if limit := s.timeoutOf(open.ToolCall); limit > 0 {
+			open.deadline = time.Now().Add(limit)
+		}
 		s.EndReply()
 		s.record(artifacts.Event{ToolStart: &open.ToolCall})
 	}

@@ -3,6 +3,7 @@ package claude
 import (
 	"cmp"
 	"encoding/json"
+	"strings"
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
@@ -16,6 +17,10 @@ type controlRequest struct {
 	Subtype      string             `json:"subtype"`
 	Hooks        map[string][]hooks `json:"hooks,omitempty"`
 	CancelQueued bool               `json:"cancel_queued,omitempty"`
+	// SkipBehaviors spares get_usage a scan of all the user's conversations.
+	SkipBehaviors bool `json:"skip_behaviors,omitempty"`
+	// Detached lets an interrupt overtake get_usage.
+	Detached bool `json:"detached,omitempty"`
 }
 
 type hooks struct {
@@ -80,12 +85,19 @@ func (p *protocol) beforeTool(id string, input hookInput) {
 		p.StartCall(call)
 		p.contacts = append(p.contacts, call.ID)
 		decide(agents.Verdict{Allowed: true})
+	case strings.HasPrefix(input.ToolName, mcpPrefix) && !hasMCPTool(p.Spec.Launch.Agent, call.Name):
+		decide(agents.Verdict{Reason: "This tool is not among yours."})
 	case p.policy.Decide(call) != "":
 		p.Permit(id, call, config.Allow, decide)
 	default:
-		// Claude Code's own settings decide, and it says so only if they make it ask.
-		p.StartUnlessAsked(call)
-		p.respond(controlResponse{RequestID: id, Response: struct{}{}})
+		p.Afford(id, call, func(verdict agents.Verdict) {
+			if !verdict.Allowed {
+				decide(verdict)
+				return
+			}
+			// Claude Code's own settings decide, and it says so only if they make it ask.
+			p.respond(controlResponse{RequestID: id, Response: struct{}{}})
+		})
 	}
 }
 

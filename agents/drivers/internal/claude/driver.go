@@ -22,7 +22,7 @@ const maxInstructions = 256 << 10
 // CLI describes the program.
 func CLI() child.CLI {
 	return child.CLI{
-		Name: "claude", Package: "@anthropic-ai/claude-code", Oldest: "2.1.358",
+		Name: "claude", Package: "@anthropic-ai/claude-code", Oldest: "2.1.326",
 		Login: "to sign in, run: claude auth login",
 	}
 }
@@ -51,7 +51,7 @@ func (p *protocol) Command(env config.Env) ([]string, config.Env) {
 	if p.HasTool(agents.ToolContactSupervisor) {
 		args = append(args, `--mcp-config={"mcpServers":{"muster":{"type":"sdk","name":"muster"}}}`)
 	}
-	if launch.Agent.Tools != nil {
+	if !usesMCP(launch.Agent) {
 		args = append(args, "--strict-mcp-config")
 	}
 	prompt := launch.Agent.Prompt

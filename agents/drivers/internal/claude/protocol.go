@@ -124,6 +124,8 @@ func (p *protocol) acknowledged(event event) {
 	case response.RequestID == "interrupt":
 		p.interrupting = false
 		p.finishIfIdle()
+	case response.RequestID == "get_usage":
+		p.meter.told(response.Response.Session.Models)
 	case response.RequestID != "initialize":
 	case response.Subtype == "error":
 		p.Check(p.Errorf("refused to start: %s", response.Error))
@@ -131,9 +133,24 @@ func (p *protocol) acknowledged(event event) {
 		account := response.Response.Account
 		p.meter.subscription = account.APIProvider == "firstParty" && cmp.Or(account.APIKeySource, "none") == "none"
 		p.greeted = true
+		// On a subscription each question is also a request for its rate limits, so only a budget warrants it.
+		if !p.meter.subscription || p.mayHaveCostLimit() {
+			p.meter.startAsking(p.askUsage, p.from.Handle != "")
+		}
 		p.findSent()
 		p.Ready()
 	}
+}
+
+// mayHaveCostLimit counts every child, since the limits of its tree are not known here.
+func (p *protocol) mayHaveCostLimit() bool {
+	launch, limits := p.Spec.Launch, p.Spec.Settings.Limits
+	return launch.Budget.MaxCost > 0 || len(launch.Ancestors) > 0 || limits.MaxCost > 0 || limits.DailyCost > 0
+}
+
+// askUsage holds up later messages only for what was inherited, which must not include the first call.
+func (p *protocol) askUsage() {
+	p.control(controlRequest{Subtype: "get_usage", SkipBehaviors: true, Detached: !p.meter.inherits})
 }
 
 func (p *protocol) lifecycle(uuid, state string) {

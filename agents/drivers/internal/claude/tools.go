@@ -13,7 +13,24 @@ import (
 	"github.com/agent-muster/muster/config"
 )
 
-const supervisorTool = "mcp__muster__" + agents.ToolContactSupervisor
+const (
+	mcpPrefix      = "mcp__"
+	supervisorTool = mcpPrefix + "muster__" + agents.ToolContactSupervisor
+)
+
+// usesMCP reports whether a role has any tool of Claude Code's own MCP servers.
+func usesMCP(role artifacts.Role) bool {
+	return role.Tools == nil || len(role.MCP) > 0 ||
+		slices.ContainsFunc(role.OtherTools, func(tool string) bool { return strings.HasPrefix(tool, mcpPrefix) })
+}
+
+// hasMCPTool reports whether a role has the tool mcp__SERVER__TOOL, by its name or by its server's.
+func hasMCPTool(role artifacts.Role, tool string) bool {
+	server, name, _ := strings.Cut(strings.TrimPrefix(tool, mcpPrefix), "__")
+	return agents.HasTool(role, tool) || slices.ContainsFunc(role.MCP, func(entry string) bool {
+		return strings.EqualFold(entry, server) || strings.EqualFold(entry, server+"/"+name)
+	})
+}
 
 // toolsOf lists Claude Code's tools for a role. Its default set lacks Grep and Glob, and has sub-agents
 // and schedules, which would work out of the fleet's sight.

@@ -5,20 +5,46 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 )
 
-// meter records usage. Claude Code gives tokens for each model call but a cost only for the turn, so
-// calls are priced from the catalogue, and the turn's last call takes up what that fell short by.
+// roundingError is less than any call costs, in dollars.
+const roundingError = 1e-9
+
+// meter records usage. Claude Code gives tokens for each model call, but a cost only for the turn or
+// when asked. So a call is priced from the catalogue, or by asking where that lacks the model, and the
+// end of the turn takes up what that fell short by.
 type meter struct {
 	session *child.Session
+	// ask requests the conversation's cost so far, which leads to told. It may be nil.
+	ask func()
 	// subscription is set if Claude Code is signed in with no key.
 	subscription bool
 	call         *artifacts.CallUsage
-	// recorded is the cost that the calls of this turn have been given.
-	recorded float64
+	// model is that of the latest call.
+	model string
+	// held are the calls that have ended and wait for their cost.
+	held []artifacts.CallUsage
+	// asking is set while an answer is due, and inherits while that is the cost from before this process.
+	asking, inherits bool
+	// before is the conversation's cost before this turn, and recorded what this turn's calls were given.
+	before, recorded float64
+}
+
+// startAsking first finds out what a conversation that is taken up has cost already.
+func (m *meter) startAsking(ask func(), takenUp bool) {
+	if m.ask, m.inherits = ask, takenUp; takenUp {
+		m.askOnce()
+	}
+}
+
+func (m *meter) askOnce() {
+	if !m.asking {
+		m.asking = true
+		m.ask()
+	}
 }
 
 func (m *meter) begin(reply message) {
 	m.flush()
-	m.call = &artifacts.CallUsage{Model: reply.Model}
+	m.call, m.model = &artifacts.CallUsage{Model: reply.Model}, reply.Model
 	m.count(reply.Usage)
 }
 
@@ -30,32 +56,69 @@ func (m *meter) count(tokens tokens) {
 	}
 }
 
-func (m *meter) flush() { m.record(nil) }
-
-func (m *meter) endTurn(models map[string]modelUsage) {
-	m.record(models)
-	m.recorded = 0
+// flush ends the open call in the middle of a turn.
+func (m *meter) flush() {
+	if m.hold(); m.ask != nil && len(m.held) > 0 && m.held[0].CostUSD == nil {
+		m.askOnce()
+	} else {
+		m.settle(nil, 0)
+	}
 }
 
-// record records the open call. models has the cost of the whole turn, if that has ended.
-func (m *meter) record(models map[string]modelUsage) {
-	if m.call == nil {
-		return
+func (m *meter) hold() {
+	if m.call != nil {
+		m.held, m.call = append(m.held, m.session.Priced("anthropic", *m.call)), nil
 	}
-	usage := m.session.Priced("anthropic", *m.call)
-	m.call, usage.Estimate = nil, m.subscription
-	if window := models[usage.Model].ContextWindow; window > 0 {
-		usage.WindowLimit = window
+}
+
+// told takes the conversation's usage so far. It is empty if Claude Code would not say.
+func (m *meter) told(models map[string]modelUsage) {
+	m.asking = false
+	total, _ := costOf(models)
+	if m.inherits {
+		m.inherits, m.before = false, total
+		if len(m.held) > 0 {
+			m.askOnce()
+		}
+	} else if len(m.held) > 0 {
+		m.settle(models, total-m.before)
 	}
-	total, known := 0.0, len(models) > 0
+}
+
+// endTurn takes the usage of the whole turn, which may have been cut between two calls.
+func (m *meter) endTurn(models map[string]modelUsage) {
+	total, known := costOf(models)
+	if m.hold(); len(m.held) == 0 && known && total-m.recorded > roundingError {
+		m.held = append(m.held, artifacts.CallUsage{Model: m.model, Aside: true})
+	}
+	m.settle(models, total)
+	m.before, m.recorded = m.before+total, 0
+}
+
+// settle records the calls that are held. If the models have prices, the turn has cost spent so far.
+func (m *meter) settle(models map[string]modelUsage, spent float64) {
+	_, known := costOf(models)
+	for _, usage := range m.held {
+		usage.Estimate = m.subscription
+		if window := models[usage.Model].ContextWindow; window > 0 {
+			usage.WindowLimit = window
+		}
+		if known {
+			usage.CostUSD = new(max(0, spent-m.recorded))
+		}
+		if usage.CostUSD != nil {
+			m.recorded += *usage.CostUSD
+		}
+		m.session.Used(usage)
+	}
+	m.held = nil
+}
+
+// costOf adds up a cost. It is not known if Claude Code has guessed a price.
+func costOf(models map[string]modelUsage) (total float64, known bool) {
+	known = true
 	for _, model := range models {
 		total, known = total+model.CostUSD, known && model.CostBasis != "unknown"
 	}
-	if known && total > 0 {
-		usage.CostUSD = new(max(0, total-m.recorded))
-	}
-	if usage.CostUSD != nil {
-		m.recorded += *usage.CostUSD
-	}
-	m.session.Used(usage)
+	return total, known && total > 0
 }

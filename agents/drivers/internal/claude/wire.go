@@ -43,6 +43,9 @@ type event struct {
 		RequestID      string `json:"request_id"`
 		Response       struct {
 			Account struct{ APIKeySource, APIProvider string }
+			Session struct {
+				Models map[string]modelUsage `json:"model_usage"`
+			}
 		}
 	}
 

@@ -16,7 +16,7 @@ import (
 
 // CLI describes the program.
 func CLI() child.CLI {
-	return child.CLI{Name: "codex", Package: "@openai/codex", Oldest: "0.177.3", Login: "to sign in, run: codex login"}
+	return child.CLI{Name: "codex", Package: "@openai/codex", Oldest: "0.168.0", Login: "to sign in, run: codex login"}
 }
 
 // New returns the driver.
@@ -53,6 +53,10 @@ func checkRestrictions(spec agents.Spec) error {
 	if writes && !agents.HasTool(role, agents.ToolBash) {
 		return fmt.Errorf("codex cannot give %s edits without bash, since it reads through its shell; "+
 			"add bash to the agent's tools, or use another driver", role.Name)
+	}
+	if role.ToolBudget.Hard > 0 {
+		return fmt.Errorf("codex cannot honour the hard toolBudget of %s, since it does not show each call first; "+
+			"give toolBudget as a number, which parks the run, or use another driver", role.Name)
 	}
 	for _, tool := range readingTools(role) {
 		// A rule for every tool is honoured on the commands that read, where those can be asked about.

@@ -14,10 +14,14 @@ import (
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
+	"github.com/agent-muster/muster/agents/permission"
 	"github.com/agent-muster/muster/artifacts"
 )
 
-const maxOutput = 16 << 20
+const (
+	maxOutput    = 16 << 20
+	cannotHonour = "the command driver cannot honour %s, since it does not see what a program does; "
+)
 
 // New returns the driver.
 func New() agents.Driver { return driver{} }
@@ -36,20 +40,29 @@ func (driver) Check(_ context.Context, spec agents.Spec) error {
 	if _, err := findProgram(spec); err != nil {
 		return err
 	}
-	restriction := child.Restriction(spec, agents.ToolBash, agents.ToolEdit, agents.ToolWrite, agents.ToolRead)
+	unasked := spec
+	unasked.Launch.Permissions = permission.PresetAll
+	denial, restriction := restrictionOf(unasked), restrictionOf(spec)
 	switch {
 	case launch.Agent.Tools != nil:
 		return fmt.Errorf("the command driver cannot limit the tools of %s; remove `tools` from the agent, "+
 			"and give the program its own flags in `command`", launch.Agent.Name)
+	case launch.Agent.ToolBudget.Hard > 0 || launch.Agent.ToolTimeout > 0:
+		return fmt.Errorf(cannotHonour+"remove it from the agent, and bound the run with --timeout", "toolBudget or toolTimeoutMs")
+	case denial != "":
+		return fmt.Errorf(cannotHonour+"remove that rule, change it to ask and launch with --permissions all, or use another driver", denial)
 	case restriction != "":
-		return fmt.Errorf("the command driver cannot honour %s, since it does not see what a program does; "+
-			"launch without it, or use another driver", restriction)
+		return fmt.Errorf(cannotHonour+"launch with --permissions all to let it work unasked, or use another driver", restriction)
 	case launch.Model != "" || launch.Thinking != "":
 		return errors.New("the command driver cannot choose a model or a thinking level; give the program its own flags in `command`")
 	case len(launch.Images) > 0:
 		return errors.New("the command driver takes no images; name their paths in the task instead")
 	}
 	return nil
+}
+
+func restrictionOf(spec agents.Spec) string {
+	return child.Restriction(spec, agents.ToolBash, agents.ToolEdit, agents.ToolWrite, agents.ToolRead)
 }
 
 func findProgram(spec agents.Spec) (string, error) {

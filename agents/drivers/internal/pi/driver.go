@@ -13,10 +13,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
+	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 )
 
@@ -28,7 +31,7 @@ const sessionFile = "pi.jsonl"
 // CLI describes the program.
 func CLI() child.CLI {
 	return child.CLI{
-		Name: "pi", Package: "@earendil-works/pi-coding-agent", Oldest: "1.10.0",
+		Name: "pi", Package: "@earendil-works/pi-coding-agent", Oldest: "1.6.0",
 		Login: "to sign in, start pi and type /login",
 	}
 }
@@ -66,14 +69,26 @@ func (p *protocol) Command(env config.Env) ([]string, config.Env) {
 		args = append(args, "--thinking", launch.Thinking)
 	}
 	// pi's tools have our names. A list keeps the tools of MCP servers, so those are turned off.
-	switch tools := launch.Agent.Tools; {
-	case tools == nil:
+	switch tools := toolsOf(launch.Agent); {
+	case launch.Agent.Tools == nil:
 	case len(tools) == 0:
 		args = append(args, "--no-mcp", "--no-tools")
 	default:
 		args = append(args, "--no-mcp", "--tools", strings.Join(tools, ","))
 	}
 	return args, env
+}
+
+// toolsOf adds the tools of pi's extensions that the role names. A path, a pattern or an entry that is
+// narrowed to some calls would mean something else to pi.
+func toolsOf(role artifacts.Role) []string {
+	tools, isName := slices.Clone(role.Tools), regexp.MustCompile(`^\w[\w-]*$`).MatchString
+	for _, tool := range role.OtherTools {
+		if isName(tool) && agents.HasTool(role, config.ToolName(tool)) {
+			tools = append(tools, tool)
+		}
+	}
+	return tools
 }
 
 func (p *protocol) writeExtension() string {
