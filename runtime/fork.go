@@ -54,15 +54,24 @@ func (f *Fleet) planFork(ctx context.Context, source artifacts.Status, spec Fork
 	if p.settings, err = config.Load(f.site.Paths, launch.Cwd); err != nil {
 		return plan{}, err
 	}
-	change, err := f.modelChange(*launch, spec.Model, "chosen at the fork")
-	if err != nil {
+	if err := f.moveHeir(&p, spec.Model); err != nil {
 		return plan{}, err
 	}
-	moved := artifacts.Status{Launch: *launch}
-	moved.Apply(artifacts.Event{Model: change})
-	*launch = moved.Launch
 	err = f.planForkWork(ctx, &p)
 	return p, err
+}
+
+// moveHeir puts a run that goes on from another's conversation on the model that was asked for, if one
+// was. Its plan has the model of that conversation.
+func (f *Fleet) moveHeir(p *plan, model string) error {
+	change, err := f.modelChange(p.launch, model, "the launch")
+	if err != nil {
+		return err
+	}
+	moved := artifacts.Status{Launch: p.launch}
+	moved.Apply(artifacts.Event{Model: change})
+	p.launch = moved.Launch
+	return nil
 }
 
 // inherit yields the source's conversation up to its status. It reports whether yield wants more.

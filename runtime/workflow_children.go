@@ -202,9 +202,6 @@ func (b *brood) plan(ctx context.Context, child script.Child, place workflow.Pla
 	return p, err
 }
 
-@@
-}
-
 // conversationAbove returns the nearest run above the workflow that has a conversation, or nil.
 func (b *brood) conversationAbove() *artifacts.Status {
 	for _, id := range slices.Backward(b.parent.Launch.Ancestors) {

@@ -145,6 +145,9 @@ func (f *Fleet) findWorkflow(p *plan, spec WorkflowSpec) (entry workflow.Entry, 
 		}
 	case spec.Workflow != "":
 		entry, err = f.lookUp(p, flows, workflow.KindWorkflow, spec.Workflow)
+		if err != nil && spec.Goal == "" && team.DefaultWorkflow != "" && !flows.Has(spec.Workflow) {
+			err = fmt.Errorf("%w. If that was the goal, name the workflow %s before it", err, team.DefaultWorkflow)
+		}
 	case team.DefaultWorkflow == "":
 		err = fmt.Errorf("team %s has no defaultWorkflow; add one to %s, or name a workflow", team.Name, teamEntry.Path)
 	default:
