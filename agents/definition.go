@@ -3,6 +3,7 @@ package agents
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -88,8 +89,20 @@ func (d Definition) DriverUnder(settings *config.Settings, env config.Env) strin
 // Notes tells what of the agent's file has no effect on a driver. Show them at launch.
 func (d Definition) Notes(driver string) []string {
 	var notes []string
-	if len(d.OtherTools) > 0 && driver != d.Native {
-		notes = append(notes, fmt.Sprintf("agent %s lists tools that muster lacks: %s", d.Name, strings.Join(d.OtherTools, ", ")))
+	lacking := slices.DeleteFunc(slices.Clone(d.OtherTools), func(tool string) bool {
+		if driver == "claude" { // Its other tools would start work that muster cannot see.
+			return tool == "WebFetch" || tool == "WebSearch" || strings.HasPrefix(tool, "mcp__")
+		}
+		return driver == d.Native
+	})
+	if len(lacking) > 0 {
+		notes = append(notes, fmt.Sprintf("agent %s lists tools that muster lacks: %s", d.Name, strings.Join(lacking, ", ")))
+	}
+	if d.Nested && driver != "builtin" {
+		notes = append(notes, fmt.Sprintf("agent %s cannot launch children on %s; only the builtin driver can", d.Name, driver))
+	}
+	if len(d.MCP) > 0 && driver != "builtin" {
+		notes = append(notes, fmt.Sprintf("agent %s goes without %s, since mcp_servers are for the builtin driver", d.Name, strings.Join(d.MCP, ", ")))
 	}
 	return append(notes, d.notes...)
 }
