@@ -16,7 +16,8 @@ type Workflow struct {
 	Args   json.RawMessage `json:"args,omitempty"`
 	// Own marks a script of muster's own, which may call more than the script API.
 	Own bool `json:"own,omitempty"`
-	// Roles are those of the workflow's team. A child may name one as its agent.
+	// Team is the name of the workflow's team, and Roles are that team's. A child may name one as its agent.
+	Team  string     `json:"team,omitempty"`
 	Roles []TeamRole `json:"roles,omitempty"`
 	// ApprovePlan has the supervisor approve before the first writer starts.
 	ApprovePlan bool `json:"approve_plan,omitempty"`

@@ -59,7 +59,7 @@ func (f *Fleet) planWorkflow(ctx context.Context, spec WorkflowSpec, family kin)
 	launch.Budget = artifacts.Budget{MaxCost: defaults.Budget.MaxCost, MaxTokens: defaults.Budget.MaxTokens}
 	launch.Workflow = &artifacts.Workflow{
 		Name: entry.Name, File: cmp.Or(entry.Path, entry.Name), Script: entry.Script, Goal: spec.Goal, Args: spec.Args,
-		Own: entry.Source == agents.SourceBundled || entry.Plan != nil, Roles: team.Roles, ApprovePlan: spec.ApprovePlan, Scheduled: spec.Scheduled,
+		Own: entry.Source == agents.SourceBundled || entry.Plan != nil, Team: team.Name, Roles: team.Roles, ApprovePlan: spec.ApprovePlan, Scheduled: spec.Scheduled,
 		Crowded: spec.crowded, In: spec.in,
 		Children: artifacts.ChildDefaults{
 			Driver: defaults.Driver, Model: defaults.Model, Schema: defaults.Schema, Worktree: defaults.Worktree, Base: defaults.Base, Gates: defaults.Gates,

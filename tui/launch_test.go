@@ -152,8 +152,8 @@ func TestAWorkflowRunsAgainAsItWasLaunched(t *testing.T) {
 		want runtime.WorkflowSpec
 	}{
 		"Ship": {
-			artifacts.Workflow{Name: "review", File: "review", Goal: "Ship", Args: []byte("[1]"), Children: artifacts.ChildDefaults{Model: "local/small"}},
-			runtime.WorkflowSpec{Workflow: "review", Goal: "Ship", Args: []byte("[1]"), Defaults: runtime.LaunchSpec{Model: "local/small"}},
+			artifacts.Workflow{Name: "review", File: "review", Goal: "Ship", Team: "crew", Args: []byte("[1]"), Children: artifacts.ChildDefaults{Model: "local/small"}},
+			runtime.WorkflowSpec{Workflow: "review", Goal: "Ship", Team: "crew", Args: []byte("[1]"), Defaults: runtime.LaunchSpec{Model: "local/small"}},
 		},
 		"review":     {artifacts.Workflow{Name: "review", File: "/a/review.js"}, runtime.WorkflowSpec{Workflow: "/a/review.js"}},
 		`"A" -> "B"`: {artifacts.Workflow{Name: "chain", File: "chain"}, runtime.WorkflowSpec{Chain: `"A" -> "B"`}},

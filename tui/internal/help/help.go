@@ -25,7 +25,7 @@ func New(kit ui.Kit, refusal func(keys.Action) error, run func(keys.Action) tea.
 	var items []menu.Item
 	for _, scope := range []keys.Scope{keys.Browsing, keys.Anywhere} {
 		for _, binding := range kit.Keys.Bindings(scope) {
-			item := menu.Item{Value: string(binding.Action), Name: binding.Label(), About: binding.Help, Aliases: []string{string(binding.Action)}}
+			item := menu.Item{Value: string(binding.Action), Name: binding.Label(), About: binding.Help().Desc, Aliases: []string{string(binding.Action)}}
 			if err := refusal(binding.Action); err != nil {
 				item.Unavailable = err.Error()
 			}

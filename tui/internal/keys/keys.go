@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/charmbracelet/bubbles/key"
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/agent-muster/muster/config/suggest"
@@ -33,7 +34,7 @@ func NewMap(overrides map[string][]string) (*Map, []string) {
 		}
 	}
 	for _, binding := range m.bindings {
-		if _, meant := overrides[string(binding.Action)]; len(binding.Keys) == 0 && !meant {
+		if _, meant := overrides[string(binding.Action)]; len(binding.Keys()) == 0 && !meant {
 			warnings = append(warnings, fmt.Sprintf("ui.keys: %q has lost its key to another action; give it a new one", binding.Action))
 		}
 	}
@@ -50,43 +51,46 @@ func (m *Map) rebind(action Action, keys []string) error {
 		return fmt.Errorf("there is no action %q%s", action, suggest.Hint(string(action), names))
 	}
 	known := keyNames()
-	for _, key := range keys {
-		if bare := strings.TrimPrefix(key, "alt+"); utf8.RuneCountInString(bare) != 1 && !slices.Contains(known, bare) {
-			return fmt.Errorf("%s: there is no key %q%s", action, key, suggest.Hint(key, known))
+	for _, name := range keys {
+		if bare := strings.TrimPrefix(name, "alt+"); utf8.RuneCountInString(bare) != 1 && !slices.Contains(known, bare) {
+			return fmt.Errorf("%s: there is no key %q%s", action, name, suggest.Hint(name, known))
 		}
 	}
 	for i, other := range m.bindings {
 		if other.Scope == m.bindings[at].Scope {
-			m.bindings[i].Keys = slices.DeleteFunc(other.Keys, func(key string) bool { return slices.Contains(keys, key) })
+			m.bindings[i].SetKeys(slices.DeleteFunc(other.Keys(), func(name string) bool { return slices.Contains(keys, name) })...)
 		}
 	}
-	m.bindings[at].Keys = slices.Clone(keys)
+	m.bindings[at].SetKeys(slices.Clone(keys)...)
 	return nil
 }
 
 // keyNames lists the keys that are not characters, which Bubble Tea numbers on both sides of zero.
 func keyNames() []string {
 	names := []string{"space"}
-	for key := tea.KeyF20; key <= tea.KeyBackspace; key++ {
-		if name := key.String(); len(name) > 1 && key != tea.KeyRunes {
+	for kind := tea.KeyF20; kind <= tea.KeyBackspace; kind++ {
+		if name := kind.String(); len(name) > 1 && kind != tea.KeyRunes {
 			names = append(names, name)
 		}
 	}
 	return names
 }
 
-func nameOf(key tea.KeyMsg) string {
-	if name, isSpace := strings.CutSuffix(key.String(), " "); isSpace {
+// pressed is a key under the name that ui.keys knows it by.
+type pressed tea.KeyMsg
+
+func (p pressed) String() string {
+	name, isSpace := strings.CutSuffix(tea.KeyMsg(p).String(), " ")
+	if isSpace {
 		return name + "space"
 	}
-	return key.String()
+	return name
 }
 
 // Action returns what the key does in the scope. A paste never acts as a key.
-func (m *Map) Action(scope Scope, key tea.KeyMsg) Action {
-	name := nameOf(key)
+func (m *Map) Action(scope Scope, msg tea.KeyMsg) Action {
 	for _, binding := range m.bindings {
-		if !key.Paste && binding.Scope == scope && slices.Contains(binding.Keys, name) {
+		if !msg.Paste && binding.Scope == scope && key.Matches(pressed(msg), binding.Binding) {
 			return binding.Action
 		}
 	}
@@ -97,18 +101,18 @@ func (m *Map) Action(scope Scope, key tea.KeyMsg) Action {
 func (m *Map) Keys(action Action) []string {
 	for _, binding := range m.bindings {
 		if binding.Action == action {
-			return binding.Keys
+			return binding.Keys()
 		}
 	}
 	return nil
 }
 
 // OptionOf returns which option of a card the key picks, from 0, or -1.
-func (m *Map) OptionOf(key tea.KeyMsg) int {
-	if key.Paste {
+func (m *Map) OptionOf(msg tea.KeyMsg) int {
+	if msg.Paste {
 		return -1
 	}
-	return slices.Index(m.Keys(Option), nameOf(key))
+	return slices.Index(m.Keys(Option), pressed(msg).String())
 }
 
 // Key returns an action's first key as it is shown, or "" if it has none.
@@ -130,10 +134,10 @@ func (m *Map) Bindings(scope Scope) []Binding {
 
 // Label writes all the keys of the binding, with a long row of them as a range.
 func (b Binding) Label() string {
-	if len(b.Keys) > 4 {
-		return b.Keys[0] + "-" + b.Keys[len(b.Keys)-1]
+	if len(b.Keys()) > 4 {
+		return b.Keys()[0] + "-" + b.Keys()[len(b.Keys())-1]
 	}
-	return strings.Join(b.Keys, " ")
+	return strings.Join(b.Keys(), " ")
 }
 
 // Reference writes the map as Markdown tables, for the manual.
@@ -145,7 +149,7 @@ func (m *Map) Reference() string {
 			scope = binding.Scope
 			fmt.Fprintf(&text, "\n### %s\n\n| Keys | Does | Name in `ui.keys` |\n|---|---|---|\n", scope)
 		}
-		fmt.Fprintf(&text, "| `%s` | %s | `%s` |\n", strings.ReplaceAll(binding.Label(), " ", "` `"), binding.Help, binding.Action)
+		fmt.Fprintf(&text, "| `%s` | %s | `%s` |\n", strings.ReplaceAll(binding.Label(), " ", "` `"), binding.Help().Desc, binding.Action)
 	}
 	return text.String()
 }

@@ -8,7 +8,7 @@ import (
 func TestNoKeyOrActionIsBoundTwice(t *testing.T) {
 	seen := map[string]bool{}
 	for _, binding := range defaults() {
-		for _, name := range append([]string{"action " + string(binding.Action)}, binding.Keys...) {
+		for _, name := range append([]string{"action " + string(binding.Action)}, binding.Keys()...) {
 			if name != "action "+string(binding.Action) {
 				name = string(binding.Scope) + name
 			}
@@ -17,7 +17,7 @@ func TestNoKeyOrActionIsBoundTwice(t *testing.T) {
 			}
 			seen[name] = true
 		}
-		if err := (&Map{defaults()}).rebind(binding.Action, binding.Keys); err != nil {
+		if err := (&Map{defaults()}).rebind(binding.Action, binding.Keys()); err != nil {
 			t.Error(err)
 		}
 	}

@@ -92,6 +92,7 @@ func (m *Model) recall(launch *artifacts.Launch) {
 		r.Budget.MaxTurns, r.Budget.MaxToolCalls = children.MaxTurns, children.MaxToolCalls
 		r.flow.Args, r.flow.ApprovePlan = flow.Args, flow.ApprovePlan
 		m.recallWorkflow(flow)
+		r.flow.Team = m.recallTeam(flow)
 	}
 	m.fillEmpty(r)
 }
@@ -113,7 +114,14 @@ func (m *Model) recallWorkflow(flow *artifacts.Workflow) {
 	if flow.Goal == "" && m.task.Value() == flow.Name {
 		m.task.Set("")
 	}
-	if len(flow.Roles) > 0 {
-		m.step, m.refusal = writingTask, errors.New("this workflow ran with a team; choose it under Team")
+}
+
+// recallTeam returns the workflow's team if the picker still lists it, and otherwise says so.
+func (m *Model) recallTeam(flow *artifacts.Workflow) string {
+	if slices.ContainsFunc(m.catalog.workflows, func(info runtime.WorkflowInfo) bool { return info.Kind == kindTeam && info.Name == flow.Team }) {
+		return flow.Team
+	} else if len(flow.Roles) > 0 {
+		m.step, m.refusal = writingTask, errors.New("this workflow ran with a team that is not listed; choose one under Team")
 	}
+	return ""
 }
