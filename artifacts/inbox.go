@@ -166,6 +166,6 @@ func (o *Owner) Listen() (*Bell, error) { return Listen(filepath.Join(o.Dir(), w
 
 // Tidy removes what only a live run needs.
 func (o *Owner) Tidy() {
-	o.Unreserve()
+	o.unreserve()
 	_ = os.Remove(filepath.Join(o.Dir(), wakeFile)) // There may be none.
 }

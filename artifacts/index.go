@@ -20,8 +20,8 @@ type indexEntry struct {
 	Run    Run    `json:"run"`
 }
 
-// Briefly returns the run with its long texts and its lists cut.
-func (r Run) Briefly() Run {
+// briefly returns the run with its long texts and its lists cut.
+func (r Run) briefly() Run {
 	r.Brief = true
 	r.Task, r.Output = clip(r.Task, maxLine), clip(r.Output, maxLine)
 	r.Steers, r.ToolErrors, r.Requests = nil, nil, nil
@@ -34,7 +34,7 @@ func (r Run) Briefly() Run {
 func (s *Store) indexPath() string { return filepath.Join(s.root, indexFile) }
 
 func (s *Store) appendIndex(run Run) error {
-	line, err := json.Marshal(indexEntry{Format: Format, ID: run.ID, Run: run.Briefly()})
+	line, err := json.Marshal(indexEntry{Format: Format, ID: run.ID, Run: run.briefly()})
 	if err != nil {
 		return err
 	}

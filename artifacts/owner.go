@@ -176,20 +176,18 @@ func (o *Owner) saveLate() {
 
 // saveStatus may fail unnoticed: readers then replay more of the log.
 func (o *Owner) saveStatus() {
-	data, err := json.Marshal(o.status)
-	path := filepath.Join(o.Dir(), statusFile)
-	if err != nil || os.WriteFile(path+".new", append(data, '\n'), fileMode) != nil || os.Rename(path+".new", path) != nil {
-		_ = os.Remove(path + ".new")
+	if data, err := json.Marshal(o.status); err == nil {
+		_ = replaceCache(filepath.Join(o.Dir(), statusFile), append(data, '\n'))
 	}
 }
 
-// Reserve sets disk space aside until Unreserve.
+// Reserve sets disk space aside until unreserve.
 func (o *Owner) Reserve() error {
 	return os.WriteFile(filepath.Join(o.Dir(), reserveFile), make([]byte, reserveSize), fileMode)
 }
 
-// Unreserve gives the space back, so that the run's last events fit on a disk that is full.
-func (o *Owner) Unreserve() {
+// unreserve gives the space back, so that the run's last events fit on a disk that is full.
+func (o *Owner) unreserve() {
 	_ = os.Remove(filepath.Join(o.Dir(), reserveFile)) // There may be none.
 }
 

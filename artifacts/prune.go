@@ -97,12 +97,7 @@ func (s *Store) compactIndex() error {
 		}
 	}
 	slices.Reverse(kept)
-	draft := s.indexPath() + ".new"
-	if err = os.WriteFile(draft, bytes.Join(kept, nil), fileMode); err == nil {
-		err = os.Rename(draft, s.indexPath())
-	}
-	if err != nil {
-		_ = os.Remove(draft) // There may be none.
+	if err := replaceCache(s.indexPath(), bytes.Join(kept, nil)); err != nil {
 		return fmt.Errorf("compact the index: %w", err)
 	}
 	return nil

@@ -114,6 +114,20 @@ func openRegular(path string) (*os.File, error) {
 	return file, nil
 }
 
+// replaceCache swaps a file whole, and does not sync it, since the logs can rebuild it. The caller has the
+// lock that its writers take.
+func replaceCache(path string, data []byte) error {
+	draft := path + ".new"
+	err := os.WriteFile(draft, data, fileMode)
+	if err == nil {
+		err = os.Rename(draft, path)
+	}
+	if err != nil {
+		_ = os.Remove(draft) // There may be none.
+	}
+	return err
+}
+
 // Load returns a run's status as of now. A live run whose lock is free is returned as lost, and a
 // directory that cannot be understood as unreadable. Load writes nothing.
 func (s *Store) Load(id string) (Status, error) {

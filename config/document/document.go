@@ -21,7 +21,7 @@ import (
 const (
 	MaxSize   = 1 << 20
 	MaxDepth  = 32
-	MaxValues = 100_000
+	maxValues = 100_000
 )
 
 // Error is something wrong at a place in a file.
@@ -163,8 +163,8 @@ type expander struct {
 }
 
 func (e *expander) expand(node *yaml.Node, depth int) (*yaml.Node, error) {
-	if e.values++; e.values > MaxValues {
-		return nil, At(e.path, node.Line, "more than the limit of %d values", MaxValues)
+	if e.values++; e.values > maxValues {
+		return nil, At(e.path, node.Line, "more than the limit of %d values", maxValues)
 	}
 	if depth > MaxDepth {
 		return nil, At(e.path, node.Line, "nested deeper than the limit of %d levels", MaxDepth)
