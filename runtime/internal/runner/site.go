@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers"
@@ -201,4 +202,37 @@ func (s Site) record(owner *artifacts.Owner, events []artifacts.Event) error {
 	}
 	s.announce(owner.Status(), events)
 	return nil
+}
+
+// ErrLive is returned by Hold for a run that has a runner.
+var ErrLive = errors.New("it is still at work")
+
+// Hold becomes the owner of a run that is at rest, and waits for anyone else who has it for a while.
+func (s Site) Hold(ctx context.Context, id string) (*artifacts.Owner, error) {
+	for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
+		status, err := s.Store.Load(id)
+		switch {
+		case err != nil:
+			return nil, err
+		case status.Run.State.Live():
+			return nil, ErrLive
+		case status.Orphaned:
+			err = s.Settle(ctx, id, "")
+		default:
+			var owner *artifacts.Owner
+			if owner, err = s.Store.Own(id); err == nil && !owner.Status().Run.State.Live() {
+				return owner, nil
+			} else if err == nil {
+				owner.Release()
+			}
+		}
+		if err != nil && !errors.Is(err, artifacts.ErrOwned) {
+			return nil, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case <-time.After(pause):
+		}
+	}
 }

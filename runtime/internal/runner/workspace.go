@@ -69,39 +69,6 @@ func RivalNote(rival string) string {
 	return fmt.Sprintf("run %s is at work in this checkout, so this run gets a worktree; muster apply brings its changes back, and --no-worktree shares the folder", rival)
 }
 
-// ErrLive is returned by Hold for a run that has a runner.
-var ErrLive = errors.New("it is still at work")
-
-// Hold becomes the owner of a run that is at rest, and waits for anyone else who has it for a while.
-func (s Site) Hold(ctx context.Context, id string) (*artifacts.Owner, error) {
-	for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
-		status, err := s.Store.Load(id)
-		switch {
-		case err != nil:
-			return nil, err
-		case status.Run.State.Live():
-			return nil, ErrLive
-		case status.Orphaned:
-			err = s.Settle(ctx, id, "")
-		default:
-			var owner *artifacts.Owner
-			if owner, err = s.Store.Own(id); err == nil && !owner.Status().Run.State.Live() {
-				return owner, nil
-			} else if err == nil {
-				owner.Release()
-			}
-		}
-		if err != nil && !errors.Is(err, artifacts.ErrOwned) {
-			return nil, err
-		}
-		select {
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		case <-time.After(pause):
-		}
-	}
-}
-
 // changeWork records a change to what is known of the run's work, with any other events.
 func (r *run) changeWork(change func(*artifacts.Work), events ...artifacts.Event) error {
 	return r.journal.update(func(status artifacts.Status) []artifacts.Event {
