@@ -125,7 +125,7 @@ func (f *Fleet) examineWorktrees(e *examination, settings *config.Settings, dir 
 		e.add(Fault, "worktrees", err.Error(), "make it writable, or set worktree.root to a folder that is")
 		return
 	}
-	folders, err := f.Leftovers(dir)
+	folders, err := f.leftoverWorktrees(dir)
 	if err != nil {
 		e.add(Warning, "worktrees", err.Error(), "")
 	} else if len(folders) == 0 {

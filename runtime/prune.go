@@ -216,9 +216,9 @@ func (h *held) clear(ctx context.Context) error {
 	return errors.Join(h.space.Remove(ctx), dropTrial(ctx, h.space.Trial("")), h.space.Forget(ctx))
 }
 
-// Leftovers returns the folders among the worktrees that no run works in, under the settings that
+// leftoverWorktrees returns the folders among the worktrees that no run works in, under the settings that
 // hold in dir. They are left by a kill or by a run's directory deleted by hand, and may hold work.
-func (f *Fleet) Leftovers(dir string) ([]string, error) {
+func (f *Fleet) leftoverWorktrees(dir string) ([]string, error) {
 	settings, err := f.Settings(dir)
 	if err != nil {
 		return nil, err
