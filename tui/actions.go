@@ -52,6 +52,9 @@ func (m *model) refusal(action keys.Action, subject *ui.Subject) error {
 		if subject == nil {
 			return errors.New("no run is selected")
 		}
+		if work := subject.Run.SeenWork(); action == keys.Shell && work.State == artifacts.WorkOpen && !work.Place.Filled {
+			return errors.New("the run's worktree has no folder yet; it gets one when the run starts")
+		}
 	}
 	return nil
 }

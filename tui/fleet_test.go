@@ -311,3 +311,12 @@ func TestEachDepthUsesOnlyItsOwnColours(t *testing.T) {
 		}
 	}
 }
+
+func TestTheSmallestScreenKeepsItsCountsAndPointsAtTheOpenTab(t *testing.T) {
+	t.Parallel()
+	d := busyDesk(t, 40, 10)
+	d.m.Banner = "demo · scripted model"
+	d.press("tab")
+	d.see("Transcript  ▸Diff  Timeline  Details", "demo · scr")
+	d.seeNo("●…")
+}

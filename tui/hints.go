@@ -39,7 +39,7 @@ func (m *model) hints(subject *ui.Subject) []keys.Hint {
 	offer(keys.Back, "unmark", marked)
 	offer(keys.Diff, "diff", changed && !inDiff)
 	offer(keys.Resolve, "resolve", changed && conflicts)
-	offer(keys.Apply, "apply", changed && !conflicts)
+	offer(keys.Apply, "apply", marked || changed && !conflicts)
 	offer(keys.Discard, "discard", changed)
 	offer(keys.TakeBack, "undo", changed)
 	offer(keys.NextBlock, "next file", inDiff)

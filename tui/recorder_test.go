@@ -143,7 +143,10 @@ func sampleDiff(start int) runtime.Diff {
 func sampleWork() []artifacts.Run {
 	rounding := sample("w4rk", "rounding", artifacts.Done, 500, "Fix the rounding of the total", 0.31)
 	rounding.Output, rounding.Worktree = "The total is now rounded once.", &artifacts.Worktree{Path: "/home/demo/worktrees/shop/w4rk", Branch: "muster/w4rk"}
-	rounding.Work = &artifacts.Work{State: artifacts.WorkOpen, Files: 3, Added: 3, Removed: 1, Settled: true, Gate: &artifacts.Gate{Passed: true, Command: "go test ./..."}}
+	rounding.Work = &artifacts.Work{
+		State: artifacts.WorkOpen, Files: 3, Added: 3, Removed: 1, Settled: true, Place: artifacts.Place{Filled: true},
+		Gate: &artifacts.Gate{Passed: true, Command: "go test ./..."},
+	}
 	coupons := sample("c9pn", "coupons", artifacts.Running, 450, "Add coupons", 0.12)
 	coupons.Work = &artifacts.Work{State: artifacts.WorkOpen, Files: 1, Added: 20, Gate: &artifacts.Gate{Command: "go test ./...", Outcome: "exit 1"}}
 	idle := sample("n0ne", "typos", artifacts.Done, 600, "Fix the typos", 0.01)

@@ -51,6 +51,44 @@ func TestWorkThatCannotBeAppliedSaysWhy(t *testing.T) {
 	d.sent()
 }
 
+func TestApplyTakesTheMarkedRunsInTheOrderOfTheList(t *testing.T) {
+	t.Parallel()
+	d := workDesk(t)
+	older := sample("t4xs", "taxes", artifacts.Done, 900, "Add taxes", 0.1)
+	older.Work = &artifacts.Work{State: artifacts.WorkOpen, Files: 1, Added: 1, Settled: true}
+	d.update(older)
+	for _, id := range []string{"t4xs", "c9pn", "w4rk"} {
+		d.goTo(id)
+		d.press(" ")
+	}
+	d.goTo("n0ne")
+	d.see("A apply")
+	d.press("A")
+	d.sent("apply w4rk", "apply t4xs")
+	d.see("rounding: applied it", "taxes: applied it", "skipped 1")
+}
+
+func TestAShellWaitsForTheWorktreesFolder(t *testing.T) {
+	t.Parallel()
+	d := workDesk(t)
+	d.change("w4rk", func(run *artifacts.Run) {
+		run.State, run.Work = artifacts.Queued, &artifacts.Work{State: artifacts.WorkOpen}
+	})
+	d.press("!")
+	d.see("has no folder yet")
+}
+
+func TestARunWithUnappliedWorkNeverChangedNothing(t *testing.T) {
+	t.Parallel()
+	d := workDesk(t)
+	d.goTo("n0ne")
+	d.press("tab", "tab", "tab")
+	d.see("changed nothing", "nothing, though")
+	d.change("n0ne", func(run *artifacts.Run) { run.Work = &artifacts.Work{State: artifacts.WorkOpen, Unchanged: true} })
+	d.see("TO REVIEW 2")
+	d.seeNo("changed nothing", "nothing, though")
+}
+
 func TestDiscardAsksAndKeepsItsTarget(t *testing.T) {
 	t.Parallel()
 	d := workDesk(t)

@@ -20,8 +20,9 @@ import (
 func Header(kit ui.Kit, totals roster.Totals, spent *runtime.CostReport, banner string, width, height int) []string {
 	banner = kit.Parked.And(kit.Italic).Of(cells.Line(banner))
 	cost := today(kit, spent, width)
+	left := func(terseness int) string { return kit.Brand.Of(" muster ") + "  " + counts(kit, totals, terseness) }
 	fit := func(right string, terseness int) (string, bool) {
-		left := kit.Brand.Of(" muster ") + "  " + counts(kit, totals, terseness)
+		left := left(terseness)
 		return cells.Spread(left, right+" ", width), cells.Width(left)+cells.Width(right)+3 <= width && cells.Width(right) < width*2/3
 	}
 	for terseness := range 2 {
@@ -39,7 +40,9 @@ func Header(kit ui.Kit, totals roster.Totals, spent *runtime.CostReport, banner 
 	case height >= 16:
 		return []string{line, cells.Fit(" "+banner, width)}
 	default:
-		line, _ = fit(cells.Clip(banner, width/2), tersest)
+		// The banner gives way, since a count that is cut says nothing.
+		room := width - cells.Width(left(tersest)) - 3
+		line, _ = fit(cells.Clip(banner, max(room, width/4)), tersest)
 		return []string{line}
 	}
 }

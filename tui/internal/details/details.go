@@ -93,7 +93,7 @@ func work(subject *ui.Subject) []fact {
 	facts := []fact{{"Changed", proof.Size(seen)}}
 	if seen.Host != "" {
 		facts = []fact{{"Worktree of", words.Dots(seen.Host, proof.Size(seen))}}
-	} else if seen.Unchanged {
+	} else if proof.ChangedNothing(&subject.Run) {
 		facts[0].value = "nothing, though its agent can write"
 	}
 	if gate := seen.Gate; gate != nil && gate.Passed {

@@ -136,7 +136,7 @@ func defaults() []Binding {
 		bind(TakeBack, Browsing, k{"U"}, "Undo the run's apply or discard"),
 		bind(Cost, Browsing, k{"$"}, "Show the cost by day, project, agent and model"),
 		bind(Find, Browsing, k{"F", "ctrl+f"}, "Search all transcripts, and go to a match"),
-		bind(Mark, Browsing, k{"space"}, "Mark the run, to steer, park, resume or stop many"),
+		bind(Mark, Browsing, k{"space"}, "Mark the run, to steer, park, resume, stop or apply many"),
 		bind(MarkAll, Browsing, k{"*"}, "Mark every run in the group, or clear the marks"),
 		bind(Filter, Browsing, k{"/"}, "Filter the fleet, or search the open transcript"),
 		bind(Group, Browsing, k{"b"}, "Group by attention, project or workflow"),

@@ -63,7 +63,12 @@ func (c *Courier) Send(ctx context.Context, order ui.Order) tea.Cmd {
 	}
 	return func() tea.Msg {
 		defer close(finished)
-		results, slots := make([]result, len(order.Targets)), make(chan struct{}, atOnce)
+		width := atOnce
+		if order.Verb == Apply {
+			// Each lands on top of those before it, so the list's order decides which one conflicts.
+			width = 1
+		}
+		results, slots := make([]result, len(order.Targets)), make(chan struct{}, width)
 		var group sync.WaitGroup
 		for i, target := range order.Targets {
 			slots <- struct{}{}
@@ -128,22 +133,26 @@ func (c *Courier) carry(ctx context.Context, order ui.Order, target ui.Target) r
 
 func report(order ui.Order, results []result) DoneMsg {
 	var errs []error
+	var stories []string
 	for _, r := range results {
 		if r.err != nil {
 			errs = append(errs, r.err)
+		} else {
+			stories = append(stories, r.story)
 		}
+	}
+	story, skipped := words.Dots(stories...), ""
+	if order.Skipped > 0 {
+		skipped = fmt.Sprintf("; skipped %d that cannot %s now", order.Skipped, order.Verb)
 	}
 	whom := order.Targets[0].Label
 	if len(results) > 1 {
 		whom = words.Count(len(results), "run")
 	}
-	if len(errs) == 0 && results[0].story != "" {
-		return DoneMsg{Notice: ui.NoticeMsg{Tone: ui.Note, Text: results[0].story}}
+	if len(errs) == 0 && story != "" {
+		return DoneMsg{Notice: ui.NoticeMsg{Tone: ui.Note, Text: story + skipped}}
 	} else if len(errs) == 0 {
-		text := results[0].did + " " + whom
-		if order.Skipped > 0 {
-			text += fmt.Sprintf("; skipped %d that cannot %s now", order.Skipped, order.Verb)
-		}
+		text := results[0].did + " " + whom + skipped
 		return DoneMsg{Notice: ui.NoticeMsg{Text: text}, Source: order.Targets[0].ID, Created: results[0].created}
 	}
 	text := errors.Join(errs...).Error()
@@ -156,5 +165,5 @@ func report(order ui.Order, results []result) DoneMsg {
 			break
 		}
 	}
-	return DoneMsg{Notice: ui.NoticeMsg{Tone: ui.Failure, Text: text}, Drafts: order.Drafts}
+	return DoneMsg{Notice: ui.NoticeMsg{Tone: ui.Failure, Text: words.Dots(text, story)}, Drafts: order.Drafts}
 }

@@ -46,7 +46,7 @@ func VerbOf(action keys.Action) artifacts.Verb {
 
 // ForMany reports whether a verb acts on the marked runs, when there are any.
 func ForMany(verb artifacts.Verb) bool {
-	return verb == artifacts.Steer || verb == artifacts.Park || verb == artifacts.Resume || verb == artifacts.Stop
+	return slices.Contains([]artifacts.Verb{artifacts.Steer, artifacts.Park, artifacts.Resume, artifacts.Stop, Apply}, verb)
 }
 
 func refusalOf(run *artifacts.Run, verb artifacts.Verb) error {

@@ -114,7 +114,7 @@ func (m *Model) Layout(subject *ui.Subject, space ui.Space, options Options) ([]
 	}
 	run := &subject.Run
 	width, height := space.Width-theme.BoxWidth, space.Height-theme.BoxHeight
-	bar, rule := m.tabBar(run, width)
+	bar, rule := m.tabBar(run, width, space.Height >= roomy)
 	head := []string{bar}
 	if m.barLine = 0; space.Height >= roomy {
 		head, m.barLine = []string{m.vitals(subject, width, space.Now), bar, rule}, 1
@@ -181,17 +181,22 @@ func (m *Model) vitals(subject *ui.Subject, width int, now time.Time) string {
 	return cells.Spread(m.kit.Muted.Of(who), m.kit.Muted.Of(figures), width)
 }
 
-// tabBar gives up the badges, and then some of the gaps, where room is short.
-func (m *Model) tabBar(run *artifacts.Run, width int) (bar, rule string) {
+// tabBar gives up the badges, and then some of the gaps, where room is short. Without the rule
+// under it, a pointer shows the open tab, which colour alone would otherwise tell.
+func (m *Model) tabBar(run *artifacts.Run, width int, ruled bool) (bar, rule string) {
 	gap, withBadges := 3, width >= 48
-	if width < 38 {
+	if width < 39 {
 		gap = 2
+	}
+	pointer := "▸"
+	if ruled {
+		pointer = ""
 	}
 	m.tabEnds = m.tabEnds[:0]
 	for i, tab := range m.tabs {
 		title := m.kit.Muted.Of(tab.Title())
 		if i == m.active {
-			title = m.kit.Accent.And(m.kit.Bold).Of(tab.Title())
+			title = m.kit.Accent.And(m.kit.Bold).Of(pointer + tab.Title())
 		}
 		if tab, ok := tab.(badged); ok && withBadges {
 			title = words.Join(" ", title, tab.Badge(run))

@@ -32,8 +32,15 @@ func Size(work artifacts.Work) string {
 	return fmt.Sprintf("%s, +%d −%d", words.Count(work.Files, "file"), work.Added, work.Removed)
 }
 
+// ChangedNothing reports whether a writer finished with nothing to show. A worktree in which no file
+// differs may still hold work, as in a stash.
+func ChangedNothing(run *artifacts.Run) bool {
+	return run.SeenWork().Unchanged && !run.HasUnappliedWork()
+}
+
 // Summary draws it all on a line, which is empty if there is nothing to tell.
-func Summary(kit ui.Kit, work artifacts.Work) string {
+func Summary(kit ui.Kit, run *artifacts.Run) string {
+	work := run.SeenWork()
 	var size, gate, fate string
 	switch {
 	case work.Files > 0 && work.Host != "":
@@ -43,7 +50,7 @@ func Summary(kit ui.Kit, work artifacts.Work) string {
 		if work.State != artifacts.WorkOpen {
 			fate = kit.Muted.Of(cells.Line(string(work.State)))
 		}
-	case work.Unchanged:
+	case ChangedNothing(run):
 		size = kit.Attention.Of("▲ changed nothing")
 	}
 	switch {

@@ -94,7 +94,7 @@ func awaitsReview(run *artifacts.Run) bool { return run.State.Ended() && run.Has
 // workLines are those under a row that tell of its work. A folded row also speaks for its descendants.
 func (m *Model) workLines(e *entry) []string {
 	var lines []string
-	if summary := proof.Summary(m.kit, e.SeenWork()); summary != "" {
+	if summary := proof.Summary(m.kit, &e.Run); summary != "" {
 		lines = append(lines, summary)
 	}
 	overlaps, from, waiting := m.overlapsOf(e), "", 0
