@@ -40,7 +40,7 @@ func (f *Fleet) resolve(ref string) (string, error) {
 		return ref, nil
 	}
 	if named := store.Named(ref); len(named) > 0 {
-		return pickNamesake(named)
+		return f.pickNamesake(named)
 	}
 	if _, err := f.loadID(ref); err == nil {
 		return ref, nil
@@ -71,10 +71,17 @@ func (f *Fleet) resolve(ref string) (string, error) {
 	return "", fmt.Errorf("%q is ambiguous: it begins the ids %s; type more of the id", ref, strings.Join(matches, ", "))
 }
 
-func pickNamesake(named []artifacts.Run) (string, error) {
+func (f *Fleet) pickNamesake(named []artifacts.Run) (string, error) {
+	if len(named) == 1 {
+		return named[0].ID, nil
+	}
 	var open []string
 	for _, run := range named {
-		if !run.State.Ended() {
+		if run.State.Ended() {
+			continue
+		}
+		// The index learns of an end only when the runner lets go, and the name is free before that.
+		if status, err := f.site.Store.Load(run.ID); err != nil || !status.Run.State.Ended() {
 			open = append(open, run.ID)
 		}
 	}

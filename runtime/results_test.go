@@ -153,6 +153,18 @@ func TestARunIsFoundByNameOrPrefix(t *testing.T) {
 	w.refused(err, "ambiguous", "i0ab, i0ac")
 }
 
+func TestANameIsFreeBeforeItsEndedRunIsLetGo(t *testing.T) {
+	w := newWorld(t, steps(says("Done.")))
+	owner, err := w.store().Create(artifacts.Launch{ID: "e0ab", Name: "job", Task: "task"}, nil)
+	w.must(err)
+	defer owner.Release()
+	w.must(owner.Append(artifacts.Event{State: &artifacts.StateChange{To: artifacts.Done}}))
+	second, err := w.store().Create(artifacts.Launch{ID: "e0ac", Name: "job", Task: "task"}, nil)
+	w.must(err)
+	defer second.Release()
+	equal(t, "the run of the name", w.get("job").ID, "e0ac")
+}
+
 func TestANameMeansTheRunThatIsAtWork(t *testing.T) {
 	w := newWorld(t, inTurn(says("Done."), says("Done."), holds("Again")))
 	named := func(spec *runtime.LaunchSpec) { spec.Name = "job" }
