@@ -91,7 +91,7 @@ func (w *watcher) run(ctx context.Context, changes chan<- Change) {
 	var events <-chan fsnotify.Event
 	var faults <-chan error
 	if w.start(); w.events != nil {
-		defer w.events.Close() //nolint:errcheck // Nobody is left to tell.
+		defer w.events.Close()
 		events, faults = w.events.Events, w.events.Errors
 	}
 	if !w.send(ctx, changes) || w.options.History && !w.sendHistory(ctx, changes) {
@@ -122,8 +122,8 @@ func (w *watcher) run(ctx context.Context, changes chan<- Change) {
 			w.sent()
 		case event := <-events:
 			w.note(event)
-		case <-faults:
-			w.sweep() // Events were lost.
+		case <-faults: //nolint:errcheck // Events were lost, and a sweep makes up for them.
+			w.sweep()
 		case <-sweep:
 			sweep = nil
 			w.sweep()

@@ -34,7 +34,7 @@ func (f *Fleet) WatchSchedules(ctx context.Context) <-chan struct{} {
 				if event.Name == f.book().Dir() { // The folder is gone, and its watch with it.
 					poll = time.Tick(time.Minute)
 				}
-			case <-faults:
+			case <-faults: //nolint:errcheck // Events were lost, which counts as a change.
 			case <-poll:
 			}
 			select {
