@@ -320,3 +320,12 @@ func TestTheSmallestScreenKeepsItsCountsAndPointsAtTheOpenTab(t *testing.T) {
 	d.see("Transcript  ▸Diff  Timeline  Details", "demo · scr")
 	d.seeNo("●…")
 }
+
+func TestARowShowsItsDriverWholeOrNotAtAll(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, 120, 36, deskOptions{})
+	d.update(sample("r0w1", "short", artifacts.Done, 900, "Task", 0.5))
+	d.see("short     worker · builtin")
+	d.change("r0w1", func(run *artifacts.Run) { run.Name = "a-rather-longer-name" })
+	d.see("a-rather-longer-name worker  ")
+}

@@ -18,15 +18,20 @@ const nearlyFull = 80
 type rowView struct {
 	mark, indent string
 	head, stats  string
+	// driver follows the head, whole or not at all.
+	driver       string
 	detail, tail string
 	below        []string
 	ticking      bool
 }
 
 func (v rowView) lines(width int) []string {
-	under := v.indent + "   "
+	under, head := v.indent+"   ", v.indent+v.mark+v.head
+	if cells.Width(head+v.driver+v.stats)+2 <= width {
+		head += v.driver
+	}
 	lines := []string{
-		cells.Spread(v.indent+v.mark+v.head, v.stats, width),
+		cells.Spread(head, v.stats, width),
 		cells.Spread(under+v.detail, v.tail, width),
 	}
 	for _, line := range v.below {
@@ -76,16 +81,19 @@ func (m *Model) viewOf(r row, now time.Time) rowView {
 		v.mark = kit.Accent.And(kit.Bold).Of("▪")
 	}
 	name := words.Name(&e.Run)
-	role := words.Dots(cells.Line(e.Agent), cells.Line(e.Driver))
-	if f.total > 0 {
+	role := cmp.Or(cells.Line(e.Agent), cells.Line(e.Driver))
+	switch {
+	case f.total > 0:
 		fold := "▸"
 		if m.isUnfolded(e) {
 			fold = "▾"
 		}
 		role = fmt.Sprintf("%s %s %d/%d", fold, cells.Line(e.Agent), f.finished, f.total)
-	} else if name == words.ID(e.ID) {
+	case name == words.ID(e.ID):
 		// An id says nothing of the work, so the task stands beside it.
 		role = words.Dots(cells.Line(e.Agent), cells.Line(e.Task))
+	case e.Agent != "" && e.Driver != "":
+		v.driver = kit.Muted.Of(" · " + cells.Line(e.Driver))
 	}
 	glyph, style := kit.Run(&f.neediest.Run)
 	label := cells.Clip(cells.Line(name), 22)
