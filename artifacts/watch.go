@@ -42,11 +42,13 @@ type WatchOptions struct {
 	Runs []string
 	// Match, if set, limits the watcher to the runs that it accepts.
 	Match func(Run) bool
-	// Orphaned, if set, is told of each run that is found to have lost its runner.
+	// Orphaned, if set, is told of each run that is found to have lost its runner, before or just after its end.
 	Orphaned func(id string)
 
 	// newEvents stands in for fsnotify in tests, which must not use up the machine's watches.
 	newEvents func() (*fsnotify.Watcher, error)
+	// after stands in for time.After, so that a test can count the sweeps.
+	after func(time.Duration) <-chan time.Time
 }
 
 // Watch reports the live runs at once, and then each change, until ctx ends. Changes that the
@@ -54,6 +56,9 @@ type WatchOptions struct {
 func (s *Store) Watch(ctx context.Context, options WatchOptions) <-chan Change {
 	if options.newEvents == nil {
 		options.newEvents = fsnotify.NewWatcher
+	}
+	if options.after == nil {
+		options.after = time.After
 	}
 	w := &watcher{
 		store: s, options: options,
@@ -106,9 +111,9 @@ func (w *watcher) run(ctx context.Context, changes chan<- Change) {
 		}
 		// The timer is set anew each time, so a pause of the process is followed by one sweep.
 		if sweep == nil && w.polling {
-			sweep = time.After(pollEvery)
+			sweep = w.options.after(pollEvery)
 		} else if sweep == nil && len(w.live) > 0 {
-			sweep = time.After(sweepEvery)
+			sweep = w.options.after(sweepEvery)
 		}
 		var ready chan<- Change
 		change := w.pending()
@@ -152,6 +157,12 @@ func (w *watcher) start() {
 	for _, id := range slices.Concat(w.options.Runs, live) {
 		if !w.known[id] {
 			w.load(id)
+		}
+	}
+	// A power cut just after a run's end leaves its marker, and the index behind.
+	for _, id := range live {
+		if run, ok := w.changed[id]; ok && !run.State.Live() && w.options.Orphaned != nil {
+			w.options.Orphaned(id)
 		}
 	}
 	if !w.options.History {

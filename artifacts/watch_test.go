@@ -92,3 +92,39 @@ func TestWatcherPollsAndSaysSoWithoutFileEvents(t *testing.T) {
 	check(t, owner.Append(spent(5)))
 	see("its next event", has(func(run Run) bool { return run.Usage.Input == 5 }))
 }
+
+func TestSweepsReadNoSilentLogAndAreNotMadeUpAfterAPause(t *testing.T) {
+	store := NewStore(t.TempDir())
+	var owner *Owner
+	for i := range 60 {
+		owner = create(t, store, fmt.Sprint("a", i), to(Running), spent(1))
+		defer owner.Release()
+	}
+	timers := make(chan chan time.Time, 100)
+	see := watching(t, store, WatchOptions{after: func(time.Duration) <-chan time.Time {
+		timer := make(chan time.Time, 1)
+		timers <- timer
+		return timer
+	}})
+	see("the fleet", func(change Change) bool { return len(change.Runs) == 60 })
+	// A watcher that read a log or its status again would report this change.
+	for i := range 60 {
+		rewriteInPlace(t, store.Dir(fmt.Sprint("a", i))+"/events.jsonl", `"input":1`, `"input":9`)
+	}
+	// However late a sweep's timer fires, the next is set only then.
+	for range 5 {
+		timer := <-timers
+		if len(timers) > 0 {
+			t.Fatal("a second sweep was due before the first")
+		}
+		timer <- time.Now()
+	}
+	<-timers
+	check(t, owner.Append(spent(2)))
+	see("the one run that spoke", func(change Change) bool {
+		if len(change.Runs) != 1 || change.Runs[0].Usage.Input != 3 {
+			t.Fatalf("the change has %d runs, the first with %+v", len(change.Runs), change.Runs[0].Usage)
+		}
+		return true
+	})
+}

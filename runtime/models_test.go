@@ -3,6 +3,7 @@ package runtime_test
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -95,25 +96,35 @@ func TestWhichErrorsMoveOn(t *testing.T) {
 	}
 }
 
-func TestAUsageLimitIsOutlived(t *testing.T) {
-	w := newWorld(t, inTurn(bash("echo kept"), limited("2"), limited("4"), says("Done.")),
-		"  max_retry_wait: 1s", "models: {default: local/big, fallbacks: [other/spare]}")
-	id := w.start("task")
-	result, err := w.Wait(w.ctx, runtime.WaitSpec{Refs: []string{id}})
-	w.must(err)
-	equal(t, "the state after a wait", result.Runs[0].State, artifacts.Done)
-
-	var parked artifacts.StateChange
-	for _, event := range w.events(id) {
-		if event.State != nil && event.State.To == artifacts.Parked {
-			parked = *event.State
-		}
+func TestFiveRunsOutliveAUsageLimit(t *testing.T) {
+	each := scripts{}
+	for _, task := range []string{"a", "b", "c", "d", "e"} {
+		each[task] = inTurn(limited("1"), bash("echo kept "+task), limited("2"), limited("3"), says("Done."))
 	}
-	equal(t, "the code", parked.Error.Code, artifacts.CodeUsageLimit)
-	last := w.lastRequest()
-	equal(t, "the call came early", last.Arrived.Before(parked.ResumeAt), false)
-	equal(t, "the model", last.Model, "big")
-	contains(t, last.Results()[0], "kept")
+	w := newWorld(t, byTask(each), "  max_retry_wait: 1s", "models: {default: local/big, fallbacks: [other/spare]}")
+	var ids []string
+	for task := range each {
+		ids = append(ids, w.start(task))
+	}
+	result, err := w.Wait(w.ctx, runtime.WaitSpec{Refs: ids, All: true})
+	w.must(err)
+
+	for _, run := range result.Runs {
+		equal(t, "the state after a wait", run.State, artifacts.Done)
+		var parked artifacts.StateChange
+		for _, event := range w.events(run.ID) {
+			if event.State != nil && event.State.To == artifacts.Parked {
+				parked = *event.State
+			}
+		}
+		equal(t, "the code", parked.Error.Code, artifacts.CodeUsageLimit)
+		contains(t, parked.Error.Message, "resumes by itself at")
+		calls := slices.DeleteFunc(w.model.Requests(), func(request scripted.Request) bool { return request.UserTexts()[0] != run.Task })
+		equal(t, "the count of calls", len(calls), 5)
+		equal(t, "the retry came early", calls[1].Arrived.Sub(calls[0].Arrived) < time.Second, false)
+		equal(t, "the resume came early", calls[4].Arrived.Before(parked.ResumeAt), false)
+		contains(t, calls[4].Results()[0], "kept "+run.Task)
+	}
 }
 
 func TestARunThatWaitsForALimitCanBeMovedOrParkedForGood(t *testing.T) {

@@ -144,3 +144,17 @@ func TestParkAllStartsNothingThatWasQueued(t *testing.T) {
 	w.must(err)
 	equal(t, "the runs resumed", len(resumed), 4)
 }
+
+func TestAWatcherClearsTheMarkerOfARunThatEndedInAPowerCut(t *testing.T) {
+	w := newWorld(t, steps(says("Done.")))
+	owner, err := w.store().Create(artifacts.Launch{ID: "a1", Task: "task"}, nil)
+	w.must(err)
+	w.must(owner.Append(artifacts.Event{State: &artifacts.StateChange{To: artifacts.Done}}))
+	owner.HandOver() // With no runner to inherit the lock, this is a crash.
+	w.eventually("the marker is gone", func() bool {
+		_, err := w.Wait(w.ctx, runtime.WaitSpec{Refs: []string{"a1"}})
+		w.must(err)
+		live, _ := w.store().LiveIDs()
+		return len(live) == 0
+	})
+}

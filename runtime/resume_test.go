@@ -144,9 +144,14 @@ func TestARecordedPIDIsNeverTrusted(t *testing.T) {
 	w.must(os.Remove(filepath.Join(w.store().Dir(id), "status.json")))
 
 	equal(t, "the state", w.get(id).State, artifacts.Lost)
+	listed, err := w.List(runtime.Filter{})
+	w.must(err)
+	equal(t, "the state in the list", listed[0].State, artifacts.Lost)
 	w.resume(id, runtime.ResumeSpec{})
 	w.sent("was cut")
-	_, err := w.Stop(w.ctx, id)
+	_, err = w.Stop(w.ctx, id)
+	w.must(err)
+	_, err = w.Prune(w.ctx, runtime.PruneSpec{})
 	w.must(err)
 	var status syscall.WaitStatus
 	if pid, _ := syscall.Wait4(stranger.Process.Pid, &status, syscall.WNOHANG|syscall.WUNTRACED, nil); pid != 0 {

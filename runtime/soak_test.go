@@ -127,6 +127,8 @@ func TestAFleetSurvivesRandomVerbsAndKills(t *testing.T) {
 	}()
 
 	// A command that a dead sender left behind may wake a run once more.
+	w.ctx, cancel = context.WithTimeout(w.ctx, patience)
+	defer cancel()
 	w.eventually("all have ended", func() bool {
 		_, err := w.StopAll(w.ctx)
 		w.must(err)

@@ -107,6 +107,10 @@ func (r *run) live(ctx context.Context) error {
 	}
 	owner.Release()
 	s.nest.noteRested(id)
+	// The keeper goes last: a runner that died before now would leave the index to be mended.
+	if kept := r.startedKeeper(); kept != nil {
+		kept.Close()
+	}
 	// A command may have come after the last look, from a sender that has died since.
 	if len(s.Store.Inbox(id)) > 0 {
 		s.settleSoon(id)

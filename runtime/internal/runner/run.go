@@ -112,12 +112,8 @@ func (r *run) serve(ctx context.Context) error {
 
 	// The state is written last, so that a run at rest has no process left.
 	r.closeConversation()
-	r.mu.Lock()
-	kept := r.kept
-	r.mu.Unlock()
-	if kept != nil {
+	if kept := r.startedKeeper(); kept != nil {
 		kept.Clear()
-		defer kept.Close()
 	}
 	r.owner.Tidy()
 	end.receipt = append(end.receipt, r.site.takeChildrenAlong(context.WithoutCancel(ctx), r.Status().Launch, end.change.To)...)
@@ -154,13 +150,19 @@ func (r *run) startKeeper() (*keeper.Keeper, error) {
 		return nil, err
 	}
 	go func() {
-		<-kept.Gone() // At the latest when serve closes it, and then the halt does nothing.
+		<-kept.Gone() // At the latest when live closes it, and then the halt does nothing.
 		r.halt(&halt{failure(artifacts.CodeRunner, keeper.ErrGone)})
 	}()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.kept = kept
 	return kept, nil
+}
+
+func (r *run) startedKeeper() *keeper.Keeper {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.kept
 }
 
 // Status is the run's, as of now.
