@@ -14,6 +14,7 @@ import (
 
 	"github.com/agent-muster/muster/agents/scripted"
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/artifacts/filelock"
 	"github.com/agent-muster/muster/runtime"
 )
 
@@ -222,4 +223,16 @@ func TestAForksTextOutlastsAFailureBeforeItIsSent(t *testing.T) {
 	w.write(settings, working)
 	w.resume(fork.ID, runtime.ResumeSpec{})
 	equal(t, "the answer", w.rests(fork.ID, artifacts.Done).Output, "new")
+}
+
+func TestAStopOutweighsTheResumeOfASenderThatDied(t *testing.T) {
+	w := newWorld(t, inTurn(says("Done."), holds("Again")))
+	id := w.rests(w.start("task"), artifacts.Done).ID
+	w.eventually("the runner has let go", func() bool { return !filelock.Held(w.store().Dir(id)) })
+	sent, err := w.store().Send(id, artifacts.Command{ID: "orphan", Verb: artifacts.Resume})
+	w.must(err)
+	sent.Close()
+	run, err := w.Stop(w.ctx, id)
+	w.must(err)
+	equal(t, "the state", run.State, artifacts.Stopped)
 }

@@ -132,6 +132,11 @@ func TestAFleetSurvivesRandomVerbsAndKills(t *testing.T) {
 	w.eventually("all have ended", func() bool {
 		_, err := w.StopAll(w.ctx)
 		w.must(err)
+		ids, _ := w.store().IDs()
+		for _, id := range slices.DeleteFunc(ids, func(id string) bool { return len(w.store().Inbox(id)) == 0 }) {
+			_, err := w.Stop(w.ctx, id)
+			w.must(err)
+		}
 		live, _ := w.store().LiveIDs()
 		return len(live) == 0 && len(w.processes()) == 0
 	})

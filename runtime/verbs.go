@@ -94,6 +94,8 @@ func (f *Fleet) bringToRest(ctx context.Context, ref string, verb artifacts.Verb
 	switch {
 	case err != nil:
 		return status.Run, err
+	case len(f.site.Store.Inbox(status.Run.ID)) > 0:
+		// A sender died before its command was taken. That comes first, and may wake the run.
 	case runner.IsMoot(status.Run, verb) && verb == artifacts.Stop:
 		return status.Run, f.site.StopChildren(ctx, status.Launch)
 	case runner.IsMoot(status.Run, verb):
