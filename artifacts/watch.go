@@ -14,7 +14,7 @@ import (
 
 const (
 	// sweepEvery paces the look at live runs that covers lost events and dead runners.
-	sweepEvery = 2 * time.Second
+	sweepEvery = 5 * time.Second
 	// pollEvery replaces it where file events cannot be had.
 	pollEvery = 200 * time.Millisecond
 	// mergeFor is how long a burst of events is gathered, after its first was passed on.
