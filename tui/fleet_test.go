@@ -57,6 +57,11 @@ func TestVerbsThatADriverLacksAreHiddenAndSayWhy(t *testing.T) {
 	d.see("cannot park")
 	d.press("s", "hi", "tab", "tab", "enter")
 	d.sent("steer a2mp steer hi")
+
+	d.change("a2mp", func(run *artifacts.Run) { run.State, run.Unsupported = artifacts.Parked, []string{"steer"} })
+	d.press("j", "k")
+	d.see("r resume")
+	d.seeNo("resume with text")
 }
 
 func TestFastKeysActAndAPasteDoesNot(t *testing.T) {

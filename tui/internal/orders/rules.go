@@ -54,7 +54,7 @@ func refusalOf(run *artifacts.Run, verb artifacts.Verb) error {
 	case Apply, Resolve, Discard, Undo:
 		return workRefusal(run, verb)
 	case Review, artifacts.Steer:
-		if verb = artifacts.Steer; !run.State.Live() {
+		if verb = artifacts.Steer; !run.State.Live() && !slices.Contains(run.Unsupported, string(verb)) {
 			verb = artifacts.Resume
 		}
 	}
