@@ -63,7 +63,7 @@ func serve(lockFile string, mourner []string) {
 	becomeKeeper()
 	// After a crash, the keeper before this one may still be ending the run's processes.
 	if lock, err := syscall.Open(lockFile, syscall.O_RDWR|syscall.O_CREAT|syscall.O_CLOEXEC, 0o600); err == nil {
-		for err = syscall.EINTR; err == syscall.EINTR; { //nolint:errorlint // A bare errno.
+		for err = syscall.EINTR; err == syscall.EINTR; {
 			err = syscall.Flock(lock, syscall.LOCK_EX)
 		}
 	}
