@@ -65,7 +65,7 @@ func newWorld(t *testing.T, script func(scripted.Request) scripted.Reply, settin
 	t.Cleanup(func() {
 		defer model.Close()
 		cancel()
-		w.cleanUp()
+		w.cleanUp(root)
 	})
 	return w
 }
@@ -92,7 +92,7 @@ limits:
 }
 
 // cleanUp stops what is left, and fails the test if a runner crashed or met a data race.
-func (w *world) cleanUp() {
+func (w *world) cleanUp(root string) {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	w.ctx = ctx
@@ -109,6 +109,8 @@ func (w *world) cleanUp() {
 			w.t.Errorf("a runner wrote:\n%s", text)
 		}
 	}
+	// The keeper of a killed runner may still be on its way to the lock, and write as the folder goes.
+	w.eventually("the folder is removed", func() bool { return os.RemoveAll(root) == nil })
 }
 
 func (w *world) store() *artifacts.Store { return artifacts.NewStore(w.Paths().State) }

@@ -105,6 +105,10 @@ func newSite(tb testing.TB, script func(scripted.Request) scripted.Reply) *site 
 		if _, err := s.fleet.StopAll(ctx); err != nil {
 			tb.Error(err)
 		}
+		// A runner tidies up for a moment after its run is at rest.
+		for tick := time.Tick(5 * time.Millisecond); os.RemoveAll(home) != nil; <-tick {
+			must(tb, ctx.Err())
+		}
 	})
 	return s
 }
