@@ -71,11 +71,6 @@ func (r *recorder) FireSchedules(context.Context) ([]runtime.Firing, error) {
 	return nil, r.refusal
 }
 
-func (r *recorder) ResumeDue(context.Context) ([]artifacts.Run, error) {
-	r.asked["resume"]++
-	return nil, nil
-}
-
 func (r *recorder) Schedules() ([]runtime.Schedule, error)           { return r.schedules, nil }
 func (r *recorder) PreviewTrust(string) (runtime.TrustReport, error) { return r.trust, nil }
 

@@ -67,16 +67,6 @@ func TestAScheduleFiresWhenDueAndAFailureIsRetriedQuietly(t *testing.T) {
 	d.seeNo("could not launch")
 }
 
-func TestARunWhoseUsageLimitIsOverIsResumed(t *testing.T) {
-	t.Parallel()
-	d := busyDesk(t, 120, 36)
-	d.wait(125 * time.Minute)
-	d.asked("resume", 0)
-	d.wait(10 * time.Second)
-	d.press("j")
-	d.asked("resume", 1)
-}
-
 func TestOverlapsAreSoughtOnlyWhileThereIsWork(t *testing.T) {
 	t.Parallel()
 	d := busyDesk(t, 120, 36)

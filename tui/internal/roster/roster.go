@@ -67,8 +67,6 @@ type Totals struct {
 	States    map[artifacts.State]int
 	// Worktrees counts those that hold changes.
 	Worktrees int
-	// ResumeAt is when the first of the runs that wait for a usage limit goes on.
-	ResumeAt time.Time
 }
 
 // New returns an empty list.
@@ -190,9 +188,6 @@ func (m *Model) count() {
 		}
 		if writes(&e.Run) && e.Work.State.InWorktree() {
 			m.totals.Worktrees++
-		}
-		if !e.ResumeAt.IsZero() && (m.totals.ResumeAt.IsZero() || e.ResumeAt.Before(m.totals.ResumeAt)) {
-			m.totals.ResumeAt = e.ResumeAt
 		}
 		m.requests = append(m.requests, e.Requests...)
 	}

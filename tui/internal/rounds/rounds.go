@@ -1,5 +1,5 @@
 // Package rounds does what the dashboard must come back to: reading the cost, finding overlaps, and
-// starting what is due. It has one timer, which is set only while one of them waits.
+// firing schedules. It has one timer, which is set only while one of them waits.
 package rounds
 
 import (
@@ -22,7 +22,6 @@ type Fleet interface {
 	Overlaps(ctx context.Context, runs []artifacts.Run) (map[string][]runtime.Overlap, error)
 	Schedules() ([]runtime.Schedule, error)
 	FireSchedules(ctx context.Context) ([]runtime.Firing, error)
-	ResumeDue(ctx context.Context) ([]artifacts.Run, error)
 }
 
 const (
@@ -30,8 +29,6 @@ const (
 	costPause, overlapPause, retryPause = time.Second, 2 * time.Second, time.Minute
 	// checkoutPause is how often unapplied work is compared with its checkout, whose edits nobody reports.
 	checkoutPause = 30 * time.Second
-	// resumeGrace leaves a parked run's own runner the time to resume it.
-	resumeGrace = 5 * time.Second
 	// longestSleep bounds the timer, which stands still while the machine sleeps.
 	longestSleep = time.Minute
 	// thrift is how many times its own length a slow round rests.
@@ -77,7 +74,7 @@ type Model struct {
 	dir    string
 	after  func(time.Duration, func(time.Time) tea.Msg) tea.Cmd
 
-	cost, overlaps, listing, firing, resuming round
+	cost, overlaps, listing, firing round
 	// seen is the roster's editions at the last step.
 	seen roster.Editions
 	// spending is the time until which the ledger may still grow, since it is written after a run's log.
@@ -137,9 +134,6 @@ func (m *Model) Step(now time.Time, days int) tea.Cmd {
 	plan(&m.cost, m.costDue(now, days), func() job { return m.readCost(days) })
 	plan(&m.overlaps, m.overlapsDue(now), m.findOverlaps)
 	plan(&m.firing, retried(&m.firing, m.next), m.fire)
-	if at := m.roster.Totals().ResumeAt; !at.IsZero() {
-		plan(&m.resuming, retried(&m.resuming, at.Add(resumeGrace)), m.resume)
-	}
 	if !m.scheduleKnown {
 		plan(&m.listing, now, m.list)
 	}
@@ -258,14 +252,6 @@ func (m *Model) fire() job {
 			m.scheduleKnown = false
 			return m.warn(&m.firing, err)
 		}
-	}
-}
-
-func (m *Model) resume() job {
-	ctx, fleet := m.ctx, m.fleet
-	return func() finding {
-		_, err := fleet.ResumeDue(ctx)
-		return func() tea.Cmd { return m.warn(&m.resuming, err) }
 	}
 }
 
