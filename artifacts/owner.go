@@ -2,6 +2,7 @@ package artifacts
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,41 +22,60 @@ const (
 	reserveSize = 32 << 10
 )
 
-// ErrOwned is returned by Own while someone else holds the run's lock.
+// wakePatience bounds the wait for a directory's lock, which only readers' probes can hold by then.
+const wakePatience = 10 * time.Second
+
+// ErrOwned is returned by Own while someone else owns the run.
 var ErrOwned = errors.New("the run has an owner")
 
-// owned reports whether the run has an owner. The lock is on its directory, which no stray deletion can replace.
-func (s *Store) owned(id string) bool { return filelock.Held(s.Dir(id)) }
+// alive reports whether the run has a runner, or a launcher that is starting one. Their lock is on the
+// directory, which no stray deletion can replace.
+func (s *Store) alive(id string) bool { return filelock.Held(s.Dir(id)) }
 
-// Owner holds a run's lock, and is the one writer of its directory. It is safe for concurrent use.
+// Owner is the one writer of a run's directory. It is safe for concurrent use.
 type Owner struct {
 	store *Store
 	id    string
-	lock  *os.File
 
-	mu      sync.Mutex
-	log     *os.File
-	status  Status
-	changed bool
-	saving  *time.Timer
+	mu sync.Mutex
+	// lock is on the directory if the owner keeps the run alive, and else on the log.
+	lock       *os.File
+	keepsAlive bool
+	log        *os.File
+	status     Status
+	changed    bool
+	saving     *time.Timer
 }
 
-// Own takes a run's lock, or returns ErrOwned. An unreadable run cannot be owned.
+// Own takes a run that has no runner, or returns ErrOwned. An unreadable run cannot be owned.
+//
+// It locks the log, and the directory only once it wakes the run. Otherwise a run whose runner died
+// would look alive again for as long as it takes to record the death.
 func (s *Store) Own(id string) (*Owner, error) {
-	if !s.Has(id) {
-		return nil, fmt.Errorf("%w: %s", ErrNoRun, id)
-	}
-	lock, err := filelock.Open(s.Dir(id), filelock.NoWait)
-	if errors.Is(err, filelock.ErrHeld) {
+	lock, err := s.openLog(id)
+	switch {
+	case errors.Is(err, ErrNoRun):
+		return nil, err
+	case err != nil && s.alive(id):
 		return nil, ErrOwned
-	} else if err != nil {
-		return nil, fmt.Errorf("lock run %s: %w", id, err)
+	case err != nil:
+		return nil, fmt.Errorf("run %s: %w", id, s.unreadable(id, s.cached(id), err.Error()).Run.Error)
 	}
-	return s.Adopt(id, lock)
+	if err = filelock.Lock(lock, filelock.NoWait); err == nil && !s.alive(id) {
+		return s.own(id, lock, false)
+	}
+	filelock.Release(lock)
+	if err == nil || errors.Is(err, filelock.ErrHeld) {
+		return nil, ErrOwned
+	}
+	return nil, fmt.Errorf("lock run %s: %w", id, err)
 }
 
-// Adopt becomes the owner of a run through a lock that was handed over. It cuts a torn last line off the log.
-func (s *Store) Adopt(id string, lock *os.File) (*Owner, error) {
+// Adopt becomes the owner of a live run through its directory's lock, which was handed over.
+func (s *Store) Adopt(id string, lock *os.File) (*Owner, error) { return s.own(id, lock, true) }
+
+// own cuts a torn last line off the log.
+func (s *Store) own(id string, lock *os.File, keepsAlive bool) (*Owner, error) {
 	status, err := s.read(id)
 	if err == nil && status.Run.State == Unreadable {
 		err = status.Run.Error
@@ -73,7 +93,23 @@ func (s *Store) Adopt(id string, lock *os.File) (*Owner, error) {
 		filelock.Release(lock)
 		return nil, fmt.Errorf("run %s: %w", id, err)
 	}
-	return &Owner{store: s, id: id, lock: lock, log: log, status: status}, nil
+	return &Owner{store: s, id: id, lock: lock, keepsAlive: keepsAlive, log: log, status: status}, nil
+}
+
+// keepAlive trades the log's lock for the directory's.
+func (o *Owner) keepAlive() error {
+	if o.keepsAlive {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), wakePatience)
+	defer cancel()
+	lock, err := filelock.Await(ctx, o.Dir(), filelock.Exclusive)
+	if err != nil {
+		return fmt.Errorf("lock run %s: %w", o.id, err)
+	}
+	filelock.Release(o.lock)
+	o.lock, o.keepsAlive = lock, true
+	return nil
 }
 
 func cutTo(file *os.File, size int64) error {
@@ -132,6 +168,9 @@ func (o *Owner) Append(events ...Event) error {
 	// The marker comes first, so that no crash leaves a live run which the index shows at rest.
 	wakes := next.Run.State.Live() && !o.status.Run.State.Live()
 	if wakes {
+		if err := o.keepAlive(); err != nil {
+			return err
+		}
 		if err := o.store.markLive(o.id); err != nil {
 			return err
 		}
@@ -191,8 +230,12 @@ func (o *Owner) unreserve() {
 	_ = os.Remove(filepath.Join(o.Dir(), reserveFile)) // There may be none.
 }
 
-// Lock is the held lock, for a runner to inherit.
-func (o *Owner) Lock() *os.File { return o.lock }
+// Lock is the lock of a live run, for a runner to inherit.
+func (o *Owner) Lock() *os.File {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.lock
+}
 
 // HandOver lets go of a run whose lock a runner has inherited. The lock stays held.
 func (o *Owner) HandOver() {

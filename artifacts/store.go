@@ -138,10 +138,10 @@ func (s *Store) Load(id string) (Status, error) {
 	return s.checkOwner(status), nil
 }
 
-// checkOwner returns a live run as lost if nobody owns it.
+// checkOwner returns a live run as lost if it has no runner.
 func (s *Store) checkOwner(status Status) Status {
 	id := status.Run.ID
-	for status.Run.State.Live() && !s.owned(id) {
+	for status.Run.State.Live() && !s.alive(id) {
 		// The owner may have recorded the run's end, and left, since the log was read.
 		offset := status.Offset
 		if err := s.readOn(&status); err != nil || status.Offset == offset {

@@ -175,6 +175,28 @@ func TestAliveMeansThatTheLockIsHeld(t *testing.T) {
 	}
 }
 
+func TestALostRunDoesNotLookAliveWhileItsLossIsRecorded(t *testing.T) {
+	store := NewStore(t.TempDir())
+	create(t, store, "a1", to(Running)).Release()
+	owner, err := store.Own("a1")
+	check(t, err)
+	defer owner.Release()
+	shows := func(want State) {
+		t.Helper()
+		if status, _ := store.Load("a1"); status.Run.State != want {
+			t.Fatalf("the run is %s, want %s", status.Run.State, want)
+		}
+		if _, err := store.Own("a1"); !errors.Is(err, ErrOwned) {
+			t.Fatalf("a second owner of a run that is %s got %v", want, err)
+		}
+	}
+	shows(Lost)
+	check(t, owner.Append(to(Lost)))
+	shows(Lost)
+	check(t, owner.Append(to(Queued)))
+	shows(Queued)
+}
+
 func TestAnIDNeverLeavesTheStore(t *testing.T) {
 	store := NewStore(t.TempDir())
 	create(t, store, "a1").Release()

@@ -303,7 +303,7 @@ func (w *watcher) sweep() {
 		if info, err := os.Stat(filepath.Join(w.store.Dir(id), logFile)); err != nil || info.Size() != status.Offset {
 			w.dirty[id] = true
 		}
-		if !w.store.owned(id) {
+		if !w.store.alive(id) {
 			w.load(id)
 		}
 	}
