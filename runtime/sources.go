@@ -46,9 +46,10 @@ func (f *Fleet) runsWhere(keep func(artifacts.Run) bool, warn func(string)) ([]a
 func (f *Fleet) briefs() ([]artifacts.Run, error) {
 	runs, err := f.site.Store.Runs()
 	if f.pi != nil {
+		seen := map[string]bool{}
 		_, _ = f.pi.RunsWhere(func(run artifacts.Run) bool { // A listing tells of a fault.
-			if !slices.ContainsFunc(runs, func(seen artifacts.Run) bool { return seen.ID == run.ID }) {
-				runs = append(runs, run)
+			if !seen[run.ID] && !f.site.Store.Has(run.ID) {
+				seen[run.ID], runs = true, append(runs, run)
 			}
 			return false
 		})
