@@ -15,10 +15,11 @@ GORELEASER := go tool -modfile=.ci/dist.mod goreleaser
 VERSION ?= $(patsubst v%,%,$(shell git describe --tags --exact-match --match='v*' 2>/dev/null || \
 	TZ=UTC git log -1 --date=format-local:%Y%m%d%H%M%S --format=0.0.0-%cd.g%h))
 
-# The seed of make soak's choices.
+# The seed of the crash test's choices, and how many processes it kills.
 SEED ?= 1
+KILLS ?= 1000
 
-.PHONY: build dist bench soak test test-agents record-agents lint fmt vet docs
+.PHONY: build dist bench soak soak-agents fuzz test test-agents record-agents lint fmt vet docs
 
 build:
 	CGO_ENABLED=0 go build -ldflags '-s -w -X main.commit=$(COMMIT)' -o bin/muster ./cmd/muster
@@ -32,7 +33,17 @@ bench: build
 	CGO_ENABLED=0 go test ./tui -run '^$$' -bench . -timeout 30m
 
 soak:
-	go test ./runtime -run TestAFleetSurvivesRandomVerbsAndKills -count 1 -timeout 2h -soak.kills 1000 -soak.seed $(SEED)
+	go test ./runtime/crash -v -count 1 -timeout 2h -kills $(KILLS) -seed $(SEED)
+
+soak-agents:
+	.ci/test-agents ./runtime/crash -test.v -test.timeout 2h -kills $(KILLS) -seed $(SEED)
+
+# Go fuzzes one target at a time. FUZZTIME is for each.
+FUZZTIME ?= 1m
+fuzz:
+	git grep -oE '^func Fuzz[A-Za-z]+' -- '*_test.go' | while IFS=': ' read -r file _ target; do \
+		go test "./$${file%/*}" -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) || exit; \
+	done
 
 test:
 	CGO_ENABLED=$(if $(RACE),1,0) go test $(RACE) -timeout 20m $(PKGS)

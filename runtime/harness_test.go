@@ -21,9 +21,6 @@ import (
 
 func TestMain(m *testing.M) {
 	runtime.ServeHelper()
-	if os.Args[0] == meddlerName {
-		meddle(os.Args[1], os.Args[2])
-	}
 	os.Exit(m.Run())
 }
 
