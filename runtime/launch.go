@@ -4,11 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"iter"
+	"path/filepath"
 	"time"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/artifacts/filelock"
 	"github.com/agent-muster/muster/runtime/internal/runner"
 )
 
@@ -91,13 +94,7 @@ func (f *Fleet) start(ctx context.Context, launch artifacts.Launch, opening iter
 	if err != nil {
 		return artifacts.Run{}, err
 	}
-	var owner *artifacts.Owner
-	for range 3 {
-		launch.ID = f.site.Store.NewID()
-		if owner, err = f.create(ctx, launch, opening); !errors.Is(err, fs.ErrExist) {
-			break
-		}
-	}
+	owner, err := f.createNamed(ctx, launch, opening)
 	if err != nil {
 		f.site.Queue.Leave(ticket)
 		return artifacts.Run{}, err
@@ -105,4 +102,25 @@ func (f *Fleet) start(ctx context.Context, launch artifacts.Launch, opening iter
 	run := owner.Status().Run
 	run.PID, err = f.site.Start(owner, ticket)
 	return run, err
+}
+
+// createNamed gives a run its id and its directory. Of two launches at once with one name, one is refused.
+func (f *Fleet) createNamed(ctx context.Context, launch artifacts.Launch, opening iter.Seq2[artifacts.Event, error]) (owner *artifacts.Owner, err error) {
+	if launch.Name != "" {
+		lock, err := filelock.Await(ctx, filepath.Join(f.site.Paths.State, "names.lock"), filelock.Create)
+		if err != nil {
+			return nil, fmt.Errorf("take the name %q: %w", launch.Name, err)
+		}
+		defer filelock.Release(lock)
+		if err := f.checkName(launch.Name); err != nil {
+			return nil, err
+		}
+	}
+	for range 3 {
+		launch.ID = f.site.Store.NewID()
+		if owner, err = f.create(ctx, launch, opening); !errors.Is(err, fs.ErrExist) {
+			break
+		}
+	}
+	return owner, err
 }

@@ -2,6 +2,8 @@ package runtime_test
 
 import (
 	"fmt"
+	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -157,4 +159,17 @@ func TestAWatcherClearsTheMarkerOfARunThatEndedInAPowerCut(t *testing.T) {
 		live, _ := w.store().LiveIDs()
 		return len(live) == 0
 	})
+}
+
+func TestLaunchesAtOnceCannotShareAName(t *testing.T) {
+	w := newWorld(t, steps(holds("working")))
+	var launches sync.WaitGroup
+	faults := make([]error, 8)
+	for i := range faults {
+		launches.Go(func() { _, faults[i] = w.tryStart("task", func(spec *runtime.LaunchSpec) { spec.Name = "twin" }) })
+	}
+	launches.Wait()
+	faults = slices.DeleteFunc(faults, func(err error) bool { return err == nil })
+	equal(t, "the launches that were refused", len(faults), 7)
+	w.refused(faults[0], `the name "twin" belongs to run`)
 }
