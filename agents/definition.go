@@ -32,18 +32,14 @@ type Definition struct {
 	Driver   string
 	Model    string
 	Thinking string
-	// Native is "claude" or "pi" for an agent from that CLI's folder. See DriverUnder.
-	Native string
 	// ModelOverridden is set if Model is from agents.overrides, and not from the file.
 	ModelOverridden bool
 	FallbackModels  []string
 	// Command is the program and arguments for the command driver.
 	Command []string
 
-	Prompt             string
-	ReplacePrompt      bool
-	SkipProjectContext bool
-	Skills             []Skill
+	Prompt string
+	Skills []Skill
 	// DefaultReads are files that the agent is told to read first.
 	DefaultReads []string
 	// ForkContext has the agent, as a child, start from its parent's conversation unless told otherwise.
@@ -51,24 +47,26 @@ type Definition struct {
 
 	// Tools has muster's names. Nil means all but delegation, and an empty list means none.
 	Tools []string
-	// These go to the Role, which describes them.
-	OtherTools     []string
-	ExcludedTools  []string
-	MCP            []string
-	Permissions    []config.Rules
-	Nested         bool
-	MaxDepth       int
-	ToolTimeout    time.Duration
-	ToolBudget     artifacts.ToolBudget
-	Output         string
-	OutputFileOnly bool
+	// MaxDepth, ToolBudget and Output go to the Role, which describes them.
+	MaxDepth   int
+	ToolBudget artifacts.ToolBudget
+	Output     string
 
 	// Timeout, MaxTurns and MaxToolCalls are 0 where the agent leaves them to the settings.
 	Timeout      time.Duration
 	MaxTurns     int
 	MaxToolCalls int
 
-	notes []string
+	// These can be read from the Role.
+	replacePrompt, skipProjectContext bool
+	otherTools, excludedTools, mcp    []string
+	permissions                       []config.Rules
+	nested, outputFileOnly            bool
+	toolTimeout                       time.Duration
+
+	// native is "claude" or "pi" for an agent from that CLI's folder.
+	native string
+	notes  []string
 }
 
 // DriverUnder returns the driver that the agent runs on unless its launch names one: its own, or the
@@ -77,32 +75,32 @@ func (d Definition) DriverUnder(settings *config.Settings, env config.Env) strin
 	switch {
 	case d.Driver != "":
 		return d.Driver
-	case settings.Driver != "" || d.Native == "":
+	case settings.Driver != "" || d.native == "":
 		return settings.Driver
 	}
-	if _, err := env.LookPath(d.Native); err != nil {
+	if _, err := env.LookPath(d.native); err != nil {
 		return ""
 	}
-	return d.Native
+	return d.native
 }
 
 // Notes tells what of the agent's file has no effect on a driver. Show them at launch.
 func (d Definition) Notes(driver string) []string {
 	var notes []string
-	lacking := slices.DeleteFunc(slices.Clone(d.OtherTools), func(tool string) bool {
+	lacking := slices.DeleteFunc(slices.Clone(d.otherTools), func(tool string) bool {
 		if driver == "claude" { // Its other tools would start work that muster cannot see.
 			return tool == "WebFetch" || tool == "WebSearch" || strings.HasPrefix(tool, "mcp__")
 		}
-		return driver == d.Native
+		return driver == d.native
 	})
 	if len(lacking) > 0 {
 		notes = append(notes, fmt.Sprintf("agent %s lists tools that muster lacks: %s", d.Name, strings.Join(lacking, ", ")))
 	}
-	if d.Nested && driver != "builtin" {
+	if d.nested && driver != "builtin" {
 		notes = append(notes, fmt.Sprintf("agent %s cannot launch children on %s; only the builtin driver can", d.Name, driver))
 	}
-	if len(d.MCP) > 0 && driver != "builtin" {
-		notes = append(notes, fmt.Sprintf("agent %s goes without %s, since mcp_servers are for the builtin driver", d.Name, strings.Join(d.MCP, ", ")))
+	if len(d.mcp) > 0 && driver != "builtin" {
+		notes = append(notes, fmt.Sprintf("agent %s goes without %s, since mcp_servers are for the builtin driver", d.Name, strings.Join(d.mcp, ", ")))
 	}
 	return append(notes, d.notes...)
 }
@@ -113,21 +111,21 @@ func (d Definition) Role() artifacts.Role {
 	role := artifacts.Role{
 		Name:               d.Name,
 		Prompt:             d.fullPrompt(),
-		ReplacePrompt:      d.ReplacePrompt,
-		SkipProjectContext: d.SkipProjectContext,
+		ReplacePrompt:      d.replacePrompt,
+		SkipProjectContext: d.skipProjectContext,
 		Tools:              d.Tools,
 		Command:            d.Command,
-		OtherTools:         d.OtherTools,
-		ExcludedTools:      d.ExcludedTools,
-		MCP:                d.MCP,
-		Nested:             d.Nested,
+		OtherTools:         d.otherTools,
+		ExcludedTools:      d.excludedTools,
+		MCP:                d.mcp,
+		Nested:             d.nested,
 		MaxDepth:           d.MaxDepth,
-		ToolTimeout:        d.ToolTimeout,
+		ToolTimeout:        d.toolTimeout,
 		ToolBudget:         d.ToolBudget,
 		Output:             d.Output,
-		OutputFileOnly:     d.OutputFileOnly,
+		OutputFileOnly:     d.outputFileOnly,
 	}
-	for _, rules := range d.Permissions {
+	for _, rules := range d.permissions {
 		var kept []artifacts.Rule
 		for _, rule := range rules {
 			kept = append(kept, artifacts.Rule{Tool: rule.Tool, Pattern: rule.Pattern, Action: string(rule.Action)})

@@ -6,7 +6,7 @@ import (
 )
 
 func TestNotesNameWhatADriverCannotGive(t *testing.T) {
-	agent := Definition{Name: "lead", Native: "claude", OtherTools: []string{"WebFetch", "TodoWrite"}, Nested: true, MCP: []string{"docs"}}
+	agent := Definition{Name: "lead", native: "claude", otherTools: []string{"WebFetch", "TodoWrite"}, nested: true, mcp: []string{"docs"}}
 	for driver, want := range map[string][]string{
 		"builtin": {"lacks: WebFetch, TodoWrite"},
 		"claude":  {"lacks: TodoWrite", "cannot launch children on claude", "goes without docs"},

@@ -79,7 +79,7 @@ func (s *Set) readFolder(place folder, files []string) map[string]*draft {
 	byName := map[string]*draft{}
 	for _, path := range files {
 		agent := read(path)
-		agent.Source, agent.Native = place.source, place.native
+		agent.Source, agent.native = place.source, place.native
 		if place.source == SourceProject {
 			agent.keepWithin(s.settings.Limits, Definition{})
 		}
@@ -189,7 +189,7 @@ func (d *draft) keepWithin(limits config.Limits, before Definition) {
 	note("toolBudget", lower(&d.MaxToolCalls, before.MaxToolCalls, limits.MaxToolCalls))
 	note("toolBudget", lower(&d.ToolBudget.Hard, before.ToolBudget.Hard, 0))
 	note("timeoutMs", lower(&d.Timeout, before.Timeout, limits.WorkTime))
-	note("toolTimeoutMs", lower(&d.ToolTimeout, before.ToolTimeout, limits.BashTimeout))
+	note("toolTimeoutMs", lower(&d.toolTimeout, before.toolTimeout, limits.BashTimeout))
 	note("maxSubagentDepth", lower(&d.MaxDepth, before.MaxDepth, limits.MaxDepth))
 }
 

@@ -119,7 +119,7 @@ func TestTheLaterFolderWins(t *testing.T) {
 		{"shop/.muster/agents", SourceProject, ""},
 	} {
 		m.write(place.dir+"/scout.md", file("description: "+place.dir))
-		if got := m.find("scout"); got.Description != place.dir || got.Source != place.source || got.Native != place.native {
+		if got := m.find("scout"); got.Description != place.dir || got.Source != place.source || got.native != place.native {
 			t.Errorf("%s: got %+v", place.dir, got)
 		}
 	}
@@ -262,7 +262,7 @@ agents: {overrides: {worker: {turnBudget: 5, excludeTools: write, permission: {b
 	if worker.MaxTurns != 5 || HasTool(worker.Role(), ToolWrite) {
 		t.Errorf("got %+v", worker)
 	}
-	wantText(t, worker.Permissions, "[{bash rm * deny}]")
+	wantText(t, worker.permissions, "[{bash rm * deny}]")
 }
 
 func TestSkillsJoinThePrompt(t *testing.T) {

@@ -180,9 +180,9 @@ func (d *draft) set(field string, v *value) {
 	case "prompt":
 		d.Prompt = v.text()
 	case "systemPromptMode":
-		d.ReplacePrompt = v.oneOf("append", "replace") == "replace"
+		d.replacePrompt = v.oneOf("append", "replace") == "replace"
 	case "inheritProjectContext":
-		d.SkipProjectContext = !v.flag(true)
+		d.skipProjectContext = !v.flag(true)
 	case "skills":
 		d.skillNames = v.list()
 	case "defaultContext":
@@ -194,11 +194,11 @@ func (d *draft) set(field string, v *value) {
 			v.fail("a relative path with no ..")
 		}
 	case "outputMode":
-		d.OutputFileOnly = v.oneOf("inline", "file-only") == "file-only"
+		d.outputFileOnly = v.oneOf("inline", "file-only") == "file-only"
 	case "timeoutMs":
 		d.Timeout = v.milliseconds()
 	case "toolTimeoutMs":
-		d.ToolTimeout = v.milliseconds()
+		d.toolTimeout = v.milliseconds()
 	case "toolBudget":
 		d.MaxToolCalls, d.ToolBudget = v.toolBudget()
 	case "turnBudget":

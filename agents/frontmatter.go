@@ -2,7 +2,6 @@ package agents
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 	"strings"
 	"unicode"
@@ -48,22 +47,7 @@ func splitFrontMatter(path, text string) (front block, body string, err error) {
 
 // parse reads the block as YAML, with the file's line numbers.
 func (b block) parse() (*yaml.Node, error) {
-	node, err := document.Parse(b.path, strings.Join(b.lines, "\n")+"\n")
-	if problem, ok := errors.AsType[*document.Error](err); ok {
-		problem.Line += b.firstLine - 1
-	}
-	if err != nil || node == nil {
-		return nil, err
-	}
-	var shift func(node *yaml.Node)
-	shift = func(node *yaml.Node) {
-		node.Line += b.firstLine - 1
-		for _, child := range node.Content {
-			shift(child)
-		}
-	}
-	shift(node)
-	return node, nil
+	return document.Parse(b.path, strings.Repeat("\n", b.firstLine-1)+strings.Join(b.lines, "\n")+"\n")
 }
 
 // fields reads front matter as a mapping. Where it is not strict YAML, as about one public agent in

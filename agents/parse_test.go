@@ -70,12 +70,12 @@ maxSubagentDepth: 1`)
 	want := Definition{
 		Name: "team.fixer", Description: "Fixes things.", Aliases: []string{"mend", "patch", "fixer"}, Path: "dir/file.md",
 		Driver: "pi", Model: "local/big", Thinking: "high", FallbackModels: []string{"a/b", "c/d"},
-		Prompt: "Prompt.", ReplacePrompt: true, SkipProjectContext: true, ForkContext: true, DefaultReads: []string{"plan.md", "my notes.md"},
-		Tools: []string{"read", "subagent"}, MCP: []string{"web/search", "docs/look"},
-		OtherTools: []string{"mcp__other__x", "WebFetch"}, ExcludedTools: []string{"WebSearch"},
-		Permissions: []config.Rules{{{Tool: "read", Pattern: "*.env", Action: config.Deny}}, {{Tool: "websearch", Pattern: "*", Action: config.Deny}}},
-		Nested:      true, MaxDepth: 1, Output: "out/report.md", OutputFileOnly: true,
-		Timeout: time.Minute, ToolTimeout: 2 * time.Minute, MaxTurns: 12,
+		Prompt: "Prompt.", replacePrompt: true, skipProjectContext: true, ForkContext: true, DefaultReads: []string{"plan.md", "my notes.md"},
+		Tools: []string{"read", "subagent"}, mcp: []string{"web/search", "docs/look"},
+		otherTools: []string{"mcp__other__x", "WebFetch"}, excludedTools: []string{"WebSearch"},
+		permissions: []config.Rules{{{Tool: "read", Pattern: "*.env", Action: config.Deny}}, {{Tool: "websearch", Pattern: "*", Action: config.Deny}}},
+		nested:      true, MaxDepth: 1, Output: "out/report.md", outputFileOnly: true,
+		Timeout: time.Minute, toolTimeout: 2 * time.Minute, MaxTurns: 12,
 		ToolBudget: artifacts.ToolBudget{Soft: 5, Hard: 9, Block: []string{"find"}},
 	}
 	if !reflect.DeepEqual(got, want) {
@@ -156,14 +156,14 @@ func TestACLIsOwnToolFollowsTheFile(t *testing.T) {
 
 func TestAToolWithPatternsIsNarrowedToThem(t *testing.T) {
 	agent := fromFields(t, "tools: Bash(git diff:*), Bash(go test *, ls)\ndisallowedTools: Bash(git diff --ext-diff*)")
-	wantText(t, agent.Permissions, "[[{bash * deny} {bash git diff* allow} {bash go test * allow} {bash ls allow}] [{bash git diff --ext-diff* deny}]]")
+	wantText(t, agent.permissions, "[[{bash * deny} {bash git diff* allow} {bash go test * allow} {bash ls allow}] [{bash git diff --ext-diff* deny}]]")
 	if toolsOf(agent) != "bash" {
 		t.Errorf("got %v", agent.Tools)
 	}
 }
 
 func TestAReadOnlyRunnerStaysReadOnly(t *testing.T) {
-	wantText(t, fromFields(t, "runner: {adapter: codex-exec, command: codex}").Permissions, "{edit * deny} {write * deny}")
+	wantText(t, fromFields(t, "runner: {adapter: codex-exec, command: codex}").permissions, "{edit * deny} {write * deny}")
 	_, err := fromText("---\nrunner: {adapter: cursor-agent, command: cursor-agent}\n---\n")
 	wantText(t, err, ":2: muster cannot keep cursor-agent from writing")
 }

@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/agent-muster/muster/agents/internal/ruling"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/config/document"
 	"github.com/agent-muster/muster/config/suggest"
@@ -189,7 +190,7 @@ func (d *draft) settleTools(servers map[string]config.MCPServer) {
 	}
 	for _, entry := range excluded {
 		if !isOurs(entry.name) {
-			d.ExcludedTools = appendNew(d.ExcludedTools, entry.written)
+			d.excludedTools = appendNew(d.excludedTools, entry.written)
 		}
 		if !isOurs(entry.name) || entry.patterns != nil {
 			denied = append(denied, entry.rules(config.Deny)...)
@@ -200,7 +201,7 @@ func (d *draft) settleTools(servers map[string]config.MCPServer) {
 	}
 	for _, rules := range []config.Rules{d.rules, d.projectRules, narrowed, denied} {
 		if len(rules) > 0 {
-			d.Permissions = append(d.Permissions, rules)
+			d.permissions = append(d.permissions, rules)
 		}
 	}
 	d.keepTools(tools, excluded)
@@ -209,11 +210,11 @@ func (d *draft) settleTools(servers map[string]config.MCPServer) {
 // keepTools gives the agent those of the tools that nothing takes away.
 func (d *draft) keepTools(tools []string, excluded []toolEntry) {
 	tools = slices.DeleteFunc(tools, func(tool string) bool {
-		loosest, _ := d.rules.Range(tool)
+		loosest, _ := ruling.Range(d.rules, tool)
 		barred := tool == ToolSubagent && (d.noChildren || d.nesting != nil && !*d.nesting)
 		return barred || loosest == config.Deny || lists(excluded, tool)
 	})
-	d.Nested = slices.Contains(tools, ToolSubagent)
+	d.nested = slices.Contains(tools, ToolSubagent)
 	switch {
 	case d.allowed.only:
 		d.Tools = tools
@@ -230,10 +231,10 @@ func (d *draft) addOtherTool(entry toolEntry, servers map[string]config.MCPServe
 	rest, isMCP := strings.CutPrefix(entry.name, "mcp__")
 	server, tool, _ := strings.Cut(rest, "__")
 	if _, configured := servers[server]; isMCP && (configured || strings.HasPrefix(entry.written, "mcp:")) {
-		d.MCP = appendNew(d.MCP, strings.TrimSuffix(server+"/"+tool, "/*"))
+		d.mcp = appendNew(d.mcp, strings.TrimSuffix(server+"/"+tool, "/*"))
 		return
 	}
-	d.OtherTools = appendNew(d.OtherTools, entry.written)
+	d.otherTools = appendNew(d.otherTools, entry.written)
 }
 
 func (e toolEntry) rules(action config.Action) config.Rules {

@@ -57,7 +57,7 @@ func loadFor(paths Paths, project Project) (*Settings, error) {
 		return nil, err
 	}
 	settings.Project = project
-	switch own := settings.Project.Dir(); {
+	switch own := filepath.Join(project.Root, projectDir); {
 	case SameFile(own, paths.Config): // MUSTER_HOME is ~/.muster, or the like.
 	case settings.Project.Trusted:
 		if err := settings.overlayProject(paths, filepath.Join(own, settingsFile)); err != nil {

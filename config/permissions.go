@@ -1,8 +1,6 @@
 package config
 
 import (
-	"cmp"
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -21,15 +19,6 @@ const (
 	Deny  Action = "deny"
 )
 
-// Stricter returns the stricter of a and b. The empty action, which says nothing, is the loosest.
-func Stricter(a, b Action) Action {
-	order := []Action{Allow, Ask, Deny}
-	if slices.Index(order, b) > slices.Index(order, a) {
-		return b
-	}
-	return a
-}
-
 // Rule gives the action for some calls. In Tool and Pattern, * stands for any text.
 type Rule struct {
 	Tool string
@@ -40,52 +29,6 @@ type Rule struct {
 
 // Rules are permission rules, of which the most specific wins.
 type Rules []Rule
-
-// Outranks reports whether r wins over other where both fit a call: the pattern with more text that
-// is not *, then the tool with more, then the stricter action.
-func (r Rule) Outranks(other Rule) bool {
-	literal := func(pattern string) int { return len(pattern) - strings.Count(pattern, "*") }
-	if order := cmp.Or(cmp.Compare(literal(r.Pattern), literal(other.Pattern)), cmp.Compare(literal(r.Tool), literal(other.Tool))); order != 0 {
-		return order > 0
-	}
-	return Stricter(r.Action, other.Action) != other.Action
-}
-
-// Blanket reports whether the rule fits every call of its tool.
-func (r Rule) Blanket() bool { return strings.Trim(r.Pattern, "*") == "" }
-
-// For returns the rules about a tool.
-func (rules Rules) For(tool string) Rules {
-	return slices.DeleteFunc(slices.Clone(rules), func(rule Rule) bool { return !Match(rule.Tool, tool) })
-}
-
-// Best returns the winner among the rules that fit. If none does, its action is empty.
-func (rules Rules) Best(fits func(Rule) bool) Rule {
-	var best Rule
-	for _, rule := range rules {
-		if rule.Outranks(best) && fits(rule) {
-			best = rule
-		}
-	}
-	return best
-}
-
-// Range returns the loosest and the strictest that the rules can say about a call of a tool.
-func (rules Rules) Range(tool string) (loosest, strictest Action) {
-	rules = rules.For(tool)
-	loosest = rules.Best(Rule.Blanket).Action
-	strictest = loosest
-	for _, rule := range rules {
-		if rule.Blanket() {
-			continue
-		}
-		strictest = Stricter(strictest, rule.Action)
-		if Stricter(loosest, rule.Action) == loosest {
-			loosest = rule.Action
-		}
-	}
-	return loosest, strictest
-}
 
 // ParseRules reads one action for every tool, or a mapping from a tool to its action or to the actions
 // of its patterns.

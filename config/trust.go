@@ -23,9 +23,6 @@ type Project struct {
 	AgentDirs []string
 }
 
-// Dir is the project's .muster folder.
-func (p Project) Dir() string { return filepath.Join(p.Root, projectDir) }
-
 // Trust lets the files of dir's project load, and returns the project's root. It covers that project
 // alone, and not a repository nested in it.
 func Trust(paths Paths, dir string) (root string, err error) {

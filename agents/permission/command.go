@@ -4,6 +4,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/agent-muster/muster/agents/internal/ruling"
 	"github.com/agent-muster/muster/config"
 )
 
@@ -13,7 +14,7 @@ const maxWords = 256
 // judgeLine returns the strictest of what the rules say about the commands of a line.
 func judgeLine(rules config.Rules, line string, commands []command) config.Action {
 	if len(commands) == 0 {
-		return rules.Best(config.Rule.Blanket).Action
+		return ruling.Best(rules, ruling.Blanket).Action
 	}
 	action := config.Allow
 	for _, c := range commands {
@@ -23,7 +24,7 @@ func judgeLine(rules config.Rules, line string, commands []command) config.Actio
 	line = strings.Join(strings.Fields(line), " ")
 	for _, rule := range rules {
 		if rule.Action != config.Allow && strings.ContainsAny(rule.Pattern, "|;&<>") && fitsCommand(rule.Pattern, line) {
-			action = config.Stricter(action, rule.Action)
+			action = ruling.Stricter(action, rule.Action)
 		}
 	}
 	return action
@@ -35,7 +36,7 @@ func judgeCommand(rules config.Rules, c command) config.Action {
 	written := c.text()
 	action := judgeText(rules, written)
 	if len(c.words) > maxWords && isWrapper(c.words[0]) {
-		return config.Stricter(action, judgeText(rules, unknown))
+		return ruling.Stricter(action, judgeText(rules, unknown))
 	}
 	var others config.Rules
 	for _, rule := range rules {
@@ -46,7 +47,7 @@ func judgeCommand(rules config.Rules, c command) config.Action {
 	}
 	for _, reading := range c.readings() {
 		if said := judgeText(others, reading); said == config.Ask || said == config.Deny {
-			action = config.Stricter(action, said)
+			action = ruling.Stricter(action, said)
 		}
 	}
 	return action
@@ -54,14 +55,14 @@ func judgeCommand(rules config.Rules, c command) config.Action {
 
 // judgeText counts a rule that the unknown part of a command could fit as if it did.
 func judgeText(rules config.Rules, text string) config.Action {
-	best := rules.Best(func(rule config.Rule) bool { return fitsCommand(rule.Pattern, text) })
+	best := ruling.Best(rules, func(rule config.Rule) bool { return fitsCommand(rule.Pattern, text) })
 	action := best.Action
 	if known, _, partial := strings.Cut(text, unknown); partial {
 		for _, rule := range rules {
 			head, _, wild := strings.Cut(rule.Pattern, "*")
 			couldFit := strings.HasPrefix(head, known) || wild && strings.HasPrefix(known, head)
-			if couldFit && rule.Action != config.Allow && rule.Outranks(best) {
-				action = config.Stricter(action, rule.Action)
+			if couldFit && rule.Action != config.Allow && ruling.Outranks(rule, best) {
+				action = ruling.Stricter(action, rule.Action)
 			}
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agent-muster/muster/agents/internal/ruling"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 )
@@ -92,8 +93,8 @@ func within(dir, path string) (string, bool) {
 func (t target) judge(rules config.Rules) config.Action {
 	action := config.Allow
 	for _, spellings := range t.places {
-		action = worst(action, rules.Best(func(rule config.Rule) bool {
-			return rule.Blanket() || slices.ContainsFunc(spellings, func(path string) bool { return fitsPath(rule.Pattern, path) })
+		action = worst(action, ruling.Best(rules, func(rule config.Rule) bool {
+			return ruling.Blanket(rule) || slices.ContainsFunc(spellings, func(path string) bool { return fitsPath(rule.Pattern, path) })
 		}).Action)
 	}
 	return action

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/agent-muster/muster/agents/internal/ruling"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 )
@@ -42,11 +43,7 @@ func New(settings *config.Settings, launch artifacts.Launch) Policy {
 		builtin:    launch.Driver == "builtin",
 	}
 	for _, kept := range launch.Agent.Permissions {
-		var rules config.Rules
-		for _, rule := range kept {
-			rules = append(rules, config.Rule{Tool: rule.Tool, Pattern: rule.Pattern, Action: config.Action(rule.Action)})
-		}
-		policy.tighteners = append(policy.tighteners, rules)
+		policy.tighteners = append(policy.tighteners, ruling.FromLog(kept))
 	}
 	return policy
 }
@@ -61,8 +58,8 @@ func (p Policy) Decide(call artifacts.ToolCall) config.Action {
 		line := commandLine(call)
 		commands := sync.OnceValue(func() []command { return split(line) })
 		judge = func(rules config.Rules) config.Action {
-			if !slices.ContainsFunc(rules, func(rule config.Rule) bool { return !rule.Blanket() }) {
-				return rules.Best(config.Rule.Blanket).Action
+			if !slices.ContainsFunc(rules, func(rule config.Rule) bool { return !ruling.Blanket(rule) }) {
+				return ruling.Best(rules, ruling.Blanket).Action
 			}
 			return judgeLine(rules, line, commands())
 		}
@@ -71,10 +68,10 @@ func (p Policy) Decide(call artifacts.ToolCall) config.Action {
 		judge, outside = target.judge, target.outside
 	default:
 		judge = func(rules config.Rules) config.Action {
-			return rules.Best(func(rule config.Rule) bool { return rule.Blanket() || config.Match(rule.Pattern, call.Subject) }).Action
+			return ruling.Best(rules, func(rule config.Rule) bool { return ruling.Blanket(rule) || config.Match(rule.Pattern, call.Subject) }).Action
 		}
 	}
-	return p.combine(tool, outside, func(rules config.Rules) config.Action { return judge(rules.For(tool)) })
+	return p.combine(tool, outside, func(rules config.Rules) config.Action { return judge(ruling.For(rules, tool)) })
 }
 
 // Whole tells a driver whether one action holds for every call of a tool, so that a CLI's own checks
@@ -83,11 +80,11 @@ func (p Policy) Decide(call artifacts.ToolCall) config.Action {
 func (p Policy) Whole(tool string) (action config.Action, ok bool) {
 	tool = config.ToolName(tool)
 	loosest := p.combine(tool, false, func(rules config.Rules) config.Action {
-		action, _ := rules.Range(tool)
+		action, _ := ruling.Range(rules, tool)
 		return action
 	})
 	strictest := p.combine(tool, true, func(rules config.Rules) config.Action {
-		_, action := rules.Range(tool)
+		_, action := ruling.Range(rules, tool)
 		return action
 	})
 	if loosest != strictest {
@@ -101,7 +98,7 @@ func (p Policy) combine(tool string, outside bool, judge func(config.Rules) conf
 	action, added := judge(p.user), config.Action("")
 	for _, rules := range p.tighteners {
 		if said := judge(rules); said != config.Allow {
-			added = config.Stricter(added, said)
+			added = ruling.Stricter(added, said)
 		}
 	}
 	changesFile := tool == "edit" || tool == "write"
@@ -118,7 +115,7 @@ func (p Policy) combine(tool string, outside bool, judge func(config.Rules) conf
 	case action == "" && p.builtin && changesFile && outside:
 		action = config.Ask
 	}
-	return config.Stricter(action, added)
+	return ruling.Stricter(action, added)
 }
 
 // isHarmless reports whether a tool is known neither to change anything nor to run a command.
@@ -132,7 +129,7 @@ func isHarmless(tool string) bool {
 // worst joins the actions for the parts of one call. Silence about a part outweighs leave for the
 // others, since whoever decides where the rules are silent must still see the call.
 func worst(a, b config.Action) config.Action {
-	if action := config.Stricter(a, b); action != config.Allow || a == b {
+	if action := ruling.Stricter(a, b); action != config.Allow || a == b {
 		return action
 	}
 	return ""

@@ -66,7 +66,7 @@ func streamAnthropic(s *stream) {
 	if s.Thinking != "" {
 		start(object{"type": "thinking", "thinking": "", "signature": ""})
 		s.say(s.Thinking, func(piece string) { delta(object{"type": "thinking_delta", "thinking": piece}) })
-		delta(object{"type": "signature_delta", "signature": base64.StdEncoding.EncodeToString([]byte(Signature))})
+		delta(object{"type": "signature_delta", "signature": base64.StdEncoding.EncodeToString([]byte(signature))})
 		stop()
 	}
 

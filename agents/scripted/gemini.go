@@ -91,7 +91,7 @@ func streamGemini(s *stream) {
 		parts = append(parts, object{"functionCall": object{"id": call.ID, "name": call.Name, "args": args}})
 	}
 	if len(parts) > 0 {
-		parts[0]["thoughtSignature"] = []byte(Signature)
+		parts[0]["thoughtSignature"] = []byte(signature)
 	}
 	send(parts, s.ending("STOP", "STOP", "MAX_TOKENS"), s.Usage.Output)
 }

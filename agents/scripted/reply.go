@@ -42,9 +42,9 @@ type Usage struct {
 	Input, Output, CacheRead, CacheWrite int64
 }
 
-// Signature is what the server signs its thinking with. It is not valid UTF-8, like Gemini's own, and
+// signature is what the server signs its thinking with. It is not valid UTF-8, like Gemini's own, and
 // goes out in base64.
-const Signature = "scripted\xff\xfe\x00"
+const signature = "scripted\xff\xfe\x00"
 
 // Tool is a reply that calls one tool. It panics if args cannot be written as JSON.
 func Tool(name string, args any) Reply {

@@ -31,6 +31,15 @@ func Line(s string) string {
 	return strings.Join(strings.FieldsFunc(s, func(r rune) bool { return r == ' ' || r == '\n' }), " ")
 }
 
+// Strip is Text for what is data, such as an answer on its way to a file: it keeps tabs and masks nothing.
+func Strip(s string) string {
+	pieces := strings.Split(s, "\t")
+	for i, piece := range pieces {
+		pieces[i] = strip(piece)
+	}
+	return strings.Join(pieces, "\t")
+}
+
 // Reveal is Text for what a person must approve. It spells out each control as an escape such as \x1b,
 // since stripping a sequence would hide whatever was put inside it.
 func Reveal(s string) string {

@@ -17,31 +17,21 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// The limits on a document. Depth and values are counted with YAML's aliases expanded.
+// MaxSize is the most bytes that a document may have.
+const MaxSize = 1 << 20
+
+// These limits are counted with YAML's aliases expanded.
 const (
-	MaxSize   = 1 << 20
-	MaxDepth  = 32
+	maxDepth  = 32
 	maxValues = 100_000
 )
 
-// Error is something wrong at a place in a file.
-type Error struct {
-	File string
-	// Line is 0 for the file as a whole.
-	Line    int
-	Message string
-}
-
-func (e *Error) Error() string {
-	if e.Line == 0 {
-		return e.File + ": " + e.Message
-	}
-	return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Message)
-}
-
-// At returns an Error.
+// At returns an error about a line of a file. Line 0 stands for the file as a whole.
 func At(file string, line int, format string, args ...any) error {
-	return &Error{File: file, Line: line, Message: fmt.Sprintf(format, args...)}
+	if line != 0 {
+		file += ":" + strconv.Itoa(line)
+	}
+	return errors.New(file + ": " + fmt.Sprintf(format, args...))
 }
 
 // Read returns a file's text. If there is no such file, the error is fs.ErrNotExist.
@@ -166,8 +156,8 @@ func (e *expander) expand(node *yaml.Node, depth int) (*yaml.Node, error) {
 	if e.values++; e.values > maxValues {
 		return nil, At(e.path, node.Line, "more than the limit of %d values", maxValues)
 	}
-	if depth > MaxDepth {
-		return nil, At(e.path, node.Line, "nested deeper than the limit of %d levels", MaxDepth)
+	if depth > maxDepth {
+		return nil, At(e.path, node.Line, "nested deeper than the limit of %d levels", maxDepth)
 	}
 	if node.Kind == yaml.AliasNode {
 		return e.expand(node.Alias, depth+1)

@@ -23,8 +23,7 @@ func TestSystemPromptHasTheRoleAndTheProject(t *testing.T) {
 	lacks(t, system, "shadowed", "above the project")
 	equal(t, "the nearer file comes later", strings.Index(system, "nearer rule") > strings.Index(system, "root rule"), true)
 
-	agent.ReplacePrompt, agent.SkipProjectContext = true, true
-	r.spec.Launch.Agent = agent.Role()
+	r.spec.Launch.Agent.ReplacePrompt, r.spec.Launch.Agent.SkipProjectContext = true, true
 	r.finish()
 	contains(t, r.lastRequest().System, "You review.")
 	lacks(t, r.lastRequest().System, "You are a coding agent", "root rule", "nearer rule")

@@ -240,7 +240,7 @@ func TestConversationCarriesOverToEveryAPI(t *testing.T) {
 			{ID: "same", Name: "ls", Args: `{"path":`},
 		}}
 	})
-	signature := base64.StdEncoding.EncodeToString([]byte(scripted.Signature))
+	signature := base64.StdEncoding.EncodeToString([]byte("scripted\xff\xfe\x00")) // The scripted model signs its thinking so.
 	var earlier []config.API
 	for _, api := range []config.API{config.Anthropic, config.Gemini, config.OpenAIResponses, config.OpenAIChat} {
 		r.spec.Launch.Model = string(api) + "/big"

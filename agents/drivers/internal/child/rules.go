@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/agents/internal/ruling"
 	"github.com/agent-muster/muster/agents/permission"
 	"github.com/agent-muster/muster/config"
 )
@@ -16,10 +17,10 @@ func Restriction(spec agents.Spec, tools ...string) string {
 		if !isRestricted(spec, tool) {
 			continue
 		}
-		for _, rule := range slices.Backward(AllRules(spec).For(tool)) {
+		for _, rule := range slices.Backward(ruling.For(AllRules(spec), tool)) {
 			switch {
 			case rule.Action == config.Allow || rule.Action == config.Ask && spec.Launch.Permissions == permission.PresetAll:
-			case rule.Blanket():
+			case ruling.Blanket(rule):
 				return fmt.Sprintf("the permission `%q: %s`", rule.Tool, rule.Action)
 			default:
 				return fmt.Sprintf("the permission `%q: {%q: %s}`", rule.Tool, rule.Pattern, rule.Action)
@@ -33,7 +34,7 @@ func Restriction(spec agents.Spec, tools ...string) string {
 // isRestricted takes silence for leave, and then sees whether every call has leave.
 func isRestricted(spec agents.Spec, tool string) bool {
 	settings := *spec.Settings
-	if settings.Permissions.For(tool).Best(config.Rule.Blanket).Action == "" {
+	if ruling.Best(ruling.For(settings.Permissions, tool), ruling.Blanket).Action == "" {
 		settings.Permissions = append(config.Rules{{Tool: "*", Pattern: "*", Action: config.Allow}}, settings.Permissions...)
 	}
 	action, _ := permission.New(&settings, spec.Launch).Whole(tool)
@@ -42,9 +43,5 @@ func isRestricted(spec agents.Spec, tool string) bool {
 
 // AllRules returns the rules of the user, the project and the agent.
 func AllRules(spec agents.Spec) config.Rules {
-	rules := slices.Concat(spec.Settings.Permissions, spec.Settings.Project.Permissions)
-	for _, rule := range slices.Concat(spec.Launch.Agent.Permissions...) {
-		rules = append(rules, config.Rule{Tool: rule.Tool, Pattern: rule.Pattern, Action: config.Action(rule.Action)})
-	}
-	return rules
+	return slices.Concat(spec.Settings.Permissions, spec.Settings.Project.Permissions, ruling.FromLog(slices.Concat(spec.Launch.Agent.Permissions...)))
 }

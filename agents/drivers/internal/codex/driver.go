@@ -9,6 +9,7 @@ import (
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
+	"github.com/agent-muster/muster/agents/internal/ruling"
 	"github.com/agent-muster/muster/agents/permission"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
@@ -61,8 +62,8 @@ func checkRestrictions(spec agents.Spec) error {
 	for _, tool := range readingTools(role) {
 		// A rule for every tool is honoured on the commands that read, where those can be asked about.
 		restriction := child.Restriction(spec, tool)
-		singledOut := slices.ContainsFunc(child.AllRules(spec).For(tool), func(rule config.Rule) bool {
-			return rule.Action != config.Allow && (rule.Tool != "*" || !rule.Blanket())
+		singledOut := slices.ContainsFunc(ruling.For(child.AllRules(spec), tool), func(rule config.Rule) bool {
+			return rule.Action != config.Allow && (rule.Tool != "*" || !ruling.Blanket(rule))
 		})
 		if restriction != "" && (!writes || singledOut) {
 			return fmt.Errorf("codex cannot honour %s for %s, since it reads through its shell; "+
