@@ -27,8 +27,8 @@ type Sent struct {
 	file *os.File
 }
 
-// Send puts a command in a run's inbox, and wakes the runner if there is one. The command's file
-// stays locked until Close, which tells an owner that the sender is there.
+// Send puts a command in a run's inbox. Its file stays locked until Close, which tells an owner that
+// the sender is there.
 func (s *Store) Send(id string, command Command) (*Sent, error) {
 	command.Format = Format
 	inbox := filepath.Join(s.Dir(id), inboxDir)
@@ -50,7 +50,6 @@ func (s *Store) Send(id string, command Command) (*Sent, error) {
 		_ = os.Remove(file.Name())
 		return nil, WriteError("send a command to run "+id, err)
 	}
-	Ring(filepath.Join(s.Dir(id), wakeFile))
 	return &Sent{path: path, file: file}, nil
 }
 
@@ -108,64 +107,4 @@ func (s *Store) Inbox(id string) []Letter {
 		}
 	}
 	return letters
-}
-
-// Bell wakes a waiting process through a FIFO, which costs no inotify instance.
-type Bell struct {
-	// Rung signals that the bell was rung at least once since the last signal.
-	Rung <-chan struct{}
-	file *os.File
-}
-
-// Listen makes the FIFO at path if it is missing, and listens to it until Close.
-func Listen(path string) (*Bell, error) {
-	if info, err := os.Lstat(path); err == nil && info.Mode()&os.ModeNamedPipe == 0 {
-		_ = os.RemoveAll(path) // If it stays, Mkfifo is the one to say so.
-	}
-	if err := syscall.Mkfifo(path, fileMode); err != nil && !errors.Is(err, syscall.EEXIST) {
-		return nil, &os.PathError{Op: "mkfifo", Path: path, Err: err}
-	}
-	// Being a writer too keeps the reads from seeing the end of the file.
-	file, err := os.OpenFile(path, os.O_RDWR, 0)
-	if err != nil {
-		return nil, err
-	}
-	rung := make(chan struct{}, 1)
-	go func() {
-		for buffer := make([]byte, 64); ; {
-			if _, err := file.Read(buffer); err != nil {
-				return
-			}
-			select {
-			case rung <- struct{}{}:
-			default:
-			}
-		}
-	}()
-	return &Bell{Rung: rung, file: file}, nil
-}
-
-// Close stops listening.
-func (b *Bell) Close() {
-	_ = b.file.Close() // Nothing was written to it.
-}
-
-// Ring wakes a process that listens at path, if there is one.
-func Ring(path string) {
-	if info, err := os.Lstat(path); err != nil || info.Mode()&os.ModeNamedPipe == 0 {
-		return
-	}
-	if fd, err := syscall.Open(path, syscall.O_WRONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0); err == nil {
-		_, _ = syscall.Write(fd, []byte{1}) // A full FIFO has been rung already.
-		_ = syscall.Close(fd)
-	}
-}
-
-// Listen returns the bell that senders of commands ring.
-func (o *Owner) Listen() (*Bell, error) { return Listen(filepath.Join(o.Dir(), wakeFile)) }
-
-// Tidy removes what only a live run needs.
-func (o *Owner) Tidy() {
-	o.unreserve()
-	_ = os.Remove(filepath.Join(o.Dir(), wakeFile)) // There may be none.
 }

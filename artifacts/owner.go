@@ -220,13 +220,13 @@ func (o *Owner) saveStatus() {
 	}
 }
 
-// Reserve sets disk space aside until unreserve.
+// Reserve sets disk space aside until Unreserve.
 func (o *Owner) Reserve() error {
 	return os.WriteFile(filepath.Join(o.Dir(), reserveFile), make([]byte, reserveSize), fileMode)
 }
 
-// unreserve gives the space back, so that the run's last events fit on a disk that is full.
-func (o *Owner) unreserve() {
+// Unreserve gives the space back, so that the run's last events fit on a disk that is full.
+func (o *Owner) Unreserve() {
 	_ = os.Remove(filepath.Join(o.Dir(), reserveFile)) // There may be none.
 }
 

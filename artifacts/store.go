@@ -22,7 +22,6 @@ const (
 	logFile     = "events.jsonl"
 	statusFile  = "status.json"
 	inboxDir    = "inbox"
-	wakeFile    = "wake"
 	reserveFile = "reserve"
 )
 
@@ -44,9 +43,6 @@ type Store struct {
 // NewStore returns the store in the folder root, which need not exist yet.
 func NewStore(root string) *Store { return &Store{root: root} }
 
-// Root is the state folder.
-func (s *Store) Root() string { return s.root }
-
 // Dir is the directory of a run.
 func (s *Store) Dir(id string) string { return filepath.Join(s.root, runsDir, id) }
 
@@ -64,11 +60,6 @@ func (s *Store) Has(id string) bool {
 	}
 	info, err := os.Stat(s.Dir(id))
 	return err == nil && info.IsDir()
-}
-
-// IDs lists every run that has a directory.
-func (s *Store) IDs() ([]string, error) {
-	return s.idsIn(runsDir, func(entry fs.DirEntry) bool { return entry.IsDir() })
 }
 
 // LiveIDs lists the runs that were live when their owner last wrote.
@@ -266,7 +257,7 @@ func (s *Store) eachRun(yield func(Run) bool) error {
 	if err != nil {
 		return err
 	}
-	all, err := s.IDs()
+	all, err := s.idsIn(runsDir, fs.DirEntry.IsDir)
 	if err != nil {
 		return err
 	}

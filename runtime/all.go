@@ -70,9 +70,9 @@ func (f *Fleet) ResumeAll(ctx context.Context, spec ResumeSpec) ([]artifacts.Run
 	return resumed, errors.Join(faults...)
 }
 
-// ResumeDue resumes the runs whose usage limit is over, and returns them. Their runners do that
+// resumeDue resumes the runs whose usage limit is over, and returns them. Their runners do that
 // themselves, unless the machine was restarted meanwhile.
-func (f *Fleet) ResumeDue(ctx context.Context) ([]artifacts.Run, error) {
+func (f *Fleet) resumeDue(ctx context.Context) ([]artifacts.Run, error) {
 	runs, err := f.ownRunsWhere(isDue)
 	faults := []error{err}
 	for _, run := range runs {

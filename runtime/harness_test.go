@@ -97,8 +97,8 @@ func (w *world) cleanUp(root string) {
 		w.t.Error(err)
 	}
 	w.eventually("every owner has let go", func() bool {
-		ids, _ := w.store().IDs()
-		return !slices.ContainsFunc(ids, func(id string) bool { return filelock.Held(w.store().Dir(id)) })
+		dirs, _ := filepath.Glob(filepath.Join(w.home, "runs", "*"))
+		return !slices.ContainsFunc(dirs, filelock.Held)
 	})
 	logs, _ := filepath.Glob(filepath.Join(w.home, "runs", "*", "runner.log"))
 	for _, log := range logs {

@@ -82,7 +82,7 @@ type Due struct {
 // number of processes may call it at once. With an error, the result still has all that was done.
 func (f *Fleet) RunDue(ctx context.Context) (Due, error) {
 	firings, firingErr := f.FireSchedules(ctx)
-	resumed, resumeErr := f.ResumeDue(ctx)
+	resumed, resumeErr := f.resumeDue(ctx)
 	return Due{Firings: firings, Resumed: resumed}, errors.Join(firingErr, resumeErr)
 }
 

@@ -170,3 +170,25 @@ func TestASteerThatNoWindowHoldsIsRefused(t *testing.T) {
 	_, err := w.Steer(w.ctx, id, strings.Repeat("word ", 200_000), artifacts.ModeSteer)
 	w.refused(err, "too long for the model's window", "file")
 }
+
+func TestQueuedSteersHaveALimit(t *testing.T) {
+	w := newWorld(t, steps(holds("working")))
+	id := w.start("task")
+	w.sent("task")
+	w.park(id)
+	var owner *artifacts.Owner
+	w.eventually("the runner has let go", func() bool {
+		owner, _ = w.store().Own(id)
+		return owner != nil
+	})
+	var queued []artifacts.Event
+	for i := len(owner.Status().Pending); i < 999; i++ {
+		message := artifacts.Message{ID: fmt.Sprint("m", i), Origin: artifacts.FromMuster, Mode: artifacts.ModeSteer, Text: "more"}
+		queued = append(queued, artifacts.Event{Receipt: &artifacts.Receipt{ID: message.ID, State: artifacts.ReceiptQueued, Message: &message}})
+	}
+	w.must(owner.Append(queued...))
+	owner.Release()
+	w.steer(id, "the last that fits", artifacts.ModeSteer)
+	_, err := w.Steer(w.ctx, id, "one too many", artifacts.ModeSteer)
+	w.refused(err, "1000 messages queued", "fork it")
+}

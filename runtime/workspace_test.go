@@ -169,7 +169,7 @@ func TestABadWorktreeIsRefusedBeforeAnythingIsMade(t *testing.T) {
 	c.configure("worktree:", fmt.Sprintf("  root: %q", c.path("../link/trees")))
 	_, err := c.tryStart("task", ownWorktree)
 	c.refused(err, "inside the repository")
-	ids, _ := c.store().IDs()
+	ids, _ := c.store().Runs()
 	equal(t, "the runs", len(ids), 0)
 	equal(t, "the checkout", c.sh("git status --porcelain"), "")
 }

@@ -42,6 +42,9 @@ func Refusal(run artifacts.Run, verb artifacts.Verb) error {
 	return nil
 }
 
+// maxPending is how many messages may wait for one run.
+const maxPending = 1000
+
 // effect is what a command does to a run.
 type effect struct {
 	// events hold the command's receipt.
@@ -79,6 +82,9 @@ func decide(status artifacts.Status, command artifacts.Command) effect {
 	// At about four bytes a token, this is half the window. No summary could make room for much more.
 	if window := status.Run.Usage.WindowLimit; window > 0 && int64(len(command.Text)) > 2*window {
 		return refuse(command, fmt.Errorf("the text is too long for the model's window of %d tokens; put it in a file, and tell the agent to read that", window))
+	}
+	if command.Verb == artifacts.Steer && len(status.Pending) >= maxPending {
+		return refuse(command, fmt.Errorf("run %s has %d messages queued, which is the limit; let it take them first, or fork it to start without them", status.Run.ID, maxPending))
 	}
 	delivered := receipt(command, artifacts.ReceiptDelivered, "")
 	switch command.Verb {

@@ -117,7 +117,7 @@ func (r *run) parkAt(gauge budget.Gauge) error {
 	}
 	if above != "" && above != r.id {
 		// Nothing waits for the receipt, since that run parks this one before it gives one.
-		if sent, err := r.site.Store.Send(above, artifacts.Command{ID: artifacts.NewCommandID(), Verb: artifacts.Park, Why: gauge.Error()}); err == nil {
+		if sent, err := r.site.post(above, artifacts.Command{ID: artifacts.NewCommandID(), Verb: artifacts.Park, Why: gauge.Error()}); err == nil {
 			sent.Close()
 		}
 	}

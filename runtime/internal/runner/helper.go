@@ -39,8 +39,16 @@ const (
 	// crashFile is the runner's standard error, which holds its last words if it panics.
 	crashFile  = "runner.log"
 	keeperFile = "keeper.lock"
-	driverDir  = "driver"
+	// wakeFile is the bell that senders of commands ring.
+	wakeFile  = "wake"
+	driverDir = "driver"
 )
+
+// tidy removes what only a live run needs.
+func tidy(owner *artifacts.Owner) {
+	owner.Unreserve()
+	_ = os.Remove(filepath.Join(owner.Dir(), wakeFile)) // There may be none.
+}
 
 func (s Site) helperArgs(name, id string) []string {
 	return []string{name, id, s.Paths.State, s.Paths.Config, s.Paths.Home, s.Paths.Claude, s.Paths.Pi, s.Paths.Opencode}

@@ -13,6 +13,7 @@ import (
 	"github.com/agent-muster/muster/agents/permission"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime/internal/bell"
 	"github.com/agent-muster/muster/runtime/internal/keeper"
 	"github.com/agent-muster/muster/runtime/internal/routing"
 	"github.com/agent-muster/muster/runtime/internal/slots"
@@ -103,11 +104,11 @@ func (r *run) serve(ctx context.Context) error {
 	defer r.halt(nil)
 
 	var end ending
-	if bell, err := r.prepare(); err != nil {
+	if wake, err := r.prepare(); err != nil {
 		end.change = failure(artifacts.CodeRunner, err)
 	} else {
-		defer bell.Close()
-		end = r.supervise(ctx, bell.Rung)
+		defer wake.Close()
+		end = r.supervise(ctx, wake.Rung)
 	}
 
 	// The state is written last, so that a run at rest has no process left.
@@ -115,7 +116,7 @@ func (r *run) serve(ctx context.Context) error {
 	if kept := r.startedKeeper(); kept != nil {
 		kept.Clear()
 	}
-	r.owner.Tidy()
+	tidy(r.owner)
 	end.receipt = append(end.receipt, r.site.takeChildrenAlong(context.WithoutCancel(ctx), r.Status().Launch, end.change.To)...)
 	r.leaveWorkspace()
 	end.change.Worked = r.clock.read()
@@ -124,7 +125,7 @@ func (r *run) serve(ctx context.Context) error {
 	return r.record(end)
 }
 
-func (r *run) prepare() (*artifacts.Bell, error) {
+func (r *run) prepare() (*bell.Bell, error) {
 	if r.id == r.site.nest.top {
 		if err := r.owner.Reserve(); err != nil {
 			return nil, err
@@ -137,7 +138,7 @@ func (r *run) prepare() (*artifacts.Bell, error) {
 	if err := r.loadSettings(); err != nil {
 		return nil, err
 	}
-	return r.owner.Listen()
+	return bell.Listen(filepath.Join(r.owner.Dir(), wakeFile))
 }
 
 func (r *run) startKeeper() (*keeper.Keeper, error) {

@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime/internal/bell"
 )
 
 // ownerPatience is how long a command waits for an owner that holds the lock and does not answer.
@@ -32,7 +34,7 @@ func (s Site) Send(ctx context.Context, status artifacts.Status, command artifac
 	if err != nil {
 		return artifacts.Receipt{}, err
 	}
-	sent, err := s.Store.Send(id, command)
+	sent, err := s.post(id, command)
 	if err != nil {
 		return artifacts.Receipt{}, err
 	}
@@ -61,6 +63,15 @@ func (s Site) Send(ctx context.Context, status artifacts.Status, command artifac
 		case <-time.After(pause):
 		}
 	}
+}
+
+// post puts a command in a run's inbox, and wakes the runner if there is one.
+func (s Site) post(id string, command artifacts.Command) (*artifacts.Sent, error) {
+	sent, err := s.Store.Send(id, command)
+	if err == nil {
+		bell.Ring(filepath.Join(s.Store.Dir(id), wakeFile))
+	}
+	return sent, err
 }
 
 // findReceipt reads a run's log on from *offset, up to a command's next receipt.

@@ -10,7 +10,6 @@ import (
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/artifacts"
-	"github.com/agent-muster/muster/artifacts/filelock"
 	"github.com/agent-muster/muster/runtime/internal/worktree"
 )
 
@@ -41,32 +40,6 @@ func WorkEvent(work artifacts.Work) artifacts.Event {
 func Measured(work artifacts.Work, space *worktree.Space, seen worktree.Seen) artifacts.Work {
 	work.Place, work.Files, work.Added, work.Removed = space.Place, seen.Files, seen.Added, seen.Removed
 	return work
-}
-
-// Rival returns the id of a live writer that works in the checkout itself, or "". With begun, one that
-// has yet to begin does not count. It starts no process.
-func (s Site) Rival(checkout, self string, begun bool) string {
-	live, _ := s.Store.LiveIDs() // Then the launch itself fails, and says why.
-	for _, id := range live {
-		if id == self {
-			continue
-		}
-		status, err := s.Store.Load(id)
-		if err != nil || !status.Run.State.Live() || !IsWriter(status.Launch) {
-			continue
-		}
-		work := status.Run.SeenWork()
-		shares := work.Shares || !begun && status.Launch.Workspace.Host == "" && work.State == ""
-		if shares && worktree.CheckoutOf(status.Launch.Cwd) == checkout {
-			return id
-		}
-	}
-	return ""
-}
-
-// RivalNote tells why a run got a worktree that it did not ask for.
-func RivalNote(rival string) string {
-	return fmt.Sprintf("run %s is at work in this checkout, so this run gets a worktree; muster apply brings its changes back, and --no-worktree shares the folder", rival)
 }
 
 // changeWork records a change to what is known of the run's work, with any other events.
@@ -111,39 +84,6 @@ func (r *run) enterWorkspace(ctx context.Context) error {
 		return r.journal.record(say("Your earlier changes were discarded. " + folder + " now holds the project without them."))
 	}
 	return nil
-}
-
-// share has a run work in its checkout. If a writer that was launched at the same moment has got there
-// first, it returns the work of a worktree to open.
-func (r *run) share(ctx context.Context, status artifacts.Status) (own artifacts.Work, err error) {
-	checkout := ""
-	if IsWriter(status.Launch) {
-		checkout = worktree.CheckoutOf(status.Launch.Cwd)
-	}
-	begin := func(work *artifacts.Work) { work.Shares, work.Unchanged, work.Gate = checkout != "", false, nil }
-	if checkout == "" && status.Run.Work == nil {
-		return own, nil
-	} else if !status.Launch.Workspace.Auto || status.Run.Work != nil {
-		return own, r.changeWork(begin)
-	}
-	lock, err := filelock.Open(filepath.Join(r.site.Paths.State, "writers.lock"), filelock.Create)
-	if err != nil {
-		return own, err
-	}
-	rival := r.site.Rival(checkout, r.id, true)
-	if rival == "" {
-		defer filelock.Release(lock)
-		return own, r.changeWork(begin)
-	}
-	filelock.Release(lock)
-	space, err := worktree.Plan(ctx, r.site.Env, status.Launch.Cwd, worktree.RootOf(r.site.Paths, r.settings), "")
-	if err == nil {
-		err = space.Claim(ctx, r.id)
-	}
-	if err != nil {
-		return own, r.changeWork(begin, notice(artifacts.NoticeWarning, "this run shares its folder with run %s: %v", rival, err))
-	}
-	return artifacts.Work{State: artifacts.WorkOpen, Place: space.Place}, r.journal.record(notice(artifacts.NoticeInfo, "%s", RivalNote(rival)))
 }
 
 // open makes a worktree ready for an agent. Each step is recorded before the next,

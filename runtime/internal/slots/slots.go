@@ -17,6 +17,7 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/artifacts/filelock"
+	"github.com/agent-muster/muster/runtime/internal/bell"
 )
 
 // MaxQueued is how many top-level runs may wait before a launch is refused.
@@ -122,13 +123,14 @@ type Slot struct {
 // Release frees the slot.
 func (s *Slot) Release() {
 	filelock.Release(s.file)
-	artifacts.Ring(s.queue.bellPath())
+	bell.Ring(s.queue.bellPath())
 }
 
 func (q Queue) bellPath() string { return filepath.Join(q.slots, "freed") }
 
-// Take waits for the ticket's turn, and then for one of the slots, of which limit gives the count. With no ticket it does not stand in
-// line, as befits a run that had its turn before all who wait now. It calls waiting once, if it has to wait.
+// Take waits for the ticket's turn, and then for one of the slots, of which limit gives the count. With
+// no ticket it does not stand in line, as befits a run that had its turn before all who wait now. It
+// calls waiting once, if it has to wait.
 func (q Queue) Take(ctx context.Context, ticket *Ticket, limit func() int, waiting func()) (*Slot, error) {
 	for ticket != nil {
 		number, ok := q.ahead(ticket)
@@ -145,11 +147,11 @@ func (q Queue) Take(ctx context.Context, ticket *Ticket, limit func() int, waiti
 		return slot, err
 	}
 	waiting()
-	bell, err := artifacts.Listen(q.bellPath())
+	freed, err := bell.Listen(q.bellPath())
 	if err != nil {
 		return nil, fmt.Errorf("wait for a slot: %w", err)
 	}
-	defer bell.Close()
+	defer freed.Close()
 	for {
 		if slot, err := q.try(limit()); slot != nil || err != nil {
 			return slot, err
@@ -157,7 +159,7 @@ func (q Queue) Take(ctx context.Context, ticket *Ticket, limit func() int, waiti
 		select {
 		case <-ctx.Done():
 			return nil, ctx.Err()
-		case <-bell.Rung:
+		case <-freed.Rung:
 		case <-time.After(crashCheck):
 		}
 	}

@@ -1,0 +1,109 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime/internal/slots"
+)
+
+// Settle acts as the owner of a run that has none: it records the loss of a runner, and carries out
+// the commands in the inbox. It returns artifacts.ErrOwned if the run has an owner. mine is the id of
+// the caller's own command, if it sent one.
+func (s Site) Settle(ctx context.Context, id, mine string) error {
+	owner, err := s.Store.Own(id)
+	if err != nil {
+		return err
+	}
+	woken, ticket, err := s.settle(ctx, owner, mine)
+	if !woken {
+		owner.Release()
+		return err
+	}
+	_, err = s.Start(owner, ticket)
+	return err
+}
+
+// settle stops at a command that wakes the run. The rest of the inbox is then for its runner.
+func (s Site) settle(ctx context.Context, owner *artifacts.Owner, mine string) (woken bool, ticket *slots.Ticket, err error) {
+	status := owner.Status()
+	if status.Run.State.Live() {
+		tidy(owner)
+		if err := s.record(owner, comeToRest(status, *artifacts.LostChange(status.Run.ID))); err != nil {
+			return false, nil, err
+		}
+		s.mournChildren(ctx, status.Launch)
+	}
+	for _, letter := range s.Store.Inbox(status.Run.ID) {
+		status = owner.Status()
+		does := decide(status, letter.Command)
+		if does.wakes {
+			// A runner gets the environment of whoever starts it, so that is left to the sender.
+			if letter.ID != mine && letter.Attended() {
+				continue
+			}
+			if err = s.checkWake(ctx, status, letter.Command); err == nil {
+				ticket, err = s.Join(status.Launch, false)
+			}
+			if err != nil {
+				does = refuse(letter.Command, err)
+			}
+		}
+		if does.rest != nil {
+			does.events = slices.Concat(s.takeChildrenAlong(ctx, status.Launch, does.rest.To), comeToRest(status, *does.rest), does.events)
+		}
+		if err := s.record(owner, does.events); err != nil {
+			s.Queue.Leave(ticket)
+			return false, nil, err
+		}
+		if letter.Remove(); does.wakes {
+			return true, ticket, nil
+		}
+	}
+	return false, nil, nil
+}
+
+// record appends events to a run's log, and announces those that deserve it.
+func (s Site) record(owner *artifacts.Owner, events []artifacts.Event) error {
+	if err := owner.Append(events...); err != nil {
+		return err
+	}
+	s.announce(owner.Status(), events)
+	return nil
+}
+
+// ErrLive is returned by Hold for a run that has a runner.
+var ErrLive = errors.New("it is still at work")
+
+// Hold becomes the owner of a run that is at rest, and waits for anyone else who has it for a while.
+func (s Site) Hold(ctx context.Context, id string) (*artifacts.Owner, error) {
+	for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
+		status, err := s.Store.Load(id)
+		switch {
+		case err != nil:
+			return nil, err
+		case status.Run.State.Live():
+			return nil, ErrLive
+		case status.Orphaned:
+			err = s.Settle(ctx, id, "")
+		default:
+			var owner *artifacts.Owner
+			if owner, err = s.Store.Own(id); err == nil && !owner.Status().Run.State.Live() {
+				return owner, nil
+			} else if err == nil {
+				owner.Release()
+			}
+		}
+		if err != nil && !errors.Is(err, artifacts.ErrOwned) {
+			return nil, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case <-time.After(pause):
+		}
+	}
+}
