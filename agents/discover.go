@@ -214,14 +214,7 @@ func (s *Set) settle(agent *draft) {
 		s.warnings = append(s.warnings, agent.err.Error())
 	}
 	agent.settleTools(s.settings.MCPServers)
-	for _, name := range agent.skillNames {
-		skill, err := s.skillOf(agent, name)
-		if err != nil {
-			agent.notes = append(agent.notes, fmt.Sprintf("agent %s goes without a skill: %v", agent.Name, err))
-			continue
-		}
-		agent.Skills = append(agent.Skills, skill)
-	}
+	s.addSkills(agent)
 }
 
 func (s *Set) enable() {

@@ -331,3 +331,15 @@ func TestTheManualHasEveryFieldAndItsExamplesLoad(t *testing.T) {
 		t.Errorf("got %s, %v", namesIn(set), set.Warnings())
 	}
 }
+
+func TestSkillsOfOneAgentHaveALimit(t *testing.T) {
+	m := newMachine(t, map[string]string{
+		userAgents + "a.md":           file("skills: [big, big, big, big, big, big, big]"),
+		".claude/skills/big/SKILL.md": strings.Repeat("x", 1<<20),
+	})
+	agent := m.find("a")
+	if notes := agent.Notes("builtin"); len(agent.Skills) != 4 || len(notes) != 1 {
+		t.Fatalf("got %d skills and the notes %q", len(agent.Skills), notes)
+	}
+	wantText(t, agent.Notes("builtin"), "goes without big, big, big", "limit of 4 MiB")
+}

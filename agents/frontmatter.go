@@ -11,8 +11,13 @@ import (
 	"github.com/agent-muster/muster/config/document"
 )
 
-// maxExampleLines is how far to look for the end of an example in a description.
-const maxExampleLines = 200
+const (
+	// maxExampleLines is how far to look for the end of an example in a description.
+	maxExampleLines = 200
+	maxFields       = 100
+	// maxValues bounds fields that are read one by one as document.Parse bounds them when read together.
+	maxValues = 100_000
+)
 
 // block is some lines of a file, of which the first has the number firstLine.
 type block struct {
@@ -57,6 +62,9 @@ func (b block) fields() (*yaml.Node, error) {
 	if err != nil || node != nil && node.Kind != yaml.MappingNode {
 		return b.looseFields()
 	}
+	if node != nil && len(node.Content) > 2*maxFields {
+		return nil, b.tooManyFields(node.Content[2*maxFields].Line)
+	}
 	for key, value := range document.Pairs(node) {
 		// YAML would end "Fixes bug #12" at the #.
 		if i := value.Line - b.firstLine; fieldOf(key.Value) == "description" && value.Style == 0 && value.Kind == yaml.ScalarNode && i < len(b.lines) {
@@ -74,16 +82,34 @@ func (b block) looseFields() (*yaml.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	mapping := &yaml.Node{Kind: yaml.MappingNode}
+	if len(entries) > maxFields {
+		return nil, b.tooManyFields(entries[maxFields].firstLine)
+	}
+	mapping, values := &yaml.Node{Kind: yaml.MappingNode}, 0
 	for _, entry := range entries {
 		key, rest, _ := cutKey(entry.lines[0])
 		value, err := entry.looseValue(key, rest)
 		if err != nil {
 			return nil, err
 		}
+		if values += countValues(value); values > maxValues {
+			return nil, document.At(b.path, entry.firstLine, "more than the limit of %d values", maxValues)
+		}
 		mapping.Content = append(mapping.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: key, Line: entry.firstLine}, value)
 	}
 	return mapping, nil
+}
+
+func (b block) tooManyFields(line int) error {
+	return document.At(b.path, line, "more than the limit of %d fields; if this is the prompt, put a --- line above it", maxFields)
+}
+
+func countValues(node *yaml.Node) int {
+	count := 1
+	for _, child := range node.Content {
+		count += countValues(child)
+	}
+	return count
 }
 
 // entries cuts the block at each key. The examples in a description have lines that look like keys.

@@ -237,3 +237,30 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestFrontMatterHasLimits(t *testing.T) {
+	numbered := func(format string, n int) string {
+		var text strings.Builder
+		for i := range n {
+			fmt.Fprintf(&text, format, i)
+		}
+		return text.String()
+	}
+	// Each of these fields expands to some 40,000 values.
+	const swollen = "key%d: [&a [" + "1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1], &b [*a,*a,*a,*a,*a,*a,*a,*a,*a,*a,*a,*a,*a,*a,*a,*a], " +
+		"&c [*b,*b,*b,*b,*b,*b,*b,*b], [*c,*c,*c,*c,*c,*c,*c,*c]]\n"
+	for fields, want := range map[string]string{
+		numbered("key%d: x\n", maxFields+1):                         "limit of 100 fields",
+		"description: a: b\n" + numbered("key%d: x\n", maxFields):   "limit of 100 fields",
+		"tools: " + numbered("tool%d ", maxEntries+1):               ":2: tools has more than the limit of 1000 entries",
+		"tools: {" + numbered("tool%d: true, ", maxEntries+1) + "}": ":2: tools has more than the limit of 1000 entries",
+		"skills: " + numbered("skill%d,", maxEntries+1):             ":2: skills has more than the limit of 1000 entries",
+		"description: a: b\n" + numbered(swollen, 5):                "limit of 100000 values",
+	} {
+		_, err := fromText("---\n" + fields + "\n---\n")
+		wantText(t, err, want)
+	}
+	if got := fromFields(t, numbered("key%d: x\n", maxFields-1)+"tools: "+numbered("tool%d ", maxEntries)); len(got.otherTools) != maxEntries {
+		t.Errorf("got %d tools", len(got.otherTools))
+	}
+}

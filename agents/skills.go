@@ -8,7 +8,11 @@ import (
 	"github.com/agent-muster/muster/config/document"
 )
 
-const skillFile = "SKILL.md"
+const (
+	skillFile = "SKILL.md"
+	// maxSkillText bounds all the skills of one agent.
+	maxSkillText = 4 << 20
+)
 
 // Skill is a folder of instructions that is added to an agent's prompt.
 type Skill struct {
@@ -28,6 +32,24 @@ func (s *Set) Skill(name string) (Skill, error) {
 		}
 	}
 	return Skill{}, fmt.Errorf("no skill %q; make %s", name, filepath.Join(s.paths.Config, "skills", filepath.Base(name), skillFile))
+}
+
+// addSkills reads the agent's skills, and notes those that it must go without.
+func (s *Set) addSkills(agent *draft) {
+	size := 0
+	for i, name := range agent.skillNames {
+		skill, err := s.skillOf(agent, name)
+		if err != nil {
+			agent.notes = append(agent.notes, fmt.Sprintf("agent %s goes without a skill: %v", agent.Name, err))
+			continue
+		}
+		if size += len(skill.Text); size > maxSkillText {
+			agent.notes = append(agent.notes, fmt.Sprintf("agent %s goes without %s, since its skills are over the limit of %d MiB",
+				agent.Name, strings.Join(agent.skillNames[i:], ", "), maxSkillText>>20))
+			return
+		}
+		agent.Skills = append(agent.Skills, skill)
+	}
 }
 
 // skillOf also takes a path, which starts from the agent's own file.

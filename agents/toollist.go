@@ -129,6 +129,9 @@ func (v *value) toolEntries() []toolEntry {
 			start = i + utf8.RuneLen(r)
 		}
 	}
+	if !v.fits(len(words)) {
+		return nil
+	}
 	var entries []toolEntry
 	for _, word := range words {
 		entry, ok := parseToolEntry(word)

@@ -16,7 +16,11 @@ import (
 	"github.com/agent-muster/muster/config/suggest"
 )
 
-const maxName = 128
+const (
+	maxName = 128
+	// maxEntries bounds a list of tools, skills, models or other names.
+	maxEntries = 1000
+)
 
 // value reads the value of one field, and keeps the first thing that was wrong with it.
 type value struct {
@@ -30,8 +34,19 @@ func (v *value) fail(what string) {
 	v.err = cmp.Or(v.err, document.At(v.file, v.node.Line, "%s must be %s, not %s", v.key, what, document.Describe(v.node)))
 }
 
+// fits reports whether a list may have so many entries.
+func (v *value) fits(entries int) bool {
+	if entries > maxEntries {
+		v.err = cmp.Or(v.err, document.At(v.file, v.node.Line, "%s has more than the limit of %d entries", v.key, maxEntries))
+	}
+	return entries <= maxEntries
+}
+
 // each visits the entries of a mapping.
 func (v *value) each(visit func(key string, part *value)) {
+	if !v.fits(len(v.node.Content) / 2) {
+		return
+	}
 	for key, node := range document.Pairs(v.node) {
 		part := &value{file: v.file, key: v.key + "." + key.Value, node: node}
 		visit(key.Value, part)
@@ -153,6 +168,9 @@ func (v *value) list() []string {
 		if name = strings.TrimSpace(name); name != "" {
 			names = append(names, name)
 		}
+	}
+	if !v.fits(len(names)) {
+		return nil
 	}
 	return names
 }

@@ -156,8 +156,9 @@ func TestErrorsNameTheLineAndTheRemedy(t *testing.T) {
 		"mcp_servers:\n  docs: {args: [x]}\n":                         ":2: mcp_servers.docs needs either a command or a url",
 		"a: " + strings.Repeat("[", 40) + strings.Repeat("]", 40):     ":1: nested deeper than the limit of 32",
 		"a: &a [*a]\n":                                                "limit of 32",
-		bomb:                                                          "limit of 100000 values",
-		strings.Repeat("#", document.MaxSize+1):                       ": larger than the limit of 1 MiB",
+		"a: &a " + strings.Repeat("x", 1<<19) + "\npass_env: [" + strings.Repeat("*a,", 9) + "]": "limit of 4 MiB",
+		bomb:                                    "limit of 100000 values",
+		strings.Repeat("#", document.MaxSize+1): ": larger than the limit of 1 MiB",
 	} {
 		paths := userWith(t, text)
 		_, err := Load(paths, t.TempDir())

@@ -24,6 +24,7 @@ const MaxSize = 1 << 20
 const (
 	maxDepth  = 32
 	maxValues = 100_000
+	maxText   = 4 << 20
 )
 
 // At returns an error about a line of a file. Line 0 stands for the file as a whole.
@@ -148,13 +149,16 @@ func remedy(line string) string {
 
 // expander replaces aliases with what they stand for, within the limits.
 type expander struct {
-	path   string
-	values int
+	path         string
+	values, text int
 }
 
 func (e *expander) expand(node *yaml.Node, depth int) (*yaml.Node, error) {
 	if e.values++; e.values > maxValues {
 		return nil, At(e.path, node.Line, "more than the limit of %d values", maxValues)
+	}
+	if e.text += len(node.Value); e.text > maxText {
+		return nil, At(e.path, node.Line, "its aliases expand to more than the limit of %d MiB", maxText>>20)
 	}
 	if depth > maxDepth {
 		return nil, At(e.path, node.Line, "nested deeper than the limit of %d levels", maxDepth)
