@@ -45,7 +45,7 @@ func judgeCommand(rules config.Rules, c command) config.Action {
 			others = append(others, rule)
 		}
 	}
-	for _, reading := range c.readings() {
+	for reading := range c.readings {
 		if said := judgeText(others, reading); said == config.Ask || said == config.Deny {
 			action = ruling.Stricter(action, said)
 		}
@@ -76,20 +76,21 @@ func fitsCommand(pattern, text string) bool {
 
 // readings spells the command without what may hide it from a pattern: variables that are set for it,
 // wrappers such as sudo, the program's folder, and options before a subcommand, as in git -C dir push.
-func (c command) readings() []string {
-	var readings []string
+// They come one at a time, since a long line can have thousands.
+func (c command) readings(yield func(string) bool) {
 	for _, start := range c.starts() {
 		program, args := c.words[start], c.words[start+1:]
 		if !strings.Contains(program, unknown) {
 			program = path.Base(program)
 		}
-		readings = append(readings, strings.Join(c.words[start:], " "), strings.Join(append([]string{program}, args...), " "))
+		if !yield(strings.Join(c.words[start:], " ")) || !yield(strings.Join(append([]string{program}, args...), " ")) {
+			return
+		}
 		isOption := func(i int) bool { return i >= 0 && strings.HasPrefix(args[i], "-") }
 		for i := 1; i < min(len(args), maxWords) && (isOption(i-1) || isOption(i-2)); i++ {
-			if !isOption(i) && !strings.HasPrefix(args[i], unknown) {
-				readings = append(readings, program+" "+strings.Join(args[i:], " "))
+			if !isOption(i) && !strings.HasPrefix(args[i], unknown) && !yield(program+" "+strings.Join(args[i:], " ")) {
+				return
 			}
 		}
 	}
-	return readings
 }

@@ -2,35 +2,26 @@ package permission
 
 import (
 	"cmp"
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/agent-muster/muster/agents/internal/ruling"
+	"github.com/agent-muster/muster/agents/internal/toolargs"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 )
 
-// maxLinks is as many links as Linux follows in one path.
-const maxLinks = 40
-
-// arguments are those that say what a call acts on, in each driver's spelling.
-type arguments struct {
-	Command  string `json:"command"`
-	Path     string `json:"path"`
-	FilePath string `json:"file_path"`
-}
-
-func argumentsOf(call artifacts.ToolCall) arguments {
-	var args arguments
-	_ = json.Unmarshal([]byte(call.Args), &args) // Without them, the call's subject serves.
-	return args
-}
+const (
+	// maxLinks is as many links as Linux follows in one path.
+	maxLinks = 40
+	// maxPath is longer than any path that the kernel takes, even from the deepest folder.
+	maxPath = 16 << 10
+)
 
 func commandLine(call artifacts.ToolCall) string {
-	return cmp.Or(call.Subject, argumentsOf(call).Command)
+	return cmp.Or(call.Subject, toolargs.Parse([]byte(call.Args)).Text("command"))
 }
 
 func takesPath(tool string) bool {
@@ -38,11 +29,11 @@ func takesPath(tool string) bool {
 }
 
 func pathOf(call artifacts.ToolCall, tool string) string {
-	args := argumentsOf(call)
+	args := toolargs.Parse([]byte(call.Args))
 	if tool == "grep" || tool == "find" { // Their subject is what they search for.
-		return args.Path
+		return args.Text("path")
 	}
-	return cmp.Or(call.Subject, args.Path, args.FilePath)
+	return cmp.Or(call.Subject, args.Text("path"), args.Text("file_path"))
 }
 
 // target is the file that a call acts on.
@@ -53,8 +44,8 @@ type target struct {
 }
 
 func (p Policy) locate(path string) target {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok && p.home != "" {
-		path = p.home + "/" + rest
+	if p.home != "" && (path == "~" || strings.HasPrefix(path, "~/")) {
+		path = p.home + path[1:]
 	}
 	if !filepath.IsAbs(path) {
 		path = p.cwd + "/" + path
@@ -110,6 +101,9 @@ func fitsPath(pattern, path string) bool {
 func resolve(path string) string {
 	if path == "" {
 		return ""
+	}
+	if len(path) > maxPath {
+		return filepath.Clean(path)
 	}
 	resolved, links := "/", 0
 	for rest := path; rest != ""; {

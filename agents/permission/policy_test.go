@@ -229,3 +229,33 @@ func FuzzDecide(f *testing.F) {
 		wantLines(t, p, deny, "git push\n"+line)
 	})
 }
+
+func TestOnlyTheArgumentThatAToolReadsIsJudged(t *testing.T) {
+	p := policy(t, `{"*": {"secrets/*": deny}, bash: {"rm *": deny}}`, artifacts.Launch{Cwd: t.TempDir()})
+	for _, c := range []artifacts.ToolCall{
+		{Name: "grep", Args: `{"pattern":"x","path":"secrets","Path":"src"}`},
+		{Name: "read", Args: `{"file_path":"secrets/a","FILE_PATH":"a"}`},
+		{Name: "bash", Args: `{"command":"rm a","COMMAND":"ls"}`},
+	} {
+		if got := p.Decide(c); got != deny {
+			t.Errorf("%s: got %q", c.Args, got)
+		}
+	}
+}
+
+func TestABareTildeIsTheHome(t *testing.T) {
+	p := policy(t, `ls: {"/home/demo/*": deny}`, artifacts.Launch{Cwd: t.TempDir()})
+	if got := p.Decide(call("ls", "~")); got != deny {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAPathLongerThanAnyFilesIsStillJudged(t *testing.T) {
+	p := policy(t, `read: {"*.env": deny}`, artifacts.Launch{Cwd: t.TempDir()})
+	deep := strings.Repeat("a/", 1<<20)
+	for _, path := range []string{deep + ".env", deep + strings.Repeat("../", 1<<20) + ".env"} {
+		if got := p.Decide(call("read", path)); got != deny {
+			t.Errorf("got %q", got)
+		}
+	}
+}
