@@ -48,16 +48,12 @@ func New(name string) (agents.Driver, error) {
 // Installed reports whether the program that a driver needs is on env's PATH, and if not, how to get
 // it. It runs nothing. The command driver's program is the agent's own, and is looked for at launch.
 func Installed(name string, env config.Env) (ok bool, hint string) {
-	if _, err := New(name); err != nil {
-		return false, err.Error()
+	driver, err := New(name)
+	if cli, isCLI := driver.(child.CLI); isCLI {
+		_, err = cli.Find(env)
 	}
-	for _, cli := range []child.CLI{pi.CLI(), claude.CLI(), codex.CLI()} {
-		if cli.Name != name {
-			continue
-		}
-		if _, err := cli.Find(env); err != nil {
-			return false, err.Error()
-		}
+	if err != nil {
+		return false, err.Error()
 	}
 	return true, ""
 }

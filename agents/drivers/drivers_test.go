@@ -165,3 +165,11 @@ func TestCommandStreamsAndIsCut(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestRuleAddedWhileARunIsQueuedStopsItsProgram(t *testing.T) {
+	h := newHost(t, drivers.Command)
+	h.spec.Launch.Agent.Command = []string{"cat"}
+	h.wantCheck("")
+	h.spec.Settings.Permissions = config.Rules{{Tool: "bash", Pattern: "git push*", Action: config.Deny}}
+	_ = h.wantFailure("cannot honour", "git push*")
+}

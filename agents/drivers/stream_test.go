@@ -13,6 +13,7 @@ import (
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers"
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
 )
 
 // stub is the least of a protocol, as pieces of a shell script.
@@ -365,5 +366,63 @@ func TestCallIsCutAtItsTimeoutAndTheModelIsTold(t *testing.T) {
 	h.wantTranscript("delivered task", "start bash ", "end bash failed=true timed out", "said Fine.")
 	if taken := h.read("taken"); !strings.Contains(taken, "timed out after 1ms") {
 		t.Errorf("it was sent:\n%s", taken)
+	}
+}
+
+func TestEventNestedTooDeeplyFailsByName(t *testing.T) {
+	eachCLI(t, func(h *host) {
+		s := h.stub()
+		h.install(s.begin() + emit(`{"type":`+strings.Repeat("[", 10_000)+strings.Repeat("]", 10_000)+`}`) + s.answer + linger)
+		_ = h.wantFailure("nested deeper than 10,000 levels")
+	})
+}
+
+func TestNoOddArgumentTakesACallPastTheRules(t *testing.T) {
+	deep := strings.Repeat("[", 10_000) + strings.Repeat("]", 10_000)
+	permit := func(args string) string {
+		return fmt.Sprintf(`{"type":"extension_ui_request","id":"p","method":"input","title":%q}`, `muster:{"kind":"permit","call":"c","tool":"bash","args":`+args+`}`)
+	}
+	const twice = `{"command":"rm prices.txt","Command":"ls"}`
+	for _, test := range []struct{ driver, request, refusal string }{
+		{drivers.Pi, permit(twice), `\"ok\":false`},
+		{drivers.Pi, permit(`{"command":"rm prices.txt","more":` + deep + `}`), `\"ok\":false`},
+		{drivers.Claude, `{"type":"control_request","request_id":"q","request":{"subtype":"can_use_tool","tool_name":"Bash","input":` + twice + `}}`, `"deny"`},
+	} {
+		h := newHost(t, test.driver)
+		h.spec.Settings.Permissions = config.Rules{{Tool: "bash", Pattern: "rm *", Action: config.Deny}}
+		s := h.stub()
+		h.install(s.begin() + emit(test.request) + s.take + s.answer + linger)
+		h.wantFine()
+		if taken := h.read("taken"); !strings.Contains(taken, test.refusal) {
+			t.Errorf("after %.200s, %s was sent:\n%.500s", test.request, test.driver, taken)
+		}
+	}
+}
+
+func TestClaudeGetsTheInstructionsOfAnUntrustedProjectWholeOrNotAtAll(t *testing.T) {
+	for _, test := range []struct{ file, content, role, notice string }{
+		{"CLAUDE.md", "\xff\xfeT\x00a\x00b\x00s\x00", "Tabs", ""},
+		{"CLAUDE.md", strings.Repeat("x", 300<<10), "", "CLAUDE.md is too big"},
+		{"CLAUDE.md/inside", "", "", "CLAUDE.md is a folder"},
+	} {
+		h := newHost(t, drivers.Claude)
+		h.write("shop/.git", "")
+		h.write("shop/.mcp.json", "{}")
+		h.write("shop/"+test.file, test.content)
+		h.install(h.stub().begin() + h.stub().answer + linger)
+		h.wantFine()
+		role, transcript := h.read("run/role.md"), strings.Join(h.transcript(), "\n")
+		if !strings.Contains(role, test.role) || test.role == "" && role != "" || !strings.Contains(transcript, test.notice) {
+			t.Errorf("got the role %.100q and the transcript\n%s", role, transcript)
+		}
+	}
+}
+
+func TestResetOfALimitIsAtMostAMonthAway(t *testing.T) {
+	h := newHost(t, drivers.Claude)
+	h.install(h.stub().begin() + emit(fmt.Sprintf(`{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","resetsAt":%d}}`, time.Now().UnixMilli()),
+		`{"type":"assistant","error":"rate_limit"}`, `{"type":"result","result":"Limit reached"}`) + linger)
+	if failure, ok := errors.AsType[*agents.ProviderError](h.wantFailure("Limit reached")); !ok || failure.RetryAfter != 32*24*time.Hour {
+		t.Errorf("got %#v", failure)
 	}
 }

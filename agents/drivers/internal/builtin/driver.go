@@ -91,7 +91,7 @@ func (c *conversation) open(ctx context.Context) error {
 	}
 
 	var warnings []string
-	c.system, warnings = systemPrompt(launch)
+	c.system, warnings = systemPrompt(c.spec)
 	c.fixedTokens = tokens(len(c.system))
 	for _, tool := range c.tools {
 		c.offered = append(c.offered, llm.Tool{Name: tool.OfferedAs, Description: tool.Description, Schema: tool.Schema})

@@ -8,6 +8,7 @@ import (
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/builtin/llm"
 	"github.com/agent-muster/muster/agents/drivers/internal/builtin/tools"
+	"github.com/agent-muster/muster/agents/drivers/internal/files"
 )
 
 // picture is a file that was read for the model, or why it could not be.
@@ -33,7 +34,7 @@ func readPicture(cwd, path string) (llm.Image, error) {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(cwd, path)
 	}
-	data, mediaType, err := tools.ReadImage(path)
+	data, mediaType, err := files.Picture(path, tools.MaxPicture)
 	return llm.Image{MediaType: mediaType, Data: data}, err
 }
 

@@ -11,13 +11,9 @@ import (
 	"time"
 
 	"github.com/agent-muster/muster/agents"
-	"github.com/agent-muster/muster/agents/drivers/internal/builtin/tools"
-	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/agents/drivers/internal/files"
 	"github.com/agent-muster/muster/config"
 )
-
-// maxPromptFile bounds a file that goes into the system prompt.
-const maxPromptFile = 256 << 10
 
 const basePrompt = `You are a coding agent that muster runs in the background. A supervisor gave you a task and is not watching. They may send you messages as you work; a later one wins over an earlier one.
 
@@ -38,9 +34,9 @@ type prompt struct {
 }
 
 // systemPrompt puts what runs have in common first, so that they share the provider's cache.
-func systemPrompt(launch artifacts.Launch) (text string, warnings []string) {
+func systemPrompt(spec agents.Spec) (text string, warnings []string) {
 	var p prompt
-	role := launch.Agent
+	launch, role := spec.Launch, spec.Launch.Agent
 	switch {
 	case role.ReplacePrompt && role.Prompt != "":
 	case agents.HasTool(role, agents.ToolContactSupervisor):
@@ -50,7 +46,7 @@ func systemPrompt(launch artifacts.Launch) (text string, warnings []string) {
 	}
 	p.add(role.Prompt)
 	if !role.SkipProjectContext {
-		p.addProjectContext(launch.Cwd)
+		p.addProjectContext(launch.Cwd, spec.Settings.Project.Trusted)
 	}
 	p.add(fmt.Sprintf("Working folder: %s\nSystem: %s/%s\nDate: %s", launch.Cwd, runtime.GOOS, runtime.GOARCH, time.Now().Format(time.DateOnly)))
 	return strings.Join(p.sections, "\n\n"), p.warnings
@@ -63,16 +59,18 @@ func (p *prompt) add(section string) {
 }
 
 // addProjectContext takes one file from each folder between the project's root and cwd, the nearest last.
-func (p *prompt) addProjectContext(cwd string) {
-	dirs := []string{cwd}
-	for root, dir := config.ProjectRoot(cwd), cwd; dir != root && dir != filepath.Dir(dir); {
+func (p *prompt) addProjectContext(cwd string, trusted bool) {
+	root, dirs := config.ProjectRoot(cwd), []string{cwd}
+	for dir := cwd; dir != root && dir != filepath.Dir(dir); {
 		dir = filepath.Dir(dir)
 		dirs = append(dirs, dir)
 	}
 	for _, dir := range slices.Backward(dirs) {
 		for _, name := range []string{"AGENTS.md", "CLAUDE.md"} {
-			err := p.addFile("project_instructions", filepath.Join(dir, name))
+			path := filepath.Join(dir, name)
+			text, err := files.Instructions(path, root, trusted)
 			if err == nil {
+				p.add(fmt.Sprintf("<project_instructions path=%q>\n%s\n</project_instructions>", path, strings.TrimSpace(text)))
 				break
 			}
 			if !errors.Is(err, fs.ErrNotExist) {
@@ -80,14 +78,4 @@ func (p *prompt) addProjectContext(cwd string) {
 			}
 		}
 	}
-}
-
-func (p *prompt) addFile(tag, path string) error {
-	data, err := tools.ReadFile(path, maxPromptFile)
-	if err != nil {
-		return err
-	}
-	text := strings.ReplaceAll(strings.TrimPrefix(string(data), "\uFEFF"), "\r\n", "\n")
-	p.add(fmt.Sprintf("<%s path=%q>\n%s\n</%[1]s>", tag, path, strings.TrimSpace(text)))
-	return nil
 }

@@ -1,6 +1,7 @@
 package builtin_test
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -37,4 +38,29 @@ func TestWhatIsLeftOutIsNoted(t *testing.T) {
 	contains(t, r.notices()[0].Text, "AGENTS.md is too big")
 	contains(t, r.notices()[1].Text, "takes no thinking level")
 	lacks(t, string(r.lastRequest().Body), "reasoning_effort")
+}
+
+func TestInstructionsReadAlikeInUTF16(t *testing.T) {
+	r := newRun(t, config.OpenAIChat, inOrder())
+	r.write("AGENTS.md", "\xff\xfeU\x00s\x00e\x00\r\x00\n\x00t\x00a\x00b\x00s\x00")
+	r.finish()
+	contains(t, r.lastRequest().System, ">\nUse\ntabs\n<")
+}
+
+func TestInstructionsLeaveOnlyATrustedProjectThroughALink(t *testing.T) {
+	r := newRun(t, config.OpenAIChat, inOrder())
+	r.write("../private.md", "from outside")
+	r.write("docs/rules.md", "from inside")
+	r.write("sub/main.go", "")
+	r.must(os.Symlink("../private.md", r.path("AGENTS.md")))
+	r.must(os.Symlink(r.path("docs/rules.md"), r.path("sub/AGENTS.md")))
+	r.spec.Launch.Cwd = r.path("sub")
+	r.finish()
+	contains(t, r.lastRequest().System, "from inside")
+	lacks(t, r.lastRequest().System, "from outside")
+	contains(t, r.notices()[0].Text, "leads out of the project", "muster trust")
+
+	r.spec.Settings.Project.Trusted = true
+	r.finish()
+	contains(t, r.lastRequest().System, "from inside", "from outside")
 }

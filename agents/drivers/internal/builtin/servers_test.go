@@ -1,12 +1,15 @@
 package builtin_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -105,14 +108,70 @@ func TestServerThatHangsOrCrashesFailsOnlyTheCall(t *testing.T) {
 func TestMissingServerFailsBeforeAnyModelCall(t *testing.T) {
 	t.Parallel()
 	for entry, reason := range map[string]string{
-		"locl": `did you mean "local"?`, "local/absent": "no such tool", "absent": "mcp_servers.absent.command", "broken": "it said: no token",
+		"locl": `did you mean "local"?`, "local/absent": "no such tool", "absent": "mcp_servers.absent.command", "broken": "\nno token",
+		"leaky": "bad key sk-[masked]", "wordy": "more than 4 MiB", "deep": "depth of 1000",
 	} {
 		r := newRun(t, config.OpenAIChat, inOrder())
 		r.useServer(entry)
 		r.spec.Settings.MCPServers["absent"] = config.MCPServer{Command: "no-such-program"}
 		r.spec.Settings.MCPServers["broken"] = config.MCPServer{Command: "sh", Args: []string{"-c", "echo no token >&2; exit 1"}}
+		r.spec.Settings.MCPServers["leaky"] = config.MCPServer{Command: "sh", Args: []string{"-c", "echo bad key sk-abcdefghijklmnop0123 >&2"}}
+		r.spec.Settings.MCPServers["wordy"] = handMade(`printf '{"name":"a","inputSchema":{},"description":"'; head -c 4200000 /dev/zero | tr '\0' x; printf '"}'`, "")
+		r.spec.Settings.MCPServers["deep"] = handMade("printf %s '"+strings.Repeat("[", 1000)+strings.Repeat("]", 1000)+"'", "")
 		_, err := r.turn(t.Context())
 		contains(t, fmt.Sprint(err), reason)
 		equal(t, "requests", len(r.model.Requests()), 0)
 	}
+}
+
+// handMade is a server that lists what the script tools prints, and then runs the script after.
+func handMade(tools, after string) config.MCPServer {
+	return config.MCPServer{Command: "sh", Args: []string{"-c", `while read -r line; do
+	id=${line#*'"id":'}; start='{"jsonrpc":"2.0","id":'${id%%,*}
+	case $line in
+	*'"method":"initialize"'*) echo "$start"',"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"a"}}}';;
+	*'"method":"tools/list"'*) printf %s "$start"',"result":{"tools":['; ` + tools + `; echo ']}}'; break;;
+	*'"id":'*) echo "$start"',"error":{"code":-32601,"message":"unknown"}}';;
+	esac
+done
+` + after}}
+}
+
+func TestCallEndsThoughItsServerDoesNotReadOrLeavesAChild(t *testing.T) {
+	t.Parallel()
+	for after, want := range map[string]string{
+		"exec sleep 600":           "timed out",
+		"sleep 600 & read -r line": `Error: MCP server "local"`,
+	} {
+		r := newRun(t, config.OpenAIChat, inOrder(scripted.Tool("mcp__local__a", args{"text": strings.Repeat("x", 100<<10)})))
+		r.useServer("local")
+		r.spec.Settings.MCPServers["local"] = handMade(`printf '{"name":"a","inputSchema":{}}'`, after)
+		if want == "timed out" {
+			r.spec.Launch.Agent.ToolTimeout = 100 * time.Millisecond
+		}
+		r.finish()
+		contains(t, r.lastRequest().Results()[0], want)
+	}
+}
+
+func TestReplyOfAServerHasALimit(t *testing.T) {
+	t.Parallel()
+	// This one sends its reply as a plain body, and never ends it.
+	usual := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return testServer() }, nil)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		body, _ := io.ReadAll(request.Body) // The usual handler refuses what is cut.
+		if request.Body = io.NopCloser(bytes.NewReader(body)); !bytes.Contains(body, []byte("tools/call")) {
+			usual.ServeHTTP(w, request)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprint(w, strings.Repeat(" ", 16<<20+8<<10))
+		<-request.Context().Done()
+	}))
+	defer server.Close()
+	r := newRun(t, config.OpenAIChat, inOrder(scripted.Tool("mcp__far__greet", args{"name": ""})))
+	r.useServer("far/greet")
+	r.spec.Settings.MCPServers["far"] = config.MCPServer{URL: server.URL}
+	r.finish()
+	contains(t, r.lastRequest().Results()[0], `Error: MCP server "far"`, "more than 16 MiB")
 }

@@ -233,3 +233,10 @@ func TestAgentsToolTimeoutSparesAQuestion(t *testing.T) {
 	}
 	equal(t, "it has time to wait", b.works("contact_supervisor", args{"reason": "need_decision", "message": "Well?"}), "true")
 }
+
+func TestArgumentInAnotherCaseIsRefused(t *testing.T) {
+	r := newRun(t, config.OpenAIChat, inOrder(scripted.Tool("grep", args{"pattern": "x", "Path": "secrets"})))
+	r.write("secrets/key", "x")
+	r.finish()
+	contains(t, r.lastRequest().Results()[0], `write the argument "Path" as "path"`)
+}

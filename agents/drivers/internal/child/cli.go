@@ -1,5 +1,5 @@
-// Package child holds what the drivers of agent CLIs share: finding and starting the program, reading
-// its output within bounds, and the course of a turn. A driver adds only its CLI's Protocol.
+// Package child holds what the drivers of agent CLIs share: finding the program, reading its output
+// within bounds, and the course of a turn. A driver adds only its CLI's Protocol.
 package child
 
 import (
@@ -13,12 +13,13 @@ import (
 	"time"
 
 	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/agents/drivers/internal/piped"
 	"github.com/agent-muster/muster/config"
 )
 
 const versionTimeout = time.Minute
 
-// CLI describes an agent CLI.
+// CLI describes an agent CLI, and is its agents.Driver.
 type CLI struct {
 	// Name is that of both the program and its driver.
 	Name string
@@ -28,6 +29,28 @@ type CLI struct {
 	Oldest string
 	// Login tells a user how to sign in.
 	Login string
+	Dial  Dial
+	// Refusal, if it is set, says what of a run the CLI cannot honour.
+	Refusal func(agents.Spec) error
+}
+
+// Abilities implements agents.Driver. Every CLI takes every verb.
+func (CLI) Abilities() agents.Abilities { return agents.Abilities{} }
+
+// Open implements agents.Driver.
+func (c CLI) Open(ctx context.Context, spec agents.Spec, host agents.Host) (agents.Conversation, error) {
+	// The settings may have changed since the launch.
+	if err := c.refusal(spec); err != nil {
+		return nil, err
+	}
+	return openSession(ctx, c, spec, host)
+}
+
+func (c CLI) refusal(spec agents.Spec) error {
+	if c.Refusal == nil {
+		return nil
+	}
+	return c.Refusal(spec)
 }
 
 func (c CLI) hint() string { return "install it with: npm install -g " + c.Package }
@@ -41,8 +64,11 @@ func (c CLI) Find(env config.Env) (string, error) {
 	return path, nil
 }
 
-// Check says why the CLI could not take the run, as far as that is the same for every CLI.
+// Check implements agents.Driver.
 func (c CLI) Check(ctx context.Context, spec agents.Spec) error {
+	if err := c.refusal(spec); err != nil {
+		return err
+	}
 	path, err := c.Find(spec.Env)
 	if err != nil {
 		return err
@@ -56,7 +82,7 @@ func (c CLI) Check(ctx context.Context, spec agents.Spec) error {
 func (c CLI) checkVersion(ctx context.Context, path string, env config.Env) error {
 	ctx, cancel := context.WithTimeout(ctx, versionTimeout)
 	defer cancel()
-	var stdout, stderr Tail
+	var stdout, stderr piped.Tail
 	cmd := exec.CommandContext(ctx, path, "--version")
 	cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = Environment(env), &stdout, &stderr, time.Second
 	if err := cmd.Run(); err != nil {

@@ -12,11 +12,15 @@ import (
 	"github.com/agent-muster/muster/artifacts/plain"
 )
 
+// maxWait bounds the wait that a CLI reports. A monthly quota is the longest that makes sense.
+const maxWait = 32 * 24 * time.Hour
+
 // ProviderError completes what a CLI says of a model call that failed. Where the CLI gives no class,
 // the status and the words decide.
 func (s *Session) ProviderError(failure agents.ProviderError) error {
 	failure.Failure = cmp.Or(failure.Failure, classify(failure.Status, failure.Message))
 	failure.Message = plain.Text(clip(cmp.Or(strings.TrimSpace(failure.Message), "the model call failed")))
+	failure.RetryAfter = min(failure.RetryAfter, maxWait)
 	if failure.Failure == agents.Unauthorized {
 		failure.Message += "; " + s.cli.Login
 	}

@@ -3,13 +3,12 @@ package child
 import (
 	"encoding/base64"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/agent-muster/muster/agents/drivers/internal/files"
 	"github.com/agent-muster/muster/artifacts"
 )
 
@@ -149,31 +148,11 @@ type Image struct {
 func ReadImages(paths []string) ([]Image, error) {
 	var images []Image
 	for _, path := range paths {
-		image, err := readImage(path)
+		data, mediaType, err := files.Picture(path, maxImage)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("read an image: %w", err)
 		}
-		images = append(images, image)
+		images = append(images, Image{MediaType: mediaType, Base64: base64.StdEncoding.EncodeToString(data)})
 	}
 	return images, nil
-}
-
-func readImage(path string) (Image, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return Image{}, fmt.Errorf("read an image: %w", err)
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxImage+1))
-	if err != nil {
-		return Image{}, fmt.Errorf("read an image: %w", err)
-	}
-	if len(data) > maxImage {
-		return Image{}, fmt.Errorf("the image %s is over 20 MiB; scale it down", path)
-	}
-	mediaType := http.DetectContentType(data)
-	if !slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, mediaType) {
-		return Image{}, fmt.Errorf("%s is not a PNG, JPEG, GIF or WebP image; convert it to one", path)
-	}
-	return Image{MediaType: mediaType, Base64: base64.StdEncoding.EncodeToString(data)}, nil
 }

@@ -3,17 +3,13 @@ package child
 import (
 	"bufio"
 	"bytes"
+	"encoding/json"
 	"errors"
 	"strings"
-	"sync"
-
-	"github.com/agent-muster/muster/artifacts/plain"
 )
 
-// MaxLine is the longest line of a protocol that is read, without its line ending.
-const MaxLine = 16 << 20
-
-const tailSize = 4 << 10
+// maxLine is the longest line of a protocol that is read, without its line ending.
+const maxLine = 16 << 20
 
 var errLongLine = errors.New("a line of more than 16 MiB")
 
@@ -25,7 +21,7 @@ func readLine(reader *bufio.Reader) ([]byte, error) {
 		line = append(line, piece...)
 		text := bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))
 		switch {
-		case len(text) > MaxLine:
+		case len(text) > maxLine:
 			return nil, errLongLine
 		case errors.Is(err, bufio.ErrBufferFull):
 		case len(line) > 0:
@@ -36,41 +32,12 @@ func readLine(reader *bufio.Reader) ([]byte, error) {
 	}
 }
 
-// Tail keeps the last 4 KiB that are written to it. It is safe for concurrent use.
-type Tail struct {
-	mu   sync.Mutex
-	data []byte
-	cut  bool
-}
-
-func (t *Tail) Write(data []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.cut = t.cut || len(t.data)+len(data) > tailSize
-	t.data = append(t.data, data[max(0, len(data)-tailSize):]...)
-	t.data = t.data[max(0, len(t.data)-tailSize):]
-	return len(data), nil
-}
-
-// String returns what is kept, as plain text with credentials masked.
-func (t *Tail) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	text := strings.TrimSpace(string(t.data))
-	if t.cut {
-		// The first word is partial, and half a key would not be known for one.
-		if space := strings.IndexAny(text, " \n"); space >= 0 {
-			text = text[space:]
-		}
-		text = "…" + text
+// isTooDeep reports whether line is JSON that is nested deeper than encoding/json reads.
+func isTooDeep(line []byte) bool {
+	const maxDepth = 10_000
+	if bytes.Count(line, []byte("["))+bytes.Count(line, []byte("{")) <= maxDepth {
+		return false
 	}
-	return plain.Text(strings.ToValidUTF8(text, ""))
-}
-
-// Quote returns what is kept as the last lines of an error's message, or "" if there is nothing.
-func (t *Tail) Quote() string {
-	if text := t.String(); text != "" {
-		return "\n" + text
-	}
-	return ""
+	err := json.Unmarshal(line, &struct{}{})
+	return err != nil && strings.Contains(err.Error(), "exceeded max depth")
 }

@@ -30,24 +30,12 @@ func TestLinesComeBackAsTheyWereWritten(t *testing.T) {
 }
 
 func TestLineLimitIsExact(t *testing.T) {
-	longest := strings.Repeat("x", MaxLine)
+	longest := strings.Repeat("x", maxLine)
 	reader := bufio.NewReader(strings.NewReader(longest + "\r\n" + longest + "x\n"))
-	if line, err := readLine(reader); len(line) != MaxLine || err != nil {
+	if line, err := readLine(reader); len(line) != maxLine || err != nil {
 		t.Errorf("got %d bytes, %v", len(line), err)
 	}
 	if _, err := readLine(reader); !errors.Is(err, errLongLine) {
 		t.Errorf("one byte more gave %v", err)
-	}
-}
-
-func TestTailShowsNoHalfOfAWord(t *testing.T) {
-	var tail Tail
-	for _, text := range []string{strings.Repeat("k", 2*tailSize), " the", " end\n"} {
-		if n, err := tail.Write([]byte(text)); n != len(text) || err != nil {
-			t.Fatal(n, err)
-		}
-	}
-	if got := tail.String(); got != "… the end" {
-		t.Errorf("got %.80q", got)
 	}
 }

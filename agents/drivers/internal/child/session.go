@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/agents/drivers/internal/piped"
 	"github.com/agent-muster/muster/artifacts"
 )
 
@@ -33,7 +34,6 @@ type Session struct {
 	Spec agents.Spec
 
 	cli    CLI
-	dial   Dial
 	host   agents.Host
 	origin Origin
 	outbox outbox
@@ -43,7 +43,7 @@ type Session struct {
 	restarts int
 
 	// These belong to the process, which is nil while there is none.
-	process  *Process
+	process  *piped.Process
 	protocol Protocol
 	lines    chan output
 	ready    bool
@@ -69,10 +69,10 @@ type turn struct {
 	quietSince time.Time
 }
 
-// Open starts a CLI on the run's conversation.
-func Open(ctx context.Context, cli CLI, dial Dial, spec agents.Spec, host agents.Host) (agents.Conversation, error) {
+// openSession starts a CLI on the run's conversation.
+func openSession(ctx context.Context, cli CLI, spec agents.Spec, host agents.Host) (agents.Conversation, error) {
 	s := &Session{
-		Spec: spec, cli: cli, dial: dial, host: host,
+		Spec: spec, cli: cli, host: host,
 		origin: Origin{Handle: spec.Handle, Fork: spec.Forking && spec.Handle != ""},
 	}
 	s.loadJoined()
@@ -179,6 +179,9 @@ func (s *Session) receive(out output) {
 		s.Check(s.Errorf("sent %v, which is the most that muster reads", out.err))
 	case out.err != nil:
 		s.Check(s.exitError())
+	case isTooDeep(line):
+		// It may be a request, for whose answer the CLI would wait for ever.
+		s.Check(s.Errorf("sent an event nested deeper than 10,000 levels, which is the most that muster reads"))
 	case bytes.HasPrefix(line, []byte("{")):
 		s.protocol.Receive(line)
 	case len(line) > 0:
@@ -232,12 +235,12 @@ func (s *Session) start() {
 		s.Check(&artifacts.Error{Code: artifacts.CodeDriver, Message: err.Error()})
 		return
 	}
-	s.protocol, s.ready, s.active = s.dial(s, s.origin), false, false
+	s.protocol, s.ready, s.active = s.cli.Dial(s, s.origin), false, false
 	args, env := s.protocol.Command(Environment(s.Spec.Env).With("PWD", s.Spec.Launch.Cwd))
 	if s.broken != nil {
 		return
 	}
-	process, err := Start(s.host, agents.Program{
+	process, err := piped.Start(s.host, agents.Program{
 		Path: path, Args: append([]string{s.cli.Name}, args...), Dir: s.Spec.Launch.Cwd, Env: env,
 	})
 	if err != nil {

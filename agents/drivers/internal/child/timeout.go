@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/agents/internal/toolargs"
 	"github.com/agent-muster/muster/artifacts"
 )
 
@@ -18,7 +19,7 @@ func (s *Session) timeoutOf(call artifacts.ToolCall) time.Duration {
 	if limit := s.Spec.Launch.Agent.ToolTimeout; limit > 0 {
 		return limit
 	}
-	if call.Name == agents.ToolBash && Decode[struct{ Timeout float64 }]([]byte(call.Args)).Timeout <= 0 {
+	if call.Name == agents.ToolBash && toolargs.Parse([]byte(call.Args)).Number("timeout") <= 0 {
 		return s.Spec.Settings.Limits.BashTimeout
 	}
 	return 0

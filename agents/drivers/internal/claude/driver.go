@@ -2,10 +2,10 @@
 package claude
 
 import (
-	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
-	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,31 +13,17 @@ import (
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
+	"github.com/agent-muster/muster/agents/drivers/internal/files"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 )
 
-const maxInstructions = 256 << 10
-
-// CLI describes the program.
-func CLI() child.CLI {
+// New returns the driver.
+func New() child.CLI {
 	return child.CLI{
 		Name: "claude", Package: "@anthropic-ai/claude-code", Oldest: "2.1.326",
-		Login: "to sign in, run: claude auth login",
+		Login: "to sign in, run: claude auth login", Dial: dial,
 	}
-}
-
-// New returns the driver.
-func New() agents.Driver { return driver{} }
-
-type driver struct{}
-
-func (driver) Abilities() agents.Abilities { return agents.Abilities{} }
-
-func (driver) Check(ctx context.Context, spec agents.Spec) error { return CLI().Check(ctx, spec) }
-
-func (driver) Open(ctx context.Context, spec agents.Spec, host agents.Host) (agents.Conversation, error) {
-	return child.Open(ctx, CLI(), dial, spec, host)
 }
 
 // Command gives every option on every start, since a resume forgets the list of tools.
@@ -134,12 +120,11 @@ func (p *protocol) untrustedFile() string {
 func (p *protocol) projectInstructions() string {
 	var text strings.Builder
 	for _, dir := range p.projectDirs() {
-		// The root keeps a link from leading to a file outside the project.
-		if file, err := os.OpenInRoot(dir, "CLAUDE.md"); err == nil {
-			text.WriteString("\n\n# The project's CLAUDE.md\n\n")
-			_, err := io.Copy(&text, io.LimitReader(file, maxInstructions))
-			p.Check(err)
-			p.Check(file.Close())
+		instructions, err := files.Instructions(filepath.Join(dir, "CLAUDE.md"), config.ProjectRoot(p.Spec.Launch.Cwd), false)
+		if err == nil {
+			text.WriteString("\n\n# The project's CLAUDE.md\n\n" + instructions)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			p.Notice(artifacts.NoticeWarning, "the project's instructions are left out: "+err.Error())
 		}
 	}
 	return text.String()

@@ -1,13 +1,13 @@
 package claude
 
 import (
-	"bufio"
 	"cmp"
 	"encoding/json"
 	"os"
 	"path/filepath"
 
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
+	"github.com/agent-muster/muster/agents/drivers/internal/files"
 )
 
 // sentFile holds the ids of our messages by the uuid of their batch. Claude Code does not wait for us,
@@ -37,9 +37,8 @@ func (p *protocol) findSent() {
 		return
 	}
 	defer transcript.Close()
-	for reader := bufio.NewReader(transcript); len(sent) > 0; {
-		line, err := reader.ReadBytes('\n')
-		if err != nil {
+	for line, err := range files.Lines(transcript) {
+		if err != nil || len(sent) == 0 {
 			return
 		}
 		entry := child.Decode[struct {

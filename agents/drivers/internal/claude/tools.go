@@ -9,6 +9,7 @@ import (
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
+	"github.com/agent-muster/muster/agents/internal/toolargs"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 )
@@ -47,19 +48,16 @@ func toolCall(id, name string, input json.RawMessage) artifacts.ToolCall {
 	if name == supervisorTool {
 		return child.ContactCall(id, input)
 	}
-	fields := child.Decode[struct {
-		Command, Pattern, URL, Query string
-		Path                         string `json:"file_path"`
-	}](input)
+	args := toolargs.Parse(input)
 	call := artifacts.ToolCall{ID: id, Name: config.ToolName(name), Args: string(input)}
 	// Rules match the subject, so it comes from the one argument that the tool acts on.
 	switch call.Name {
 	case agents.ToolBash:
-		call.Subject = fields.Command
+		call.Subject = args.Text("command")
 	case agents.ToolGrep, agents.ToolFind:
-		call.Subject = fields.Pattern
+		call.Subject = args.Text("pattern")
 	default:
-		call.Subject = cmp.Or(fields.Path, fields.URL, fields.Query)
+		call.Subject = cmp.Or(args.Text("file_path"), args.Text("url"), args.Text("query"))
 	}
 	return call
 }

@@ -2,7 +2,6 @@
 package codex
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,31 +14,12 @@ import (
 	"github.com/agent-muster/muster/config"
 )
 
-// CLI describes the program.
-func CLI() child.CLI {
-	return child.CLI{Name: "codex", Package: "@openai/codex", Oldest: "0.168.0", Login: "to sign in, run: codex login"}
-}
-
 // New returns the driver.
-func New() agents.Driver { return driver{} }
-
-type driver struct{}
-
-func (driver) Abilities() agents.Abilities { return agents.Abilities{} }
-
-func (driver) Check(ctx context.Context, spec agents.Spec) error {
-	if err := checkRestrictions(spec); err != nil {
-		return err
+func New() child.CLI {
+	return child.CLI{
+		Name: "codex", Package: "@openai/codex", Oldest: "0.168.0", Login: "to sign in, run: codex login",
+		Dial: dial, Refusal: checkRestrictions,
 	}
-	return CLI().Check(ctx, spec)
-}
-
-func (driver) Open(ctx context.Context, spec agents.Spec, host agents.Host) (agents.Conversation, error) {
-	// The settings may have changed since the launch.
-	if err := checkRestrictions(spec); err != nil {
-		return nil, err
-	}
-	return child.Open(ctx, CLI(), dial, spec, host)
 }
 
 func readingTools(role artifacts.Role) []string {

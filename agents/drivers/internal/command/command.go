@@ -14,6 +14,7 @@ import (
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
+	"github.com/agent-muster/muster/agents/drivers/internal/piped"
 	"github.com/agent-muster/muster/agents/permission"
 	"github.com/agent-muster/muster/artifacts"
 )
@@ -81,7 +82,11 @@ func findProgram(spec agents.Spec) (string, error) {
 	return path, nil
 }
 
-func (driver) Open(_ context.Context, spec agents.Spec, host agents.Host) (agents.Conversation, error) {
+func (d driver) Open(ctx context.Context, spec agents.Spec, host agents.Host) (agents.Conversation, error) {
+	// The settings may have changed since the launch.
+	if err := d.Check(ctx, spec); err != nil {
+		return nil, err
+	}
 	path, err := findProgram(spec)
 	if err != nil {
 		return nil, err
@@ -101,7 +106,7 @@ type conversation struct {
 func (conversation) Close() error { return nil }
 
 func (c conversation) Turn(ctx context.Context) (string, error) {
-	process, err := child.Start(c.host, c.program)
+	process, err := piped.Start(c.host, c.program)
 	if err != nil {
 		return "", err
 	}
@@ -158,7 +163,7 @@ func (c conversation) relay(stdout io.Reader) (string, error) {
 	}
 }
 
-func (c conversation) finish(process *child.Process, output string) (string, error) {
+func (c conversation) finish(process *piped.Process, output string) (string, error) {
 	if output != "" {
 		if err := c.host.Record(artifacts.Event{Assistant: &artifacts.Assistant{Parts: []artifacts.Part{{Text: output}}}}); err != nil {
 			return "", err

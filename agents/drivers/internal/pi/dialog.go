@@ -49,8 +49,11 @@ func (p *protocol) dialog(request event) {
 		p.Contact(request.ID, child.ContactCall(signal.Call, signal.Args), func(text string, failed bool) {
 			answer(!failed, text)
 		})
-	default:
+	case signal.Kind == "pause":
 		p.pause(signal, func() { answer(true, "") })
+	default:
+		// It may be a call whose arguments are nested too deeply to read, which no rule has seen.
+		answer(false, "muster cannot read this call.")
 	}
 }
 

@@ -2,14 +2,10 @@
 package pi
 
 import (
-	"bufio"
-	"bytes"
-	"context"
 	_ "embed" // for the extension
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -19,6 +15,7 @@ import (
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
+	"github.com/agent-muster/muster/agents/drivers/internal/files"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 )
@@ -28,25 +25,12 @@ var extension string
 
 const sessionFile = "pi.jsonl"
 
-// CLI describes the program.
-func CLI() child.CLI {
+// New returns the driver.
+func New() child.CLI {
 	return child.CLI{
 		Name: "pi", Package: "@earendil-works/pi-coding-agent", Oldest: "1.6.0",
-		Login: "to sign in, start pi and type /login",
+		Login: "to sign in, start pi and type /login", Dial: dial,
 	}
-}
-
-// New returns the driver.
-func New() agents.Driver { return driver{} }
-
-type driver struct{}
-
-func (driver) Abilities() agents.Abilities { return agents.Abilities{} }
-
-func (driver) Check(ctx context.Context, spec agents.Spec) error { return CLI().Check(ctx, spec) }
-
-func (driver) Open(ctx context.Context, spec agents.Spec, host agents.Host) (agents.Conversation, error) {
-	return child.Open(ctx, CLI(), dial, spec, host)
 }
 
 func (p *protocol) Command(env config.Env) ([]string, config.Env) {
@@ -125,34 +109,33 @@ func (p *protocol) sessionArgs() []string {
 	case !p.from.Fork:
 		return []string{"--session", file}
 	}
-	entries, err := readThrough(file, leaf)
-	if err != nil {
-		p.Check(fmt.Errorf("read the conversation to fork: %w", err))
+	p.forkSource = p.WriteFile("source.txt", nil)
+	if err := copyThrough(p.forkSource, file, leaf); err != nil {
+		p.Check(fmt.Errorf("copy the conversation to fork: %w", err))
 	}
-	p.forkSource = p.WriteFile("source.txt", entries)
 	return []string{"--fork", p.forkSource, "--session-dir", p.Spec.Dir}
 }
 
-// readThrough returns a session file up to and including an entry, which leaves out what its run has
+// copyThrough copies a session file up to and including an entry, which leaves out what its run has
 // done since it was forked.
-func readThrough(path, leaf string) ([]byte, error) {
-	file, err := os.Open(path)
+func copyThrough(to, from, leaf string) (err error) {
+	source, _, err := files.Open(from)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	defer file.Close()
-	var entries bytes.Buffer
-	for reader := bufio.NewReader(file); ; {
-		line, err := reader.ReadBytes('\n')
-		if errors.Is(err, io.EOF) {
-			return entries.Bytes(), nil
+	defer source.Close()
+	target, err := os.OpenFile(to, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, target.Close()) }()
+	for line, err := range files.Lines(source) {
+		if err == nil {
+			_, err = target.Write(line)
 		}
-		if err != nil {
-			return nil, err
-		}
-		entries.Write(line)
-		if child.Decode[struct{ ID string }](line).ID == leaf {
-			return entries.Bytes(), nil
+		if err != nil || child.Decode[struct{ ID string }](line).ID == leaf {
+			return err
 		}
 	}
+	return nil
 }

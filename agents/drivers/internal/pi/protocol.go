@@ -12,6 +12,7 @@ import (
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
+	"github.com/agent-muster/muster/agents/internal/toolargs"
 	"github.com/agent-muster/muster/artifacts"
 )
 
@@ -209,7 +210,7 @@ func (p *protocol) endTool(event event) {
 		result.Diff = "@@" + hunks
 	}
 	if call, _ := p.Call(event.ToolCallID); call.Name == agents.ToolWrite && !event.IsError {
-		result.Diff = child.WholeFile('+', child.Decode[struct{ Content string }]([]byte(call.Args)).Content)
+		result.Diff = child.WholeFile('+', toolargs.Parse([]byte(call.Args)).Text("content"))
 	}
 	p.EndCall(result)
 }
@@ -246,25 +247,24 @@ func toolCall(id, name string, args json.RawMessage) artifacts.ToolCall {
 	if name == agents.ToolContactSupervisor {
 		return child.ContactCall(id, args)
 	}
-	fields := child.Decode[struct{ Command, Pattern, Path string }](args)
+	fields := toolargs.Parse(args)
 	// pi drops an @ before a path, so the rules must not see it either.
-	if path, marked := strings.CutPrefix(fields.Path, "@"); marked {
-		all := child.Decode[map[string]json.RawMessage](args)
-		all["path"], _ = json.Marshal(path) // neither a string nor what was just decoded can fail
-		args, _ = json.Marshal(all)
-		fields.Path = path
+	path, marked := strings.CutPrefix(fields.Text("path"), "@")
+	if marked {
+		fields["path"], _ = json.Marshal(path) // neither a string nor what was just decoded can fail
+		args, _ = json.Marshal(fields)
 	}
 	call := artifacts.ToolCall{ID: id, Name: name, Args: string(args)}
 	// Rules match the subject, so it comes from the one argument that the tool acts on.
 	switch name {
 	case agents.ToolBash:
-		call.Subject = fields.Command
+		call.Subject = fields.Text("command")
 	case agents.ToolGrep, agents.ToolFind:
-		call.Subject = fields.Pattern
+		call.Subject = fields.Text("pattern")
 	case agents.ToolLs:
-		call.Subject = cmp.Or(fields.Path, ".")
+		call.Subject = cmp.Or(path, ".")
 	default:
-		call.Subject = fields.Path
+		call.Subject = path
 	}
 	return call
 }

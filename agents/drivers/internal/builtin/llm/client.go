@@ -17,6 +17,7 @@ import (
 	"charm.land/fantasy/providers/openai"
 	"charm.land/fantasy/providers/openaicompat"
 
+	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 )
@@ -158,6 +159,10 @@ func (c *Client) Stream(ctx context.Context, request Request, observer Observer)
 			if failure = part.Error; failure != nil {
 				break
 			}
+			if reading.measure(part) > maxText {
+				wire.overrun = errLongText
+				break
+			}
 			if err = reading.take(part); err != nil {
 				break
 			}
@@ -168,6 +173,10 @@ func (c *Client) Stream(ctx context.Context, request Request, observer Observer)
 		return Reply{}, sentErr
 	case err != nil:
 		return Reply{}, err
+	case wire.overrun != nil:
+		// It is no passing fault, and each retry would be paid for again.
+		reason := fmt.Sprintf("its reply was cut, since it had %v; set the model's max_output, or resume with another model", wire.overrun)
+		return Reply{}, &agents.ProviderError{Failure: agents.Rejected, Message: c.describe(reason)}
 	case failure == nil && reading.finished && !brokeDown(wire.ending) && wire.fault == nil:
 		return c.finish(&reading, wire), nil
 	case ctx.Err() != nil:

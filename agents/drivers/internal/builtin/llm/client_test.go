@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"log"
 	"net/http"
 	"net/http/httptest"
@@ -312,6 +313,51 @@ func TestRequestsAreInEachAPIsTerms(t *testing.T) {
 		}
 		if marks := strings.Count(body, "cache_control"); request.System != "be good" || (test.api == config.Anthropic) != (marks == 3) {
 			t.Errorf("%s: got the system prompt %q and %d cache marks", test.api, request.System, marks)
+		}
+	}
+}
+
+func TestReplyThatNeverEndsIsCutAtALimit(t *testing.T) {
+	t.Parallel()
+	// endless sends start, and then piece until the client has gone.
+	endless := func(start, piece string) string {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "text/event-stream")
+			_, err := io.WriteString(w, start)
+			for sent := 0; err == nil && sent < 300<<20; sent += len(piece) {
+				_, err = io.WriteString(w, piece)
+			}
+		}))
+		t.Cleanup(server.Close)
+		return server.URL
+	}
+	want := func(api config.API, url, reason string) {
+		t.Helper()
+		_, err := call{api: api, url: url}.make(t)
+		if failure := refusal(t, err); failure.Failure != agents.Rejected || !strings.Contains(failure.Message, reason) {
+			t.Errorf("%s: got %.300v (%s), want %q", api, err, failure.Failure, reason)
+		}
+	}
+	text := strings.Repeat("x", 256<<10)
+	want(config.OpenAIChat, endless("", events(`{"choices":[{"delta":{"content":"`+text+`"}}]}`)), "4 MiB of text")
+	want(config.OpenAIChat, endless(events(`{"choices":[{"delta":{"tool_calls":[{"id":"c","type":"function","function":{"name":"write","arguments":"["}}]}}]}`),
+		events(`{"choices":[{"delta":{"tool_calls":[{"function":{"arguments":"`+text+`"}}]}}]}`)), "4 MiB of text")
+	want(config.OpenAIChat, endless("", ": "+text+"\n\n"), "a stream of more than 256 MiB")
+	for _, api := range apis {
+		want(api, endless("data: ", text), "a line of more than 16 MiB")
+	}
+}
+
+func TestEventNestedTooDeeplyFailsTheCall(t *testing.T) {
+	deep := `{"type":"message_start","more":` + strings.Repeat("[", 10_000) + strings.Repeat("]", 10_000) + `}`
+	for _, api := range apis {
+		start := ""
+		if api == config.Anthropic {
+			start = "event: message_start\n"
+		}
+		_, err := call{api: api, url: serve(t, http.StatusOK, nil, start+events(deep))}.make(t)
+		if message := refusal(t, err).Message; !strings.Contains(message, "cut before its end") {
+			t.Errorf("%s: got %.200s", api, message)
 		}
 	}
 }

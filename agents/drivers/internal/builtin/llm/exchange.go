@@ -5,10 +5,25 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptrace"
 	"sync"
+)
+
+// The limits on one reply. A model that repeats itself, on a server with no limit of its own, never ends.
+const (
+	// maxText bounds its text, thinking and arguments together. It is about a million tokens.
+	maxText   = 4 << 20
+	maxLine   = 16 << 20
+	maxStream = 256 << 20
+)
+
+var (
+	errLongText   = errors.New("more than 4 MiB of text")
+	errLongLine   = errors.New("a line of more than 16 MiB")
+	errLongStream = errors.New("a stream of more than 256 MiB")
 )
 
 // exchange is what one call showed on the wire. The library loses or miscounts these facts: it hides a
@@ -26,6 +41,8 @@ type exchange struct {
 	// ending is the provider's own word for why the reply ended. It is empty if the stream was cut.
 	ending string
 	model  string
+	// overrun names the limit that the reply went past, if any.
+	overrun error
 	// usage is set on the APIs whose counts the library gets wrong.
 	usage *Usage
 }
@@ -141,17 +158,28 @@ func (x *exchange) observe(line []byte) {
 	}
 }
 
-// tap shows each line of a stream to the exchange as the SDK reads it. The SDKs bound a line's length.
+// tap shows each line of a stream to the exchange as the SDK reads it, and holds the stream to the limits.
 type tap struct {
 	io.ReadCloser
 	wire *exchange
 	line []byte
+	size int
 }
 
 func (t *tap) Read(p []byte) (int, error) {
+	if t.wire.overrun != nil {
+		return 0, t.wire.overrun
+	}
 	n, err := t.ReadCloser.Read(p)
+	if t.size += n; t.size > maxStream {
+		t.wire.overrun = errLongStream
+		return 0, errLongStream
+	}
 	for piece := range bytes.Lines(p[:n]) {
-		t.line = append(t.line, piece...)
+		if t.line = append(t.line, piece...); len(t.line) > maxLine {
+			t.wire.overrun = errLongLine
+			return 0, errLongLine
+		}
 		if piece[len(piece)-1] == '\n' {
 			t.wire.observe(t.line)
 			t.line = t.line[:0]

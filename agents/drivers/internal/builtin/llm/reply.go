@@ -56,6 +56,21 @@ type reader struct {
 	args     []byte
 	usage    fantasy.Usage
 	finished bool
+	// The sizes so far. Most APIs give a call's arguments both as they stream and whole.
+	textSize, streamedSize, callsSize int
+}
+
+// measure counts a part, and returns the size of the reply with it.
+func (r *reader) measure(part fantasy.StreamPart) int {
+	switch part.Type {
+	case fantasy.StreamPartTypeToolInputDelta:
+		r.streamedSize += max(len(part.Delta), len(part.ToolCallInput))
+	case fantasy.StreamPartTypeToolCall:
+		r.callsSize += len(part.ToolCallName) + len(part.ToolCallInput)
+	default:
+		r.textSize += len(part.Delta)
+	}
+	return r.textSize + max(r.streamedSize, r.callsSize)
 }
 
 func (r *reader) take(part fantasy.StreamPart) error {

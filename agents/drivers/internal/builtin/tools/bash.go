@@ -103,23 +103,11 @@ func (w Workspace) startShell(command string) (agents.Process, *os.File, error) 
 	defer writer.Close()
 	// Nobody is there to answer git's editor or its password prompt.
 	env := w.Env.With("PWD", w.Cwd).With("GIT_EDITOR", "true").With("GIT_TERMINAL_PROMPT", "0")
-	process, err := w.start(agents.Program{Path: shell, Args: args, Dir: w.Cwd, Env: env, Stdout: writer, Stderr: writer})
+	process, err := w.Host.Start(agents.Program{Path: shell, Args: args, Dir: w.Cwd, Env: env, Stdout: writer, Stderr: writer})
 	if err != nil {
 		return nil, nil, errors.Join(err, reader.Close())
 	}
 	return process, reader, nil
-}
-
-// start first makes the program's ends of its pipes blocking, as programs expect and Go's pipes are not.
-func (w Workspace) start(program agents.Program) (agents.Process, error) {
-	for _, file := range []*os.File{program.Stdin, program.Stdout, program.Stderr} {
-		if file != nil {
-			if err := syscall.SetNonblock(int(file.Fd()), false); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return w.Host.Start(program)
 }
 
 func (w Workspace) shell() (string, error) {

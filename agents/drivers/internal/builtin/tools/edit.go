@@ -13,6 +13,7 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/agents/drivers/internal/files"
 	"github.com/agent-muster/muster/artifacts"
 )
 
@@ -44,7 +45,7 @@ func (w Workspace) editTool() Tool {
 }
 
 func (w Workspace) edit(path string, args editArgs) (artifacts.ToolResult, error) {
-	before, err := ReadFile(path, maxFile)
+	before, err := files.Read(path, maxFile)
 	if err != nil {
 		return artifacts.ToolResult{}, err
 	}
@@ -159,7 +160,7 @@ func (w Workspace) writeTool() Tool {
 
 func (w Workspace) write(path, content string) (artifacts.ToolResult, error) {
 	// The old content is only for the diff and the file's conventions. replaceFile says what is wrong with the path.
-	before, readErr := ReadFile(path, maxFile)
+	before, readErr := files.Read(path, maxFile)
 	// read shows neither CRLF nor a byte-order mark, so the model cannot know to keep them.
 	if crlf := bytes.Count(before, []byte("\r\n")); crlf > 0 && crlf == bytes.Count(before, []byte("\n")) && !strings.Contains(content, "\r") {
 		content = strings.ReplaceAll(content, "\n", "\r\n")

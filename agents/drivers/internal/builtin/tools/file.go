@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"net/http"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -17,66 +15,10 @@ import (
 const (
 	// maxFile bounds a file that is held in memory, to be searched or edited.
 	maxFile = 16 << 20
-	// maxImage is the largest picture that all providers take, once it is in base64.
-	maxImage = 3_750_000
 	// sniffSize is how much of a file's start tells its kind.
 	sniffSize = 8 << 10
 	bom       = "\xef\xbb\xbf"
 )
-
-var errTooBig = errors.New("too big")
-
-// openRegular opens a plain file. Reading a FIFO or a device could block for ever, and even opening one
-// can have an effect.
-func openRegular(path string) (*os.File, fs.FileInfo, error) {
-	info, err := os.Stat(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, nil, fmt.Errorf("%s: %w", path, fs.ErrNotExist)
-	case err != nil:
-		return nil, nil, err
-	case info.IsDir():
-		return nil, nil, fmt.Errorf("%s is a folder, not a file", path)
-	case !info.Mode().IsRegular():
-		return nil, nil, fmt.Errorf("%s is a pipe, a socket or a device, not a regular file", path)
-	}
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	return file, info, err
-}
-
-// ReadFile returns the content of a regular file of at most limit bytes.
-func ReadFile(path string, limit int64) ([]byte, error) {
-	file, info, err := openRegular(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	if info.Size() > limit {
-		return nil, fmt.Errorf("%s is %w: it has %d bytes, and the limit is %d", path, errTooBig, info.Size(), limit)
-	}
-	content := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
-	_, err = content.ReadFrom(io.LimitReader(file, 2*limit)) // It may have grown since.
-	return content.Bytes(), err
-}
-
-// ReadImage returns a picture that models take, and its media type.
-func ReadImage(path string) (data []byte, mediaType string, err error) {
-	if data, err = ReadFile(path, maxImage); err != nil {
-		return nil, "", err
-	}
-	if mediaType = imageType(data); mediaType == "" {
-		return nil, "", fmt.Errorf("%s is not a PNG, JPEG, GIF or WebP picture", path)
-	}
-	return data, mediaType, nil
-}
-
-func imageType(start []byte) string {
-	switch kind := http.DetectContentType(start); kind {
-	case "image/png", "image/jpeg", "image/gif", "image/webp":
-		return kind
-	}
-	return ""
-}
 
 func isBinary(data []byte) bool { return bytes.IndexByte(data[:min(len(data), sniffSize)], 0) >= 0 }
 

@@ -5,9 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -15,6 +13,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/agents/drivers/internal/files"
+	"github.com/agent-muster/muster/agents/drivers/internal/piped"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 )
@@ -26,9 +26,9 @@ const (
 	exitGrace = 500 * time.Millisecond
 	// maxToolName is the longest name that every provider takes.
 	maxToolName = 64
-	// maxServerTools bounds the tools of one server, and maxStderr what is kept of its complaints.
+	// maxServerTools bounds the tools of one server, and maxToolList their descriptions and schemas together.
 	maxServerTools = 500
-	maxStderr      = 1 << 10
+	maxToolList    = 4 << 20
 )
 
 // Server is an MCP server that is connected.
@@ -39,10 +39,7 @@ type Server struct {
 	name    string
 	session *mcp.ClientSession
 	// process is nil for a server at a URL.
-	process    agents.Process
-	pipes      []*os.File
-	stderr     tail
-	stopStderr func()
+	process *piped.Process
 }
 
 // CheckServer says why an MCP server could not be started. It runs nothing.
@@ -70,23 +67,24 @@ func (w Workspace) serverProgram(name string, server config.MCPServer) (path str
 
 // Connect starts or reaches an MCP server, and lists its tools. ctx bounds only that.
 func (w Workspace) Connect(ctx context.Context, name string, server config.MCPServer) (*Server, error) {
-	s := &Server{name: name, stopStderr: func() {}}
-	var transport mcp.Transport = &mcp.StreamableClientTransport{Endpoint: server.URL, DisableStandaloneSSE: true}
+	s := &Server{name: name}
+	transport := overHTTP(server.URL)
 	if server.URL == "" {
 		var err error
 		if transport, err = s.start(w, server); err != nil {
-			s.Close()
 			return nil, err
 		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	if err := s.listTools(ctx, w, transport); err != nil {
-		s.Close()
-		if said := strings.TrimSpace(string(s.stderr)); said != "" {
-			err = fmt.Errorf("%w; it said: %s", err, said)
+		s.end()
+		said := ""
+		if s.process != nil && s.process.Exited() {
+			said = s.process.Stderr.Quote()
 		}
-		return nil, fmt.Errorf("MCP server %q did not start; check mcp_servers.%[1]s: %w", name, err)
+		s.Close()
+		return nil, fmt.Errorf("MCP server %q did not start; check mcp_servers.%[1]s: %w%s", name, err, said)
 	}
 	return s, nil
 }
@@ -96,26 +94,11 @@ func (s *Server) start(w Workspace, server config.MCPServer) (mcp.Transport, err
 	if err != nil {
 		return nil, err
 	}
-	stdin, toServer, inErr := os.Pipe()
-	fromServer, stdout, outErr := os.Pipe()
-	complaints, stderr, errErr := os.Pipe()
-	defer stdin.Close()
-	defer stdout.Close()
-	defer stderr.Close()
-	s.pipes = []*os.File{toServer, fromServer}
-	if errErr == nil {
-		s.stopStderr = follow(complaints, &s.stderr)
-	}
-	if err = errors.Join(inErr, outErr, errErr); err == nil {
-		s.process, err = w.start(agents.Program{
-			Path: path, Args: append([]string{server.Command}, server.Args...), Dir: w.Cwd, Env: env,
-			Stdin: stdin, Stdout: stdout, Stderr: stderr,
-		})
-	}
+	s.process, err = piped.Start(w.Host, agents.Program{Path: path, Args: append([]string{server.Command}, server.Args...), Dir: w.Cwd, Env: env})
 	if err != nil {
-		return nil, fmt.Errorf("start MCP server %q: %w", s.name, err)
+		return nil, fmt.Errorf("MCP server %q: %w", s.name, err)
 	}
-	return &mcp.IOTransport{Reader: fromServer, Writer: toServer}, nil
+	return overPipes(s.process), nil
 }
 
 func (s *Server) listTools(ctx context.Context, w Workspace, transport mcp.Transport) (err error) {
@@ -123,6 +106,7 @@ func (s *Server) listTools(ctx context.Context, w Workspace, transport mcp.Trans
 	if s.session, err = client.Connect(ctx, transport, nil); err != nil {
 		return err
 	}
+	size := 0
 	for tool, err := range s.session.Tools(ctx, nil) {
 		if err != nil {
 			return err
@@ -135,6 +119,9 @@ func (s *Server) listTools(ctx context.Context, w Workspace, transport mcp.Trans
 			if schema, err = json.Marshal(tool.InputSchema); err != nil {
 				return err
 			}
+		}
+		if size += len(tool.Name) + len(tool.Description) + len(schema); size > maxToolList {
+			return fmt.Errorf("it describes its tools in more than %d MiB", maxToolList>>20)
 		}
 		name := "mcp__" + s.name + "__" + tool.Name
 		s.Tools = append(s.Tools, Tool{
@@ -188,7 +175,7 @@ func (w Workspace) serverResult(reply *mcp.CallToolResult) (artifacts.ToolResult
 				text = cmp.Or(content.Resource.Text, text)
 			}
 		case *mcp.ImageContent:
-			path, err := w.keepImage(content.Data, cmp.Or(imageType(content.Data), "bin"))
+			path, err := w.keepImage(content.Data, cmp.Or(files.PictureType(content.Data), "bin"))
 			if err != nil {
 				return result, err
 			}
@@ -207,28 +194,26 @@ func (w Workspace) serverResult(reply *mcp.CallToolResult) (artifacts.ToolResult
 	return result, nil
 }
 
-// Close ends the server. It is going away, so its errors change nothing.
+// Close ends the server.
 func (s *Server) Close() {
-	for _, pipe := range s.pipes {
-		_ = pipe.Close()
-	}
+	s.end()
 	if s.process != nil {
-		select {
-		case <-s.process.Done():
-		case <-time.After(exitGrace):
-			s.process.Kill()
-		}
+		s.process.Stop()
 	}
 	if s.session != nil {
-		_ = s.session.Close()
+		_ = s.session.Close() // It is going away, so its errors change nothing.
 	}
-	s.stopStderr()
 }
 
-// tail keeps the end of what is written to it.
-type tail []byte
-
-func (t *tail) Write(p []byte) (int, error) {
-	*t = last(append(*t, last(p, maxStderr)...), maxStderr)
-	return len(p), nil
+// end ends the server's program, if it has one.
+func (s *Server) end() {
+	if s.process == nil {
+		return
+	}
+	s.process.CloseStdin()
+	select {
+	case <-s.process.Done():
+	case <-time.After(exitGrace):
+		s.process.Kill()
+	}
 }

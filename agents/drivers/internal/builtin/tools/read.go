@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/agents/drivers/internal/files"
 	"github.com/agent-muster/muster/artifacts"
 )
 
@@ -23,6 +24,9 @@ const (
 	// maxLine bounds one line of a file. It is the size of the reader's buffer too.
 	maxLine = 16 << 10
 )
+
+// MaxPicture is the largest picture that all providers take, once it is in base64.
+const MaxPicture = 3_750_000
 
 type readArgs struct {
 	Path          string
@@ -51,7 +55,7 @@ func (w Workspace) readTool() Tool {
 }
 
 func (w Workspace) read(ctx context.Context, path string, offset, limit int) (artifacts.ToolResult, error) {
-	file, info, err := openRegular(path)
+	file, info, err := files.Open(path)
 	if err != nil {
 		return artifacts.ToolResult{}, err
 	}
@@ -59,7 +63,7 @@ func (w Workspace) read(ctx context.Context, path string, offset, limit int) (ar
 	reader := bufio.NewReaderSize(file, maxLine)
 	start, _ := reader.Peek(sniffSize) // A shorter file gives less, and a real error comes again below.
 	switch {
-	case imageType(start) != "":
+	case files.PictureType(start) != "":
 		return w.readImage(path)
 	case isBinary(start):
 		return artifacts.ToolResult{}, fmt.Errorf("%s is a binary file of %d bytes, or text in UTF-16; it cannot be read as UTF-8", path, info.Size())
@@ -116,7 +120,7 @@ func (w Workspace) readImage(path string) (artifacts.ToolResult, error) {
 	if !w.Sees {
 		return artifacts.ToolResult{}, fmt.Errorf("%s is a picture, and this model cannot see pictures", path)
 	}
-	data, mediaType, err := ReadImage(path)
+	data, mediaType, err := files.Picture(path, MaxPicture)
 	if err != nil {
 		return artifacts.ToolResult{}, err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/agents/drivers/internal/files"
 	"github.com/agent-muster/muster/artifacts"
 )
 
@@ -133,7 +134,7 @@ func (w Workspace) grepTool() Tool {
 }
 
 func (w Workspace) grepFile(found *findings, pattern *regexp.Regexp, file string) error {
-	data, err := ReadFile(file, maxFile)
+	data, err := files.Read(file, maxFile)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		found.skipped++
 	}

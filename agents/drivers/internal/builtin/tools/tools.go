@@ -106,7 +106,7 @@ func define[A any](name, description string, params []param, prepare func(A) (Ac
 	schema := fmt.Appendf(nil, `{"type":"object","properties":{%s},"required":%s}`, strings.Join(properties, ","), encode(needed))
 	return Tool{Name: name, OfferedAs: name, Description: description, Schema: schema, Prepare: func(text string) (Action, error) {
 		var args A
-		if err := decode(text, needed, &args); err != nil {
+		if err := decode(text, params, &args); err != nil {
 			return Action{}, fmt.Errorf("%w; %s takes {%s}", err, name, strings.Join(names, ", "))
 		}
 		return prepare(args)
@@ -118,17 +118,24 @@ func encode[T param | []string](value T) []byte {
 	return data
 }
 
-func decode[A any](text string, needed []string, args *A) error {
+// decode takes each argument by its exact name, as the permissions do.
+func decode[A any](text string, params []param, args *A) error {
 	var given map[string]json.RawMessage
 	if err := json.Unmarshal([]byte(text), &given); err != nil {
 		return fmt.Errorf("the arguments are not a valid JSON object (%w)", err)
 	}
-	for _, name := range needed {
-		if value, ok := given[name]; !ok || string(value) == "null" {
-			return fmt.Errorf("the argument %q is missing", name)
+	for _, p := range params {
+		for name := range given {
+			if name != p.name && strings.EqualFold(name, p.name) {
+				return fmt.Errorf("write the argument %q as %q", name, p.name)
+			}
+		}
+		if value, ok := given[p.name]; p.required && (!ok || string(value) == "null") {
+			return fmt.Errorf("the argument %q is missing", p.name)
 		}
 	}
-	err := json.Unmarshal([]byte(text), args)
+	once, _ := json.Marshal(given) // It was just decoded. Of a name that is given twice, only the last is left.
+	err := json.Unmarshal(once, args)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return fmt.Errorf("the argument %q must be of type %s, not %s", wrong.Field, wrong.Type, wrong.Value)
 	}

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/agent-muster/muster/agents/drivers/internal/files"
 )
 
 // rule is a line of a .gitignore.
@@ -24,7 +26,7 @@ type rule struct {
 
 // readRules reads an ignore file whose rules apply from dir. One that cannot be read has none, as for git.
 func readRules(file, dir string) []rule {
-	data, err := ReadFile(file, maxFile)
+	data, err := files.Read(file, maxFile)
 	if err != nil {
 		return nil
 	}

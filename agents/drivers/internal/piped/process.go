@@ -1,4 +1,6 @@
-package child
+// Package piped runs a program that is spoken to through its standard files: an agent CLI, the command
+// driver's program or an MCP server. Nothing that the program does can block its caller for good.
+package piped
 
 import (
 	"errors"
@@ -20,7 +22,7 @@ const (
 	drainLimit = 1 << 20
 )
 
-// Process is a running program with its three pipes.
+// Process is a running program with its three pipes. It is safe for concurrent use.
 type Process struct {
 	agents.Process
 	// Stdout ends once the program has exited, even if a process that it started keeps the pipe.
@@ -29,13 +31,21 @@ type Process struct {
 
 	stdin       *os.File
 	files       []*os.File
-	lastWrite   chan struct{}
 	stderrEnded chan struct{}
 	workers     sync.WaitGroup
+
+	mu        sync.Mutex
+	lastWrite chan struct{}
+	stopped   bool
+}
+
+// Host starts programs.
+type Host interface {
+	Start(program agents.Program) (agents.Process, error)
 }
 
 // Start runs a program through the host, with pipes for its standard files.
-func Start(host agents.Host, program agents.Program) (*Process, error) {
+func Start(host Host, program agents.Program) (*Process, error) {
 	var reads, writes [3]*os.File
 	var err error
 	for i := 0; i < len(reads) && err == nil; i++ {
@@ -77,6 +87,11 @@ func (p *Process) CloseStdin() {
 }
 
 func (p *Process) enqueue(step func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.stopped {
+		return
+	}
 	previous, done := p.lastWrite, make(chan struct{})
 	p.lastWrite = done
 	p.workers.Go(func() {
@@ -99,7 +114,7 @@ func (p *Process) Exited() bool {
 	}
 }
 
-// End ends the program, by force if it does not go by itself. It is safe for concurrent use.
+// End ends the program, by force if it does not go by itself.
 func (p *Process) End() {
 	select {
 	case <-p.Done():
@@ -116,6 +131,9 @@ func (p *Process) End() {
 // Stop ends the program and closes its pipes.
 func (p *Process) Stop() {
 	p.End()
+	p.mu.Lock()
+	p.stopped = true
+	p.mu.Unlock()
 	closeAll(p.files...)
 	p.workers.Wait()
 }

@@ -1,0 +1,127 @@
+// Package files reads, within bounds, the files that drivers pass on to a model.
+package files
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	maxInstructions = 256 << 10
+	maxLine         = 64 << 20
+)
+
+// Open opens a regular file. Reading a FIFO or a device could block for ever, and even opening one can
+// have an effect.
+func Open(path string) (*os.File, fs.FileInfo, error) {
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, nil, fmt.Errorf("%s: %w", path, fs.ErrNotExist)
+	case err != nil:
+		return nil, nil, err
+	case info.IsDir():
+		return nil, nil, fmt.Errorf("%s is a folder, not a file", path)
+	case !info.Mode().IsRegular():
+		return nil, nil, fmt.Errorf("%s is a pipe, a socket or a device, not a regular file", path)
+	}
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	return file, info, err
+}
+
+// Read returns the whole content of a regular file of at most limit bytes.
+func Read(path string, limit int64) ([]byte, error) {
+	file, info, err := Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if size := info.Size(); size > limit {
+		return nil, fmt.Errorf("%s is too big: it has %d bytes, and the limit is %d", path, size, limit)
+	}
+	content := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
+	size, err := content.ReadFrom(io.LimitReader(file, limit+1))
+	if size > limit {
+		return nil, fmt.Errorf("%s is too big: it has grown past the limit of %d bytes", path, limit)
+	}
+	return content.Bytes(), err
+}
+
+// Picture returns a picture of at most limit bytes that models take, and its media type.
+func Picture(path string, limit int64) (data []byte, mediaType string, err error) {
+	if data, err = Read(path, limit); err != nil {
+		return nil, "", err
+	}
+	if mediaType = PictureType(data); mediaType == "" {
+		return nil, "", fmt.Errorf("%s is not a PNG, JPEG, GIF or WebP picture", path)
+	}
+	return data, mediaType, nil
+}
+
+// PictureType returns the media type of a file that starts so, or "" if it is no picture that models take.
+func PictureType(start []byte) string {
+	switch kind := http.DetectContentType(start); kind {
+	case "image/png", "image/jpeg", "image/gif", "image/webp":
+		return kind
+	}
+	return ""
+}
+
+// Instructions returns the text of a file such as AGENTS.md in the project at root. Unless the project is
+// trusted, a link must stay inside it: no rule stands between this file and the model.
+func Instructions(path, root string, trusted bool) (string, error) {
+	data, err := Read(path, maxInstructions)
+	if err != nil {
+		return "", err
+	}
+	if !trusted && !leadsInto(root, path) {
+		return "", fmt.Errorf("%s is a link that leads out of the project; to follow it, run `muster trust`", path)
+	}
+	data, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	return strings.ReplaceAll(string(data), "\r\n", "\n"), err
+}
+
+func leadsInto(root, path string) bool {
+	root, rootErr := filepath.EvalSymlinks(root)
+	path, pathErr := filepath.EvalSymlinks(path)
+	inside, err := filepath.Rel(root, path)
+	return errors.Join(rootErr, pathErr, err) == nil && filepath.IsLocal(inside)
+}
+
+// Lines yields the lines of a conversation that a CLI has saved, with their endings. It leaves out a last
+// line that has none, which is being written. A line is valid until the next.
+func Lines(saved io.Reader) iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
+		scanner := bufio.NewScanner(saved)
+		scanner.Buffer(nil, maxLine)
+		scanner.Split(func(data []byte, _ bool) (int, []byte, error) {
+			if end := bytes.IndexByte(data, '\n') + 1; end > 0 {
+				return end, data[:end], nil
+			}
+			return 0, nil, nil
+		})
+		for scanner.Scan() {
+			if !yield(scanner.Bytes(), nil) {
+				return
+			}
+		}
+		if err := scanner.Err(); errors.Is(err, bufio.ErrTooLong) {
+			yield(nil, fmt.Errorf("it has a line of more than %d MiB", maxLine>>20))
+		} else if err != nil {
+			yield(nil, err)
+		}
+	}
+}

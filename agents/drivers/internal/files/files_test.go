@@ -1,0 +1,29 @@
+package files
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestLinesAreWholeAndBounded(t *testing.T) {
+	for _, test := range []struct {
+		rest string
+		want []string
+	}{
+		{"torn", []string{"a\n", "b\r\n"}},
+		{strings.Repeat("x", maxLine) + "\n", []string{"a\n", "b\r\n", "it has a line of more than 64 MiB"}},
+	} {
+		var got []string
+		for line, err := range Lines(io.MultiReader(strings.NewReader("a\nb\r\n"), strings.NewReader(test.rest))) {
+			if got = append(got, string(line)); err != nil {
+				got[len(got)-1] = fmt.Sprint(err)
+			}
+		}
+		if !slices.Equal(got, test.want) {
+			t.Errorf("got %.80q, want %q", got, test.want)
+		}
+	}
+}
