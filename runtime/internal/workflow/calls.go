@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime/internal/workflow/schema"
 	"github.com/agent-muster/muster/runtime/internal/workflow/script"
 )
 
@@ -146,7 +147,7 @@ func (e *engine) await(ctx context.Context, key, id string, toApply []string) se
 func resultOf(key string, run artifacts.Run, branch string) settled {
 	result := script.Result{Key: key, OK: run.State == artifacts.Done, Output: run.Output, RunID: run.ID, Worktree: run.Worktree, Branch: branch}
 	switch {
-	case result.OK && json.Valid([]byte(run.Output)):
+	case result.OK && json.Valid([]byte(run.Output)) && schema.CheckNesting([]byte(run.Output)) == nil:
 		result.StructuredOutput = json.RawMessage(run.Output)
 	case result.OK:
 	case run.Error != nil:

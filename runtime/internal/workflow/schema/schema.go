@@ -23,6 +23,9 @@ func Parse(text []byte) (Schema, error) {
 	if len(text) > maxSize {
 		return Schema{}, fmt.Errorf("the schema is over the limit of %d KiB; give a smaller one", maxSize>>10)
 	}
+	if err := CheckNesting(text); err != nil {
+		return Schema{}, fmt.Errorf("the schema cannot be used: %w", err)
+	}
 	var document any
 	if err := json.Unmarshal(text, &document); err != nil {
 		return Schema{}, fmt.Errorf("the schema is not JSON: %w", err)
@@ -62,7 +65,9 @@ func Instruction(text []byte) string {
 func (s Schema) Extract(answer string) (string, error) {
 	text := findJSON(strings.TrimSpace(answer))
 	var value any
-	if err := json.Unmarshal([]byte(text), &value); err != nil {
+	if err := CheckNesting([]byte(text)); err != nil {
+		return "", err
+	} else if err := json.Unmarshal([]byte(text), &value); err != nil {
 		return "", fmt.Errorf("it is not JSON: %w", err)
 	}
 	return text, s.resolved.Validate(value)

@@ -1,6 +1,8 @@
 package schema
 
 import (
+	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -39,4 +41,45 @@ func TestAnswerIsFoundAndJudged(t *testing.T) {
 			t.Errorf("%q gave %q and %v, want %q", answer, got, err, want)
 		}
 	}
+}
+
+func TestSchemasAndAnswersAreBounded(t *testing.T) {
+	doubling := `{"$ref": "#/$defs/0", "$defs": {`
+	for i := range 40 {
+		doubling += fmt.Sprintf(`"%d": {"allOf": [{"$ref": "#/$defs/%d"}, {"$ref": "#/$defs/%[2]d"}]},`, i, i+1)
+	}
+	nested := func(keyword string, depth int) string {
+		return strings.Repeat(`{"`+keyword+`":`, depth) + "{}" + strings.Repeat("}", depth)
+	}
+	for text, want := range map[string]string{
+		doubling + `"40": {}}}`:       "more than 10000 of its parts",
+		nested("items", 101):          "more than 100 deep",
+		nested("contentSchema", 9000): "more than 500 deep",
+	} {
+		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.60s gave %v, want %q", text, err, want)
+		}
+	}
+	anything, err := Parse([]byte("{}"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for answer, fits := range map[string]bool{nested("a", 499): true, nested("a", 500): false, `["\"` + strings.Repeat("[", 600) + `"]`: true} {
+		if _, err := anything.Extract(answer); (err == nil) != fits {
+			t.Errorf("%.60s gave %v", answer, err)
+		}
+	}
+}
+
+// FuzzSchema holds that a schema which is accepted judges any answer, and that what passes is JSON.
+func FuzzSchema(f *testing.F) {
+	f.Add(`{"type": "object", "properties": {"next": {"$ref": "#"}}}`, "```json\n{\"next\": {}}\n```")
+	f.Add(`{"anyOf": [{"$ref": "#/$defs/a"}, true], "$defs": {"a": {"items": {"enum": [1]}}}}`, "It is [1].")
+	f.Fuzz(func(t *testing.T, text, answer string) {
+		if judge, err := Parse([]byte(text)); err == nil {
+			if got, err := judge.Extract(answer); err == nil && !json.Valid([]byte(got)) {
+				t.Errorf("%q passed", got)
+			}
+		}
+	})
 }

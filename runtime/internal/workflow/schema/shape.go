@@ -9,19 +9,24 @@ import (
 	"strings"
 )
 
-// maxDepth is how deeply a schema may be nested.
-const maxDepth = 100
+const (
+	// maxDepth is how deeply a schema may be nested.
+	maxDepth = 100
+	// maxApplied is how many schemas may apply to one value. References that each name the next twice
+	// would otherwise keep a runner validating for ever.
+	maxApplied = 10_000
+)
 
 // shape finds what the validator lets through: a type that does not exist, which no answer could match,
 // and references that go round without going into the answer, which would overflow a runner's stack.
 type shape struct {
 	root any
-	// cleared holds the references that were followed: false while that is under way.
-	cleared map[string]bool
+	// applied holds how many schemas each reference stands for, or 0 while it is being followed.
+	applied map[string]int
 }
 
 func checkShape(document any) error {
-	return shape{root: document, cleared: map[string]bool{}}.walk(document, 0)
+	return shape{root: document, applied: map[string]int{}}.walk(document, 0)
 }
 
 func (s shape) walk(node any, depth int) error {
@@ -37,7 +42,7 @@ func (s shape) walk(node any, depth int) error {
 			return fmt.Errorf("%q is no type; use object, array, string, number, integer, boolean or null", name)
 		}
 	}
-	if err := s.follow(schema); err != nil {
+	if _, err := s.follow(schema); err != nil {
 		return err
 	}
 	for _, part := range slices.Concat(samePlace(schema), within(schema)) {
@@ -48,28 +53,41 @@ func (s shape) walk(node any, depth int) error {
 	return nil
 }
 
-// follow goes through all that applies to the same place in the answer as node does.
-func (s shape) follow(node any) error {
+// follow counts all that applies to the same place in the answer as node does.
+func (s shape) follow(node any) (applied int, err error) {
 	schema, _ := node.(map[string]any)
-	for _, part := range samePlace(schema) {
-		if err := s.follow(part); err != nil {
-			return err
+	if ref, ok := schema["$ref"].(string); ok {
+		if applied, err = s.followRef(ref); err != nil {
+			return 0, err
 		}
 	}
-	ref, ok := schema["$ref"].(string)
-	if cleared, seen := s.cleared[ref]; !ok || cleared {
-		return nil
+	for _, part := range samePlace(schema) {
+		more, err := s.follow(part)
+		if err != nil {
+			return 0, err
+		}
+		applied += more
+	}
+	if applied >= maxApplied {
+		return 0, fmt.Errorf("more than %d of its parts apply to one value; make it simpler", maxApplied)
+	}
+	return applied + 1, nil
+}
+
+func (s shape) followRef(ref string) (applied int, err error) {
+	if applied, seen := s.applied[ref]; applied > 0 {
+		return applied, nil
 	} else if seen {
-		return fmt.Errorf("the $ref %q leads back to itself", ref)
+		return 0, fmt.Errorf("the $ref %q leads back to itself", ref)
 	}
 	target, ok := s.lookUp(ref)
 	if !ok {
-		return fmt.Errorf(`the $ref %q names no part of it; refer to its parts as "#/$defs/NAME"`, ref)
+		return 0, fmt.Errorf(`the $ref %q names no part of it; refer to its parts as "#/$defs/NAME"`, ref)
 	}
-	s.cleared[ref] = false
-	err := s.follow(target)
-	s.cleared[ref] = true
-	return err
+	s.applied[ref] = 0
+	applied, err = s.follow(target)
+	s.applied[ref] = applied
+	return applied, err
 }
 
 func (s shape) lookUp(ref string) (any, bool) {

@@ -14,6 +14,7 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/config/suggest"
+	"github.com/agent-muster/muster/runtime/internal/workflow/schema"
 )
 
 // Child is a child as a script asks for it, with each option under one spelling.
@@ -86,7 +87,9 @@ func (o *options) readers() map[string]reader {
 // readChild returns the child that text describes, and the options of it that have no effect.
 func readChild(key string, text []byte) (Child, []string, error) {
 	var fields map[string]json.RawMessage
-	if json.Unmarshal(text, &fields) != nil || fields == nil {
+	if err := schema.CheckNesting(text); err != nil {
+		return Child{}, nil, err
+	} else if json.Unmarshal(text, &fields) != nil || fields == nil {
 		return Child{}, nil, errors.New(`it must be an object such as {agent: "worker", task: "…"}`)
 	}
 	o := options{Child: Child{Key: key}}

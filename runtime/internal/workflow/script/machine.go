@@ -8,14 +8,12 @@ import (
 	"fmt"
 	"hash/fnv"
 	"math/rand/v2"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/dop251/goja"
-	"github.com/dop251/goja/ast"
 	"github.com/dop251/goja/parser"
 )
 
@@ -31,7 +29,7 @@ type machine struct {
 	settle, stringify goja.Callable
 	promise           *goja.Promise
 	// unheeded holds the rejected promises that nothing has handled.
-	unheeded []*goja.Promise
+	unheeded []rejection
 	warned   map[string]bool
 	trail
 
@@ -39,15 +37,21 @@ type machine struct {
 	size int
 }
 
+// rejection is a promise that failed, with the place that the script was at.
+type rejection struct {
+	promise *goja.Promise
+	at      string
+}
+
 func newMachine(start Start) *machine {
-	m := &machine{vm: goja.New(), start: start, warned: map[string]bool{}, trail: trail{waitsAt: start.File}}
+	m := &machine{vm: goja.New(), start: start, warned: map[string]bool{}, trail: trail{waitsAt: start.File, visited: map[int64]bool{}}}
 	m.vm.SetParserOptions(parser.WithDisableSourceMaps)
 	m.vm.SetMaxCallStackSize(maxCalls)
 	m.vm.SetTimeSource(func() time.Time { return m.now })
 	m.vm.SetPromiseRejectionTracker(func(promise *goja.Promise, operation goja.PromiseRejectionOperation) {
 		if operation == goja.PromiseRejectionReject {
-			m.unheeded = append(m.unheeded, promise)
-		} else if at := slices.Index(m.unheeded, promise); at >= 0 {
+			m.unheeded = append(m.unheeded, rejection{promise, m.here()})
+		} else if at := slices.IndexFunc(m.unheeded, func(r rejection) bool { return r.promise == promise }); at >= 0 {
 			m.unheeded = slices.Delete(m.unheeded, at, at+1)
 		}
 	})
@@ -61,6 +65,7 @@ func (m *machine) enter(call string, now time.Time) {
 	hash.Write([]byte(call))
 	m.vm.SetRandSource(rand.New(rand.NewPCG(m.start.Seed, hash.Sum64())).Float64)
 	m.now = now
+	clear(m.visited)
 }
 
 // begin runs the script up to its first wait.
@@ -92,47 +97,6 @@ func (m *machine) deliver(delivery Delivery) Step {
 	return m.leave(err)
 }
 
-// compile wraps the script in a function, on its first line so that the numbers of its lines hold.
-func (m *machine) compile() (*goja.Program, error) {
-	source := m.start.Script
-	if strings.HasPrefix(source, "#!") {
-		source = "//" + source
-	}
-	lines := strings.Count(strings.TrimRight(source, "\n"), "\n") + 1
-	tree, err := parser.ParseFile(nil, m.start.File, "(async function () {"+source+"\n})()", 0, parser.WithDisableSourceMaps)
-	if problems, ok := errors.AsType[parser.ErrorList](err); ok && len(problems) > 0 {
-		line, message := problems[0].File.Position(problems[0].Offset).Line, problems[0].Message
-		if line > lines {
-			line, message = lines, "the script ends before a bracket or a quote is closed"
-		}
-		return nil, fmt.Errorf("%s:%d: SyntaxError: %s", m.start.File, line, message)
-	} else if err != nil {
-		return nil, fmt.Errorf("%s: %w", m.start.File, err)
-	} else if !isOneCall(tree) {
-		return nil, fmt.Errorf("%s: SyntaxError: it closes a bracket that it did not open", m.start.File)
-	}
-	if !m.start.Own { // The lines of muster's own scripts mean nothing to a user.
-		tracer{}.trace(reflect.ValueOf(tree), 0)
-	}
-	program, err := goja.CompileAST(tree, false)
-	if problem, ok := errors.AsType[*goja.CompilerSyntaxError](err); ok && problem.File != nil {
-		return nil, fmt.Errorf("%s:%d: SyntaxError: %s", m.start.File, problem.File.Position(problem.Offset).Line, problem.Message)
-	} else if err != nil {
-		return nil, fmt.Errorf("%s: %w", m.start.File, err)
-	}
-	return program, nil
-}
-
-func isOneCall(tree *ast.Program) bool {
-	if statement, ok := tree.Body[0].(*ast.ExpressionStatement); ok && len(tree.Body) == 1 {
-		if call, ok := statement.Expression.(*ast.CallExpression); ok {
-			_, ok = call.Callee.(*ast.FunctionLiteral)
-			return ok
-		}
-	}
-	return false
-}
-
 func (m *machine) install() error {
 	codec := m.vm.Get("JSON").ToObject(m.vm)
 	parse, _ := goja.AssertFunction(codec.Get("parse"))
@@ -162,23 +126,23 @@ func (m *machine) site() string { return m.placeIn(m.vm.CaptureCallStack(8, nil)
 func (m *machine) placeIn(stack []goja.StackFrame) string {
 	for _, frame := range stack {
 		if frame.SrcName() == m.start.File {
-			return fmt.Sprintf("%s:%d", m.start.File, frame.Position().Line)
+			return m.start.place(frame.Position().Line)
 		}
 	}
-	return m.start.File
+	return m.here()
 }
 
-func (m *machine) send(text string) error {
+func (m *machine) send(text string) {
 	if m.size += len(text); m.size > maxStep {
 		m.vm.Interrupt(fmt.Sprintf("the script handed over more than %d MiB without waiting; keep long texts in files, and name those in the tasks", maxStep>>20))
-		return nil
+		return
 	}
 	var op Op
-	err := json.Unmarshal([]byte(text), &op)
-	if err == nil {
-		m.ops = append(m.ops, op)
+	if json.Unmarshal([]byte(text), &op) != nil || !op.isSound(m.start.Own) {
+		m.vm.Interrupt("the script has changed something built in that runs depends on, such as a prototype's toJSON; leave those as they are")
+		return
 	}
-	return err
+	m.ops = append(m.ops, op)
 }
 
 func (m *machine) child(key, options string) (string, error) {
@@ -188,7 +152,7 @@ func (m *machine) child(key, options string) (string, error) {
 		return string(text), err
 	}
 	for _, name := range ignored {
-		if !m.warned[name] {
+		if !m.warned[name] && len(m.warned) < maxWarnings {
 			m.warned[name] = true
 			m.warn("%s: muster lacks the option %.80s, and goes on without it", m.site(), name)
 		}
@@ -212,8 +176,8 @@ func (m *machine) leave(err error) Step {
 		end = &End{Error: m.describe(m.promise.Result(), m.waitsAt), Misuse: thrown != nil && thrown.ClassName() == "Error" && slices.Contains(thrown.GetOwnPropertyNames(), "site")}
 	case m.promise.State() == goja.PromiseStateFulfilled:
 		end = m.returned(m.promise.Result())
-		for _, promise := range m.unheeded[:min(len(m.unheeded), 10)] {
-			m.warn("the script did not wait for a promise that failed: %s", m.describe(promise.Result(), m.start.File))
+		for _, failed := range m.unheeded[:min(len(m.unheeded), 10)] {
+			m.warn("the script did not wait for a promise that failed: %s", m.describe(failed.promise.Result(), failed.at))
 		}
 	}
 	step := Step{Ops: m.ops, End: end, At: m.waitsAt}
@@ -244,7 +208,7 @@ func (m *machine) explain(err error) string {
 	} else if thrown, ok := errors.AsType[*goja.Exception](err); ok {
 		return m.describe(thrown.Value(), m.waitsAt)
 	}
-	return fmt.Sprintf("%s: %v", m.start.File, err)
+	return fmt.Sprintf("%s: %v", m.here(), err)
 }
 
 // describe tells what was thrown, and where. place serves if nothing nearer is known.
@@ -280,8 +244,8 @@ func (m *machine) placeOf(problem *goja.Object) string {
 		_, frames, _ := strings.Cut(stack.String(), "\n\tat ")
 		_, rest, _ := strings.Cut(frames, m.start.File+":")
 		line, _, _ := strings.Cut(rest, ":")
-		if _, err := strconv.Atoi(line); err == nil {
-			return m.start.File + ":" + line
+		if number, err := strconv.Atoi(line); err == nil {
+			return m.start.place(number)
 		}
 	}
 	return ""

@@ -1,12 +1,14 @@
 package script
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"strconv"
 	"strings"
 
 	"github.com/agent-muster/muster/agents"
@@ -18,20 +20,39 @@ type Starter func(agents.Program) (agents.Process, error)
 
 // Process is the runner's end of a script's process. One goroutine uses it.
 type Process struct {
-	file    string
+	start   Start
 	kill    func()
 	streams [3]*os.File
 	input   *json.Encoder
 	output  *json.Decoder
-	// lastWords gets the start of the process's standard error, once that is closed.
-	lastWords chan string
+	// lastWords gets what the process's standard error told, once that is closed.
+	lastWords chan lastWords
+}
+
+// lastWords are the latest line of the script that a process marked, and the start of all else that it said.
+type lastWords struct {
+	line int
+	text string
+}
+
+func readLastWords(stderr io.Reader) (words lastWords) {
+	const most = 4 << 10
+	for lines := bufio.NewScanner(stderr); lines.Scan(); { // What could be read will do.
+		if number, ok := strings.CutPrefix(lines.Text(), lineMark); ok {
+			words.line, _ = strconv.Atoi(number) // A mark that a crash has cut names no line.
+		} else if len(words.text) < most {
+			words.text += lines.Text() + "\n"
+		}
+	}
+	_, _ = io.Copy(io.Discard, stderr)
+	return words
 }
 
 // Open starts a script and runs it up to its first wait. A nil starter makes it a child of this process.
 // The caller closes the process, unless there is an error.
 func Open(ctx context.Context, starter Starter, start Start) (*Process, Step, error) {
-	p := &Process{file: start.File, kill: func() {}, lastWords: make(chan string, 1)}
-	if err := p.start(starter); err != nil {
+	p := &Process{start: start, kill: func() {}, lastWords: make(chan lastWords, 1)}
+	if err := p.spawn(starter); err != nil {
 		p.Close()
 		return nil, Step{}, fmt.Errorf("start the script's process: %w", err)
 	}
@@ -43,7 +64,7 @@ func Open(ctx context.Context, starter Starter, start Start) (*Process, Step, er
 	return p, step, nil
 }
 
-func (p *Process) start(starter Starter) error {
+func (p *Process) spawn(starter Starter) error {
 	var theirs [3]*os.File
 	for i := range theirs {
 		read, write, err := os.Pipe()
@@ -73,11 +94,7 @@ func (p *Process) start(starter Starter) error {
 		p.kill = func() { _, _ = command.Process.Kill(), command.Wait() } // How it ends is of no interest.
 	}
 	p.input, p.output = json.NewEncoder(p.streams[0]), json.NewDecoder(p.streams[1])
-	go func() {
-		words, _ := io.ReadAll(io.LimitReader(p.streams[2], 4<<10)) // What could be read will do.
-		_, _ = io.Copy(io.Discard, p.streams[2])
-		p.lastWords <- string(words)
-	}()
+	go func() { p.lastWords <- readLastWords(p.streams[2]) }()
 	return nil
 }
 
@@ -95,7 +112,10 @@ func (p *Process) exchange(ctx context.Context, message any) (step Step, err err
 		return step, err
 	}
 	if err != nil {
-		step = Step{End: &End{Error: p.file + ": " + causeOfDeath(<-p.lastWords)}}
+		// A process that lives on after a step that cannot be read ends with these.
+		_, _ = p.streams[0].Close(), p.streams[1].Close()
+		words := <-p.lastWords
+		step = Step{End: &End{Error: p.start.place(words.line) + ": " + causeOfDeath(words.text)}}
 	}
 	return step, ctx.Err()
 }

@@ -7,6 +7,9 @@ package script
 
 import (
 	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/agent-muster/muster/artifacts"
@@ -20,6 +23,7 @@ const (
 	maxCalls    = 10_000 // deep
 	maxEmits    = 10_000
 	maxSteers   = 10_000
+	maxWarnings = 50 // of options that are ignored
 	// maxStep bounds all that a script asks for between two waits, and maxOutput what it returns.
 	maxStep   = 64 << 20
 	maxOutput = 4 << 20
@@ -40,6 +44,15 @@ type Start struct {
 	ParseOnly bool `json:"parse_only,omitempty"`
 	// Compute, unless 0, replaces the limit on the processor time of a step.
 	Compute time.Duration `json:"compute,omitempty"`
+}
+
+// place names a line of the script, if it is known. The lines of muster's own scripts mean nothing to a
+// user, least of all beside the name of the file that one was compiled from.
+func (s Start) place(line int) string {
+	if s.Own || line <= 0 {
+		return s.File
+	}
+	return fmt.Sprintf("%s:%d", s.File, line)
 }
 
 // Delivery settles a call.
@@ -101,6 +114,20 @@ type Op struct {
 	Lanes []Lane         `json:"lanes,omitempty"`
 	// Together is set if the Lanes will work side by side.
 	Together bool `json:"together,omitempty"`
+}
+
+// isSound reports whether the op is one that the API makes. The API shares its built-ins with the script,
+// and the runner must not depend on those.
+func (op Op) isSound(own bool) bool {
+	switch op.Kind {
+	case Run:
+		return op.Child != nil && (op.Child.Output == nil || *op.Child.Output == "" || filepath.IsLocal(*op.Child.Output))
+	case Evidence, Turn:
+		return own
+	case Steer, Announce, Cancel, Emit, Warn:
+		return op.Child == nil && !slices.ContainsFunc(op.Lanes, func(lane Lane) bool { return len(lane.Stages) == 0 })
+	}
+	return false
 }
 
 // Children returns those that the op launches or announces.

@@ -35,26 +35,32 @@ func open(t *testing.T, start Start) (*Process, Step) {
 func TestErrorsNameTheFileAndLine(t *testing.T) {
 	const child = `{agent: "a", task: "t"}`
 	for source, want := range map[string]string{
-		"1;\nlet = = 2":                             "my flow.js:2: SyntaxError",
-		"let a;\nlet a;":                            "my flow.js:2: SyntaxError: Identifier 'a' has already been declared",
-		"if (1) {\n1\n":                             "my flow.js:2: SyntaxError: the script ends before a bracket",
-		"})(); (function () {":                      "closes a bracket that it did not open",
-		"\n\nnull.x":                                "my flow.js:3: TypeError",
-		"await 1\nrequire('fs')":                    "my flow.js:2: ReferenceError: require is not defined",
-		"#!/bin/muster\nthrow new Error('x')":       "my flow.js:2: x",
-		"throw {why: 1}":                            `my flow.js:1: {"why":1}`,
-		"var f = () => {\nthrow 'no'\n}\nawait f()": "my flow.js:2: no",
+		"1;\nlet = = 2":                  "my flow.js:2: SyntaxError",
+		"let a;\nlet a;":                 "my flow.js:2: SyntaxError: Identifier 'a' has already been declared",
+		"if (1) {\n1\n":                  "my flow.js:2: SyntaxError: the script ends before a bracket",
+		"})(); (function () {":           "my flow.js:1: SyntaxError: the script closes a bracket",
+		"if (1) {\n}\n}\n\nemit(1)\n":    "my flow.js:3: SyntaxError: the script closes a bracket",
+		"1\n}\n":                         "my flow.js:2: SyntaxError: the script closes a bracket",
+		"1\nlet r = /(/":                 "my flow.js:2: SyntaxError",
+		"'use strict'\n\nundeclared = 1": "my flow.js:3: ReferenceError",
+		"\nruns.run('a', {workflow: 'a', args: JSON.parse('['.repeat(9997) + ']'.repeat(9997))})":                             `my flow.js:2: child "a": it is nested more than 500 deep`,
+		"Array.prototype.toJSON = function () { return this[0].stages ? [this[0]] : [] }\nruns.all([{key: 'a', agent: 'a'}])": "my flow.js:2: the script has changed something built in",
+		"\n\nnull.x":                                                "my flow.js:3: TypeError",
+		"await 1\nrequire('fs')":                                    "my flow.js:2: ReferenceError: require is not defined",
+		"#!/bin/muster\nthrow new Error('x')":                       "my flow.js:2: x",
+		"throw {why: 1}":                                            `my flow.js:1: {"why":1}`,
+		"var f = () => {\nthrow 'no'\n}\nawait f()":                 "my flow.js:2: no",
 		"try { throw 1 } catch {}\nawait Promise.reject('refused')": "my flow.js:2: refused",
-		"\nreturn [1n]":                              "my flow.js:2: TypeError",
-		"runs.lanes([], {concurrency: 1})":           "my flow.js:1: runs.lanes takes no options",
-		"runs.all([], 2)":                            "the options of runs.all must be an object",
-		"runs.run('a', " + child + ", {model: 'm'})": "runs.run takes a key and a child",
-		"throw {get why() { throw 1 }}":              "cannot be shown",
-		"muster.takeTurn()":                          "muster is not defined",
-		"\nruns.status('a')":                         "my flow.js:2: muster has no runs.status",
-		"const a = []; a[0] = a; return a":           "must fit JSON",
-		"return 'x'.repeat(5 << 20)":                 "my flow.js:1: the script returned more than 4 MiB",
-		"function f() { f() }\nf()":                  "my flow.js:1: the script's calls are nested more than 10000 deep",
+		"\nreturn [1n]":                                             "my flow.js:2: TypeError",
+		"runs.lanes([], {concurrency: 1})":                          "my flow.js:1: runs.lanes takes no options",
+		"runs.all([], 2)":                                           "the options of runs.all must be an object",
+		"runs.run('a', " + child + ", {model: 'm'})":                "runs.run takes a key and a child",
+		"throw {get why() { throw 1 }}":                             "cannot be shown",
+		"muster.takeTurn()":                                         "muster is not defined",
+		"\nruns.status('a')":                                        "my flow.js:2: muster has no runs.status",
+		"const a = []; a[0] = a; return a":                          "must fit JSON",
+		"return 'x'.repeat(5 << 20)":                                "my flow.js:1: the script returned more than 4 MiB",
+		"function f() { f() }\nf()":                                 "my flow.js:1: the script's calls are nested more than 10000 deep",
 
 		"runs.run('a', " + child + ")\nruns.run('a', " + child + ")":               `my flow.js:2: duplicate key "a"`,
 		"for (let i = 0; ; i++) runs.run(i, " + child + ")":                        "may have 1000 children",
@@ -85,9 +91,10 @@ func TestLimitsEndTheScriptAndNotItsCaller(t *testing.T) {
 	}{
 		"a loop":               {Start{Script: "1\ntry { for (let i = 0; ; i++) {} } catch {}", Compute: brief}, "my flow.js:2: the script computed for 300ms without waiting"},
 		"a loop of promises":   {Start{Script: "for (;;) await 1", Compute: brief}, "without waiting"},
-		"a regular expression": {Start{Script: `/^(?=a)(a+)+\1$/.test("a".repeat(60) + "!")`, Compute: brief}, "without waiting"},
-		"memory":               {Start{Script: "const all = []; for (;;) all.push(new ArrayBuffer(200 << 20))", Compute: time.Hour}, "more than 512 MiB"},
-		"deep data":            {Start{Script: `JSON.parse("[".repeat(3e6))`, Compute: time.Hour}, "nested too deeply"},
+		"a regular expression": {Start{Script: "1;\n" + `/^(?=a)(a+)+\1$/.test("a".repeat(60) + "!")`, Compute: brief}, "my flow.js:2: the script computed"},
+		"an empty loop":        {Start{Script: "emit(1)\n\nwhile (true) {}", Compute: brief}, "my flow.js:3: the script computed"},
+		"memory":               {Start{Script: "const all = [];\nfor (;;) all.push(new ArrayBuffer(200 << 20))", Compute: time.Hour}, "my flow.js:2: the script used more than 512 MiB"},
+		"deep data":            {Start{Script: "const text = '['.repeat(3e6)\nif (text) {\nJSON.parse(text)\n}", Compute: time.Hour}, "my flow.js:3: the script, or its data, is nested too deeply"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -163,5 +170,34 @@ func TestPromiseThatFailedUnheededIsNamed(t *testing.T) {
 	}
 	if len(step.Ops) != 1 || !strings.Contains(step.Ops[0].Text, "my flow.js:1: no such agent") {
 		t.Errorf("the last step has %+v", step.Ops)
+	}
+}
+
+func TestRejectionWithNoErrorHasItsLine(t *testing.T) {
+	if _, step := open(t, Start{Script: "1\nPromise.reject('no')\nreturn 1"}); len(step.Ops) != 1 || !strings.Contains(step.Ops[0].Text, "my flow.js:2: no") {
+		t.Errorf("the step has %+v", step.Ops)
+	}
+}
+
+func TestOwnScriptsNameNoLineOfTheUsersFile(t *testing.T) {
+	for _, source := range []string{"\nruns.run('a', {})", "\nnull.x"} {
+		if _, step := open(t, Start{Script: source, Own: true}); !strings.HasPrefix(step.End.Error, "my flow.js: ") {
+			t.Errorf("%q ended with %+v", source, step.End)
+		}
+	}
+}
+
+func TestTracingChangesNothingThatAScriptDoes(t *testing.T) {
+	const source = `"use strict"
+		class A { constructor() { this.n = early() } static { A.ready = 1 } }
+		class B extends A { constructor() { super(); this.n++ } }
+		function* count() { for (let i = 0; i < 3; i++) { yield () => i } }
+		const got = [...count()].map(f => f())
+		outer: for (const n of [1, 2]) { switch (n) { case 1: continue outer; default: let x = n; got.push(x) } }
+		try { throw 1 } catch { got.push(new B().n, A.ready) } finally { got.push((function () { return this })()) }
+		return got
+		function early() { return 6 }`
+	if _, step := open(t, Start{Script: source}); *step.End != (End{Output: "[0,1,2,2,7,1,null]"}) {
+		t.Errorf("it ended with %+v", step.End)
 	}
 }

@@ -88,7 +88,7 @@ func (g *guard) step(run func() Step) error {
 	close(done)
 	watcher.Wait()
 	if heapSize() > maxMemory && (step.End == nil || step.End.Error == "") {
-		step = Step{End: &End{Error: g.machine.start.File + ": " + tooMuchMemory}}
+		step = Step{End: &End{Error: g.machine.here() + ": " + tooMuchMemory}}
 	}
 	return g.output.Encode(step)
 }
@@ -102,11 +102,10 @@ func (g *guard) watch(done <-chan struct{}) {
 			return
 		case <-time.After(lookEvery):
 		}
-		if heapSize() > maxMemory {
+		if g.machine.mark(); heapSize() > maxMemory {
 			problem = tooMuchMemory
 		} else if processorTime()-began > allowed {
-			// The interpreter knows no line for a loop with nothing in it, and gives the last one before.
-			problem = fmt.Sprintf("the script computed for %v without waiting; look from here on for a loop that never ends", allowed)
+			problem = fmt.Sprintf("the script computed for %v without waiting; look here for a loop that never ends", allowed)
 		}
 	}
 	g.machine.vm.Interrupt(problem)
@@ -114,7 +113,7 @@ func (g *guard) watch(done <-chan struct{}) {
 	case <-done:
 	case <-time.After(grace):
 		// It is in a built-in, such as a regular expression, which nothing but the end of the process stops.
-		_ = g.output.Encode(Step{End: &End{Error: g.machine.start.File + ": " + problem}}) // The exit is seen either way.
+		_ = g.output.Encode(Step{End: &End{Error: g.machine.here() + ": " + problem}}) // The exit is seen either way.
 		os.Exit(1)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agent-muster/muster/config/document"
 	"github.com/agent-muster/muster/config/suggest"
@@ -122,34 +123,33 @@ func stepStarts(f *file) []int {
 
 // leadingFields reads the keys under a heading, and returns the lines after them. Formatters put a blank
 // line before the keys, and YAML has taught people to write a list on the lines under its key.
-func leadingFields(lines []line) ([]field, []line) {
+func leadingFields(lines []line) (fields []field, rest []line) {
 	for len(lines) > 0 && tidy(lines[0].text) == "" {
 		lines = lines[1:]
 	}
-	var fields []field
-	inList := false
-	for ; len(lines) > 0; lines = lines[1:] {
+	for inList := false; len(lines) > 0; lines = lines[1:] {
 		if item, ok := strings.CutPrefix(tidy(lines[0].text), "- "); ok && inList {
 			fields[len(fields)-1].value += "," + item
 		} else if at, ok := cutField(lines[0]); ok {
 			fields, inList = append(fields, at), at.value == ""
-		} else {
+		} else if tidy(lines[0].text) != "" || len(lines) == 1 || !isStepKey(lines[1]) { // Some files have a blank line after each.
 			break
-		}
-	}
-	// So does a file whose every line is followed by a blank one.
-	if len(fields) > 0 && len(lines) > 1 && tidy(lines[0].text) == "" {
-		if at, ok := cutField(lines[1]); ok && slices.Contains(stepKeys(), at.key) {
-			more, rest := leadingFields(lines)
-			return append(fields, more...), rest
 		}
 	}
 	return fields, lines
 }
 
+func isStepKey(l line) bool {
+	at, ok := cutField(l)
+	return ok && slices.Contains(stepKeys(), at.key)
+}
+
 func parseStep(f *file, lines []line) (step Step, err error) {
 	step.ID, _ = heading(lines[0])
 	step.Line, step.Role, step.DependsOn = lines[0].number, step.ID, []string{}
+	if utf8.RuneCountInString(step.ID) > maxID {
+		return step, document.At(f.path, step.Line, "the step's id is longer than %d characters; choose a shorter one", maxID)
+	}
 	fields, rest := leadingFields(lines[1:])
 	for _, at := range fields {
 		switch at.among(stepKeys()) {
@@ -177,6 +177,8 @@ func parseStep(f *file, lines []line) (step Step, err error) {
 		}
 		if err != nil {
 			return step, err
+		} else if max(len(step.DependsOn), len(step.Reads), len(step.Skills)) > maxSteps {
+			return step, document.At(f.path, at.line, "%s has more items than the limit of %d", at.key, maxSteps)
 		}
 	}
 	var task strings.Builder

@@ -147,3 +147,26 @@ func FuzzTeam(f *testing.F) {
 		}
 	})
 }
+
+func TestFilesAreBounded(t *testing.T) {
+	many := strings.Repeat("x,", 1001)
+	for text, want := range map[string]string{
+		"## a\n" + strings.Repeat("role: r\n\n", 100_000): "f: there are more lines than the limit of 20000",
+		"## " + strings.Repeat("a", 201) + "\nrole: r":    "f:1: the step's id is longer than 200",
+		"## a\nrole: r\nreads: " + many:                   "f:3: reads has more items than the limit of 1000",
+	} {
+		if _, err := ParseWorkflow("f", text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.40q gave %v, want %q", text, err, want)
+		}
+	}
+	if _, err := ParseTeam("f", "- a: fallbackModels="+many); err == nil || !strings.Contains(err.Error(), "limit of 1000") {
+		t.Errorf("a long list of fallbacks gave %v", err)
+	}
+}
+
+func TestKeysMayEachBeFollowedByABlankLine(t *testing.T) {
+	plan, err := ParseWorkflow("f", "## a\n\nrole: r\n\nmodel: m\n\nNote: the task\n\n")
+	if want := `[{"id":"a","role":"r","task":"Note: the task","dependsOn":[],"model":"m","skills":null}]`; err != nil || shown(plan.Steps) != want {
+		t.Errorf("got %s and %v", shown(plan.Steps), err)
+	}
+}

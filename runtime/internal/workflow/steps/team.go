@@ -132,5 +132,8 @@ func parseRole(f *file, l line) (role artifacts.TeamRole, ok bool, err error) {
 			f.unknown(at, known)
 		}
 	}
+	if max(len(role.Fallbacks), len(role.Skills)) > maxSteps {
+		return role, false, document.At(f.path, l.number, "the role %q has a list of more items than the limit of %d", name, maxSteps)
+	}
 	return role, true, nil
 }

@@ -11,8 +11,13 @@ import (
 	"github.com/agent-muster/muster/config/suggest"
 )
 
-// maxSteps bounds the steps of a workflow or a chain, and the roles of a team.
-const maxSteps = 1000
+const (
+	// maxSteps bounds the steps of a workflow or a chain, the roles of a team, and the items of a list.
+	maxSteps = 1000
+	maxLines = 20_000
+	// maxID is the longest key that a script may give a child.
+	maxID = 200
+)
 
 // line is a line of a file, with its number.
 type line struct {
@@ -37,6 +42,9 @@ type file struct {
 // split parts the front matter, if there is any, from the body. Like pi-crew, it reads the front matter
 // as lines of `key: value`, so a description may hold a colon.
 func split(path, text string) (*file, error) {
+	if strings.Count(text, "\n") > maxLines {
+		return nil, document.At(path, 0, "there are more lines than the limit of %d; put long texts in files, and name those", maxLines)
+	}
 	f := &file{path: path}
 	for number, text := range strings.Split(text, "\n") {
 		f.body = append(f.body, line{number + 1, text})
