@@ -5,15 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/artifacts/plain"
-	"github.com/agent-muster/muster/config"
-	"github.com/agent-muster/muster/runtime/internal/keeper"
-	"github.com/agent-muster/muster/runtime/internal/runner"
 	"github.com/agent-muster/muster/runtime/internal/worktree"
 )
 
@@ -23,14 +19,15 @@ type ApplySpec struct {
 	Commit bool `json:"commit,omitempty"`
 	// Branch puts the changes on a new branch from the first run's starting commit, and leaves the checkout alone.
 	Branch string `json:"branch,omitempty"`
-	// Extend lets Branch be one that exists, such as from an earlier Apply.
-	Extend bool `json:"extend,omitempty"`
 	// Message is for the commits. Left out, it is made from the run's task.
 	Message string `json:"message,omitempty"`
 	// Gates must pass on the merged result before anything is written.
 	Gates []string `json:"gates,omitempty"`
 	// Resolve sends the agent back if there is a conflict. The error is a *ConflictError all the same.
 	Resolve bool `json:"resolve,omitempty"`
+
+	// extend lets Branch be one that exists.
+	extend bool
 }
 
 // Outcome is what was done with a run's work.
@@ -111,7 +108,7 @@ func (f *Fleet) Apply(ctx context.Context, refs []string, spec ApplySpec) ([]App
 			return results, err
 		}
 		results = append(results, result)
-		spec.Extend = spec.Extend || result.Branch != "" && result.Branch == spec.Branch
+		spec.extend = spec.extend || result.Branch != "" && result.Branch == spec.Branch
 	}
 	return results, nil
 }
@@ -164,12 +161,16 @@ func (f *Fleet) applyOne(ctx context.Context, ref string, spec ApplySpec) (Appli
 		} else if h.work.Files == 0 {
 			return h.finish(ctx, OutcomeNoChanges, "there were no changes to apply")
 		}
-		to := worktree.Landing{Commit: spec.Commit, Branch: spec.Branch, Extend: spec.Extend, Message: cmp.Or(spec.Message, commitMessage(h.Status().Run))}
+		to := worktree.Landing{Commit: spec.Commit, Branch: spec.Branch, Extend: spec.extend, Message: cmp.Or(spec.Message, commitMessage(h.Status().Run))}
 		if len(spec.Gates) > 0 {
 			to.Check = func(ctx context.Context, tree string) error { return f.tryMerged(ctx, h, tree, spec.Gates) }
 		}
 		landed, err := h.space.Apply(ctx, h.Dir(), to)
 		if conflict, ok := errors.AsType[*worktree.ConflictError](err); ok {
+			// Work that was merged, committed and edited since conflicts with what has become of it.
+			if committed, _ := h.space.WasCommitted(ctx, false); committed && spec.Branch == "" { // With an error, the conflict stands.
+				return h.finish(ctx, OutcomeAlready, "the work was applied already: it is in a commit of "+h.space.Checkout)
+			}
 			return Applied{}, &ConflictError{Run: h.id, Files: conflict.Files, Resolvable: !conflict.Committed}
 		} else if err != nil {
 			return Applied{}, fmt.Errorf("apply run %s: %w", h.id, err)
@@ -252,38 +253,4 @@ func commitMessage(run artifacts.Run) string {
 		subject = append(subject[:longest-1], '…')
 	}
 	return fmt.Sprintf("%s\n\nMuster-Run: %s", string(subject), run.ID)
-}
-
-// tryMerged runs gates in a worktree that holds the merged result.
-func (f *Fleet) tryMerged(ctx context.Context, h *held, tree string, gates []string) (err error) {
-	settings, err := config.Load(f.site.Paths, h.Status().Launch.Cwd)
-	if err != nil {
-		return err
-	}
-	trial := h.space.Trial(tree)
-	defer func() { err = errors.Join(err, dropTrial(context.WithoutCancel(ctx), trial)) }()
-	kept, err := keeper.Start(filepath.Join(h.Dir(), "gate.lock"), nil)
-	if err != nil {
-		return err
-	}
-	defer kept.Close()
-	shell := runner.Shell{Env: f.site.Env, Settings: settings, Start: kept.Run}
-	if err := trial.Fill(ctx); err != nil {
-		return err
-	} else if _, err := shell.SetUp(ctx, trial); err != nil {
-		return err
-	}
-	for _, gate := range gates {
-		if result, err := shell.Run(ctx, trial.Folder(), gate); err != nil {
-			return err
-		} else if !result.Passed {
-			return &artifacts.Error{Code: artifacts.CodeGate, Message: strings.TrimSpace(fmt.Sprintf(
-				"gate failed on the merged result, so nothing was written: %s (%s)\n%s", gate, result.Outcome, result.Output))}
-		}
-	}
-	return nil
-}
-
-func dropTrial(ctx context.Context, trial *worktree.Space) error {
-	return errors.Join(trial.Remove(ctx), trial.Forget(ctx))
 }

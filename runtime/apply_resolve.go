@@ -14,6 +14,11 @@ import (
 
 // Resolve merges the checkout as it stands into a run's worktree, and resumes the agent to resolve the conflicts.
 func (f *Fleet) Resolve(ctx context.Context, ref string) (artifacts.Run, error) {
+	return f.sendBack(ctx, ref, "")
+}
+
+// sendBack is Resolve, which merges in a branch too if one is named.
+func (f *Fleet) sendBack(ctx context.Context, ref, branch string) (artifacts.Run, error) {
 	status, err := f.load(ref)
 	if err != nil {
 		return artifacts.Run{}, err
@@ -29,7 +34,7 @@ func (f *Fleet) Resolve(ctx context.Context, ref string) (artifacts.Run, error) 
 	var text string
 	if err == nil {
 		_, err = f.inTurn(ctx, ref, func(h *held) (_ Applied, err error) {
-			text, err = h.rebase(ctx)
+			text, err = h.rebase(ctx, branch)
 			return Applied{}, err
 		})
 	}
@@ -40,7 +45,7 @@ func (f *Fleet) Resolve(ctx context.Context, ref string) (artifacts.Run, error) 
 }
 
 // rebase puts conflict markers in the worktree, and returns what to tell the agent.
-func (h *held) rebase(ctx context.Context) (string, error) {
+func (h *held) rebase(ctx context.Context, branch string) (string, error) {
 	if !h.work.State.InWorktree() {
 		return "", fmt.Errorf("the work of run %s was %s, so there is nothing to resolve", h.id, h.work.State)
 	} else if err := h.makeReady(ctx); err != nil {
@@ -50,7 +55,7 @@ func (h *held) rebase(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	conflicts, err := h.space.Rebase(ctx)
+	conflicts, err := h.space.RebaseWith(ctx, branch)
 	if err != nil {
 		return "", err
 	} else if len(conflicts) == 0 {

@@ -28,10 +28,10 @@ type Severity string
 
 // The severities.
 const (
-	Fine    Severity = "ok"
-	Absent  Severity = "absent"  // something optional is not there
-	Warning Severity = "warning" // something is skipped or left over
-	Fault   Severity = "fault"   // something that the user set up cannot work
+	SeverityOK      Severity = "ok"
+	SeverityAbsent  Severity = "absent"  // something optional is not there
+	SeverityWarning Severity = "warning" // something is skipped or left over
+	SeverityFault   Severity = "fault"   // something that the user set up cannot work
 )
 
 // Finding is one thing that a diagnosis saw.
@@ -59,7 +59,7 @@ type examination struct {
 
 func (e *examination) add(severity Severity, subject, detail, remedy string) {
 	e.Findings = append(e.Findings, Finding{Section: e.section, Severity: severity, Subject: subject, Detail: detail, Remedy: remedy})
-	if severity == Fault {
+	if severity == SeverityFault {
 		e.Faults++
 	}
 }
@@ -76,7 +76,7 @@ func (f *Fleet) Doctor(ctx context.Context, dir string) (Diagnosis, error) {
 	e.section = "settings"
 	settings, err := config.Load(f.site.Paths, dir)
 	if err != nil {
-		e.add(Fault, "config.yaml", err.Error(), "mend that line; until then nothing can be launched, and agents and models are not checked")
+		e.add(SeverityFault, "config.yaml", err.Error(), "mend that line; until then nothing can be launched, and agents and models are not checked")
 	} else {
 		f.examineSettings(ctx, e, settings)
 		f.examineDrivers(ctx, e, settings, dir)
@@ -85,13 +85,13 @@ func (f *Fleet) Doctor(ctx context.Context, dir string) (Diagnosis, error) {
 	}
 	e.section = "runs"
 	if runs, err := f.site.Store.Runs(); err != nil {
-		e.add(Fault, "runs", err.Error(), "check the permissions of "+f.site.Paths.State)
+		e.add(SeverityFault, "runs", err.Error(), "check the permissions of "+f.site.Paths.State)
 	} else {
 		f.examineRuns(e, runs)
 		f.examineProcesses(ctx, e, runs)
 	}
 	if settings != nil {
-		f.examineWorktrees(e, settings, dir)
+		f.examineWorktrees(e, settings)
 	}
 	return e.Diagnosis, ctx.Err()
 }
@@ -100,19 +100,19 @@ func (f *Fleet) examinePaths(e *examination) {
 	e.section = "paths"
 	paths := f.site.Paths
 	if _, err := os.Stat(paths.File()); errors.Is(err, fs.ErrNotExist) {
-		e.add(Absent, "settings", paths.File()+" does not exist, so the defaults hold", "to write one: muster setup")
+		e.add(SeverityAbsent, "settings", paths.File()+" does not exist, so the defaults hold", "to write one: muster setup")
 	} else {
-		e.add(Fine, "settings", paths.File(), "")
+		e.add(SeverityOK, "settings", paths.File(), "")
 	}
 	if err := checkWritable(paths.State); err != nil {
-		e.add(Fault, "state", err.Error(), "make it writable, or set MUSTER_HOME to a folder that is")
+		e.add(SeverityFault, "state", err.Error(), "make it writable, or set MUSTER_HOME to a folder that is")
 	} else {
-		e.add(Fine, "state", paths.State, "")
+		e.add(SeverityOK, "state", paths.State, "")
 	}
 	if git, err := f.site.Env.LookPath("git"); err != nil {
-		e.add(Warning, "git", "is not on PATH, so no run can have a worktree", "install git")
+		e.add(SeverityWarning, "git", "is not on PATH, so no run can have a worktree", "install git")
 	} else {
-		e.add(Fine, "git", git, "")
+		e.add(SeverityOK, "git", git, "")
 	}
 }
 
@@ -135,18 +135,18 @@ func checkWritable(folder string) error {
 
 func (f *Fleet) examineSettings(ctx context.Context, e *examination, settings *config.Settings) {
 	if project := settings.Project; project.Trusted {
-		e.add(Fine, "project", project.Root+" is trusted", "")
+		e.add(SeverityOK, "project", project.Root+" is trusted", "")
 	} else {
-		e.add(Fine, "project", project.Root+" is not trusted, so none of its files load", "")
+		e.add(SeverityOK, "project", project.Root+" is not trusted, so none of its files load", "")
 	}
 	for _, warning := range settings.Warnings {
-		e.add(Warning, "ignored", warning, "")
+		e.add(SeverityWarning, "ignored", warning, "")
 	}
 	if hook := settings.Notify.Command; hook != "" {
 		if err := f.checkHook(ctx, hook); err != nil {
-			e.add(Fault, "notify.command", err.Error(), "mend it in config.yaml; as it is, no notification is sent")
+			e.add(SeverityFault, "notify.command", err.Error(), "mend it in config.yaml; as it is, no notification is sent")
 		} else {
-			e.add(Fine, "notify.command", hook, "")
+			e.add(SeverityOK, "notify.command", hook, "")
 		}
 	}
 	for name, server := range sortedEntries(settings.MCPServers) {
@@ -154,7 +154,7 @@ func (f *Fleet) examineSettings(ctx context.Context, e *examination, settings *c
 			continue
 		}
 		if _, err := f.site.Env.LookPath(server.Command); err != nil {
-			e.add(Fault, "mcp_servers."+name, err.Error(), "install it, or give its whole path")
+			e.add(SeverityFault, "mcp_servers."+name, err.Error(), "install it, or give its whole path")
 		}
 	}
 }
@@ -184,27 +184,28 @@ func (f *Fleet) checkHook(ctx context.Context, hook string) error {
 
 func (f *Fleet) examineDrivers(ctx context.Context, e *examination, settings *config.Settings, dir string) {
 	e.section = "drivers"
-	usual, _ := f.usableRoute(settings, "") // Its fault is found again below.
+	router := f.router(settings)
+	usual, _ := router.ChooseUsable(routing.Ask{}) // Its fault is found again below.
 	for _, name := range drivers.Names() {
 		if name == drivers.Command {
 			continue
 		}
-		route, err := f.usableRoute(settings, name)
+		route, err := router.ChooseUsable(routing.Ask{Driver: name})
 		installed, _ := drivers.Installed(name, f.site.Env)
 		if err == nil {
 			err = f.site.Check(ctx, artifacts.Launch{Driver: name, Model: route.Model, Thinking: route.Thinking, Cwd: dir}, settings)
 		}
 		switch {
 		case err == nil && name == usual.Driver:
-			e.add(Fine, name, "ready, and used for agents that name no driver", "")
+			e.add(SeverityOK, name, "ready, and used for agents that name no driver", "")
 		case err == nil:
-			e.add(Fine, name, "ready", "")
+			e.add(SeverityOK, name, "ready", "")
 		case name == usual.Driver:
-			e.add(Fault, name, err.Error(), "agents that name no driver use this one; to choose again: muster setup")
+			e.add(SeverityFault, name, err.Error(), "agents that name no driver use this one; to choose again: muster setup")
 		case installed && !errors.Is(err, config.ErrNoModel):
-			e.add(Warning, name, err.Error(), "")
+			e.add(SeverityWarning, name, err.Error(), "")
 		default:
-			e.add(Absent, name, err.Error(), "")
+			e.add(SeverityAbsent, name, err.Error(), "")
 		}
 	}
 }
@@ -212,40 +213,37 @@ func (f *Fleet) examineDrivers(ctx context.Context, e *examination, settings *co
 func (f *Fleet) examineAgents(e *examination, settings *config.Settings, dir string) {
 	e.section = "agents"
 	known, router := agents.Discover(f.site.Paths, settings, dir), f.router(settings)
-	_, usualFault := f.usableRoute(settings, "")
+	_, usualFault := router.ChooseUsable(routing.Ask{})
 	var notes []string
 	for _, agent := range known.All() {
-		route, err := router.Choose(routing.Ask{Agent: agent})
-		if err == nil {
-			err = router.Usable(route, agent)
-		}
+		route, err := router.ChooseUsable(routing.Ask{Agent: agent})
 		switch {
 		case err != nil && usualFault != nil && err.Error() == usualFault.Error():
-			e.add(Absent, agent.Name, "waits for the driver "+route.Driver, "")
+			e.add(SeverityAbsent, agent.Name, "waits for the driver "+route.Driver, "")
 		case err != nil:
-			e.add(Warning, agent.Name, "cannot be launched: "+err.Error(), "to change it: muster agents edit "+agent.Name)
+			e.add(SeverityWarning, agent.Name, "cannot be launched: "+err.Error(), "to change it: muster agents edit "+agent.Name)
 		default:
-			e.add(Fine, agent.Name, describeRoute(route), "")
+			e.add(SeverityOK, agent.Name, describeRoute(route), "")
 			notes = append(notes, agent.Notes(route.Driver)...)
 			notes = append(notes, slices.DeleteFunc(route.Notes, func(note string) bool { return strings.HasPrefix(note, "picked ") })...)
 		}
 	}
 	slices.Sort(notes)
 	for _, note := range slices.Compact(notes) {
-		e.add(Warning, "left out", note, "")
+		e.add(SeverityWarning, "left out", note, "")
 	}
 	broken := known.Broken()
 	for _, fault := range broken {
-		e.add(Fault, "broken", fault, "mend that line, or delete the file")
+		e.add(SeverityFault, "broken", fault, "mend that line, or delete the file")
 	}
 	_, skipped, _ := f.Workflows(dir) // It could fail only on the settings, which have loaded.
 	for _, warning := range slices.Concat(known.Warnings(), skipped) {
 		if !slices.Contains(broken, warning) && !slices.Contains(settings.Warnings, warning) {
-			e.add(Warning, "skipped", warning, "")
+			e.add(SeverityWarning, "skipped", warning, "")
 		}
 	}
 	if disabled := known.Disabled(); len(disabled) > 0 {
-		e.add(Absent, "disabled", strings.Join(disabled, ", "), "see agents.enabled in config.yaml, and each one's disabled field")
+		e.add(SeverityAbsent, "disabled", strings.Join(disabled, ", "), "see agents.enabled in config.yaml, and each one's disabled field")
 	}
 }
 
@@ -265,9 +263,9 @@ func (f *Fleet) examineModels(e *examination, settings *config.Settings) {
 	e.section = "models"
 	env, router := f.site.Env, f.router(settings)
 	if keys := settings.KeysIn(env); len(keys) > 0 {
-		e.add(Fine, "keys", strings.Join(keys, ", "), "")
+		e.add(SeverityOK, "keys", strings.Join(keys, ", "), "")
 	} else {
-		e.add(Absent, "keys", "none in the environment", "")
+		e.add(SeverityAbsent, "keys", "none in the environment", "")
 	}
 	named := map[string]string{"subagent": settings.Models.Subagent, "compaction": settings.Models.Compaction, "vision": settings.Models.Vision}
 	for setting, name := range sortedEntries(named) {
@@ -279,16 +277,16 @@ func (f *Fleet) examineModels(e *examination, settings *config.Settings) {
 			_, err = model.Key(env)
 		}
 		if err != nil {
-			e.add(Fault, "models."+setting, err.Error(), "")
+			e.add(SeverityFault, "models."+setting, err.Error(), "")
 		}
 	}
 	for _, patterns := range [][]string{settings.Models.Allow, settings.Project.Allow} {
 		if patterns != nil {
-			e.add(Fine, "models.allow", "excludes every model but ["+strings.Join(patterns, ", ")+"]", "")
+			e.add(SeverityOK, "models.allow", "excludes every model but ["+strings.Join(patterns, ", ")+"]", "")
 		}
 	}
 	for _, setback := range router.Setbacks() {
-		e.add(Warning, cmp.Or(setback.Model, setback.Driver),
+		e.add(SeverityWarning, cmp.Or(setback.Model, setback.Driver),
 			fmt.Sprintf("is at the back of every pool until %s: %s", setback.Until.Local().Format(time.DateTime), setback.Message),
 			strings.TrimSpace("to try it first again: muster models --clear "+setback.Model))
 	}

@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"maps"
@@ -37,22 +38,22 @@ func (f *Fleet) examineRuns(e *examination, runs []artifacts.Run) {
 			live++
 		}
 	}
-	e.add(Fine, "runs", fmt.Sprintf("%d kept, %d live", len(runs), live), "")
+	e.add(SeverityOK, "runs", fmt.Sprintf("%d kept, %d live", len(runs), live), "")
 	for _, run := range runs {
 		switch {
 		case run.State == artifacts.Unreadable:
-			e.add(Warning, run.ID, run.Error.Message, "")
+			e.add(SeverityWarning, run.ID, run.Error.Message, "")
 		case run.State == artifacts.Lost && run.Parent == "":
-			e.add(Warning, run.ID, "is lost: its runner died", fmt.Sprintf("muster resume %s, or muster stop %[1]s", run.ID))
+			e.add(SeverityWarning, run.ID, "is lost: its runner died", fmt.Sprintf("muster resume %s, or muster stop %[1]s", run.ID))
 		case isDue(run) && time.Since(run.ResumeAt) > windDown:
-			e.add(Warning, run.ID, "should have resumed by now", "muster schedule run-due")
+			e.add(SeverityWarning, run.ID, "should have resumed by now", "muster schedule run-due")
 		}
 	}
 	if f.pi == nil {
 		return
 	}
 	if _, err := f.pi.RunsWhere(func(artifacts.Run) bool { return false }); err != nil {
-		e.add(Warning, "pi-subagents", err.Error(), "")
+		e.add(SeverityWarning, "pi-subagents", err.Error(), "")
 	}
 }
 
@@ -69,7 +70,7 @@ func (f *Fleet) examineProcesses(ctx context.Context, e *examination, runs []art
 	}
 	lines, err := commandLines(ctx)
 	if err != nil {
-		e.add(Warning, "processes", "cannot be listed: "+err.Error(), "")
+		e.add(SeverityWarning, "processes", "cannot be listed: "+err.Error(), "")
 		return
 	}
 	found := false
@@ -80,10 +81,10 @@ func (f *Fleet) examineProcesses(ctx context.Context, e *examination, runs []art
 			continue
 		}
 		found = true
-		e.add(Warning, "process "+pid, fmt.Sprintf("is the %s of run %s, which is at rest or deleted", name, id), "to end it: kill -KILL "+pid)
+		e.add(SeverityWarning, "process "+pid, fmt.Sprintf("is the %s of run %s, which is at rest or deleted", name, id), "to end it: kill -KILL "+pid)
 	}
 	if !found {
-		e.add(Fine, "processes", "none left over", "")
+		e.add(SeverityOK, "processes", "none left over", "")
 	}
 }
 
@@ -119,19 +120,47 @@ func commandLines(ctx context.Context) (map[string]string, error) {
 	return lines, err
 }
 
-func (f *Fleet) examineWorktrees(e *examination, settings *config.Settings, dir string) {
+func (f *Fleet) examineWorktrees(e *examination, settings *config.Settings) {
 	root := worktree.RootOf(f.site.Paths, settings)
 	if err := checkWritable(root); err != nil {
-		e.add(Fault, "worktrees", err.Error(), "make it writable, or set worktree.root to a folder that is")
+		e.add(SeverityFault, "worktrees", err.Error(), "make it writable, or set worktree.root to a folder that is")
 		return
 	}
-	folders, err := f.leftoverWorktrees(dir)
+	folders, err := f.leftoverWorktrees(root)
 	if err != nil {
-		e.add(Warning, "worktrees", err.Error(), "")
+		e.add(SeverityWarning, "worktrees", err.Error(), "")
 	} else if len(folders) == 0 {
-		e.add(Fine, "worktrees", "none left over in "+root, "")
+		e.add(SeverityOK, "worktrees", "none left over in "+root, "")
 	}
 	for _, folder := range folders {
-		e.add(Warning, "worktree", folder+" belongs to no run, and may hold work", "take what you need from it; then, inside it: git worktree remove --force .")
+		e.add(SeverityWarning, "worktree", folder+" belongs to no run, and may hold work", "take what you need from it; then, inside it: git worktree remove --force .")
 	}
+}
+
+// leftoverWorktrees returns the folders among the worktrees that no run works in. They are left by a kill
+// or by a run's directory deleted by hand, and may hold work.
+func (f *Fleet) leftoverWorktrees(root string) ([]string, error) {
+	projects, err := os.ReadDir(root)
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return nil, fmt.Errorf("list the worktrees: %w", err)
+	}
+	folders := []string{}
+	for _, project := range projects {
+		entries, _ := os.ReadDir(filepath.Join(root, project.Name())) // A stray file holds none.
+		for _, entry := range entries {
+			path := filepath.Join(root, project.Name(), entry.Name())
+			if info, err := os.Lstat(filepath.Join(path, ".git")); err == nil && info.Mode().IsRegular() {
+				folders = append(folders, path)
+			}
+		}
+	}
+	// The runs are read second, since each records its worktree before making it.
+	runs, err := f.site.Store.Runs()
+	used := map[string]bool{}
+	for _, run := range runs {
+		if run.SeenWork().State.InWorktree() {
+			used[run.Worktree.Path] = true
+		}
+	}
+	return slices.DeleteFunc(folders, func(path string) bool { return used[path] }), err
 }

@@ -8,7 +8,7 @@ import (
 // hooks gives a runner what it needs to have children.
 type hooks struct{}
 
-func (hooks) Workflow(site runner.Site) agents.Driver { return workflowDriver(&Fleet{site: site}) }
+func (hooks) Workflow(site runner.Site) agents.Driver { return flowDriver{fleet: &Fleet{site: site}} }
 
 func (hooks) Delegation(site runner.Site, parent runner.Parent) []agents.Tool {
 	return delegationTools(&Fleet{site: site}, parent)

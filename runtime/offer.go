@@ -41,10 +41,7 @@ func (f *Fleet) Agents(dir string) ([]AgentInfo, []string, error) {
 	known := agents.Discover(f.site.Paths, settings, dir)
 	infos := []AgentInfo{}
 	for _, agent := range known.All() {
-		route, err := f.router(settings).Choose(routing.Ask{Agent: agent})
-		if err == nil {
-			err = f.router(settings).Usable(route, agent)
-		}
+		route, err := f.router(settings).ChooseUsable(routing.Ask{Agent: agent})
 		info := AgentInfo{
 			Name: agent.Name, Description: agent.Description, Driver: route.Driver, Model: route.Model,
 			Tools: agent.Tools, Source: agent.Source, Path: agent.Path, Available: err == nil, Aliases: agent.Aliases,
@@ -81,20 +78,19 @@ func (f *Fleet) Drivers(dir string) ([]DriverInfo, error) {
 	if err != nil {
 		return nil, err
 	}
-	var infos []DriverInfo
+	return f.driverInfos(settings), nil
+}
+
+func (f *Fleet) driverInfos(settings *config.Settings) (infos []DriverInfo) {
 	for _, name := range drivers.Names() {
 		if name == drivers.Command {
 			continue
 		}
-		route, err := f.router(settings).Choose(routing.Ask{Driver: name})
-		if err == nil {
-			err = f.router(settings).Usable(route, agents.Definition{})
-		}
-		info := DriverInfo{Name: name, Available: err == nil}
-		if err != nil {
-			info.Hint = err.Error()
+		info := DriverInfo{Name: name, Available: true}
+		if _, err := f.router(settings).ChooseUsable(routing.Ask{Driver: name}); err != nil {
+			info.Available, info.Hint = false, err.Error()
 		}
 		infos = append(infos, info)
 	}
-	return infos, nil
+	return infos
 }

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime/internal/worktree"
@@ -43,7 +42,11 @@ type OverlapFinder struct {
 }
 
 // comparison is of the work from base to tree with another tree. With no other, it is of the work alone.
-type comparison struct{ base, tree, other string }
+type comparison struct {
+	base, tree, other string
+	// tracedFrom is the state of the work, if the comparison is with the checkout's history too.
+	tracedFrom artifacts.WorkState
+}
 
 type compared struct {
 	paths []string
@@ -92,22 +95,39 @@ func (s *OverlapFinder) Overlaps(ctx context.Context, runs []artifacts.Run) (map
 	return found, errors.Join(faults...)
 }
 
-// compare returns the paths that the work changes, or with another tree those that conflict with it.
-func (s *OverlapFinder) compare(ctx context.Context, place artifacts.Place, other string) (result compared, err error) {
-	key, space := comparison{place.Base, place.Tree, other}, worktree.At(s.fleet.site.Env, place)
+// recall returns a comparison that was made lately, or else makes it.
+func (s *OverlapFinder) recall(key comparison, compare func() (compared, error)) (result compared, err error) {
 	result, known := s.next[key]
 	if !known {
 		result, known = s.last[key]
 	}
-	if !known && other == "" {
-		result.paths, err = space.Changed(ctx, place.Tree)
-	} else if !known {
-		result.paths, result.held, err = space.Meet(ctx, other)
+	if !known {
+		result, err = compare()
 	}
 	if err == nil {
 		s.next[key] = result
 	}
 	return result, err
+}
+
+// compare returns the paths that the work changes, or with another tree those that conflict with it.
+func (s *OverlapFinder) compare(ctx context.Context, place artifacts.Place, other string) (compared, error) {
+	return s.recall(comparison{base: place.Base, tree: place.Tree, other: other}, func() (result compared, err error) {
+		if space := worktree.At(s.fleet.site.Env, place); other == "" {
+			result.paths, err = space.Changed(ctx, place.Tree)
+		} else {
+			result.paths, result.held, err = space.Meet(ctx, other)
+		}
+		return result, err
+	})
+}
+
+// trace finds work that was merged, though the checkout's tree no longer holds all of it.
+func (s *OverlapFinder) trace(ctx context.Context, work artifacts.Work, checkout string) (compared, error) {
+	return s.recall(comparison{work.Place.Base, work.Place.Tree, checkout, work.State}, func() (compared, error) {
+		arrival, err := worktree.At(s.fleet.site.Env, work.Place).Trace(ctx, checkout, work.State == artifacts.WorkMerged)
+		return compared{held: arrival != worktree.Missing}, err
+	})
 }
 
 // between compares the work at two places of one repository.
@@ -135,7 +155,11 @@ func (s *OverlapFinder) withCheckout(ctx context.Context, run artifacts.Run, tre
 	checkout := place
 	checkout.Tree = trees[place.Checkout]
 	files, met, err := s.between(ctx, place, checkout)
-	return Overlap{Files: files, Conflicts: met.paths}, met.held, err
+	overlap = Overlap{Files: files, Conflicts: met.paths}
+	if err == nil && !met.held && run.State.Ended() && (len(files) > 0 || run.Work.State == artifacts.WorkMerged) {
+		met, err = s.trace(ctx, *run.Work, checkout.Tree)
+	}
+	return overlap, met.held, err
 }
 
 func (s *OverlapFinder) withRun(ctx context.Context, found map[string][]Overlap, run, other artifacts.Run) error {
@@ -169,39 +193,4 @@ func blameSharers(found map[string][]Overlap, run artifacts.Run, overlap Overlap
 			found[sharer.ID] = append(found[sharer.ID], Overlap{With: run.ID, Files: files, Conflicts: worktree.Common(overlap.Conflicts, edited)})
 		}
 	}
-}
-
-// recognise records whether a run's work is in its checkout. The worktree stays. If it fails, the next search tries again.
-func (f *Fleet) recognise(ctx context.Context, id string) {
-	waiting, stop := context.WithTimeout(ctx, time.Second)
-	h, err := f.hold(waiting, id)
-	stop()
-	if err != nil {
-		return
-	}
-	defer h.Release()
-	if !h.work.State.InWorktree() || h.measure(ctx) != nil {
-		return
-	}
-	if merged, err := h.isMerged(ctx); err != nil {
-		return
-	} else if h.work.State = artifacts.WorkOpen; merged {
-		h.work.State = artifacts.WorkMerged
-	}
-	if was := h.Status().Run.SeenWork(); was.State != h.work.State || was.Place != h.work.Place {
-		_ = h.record("")
-	}
-}
-
-// isMerged reports whether all the work that was measured is in the checkout.
-func (h *held) isMerged(ctx context.Context) (bool, error) {
-	if len(h.seen.Nested) > 0 || !h.space.HasCheckout() {
-		return false, nil
-	}
-	tree, err := h.space.CheckoutTree(ctx, h.seen.Paths)
-	if err != nil {
-		return false, err
-	}
-	_, merged, err := h.space.Meet(ctx, tree)
-	return merged, err
 }

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -189,9 +187,12 @@ func (f *Fleet) checkSpent(ctx context.Context, h *held, tree []artifacts.Run) e
 	} else if h.work.Files == 0 && h.work.Settled {
 		return nil
 	}
-	if merged, err := h.isMerged(ctx); err != nil {
+	switch arrival, err := h.trace(ctx); {
+	case err != nil:
 		return fmt.Errorf("compare run %s with its checkout: %w", h.id, err)
-	} else if !merged || !h.work.Settled {
+	case arrival == worktree.Reworked:
+		return &keptError{h.id, "its work was merged and then edited, and no commit holds it whole; to let it go: muster discard " + h.id}
+	case arrival == worktree.Missing || !h.work.Settled:
 		return &keptError{h.id, fmt.Sprintf("it has unapplied work; muster apply %s, or muster discard %[1]s", h.id)}
 	}
 	return nil
@@ -214,37 +215,4 @@ func (h *held) clear(ctx context.Context) error {
 		}
 	}
 	return errors.Join(h.space.Remove(ctx), dropTrial(ctx, h.space.Trial("")), h.space.Forget(ctx))
-}
-
-// leftoverWorktrees returns the folders among the worktrees that no run works in, under the settings that
-// hold in dir. They are left by a kill or by a run's directory deleted by hand, and may hold work.
-func (f *Fleet) leftoverWorktrees(dir string) ([]string, error) {
-	settings, err := f.Settings(dir)
-	if err != nil {
-		return nil, err
-	}
-	root := worktree.RootOf(f.site.Paths, settings)
-	projects, err := os.ReadDir(root)
-	if err != nil && !errors.Is(err, os.ErrNotExist) {
-		return nil, fmt.Errorf("list the worktrees: %w", err)
-	}
-	folders := []string{}
-	for _, project := range projects {
-		entries, _ := os.ReadDir(filepath.Join(root, project.Name())) // A stray file holds none.
-		for _, entry := range entries {
-			path := filepath.Join(root, project.Name(), entry.Name())
-			if info, err := os.Lstat(filepath.Join(path, ".git")); err == nil && info.Mode().IsRegular() {
-				folders = append(folders, path)
-			}
-		}
-	}
-	// The runs are read second, since each records its worktree before making it.
-	runs, err := f.site.Store.Runs()
-	used := map[string]bool{}
-	for _, run := range runs {
-		if run.SeenWork().State.InWorktree() {
-			used[run.Worktree.Path] = true
-		}
-	}
-	return slices.DeleteFunc(folders, func(path string) bool { return used[path] }), err
 }

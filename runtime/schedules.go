@@ -148,7 +148,7 @@ func (f *Fleet) jobOf(spec ScheduleSpec) (job ScheduledJob, name string, err err
 		job.Launch = new(*spec.Launch)
 	default:
 		flow := new(*spec.Workflow)
-		flow.Scheduled, flow.Workflow, flow.Team = true, f.pinFile(flow.Workflow), f.pinFile(flow.Team)
+		flow.scheduled, flow.Workflow, flow.Team = true, f.pinFile(flow.Workflow), f.pinFile(flow.Team)
 		job.Workflow = flow
 	}
 	options := job.options()
@@ -178,7 +178,7 @@ func (f *Fleet) checkJob(ctx context.Context, job ScheduledJob) (notes []string,
 		checked, err := f.CheckWorkflow(ctx, *job.Workflow)
 		if flags := job.Workflow.Defaults; flags.Worktree == nil && flags.Base == "" && worktree.CheckoutOf(flags.Cwd) != "" {
 			checked.Warnings = append(checked.Warnings,
-				"writers that run side by side put their work on branches, but one by itself changes the checkout; add --worktree to have all work wait for review")
+				"each firing puts its work on a new branch, muster-DATE-ID, and leaves the checkout alone; with --worktree it waits for review instead")
 		}
 		return checked.Warnings, err
 	}

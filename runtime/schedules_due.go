@@ -110,6 +110,7 @@ func (l scheduleLauncher) Launch(ctx context.Context, data json.RawMessage, name
 	}
 	var launched Launched
 	if job.options().Name = name; job.Workflow != nil {
+		job.Workflow.scheduled = true
 		launched, err = l.fleet.LaunchWorkflow(ctx, *job.Workflow)
 	} else {
 		launched, err = l.fleet.Launch(ctx, *job.Launch)

@@ -105,31 +105,12 @@ func (f *Fleet) planSetup(ctx context.Context, spec SetupSpec) (SetupReport, []c
 
 func (f *Fleet) setupReport(settings *config.Settings) SetupReport {
 	report := SetupReport{File: f.site.Paths.File(), Keys: settings.KeysIn(f.site.Env), Models: settings.UsableModels(f.site.Env), Changes: []string{}}
-	for _, name := range drivers.Names() {
-		if name == drivers.Command {
-			continue
-		}
-		info := DriverInfo{Name: name, Available: true}
-		if _, err := f.usableRoute(settings, name); err != nil {
-			info.Available, info.Hint = false, err.Error()
-		}
-		report.Drivers = append(report.Drivers, info)
-	}
-	route, err := f.usableRoute(settings, "")
+	report.Drivers = f.driverInfos(settings)
+	route, err := f.router(settings).ChooseUsable(routing.Ask{})
 	if report.Driver, report.Model = route.Driver, route.Model; err != nil {
 		report.Problem = err.Error()
 	}
 	return report
-}
-
-// usableRoute is the route of an agent that names no model, on this driver or on the usual one.
-func (f *Fleet) usableRoute(settings *config.Settings, driver string) (routing.Route, error) {
-	router := f.router(settings)
-	route, err := router.Choose(routing.Ask{Driver: driver})
-	if err == nil {
-		err = router.Usable(route, agents.Definition{})
-	}
-	return route, err
 }
 
 func (f *Fleet) chooseModels(draft *setupDraft, spec SetupSpec) error {
@@ -175,6 +156,6 @@ func (f *Fleet) chooseModels(draft *setupDraft, spec SetupSpec) error {
 	} else {
 		settings.Drivers = map[string]config.CLI{driver: chosen}
 	}
-	_, err = f.usableRoute(settings, driver)
+	_, err = router.ChooseUsable(routing.Ask{Driver: driver})
 	return err
 }

@@ -23,15 +23,13 @@ type WorkflowSpec struct {
 	Team string `json:"team,omitempty"`
 	// ApprovePlan asks for approval, with the results so far, before the first writer starts.
 	ApprovePlan bool `json:"approve_plan,omitempty"`
-	// Scheduled sends the work of its lanes to branches, and not to the checkout.
-	Scheduled bool `json:"scheduled,omitempty"`
 	// Defaults has the workflow's name and folder. Its timeout, cost and tokens bound the whole tree, and
 	// the rest holds for the children. Its Agent and Task are not used.
 	Defaults LaunchSpec `json:"defaults,omitzero"`
 
-	// crowded and in place a nested workflow, as the fields of artifacts.Workflow do.
-	crowded bool
-	in      string
+	// scheduled, crowded and in say where it works, as the fields of artifacts.Workflow do.
+	scheduled, crowded bool
+	in                 string
 	// checking is set if nothing will be launched, so that no key is needed.
 	checking bool
 }

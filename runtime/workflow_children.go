@@ -23,6 +23,8 @@ type brood struct {
 	parent   artifacts.Status
 	flow     artifacts.Workflow
 	settings *config.Settings
+	// branch is where the work of a scheduled workflow goes. It is empty for any other.
+	branch string
 	// known holds the agents of each folder that a child has named.
 	known map[string]*agents.Set
 }
@@ -30,7 +32,7 @@ type brood struct {
 func (f *Fleet) newBrood(launch artifacts.Launch, settings *config.Settings) *brood {
 	return &brood{
 		fleet: f, parent: artifacts.Status{Launch: launch, Run: artifacts.Run{ID: launch.ID}}, flow: *launch.Workflow,
-		settings: settings, known: map[string]*agents.Set{},
+		settings: settings, branch: f.branchOf(launch), known: map[string]*agents.Set{},
 	}
 }
 
@@ -139,7 +141,7 @@ func (b *brood) spec(child script.Child) LaunchSpec {
 func (b *brood) nested(child script.Child, place workflow.Place) (WorkflowSpec, kin, error) {
 	spec := WorkflowSpec{
 		Workflow: cmp.Or(child.Workflow, child.Agent), Team: child.Team, Goal: child.Task, Args: child.Args,
-		Scheduled: b.flow.Scheduled, Defaults: b.spec(child), crowded: place.Crowded, in: b.hostOf(child, place),
+		scheduled: b.flow.Scheduled, Defaults: b.spec(child), crowded: place.Crowded, in: b.hostOf(child, place),
 	}
 	spec.Defaults.Driver, spec.Defaults.Model = cmp.Or(child.Driver, b.flow.Children.Driver), cmp.Or(child.Model, b.flow.Children.Model)
 	spec.Defaults.WorkSpec = b.workOf(child)

@@ -12,8 +12,6 @@ import (
 	"github.com/agent-muster/muster/runtime/internal/workflow/script"
 )
 
-func workflowDriver(f *Fleet) agents.Driver { return flowDriver{fleet: f} }
-
 // serveScript does the work of a script's process, and reports whether args name one.
 func serveScript(args []string) (bool, error) { return script.Serve(args) }
 

@@ -59,7 +59,7 @@ func (f *Fleet) planWorkflow(ctx context.Context, spec WorkflowSpec, family kin)
 	launch.Budget = artifacts.Budget{MaxCost: defaults.Budget.MaxCost, MaxTokens: defaults.Budget.MaxTokens}
 	launch.Workflow = &artifacts.Workflow{
 		Name: entry.Name, File: cmp.Or(entry.Path, entry.Name), Script: entry.Script, Goal: spec.Goal, Args: spec.Args,
-		Own: entry.Source == agents.SourceBundled || entry.Plan != nil, Team: team.Name, Roles: team.Roles, ApprovePlan: spec.ApprovePlan, Scheduled: spec.Scheduled,
+		Own: entry.Source == agents.SourceBundled || entry.Plan != nil, Team: team.Name, Roles: team.Roles, ApprovePlan: spec.ApprovePlan, Scheduled: spec.scheduled,
 		Crowded: spec.crowded, In: spec.in,
 		Children: artifacts.ChildDefaults{
 			Driver: defaults.Driver, Model: defaults.Model, Schema: defaults.Schema, Worktree: defaults.Worktree, Base: defaults.Base, Gates: defaults.Gates,
@@ -86,6 +86,8 @@ func (f *Fleet) checkWorkflowFlags(ctx context.Context, p plan, spec WorkflowSpe
 	defaults := spec.Defaults
 	if len(spec.Args) > MaxText {
 		return fmt.Errorf("the args are over the limit of %d MiB; keep large data in a file, and name that", MaxText>>20)
+	} else if err := schema.CheckNesting(spec.Args); err != nil {
+		return fmt.Errorf("the JSON of the args cannot be used: %w", err)
 	} else if len(spec.Args) > 0 && !json.Valid(spec.Args) {
 		return fmt.Errorf(`the args are not JSON (%w); write them as '{"name": "value"}'`, json.Unmarshal(spec.Args, new(any)))
 	}

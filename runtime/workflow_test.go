@@ -319,3 +319,14 @@ func TestWorkflowHasItsNameAtOnceAndCountsWhatEndedBeforeAPark(t *testing.T) {
 	w.park(id)
 	equal(t, "children that are done", w.get(id).Progress.Done, 2)
 }
+
+func TestDeepJSONBreaksNoRecordOfAWorkflow(t *testing.T) {
+	w := newWorld(t, obedient)
+	deep := strings.Repeat("[", 9999) + strings.Repeat("]", 9999)
+	_, err := w.tryFlow(runtime.WorkflowSpec{Script: "return 1", Args: json.RawMessage(deep)})
+	w.refused(err, "args", "nested more than 500 deep")
+	id := w.flowOf(runtime.WorkflowSpec{Goal: "say " + deep, Script: `
+		const result = await runs.run("a", {agent: "scout", task: goal});
+		return [result.output.length, result.structuredOutput]`})
+	equal(t, "the output", w.rests(id, artifacts.Done).Output, "[19998,null]")
+}

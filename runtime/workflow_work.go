@@ -3,25 +3,14 @@ package runtime
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/agent-muster/muster/artifacts"
-	"github.com/agent-muster/muster/artifacts/filelock"
-	"github.com/agent-muster/muster/runtime/internal/runner"
 	"github.com/agent-muster/muster/runtime/internal/workflow"
 	"github.com/agent-muster/muster/runtime/internal/workflow/script"
 	"github.com/agent-muster/muster/runtime/internal/worktree"
-)
-
-// The most characters of a diff, and of the gates' output, that a reviewer is handed.
-const (
-	maxEvidenceDiff  = 150_000
-	maxEvidenceGates = 40_000
 )
 
 // workOf is where a child asks to work, or the workflow's launch for it. A child that cannot write has
@@ -52,10 +41,16 @@ func (b *brood) planPlaced(ctx context.Context, child script.Child, place workfl
 			return plan{}, fmt.Errorf("worktreeOf: %w", err)
 		}
 	}
-	spec.In = b.hostOf(child, place)
+	spec.in = b.hostOf(child, place)
 	p, err := b.fleet.plan(ctx, spec, family)
-	if err != nil || !place.Crowded || spec.In != "" || spec.Worktree != nil || spec.Base != "" || worktree.CheckoutOf(p.launch.Cwd) == "" {
+	switch {
+	case err != nil || spec.in != "" || spec.Base != "" || worktree.CheckoutOf(p.launch.Cwd) == "":
 		return p, err
+	case b.branch != "":
+		err = b.planOnBranch(ctx, &p, spec.Worktree)
+		return p, err
+	case !place.Crowded || spec.Worktree != nil:
+		return p, nil
 	}
 	note := "it writes beside other children, so it has a worktree, which is applied once its lane has passed"
 	if err := b.fleet.planWorktree(ctx, &p, ""); err != nil {
@@ -90,15 +85,11 @@ func (l *litter) Apply(ctx context.Context, ids []string) (branch string, err er
 		status, _ := l.fleet.holder(ids[0]) // A run that is gone has no branch.
 		return status.Run.SeenWork().Branch, nil
 	}
-	var spec ApplySpec
-	if l.flow.Scheduled {
-		spec = ApplySpec{Branch: fmt.Sprintf("muster-%s-%s", l.parent.Run.ID, holder), Extend: true}
-	}
 	// The holder is at work again if a retry has sent it to resolve a conflict.
 	if _, err = l.Await(ctx, holder); err != nil {
 		return "", err
 	}
-	applied, err := l.fleet.Apply(ctx, []string{holder}, spec)
+	applied, err := l.fleet.Apply(ctx, []string{holder}, ApplySpec{Branch: l.branch, extend: true})
 	if err == nil {
 		text := fmt.Sprintf("child %s: %s", holder, applied[0].Summary)
 		return applied[0].Branch, l.host.Record(artifacts.Event{Notice: &artifacts.Notice{Kind: artifacts.NoticeInfo, Text: text}})
@@ -128,73 +119,6 @@ func (l *litter) retry(ctx context.Context, child artifacts.Run) error {
 	if err := l.restate(ctx, child.ID, artifacts.Done, nil); err != nil {
 		return err
 	}
-	if !l.flow.Scheduled {
-		_, _ = l.fleet.Resolve(ctx, child.ID) // If that cannot be done, the next apply succeeds or says why not.
-	}
-	return nil
-}
-
-func (l *litter) Evidence(ctx context.Context, id string) (evidence workflow.Evidence, err error) {
-	folder := l.parent.Launch.Cwd
-	var space *worktree.Space
-	if holder := l.firstWorktree([]string{id, l.flow.In}); holder.Run.ID != "" {
-		space = worktree.At(l.fleet.site.Env, holder.Run.SeenWork().Place)
-		_, err = space.Measure(ctx)
-		folder = space.Folder()
-	} else if worktree.CheckoutOf(folder) != "" {
-		space, err = worktree.Plan(ctx, l.fleet.site.Env, folder, worktree.RootOf(l.fleet.site.Paths, l.settings), "")
-	}
-	if space != nil && err == nil {
-		var patch []byte
-		space.Base = space.Start
-		patch, err = space.Patch(ctx, false)
-		evidence.Diff = fmt.Sprintf("%.*s", maxEvidenceDiff, patch)
-		if len(evidence.Diff) < len(patch) {
-			evidence.Diff += "\n[The diff is cut here. Read the other changed files yourself.]"
-		}
-	}
-	if err != nil {
-		evidence.Diff = fmt.Sprintf("[There is no diff, so read the files yourself: %v]", err)
-	}
-	evidence.Gates, err = l.runGates(ctx, folder)
-	return evidence, err
-}
-
-func (l *litter) runGates(ctx context.Context, folder string) ([]workflow.GateResult, error) {
-	shell := runner.Shell{Env: l.fleet.site.Env, Settings: l.settings, Start: l.host.Start}
-	gates, results := l.flow.Children.Gates, []workflow.GateResult{}
-	for _, gate := range gates {
-		result, err := shell.Run(ctx, folder, gate)
-		if err != nil {
-			return nil, fmt.Errorf("run the gate %s: %w", gate, err)
-		}
-		output := []rune(result.Output)
-		output = output[max(0, len(output)-maxEvidenceGates/len(gates)):]
-		results = append(results, workflow.GateResult{Command: gate, Passed: result.Passed, Output: fmt.Sprintf("%s\n[%s]", string(output), result.Outcome)})
-	}
-	return results, nil
-}
-
-func (l *litter) TakeTurn(ctx context.Context) error {
-	folder := l.parent.Launch.Cwd
-	folder = cmp.Or(worktree.CheckoutOf(folder), folder)
-	if physical, err := filepath.EvalSymlinks(folder); err == nil {
-		folder = physical
-	}
-	path := filepath.Join(l.fleet.site.Paths.State, "reviews", fmt.Sprintf("%.8x.lock", sha256.Sum256([]byte(folder))))
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return fmt.Errorf("take a turn to review: %w", err)
-	}
-	lock, err := filelock.Open(path, filelock.Create|filelock.NoWait)
-	if errors.Is(err, filelock.ErrHeld) {
-		waiting := artifacts.Notice{Kind: artifacts.NoticeProgress, Text: "waiting for another review of this repository to end"}
-		if err = l.host.Record(artifacts.Event{Notice: &waiting}); err == nil {
-			lock, err = filelock.Await(ctx, path, filelock.Create)
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("take a turn to review: %w", err)
-	}
-	context.AfterFunc(ctx, func() { filelock.Release(lock) })
+	_, _ = l.fleet.sendBack(ctx, child.ID, l.branch) // If that cannot be done, the next apply succeeds or says why not.
 	return nil
 }

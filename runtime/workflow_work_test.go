@@ -51,14 +51,6 @@ func TestConflictFailsAChildAndAResumeResolvesIt(t *testing.T) {
 	equal(t, "the checkout after the resume", w.read("shared.txt"), "both\n")
 }
 
-func TestScheduledWorkflowPutsItsLanesOnBranches(t *testing.T) {
-	w := newFlowRepository(t, obedient)
-	id := w.flowOf(runtime.WorkflowSpec{Scheduled: true, Script: `
-		return (await runs.all(["a", "b"].map(key => ({key, agent: "worker", task: "sh echo nightly > " + key}))))[1].branch`})
-	equal(t, "the file on the branch", w.flowGit("show", w.rests(id, artifacts.Done).Output+":b"), "nightly")
-	equal(t, "the checkout", w.flowGit("status", "--short"), "")
-}
-
 // reviewers passes a diff that holds "mended", which its workers write unless the goal is hopeless.
 func reviewers(request scripted.Request) scripted.Reply {
 	switch task := request.UserTexts()[0]; {
@@ -130,11 +122,4 @@ func TestApplyFalseKeepsALoneLaneOutOfTheCheckout(t *testing.T) {
 	equal(t, "what the second stage saw", w.childOf(id, "a.2").Output, "ran: new")
 	equal(t, "the checkout's file", w.read("shared.txt"), "base\n")
 	equal(t, "work that waits for review", w.childOf(id, "a.1").HasUnappliedWork(), true)
-}
-
-func TestScheduleWarnsThatALoneWriterChangesTheCheckout(t *testing.T) {
-	w := newFlowRepository(t, obedient)
-	added, err := w.AddSchedule(w.ctx, runtime.ScheduleSpec{Every: "1d", Workflow: &runtime.WorkflowSpec{Chain: `"a"`, Defaults: runtime.LaunchSpec{Cwd: w.dir}}})
-	w.must(err)
-	contains(t, strings.Join(added.Notes, "\n"), "one by itself changes the checkout")
 }

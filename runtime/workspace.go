@@ -30,10 +30,11 @@ type WorkSpec struct {
 	Base string `json:"base,omitempty"`
 	// Gates are shell commands that must pass once the agent says that it has finished.
 	Gates []string `json:"gates,omitempty"`
-	// In names a run at rest in whose worktree this one goes on, as the stages of a lane do. It overrides
+
+	// in names a run at rest in whose worktree this one goes on, as the stages of a lane do. It overrides
 	// Worktree and Base. The work stays that of the first run, and Diff and Apply take any of them for it.
 	// If the run named has no worktree, this one shares its own folder.
-	In string `json:"in,omitempty"`
+	in string
 }
 
 func checkGateCommands(gates []string) error {
@@ -55,8 +56,8 @@ func (f *Fleet) planWork(ctx context.Context, p *plan, spec WorkSpec) error {
 	switch err := checkGateCommands(spec.Gates); {
 	case err != nil:
 		return err
-	case spec.In != "":
-		host, err := f.holder(spec.In)
+	case spec.in != "":
+		host, err := f.holder(spec.in)
 		if err == nil && hasOwnWorktree(host) {
 			p.launch.Workspace.Host = host.Run.ID
 		}

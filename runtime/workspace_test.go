@@ -342,11 +342,10 @@ func TestWorkOutlivesAStopACrashAPruneAndABrokenGit(t *testing.T) {
 func TestStagesGoOnInOneWorktree(t *testing.T) {
 	c := newCheckout(t)
 	first := c.does("true")
-	after := func(id string) func(*runtime.LaunchSpec) { return func(spec *runtime.LaunchSpec) { spec.In = id } }
-	second := c.does("echo second > file", after(first.ID))
+	second := c.does("echo second > file", runtime.GoesOnIn(first.ID))
 	equal(t, "the worktree", second.Worktree.Path, first.Worktree.Path)
 	equal(t, "who holds the work", fmt.Sprint(c.get(first.ID).HasUnappliedWork(), second.HasUnappliedWork()), "true false")
-	third, _ := c.begins("echo third >> file", after(second.ID))
+	third, _ := c.begins("echo third >> file", runtime.GoesOnIn(second.ID))
 	_, err := c.Apply(c.ctx, []string{first.ID}, runtime.ApplySpec{})
 	c.refused(err, third+" is still at work")
 	_, err = c.Stop(c.ctx, third)

@@ -89,6 +89,15 @@ func (r Router) Choose(ask Ask) (Route, error) {
 	return route, nil
 }
 
+// ChooseUsable is Choose, with an error also for a route that is not Usable.
+func (r Router) ChooseUsable(ask Ask) (Route, error) {
+	route, err := r.Choose(ask)
+	if err == nil {
+		err = r.Usable(route, ask.Agent)
+	}
+	return route, err
+}
+
 // parentModel is the parent's current model, if a child on this driver can use it.
 func (a Ask) parentModel(driver string) string {
 	if a.Parent == nil || a.Parent.Driver != driver {

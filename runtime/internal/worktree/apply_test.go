@@ -393,7 +393,7 @@ func TestWhatIsStagedDuringTheCheckStaysStaged(t *testing.T) {
 func TestAPatchOverTheLimitIsRefused(t *testing.T) {
 	r := newRepo(t, nil)
 	s := r.space()
-	r.put(s.Path(), "huge", strings.Repeat(strings.Repeat("x", 1023)+"\n", MaxPatch/1024))
+	r.put(s.Path(), "huge", strings.Repeat(strings.Repeat("x", 1023)+"\n", maxOutput/1024))
 	_, err := s.Measure(t.Context())
 	r.must(err)
 	if _, err := s.Save(t.Context(), r.runDir); !errors.Is(err, ErrTooLarge) {

@@ -23,12 +23,14 @@ import (
 const (
 	// deadline bounds each call of git.
 	deadline = 120 * time.Second
-	// MaxPatch is the largest patch, in bytes. It bounds whatever else git prints too.
-	MaxPatch = 64 << 20
+	// maxOutput bounds what one call prints, and so a patch.
+	maxOutput = 64 << 20
 )
 
-// ErrTooLarge is returned for a patch over MaxPatch.
+// ErrTooLarge is returned for a patch over the limit.
 var ErrTooLarge = errors.New("the patch is over the limit of 64 MiB")
+
+var errFlood = errors.New("it printed more than the limit of 64 MiB; if many files are untracked, ignore them")
 
 // git calls git in one folder.
 type git struct {
@@ -84,15 +86,15 @@ func exitedWith(err error, code int) bool {
 	return ok && exit.code == code
 }
 
-// bounded is a buffer that refuses to grow past MaxPatch.
+// bounded is a buffer that refuses to grow past maxOutput.
 type bounded struct {
 	data []byte
 	full bool
 }
 
 func (b *bounded) Write(data []byte) (int, error) {
-	if b.full = len(b.data)+len(data) > MaxPatch; b.full {
-		return 0, ErrTooLarge
+	if b.full = len(b.data)+len(data) > maxOutput; b.full {
+		return 0, errFlood
 	}
 	b.data = append(b.data, data...)
 	return len(data), nil
@@ -121,8 +123,10 @@ func (g git) output(ctx context.Context, args ...string) ([]byte, error) {
 	switch {
 	case err == nil:
 		return stdout.data, nil
-	case stdout.full:
+	case stdout.full && args[0] == "diff":
 		return nil, ErrTooLarge
+	case stdout.full || stderr.full:
+		err = errFlood
 	case ctx.Err() != nil:
 		err = context.Cause(ctx)
 	case exited:

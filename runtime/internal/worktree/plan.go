@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -118,6 +117,38 @@ func (s *Space) StartAfresh(ctx context.Context) error {
 	return err
 }
 
+// HasBranch reports whether the repository that holds dir is known to have a branch.
+func HasBranch(ctx context.Context, env config.Env, dir, branch string) bool {
+	tip, err := newGit(env, dir).resolve(ctx, "refs/heads/"+branch)
+	return err == nil && tip != ""
+}
+
+// Include adds the commits of a branch, if it exists, to the start of work that has yet to begin. Where
+// the two do not merge, the work starts from the branch alone.
+func (s *Space) Include(ctx context.Context, branch string) error {
+	tip, err := s.objects().resolve(ctx, "refs/heads/"+branch)
+	if tip == "" {
+		return err
+	}
+	fork, err := s.objects().line(ctx, "merge-base", s.Start, tip)
+	if exitedWith(err, 1) { // The histories are unrelated.
+		return s.StartAt(ctx, tip)
+	} else if err != nil {
+		return err
+	}
+	tree, conflicts, err := s.merge(ctx, fork, s.Base, tip)
+	if err != nil {
+		return err
+	} else if len(conflicts) > 0 || s.Base == fork {
+		err = s.StartAt(ctx, tip)
+		s.Start = fork
+		return err
+	}
+	s.Tree = tree
+	s.Base, err = s.objects().commit(ctx, tree, "Merge "+branch, s.Base, tip)
+	return err
+}
+
 // CheckoutTree stores the checkout as it stands, never in the middle of an apply. Ignored files are
 // left out, except for those that also names.
 func (s *Space) CheckoutTree(ctx context.Context, also []string) (string, error) {
@@ -139,30 +170,4 @@ func (s *Space) CheckoutTree(ctx context.Context, also []string) (string, error)
 			return "", err
 		}
 	}
-}
-
-// The locks of a repository. They are in its git directory, so they hold across fleets.
-const (
-	turnLock    = "turn.lock"    // held for a whole apply, gates included
-	writingLock = "writing.lock" // held while a checkout is written, and shared while one is read
-	listLock    = "list.lock"    // held while a worktree is added or removed, which git cannot do side by side
-)
-
-func (s *Space) lock(ctx context.Context, name string, how filelock.How) (unlock func(), err error) {
-	folder := filepath.Join(s.GitDir, "muster")
-	if s.IsOrphan() {
-		return nil, s.errOrphan()
-	} else if err := os.Mkdir(folder, 0o777); err != nil && !errors.Is(err, os.ErrExist) {
-		return nil, fmt.Errorf("lock the repository: %w", err)
-	}
-	file, err := filelock.Await(ctx, filepath.Join(folder, name), how|filelock.Create)
-	if err != nil {
-		return nil, fmt.Errorf("lock the repository: %w", err)
-	}
-	return func() { filelock.Release(file) }, nil
-}
-
-// TakeTurn waits until no other apply to the repository is under way.
-func (s *Space) TakeTurn(ctx context.Context) (done func(), err error) {
-	return s.lock(ctx, turnLock, filelock.Exclusive)
 }

@@ -91,6 +91,9 @@ func (g git) trustNothing(ctx context.Context) (submodules []string, err error) 
 	var marked []string
 	for _, entry := range entries {
 		facts, path, _ := strings.Cut(entry, "\t")
+		if len(facts) < 2 {
+			return nil, fmt.Errorf("git ls-files printed %.200q in place of a file", entry)
+		}
 		switch tag := facts[0]; {
 		case strings.HasPrefix(facts[2:], gitlink):
 			submodules = append(submodules, path)

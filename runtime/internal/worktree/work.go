@@ -183,17 +183,19 @@ func (s *Space) Changed(ctx context.Context, tree string) ([]string, error) {
 	return pathsOf(changes), err
 }
 
-// Meet merges the work into a tree. It returns the paths that conflict, and whether the tree holds all the work already.
-func (s *Space) Meet(ctx context.Context, tree string) (conflicts []string, held bool, err error) {
-	merged, conflicts, err := s.merge(ctx, s.Base, tree, s.Tree)
-	return conflicts, err == nil && len(conflicts) == 0 && merged == tree, err
-}
-
 // Rebase moves Base to the checkout as it stands, and Tree to the work merged into it, with markers
 // in the files that it returns. Fill then brings the folder in line.
 func (s *Space) Rebase(ctx context.Context) (conflicts []string, err error) {
+	return s.RebaseWith(ctx, "")
+}
+
+// RebaseWith is Rebase on the checkout together with a branch, if one is named.
+func (s *Space) RebaseWith(ctx context.Context, branch string) (conflicts []string, err error) {
 	fresh := At(s.env, s.Place)
-	if err := fresh.StartAfresh(ctx); err != nil {
+	if err = fresh.StartAfresh(ctx); err == nil && branch != "" {
+		err = fresh.Include(ctx, branch)
+	}
+	if err != nil {
 		return nil, err
 	}
 	if fresh.Tree, conflicts, err = s.merge(ctx, s.Base, fresh.Base, s.Tree); err == nil {

@@ -32,7 +32,7 @@ func doctorCommand() command {
 }
 
 func describeFindings(findings []runtime.Finding) string {
-	glyphs := map[runtime.Severity]string{runtime.Fine: "✓", runtime.Absent: "-", runtime.Warning: "!", runtime.Fault: "✗"}
+	glyphs := map[runtime.Severity]string{runtime.SeverityOK: "✓", runtime.SeverityAbsent: "-", runtime.SeverityWarning: "!", runtime.SeverityFault: "✗"}
 	var sections []string
 	var rows [][]string
 	for i, finding := range findings {

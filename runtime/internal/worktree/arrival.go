@@ -1,0 +1,90 @@
+package worktree
+
+import (
+	"context"
+	"slices"
+	"strings"
+)
+
+// The bounds on the search for a commit that holds the work.
+const (
+	maxTracedPaths   = 100
+	maxTracedCommits = 20
+)
+
+// Arrival is how far work has reached its checkout by other means than an apply.
+type Arrival int
+
+// The arrivals.
+const (
+	// Missing work has not reached it, or was taken out again.
+	Missing Arrival = iota
+	// Reworked work was there once and has been edited since, and nothing proves that it is kept.
+	Reworked
+	// Arrived work is all in the checkout, or in a commit.
+	Arrived
+)
+
+// Meet merges the work into a tree. It returns the paths that conflict, and whether the tree holds all the work already.
+func (s *Space) Meet(ctx context.Context, tree string) (conflicts []string, held bool, err error) {
+	merged, conflicts, err := s.merge(ctx, s.Base, tree, s.Tree)
+	return conflicts, err == nil && len(conflicts) == 0 && merged == tree, err
+}
+
+// Trace compares the work with the checkout, whose tree is given, and with its history. seenThere says
+// that the same work was found there before, so that another branch may have it by now.
+func (s *Space) Trace(ctx context.Context, tree string, seenThere bool) (Arrival, error) {
+	merged, conflicts, err := s.merge(ctx, s.Base, tree, s.Tree)
+	if err != nil {
+		return Missing, err
+	} else if len(conflicts) == 0 && merged == tree {
+		return Arrived, nil
+	}
+	switch committed, err := s.WasCommitted(ctx, seenThere); {
+	case committed:
+		return Arrived, nil
+	case err != nil || !seenThere:
+		return Missing, err
+	case len(conflicts) > 0:
+		return Reworked, nil
+	}
+	whole, err := s.objects().count(ctx, s.Base, s.Tree)
+	if err != nil {
+		return Missing, err
+	}
+	if lacking, err := s.objects().count(ctx, tree, merged); err != nil || lacking == whole {
+		return Missing, err
+	}
+	return Reworked, nil
+}
+
+// WasCommitted looks for the work in the first commits since its start that change its files: those of
+// the checkout's HEAD, or of any branch that is not muster's.
+func (s *Space) WasCommitted(ctx context.Context, anyBranch bool) (bool, error) {
+	paths, err := s.Changed(ctx, s.Tree)
+	if err != nil || len(paths) == 0 {
+		return false, err
+	}
+	args := []string{"rev-list", "--reverse", "--no-commit-header", "--format=%T", "--ignore-missing", "HEAD", "^" + s.Start}
+	if anyBranch {
+		args = append(args, "--exclude=muster-*", "--branches")
+	}
+	listed, err := s.checkout().line(ctx, slices.Concat(args, []string{"--"}, paths[:min(len(paths), maxTracedPaths)])...)
+	trees := strings.Fields(listed)
+	if err != nil || len(trees) == 0 {
+		return false, err
+	}
+	// Work that only takes back uncommitted changes is in any commit that never had them.
+	start, err := s.objects().treeOf(ctx, s.Start)
+	if err != nil {
+		return false, err
+	} else if _, held, err := s.Meet(ctx, start); held || err != nil {
+		return false, err
+	}
+	for _, tree := range trees[:min(len(trees), maxTracedCommits)] {
+		if _, held, err := s.Meet(ctx, tree); held || err != nil {
+			return held, err
+		}
+	}
+	return false, nil
+}
