@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/agent-muster/muster/artifacts"
-	"github.com/agent-muster/muster/artifacts/pisubagents"
 )
 
 // Reply answers a request, named by its id or by a run whose tree has only one open. The first reply wins,
@@ -34,7 +33,7 @@ func (f *Fleet) findRequest(ref string) (artifacts.Status, string, error) {
 		return status, ref, err
 	}
 	status, err := f.load(ref)
-	if id := pisubagents.RunOf(ref); err != nil && f.mayBeForeign(id) {
+	if id := ref[:max(0, strings.LastIndexByte(ref, '-'))]; err != nil && f.mayBeForeign(id) {
 		if status, err := f.loadID(id); err == nil {
 			return status, ref, nil
 		}

@@ -33,6 +33,8 @@ const (
 const (
 	maxDocument = 16 << 20 // a status or a request
 	maxLine     = 64 << 20 // a line of a log or a session
+	maxSteps    = 10_000   // of one run
+	maxIndented = 200      // lists and objects in an interview's form
 )
 
 func findRoot(env config.Env) string {

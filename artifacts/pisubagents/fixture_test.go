@@ -141,9 +141,11 @@ func (f *fixture) revive(id string) (kill func()) {
 	return kill
 }
 
+func every(artifacts.Run) bool { return true }
+
 func (f *fixture) runs() []artifacts.Run {
 	f.Helper()
-	runs, err := f.Runs()
+	runs, err := f.RunsWhere(every)
 	f.ok(err)
 	return runs
 }

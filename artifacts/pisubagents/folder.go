@@ -2,6 +2,7 @@ package pisubagents
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -98,6 +99,8 @@ func (f *folder) readStatus() (changed bool) {
 	}
 	if err == nil && fresh.State == "" {
 		err = errors.New(statusFile + " names no state")
+	} else if err == nil && len(fresh.Steps) > maxSteps {
+		err = fmt.Errorf("%s has more than %d steps", statusFile, maxSteps)
 	}
 	if f.damage = err; err != nil || fresh.StartedAt == 0 {
 		if info, err := os.Stat(f.dir); err == nil && f.made.IsZero() {

@@ -7,12 +7,8 @@ import (
 	"strings"
 )
 
-const (
-	// whole is the index of the thread of a workflow or a chain itself, as against one of its steps.
-	whole = -1
-	// maxSteps bounds the index of a step that a log can name.
-	maxSteps = 10000
-)
+// whole is the index of the thread of a workflow or a chain itself, as against one of its steps.
+const whole = -1
 
 // journal is what a folder's log adds up to.
 type journal struct {

@@ -29,10 +29,7 @@ type ask struct {
 	channel string
 }
 
-// RunOf returns the id of the run that a request's id names, whether or not the request is still open.
-// As on muster's own runs, a request's id is its run's, a dash and a number.
-func RunOf(request string) string { return request[:max(0, strings.LastIndexByte(request, '-'))] }
-
+// request gives an id in the form of muster's own: its run's, a dash and a number.
 func (q question) request(run, number string, asked time.Time) artifacts.Request {
 	request := artifacts.Request{ID: run + "-" + number, Run: run, Kind: artifacts.Decision, Message: q.Message, Options: []string{}, Asked: asked}
 	// Early versions put a heading and the run's particulars before the question.
@@ -42,11 +39,19 @@ func (q question) request(run, number string, asked time.Time) artifacts.Request
 	if q.Reason == "interview_request" {
 		request.Kind = artifacts.Interview
 		var form bytes.Buffer
-		if json.Indent(&form, q.Interview, "", "  ") == nil {
+		if json.Indent(&form, q.Interview, "", indentFor(q.Interview)) == nil {
 			request.Message = strings.TrimSpace(request.Message + "\n\n" + form.String())
 		}
 	}
 	return request
+}
+
+// indentFor gives none to a form that may be deep, since the indents grow with the square of the depth.
+func indentFor(form []byte) string {
+	if bytes.Count(form, []byte("{"))+bytes.Count(form, []byte("[")) > maxIndented {
+		return ""
+	}
+	return "  "
 }
 
 // readChannels reads the requests that have no reply yet, if any run may be live.

@@ -30,14 +30,9 @@ func Open(env config.Env) *Source {
 	return &Source{root: root, catalog: newCatalog(root)}
 }
 
-// Runs lists every run whole, oldest first. With no root there are none. A root that is not the
-// user's own is an error.
-func (s *Source) Runs() ([]artifacts.Run, error) {
-	return s.RunsWhere(func(artifacts.Run) bool { return true })
-}
-
 // RunsWhere returns whole the runs that keep accepts, oldest first. keep is first given a run that
-// came to rest long ago in brief, and the log of one that it turns down is not read.
+// came to rest long ago in brief, and the log of one that it turns down is not read. With no
+// root there are none. A root that is not the user's own is an error.
 func (s *Source) RunsWhere(keep func(artifacts.Run) bool) ([]artifacts.Run, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

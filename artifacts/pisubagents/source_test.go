@@ -106,7 +106,7 @@ func TestTheRootFollowsTheEnvironment(t *testing.T) {
 		{{"TMPDIR=" + f.home + "/"}, {"TMP=" + f.home, "TEMP=" + elsewhere}, {"TEMP=" + f.home, "PI_SUBAGENTS_TEMP_ROOT= "}, {"PI_SUBAGENTS_TEMP_ROOT= " + f.root + "\n"}},
 	} {
 		for _, env := range envs {
-			if runs, err := pisubagents.Open(env).Runs(); len(runs) != want || err != nil {
+			if runs, err := pisubagents.Open(env).RunsWhere(every); len(runs) != want || err != nil {
 				t.Errorf("with %q: got %d runs and %v, want %d", env, len(runs), err, want)
 			}
 		}
@@ -130,14 +130,14 @@ func TestOnlyTheUsersOwnRootIsTrusted(t *testing.T) {
 	f := newFixture(t, "stopped")
 	id := f.first()
 	f.ok(os.Chmod(f.root, 0o777))
-	f.refuses(second(f.Runs()), f.root+" can be written by every user")
+	f.refuses(second(f.RunsWhere(every)), f.root+" can be written by every user")
 	f.refuses(second(f.Load(id)), "no such run")
 	f.ok(os.Chmod(f.root, 0o775))
 	f.load(id)
 	if os.Chown(f.root, os.Getuid()+1, -1) != nil {
 		t.Skip("only root can give a folder away")
 	}
-	f.refuses(second(f.Runs()), f.root+" belongs to another user")
+	f.refuses(second(f.RunsWhere(every)), f.root+" belongs to another user")
 }
 
 func TestLiveness(t *testing.T) {
@@ -214,7 +214,7 @@ func TestAttention(t *testing.T) {
 	}
 	request := run.Requests[0]
 	f.equal(fmt.Sprint(request.ID, " ", request.Kind, " ", request.Message), id+"-1 decision SQLite or flat files?")
-	f.equal(pisubagents.RunOf(request.ID), id)
+	f.equal(request.ID, id+"-1")
 
 	file := f.glob("supervisor-channels/*/requests/*.json")[0]
 	f.set(file, "reason", `"interview_request"`)
@@ -261,6 +261,8 @@ func TestWhatCannotBeReadIsListedAsDamaged(t *testing.T) {
 	f := newFixture(t)
 	f.write(f.path("garbled", "status.json"), "{")
 	f.write(f.path("huge", "status.json"), `{"state": "complete"}`+strings.Repeat(" ", 16<<20))
+	f.write(f.path("crowded", "status.json"), `{"state": "complete", "steps": [{}`+strings.Repeat(",{}", 10_000)+"]}")
+	f.write(f.path("deep", "status.json"), `{"state": "complete", "x": `+strings.Repeat("[", 20_000))
 	f.write(f.path("newer", "status.json"), `{"state": "hibernating", "pid": -1}`)
 	for _, id := range []string{"piped", "empty", "starting", ".hidden"} {
 		f.ok(os.MkdirAll(f.path(id), 0o700))
@@ -269,7 +271,8 @@ func TestWhatCannotBeReadIsListedAsDamaged(t *testing.T) {
 	f.ok(syscall.Mkfifo(f.path("piped", "events.jsonl"), 0o600))
 	f.ok(os.Chtimes(f.path("empty"), time.Time{}, time.Now().Add(-time.Hour)))
 	f.ok(os.Chtimes(f.path("starting"), time.Time{}, time.Now().Add(time.Hour)))
-	want := map[string]string{"garbled": "unexpected end", "huge": "16 MiB", "newer": "hibernating", "piped": "not a regular file", "empty": "no such file"}
+	want := map[string]string{"garbled": "unexpected end", "huge": "16 MiB", "newer": "hibernating", "piped": "not a regular file", "empty": "no such file",
+		"crowded": "10000 steps", "deep": "max depth"}
 	f.equal(fmt.Sprint(len(f.runs())), fmt.Sprint(len(want)))
 	for id, hint := range want {
 		f.equal(string(f.load(id).State), "unreadable")
@@ -284,6 +287,17 @@ func TestUnknownFieldsAndEventsCostOnlyThemselves(t *testing.T) {
 	f.setStatus(id, "lastUpdate", `"noon"`)
 	f.log(id, `{"type":"subagent.novelty","message":7,"index":"x"}`+"\nnot JSON\n\n"+says("Still here."))
 	f.equal(f.listing(), `lost delegate "TASK-tidy-the-shop" 2010/101`)
+}
+
+func TestADeepInterviewStaysSmall(t *testing.T) {
+	f := newFixture(t)
+	form := strings.Repeat("[", 5000) + strings.Repeat("]", 5000)
+	f.write(f.path("run", "status.json"), `{"state": "complete", "steps": [{"agent": "scout"}]}`)
+	f.log("run", `{"type":"message_end","message":{"role":"assistant","content":[{"type":"toolCall","id":"c","name":"contact_supervisor",`+
+		`"arguments":{"reason":"interview_request","interview":`+form+"}}]}}\n")
+	if got := story(f.events("run")); !strings.Contains(got, "asks [") || len(got) > 3*len(form) {
+		t.Errorf("the transcript has %d bytes: %.100s", len(got), got)
+	}
 }
 
 func TestUsageComesFromTheStatusOnceTheLogIsCutShort(t *testing.T) {
@@ -353,7 +367,7 @@ func BenchmarkRuns(b *testing.B) {
 		"500 whole":      func() { f.reopen(); f.runs() },
 		"500 in brief":   func() { f.reopen(); f.ok(second(f.RunsWhere(func(artifacts.Run) bool { return false }))) },
 		"1 of 500 again": func() { f.load(id) },
-		"no root":        func() { f.ok(second(pisubagents.Open(config.Env{"TMPDIR=" + f.home}).Runs())) },
+		"no root":        func() { f.ok(second(pisubagents.Open(config.Env{"TMPDIR=" + f.home}).RunsWhere(every))) },
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
