@@ -252,8 +252,8 @@ func TestABareTildeIsTheHome(t *testing.T) {
 
 func TestAPathLongerThanAnyFilesIsStillJudged(t *testing.T) {
 	p := policy(t, `read: {"*.env": deny}`, artifacts.Launch{Cwd: t.TempDir()})
-	deep := strings.Repeat("a/", 1<<20)
-	for _, path := range []string{deep + ".env", deep + strings.Repeat("../", 1<<20) + ".env"} {
+	deep := strings.Repeat("a/", maxPath)
+	for _, path := range []string{deep + ".env", deep + strings.Repeat("../", maxPath) + ".env"} {
 		if got := p.Decide(call("read", path)); got != deny {
 			t.Errorf("got %q", got)
 		}

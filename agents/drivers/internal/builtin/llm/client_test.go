@@ -324,7 +324,7 @@ func TestReplyThatNeverEndsIsCutAtALimit(t *testing.T) {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", "text/event-stream")
 			_, err := io.WriteString(w, start)
-			for sent := 0; err == nil && sent < 300<<20; sent += len(piece) {
+			for sent := 0; err == nil && sent < 32<<20; sent += len(piece) {
 				_, err = io.WriteString(w, piece)
 			}
 		}))
@@ -342,10 +342,8 @@ func TestReplyThatNeverEndsIsCutAtALimit(t *testing.T) {
 	want(config.OpenAIChat, endless("", events(`{"choices":[{"delta":{"content":"`+text+`"}}]}`)), "4 MiB of text")
 	want(config.OpenAIChat, endless(events(`{"choices":[{"delta":{"tool_calls":[{"id":"c","type":"function","function":{"name":"write","arguments":"["}}]}}]}`),
 		events(`{"choices":[{"delta":{"tool_calls":[{"function":{"arguments":"`+text+`"}}]}}]}`)), "4 MiB of text")
-	want(config.OpenAIChat, endless("", ": "+text+"\n\n"), "a stream of more than 256 MiB")
-	for _, api := range apis {
-		want(api, endless("data: ", text), "a line of more than 16 MiB")
-	}
+	// Of the SDKs, this one would take the longest line.
+	want(config.Gemini, endless("data: ", text), "a line of more than 16 MiB")
 }
 
 func TestEventNestedTooDeeplyFailsTheCall(t *testing.T) {

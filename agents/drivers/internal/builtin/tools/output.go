@@ -45,14 +45,14 @@ func (o *output) Write(p []byte) (int, error) {
 	}
 	toHead := min(len(p), headSize-len(o.head))
 	o.head = append(o.head, p[:toHead]...)
-	o.tail = append(o.tail, last(p[toHead:], tailSize)...)
+	o.tail = append(o.tail, tailOf(p[toHead:])...)
 	if len(o.tail) > 2*tailSize {
-		o.tail = append(o.tail[:0], last(o.tail, tailSize)...)
+		o.tail = append(o.tail[:0], tailOf(o.tail)...)
 	}
 	return len(p), nil
 }
 
-func last(data []byte, n int) []byte { return data[max(len(data)-n, 0):] }
+func tailOf(data []byte) []byte { return data[max(len(data)-tailSize, 0):] }
 
 func (o *output) create() error {
 	if err := os.MkdirAll(o.dir, 0o700); err != nil {
@@ -103,7 +103,7 @@ func (o *output) finish() string {
 	default:
 		where = "The whole output is in " + o.file.Name()
 	}
-	return fmt.Sprintf("%s\n[%d bytes are left out here. %s]\n%s", o.head, o.total-maxOutput, where, last(o.tail, tailSize))
+	return fmt.Sprintf("%s\n[%d bytes are left out here. %s]\n%s", o.head, o.total-maxOutput, where, tailOf(o.tail))
 }
 
 // bounded is text as the model may be given it.

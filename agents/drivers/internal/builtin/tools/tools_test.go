@@ -109,7 +109,7 @@ func TestOutputKeepsItsEndsHoweverItIsWritten(t *testing.T) {
 			continue
 		}
 		saved, err := os.ReadFile(out.file.Name())
-		if err != nil || !bytes.Equal(saved, data) || !strings.HasPrefix(got, string(data[:headSize])) || !strings.HasSuffix(got, string(last(data, tailSize))) {
+		if err != nil || !bytes.Equal(saved, data) || !strings.HasPrefix(got, string(data[:headSize])) || !strings.HasSuffix(got, string(tailOf(data))) {
 			t.Errorf("%d bytes lost their head, their tail or their file: %v", size, err)
 		}
 	}
