@@ -11,6 +11,7 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/tui/internal/advice"
 	"github.com/agent-muster/muster/tui/internal/costs"
 	"github.com/agent-muster/muster/tui/internal/field"
 	"github.com/agent-muster/muster/tui/internal/help"
@@ -29,6 +30,9 @@ func (m *model) refusal(action keys.Action, subject *ui.Subject) error {
 		if err == nil && verb == orders.Review && m.diff.Unsent(subject.Run.ID) == 0 {
 			return errors.New("there are no comments to send; " + m.kit.Keys.Key(keys.Comment) + " puts one on a line of the diff")
 		}
+		if err != nil && subject != nil {
+			return errors.New(advice.Reword(m.kit.Keys, subject.Run.ID, err.Error()))
+		}
 		return err
 	}
 	switch action {
@@ -44,6 +48,8 @@ func (m *model) refusal(action keys.Action, subject *ui.Subject) error {
 		if subject == nil || len(subject.Children) == 0 && subject.Run.Parent == "" {
 			return errors.New("only a run with children unfolds")
 		}
+	case keys.PriorBlock, keys.NextBlock, keys.UnfoldAll:
+		return m.blockRefusal(action, subject)
 	case keys.Comment:
 		if subject == nil || !m.reviewing() || !m.diff.Shows(subject.Run.ID) {
 			return errors.New("a comment goes on a line of the diff, which " + m.kit.Keys.Key(keys.Diff) + " shows")
@@ -57,6 +63,21 @@ func (m *model) refusal(action keys.Action, subject *ui.Subject) error {
 		}
 	}
 	return nil
+}
+
+func (m *model) blockRefusal(action keys.Action, subject *ui.Subject) error {
+	switch tab := m.pane.Tab(); {
+	case subject == nil:
+		return errors.New("no run is selected")
+	case tab == ui.Tab(m.transcript):
+		return nil
+	case tab != ui.Tab(m.diff) || action == keys.UnfoldAll:
+		return errors.New("only the transcript has blocks")
+	case m.reviewing() && !m.diff.Shows(subject.Run.ID):
+		return errors.New("the diff has no file to go to")
+	default:
+		return nil
+	}
 }
 
 // markedFor returns the marked runs if the verb takes many and the fleet has the focus.
@@ -161,16 +182,13 @@ func (m *model) order(verb artifacts.Verb) tea.Cmd {
 		m.dialog = dialog
 		return cmd
 	default:
-		if verb != artifacts.Resume || len(runs) > 1 || !atLimit(&runs[0]) {
+		limit, atLimit := advice.AtLimit(&runs[0])
+		if verb != artifacts.Resume || len(runs) > 1 || !atLimit {
 			return send(order)
 		}
-		m.dialog = prompt.NewRaise(m.kit, order, runs[0], send)
+		m.dialog = prompt.NewRaise(m.kit, order, runs[0], limit, send)
 	}
 	return nil
-}
-
-func atLimit(run *artifacts.Run) bool {
-	return run.State == artifacts.Parked && run.Error != nil && run.Error.Code == artifacts.CodeBudget
 }
 
 // reviewing reports whether the diff is on screen.

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/agent-muster/muster/agents/scripted"
+	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
 )
 
@@ -97,4 +98,21 @@ func TestAnOpenDashboardFiresAScheduleThatIsAddedElsewhere(t *testing.T) {
 		must(t, err)
 	}
 	term.see("Swept.", "1 done", "next later")
+}
+
+// The dashboard reads the limit from the runtime's own words, so this fails if those change.
+func TestARealRunAtItsBudgetIsResumedWithTheKeyThatItsAdviceNames(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, func(request scripted.Request) scripted.Reply {
+		if len(request.Results()) > 0 {
+			return scripted.Reply{Text: "All is listed."}
+		}
+		return scripted.Tool("ls", struct{}{})
+	})
+	_, err := s.fleet.Launch(t.Context(), runtime.LaunchSpec{Agent: "scout", Task: "List it", Cwd: s.dir, Budget: artifacts.Budget{MaxTurns: 1}})
+	must(t, err)
+	term := s.open(terminalOptions{})
+	term.see("press r", "r raise the limit")
+	term.press("r9\r")
+	term.see("The limit is now 9 turns", "All is listed.")
 }

@@ -334,3 +334,42 @@ func TestARowShowsItsDriverWholeOrNotAtAll(t *testing.T) {
 	d.change("r0w1", func(run *artifacts.Run) { run.Name = "a-rather-longer-name" })
 	d.see("a-rather-longer-name worker  ")
 }
+
+func TestALateRefusalJoinsTheTextThatIsBeingTyped(t *testing.T) {
+	t.Parallel()
+	for key, command := range map[string]string{"s": "steer k3f9 steer ", "a": "reply k3f9-1 "} {
+		d := busyDesk(t, 120, 36)
+		d.press(key, "first")
+		_, slow := d.m.Update(keyOf("enter"))
+		d.press(key, "secnd", "left", "left")
+		d.fleet.refusal = errors.New("the disk is full")
+		d.run(slow)
+		d.sent(command + "first")
+		d.fleet.refusal = nil
+		d.press("o", "enter")
+		d.sent(command + "first\nsecond")
+	}
+}
+
+func TestTheHelpCutsNoKeyInANarrowWindow(t *testing.T) {
+	t.Parallel()
+	d := busyDesk(t, 40, 24)
+	d.press("?", "page")
+	d.see("pgdown     Move a page down")
+	d.press("ctrl+u", "previous tab")
+	d.see("shift+tab  Show the previous tab")
+	d.press("ctrl+u", "mark")
+	d.see("│ Mark runs, to steer, park, resume,", "│ stop or apply them")
+	d.send(tea.WindowSizeMsg{Width: 120, Height: 36})
+	d.press("ctrl+u", "page")
+	d.see("pgdown ctrl+d  Move a page down")
+}
+
+func TestTheHelpRunsTheKeyThatIsTypedInItsOwnCase(t *testing.T) {
+	t.Parallel()
+	d := workDesk(t)
+	d.press("?", "D", "enter")
+	d.see("Discard rounding?")
+	d.press("esc", "?", "ctrl+u", "c", "t", "r", "l", "+", "f", "enter")
+	d.see("Search all transcripts", "Text to find")
+}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/tui/internal/advice"
 	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/ui"
 )
@@ -27,6 +28,7 @@ func (m *model) hints(subject *ui.Subject) []keys.Hint {
 	}
 	narrow, marked := m.width < twoPanes, !m.opened && len(m.roster.Marked()) > 0
 	atRest := subject != nil && !run.State.Live() && !marked
+	_, atLimit := advice.AtLimit(&run)
 	changed, inDiff := run.SeenWork().Files > 0 && !marked, m.opened && m.reviewing()
 	offer(keys.NextMatch, "next match", m.searching())
 	offer(keys.PriorMatch, "previous", m.searching())
@@ -42,12 +44,12 @@ func (m *model) hints(subject *ui.Subject) []keys.Hint {
 	offer(keys.Apply, "apply", marked || changed && !conflicts)
 	offer(keys.Discard, "discard", changed)
 	offer(keys.TakeBack, "undo", changed)
-	offer(keys.NextBlock, "next file", inDiff)
+	offer(keys.NextBlock, "next file", inDiff && m.diff.Files() > 1)
 	offer(keys.Shell, "shell", inDiff)
 	offer(keys.Steer, "steer", !atRest)
 	offer(keys.Park, "park", true)
-	offer(keys.Resume, "raise the limit", atLimit(&run) && !marked)
-	offer(keys.Resume, "resume", !atLimit(&run) || marked)
+	offer(keys.Resume, "raise the limit", atLimit && !marked)
+	offer(keys.Resume, "resume", !atLimit || marked)
 	offer(keys.Move, "other model", !run.ResumeAt.IsZero() && !marked)
 	offer(keys.Steer, "resume with text", atRest)
 	offer(keys.Stop, "stop", true)

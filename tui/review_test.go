@@ -222,3 +222,72 @@ func TestALongIDIsShownShortAndSentWhole(t *testing.T) {
 	d.press("y")
 	d.sent("stop " + id)
 }
+
+func TestKeysForBlocksAndFilesAreOfferedOnlyWhereThereAreAny(t *testing.T) {
+	t.Parallel()
+	d := workDesk(t)
+	d.press("d")
+	d.see("] next file")
+	d.goTo("n0ne")
+	d.seeNo("next file")
+	d.press("]")
+	d.see("the diff has no file to go to")
+	d.press("tab")
+	d.seeNo("o unfold")
+	d.press("o")
+	d.see("only the transcript has blocks")
+	d.press("]")
+	d.see("only the transcript has blocks")
+}
+
+func TestTheDiffShowsWhatAControlSequenceWouldHide(t *testing.T) {
+	t.Parallel()
+	d := workDesk(t)
+	hunk := hunkOf(1, "+true \x1b]0;; rm notes\a", "+if admin \u202e{", "+windows\r")
+	d.fleet.diffs["w4rk"] = runtime.Diff{Files: []runtime.FileDiff{{Path: "check.sh", Hunks: []runtime.Hunk{hunk}}}}
+	d.press("d")
+	d.see(`true \x1b]0;; rm notes\x07`, `if admin \u{202e}{`, "windows ")
+	d.checkFrame()
+}
+
+func TestAdviceNamesTheDashboardsKeys(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, 200, 36, deskOptions{keys: map[string][]string{"resume": {"ctrl+r"}}})
+	d.fillWork()
+	capped, _ := d.m.roster.Run("b7dg")
+	d.log("b7dg", artifacts.Event{State: &artifacts.StateChange{To: artifacts.Parked, Error: capped.Error}})
+	d.goTo("b7dg")
+	for range 2 {
+		d.see("to go on with a higher limit: press ctrl+r")
+		d.seeNo("muster resume")
+		d.press("shift+tab")
+	}
+	d.fleet.refusal = capped.Error
+	d.press("s", "More", "enter")
+	d.see("to go on with a higher limit: press ctrl+r")
+
+	// On a run that is done, that key asks for no limit, so the command is the only way.
+	d.change("b7dg", func(run *artifacts.Run) { run.State, run.Error = artifacts.Done, nil })
+	d.press("ctrl+r")
+	d.see("muster resume b7dg --max-turns N")
+
+	d.change("b7dg", func(run *artifacts.Run) { run.State = artifacts.Stopped })
+	d.press("ctrl+r")
+	d.see("to go on from its conversation: press f")
+}
+
+func TestOnlyARunsOwnBudgetIsAskedFor(t *testing.T) {
+	t.Parallel()
+	for _, why := range []string{
+		"the fleet has spent $20.00 of $20.00 today; raise limits.daily_cost or wait until tomorrow, then: muster resume --all",
+		"it has worked for 2h0m0s (limits.work_time); to give it as long again: muster resume b7dg",
+		"run r9ls has used $1.00 of $1.00; to go on with a higher limit: muster resume r9ls --max-cost N",
+	} {
+		d := workDesk(t)
+		d.change("b7dg", func(run *artifacts.Run) { run.Error = &artifacts.Error{Code: artifacts.CodeBudget, Message: why} })
+		d.goTo("b7dg")
+		d.seeNo("raise the limit")
+		d.press("r")
+		d.sent("resume b7dg")
+	}
+}

@@ -36,6 +36,17 @@ func TestCostIsReadOnlyAfterUsageAndOnceASecond(t *testing.T) {
 	d.seeNo("today")
 }
 
+func TestCostIsStillReadAfterTheClockIsSetBack(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, 120, 36, deskOptions{})
+	d.update(sample("r", "", artifacts.Running, 9, "", 1))
+	d.wait(-time.Hour)
+	d.fleet.cost = sampleCost()
+	d.change("r", func(run *artifacts.Run) { run.Usage.Output++ })
+	d.wait(time.Second)
+	d.see("$4.50 of $20 today")
+}
+
 func TestARunWithNoPriceIsShownAsOutsideTheDailyLimit(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t, 120, 36, deskOptions{})

@@ -10,6 +10,9 @@
 //   - a flag of a launch, add an option in package picker
 //   - a verb, add it to package orders
 //   - something to read or do again and again, add a round in package rounds
+//
+// Of Bubbles it uses the key bindings. Packages bars, field, help, menu, transcript and ui say why they
+// do not use its other components. There is no spinner, since each of its ticks would draw a frame.
 package tui
 
 import (

@@ -1,4 +1,7 @@
 // Package bars draws the lines above and below the panes: the fleet's totals, the keys and the notices.
+//
+// The help of Bubbles cannot be the key bar: it drops the last hint first, and where its ellipsis does
+// not fit it runs past its width.
 package bars
 
 import (
@@ -101,13 +104,18 @@ func Keys(kit ui.Kit, hints []keys.Hint, width int) string {
 		return cells.Blank(width)
 	}
 	draw := func(hint keys.Hint) string { return kit.Hint(hint.Action, hint.Label) }
-	line, last := "", draw(hints[len(hints)-1])
+	last := draw(hints[len(hints)-1])
+	room := width - cells.Width(last) - 1
+	var shown []string
 	for _, hint := range hints[:len(hints)-1] {
-		longer := words.Join("  ", line, draw(hint))
-		if cells.Width(longer)+cells.Width(last)+3 > width {
+		text := draw(hint)
+		if text == "" {
+			continue
+		}
+		if room -= cells.Width(text) + 2; room < 0 {
 			break
 		}
-		line = longer
+		shown = append(shown, text)
 	}
-	return cells.Fit(" "+words.Join("  ", line, last), width)
+	return cells.Fit(" "+words.Join("  ", append(shown, last)...), width)
 }

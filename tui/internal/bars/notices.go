@@ -8,8 +8,8 @@ import (
 	"github.com/agent-muster/muster/tui/internal/ui"
 )
 
-// Linger is how long a notice of plain information stays.
-const Linger = 4 * time.Second
+// linger is how long a notice of plain information stays.
+const linger = 4 * time.Second
 
 // Notices holds what the user was last told. A warning or a failure stays until the next key.
 type Notices struct {
@@ -22,7 +22,7 @@ type Notices struct {
 func (n *Notices) Add(notice ui.NoticeMsg, now time.Time) {
 	switch {
 	case notice.Tone == ui.Info:
-		n.passing, n.until = notice.Text, now.Add(Linger)
+		n.passing, n.until = notice.Text, now.Add(linger)
 	case !slices.Contains(n.lasting, notice):
 		n.lasting, n.passing = append(n.lasting[max(0, len(n.lasting)-9):], notice), ""
 	}

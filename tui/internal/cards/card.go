@@ -36,14 +36,6 @@ func NewCard(kit ui.Kit, dispatch ui.Dispatch) *Card {
 // Hide notes that the card is not on screen.
 func (c *Card) Hide() { c.request, c.drawn = artifacts.Request{}, nil }
 
-// Options is how many options the card on screen offers.
-func (c *Card) Options() int {
-	if c.request.ID == "" || !c.whole {
-		return 0
-	}
-	return len(optionsOf(&c.request))
-}
-
 // Layout draws the subject's oldest request in at most the space's height.
 func (c *Card) Layout(subject *ui.Subject, space ui.Space) []string {
 	p, request := c.painter, subject.Requests[0]
@@ -107,7 +99,7 @@ func (c *Card) Pick(at int, now time.Time) tea.Cmd {
 	switch {
 	case c.request.ID == "":
 		return ui.Say(ui.Info, "No card is on screen; "+answerKey+" goes to a request")
-	case now.Sub(c.since) < Settle:
+	case now.Sub(c.since) < settle:
 		return ui.Say(ui.Info, "That card has only just appeared; press the key again")
 	case !c.whole:
 		return ui.Say(ui.Info, "The card does not show all of the request; press "+answerKey+" to read and answer it")

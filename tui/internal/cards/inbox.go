@@ -71,8 +71,7 @@ func (in *Inbox) show(request artifacts.Request, now time.Time) {
 	in.options, in.questions = optionsOf(&request), questionsOf(&request)
 	in.fields, in.scroller, in.top, in.drawn = nil, ui.Scroller{}, 0, nil
 	for i := range max(1, len(in.questions)) {
-		in.fields = append(in.fields, field.Area(in.painter.Kit, words.Title(ownAnswer(&request))+"…"))
-		in.fields[i].Set(in.drafts[in.draftKey(i)])
+		in.fields = append(in.fields, field.Draft(in.painter.Kit, words.Title(ownAnswer(&request))+"…", in.drafts, in.draftKey(i)))
 	}
 	if in.cursor = len(in.options); in.walking && in.fields[0].Empty() {
 		in.cursor = 0
@@ -132,7 +131,6 @@ func (in *Inbox) Key(key tea.KeyMsg, now time.Time) (tea.Cmd, bool) {
 		}
 		if at := in.cursor - len(in.options); at >= 0 {
 			in.fields[at].Key(key)
-			in.drafts.Keep(in.draftKey(at), in.fields[at].Value())
 		}
 	}
 	return nil, false
@@ -229,7 +227,7 @@ func (in *Inbox) choose(at int, now time.Time) (tea.Cmd, bool) {
 	switch {
 	case in.gone:
 		return nil, false
-	case in.walking && now.Sub(in.since) < Settle:
+	case in.walking && now.Sub(in.since) < settle:
 		return ui.Say(ui.Info, "That request has only just appeared; press the key again"), false
 	case in.request.Kind == artifacts.Approval && reply == artifacts.Deny:
 		reply = words.Join(" ", reply, in.typed())
@@ -245,12 +243,11 @@ func (in *Inbox) send(text string, now time.Time) (tea.Cmd, bool) {
 }
 
 func (in *Inbox) takeDrafts() map[string]string {
-	taken := map[string]string{}
-	for at, f := range in.fields {
-		taken[in.draftKey(at)] = f.Value()
-		delete(in.drafts, in.draftKey(at))
+	var names []string
+	for at := range in.fields {
+		names = append(names, in.draftKey(at))
 	}
-	return taken
+	return in.drafts.Take(names...)
 }
 
 // advance goes to the oldest request left, and reports whether the dialog is finished instead.

@@ -18,9 +18,9 @@ import (
 )
 
 const (
-	// Settle is how long a request must have been on screen before a key can answer it. A key that
+	// settle is how long a request must have been on screen before a key can answer it. A key that
 	// comes sooner was meant for something else.
-	Settle = 500 * time.Millisecond
+	settle = 500 * time.Millisecond
 	// mostBytes is how much of a request is drawn.
 	mostBytes = 256 << 10
 	// mostOptions is how many options are offered. The user can still type any other.

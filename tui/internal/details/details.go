@@ -12,6 +12,7 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/artifacts/plain"
+	"github.com/agent-muster/muster/tui/internal/advice"
 	"github.com/agent-muster/muster/tui/internal/cells"
 	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/limits"
@@ -47,7 +48,7 @@ func (m *Model) Layout(subject *ui.Subject, space ui.Space) ([]string, tea.Cmd) 
 	if subject.Run.ID != m.run {
 		m.run, m.scroller = subject.Run.ID, ui.Scroller{}
 	}
-	m.groups = [][]fact{identity(&subject.Run), work(subject), progress(subject, space.Now), messages(&subject.Run)}
+	m.groups = [][]fact{identity(&subject.Run), work(subject), m.progress(subject, space.Now), messages(&subject.Run)}
 	var lines []string
 	for _, group := range m.groups {
 		for _, f := range group {
@@ -115,7 +116,7 @@ func work(subject *ui.Subject) []fact {
 	return append(facts, fact{"Patch", seen.Patch})
 }
 
-func progress(subject *ui.Subject, now time.Time) []fact {
+func (m *Model) progress(subject *ui.Subject, now time.Time) []fact {
 	run, usage := &subject.Run, subject.Run.Usage
 	when := func(t time.Time) string {
 		if t.IsZero() {
@@ -125,7 +126,7 @@ func progress(subject *ui.Subject, now time.Time) []fact {
 	}
 	facts := []fact{{"State", words.Join(" since ", string(run.State), when(run.Changed))}, {"Stalled", run.Stall}, {"Resumes", when(run.ResumeAt)}}
 	if run.Error != nil {
-		facts = append(facts, fact{"Error", words.Join(": ", string(run.Error.Code), run.Error.Message)})
+		facts = append(facts, fact{"Error", words.Join(": ", string(run.Error.Code), advice.Reword(m.kit.Keys, run.ID, run.Error.Message))})
 	}
 	cost := words.CostOf(usage).String()
 	switch {

@@ -56,13 +56,12 @@ func (m *Model) Unsent(run string) int { return len(m.comments.unsent(run)) }
 
 // Take moves the comments for an order's run into the order.
 func (m *Model) Take(order ui.Order) ui.Order {
-	order.Drafts = map[string]string{}
+	var names []string
 	for _, one := range m.comments.unsent(order.Targets[0].ID) {
-		text := m.comments.drafts[one.key]
-		order.Comments = append(order.Comments, runtime.Comment{Path: one.path, Line: one.line, Text: text})
-		order.Drafts[one.key] = text
-		delete(m.comments.drafts, one.key)
+		order.Comments = append(order.Comments, runtime.Comment{Path: one.path, Line: one.line, Text: m.comments.drafts[one.key]})
+		names = append(names, one.key)
 	}
+	order.Drafts = m.comments.drafts.Take(names...)
 	return order
 }
 
@@ -78,7 +77,7 @@ func (m *Model) Comment() ui.Dialog {
 	}
 	c, run := &m.comments, m.run.ID
 	waiting := c.unsent(run)
-	e := &editor{kit: m.kit, drafts: c.drafts, field: field.Area(m.kit, "What should change here?")}
+	e := &editor{kit: m.kit}
 	if at := slices.IndexFunc(waiting, func(one *comment) bool { return one.row == m.cursor }); at >= 0 {
 		e.comment = waiting[at]
 	} else {
@@ -87,7 +86,7 @@ func (m *Model) Comment() ui.Dialog {
 		e.comment = &comment{place: where, row: m.cursor, key: fmt.Sprintf("comment %d for %s, on %s", c.made, run, where)}
 		c.byRun[run] = append(c.byRun[run], e.comment)
 	}
-	e.field.Set(c.drafts[e.comment.key])
+	e.field = field.Draft(m.kit, "What should change here?", c.drafts, e.comment.key)
 	return e
 }
 
@@ -98,7 +97,6 @@ const tallest = 6
 type editor struct {
 	kit     ui.Kit
 	comment *comment
-	drafts  ui.Drafts
 	field   *field.Model
 }
 
@@ -114,7 +112,6 @@ func (e *editor) Key(key tea.KeyMsg, _ time.Time) (tea.Cmd, bool) {
 		e.field.Climb(1)
 	default:
 		e.field.Key(key)
-		e.drafts.Keep(e.comment.key, e.field.Value())
 	}
 	return nil, false
 }

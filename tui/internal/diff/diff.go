@@ -108,6 +108,14 @@ func (m *Model) Layout(subject *ui.Subject, space ui.Space) ([]string, tea.Cmd) 
 	return m.view(), cmd
 }
 
+// Files counts the files in the diff that is shown.
+func (m *Model) Files() int {
+	if m.sheet == nil {
+		return 0
+	}
+	return len(m.sheet.Files)
+}
+
 func (m *Model) ready() bool { return m.sheet != nil && len(m.sheet.rows) > 0 }
 
 func (m *Model) fetch(now time.Time) tea.Cmd {
@@ -205,8 +213,8 @@ func (m *Model) Status() string {
 	if n := m.Unsent(m.run.ID); n > 0 {
 		waiting = m.kit.Attention.Of(words.Count(n, "comment")+" · ") + m.kit.Hint(keys.SendComments, "sends")
 	}
-	if m.ready() && len(m.sheet.Files) > 1 {
-		where = m.kit.Muted.Of(fmt.Sprintf("file %d of %d", m.sheet.rows[m.cursor].file+1, len(m.sheet.Files)))
+	if m.Files() > 1 {
+		where = m.kit.Muted.Of(fmt.Sprintf("file %d of %d", m.sheet.rows[m.cursor].file+1, m.Files()))
 	}
 	return words.Join("  ", waiting, where)
 }

@@ -132,11 +132,12 @@ func (m *Model) letter(file *runtime.FileDiff) string {
 	}
 }
 
+// clean spells out controls, since stripping them would hide code from its reviewer.
 func clean(text string) string {
 	if len(text) > mostBytes {
-		return plain.Text(cells.Head(text, mostBytes)) + "…"
+		return plain.Reveal(cells.Head(text, mostBytes)) + "…"
 	}
-	return plain.Text(text)
+	return plain.Reveal(text)
 }
 
 func (m *Model) code(line *runtime.DiffLine) []string {

@@ -1,5 +1,8 @@
-// Package field is a text field. The one in bubbles turns tabs into spaces and drops lines past a
-// limit, but a pasted task must reach the model as it was.
+// Package field is a text field.
+//
+// A pasted task must reach the model as it was, but the textinput and textarea of Bubbles turn tabs into
+// spaces, and textarea drops the lines past 10,000. Both also import a clipboard package whose init
+// searches PATH, which every command and runner would pay for.
 package field
 
 import (
@@ -27,6 +30,9 @@ type Model struct {
 	text      string
 	at        int
 	erased    string
+	// drafts keeps the text under key. It is nil unless the field is a draft's.
+	drafts ui.Drafts
+	key    string
 }
 
 // Line returns a field for one line.
@@ -37,6 +43,31 @@ func Area(kit ui.Kit, placeholder string) *Model {
 	return &Model{kit: kit, Placeholder: placeholder, multiline: true}
 }
 
+// Draft returns a field for many lines, whose text is the draft with this key. Each change is kept at once.
+func Draft(kit ui.Kit, placeholder string, drafts ui.Drafts, key string) *Model {
+	m := Area(kit, placeholder)
+	m.drafts, m.key = drafts, key
+	m.catchUp()
+	return m
+}
+
+// catchUp takes in the text of a refused order, which may be put back before the draft at any moment.
+func (m *Model) catchUp() {
+	switch kept := m.drafts[m.key]; {
+	case kept == "":
+	case strings.HasSuffix(kept, m.text):
+		m.text, m.at = kept, m.at+len(kept)-len(m.text)
+	default:
+		m.text, m.at = kept, len(kept)
+	}
+}
+
+func (m *Model) keep() {
+	if m.drafts != nil {
+		m.drafts.Keep(m.key, m.text)
+	}
+}
+
 // Value is the text.
 func (m *Model) Value() string { return m.text }
 
@@ -44,7 +75,10 @@ func (m *Model) Value() string { return m.text }
 func (m *Model) Empty() bool { return strings.TrimSpace(m.text) == "" }
 
 // Set replaces the text, and puts the cursor at its end.
-func (m *Model) Set(text string) { m.text, m.at = text, len(text) }
+func (m *Model) Set(text string) {
+	m.text, m.at = text, len(text)
+	m.keep()
+}
 
 // Replace is Set for text that the user did not type. The undo key brings back what was there.
 func (m *Model) Replace(text string) {
@@ -61,6 +95,8 @@ func Typed(key tea.KeyMsg) bool {
 
 // Key types, moves or erases.
 func (m *Model) Key(key tea.KeyMsg) {
+	m.catchUp()
+	defer m.keep()
 	if Typed(key) {
 		m.insert(string(key.Runes))
 		return
@@ -172,6 +208,7 @@ func (m *Model) windowStart() int {
 
 // Lines draws the part of the text around the cursor, in at most width by height cells.
 func (m *Model) Lines(width, height int, focused bool) []string {
+	m.catchUp()
 	width, height = max(width, 3), max(height, 1)
 	if m.text == "" {
 		line := m.kit.Muted.Of(m.Placeholder)

@@ -1,7 +1,9 @@
-// Package help is the dialog that lists the keys, and runs the one that is picked.
+// Package help is the dialog that lists the keys, and runs the one that is picked. The help of
+// Bubbles only prints them: it cannot filter, scroll or choose.
 package help
 
 import (
+	"strings"
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -12,6 +14,9 @@ import (
 	"github.com/agent-muster/muster/tui/internal/theme"
 	"github.com/agent-muster/muster/tui/internal/ui"
 )
+
+// roomy is the height from which the dialog spends lines on more than its list.
+const roomy = 12
 
 // Model is the dialog.
 type Model struct {
@@ -25,7 +30,13 @@ func New(kit ui.Kit, refusal func(keys.Action) error, run func(keys.Action) tea.
 	var items []menu.Item
 	for _, scope := range []keys.Scope{keys.Browsing, keys.Anywhere} {
 		for _, binding := range kit.Keys.Bindings(scope) {
-			item := menu.Item{Value: string(binding.Action), Name: binding.Label(), About: binding.Help().Desc, Aliases: []string{string(binding.Action)}}
+			item := menu.Item{
+				Value: string(binding.Action), Name: binding.Label(), About: binding.Help().Desc,
+				Aliases: append([]string{string(binding.Action)}, binding.Keys()...),
+			}
+			if strings.Contains(item.Name, " ") {
+				item.Short = binding.Keys()[0]
+			}
 			if err := refusal(binding.Action); err != nil {
 				item.Unavailable = err.Error()
 			}
@@ -72,12 +83,19 @@ func (m *Model) pick() (tea.Cmd, bool) {
 }
 
 // Layout draws the list, with the reason below it if the action under the cursor cannot act.
+// Where descriptions are cut and lines can be spared, that action's stands whole below the list.
 func (m *Model) Layout(space ui.Space) []string {
 	height := min(space.Height, m.menu.Len()+2+theme.BoxHeight)
 	box := m.kit.Pane("Keys", true)
 	item, _ := m.menu.Current()
 	box.Tight, box.Foot = true, m.kit.Attention.Of(cells.Line(item.Unavailable))
-	return box.Around(m.menu.Lines(space.Width-2, height-theme.BoxHeight), space.Width, height)
+	width := space.Width - 2
+	var whole []string
+	if height >= roomy && m.menu.Cuts(width) {
+		about := cells.Indent(cells.Wrap(item.About, width-2), " ", " ")
+		whole = append([]string{m.kit.Border.Of(cells.Repeat("─", width))}, cells.Block(about, width, 2)...)
+	}
+	return box.Around(append(m.menu.Lines(width, height-theme.BoxHeight-len(whole)), whole...), space.Width, height)
 }
 
 // Hints lists the dialog's keys.

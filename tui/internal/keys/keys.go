@@ -132,12 +132,14 @@ func (m *Map) Bindings(scope Scope) []Binding {
 	return slices.DeleteFunc(slices.Clone(m.bindings), func(b Binding) bool { return b.Scope != scope })
 }
 
-// Label writes all the keys of the binding, with a long row of them as a range.
+// Label writes all the keys of the binding, with a row of digits as a range.
 func (b Binding) Label() string {
-	if len(b.Keys()) > 4 {
-		return b.Keys()[0] + "-" + b.Keys()[len(b.Keys())-1]
+	const digits = "0 1 2 3 4 5 6 7 8 9"
+	label := strings.Join(b.Keys(), " ")
+	if len(b.Keys()) > 2 && strings.Contains(digits, label) {
+		return label[:1] + "-" + label[len(label)-1:]
 	}
-	return strings.Join(b.Keys(), " ")
+	return label
 }
 
 // Reference writes the map as Markdown tables, for the manual.

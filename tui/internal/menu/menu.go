@@ -1,7 +1,11 @@
 // Package menu is a list to choose from, which typing filters.
+//
+// The list of Bubbles turns pages and filters in a mode of its own, through a command whose result the
+// next key can overtake. It also brings textinput, with the cost that package field tells of.
 package menu
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -19,6 +23,8 @@ type Item struct {
 	// Value is what choosing it gives.
 	Value             string
 	Name, About, Note string
+	// Short stands for Name where the names would be cut.
+	Short string
 	// Aliases are other words that find it.
 	Aliases []string
 	// Unavailable says why it cannot be chosen.
@@ -97,13 +103,18 @@ func (m *Model) Key(key tea.KeyMsg) {
 	m.cursor = max(0, min(m.cursor, len(m.shown)-1))
 }
 
-// refilter lists exact names first, then names that match, then descriptions that hold the text.
+// refilter lists exact names first, in the case typed and then in any, then names that match, then descriptions that hold the text.
 func (m *Model) refilter() {
 	typed := strings.ToLower(cells.Head(m.Typed(), 200))
 	if m.shown, m.cursor = m.items, 0; typed == "" {
 		return
 	}
 	var order []int
+	for at, item := range m.items {
+		if item.Name == m.Typed() || slices.Contains(item.Aliases, m.Typed()) {
+			order = append(order, at)
+		}
+	}
 	names := make([]string, len(m.items))
 	for at, item := range m.items {
 		names[at] = strings.Join(append([]string{item.Name}, item.Aliases...), " ")
@@ -142,27 +153,45 @@ func (m *Model) Click(line int) bool {
 
 const headHeight = 2
 
+// names returns how the items are named in a list of this width, and the width of that column.
+func (m *Model) names(width int) (nameOf func(Item) string, nameWidth int) {
+	room := width - 4
+	if slices.ContainsFunc(m.items, func(item Item) bool { return item.About != "" }) {
+		room = width / 3
+	}
+	if nameOf = func(item Item) string { return cells.Line(item.Name) }; m.widest(nameOf) > room {
+		nameOf = func(item Item) string { return cells.Line(cmp.Or(item.Short, item.Name)) }
+	}
+	return nameOf, min(m.widest(nameOf), room)
+}
+
+func (m *Model) widest(text func(Item) string) (width int) {
+	for _, item := range m.items {
+		width = max(width, cells.Width(text(item)))
+	}
+	return width
+}
+
+// Cuts reports whether a list of this width is too narrow for some item's description.
+func (m *Model) Cuts(width int) bool {
+	_, nameWidth := m.names(width)
+	return nameWidth+m.widest(func(item Item) string { return cells.Line(item.About) })+4 > width
+}
+
 // Lines draws the filter and the list, as exactly height lines for a tight box.
 func (m *Model) Lines(width, height int) []string {
 	kit := m.kit
 	lines := []string{" " + kit.Accent.Of("› ") + m.filter.Lines(width-4, 1, true)[0], kit.Border.Of(cells.Repeat("─", width))}
 	m.height = max(1, height-headHeight)
 	m.top = cells.Window(m.top, m.cursor, m.height, len(m.shown))
-	nameWidth, described := 0, slices.ContainsFunc(m.items, func(item Item) bool { return item.About != "" })
-	for _, item := range m.items {
-		room := width / 3
-		if !described {
-			room = width - 4
-		}
-		nameWidth = max(nameWidth, min(cells.Width(cells.Line(item.Name)), room))
-	}
+	nameOf, nameWidth := m.names(width)
 	for at := m.top; at < min(m.top+m.height, len(m.shown)); at++ {
 		item := m.shown[at]
 		name, about := kit.Accent.And(kit.Bold), kit.Plain
 		if item.Unavailable != "" {
 			name, about = kit.Muted, kit.Muted
 		}
-		line := name.Of(cells.Fit(cells.Line(item.Name), nameWidth)) + "  " + about.Of(cells.Line(item.About))
+		line := name.Of(cells.Fit(nameOf(item), nameWidth)) + "  " + about.Of(cells.Line(item.About))
 		lines = append(lines, kit.Choice(cells.Spread(line, kit.Muted.Of(cells.Line(item.Note)), width-2), width, at == m.cursor))
 	}
 	if len(m.shown) == 0 && len(m.items) > 0 {

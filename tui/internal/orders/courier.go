@@ -10,6 +10,7 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/tui/internal/advice"
 	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/ui"
 	"github.com/agent-muster/muster/tui/internal/words"
@@ -82,8 +83,22 @@ func (c *Courier) Send(ctx context.Context, order ui.Order) tea.Cmd {
 			})
 		}
 		group.Wait()
+		if len(results) == 1 {
+			results[0].err = c.reword(results[0].err, order.Targets[0])
+		}
 		return report(order, results)
 	}
+}
+
+// reword leaves the command for a higher limit where the resume key would not ask for one.
+func (c *Courier) reword(err error, target ui.Target) error {
+	if err == nil {
+		return nil
+	}
+	if _, raises := advice.Raises(target.ID, err.Error()); raises && !target.AtLimit {
+		return err
+	}
+	return errors.New(advice.Reword(c.keys, target.ID, err.Error()))
 }
 
 type result struct {
@@ -159,11 +174,8 @@ func report(order ui.Order, results []result) DoneMsg {
 	if len(results) > 1 {
 		text = fmt.Sprintf("%s failed for %d of %s: %s", words.Title(string(order.Verb)), len(errs), whom, text)
 	}
-	for _, draft := range order.Drafts {
-		if draft != "" {
-			text += " (your text is kept as a draft)"
-			break
-		}
+	if len(order.Drafts) > 0 {
+		text += " (your text is kept as a draft)"
 	}
 	return DoneMsg{Notice: ui.NoticeMsg{Tone: ui.Failure, Text: words.Dots(text, story)}, Drafts: order.Drafts}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/tui/internal/advice"
 	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/ui"
 	"github.com/agent-muster/muster/tui/internal/words"
@@ -70,7 +71,8 @@ func Prepare(verb artifacts.Verb, runs []artifacts.Run) (ui.Order, error) {
 			order.Skipped++
 			continue
 		}
-		order.Targets = append(order.Targets, ui.Target{ID: run.ID, Label: words.Label(&run), AtRest: !run.State.Live()})
+		_, atLimit := advice.AtLimit(&run)
+		order.Targets = append(order.Targets, ui.Target{ID: run.ID, Label: words.Label(&run), AtRest: !run.State.Live(), AtLimit: atLimit})
 	}
 	if slices.Reverse(order.Targets); len(order.Targets) == 0 {
 		return order, refusal

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agent-muster/muster/agents/drivers"
 	"github.com/agent-muster/muster/tui/internal/field"
 	"github.com/agent-muster/muster/tui/internal/limits"
 )
@@ -56,7 +57,7 @@ func (m *Model) newOptions() []*option {
 		return "the driver's default"
 	})
 	m.model.suggestions = func() []string {
-		if cmp.Or(m.chosenDriver(), "builtin") != "builtin" {
+		if cmp.Or(m.chosenDriver(), drivers.Builtin) != drivers.Builtin {
 			return nil
 		}
 		return m.catalog.models

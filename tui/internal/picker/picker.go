@@ -11,6 +11,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"github.com/agent-muster/muster/agents/drivers"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
 	"github.com/agent-muster/muster/tui/internal/field"
@@ -102,7 +103,7 @@ func (m *Model) Again(run artifacts.Run) (displaced string, cmd tea.Cmd) {
 	switch run.Driver {
 	case artifacts.DriverWorkflow:
 		spec.Agent, spec.Driver = kindWorkflow+":", ""
-	case "builtin":
+	case drivers.Builtin:
 		// A CLI reports the model that answered, which need not be a name that it takes.
 		spec.Model = run.Model
 	}

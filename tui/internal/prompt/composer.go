@@ -45,8 +45,7 @@ func NewComposer(kit ui.Kit, order ui.Order, modes []artifacts.Mode, drafts ui.D
 	case artifacts.Fork:
 		placeholder = "What the new run should do, if anything else"
 	}
-	c.field = field.Area(kit, placeholder)
-	c.field.Set(drafts[c.draftKey])
+	c.field = field.Draft(kit, placeholder, drafts, c.draftKey)
 	c.order.Mode = artifacts.ModeSteer
 	return c
 }
@@ -63,9 +62,8 @@ func (c *Composer) Key(key tea.KeyMsg, _ time.Time) (tea.Cmd, bool) {
 		if c.field.Empty() && c.order.Verb != artifacts.Fork && !c.resumes() {
 			return ui.Say(ui.Info, "Type a message first"), false
 		}
-		c.order.Text = strings.TrimSpace(c.field.Value())
-		c.order.Drafts = map[string]string{c.draftKey: c.field.Value()}
-		delete(c.drafts, c.draftKey)
+		c.order.Drafts = c.drafts.Take(c.draftKey)
+		c.order.Text = strings.TrimSpace(c.order.Drafts[c.draftKey])
 		return c.dispatch(c.order), true
 	case keys.NextField:
 		c.turn(1)
@@ -77,7 +75,6 @@ func (c *Composer) Key(key tea.KeyMsg, _ time.Time) (tea.Cmd, bool) {
 		c.field.Climb(1)
 	default:
 		c.field.Key(key)
-		c.drafts.Keep(c.draftKey, c.field.Value())
 	}
 	return nil, false
 }

@@ -27,14 +27,14 @@ type Raise struct {
 	dispatch ui.Dispatch
 }
 
-// NewRaise returns the dialog, on the limit that the run's error names.
-func NewRaise(kit ui.Kit, order ui.Order, run artifacts.Run, dispatch ui.Dispatch) *Raise {
+// NewRaise returns the dialog, on the limit that the run has reached.
+func NewRaise(kit ui.Kit, order ui.Order, run artifacts.Run, reached limits.Limit, dispatch ui.Dispatch) *Raise {
 	r := &Raise{kit: kit, order: order, dispatch: dispatch}
-	// The dialog takes the place of the advice for the command line.
+	// The dialog takes the place of the advice.
 	r.why, _, _ = strings.Cut(run.Error.Message, "; to go on")
 	for at, limit := range limits.All() {
 		r.fields = append(r.fields, field.Line(kit, cmp.Or(limit.Get(run.Budget), "as in the settings")))
-		if strings.Contains(run.Error.Message, limit.Flag()) {
+		if limit == reached {
 			r.focus = at
 		}
 	}

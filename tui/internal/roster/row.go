@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/tui/internal/advice"
 	"github.com/agent-muster/muster/tui/internal/cells"
 	"github.com/agent-muster/muster/tui/internal/words"
 )
@@ -139,11 +140,11 @@ func (m *Model) detail(e, neediest *entry) string {
 	case neediest.Attention != "":
 		return style.Of(from + cells.Line(cmp.Or(neediest.Stall, neediest.Activity)))
 	case e.Error != nil && e.Error.Code == artifacts.CodeBudget && !e.State.Live():
-		// The rest is advice for the command line.
+		// The rest is advice, which the transcript has room for.
 		reason, _, _ := strings.Cut(strings.TrimPrefix(e.Error.Message, "run "+e.ID+" "), "; ")
 		return style.Of(cells.Line(reason))
 	case e.Error != nil && !e.State.Live():
-		return style.Of(cells.Line(e.Error.Message))
+		return style.Of(cells.Line(advice.Reword(m.kit.Keys, e.ID, e.Error.Message)))
 	case e.State == artifacts.Running && e.Activity != "":
 		return gist(e.Activity)
 	case e.State == artifacts.Done && e.Output != "":

@@ -111,6 +111,13 @@ func (m *Model) Update(msg tea.Msg, now time.Time) tea.Cmd {
 // Step begins the rounds that are due, and sets the timer for the next. The cost report is to cover so many days.
 func (m *Model) Step(now time.Time, days int) tea.Cmd {
 	now = now.Round(0) // Schedules go by the wall clock.
+	for _, r := range []*round{&m.cost, &m.overlaps, &m.firing} {
+		// A clock that is set back must not hold a round up until it has caught up again.
+		if r.began.After(now) {
+			r.began, r.ended = now, now
+			m.spending = now.Add(costPause)
+		}
+	}
 	editions := m.roster.Editions()
 	if editions.Usage != m.seen.Usage {
 		m.spending = now.Add(costPause)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/artifacts/plain"
+	"github.com/agent-muster/muster/tui/internal/advice"
 	"github.com/agent-muster/muster/tui/internal/cells"
 	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/markdown"
@@ -44,6 +45,8 @@ type drawing struct {
 type painter struct {
 	ui.Kit
 	markdown *markdown.Renderer
+	// run is the id of the run that is drawn.
+	run string
 }
 
 func (p painter) lines(b *block, l look) []string {
@@ -268,7 +271,7 @@ func (p painter) outcome(b *block, width int) []string {
 	label := style.Of(glyph+" "+words.Title(cells.Line(b.note))) + " "
 	lines := []string{label + p.Border.Of(cells.Repeat("─", width-cells.Width(label)))}
 	if b.text != "" {
-		lines = append(lines, cells.Indent(p.prose(b.text, style, width-2), "  ", "  ")...)
+		lines = append(lines, cells.Indent(p.prose(advice.Reword(p.Keys, p.run, b.text), style, width-2), "  ", "  ")...)
 	}
 	return lines
 }

@@ -1,5 +1,5 @@
 // Package transcript is the tab that shows a run's conversation. It holds a window of the log, and
-// draws only the blocks in view.
+// draws only the blocks in view, where the viewport of Bubbles would need every line drawn beforehand.
 package transcript
 
 import (
@@ -46,7 +46,7 @@ type Model struct {
 
 // New returns the tab.
 func New(kit ui.Kit, log Log) *Model {
-	return &Model{painter: painter{kit, markdown.New(kit.Theme)}, log: log, window: &window{}, flipped: map[blockID]bool{}}
+	return &Model{painter: painter{Kit: kit, markdown: markdown.New(kit.Theme)}, log: log, window: &window{}, flipped: map[blockID]bool{}}
 }
 
 // Title names the tab.
@@ -66,7 +66,7 @@ func (m *Model) Layout(subject *ui.Subject, space ui.Space) ([]string, tea.Cmd) 
 		clear(m.flipped)
 	}
 	m.run, m.width, m.height = subject.Run, space.Width, space.Height
-	m.epilogue = nil
+	m.painter.run, m.epilogue = m.run.ID, nil
 	if !m.window.newer {
 		m.epilogue = m.painter.epilogue(&m.run, m.width)
 	}

@@ -22,6 +22,18 @@ func (d Drafts) Keep(key, text string) {
 	d[key] = text
 }
 
+// Take removes the drafts with these keys, and returns them for an order to carry.
+func (d Drafts) Take(keys ...string) map[string]string {
+	taken := map[string]string{}
+	for _, key := range keys {
+		if text, found := d[key]; found {
+			taken[key] = text
+			delete(d, key)
+		}
+	}
+	return taken
+}
+
 // Restore puts texts back, each before what has been typed under its key since.
 func (d Drafts) Restore(texts map[string]string) {
 	for key, text := range texts {

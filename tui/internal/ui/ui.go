@@ -1,5 +1,8 @@
 // Package ui holds what the components of the dashboard share: their tools, the shapes of a dialog
 // and a tab, and the messages that any of them may send.
+//
+// Its Scroller only slices lines. The viewport of Bubbles takes one string, and would split, measure
+// and wrap it again for each frame.
 package ui
 
 import (
@@ -118,16 +121,17 @@ type NoticeMsg struct {
 }
 
 // Say returns a command that shows a notice.
-func Say(tone Tone, text string) tea.Cmd { return Send(NoticeMsg{tone, text}) }
-
-// Send returns a command that only delivers the message.
-func Send(msg tea.Msg) tea.Cmd { return func() tea.Msg { return msg } }
+func Say(tone Tone, text string) tea.Cmd {
+	return func() tea.Msg { return NoticeMsg{tone, text} }
+}
 
 // Target is a run that a command is for. It is fixed when the user asks, whatever moves afterwards.
 type Target struct {
 	ID, Label string
 	// AtRest says that the user was told that a message will resume the run.
 	AtRest bool
+	// AtLimit says that the resume key asks for a higher limit.
+	AtLimit bool
 }
 
 // Order is a verb for some runs.
