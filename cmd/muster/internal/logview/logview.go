@@ -34,6 +34,8 @@ type Printer struct {
 	// streamed is the text of the reply under way, of which shown bytes have been written.
 	streamed strings.Builder
 	shown    int
+	// lastReply is the text of the latest reply that had any.
+	lastReply string
 	// queued holds the messages that have no final receipt yet, oldest first.
 	queued []artifacts.Receipt
 	// running holds the calls that have started and have not been shown.
@@ -142,6 +144,10 @@ func (p *Printer) state(change artifacts.StateChange) {
 	}
 	p.rested = true
 	p.endReply(p.streamed.String())
+	// A workflow's result is no reply of a model's.
+	if answer := strings.TrimSpace(change.Output); change.To == artifacts.Done && !p.hasSaid(answer) {
+		p.block(p.style.prose(answer))
+	}
 	text := string(change.To)
 	if !change.ResumeAt.IsZero() {
 		text += " until " + change.ResumeAt.Local().Format("2 Jan 15:04")
@@ -150,6 +156,11 @@ func (p *Printer) state(change artifacts.StateChange) {
 		text += ": " + change.Error.Message
 	}
 	p.note(text)
+}
+
+// hasSaid reports whether the latest reply holds the answer, or is the end of it.
+func (p *Printer) hasSaid(answer string) bool {
+	return p.lastReply != "" && (strings.Contains(p.lastReply, answer) || strings.HasSuffix(answer, p.lastReply))
 }
 
 // progress tells of the stages that have moved on, or where there are no lanes, of the children that have ended.
@@ -243,7 +254,7 @@ func (p *Printer) assistant(reply artifacts.Assistant) {
 func (p *Printer) endReply(text string) {
 	p.block(p.style.prose(strings.TrimPrefix(text, p.streamed.String()[:p.shown])))
 	p.streamed.Reset()
-	p.shown = 0
+	p.shown, p.lastReply = 0, cmp.Or(strings.TrimSpace(text), p.lastReply)
 }
 
 func (p *Printer) toolEnd(result artifacts.ToolResult) {

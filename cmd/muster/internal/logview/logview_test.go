@@ -64,3 +64,14 @@ func TestMarkdownFencesHold(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestTheAnswerStandsInTheTranscriptOnce(t *testing.T) {
+	done := artifacts.Event{State: &artifacts.StateChange{To: artifacts.Done, Output: "All is well"}}
+	for name, events := range map[string][]artifacts.Event{
+		"a workflow": {done}, "a reply": {said("All is well\n"), done}, "only streamed": {delta("All is well"), done},
+	} {
+		if got, want := render(Options{}, events...), "All is well\n\n· done\n"; got != want {
+			t.Errorf("%s: got %q, want %q", name, got, want)
+		}
+	}
+}
