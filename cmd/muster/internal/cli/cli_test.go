@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"pgregory.net/rapid"
 
+	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
 )
 
@@ -144,5 +146,29 @@ func TestShortDuration(t *testing.T) {
 		if got := shortDuration(d); err != nil || got != want {
 			t.Errorf("%s: got %q, %v; want %q", in, got, err, want)
 		}
+	}
+}
+
+func TestNumbersAreReadAsPeopleWriteThem(t *testing.T) {
+	flags, _ := replyCommand().prepare()
+	if operands, err := flags.parse([]string{"cache", "-1", "--json"}); err != nil || !slices.Equal(operands, []string{"cache", "-1"}) {
+		t.Errorf("a reply of -1 gives %q, %v", operands, err)
+	}
+	flags, _ = pruneCommand().prepare()
+	if _, err := flags.parse([]string{"--keep", "010"}); err != nil || flags.Lookup("keep").Value.String() != "10" {
+		t.Errorf("--keep 010 keeps %s runs (%v)", flags.Lookup("keep").Value, err)
+	}
+}
+
+func TestTheFleetsLineGivesEachStandingItsOwnGlyph(t *testing.T) {
+	runs := []artifacts.Run{
+		{State: artifacts.Running, Attention: artifacts.AttentionRequest},
+		{State: artifacts.Running, Attention: artifacts.AttentionStalled},
+		{State: artifacts.Parked, ResumeAt: time.Now()},
+		{State: artifacts.Lost},
+		{State: artifacts.Failed},
+	}
+	if got, want := fleetLine(runs), "◆ 1 needs you  ▲ 1 stalled  ‖ 1 parked  ◇ 1 lost  ✗ 1 failed"; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -104,8 +104,8 @@ type splitWords struct {
 	wantsValue *pflag.Flag
 }
 
-// split sorts words as pflag would, but for one thing: a task such as "- fix this" stays text,
-// since no flag has a space in its name.
+// split sorts words as pflag would, but for one thing: a task such as "- fix this" or a reply
+// such as -1 stays text, since no flag has a space in its name or begins with a digit.
 func (f *flagSet) split(words []string) splitWords {
 	var s splitWords
 	for i, word := range words {
@@ -116,7 +116,7 @@ func (f *flagSet) split(words []string) splitWords {
 		case word == "--":
 			s.operands = append(s.operands, words[i+1:]...)
 			return s
-		case word == "-", !strings.HasPrefix(word, "-"), strings.ContainsFunc(name, unicode.IsSpace):
+		case word == "-", !strings.HasPrefix(word, "-"), strings.ContainsFunc(name, unicode.IsSpace), unicode.IsDigit(rune(word[1])):
 			s.operands = append(s.operands, word)
 		default:
 			s.flags = append(s.flags, word)

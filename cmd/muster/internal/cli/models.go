@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agent-muster/muster/agents/drivers"
 	"github.com/agent-muster/muster/runtime"
 )
 
@@ -23,12 +24,14 @@ func modelsCommand() command {
 			forgive := flags.Bool("clear", false, "forget the failures of MODEL, or of every model")
 			asJSON := flags.json()
 			return onFleet(func(_ context.Context, a *app, fleet *runtime.Fleet, operands []string) error {
-				if name := strings.Join(operands, ""); !*forgive {
+				switch name := strings.Join(operands, ""); {
+				case !*forgive:
 					return listModels(a, fleet, name, *asJSON)
-				} else if len(operands) > 0 && name == "" {
+				case len(operands) > 0 && name == "":
 					return usagef("MODEL is empty; to clear them all, leave it out")
+				default:
+					return clearSetbacks(a, fleet, name, *asJSON)
 				}
-				return clearSetbacks(a, fleet, strings.Join(operands, ""), *asJSON)
 			})
 		},
 	}
@@ -84,7 +87,7 @@ func describeSetbacks(setbacks []runtime.Setback) string {
 }
 
 func setbackName(setback runtime.Setback) string {
-	if setback.Driver == "builtin" {
+	if setback.Driver == drivers.Builtin {
 		return setback.Model
 	}
 	return fmt.Sprintf("%s on %s", cmp.Or(setback.Model, "the default"), setback.Driver)

@@ -16,8 +16,8 @@ func pruneCommand() command {
 			"One that is live or parked, or holds unapplied work, always stays. The record of costs stays too.",
 		examples: []string{"muster prune --dry-run", "muster prune --keep 0 --older-than 30d"},
 		setup: func(flags *flagSet) action {
-			spec := runtime.PruneSpec{OlderThan: runtime.DefaultOlderThan}
-			flags.IntVar(&spec.Keep, "keep", runtime.DefaultKeep, "keep the newest `N` ended runs")
+			spec := runtime.PruneSpec{Keep: runtime.DefaultKeep, OlderThan: runtime.DefaultOlderThan}
+			flags.Var((*decimalValue)(&spec.Keep), "keep", "keep the newest `N` ended runs")
 			flags.duration(&spec.OlderThan, "older-than", "keep those that ended within this time")
 			flags.BoolVarP(&spec.DryRun, "dry-run", "n", false, "only show what would go")
 			asJSON := flags.json()

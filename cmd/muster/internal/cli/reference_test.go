@@ -25,6 +25,7 @@ credentials masked; only an answer or a patch that is piped keeps its tabs and c
 | 3 | A wait ended because a run needs attention |
 | 124 | A wait timed out |
 | 130 | Interrupted. Runs go on |
+| 141 | The reader of the output went away |
 
 | With ~--json~ | Prints |
 |---|---|

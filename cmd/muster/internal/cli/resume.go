@@ -38,11 +38,7 @@ func resumeCommand() command {
 				if err != nil {
 					return err
 				}
-				if *asJSON {
-					return a.printJSON(run)
-				}
-				a.printf("%s", outcome(run))
-				return nil
+				return a.print(*asJSON, run, func() string { return outcome(run) })
 			})
 		},
 	}

@@ -65,7 +65,7 @@ func printStatus(ctx context.Context, a *app, fleet *runtime.Fleet, ref string, 
 	return nil
 }
 
-// fleetLine counts runs by how they stand, most urgent first.
+// fleetLine counts runs by how they stand, most urgent first, with the dashboard's glyphs.
 func fleetLine(runs []artifacts.Run) string {
 	counts := map[string]int{}
 	for _, run := range runs {
@@ -75,15 +75,15 @@ func fleetLine(runs []artifacts.Run) string {
 	var parts []string
 	for _, kind := range []struct{ glyph, word string }{
 		{"◆", "needs you"},
-		{"◆", "stalled"},
+		{"▲", "stalled"},
 		{"●", "running"},
 		{"○", "queued"},
 		{"‖", "parked"},
-		{"✗", "lost"},
+		{"◇", "lost"},
 		{"✗", "failed"},
 		{"✓", "done"},
 		{"■", "stopped"},
-		{"?", "unreadable"},
+		{"~", "unreadable"},
 	} {
 		if n := counts[kind.word]; n > 0 {
 			parts = append(parts, fmt.Sprintf("%s %d %s", kind.glyph, n, kind.word))

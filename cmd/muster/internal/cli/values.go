@@ -46,6 +46,18 @@ func (c countValue[T]) Set(word string) error {
 	return nil
 }
 
+// decimalValue is a flag that takes any whole number. That of pflag would read 010 as 8.
+type decimalValue int
+
+func (d *decimalValue) String() string { return strconv.Itoa(int(*d)) }
+func (d *decimalValue) Type() string   { return "N" }
+
+func (d *decimalValue) Set(word string) error {
+	n, err := strconv.Atoi(word)
+	*d = decimalValue(n)
+	return err
+}
+
 // jsonValue is a flag that takes JSON text, or @FILE.
 type jsonValue json.RawMessage
 

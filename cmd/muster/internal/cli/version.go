@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 	goruntime "runtime"
 	"runtime/debug"
 	"strings"
@@ -18,11 +19,9 @@ type build struct {
 func (a *app) printVersion(asJSON bool) error {
 	info, _ := debug.ReadBuildInfo() // Without it, info is nil.
 	b := describeBuild(info, a.process.Commit)
-	if asJSON {
-		return a.printJSON(b)
-	}
-	a.printf("muster %s (commit %s, %s, %s)", b.Version, b.Commit, b.Go, b.Platform)
-	return nil
+	return a.print(asJSON, b, func() string {
+		return fmt.Sprintf("muster %s (commit %s, %s, %s)", b.Version, b.Commit, b.Go, b.Platform)
+	})
 }
 
 // describeBuild takes the commit from the linker, else from Go's stamp, else from a pseudo-version,

@@ -126,9 +126,3 @@ func childrenToReview(fleet *runtime.Fleet, run artifacts.Run) string {
 	}
 	return when(len(ids) > 0, "Its children have work in their worktrees. To see it: muster diff ID. To take it: muster apply "+strings.Join(ids, " "))
 }
-
-// lastLines is the end of a command's output, where it says what went wrong.
-func lastLines(text string, n int) string {
-	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")
-	return when(len(lines) > n, "…\n") + strings.Join(lines[max(0, len(lines)-n):], "\n")
-}
