@@ -271,8 +271,10 @@ func TestWhatCannotBeReadIsListedAsDamaged(t *testing.T) {
 	f.ok(syscall.Mkfifo(f.path("piped", "events.jsonl"), 0o600))
 	f.ok(os.Chtimes(f.path("empty"), time.Time{}, time.Now().Add(-time.Hour)))
 	f.ok(os.Chtimes(f.path("starting"), time.Time{}, time.Now().Add(time.Hour)))
-	want := map[string]string{"garbled": "unexpected end", "huge": "16 MiB", "newer": "hibernating", "piped": "not a regular file", "empty": "no such file",
-		"crowded": "10000 steps", "deep": "max depth"}
+	want := map[string]string{
+		"garbled": "unexpected end", "huge": "16 MiB", "newer": "hibernating", "piped": "not a regular file", "empty": "no such file",
+		"crowded": "10000 steps", "deep": "max depth",
+	}
 	f.equal(fmt.Sprint(len(f.runs())), fmt.Sprint(len(want)))
 	for id, hint := range want {
 		f.equal(string(f.load(id).State), "unreadable")
