@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -40,7 +41,7 @@ func (s *Store) Send(id string, command Command) (*Sent, error) {
 	if err != nil {
 		return nil, WriteError("send a command to run "+id, err)
 	}
-	path := filepath.Join(inbox, fmt.Sprintf("%020d.%s.%s.json", time.Now().UnixNano(), command.ID, command.Verb))
+	path := filepath.Join(inbox, fmt.Sprintf("%020d.%s.%s.json", nextPlace(inbox), command.ID, command.Verb))
 	err = errors.Join(filelock.Lock(file, filelock.Exclusive), json.NewEncoder(file).Encode(command))
 	if _, ok := commandIn(filepath.Base(path)); err == nil || ok && IsDiskFull(err) {
 		err = os.Rename(file.Name(), path)
@@ -51,6 +52,20 @@ func (s *Store) Send(id string, command Command) (*Sent, error) {
 		return nil, WriteError("send a command to run "+id, err)
 	}
 	return &Sent{path: path, file: file}, nil
+}
+
+// nextPlace is the number that puts a new command last in an inbox: the time, unless the clock has been
+// set back since a command that still waits.
+func nextPlace(inbox string) int64 {
+	place := time.Now().UnixNano()
+	entries, _ := os.ReadDir(inbox) // Then the time alone has to do.
+	for _, entry := range entries {
+		number, _, _ := strings.Cut(entry.Name(), ".")
+		if taken, err := strconv.ParseInt(number, 10, 64); err == nil {
+			place = max(place, taken+1)
+		}
+	}
+	return place
 }
 
 // commandIn reads a park or a stop from its file's name alone. A full disk has room for a name, and the

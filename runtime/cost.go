@@ -101,7 +101,7 @@ func (f *Fleet) Cost(spec CostSpec) (CostReport, error) {
 		if err != nil {
 			return CostReport{}, err
 		}
-		if spend.CostUSD != nil && now.Sub(spend.Time) < time.Hour {
+		if spend.CostUSD != nil && now.Sub(spend.Time).Abs() < time.Hour { // A clock that was set back leaves calls in the future.
 			report.LastHourUSD += *spend.CostUSD
 		}
 		if day := spend.Time.Local().Format(time.DateOnly); day >= first {
