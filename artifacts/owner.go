@@ -91,7 +91,7 @@ func (s *Store) own(id string, lock *os.File, keepsAlive bool) (*Owner, error) {
 	}
 	if err != nil {
 		filelock.Release(lock)
-		return nil, fmt.Errorf("run %s: %w", id, err)
+		return nil, WriteError("run "+id, err)
 	}
 	return &Owner{store: s, id: id, lock: lock, keepsAlive: keepsAlive, log: log, status: status}, nil
 }
