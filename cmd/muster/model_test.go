@@ -33,6 +33,7 @@ type rule struct {
 	Args   map[string]any `yaml:"args"`
 	Status int            `yaml:"status"`
 	Hold   bool           `yaml:"hold"`
+	Length bool           `yaml:"length"`
 	API    config.API     `yaml:"api"`
 	// RetryAfter is in seconds.
 	RetryAfter string `yaml:"retry_after"`
@@ -128,7 +129,7 @@ func (m *storyModel) reply(request scripted.Request) scripted.Reply {
 	if r.Call != "" {
 		reply = scripted.Tool(r.Call, r.Args)
 	}
-	reply.Text, reply.Thinking, reply.Status = r.Say, r.Think, r.Status
+	reply.Text, reply.Thinking, reply.Status, reply.Length = r.Say, r.Think, r.Status, r.Length
 	if r.RetryAfter != "" {
 		reply.Header = http.Header{"Retry-After": {r.RetryAfter}}
 	}

@@ -16,15 +16,14 @@ import (
 	"github.com/creack/pty"
 )
 
-// terminal is muster on a pty that answers no query. The dashboard's own tests read real screens;
-// these need only what was written.
+// terminal is muster on a pty that answers no query, for tests that need only what was written and
+// no screen.
 type terminal struct {
 	t      *testing.T
 	cmd    *exec.Cmd
 	pty    *os.File
 	closed chan struct{}
-	mu     sync.Mutex
-	output strings.Builder
+	output
 }
 
 func startOnTerminal(t *testing.T, tmp string, args ...string) *terminal {
@@ -47,16 +46,22 @@ func startOnTerminal(t *testing.T, tmp string, args ...string) *terminal {
 	return term
 }
 
-func (term *terminal) Write(p []byte) (int, error) {
-	term.mu.Lock()
-	defer term.mu.Unlock()
-	return term.output.Write(p)
+// output is what a process has written so far.
+type output struct {
+	mu   sync.Mutex
+	text strings.Builder
 }
 
-func (term *terminal) written() string {
-	term.mu.Lock()
-	defer term.mu.Unlock()
-	return term.output.String()
+func (o *output) Write(p []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.Write(p)
+}
+
+func (o *output) written() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.String()
 }
 
 func (term *terminal) await(text string) {

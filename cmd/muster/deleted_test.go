@@ -1,0 +1,40 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/agent-muster/muster/agents/scripted"
+)
+
+func TestADeletedRunEndsItsWatchersAndHarmsNoOther(t *testing.T) {
+	t.Parallel()
+	finish := make(chan struct{})
+	s := newSite(t, func(request scripted.Request) scripted.Reply {
+		return scripted.Reply{Text: "Busy with " + request.Last().Text, Hold: finish}
+	})
+	doomed, other := s.muster("run", "scout", "this"), s.muster("run", "scout", "that")
+	call := s.sent("this")
+	screen, waiting, following := s.openDashboard(doomed), s.start("wait", doomed), s.start("log", doomed, "--follow")
+	following.prints("this")
+	screen.see("2 running", "Busy with this")
+
+	// Moved away first, it goes in one step, and no watcher meets half of it.
+	trash := filepath.Join(s.home, "trash")
+	s.must(os.Rename(s.runDir(doomed), trash))
+	s.must(os.RemoveAll(trash))
+	_, stderr := following.exits(1)
+	s.contains(stderr, "no such run", doomed)
+	_, stderr = waiting.exits(1)
+	s.contains(stderr, "no such run", doomed)
+	screen.see("1 running")
+	select {
+	case <-call.HungUp():
+	case <-s.ctx.Done():
+		t.Fatal("the deleted run's call to the model goes on")
+	}
+	close(finish)
+	s.contains(s.muster("wait", other), "Busy with that")
+	screen.see("1 done")
+}
