@@ -21,7 +21,7 @@ type Workflow struct {
 	Roles []TeamRole `json:"roles,omitempty"`
 	// ApprovePlan has the supervisor approve before the first writer starts.
 	ApprovePlan bool `json:"approve_plan,omitempty"`
-	// Scheduled sends the work of its lanes to branches, and not to the checkout.
+	// Scheduled sends the work of its lanes to one branch, and not to the checkout.
 	Scheduled bool `json:"scheduled,omitempty"`
 	// Crowded marks a nested workflow beside which others write. In is the run in whose worktree the
 	// children of one go on, because it is a stage of that run's lane.

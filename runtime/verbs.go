@@ -86,7 +86,11 @@ func (f *Fleet) Park(ctx context.Context, ref string) (artifacts.Run, error) {
 // Stop ends a run for good, and keeps its transcript and its partial answer. It returns once the run
 // is at rest. A run that has ended already stays as it is.
 func (f *Fleet) Stop(ctx context.Context, ref string) (artifacts.Run, error) {
-	return f.bringToRest(ctx, ref, artifacts.Stop)
+	run, err := f.bringToRest(ctx, ref, artifacts.Stop)
+	if err == nil {
+		f.site.RecountAbove(ctx, run)
+	}
+	return run, err
 }
 
 func (f *Fleet) bringToRest(ctx context.Context, ref string, verb artifacts.Verb) (artifacts.Run, error) {

@@ -118,6 +118,9 @@ func (r *run) serve(ctx context.Context) error {
 	}
 	tidy(r.owner)
 	end.receipt = append(end.receipt, r.site.takeChildrenAlong(context.WithoutCancel(ctx), r.Status().Launch, end.change.To)...)
+	if end.change.To == artifacts.Parked {
+		end.receipt = append(end.receipt, r.site.recount(r.Status())...)
+	}
 	r.leaveWorkspace()
 	end.change.Worked = r.clock.read()
 	// The slot is kept to the last, so that the logs never show more runs at work than the limit.

@@ -1,0 +1,51 @@
+package runner
+
+import (
+	"context"
+	"time"
+
+	"github.com/agent-muster/muster/artifacts"
+)
+
+// recount returns the event, if one is needed, that adds to a workflow's progress the children which
+// ended while its script could not be told.
+func (s Site) recount(status artifacts.Status) []artifacts.Event {
+	told := status.Run.Progress
+	if told == nil {
+		return nil
+	}
+	latest := map[string]artifacts.State{} // A retry may have launched a key again.
+	for _, child := range s.Store.Children(status.Run.ID) {
+		latest[child.Run.Key] = child.Run.State
+	}
+	ended, failed := 0, 0
+	for _, state := range latest {
+		if state.Ended() {
+			if ended++; state != artifacts.Done {
+				failed++
+			}
+		}
+	}
+	now := *told
+	now.Total, now.Done, now.Failed = max(now.Total, len(latest)), max(now.Done, ended), max(now.Failed, failed)
+	if now.Total == told.Total && now.Done == told.Done && now.Failed == told.Failed {
+		return nil
+	}
+	return []artifacts.Event{{Progress: &now}}
+}
+
+// RecountAbove tells a workflow that is at rest of the end of its child. It gives up in silence, since
+// the count is only shown, and the workflow's next runner makes it anew.
+func (s Site) RecountAbove(ctx context.Context, child artifacts.Run) {
+	if above, err := s.Store.Load(child.Parent); err != nil || above.Run.Progress == nil || above.Run.State.Ended() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	if owner, err := s.Hold(ctx, child.Parent); err == nil {
+		defer owner.Release()
+		if events := s.recount(owner.Status()); events != nil {
+			_ = owner.Append(events...)
+		}
+	}
+}
