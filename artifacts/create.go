@@ -1,8 +1,7 @@
 package artifacts
 
 import (
-	"bufio"
-	"encoding/json"
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -87,11 +86,9 @@ func writeOpening(path string, launch Launch, opening iter.Seq2[Event, error]) e
 		return err
 	}
 	defer file.Close()
-	buffer := bufio.NewWriter(file)
-	encoder := json.NewEncoder(buffer)
-	encoder.SetEscapeHTML(false)
+	var buffer bytes.Buffer
 	now, seq := time.Now().UTC(), int64(1)
-	if err := encoder.Encode(Event{Format: Format, Seq: seq, Time: now, Launch: &launch}); err != nil {
+	if err := encodeEvent(&buffer, Event{Format: Format, Seq: seq, Time: now, Launch: &launch}); err != nil {
 		return err
 	}
 	if opening != nil {
@@ -104,12 +101,15 @@ func writeOpening(path string, launch Launch, opening iter.Seq2[Event, error]) e
 			if event.Time.IsZero() {
 				event.Time = now
 			}
-			if err := encoder.Encode(event); err != nil {
+			if err = encodeEvent(&buffer, event); err == nil && buffer.Len() > pageSize {
+				_, err = buffer.WriteTo(file)
+			}
+			if err != nil {
 				return err
 			}
 		}
 	}
-	if err := buffer.Flush(); err != nil {
+	if _, err := buffer.WriteTo(file); err != nil {
 		return err
 	}
 	return file.Sync()

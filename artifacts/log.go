@@ -46,6 +46,18 @@ func lines(file io.ReaderAt, offset int64, yield func(line []byte, next int64) b
 	}
 }
 
+// encodeEvent adds an event's line to the buffer. It refuses one that no reader would take.
+func encodeEvent(buffer *bytes.Buffer, event Event) error {
+	before, encoder := buffer.Len(), json.NewEncoder(buffer)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(event); err != nil {
+		return fmt.Errorf("encode an event: %w", err)
+	} else if buffer.Len()-before > MaxEvent {
+		return fmt.Errorf("an event is longer than the limit of %d MiB", MaxEvent>>20)
+	}
+	return nil
+}
+
 // decodeEvent reads one line of a log. A damaged line is not an event, and costs only itself.
 func decodeEvent(line []byte) (Event, bool) {
 	var event Event

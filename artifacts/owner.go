@@ -150,16 +150,10 @@ func (o *Owner) Append(events ...Event) error {
 
 	next, now := o.status, time.Now().UTC()
 	var buffer bytes.Buffer
-	encoder := json.NewEncoder(&buffer)
-	encoder.SetEscapeHTML(false)
 	for _, event := range events {
 		event.Seq, event.Time = next.Run.Seq+1, now
-		before := buffer.Len()
-		if err := encoder.Encode(event); err != nil {
-			return fmt.Errorf("encode an event: %w", err)
-		}
-		if buffer.Len()-before > MaxEvent {
-			return fmt.Errorf("an event is longer than the limit of %d MiB", MaxEvent>>20)
+		if err := encodeEvent(&buffer, event); err != nil {
+			return err
 		}
 		next.Apply(event)
 	}

@@ -197,6 +197,14 @@ func TestALostRunDoesNotLookAliveWhileItsLossIsRecorded(t *testing.T) {
 	shows(Queued)
 }
 
+func TestALaunchTooLongToReadIsRefused(t *testing.T) {
+	store := NewStore(t.TempDir())
+	_, err := store.Create(Launch{ID: "a1", Task: strings.Repeat("\x01", MaxEvent/6+1)}, nil)
+	if err == nil || !strings.Contains(err.Error(), "64 MiB") || store.Has("a1") {
+		t.Fatalf("got %v, want a refusal that leaves no run", err)
+	}
+}
+
 func TestAnIDNeverLeavesTheStore(t *testing.T) {
 	store := NewStore(t.TempDir())
 	create(t, store, "a1").Release()
