@@ -175,10 +175,7 @@ func (s *Status) applyLaunch(launch Launch, at time.Time) {
 
 func (s *Status) applyState(change StateChange, at time.Time) {
 	run := &s.Run
-	if change.To == Lost {
-		// Nobody knows when the runner died, so only the work that it recorded counts.
-		s.stopClock(s.LastEvent)
-	} else if change.Worked > 0 {
+	if change.Worked > 0 {
 		run.Worked, run.WorkingSince = change.Worked, time.Time{}
 	}
 	if run.State.Ended() {
@@ -387,9 +384,13 @@ func (s *Status) stopClock(now time.Time) {
 	s.Run.Worked, s.Run.WorkingSince = s.Run.WorkedAt(now), time.Time{}
 }
 
-// LostChange is the change of state for a run whose runner died.
-func LostChange(id string) *StateChange {
-	return &StateChange{To: Lost, Error: &Error{Code: CodeRunner, Message: "its runner died; to go on: muster resume " + id}}
+// Loss is the change of state for a live run whose runner died. Nobody knows when that was, and after a
+// power cut it may be days ago, so only the work that the runner recorded counts.
+func (s *Status) Loss() StateChange {
+	return StateChange{
+		To: Lost, Error: &Error{Code: CodeRunner, Message: "its runner died; to go on: muster resume " + s.Run.ID},
+		Worked: max(s.Run.WorkedAt(s.LastEvent), time.Nanosecond), // Zero would leave it to the events' times.
+	}
 }
 
 func with[T any](list []T, item T) []T { return append(slices.Clip(list), item) }

@@ -136,7 +136,7 @@ func (s *Store) checkOwner(status Status) Status {
 		// The owner may have recorded the run's end, and left, since the log was read.
 		offset := status.Offset
 		if err := s.readOn(&status); err != nil || status.Offset == offset {
-			status.Apply(Event{Seq: status.Run.Seq, Time: status.LastEvent, State: LostChange(id)})
+			status.Apply(Event{Seq: status.Run.Seq, Time: status.LastEvent, State: new(status.Loss())})
 			status.Orphaned = true
 		}
 	}

@@ -32,7 +32,7 @@ func (s Site) settle(ctx context.Context, owner *artifacts.Owner, mine string) (
 	status := owner.Status()
 	if status.Run.State.Live() {
 		tidy(owner)
-		if err := s.record(owner, append(s.recount(status), comeToRest(status, *artifacts.LostChange(status.Run.ID))...)); err != nil {
+		if err := s.record(owner, append(s.recount(status), comeToRest(status, status.Loss())...)); err != nil {
 			return false, nil, err
 		}
 		s.mournChildren(ctx, status.Launch)
