@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -123,6 +125,12 @@ func (f *Fleet) readPatch(ctx context.Context, status artifacts.Status, binary b
 	space = worktree.At(f.site.Env, status.Run.SeenWork().Place)
 	if seen, err = space.Measure(ctx); err == nil {
 		patch, err = space.Patch(ctx, binary)
+	}
+	// The patch of a worktree that was removed stays with the run, and so outlives the repository.
+	if work := status.Run.SeenWork(); err != nil && !work.State.InWorktree() && work.Patch != "" {
+		if saved, missing := os.ReadFile(filepath.Join(f.site.Store.Dir(status.Run.ID), filepath.Base(work.Patch))); missing == nil {
+			return space, worktree.Seen{}, saved, nil
+		}
 	}
 	if errors.Is(err, worktree.ErrTooLarge) {
 		err = fmt.Errorf("run %s: %w; look at the changes in %s", status.Run.ID, err, space.Path())

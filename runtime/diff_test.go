@@ -2,6 +2,7 @@ package runtime_test
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -88,4 +89,15 @@ func TestOverlapsAndWorkMergedByHandAreNoticed(t *testing.T) {
 	c.goesOn(apart, "echo changed > apart")
 	c.applies(runtime.ApplySpec{}, apart)
 	equal(t, "the file", c.read("apart"), "changed\n")
+}
+
+func TestAppliedWorkIsStillShownOnceItsRepositoryIsGone(t *testing.T) {
+	c := newCheckout(t)
+	id := c.does("echo new >file; head -c 9 /dev/zero >binary", ownWorktree).ID
+	c.applies(runtime.ApplySpec{}, id)
+	c.must(os.RemoveAll(c.path(".git")))
+	diff, err := c.Diff(c.ctx, id)
+	c.must(err)
+	equal(t, "the files", len(diff.Files), 2)
+	contains(t, diff.Text, "+new")
 }
