@@ -1,6 +1,7 @@
 package runtime_test
 
 import (
+	"archive/zip"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -19,7 +20,7 @@ func format1(t *testing.T) *world {
 	t.Helper()
 	w := newWorld(t, obedient)
 	w.must(os.RemoveAll(w.home))
-	w.must(os.CopyFS(w.home, os.DirFS("../testdata/format1")))
+	w.must(os.CopyFS(w.home, os.DirFS("../testdata/format1/builtin")))
 	settings := filepath.Join(w.home, "config.yaml")
 	w.write(settings, strings.ReplaceAll(w.read(settings), "http://127.0.0.1:1/v1", w.model.BaseURL(config.OpenAIChat)))
 	return w
@@ -88,6 +89,8 @@ func TestFormat1Resumes(t *testing.T) {
 	}
 	contains(t, w.sent("say again done").Text(), "kept")
 	contains(t, w.sent("say again lost").Text(), "was cut")
+	// Its runner died long ago, with nobody to record that, as in a power cut.
+	equal(t, "whether the time since then counts as work", w.get("lost").Worked > patience, false)
 
 	w.reply("asking", "the blue one")
 	equal(t, "the answer", w.rests("asking", artifacts.Done).Output, "steered")
@@ -102,4 +105,43 @@ func TestFormat1Resumes(t *testing.T) {
 	schedule, err := w.ResumeSchedule(w.ctx, "nightly")
 	w.must(err)
 	equal(t, "the schedule's task", schedule.Job.Launch.Task, "say good night")
+}
+
+// The archive holds a state folder and a repository with a change of the user's, both from /tmp/format1.
+func TestFormat1KeepsWorkInWorktrees(t *testing.T) {
+	w := newWorld(t, obedient)
+	archive, err := zip.OpenReader("../testdata/format1/worktrees.zip")
+	w.must(err)
+	defer archive.Close()
+	root, err := filepath.EvalSymlinks(filepath.Dir(w.home))
+	w.must(err)
+	w.must(os.CopyFS(root, archive))
+	for _, file := range archive.File {
+		if text := w.read(filepath.Join(root, file.Name)); filepath.Base(file.Name) == "status.json" {
+			w.must(os.Remove(filepath.Join(root, file.Name))) // The new paths move the log's lines.
+		} else if strings.Contains(text, "/tmp/format1") {
+			w.write(filepath.Join(root, file.Name), strings.ReplaceAll(text, "/tmp/format1", root))
+		}
+	}
+
+	equal(t, "whether the work waits for review", w.get("review").HasUnappliedWork(), true)
+	w.resume("parked", runtime.ResumeSpec{Text: "sh echo resumed >>c"})
+	w.rests("parked", artifacts.Done)
+	_, err = w.Undo(w.ctx, []string{"discarded"})
+	w.must(err)
+	_, err = w.Apply(w.ctx, []string{"review", "parked", "discarded"}, runtime.ApplySpec{})
+	w.must(err)
+	for name, want := range map[string]string{"a": "a\nmine\n", "b": "review\n", "binary": "\x00\x01\x02", "c": "parked\nresumed\n", "d": "discarded\n"} {
+		equal(t, "the file "+name, w.read(name), want)
+	}
+}
+
+// The conformance suite resumes these on the real CLIs.
+func TestFormat1OpensTheRunsOfAgentCLIs(t *testing.T) {
+	w := newWorld(t, obedient)
+	w.must(os.CopyFS(w.home, os.DirFS("../testdata/format1/clis")))
+	for _, driver := range []string{"pi", "claude", "codex"} {
+		run := w.get(driver)
+		equal(t, "the run", fmt.Sprintf("%s %s calls=%d steers=%d", run.Driver, run.State, run.ToolCalls, len(run.Steers)), driver+" parked calls=1 steers=1")
+	}
 }

@@ -41,6 +41,7 @@ func TestConformance(t *testing.T) {
 		{"resumes after SIGKILL in a model call", resumesAfterKillInCall, nil},
 		{"resumes on another model", resumesOnAnotherModel, nil},
 		{"starts again if the conversation is gone", startsAgain, clis},
+		{"resumes a run of format 1", resumesFormat1, clis},
 		{"forks a run at work", forksRunAtWork, nil},
 		{"forks from where the source stood", forksFromWhereItStood, nil},
 		{"stops with nothing left", stops, nil},
