@@ -198,6 +198,7 @@ func TestALostRunDoesNotLookAliveWhileItsLossIsRecorded(t *testing.T) {
 }
 
 func TestALaunchTooLongToReadIsRefused(t *testing.T) {
+	t.Parallel()
 	store := NewStore(t.TempDir())
 	_, err := store.Create(Launch{ID: "a1", Task: strings.Repeat("\x01", MaxEvent/6+1)}, nil)
 	if err == nil || !strings.Contains(err.Error(), "64 MiB") || store.Has("a1") {

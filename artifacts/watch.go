@@ -62,7 +62,8 @@ func (s *Store) Watch(ctx context.Context, options WatchOptions) <-chan Change {
 	}
 	w := &watcher{
 		store: s, options: options,
-		live: map[string]Status{}, known: map[string]bool{}, dirty: map[string]bool{}, changed: map[string]Run{},
+		live: map[string]Status{}, known: map[string]bool{}, fading: map[string]bool{},
+		dirty: map[string]bool{}, changed: map[string]Run{},
 	}
 	changes := make(chan Change)
 	go func() {
@@ -81,6 +82,8 @@ type watcher struct {
 	// live holds the runs whose logs are followed, and known every run that was looked at.
 	live  map[string]Status
 	known map[string]bool
+	// fading holds the runs that became unreadable while they were live, as one does that is being deleted.
+	fading map[string]bool
 	// dirty holds the live runs whose logs have grown.
 	dirty      map[string]bool
 	indexDirty bool
@@ -112,7 +115,7 @@ func (w *watcher) run(ctx context.Context, changes chan<- Change) {
 		// The timer is set anew each time, so a pause of the process is followed by one sweep.
 		if sweep == nil && w.polling {
 			sweep = w.options.after(pollEvery)
-		} else if sweep == nil && len(w.live) > 0 {
+		} else if sweep == nil && len(w.live)+len(w.fading) > 0 {
 			sweep = w.options.after(sweepEvery)
 		}
 		var ready chan<- Change
@@ -299,6 +302,11 @@ func (w *watcher) dropDeleted() {
 }
 
 func (w *watcher) sweep() {
+	for id := range w.fading {
+		if !w.store.Has(id) {
+			w.drop(id)
+		}
+	}
 	for id, status := range w.live {
 		if info, err := os.Stat(filepath.Join(w.store.Dir(id), logFile)); err != nil || info.Size() != status.Offset {
 			w.dirty[id] = true
@@ -344,6 +352,9 @@ func (w *watcher) load(id string) {
 func (w *watcher) update(status Status) {
 	id := status.Run.ID
 	w.changed[id] = status.Run
+	if _, followed := w.live[id]; followed && status.Run.State == Unreadable {
+		w.fading[id] = true
+	}
 	if status.Run.State.Live() {
 		w.live[id] = status
 	} else {
@@ -364,5 +375,6 @@ func (w *watcher) drop(id string) {
 	}
 	w.unfollow(id)
 	delete(w.known, id)
+	delete(w.fading, id)
 	delete(w.changed, id)
 }

@@ -55,6 +55,17 @@ func TestWatcherFollowsARunFromItsLastOffset(t *testing.T) {
 	see("the loss", has(func(run Run) bool { return run.State == Lost }))
 }
 
+func TestWatcherSeesARunGoThatLostItsLogFirst(t *testing.T) {
+	store := NewStore(t.TempDir())
+	defer create(t, store, "a1", to(Running)).Release()
+	see := watching(t, store, WatchOptions{after: func(time.Duration) <-chan time.Time { return time.After(time.Millisecond) }})
+	see("the run", has(func(run Run) bool { return run.State == Running }))
+	check(t, os.Remove(store.Dir("a1")+"/events.jsonl"))
+	see("the damage", has(func(run Run) bool { return run.State == Unreadable }))
+	check(t, os.RemoveAll(store.Dir("a1")))
+	see("its end", func(change Change) bool { return slices.Contains(change.Gone, "a1") })
+}
+
 func rewriteInPlace(t *testing.T, path, old, replacement string) {
 	t.Helper()
 	data, err := os.ReadFile(path)

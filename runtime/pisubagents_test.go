@@ -69,7 +69,7 @@ func TestRunsOfPiSubagentsAreFoundLikeOurOwn(t *testing.T) {
 	}
 
 	var events []artifacts.Event
-	for event, err := range w.Follow(w.ctx, theirs) {
+	for event, err := range w.Follow(w.ctx, theirs, runtime.FollowSpec{}) {
 		w.must(err)
 		events = append(events, event)
 	}

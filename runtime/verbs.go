@@ -62,7 +62,7 @@ func (f *Fleet) AwaitReceipt(ctx context.Context, ref, id string) (artifacts.Rec
 	if err != nil {
 		return artifacts.Receipt{}, err
 	}
-	for run, err := range f.changesOf(ctx, runID) {
+	for run, err := range f.changesOf(ctx, runID, nil) {
 		if err != nil {
 			return artifacts.Receipt{}, err
 		}

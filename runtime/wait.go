@@ -22,6 +22,8 @@ type WaitSpec struct {
 	All bool
 	// Timeout ends the wait. Zero never does.
 	Timeout time.Duration
+	// Warn, if set, is told of a fault that the wait gets by with, such as the lack of file events.
+	Warn func(string)
 }
 
 // WaitResult is how a wait ended.
@@ -56,6 +58,7 @@ func (f *Fleet) Wait(ctx context.Context, spec WaitSpec) (WaitResult, error) {
 			if !open {
 				return result, ctx.Err()
 			}
+			passWarning(update, spec.Warn)
 			if at := slices.IndexFunc(update.Gone, func(id string) bool { return slices.Contains(ids, id) }); at >= 0 {
 				return result, errDeleted(update.Gone[at])
 			}

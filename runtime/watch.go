@@ -2,7 +2,9 @@ package runtime
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"iter"
 	"slices"
 	"time"
@@ -77,13 +79,19 @@ func (f *Fleet) relay(ctx context.Context, changes <-chan Update, updates chan<-
 	}
 }
 
+func passWarning(update Update, warn func(string)) {
+	if update.Warning != "" && warn != nil {
+		warn(update.Warning)
+	}
+}
+
 // changesOf yields a run as it is, and again at each change. It ends only with an error.
-func (f *Fleet) changesOf(ctx context.Context, id string) iter.Seq2[artifacts.Run, error] {
+func (f *Fleet) changesOf(ctx context.Context, id string, warn func(string)) iter.Seq2[artifacts.Run, error] {
 	return func(yield func(artifacts.Run, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		for update := range f.watch(ctx, artifacts.WatchOptions{Runs: []string{id}, Match: func(run artifacts.Run) bool { return run.ID == id }}) {
-			if slices.Contains(update.Gone, id) {
+			if passWarning(update, warn); slices.Contains(update.Gone, id) {
 				yield(artifacts.Run{}, errDeleted(id))
 				return
 			}
@@ -101,8 +109,14 @@ func errDeleted(id string) error {
 	return fmt.Errorf("%w: the directory of %s was deleted", artifacts.ErrNoRun, id)
 }
 
+// FollowSpec says how to follow a run.
+type FollowSpec struct {
+	// Warn is as that of a WaitSpec.
+	Warn func(string)
+}
+
 // Follow yields a run's events from the first, and then as they come, until the run is at rest.
-func (f *Fleet) Follow(ctx context.Context, ref string) iter.Seq2[artifacts.Event, error] {
+func (f *Fleet) Follow(ctx context.Context, ref string, spec FollowSpec) iter.Seq2[artifacts.Event, error] {
 	return func(yield func(artifacts.Event, error) bool) {
 		id, err := f.resolve(ref)
 		if err != nil {
@@ -110,7 +124,7 @@ func (f *Fleet) Follow(ctx context.Context, ref string) iter.Seq2[artifacts.Even
 			return
 		}
 		var offset int64
-		for run, err := range f.changesOf(ctx, id) {
+		for run, err := range f.changesOf(ctx, id, spec.Warn) {
 			for page := (artifacts.Page{More: true}); err == nil && page.More; offset = page.End {
 				page, err = f.EventsAfter(id, offset)
 				for _, event := range page.Events {
@@ -118,6 +132,9 @@ func (f *Fleet) Follow(ctx context.Context, ref string) iter.Seq2[artifacts.Even
 						return
 					}
 				}
+			}
+			if errors.Is(err, fs.ErrNotExist) { // A directory that is being deleted may lose its log first.
+				err = errDeleted(id)
 			}
 			if err != nil {
 				yield(artifacts.Event{}, err)

@@ -171,7 +171,7 @@ func (f *Fleet) Path(ctx context.Context, ref string) (string, error) {
 	}
 	made := func(run artifacts.Run) bool { return run.Worktree != nil && run.Work.Place.Filled }
 	if status.Run.State.Live() && !made(status.Run) {
-		for run, err := range f.changesOf(ctx, status.Run.ID) {
+		for run, err := range f.changesOf(ctx, status.Run.ID, nil) {
 			if status.Run = run; err != nil {
 				return "", err
 			} else if made(run) || !run.State.Live() {

@@ -43,7 +43,8 @@ func pollsAndSaysSo(t *testing.T, limit, value string) {
 	s.muster("steer", "job", "Wrap up", "--mode", "now")
 	screen.see("Wrapped up.", "1 done")
 	for _, command := range []*process{waiting, following} {
-		stdout, _ := command.exits(0)
+		stdout, stderr := command.exits(0)
+		s.contains(stderr, "muster polls")
 		s.contains(stdout, "Wrapped up.")
 	}
 	s.muster("run", "scout", "another task")

@@ -21,7 +21,7 @@ func (w *world) audit() {
 		w.auditLog(run, finals)
 		turns[run.Driver] += run.Turns
 	}
-	for _, id := range strings.Fields(read(w.accepted.Name())) {
+	for id := range strings.FieldsSeq(read(w.accepted.Name())) {
 		finals[id] += 0
 	}
 	for id, count := range finals {

@@ -190,7 +190,7 @@ func (r *run) supervise(ctx context.Context, rung <-chan struct{}) ending {
 	go work()
 	check := time.NewTicker(inboxCheck)
 	defer check.Stop()
-	var seen, freed int64
+	last := look{at: time.Now()}
 	for {
 		select {
 		case change := <-finished:
@@ -201,17 +201,7 @@ func (r *run) supervise(ctx context.Context, rung <-chan struct{}) ending {
 			r.releaseFollowUps()
 			go work()
 		case <-check.C:
-			// Without its log, nobody could see the run or stop it.
-			if !r.owner.Intact() {
-				r.halt(errors.New("its log was deleted or replaced"))
-			}
-			// A run that has gone quiet, as for a long reply or a person, gives back the memory of its last burst.
-			seq := r.Status().Run.Seq
-			if seq == seen && seq != freed && r.id == r.site.nest.top {
-				freed = seq
-				debug.FreeOSMemory()
-			}
-			seen = seq
+			r.lookAround(&last)
 		case <-rung:
 		}
 		if end := r.takeCommands(); end != nil {
@@ -220,6 +210,36 @@ func (r *run) supervise(ctx context.Context, rung <-chan struct{}) ending {
 			return *end
 		}
 	}
+}
+
+// look is what a runner saw when it last looked around.
+type look struct {
+	at time.Time
+	// seq was the run's latest event, and freed the one after which memory was last given back.
+	seq, freed int64
+}
+
+// lookAround notices what no event tells a runner of.
+func (r *run) lookAround(last *look) {
+	// Without its log, nobody could see the run or stop it.
+	if !r.owner.Intact() {
+		r.halt(errors.New("its log was deleted or replaced"))
+	}
+	if r.id != r.site.nest.top {
+		return
+	}
+	now := time.Now()
+	// Round strips the monotonic reading. The journal halts a run whose log cannot be written.
+	if told := jumpNotice(now.Round(0).Sub(last.at.Round(0)), now.Sub(last.at)); told != nil {
+		_ = r.journal.record(told...)
+	}
+	// A run that has gone quiet, as for a long reply or a person, gives back the memory of its last burst.
+	seq := r.Status().Run.Seq
+	if seq == last.seq && seq != last.freed {
+		last.freed = seq
+		debug.FreeOSMemory()
+	}
+	last.at, last.seq = now, seq
 }
 
 // takeCommands carries out the inbox in order, up to a command that brings the run to rest.

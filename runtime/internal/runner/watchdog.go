@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/agent-muster/muster/agents"
@@ -13,37 +12,6 @@ import (
 
 // never is a wait that no limit ends.
 const never = 1000 * time.Hour
-
-// workClock measures a run's work time with the monotonic clock, which stands still while a laptop
-// sleeps and does not follow a change of the date.
-type workClock struct {
-	mu     sync.Mutex
-	worked time.Duration
-	// since is zero while the run is not working.
-	since time.Time
-}
-
-// set starts or stops the clock, and returns the time worked.
-func (c *workClock) set(working bool) time.Duration {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !c.since.IsZero() {
-		c.worked += time.Since(c.since)
-	}
-	if c.since = (time.Time{}); working {
-		c.since = time.Now()
-	}
-	return c.worked
-}
-
-func (c *workClock) read() time.Duration {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.since.IsZero() {
-		return c.worked
-	}
-	return c.worked + time.Since(c.since)
-}
 
 // watch runs the work clock, and enforces the run's time limits, until ctx ends.
 func (r *run) watch(ctx context.Context) {

@@ -81,9 +81,11 @@ func printLine(w io.Writer, format string, args ...any) {
 
 func (a *app) warn(warnings []string) {
 	for _, warning := range warnings {
-		a.notef("muster: %s", warning)
+		a.warnOf(warning)
 	}
 }
+
+func (a *app) warnOf(warning string) { a.notef("muster: %s", warning) }
 
 // printJSON prints a value as an indented document.
 func (a *app) printJSON(value any) error { return writeJSON(a.out, value, "  ") }

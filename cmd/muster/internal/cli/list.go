@@ -37,7 +37,7 @@ func listCommand() command {
 }
 
 func printList(ctx context.Context, a *app, fleet *runtime.Fleet, filter runtime.Filter, asJSON bool) error {
-	filter.Warn = func(warning string) { a.warn([]string{warning}) }
+	filter.Warn = a.warnOf
 	if asJSON {
 		runs, err := fleet.List(filter)
 		if err != nil {

@@ -32,7 +32,7 @@ func logCommand() command {
 				}
 				events := recorded(ctx, fleet, run.ID)
 				if *follow {
-					events = fleet.Follow(ctx, run.ID)
+					events = fleet.Follow(ctx, run.ID, runtime.FollowSpec{Warn: a.warnOf})
 				}
 				if *asJSON || format == "json" {
 					err = eachEvent(events, func(event artifacts.Event) error { return writeJSON(a.out, event, "") })

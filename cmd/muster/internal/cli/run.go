@@ -110,7 +110,7 @@ func (l *launchFlags) report(ctx context.Context, a *app, fleet *runtime.Fleet, 
 		return a.printNewRun(launched.Run, *l.json)
 	}
 	a.notef("Waiting for run %s.", title(launched.Run))
-	result, err := fleet.Wait(ctx, runtime.WaitSpec{Refs: []string{launched.Run.ID}})
+	result, err := fleet.Wait(ctx, runtime.WaitSpec{Refs: []string{launched.Run.ID}, Warn: a.warnOf})
 	if err != nil {
 		return a.explainInterrupt(ctx, err, launched.Run.ID)
 	}

@@ -27,7 +27,7 @@ func waitCommand() command {
 			flags.duration(&spec.Timeout, "timeout", "give up after this long; 0 is never")
 			asJSON := flags.json()
 			return onFleet(func(ctx context.Context, a *app, fleet *runtime.Fleet, operands []string) error {
-				spec.Refs = operands
+				spec.Refs, spec.Warn = operands, a.warnOf
 				result, err := fleet.Wait(ctx, spec)
 				if errors.Is(err, runtime.ErrNothingLive) {
 					a.notef("No run is live, so there is nothing to wait for.")

@@ -92,7 +92,7 @@ func (s *stage) play(ctx context.Context, story story, w io.Writer) error {
 
 // follow prints a run's events after the one numbered seen, until it has ended as its story is written.
 func (s *stage) follow(ctx context.Context, story story, id string, seen int64, printer *logview.Printer) (artifacts.Run, error) {
-	for event, err := range s.fleet.Follow(ctx, id) {
+	for event, err := range s.fleet.Follow(ctx, id, runtime.FollowSpec{}) {
 		if err == nil && event.Seq > seen {
 			if printer.Print(event); event.Request != nil {
 				err = s.supervise(ctx, story, *event.Request)

@@ -135,7 +135,7 @@ func TestACallThatParkingCutIsMadeAgain(t *testing.T) {
 	r := rehearse(t, tempo{checkSeconds: 600})
 	r.must(r.launch(r.ctx, roundingStory()))
 	awaitCall := func(n int) artifacts.ToolCall {
-		for event, err := range r.fleet.Follow(r.ctx, "rounding") {
+		for event, err := range r.fleet.Follow(r.ctx, "rounding", runtime.FollowSpec{}) {
 			r.must(nil, err)
 			if event.ToolStart != nil {
 				if n--; n == 0 {
