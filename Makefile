@@ -48,7 +48,8 @@ fuzz:
 test:
 	CGO_ENABLED=$(if $(RACE),1,0) go test $(RACE) -timeout 20m $(PKGS)
 
-# These install the pinned agent CLIs. ARGS goes to the tests, as in: ARGS='-test.run=Conformance/pi'
+# These install the pinned agent CLIs. ARGS goes to the tests, as in: ARGS=-test.run=Conformance/pi
+# The shell reads ARGS, so quote a pattern inside it.
 test-agents:
 	.ci/test-agents ./runtime/conformance $(ARGS)
 
