@@ -29,9 +29,10 @@ type Spend struct {
 	CallUsage
 }
 
-// DayLedger is the file that records a day's spending. Days are those of the local time zone.
+// DayLedger is the file that records the calls of a moment's day in UTC. By local days, a runner that
+// was started with another TZ would keep books of its own, and pass the daily limit.
 func (s *Store) DayLedger(day time.Time) string {
-	return filepath.Join(s.root, spendDir, day.Local().Format(time.DateOnly)+".jsonl")
+	return filepath.Join(s.root, spendDir, day.UTC().Format(time.DateOnly)+".jsonl")
 }
 
 // TreeLedger is the file that records the spending of a run and its descendants.

@@ -4,6 +4,7 @@ package budget
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -75,7 +76,13 @@ type Books struct {
 	store *artifacts.Store
 
 	mu     sync.Mutex
-	totals map[string]total
+	totals map[account]total
+}
+
+// account is the calls of a ledger from a time on, in Unix seconds.
+type account struct {
+	ledger string
+	from   int64
 }
 
 type total struct {
@@ -85,21 +92,39 @@ type total struct {
 }
 
 // NewBooks returns the books of a store.
-func NewBooks(store *artifacts.Store) *Books { return &Books{store: store, totals: map[string]total{}} }
+func NewBooks(store *artifacts.Store) *Books {
+	return &Books{store: store, totals: map[account]total{}}
+}
 
-func (b *Books) total(ledger string) (sum total, err error) {
+func (b *Books) total(of account) (sum total, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	sum = b.totals[ledger]
-	sum.offset, err = artifacts.ReadLedger(ledger, sum.offset, func(spend artifacts.Spend) bool {
+	sum = b.totals[of]
+	sum.offset, err = artifacts.ReadLedger(of.ledger, sum.offset, func(spend artifacts.Spend) bool {
+		if spend.Time.Unix() < of.from {
+			return true
+		}
 		sum.tokens += spend.Tokens()
 		if spend.CostUSD != nil {
 			sum.cost += *spend.CostUSD
 		}
 		return true
 	})
-	b.totals[ledger] = sum
+	b.totals[of] = sum
 	return sum, err
+}
+
+// spentToday sums the calls since midnight in now's time zone, which two ledgers may share.
+func (b *Books) spentToday(now time.Time) (cost float64, err error) {
+	midnight := time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, now.Location())
+	for _, ledger := range slices.Compact([]string{b.store.DayLedger(midnight), b.store.DayLedger(now)}) {
+		sum, err := b.total(account{ledger: ledger, from: midnight.Unix()})
+		if err != nil {
+			return 0, err
+		}
+		cost += sum.cost
+	}
+	return cost, nil
 }
 
 // Gauges returns every limit that holds for a run: its own, its ancestors' and the day's.
@@ -121,7 +146,7 @@ func (b *Books) Gauges(run artifacts.Status, ancestors []artifacts.Launch, limit
 		budget, used := launch.Budget.Over(usual), own
 		if launch.HasChildren() && (budget.MaxCost > 0 || budget.MaxTokens > 0) {
 			var err error
-			if used, err = b.total(b.store.TreeLedger(launch.ID)); err != nil {
+			if used, err = b.total(account{ledger: b.store.TreeLedger(launch.ID)}); err != nil {
 				return nil, err
 			}
 		}
@@ -133,11 +158,11 @@ func (b *Books) Gauges(run artifacts.Status, ancestors []artifacts.Launch, limit
 		add(ToolCalls, run.Run.ID, float64(run.Run.ToolCalls), float64(budget.MaxToolCalls), 0)
 	}
 	if limits.DailyCost > 0 {
-		today, err := b.total(b.store.DayLedger(now))
+		today, err := b.spentToday(now)
 		if err != nil {
 			return nil, err
 		}
-		add(Cost, "", today.cost, limits.DailyCost, 0)
+		add(Cost, "", today, limits.DailyCost, 0)
 	}
 	return gauges, nil
 }
