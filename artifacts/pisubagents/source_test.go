@@ -307,6 +307,7 @@ func TestUsageComesFromTheStatusOnceTheLogIsCutShort(t *testing.T) {
 	id := f.first()
 	before, _, _ := strings.Cut(f.read(f.path(id, "events.jsonl")), `{"type":"tool_execution_end"`)
 	f.write(f.path(id, "events.jsonl"), before+`{"type":"subagent.events.truncated"}`+"\n")
+	f.reopen() // The log of a run that has ended is not read twice.
 	usage := f.load(id).Usage
 	f.equal(fmt.Sprintf("%d $%.4f", usage.Input, *usage.CostUSD), "6000 $0.0225")
 	if got := story(f.events(id)); !strings.Contains(got, "stopped logging here") {
