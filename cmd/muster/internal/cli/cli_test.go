@@ -16,6 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime"
 )
 
@@ -157,6 +158,41 @@ func TestNumbersAreReadAsPeopleWriteThem(t *testing.T) {
 	flags, _ = pruneCommand().prepare()
 	if _, err := flags.parse([]string{"--keep", "010"}); err != nil || flags.Lookup("keep").Value.String() != "10" {
 		t.Errorf("--keep 010 keeps %s runs (%v)", flags.Lookup("keep").Value, err)
+	}
+}
+
+func TestDurationsAreReadAsSchedulesReadThem(t *testing.T) {
+	for word, want := range map[string]time.Duration{"0": 0, "1h30m": 90 * time.Minute, "7d": 7 * day, "1.5d": 36 * time.Hour, "2w": 14 * day} {
+		var got durationValue
+		if err := got.Set(word); err != nil || time.Duration(got) != want {
+			t.Errorf("%s: got %v, %v; want %v", word, time.Duration(got), err, want)
+		}
+	}
+	for _, word := range []string{"", "5", "w", "-1d", "NaNd", "Infw", "1e9w", "1h2d"} {
+		if got := new(durationValue); got.Set(word) == nil {
+			t.Errorf("%q is read as %v", word, time.Duration(*got))
+		}
+	}
+}
+
+func TestPruneTellsOfAFaultOnce(t *testing.T) {
+	fault := errors.New("run b: permission denied")
+	pruned := runtime.Pruned{Kept: []runtime.KeptRun{{Run: "a", Reason: "it has unapplied work"}, {Run: "b", Reason: fault.Error()}}}
+	if got, want := describePruned(pruned, false, errors.Join(fault)), "kept a: it has unapplied work\nkept b"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestDiscardDoesNotAskAboutARunWithNoWorktree(t *testing.T) {
+	home := t.TempDir()
+	if err := os.CopyFS(filepath.Join(home, "runs/c3ee"), os.DirFS("../../../../testdata/format1/builtin/runs/c3ee")); err != nil {
+		t.Fatal(err)
+	}
+	var stderr strings.Builder
+	env := config.Env{"MUSTER_HOME=" + home, "HOME=" + home, "TMPDIR=" + home}
+	status := Main(t.Context(), Process{Args: []string{"discard", "c3ee"}, Env: env, Stdout: io.Discard, Stderr: &stderr})
+	if status != exitFailed || !strings.Contains(stderr.String(), "has no worktree") {
+		t.Errorf("got status %d and %q", status, &stderr)
 	}
 }
 

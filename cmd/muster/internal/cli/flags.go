@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -174,10 +175,14 @@ func (d *durationValue) String() string {
 
 func (d *durationValue) Set(word string) error {
 	value, err := time.ParseDuration(word)
-	if days, ok := strings.CutSuffix(word, "d"); ok {
-		var n uint64
-		n, err = strconv.ParseUint(days, 10, 16)
-		value = time.Duration(n) * day
+	for suffix, unit := range map[string]time.Duration{"d": day, "w": 7 * day} {
+		if number, ok := strings.CutSuffix(word, suffix); ok {
+			var n float64
+			n, err = strconv.ParseFloat(number, 64)
+			if value = -1; n >= 0 && n*float64(unit) < math.MaxInt64 {
+				value = time.Duration(n * float64(unit))
+			}
+		}
 	}
 	if err != nil || value < 0 {
 		return fmt.Errorf("%q is not a length of time; write it like 90s, 15m, 2h or 7d", word)

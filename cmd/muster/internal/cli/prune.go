@@ -30,13 +30,14 @@ func pruneCommand() command {
 					a.notef("There is nothing to prune outside the newest %d ended runs and the last %s. To change those: --keep, --older-than",
 						spec.Keep, shortDuration(spec.OlderThan))
 				}
-				return errors.Join(err, a.print(*asJSON, pruned, func() string { return describePruned(pruned, spec.DryRun) }))
+				return errors.Join(err, a.print(*asJSON, pruned, func() string { return describePruned(pruned, spec.DryRun, err) }))
 			})
 		},
 	}
 }
 
-func describePruned(pruned runtime.Pruned, dryRun bool) string {
+// describePruned leaves out a reason that is one of the faults, since those are printed as errors.
+func describePruned(pruned runtime.Pruned, dryRun bool, faults error) string {
 	verb := "deleted "
 	if dryRun {
 		verb = "would delete "
@@ -46,7 +47,8 @@ func describePruned(pruned runtime.Pruned, dryRun bool) string {
 		lines = append(lines, verb+id)
 	}
 	for _, kept := range pruned.Kept {
-		lines = append(lines, "kept "+kept.Run+": "+kept.Reason)
+		isFault := faults != nil && strings.Contains(faults.Error(), kept.Reason)
+		lines = append(lines, "kept "+kept.Run+when(!isFault, ": "+kept.Reason))
 	}
 	return strings.Join(lines, "\n")
 }
