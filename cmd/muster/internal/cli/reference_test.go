@@ -4,8 +4,12 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/commands.md")
@@ -15,7 +19,8 @@ const referenceHead = `# Commands
 <!-- Generated from cmd/muster/internal/cli by "make docs". -->
 
 Data goes to standard output and all else to standard error. Text for people is stripped of control sequences, has its tabs expanded and its
-credentials masked; only an answer or a patch that is piped keeps its tabs and credentials. ~--json~ gives the exact text. Flags may stand anywhere, and ~--~ ends them.
+credentials masked; only an answer or a patch that is piped keeps its tabs and credentials. ~--json~ gives the exact text, in [these shapes](json.md).
+Flags may stand anywhere, and ~--~ ends them. A DURATION has its unit, as in ~90s~, ~1h30m~, ~7d~ or ~2w~.
 
 | Exit status | Meaning |
 |---|---|
@@ -26,21 +31,6 @@ credentials masked; only an answer or a patch that is piped keeps its tabs and c
 | 124 | A wait timed out |
 | 130 | Interrupted. Runs go on |
 | 141 | The reader of the output went away |
-
-| With ~--json~ | Prints |
-|---|---|
-| ~status~, ~run~, ~workflow~, ~chain~, ~fork~, ~resume~, ~move~, ~comment~ | A run |
-| ~list~, ~park~, ~stop~, ~resume --all~ | A list of runs |
-| ~steer~, ~retarget~, ~reply~ | A receipt, with its ~id~ and ~state~, and a ~reason~ if it failed |
-| ~wait~ | ~runs~, ~requests~, ~timed_out~ and ~pending~ |
-| ~requests~, ~agents~, ~models~ | A list of those |
-| ~diff~ | ~files~, each with its ~path~, ~change~ and ~hunks~, and ~added~ and ~removed~ |
-| ~apply~ | A list with each ~run~, its ~outcome~ and a ~summary~; ~discard~ prints one such |
-| ~prune~ | ~deleted~ and ~kept~ |
-| ~schedule add~ | ~schedule~, ~crontab~ and ~notes~ |
-| ~search~ | ~matches~, each with its ~run~, ~seq~, ~kind~ and ~excerpt~, and ~more~ |
-| ~doctor~ | ~findings~, each with its ~section~, ~severity~, ~subject~, ~detail~ and ~remedy~, and ~faults~ |
-| ~log~ | An event to a line |
 `
 
 func reference() string {
@@ -68,5 +58,24 @@ func TestReferenceIsFresh(t *testing.T) {
 	}
 	if got, err := os.ReadFile(path); err != nil || string(got) != reference() {
 		t.Errorf("docs/commands.md is stale (%v); run make docs", err)
+	}
+}
+
+func TestTheJSONPageNamesEveryField(t *testing.T) {
+	page, err := os.ReadFile("../../../../docs/json.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, value := range []any{
+		artifacts.Run{}, artifacts.Usage{}, artifacts.SteerStatus{}, artifacts.Worktree{}, artifacts.Request{}, build{},
+		runtime.WaitResult{}, runtime.AgentInfo{}, runtime.Overlap{}, runtime.Applied{}, runtime.Pruned{}, runtime.CostRow{},
+		runtime.Finding{}, runtime.Schedule{}, runtime.Firing{},
+	} {
+		for field := range reflect.TypeOf(value).Fields() {
+			// No command prints a run that is brief.
+			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "brief" && !strings.Contains(string(page), "`"+name+"`") {
+				t.Errorf("docs/json.md lacks the field %q of %T", name, value)
+			}
+		}
 	}
 }
