@@ -67,9 +67,21 @@ func TestTheJSONPageNamesEveryField(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, value := range []any{
-		artifacts.Run{}, artifacts.Usage{}, artifacts.SteerStatus{}, artifacts.Worktree{}, artifacts.Request{}, build{},
-		runtime.WaitResult{}, runtime.AgentInfo{}, runtime.Overlap{}, runtime.Applied{}, runtime.Pruned{}, runtime.CostRow{},
-		runtime.Finding{}, runtime.Schedule{}, runtime.Firing{},
+		artifacts.Run{},
+		artifacts.Usage{},
+		artifacts.SteerStatus{},
+		artifacts.Worktree{},
+		artifacts.Request{},
+		build{},
+		runtime.WaitResult{},
+		runtime.AgentInfo{},
+		runtime.Overlap{},
+		runtime.Applied{},
+		runtime.Pruned{},
+		runtime.CostRow{},
+		runtime.Finding{},
+		runtime.Schedule{},
+		runtime.Firing{},
 	} {
 		for field := range reflect.TypeOf(value).Fields() {
 			// No command prints a run that is brief.
