@@ -25,7 +25,7 @@ const MaxText = 1 << 20
 func ServeHelper() {
 	served, err := runner.ServeHelper(os.Args, os.Environ(), hooks{})
 	if !served {
-		served, err = serveScript(os.Args)
+		served, err = serveBounded(os.Args)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "muster:", err)

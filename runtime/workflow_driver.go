@@ -9,11 +9,17 @@ import (
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime/internal/workflow"
+	"github.com/agent-muster/muster/runtime/internal/workflow/schema"
 	"github.com/agent-muster/muster/runtime/internal/workflow/script"
 )
 
-// serveScript does the work of a script's process, and reports whether args name one.
-func serveScript(args []string) (bool, error) { return script.Serve(args) }
+// serveBounded does the work of a script's process or of a schema's judge, and reports whether args name one.
+func serveBounded(args []string) (bool, error) {
+	if served, err := script.Serve(args); served {
+		return true, err
+	}
+	return schema.Serve(args)
+}
 
 // flowDriver runs a workflow as one turn of a conversation, so that a runner treats it like any run.
 type flowDriver struct {

@@ -330,3 +330,17 @@ func TestDeepJSONBreaksNoRecordOfAWorkflow(t *testing.T) {
 		return [result.output.length, result.structuredOutput]`})
 	equal(t, "the output", w.rests(id, artifacts.Done).Output, "[19998,null]")
 }
+
+func TestRunCanBeStoppedWhileItsAnswerIsJudged(t *testing.T) {
+	w := newWorld(t, obedient)
+	id := w.start("say "+strings.Repeat("[", 60)+strings.Repeat("]", 60), func(spec *runtime.LaunchSpec) {
+		spec.Schema = json.RawMessage(`{"allOf": [{"items": {"$ref": "#"}}, {"items": {"$ref": "#"}}]}`)
+	})
+	w.eventually("the agent has answered", func() bool {
+		status, err := w.store().Load(id)
+		return err == nil && status.LastText != ""
+	})
+	stopped, err := w.Stop(w.ctx, id)
+	w.must(err)
+	equal(t, "the state", stopped.State, artifacts.Stopped)
+}

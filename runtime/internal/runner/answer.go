@@ -1,6 +1,8 @@
 package runner
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,12 +15,12 @@ import (
 
 // checkAnswer judges the answer of an agent that says it has finished, and returns the run's output.
 // It reports true if it has queued a message that sends the agent back.
-func (r *run) checkAnswer(answer string) (output string, again bool, err error) {
+func (r *run) checkAnswer(ctx context.Context, answer string) (output string, again bool, err error) {
 	if strings.TrimSpace(answer) == "" && !r.isWorkflow {
 		return "", false, &artifacts.Error{Code: artifacts.CodeNoAnswer, Message: "the agent finished with an empty answer; resume the run to ask for one"}
 	}
 	if launch := r.journal.status().Launch; len(launch.Schema) > 0 {
-		return r.holdToSchema(launch, answer)
+		return r.holdToSchema(ctx, launch, answer)
 	}
 	return answer, false, nil
 }
@@ -28,14 +30,13 @@ const schemaRounds = 2
 
 const schemaComplaint = "Your answer does not match its schema: "
 
-func (r *run) holdToSchema(launch artifacts.Launch, answer string) (output string, again bool, err error) {
-	judge, err := schema.Parse(launch.Schema)
-	if err != nil {
-		return "", false, &artifacts.Error{Code: artifacts.CodeSchema, Message: err.Error()}
-	}
-	output, mismatch := judge.Extract(answer)
-	if mismatch == nil {
+func (r *run) holdToSchema(ctx context.Context, launch artifacts.Launch, answer string) (output string, again bool, err error) {
+	output, err = schema.Judge(ctx, launch.Schema, answer)
+	mismatch, mismatches := errors.AsType[schema.MismatchError](err)
+	if err == nil {
 		return output, false, nil
+	} else if !mismatches {
+		return "", false, &artifacts.Error{Code: artifacts.CodeSchema, Message: err.Error()}
 	}
 	rounds, err := r.schemaRoundsUsed()
 	if err != nil {

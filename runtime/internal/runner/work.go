@@ -80,7 +80,7 @@ func (r *run) work(ctx context.Context) (answer string, err error) {
 
 // judge decides whether an agent that says it has finished is done, has failed, or must go on.
 func (r *run) judge(ctx context.Context, answer string) (output string, again bool, err error) {
-	if output, again, err = r.checkAnswer(answer); again || err != nil {
+	if output, again, err = r.checkAnswer(ctx, answer); again || err != nil {
 		return "", again, err
 	}
 	checking, cut := context.WithCancelCause(ctx)

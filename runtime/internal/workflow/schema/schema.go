@@ -61,8 +61,9 @@ func Instruction(text []byte) string {
 		"about its form, and match this JSON Schema:\n\n" + strings.TrimSpace(string(text))
 }
 
-// Extract returns the JSON in an answer if it matches the schema, and otherwise says what is wrong.
-func (s Schema) Extract(answer string) (string, error) {
+// extract returns the JSON in an answer if it matches the schema, and otherwise says what is wrong.
+// Nothing bounds its time or its memory, which is what Judge is for.
+func (s Schema) extract(answer string) (string, error) {
 	text := findJSON(strings.TrimSpace(answer))
 	var value any
 	if err := CheckNesting([]byte(text)); err != nil {

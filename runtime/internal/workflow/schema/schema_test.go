@@ -37,7 +37,7 @@ func TestAnswerIsFoundAndJudged(t *testing.T) {
 		`[{"n": 1}`:                             "",
 		"prose":                                 "",
 	} {
-		if got, err := tree.Extract(answer); (err != nil) != (want == "") || err == nil && got != want {
+		if got, err := tree.extract(answer); (err != nil) != (want == "") || err == nil && got != want {
 			t.Errorf("%q gave %q and %v, want %q", answer, got, err, want)
 		}
 	}
@@ -65,7 +65,7 @@ func TestSchemasAndAnswersAreBounded(t *testing.T) {
 		t.Fatal(err)
 	}
 	for answer, fits := range map[string]bool{nested("a", 499): true, nested("a", 500): false, `["\"` + strings.Repeat("[", 600) + `"]`: true} {
-		if _, err := anything.Extract(answer); (err == nil) != fits {
+		if _, err := anything.extract(answer); (err == nil) != fits {
 			t.Errorf("%.60s gave %v", answer, err)
 		}
 	}
@@ -77,7 +77,7 @@ func FuzzSchema(f *testing.F) {
 	f.Add(`{"anyOf": [{"$ref": "#/$defs/a"}, true], "$defs": {"a": {"items": {"enum": [1]}}}}`, "It is [1].")
 	f.Fuzz(func(t *testing.T, text, answer string) {
 		if judge, err := Parse([]byte(text)); err == nil {
-			if got, err := judge.Extract(answer); err == nil && !json.Valid([]byte(got)) {
+			if got, err := judge.extract(answer); err == nil && !json.Valid([]byte(got)) {
 				t.Errorf("%q passed", got)
 			}
 		}

@@ -8,12 +8,12 @@ import (
 	"io"
 	"os"
 	"runtime/debug"
-	"runtime/metrics"
 	"sync"
 	"syscall"
 	"time"
 
 	"github.com/agent-muster/muster/runtime/internal/keeper"
+	"github.com/agent-muster/muster/runtime/internal/workflow/meter"
 )
 
 // processName is the argv[0] under which this binary runs a script.
@@ -87,14 +87,14 @@ func (g *guard) step(run func() Step) error {
 	step := run()
 	close(done)
 	watcher.Wait()
-	if heapSize() > maxMemory && (step.End == nil || step.End.Error == "") {
+	if meter.Heap() > maxMemory && (step.End == nil || step.End.Error == "") {
 		step = Step{End: &End{Error: g.machine.here() + ": " + tooMuchMemory}}
 	}
 	return g.output.Encode(step)
 }
 
 func (g *guard) watch(done <-chan struct{}) {
-	allowed, began := cmp.Or(g.machine.start.Compute, maxCompute), processorTime()
+	allowed, began := cmp.Or(g.machine.start.Compute, maxCompute), meter.ProcessorTime()
 	problem := ""
 	for problem == "" {
 		select {
@@ -102,9 +102,9 @@ func (g *guard) watch(done <-chan struct{}) {
 			return
 		case <-time.After(lookEvery):
 		}
-		if g.machine.mark(); heapSize() > maxMemory {
+		if g.machine.mark(); meter.Heap() > maxMemory {
 			problem = tooMuchMemory
-		} else if processorTime()-began > allowed {
+		} else if meter.ProcessorTime()-began > allowed {
 			problem = fmt.Sprintf("the script computed for %v without waiting; look here for a loop that never ends", allowed)
 		}
 	}
@@ -116,16 +116,4 @@ func (g *guard) watch(done <-chan struct{}) {
 		_ = g.output.Encode(Step{End: &End{Error: g.machine.here() + ": " + problem}}) // The exit is seen either way.
 		os.Exit(1)
 	}
-}
-
-func heapSize() uint64 {
-	sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
-	metrics.Read(sample)
-	return sample[0].Value.Uint64()
-}
-
-func processorTime() time.Duration {
-	var usage syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // It cannot fail with these arguments.
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
