@@ -197,7 +197,14 @@ func TestTracingChangesNothingThatAScriptDoes(t *testing.T) {
 		try { throw 1 } catch { got.push(new B().n, A.ready) } finally { got.push((function () { return this })()) }
 		return got
 		function early() { return 6 }`
-	if _, step := open(t, Start{Script: source}); *step.End != (End{Output: "[0,1,2,2,7,1,null]"}) {
-		t.Errorf("it ended with %+v", step.End)
+	for source, want := range map[string]string{
+		source: "[0,1,2,2,7,1,null]",
+		"let a = 1, b = 2\r\na\r\n++b // é\r\nif (!a) b = 0; else do b++; while (0) return `😀${b}`": "😀4",
+		"return String(x => { if (x) throw x; return /* é */ 1 })":                                  "x => { if (x) throw x; return /* é */ 1 }",
+		"with (new Proxy({}, {has: () => true, get: (_, name) => name})) { return anything }":       "anything",
+	} {
+		if _, step := open(t, Start{Script: source}); *step.End != (End{Output: want}) {
+			t.Errorf("%q ended with %+v", source, step.End)
+		}
 	}
 }

@@ -98,6 +98,8 @@ func (t tracer) trace(node reflect.Value, depth int) {
 		switch found := node.Interface().(type) {
 		case *ast.FunctionLiteral, *ast.ArrowFunctionLiteral:
 			depth++
+		case *ast.WithStatement:
+			return // Its object would be asked for the names of the functions above, and a proxy may have any name.
 		case *ast.BlockStatement:
 			found.List = t.withLines(found.List)
 		case *ast.CaseStatement:
