@@ -24,6 +24,12 @@ func (f *Fleet) branchOf(launch artifacts.Launch) string {
 	return "muster-" + status.Run.Created.UTC().Format("20060102") + "-" + top
 }
 
+// sparesCheckout reports whether the workflow is scheduled, and was not told to work in the checkout.
+func (b *brood) sparesCheckout() bool {
+	wish := b.flow.Children.Worktree
+	return b.branch != "" && (wish == nil || *wish)
+}
+
 // hasBranch reports whether some of the workflow's work has gone to its branch, in the repository that holds dir.
 func (b *brood) hasBranch(ctx context.Context, dir string) bool {
 	return b.branch != "" && worktree.HasBranch(ctx, b.fleet.site.Env, dir, b.branch)
@@ -31,7 +37,9 @@ func (b *brood) hasBranch(ctx context.Context, dir string) bool {
 
 // planOnBranch places a child of a scheduled workflow. wish is what it, or the launch, says of a worktree.
 func (b *brood) planOnBranch(ctx context.Context, p *plan, wish *bool) error {
-	if wish == nil && (runner.IsWriter(p.launch) || b.hasBranch(ctx, p.launch.Cwd)) {
+	// A reader's folder is written too, by the saving of its answer and by its gates.
+	writes := runner.IsWriter(p.launch) || b.sparesCheckout() && (p.launch.Agent.Output != "" || len(p.launch.Workspace.Gates) > 0)
+	if wish == nil && (writes || b.hasBranch(ctx, p.launch.Cwd)) {
 		if err := b.fleet.planWorktree(ctx, p, ""); err != nil {
 			return fmt.Errorf("it needs a worktree, unless the schedule has --no-worktree: %w", err)
 		}

@@ -76,7 +76,30 @@ func TestScheduleSaysWhereItsWorkGoes(t *testing.T) {
 func TestScheduledWorkflowSharesTheCheckoutWhenToldTo(t *testing.T) {
 	w := newFlowRepository(t, obedient)
 	work := runtime.WorkSpec{Worktree: new(false)}
-	w.rests(w.flowOf(runtime.Scheduled(runtime.WorkflowSpec{Chain: `"sh echo 1 > n"`, Defaults: runtime.LaunchSpec{WorkSpec: work}})), artifacts.Done)
+	w.rests(w.flowOf(runtime.Scheduled(runtime.WorkflowSpec{Defaults: runtime.LaunchSpec{WorkSpec: work}, Script: `
+		await runs.run("plan", {agent: "scout", task: "say 1", output: "plan.md"});
+		await runs.run("do", {agent: "worker", task: "sh cp plan.md n"});`})), artifacts.Done)
 	equal(t, "the checkout's file", w.read("n"), "1\n")
 	equal(t, "the branches", w.branches(), "")
+}
+
+func TestScheduledReaderKeepsItsOutputAndItsGatesOutOfTheCheckout(t *testing.T) {
+	w := newFlowRepository(t, obedient)
+	id := w.flowOf(runtime.Scheduled(runtime.WorkflowSpec{Script: `
+		await Promise.all([
+			runs.run("plan", {agent: "scout", task: "say a plan", output: "shared.txt"}),
+			runs.run("look", {agent: "scout", task: "say seen", gate: "echo 1 > litter"})]);
+		return (await runs.run("do", {agent: "worker", task: "sh cat shared.txt"})).output`}))
+	equal(t, "what the next child read", w.rests(id, artifacts.Done).Output, "ran: a plan")
+	equal(t, "the checkout", w.flowGit("status", "--short"), "")
+}
+
+func TestScheduledReviewRunsItsFirstGatesOutsideTheCheckout(t *testing.T) {
+	w := newFlowRepository(t, reviewers)
+	w.write("shared.txt", "mended\n")
+	work := runtime.WorkSpec{Gates: []string{"echo gate saw $(cat shared.txt); echo 1 > litter"}}
+	id := w.flowOf(runtime.Scheduled(runtime.WorkflowSpec{Workflow: "review", Defaults: runtime.LaunchSpec{WorkSpec: work}}))
+	w.rests(id, artifacts.Done)
+	contains(t, w.childOf(id, "review-1").Task, "gate saw mended")
+	equal(t, "the checkout", w.flowGit("status", "--short"), "M shared.txt")
 }

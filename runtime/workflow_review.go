@@ -33,7 +33,7 @@ func (l *litter) Evidence(ctx context.Context, id string) (evidence workflow.Evi
 		folder = space.Folder()
 	} else if worktree.CheckoutOf(folder) != "" {
 		space, err = worktree.Plan(ctx, env, folder, worktree.RootOf(l.fleet.site.Paths, l.settings), "")
-		if onBranch = l.hasBranch(ctx, folder); onBranch && err == nil {
+		if onBranch = l.sparesCheckout() || l.hasBranch(ctx, folder); onBranch && err == nil {
 			err = space.Include(ctx, l.branch)
 		}
 	}
