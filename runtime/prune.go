@@ -104,7 +104,7 @@ func oldTrees(runs []artifacts.Run, spec PruneSpec) [][]artifacts.Run {
 func (f *Fleet) pruneTree(ctx context.Context, tree, all []artifacts.Run, dryRun bool) (deleted []string, err error) {
 	var members []*held
 	defer func() {
-		for _, h := range members {
+		for _, h := range slices.Backward(members) { // A command that waits for a parent may need its children.
 			h.Release()
 		}
 	}()

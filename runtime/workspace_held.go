@@ -14,7 +14,7 @@ import (
 
 // held is the work of a run at rest, whose lock the caller has.
 type held struct {
-	*artifacts.Owner
+	*runner.Holder
 	id    string
 	work  artifacts.Work
 	space *worktree.Space
@@ -46,9 +46,9 @@ func (f *Fleet) hold(ctx context.Context, ref string) (*held, error) {
 	return nil, err
 }
 
-func (f *Fleet) heldBy(owner *artifacts.Owner) *held {
+func (f *Fleet) heldBy(owner *runner.Holder) *held {
 	run := owner.Status().Run
-	return &held{Owner: owner, id: run.ID, work: run.SeenWork(), space: worktree.At(f.site.Env, run.SeenWork().Place)}
+	return &held{Holder: owner, id: run.ID, work: run.SeenWork(), space: worktree.At(f.site.Env, run.SeenWork().Place)}
 }
 
 // lodger returns another run that is at work in the worktree, as a guest or because it was launched there, or "".

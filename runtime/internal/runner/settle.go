@@ -78,8 +78,24 @@ func (s Site) record(owner *artifacts.Owner, events []artifacts.Event) error {
 // ErrLive is returned by Hold for a run that has a runner.
 var ErrLive = errors.New("it is still at work")
 
+// Holder is the owner of a run at rest, who reads no commands while it has the run.
+type Holder struct {
+	*artifacts.Owner
+	site Site
+}
+
+// Release lets go of the run, and carries out the commands that came meanwhile, whose senders may have
+// given up waiting. They would otherwise lie there until the next command, which may be days later.
+func (h Holder) Release() {
+	id := h.Status().Run.ID
+	h.Owner.Release()
+	if len(h.site.Store.Inbox(id)) > 0 {
+		_ = h.site.Settle(context.Background(), id, "") // If someone else has the run by now, it falls to them.
+	}
+}
+
 // Hold becomes the owner of a run that is at rest, and waits for anyone else who has it for a while.
-func (s Site) Hold(ctx context.Context, id string) (*artifacts.Owner, error) {
+func (s Site) Hold(ctx context.Context, id string) (*Holder, error) {
 	for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
 		status, err := s.Store.Load(id)
 		switch {
@@ -92,7 +108,7 @@ func (s Site) Hold(ctx context.Context, id string) (*artifacts.Owner, error) {
 		default:
 			var owner *artifacts.Owner
 			if owner, err = s.Store.Own(id); err == nil && !owner.Status().Run.State.Live() {
-				return owner, nil
+				return &Holder{Owner: owner, site: s}, nil
 			} else if err == nil {
 				owner.Release()
 			}
