@@ -2,8 +2,10 @@ package runtime_test
 
 import (
 	"fmt"
+	"path/filepath"
 	"testing"
 
+	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
 )
 
@@ -60,4 +62,37 @@ func TestWorkThatTakesBackAnUncommittedChangeIsNotFoundInTheHistory(t *testing.T
 	id := c.does("seq 20 > n").ID
 	c.sh("seq 0 20 > n; " + commitAll + "; echo debug >> n")
 	equal(t, "to review", c.toReview(id), true)
+}
+
+func TestWorkThatRevertsIsNotFoundOnABranchThatNeverHadTheChange(t *testing.T) {
+	c := newCheckout(t)
+	c.sh("seq 20 > n; " + commitAll + "; git switch -qc old; seq 0 20 > n; " + commitAll + "; git switch -q -; echo slow >> n; " + commitAll)
+	id := c.does("seq 20 > n").ID
+	c.sh("git switch -q old")
+	c.toReview(id)
+	c.sh("git switch -q -")
+	equal(t, "to review", c.toReview(id), true)
+	contains(t, fmt.Sprint(c.prunesAll().Kept), "unapplied work")
+}
+
+func TestCommandThatCameDuringAnApplyIsCarriedOutAfterIt(t *testing.T) {
+	c := newCheckout(t)
+	id := c.does("echo theirs > one").ID
+	began, ends := filepath.Join(c.home, "began"), filepath.Join(c.home, "ends")
+	applied := make(chan error, 1)
+	go func() {
+		_, err := c.Apply(c.ctx, []string{id}, runtime.ApplySpec{Gates: []string{fmt.Sprintf(`touch "%s"; until [ -e "%s" ]; do sleep 0.01; done`, began, ends)}})
+		applied <- err
+	}()
+	c.appears(began)
+	// This is what a sender leaves that has given up waiting.
+	sent, err := c.store().Send(id, artifacts.Command{ID: artifacts.NewCommandID(), Verb: artifacts.Resume, Text: "true"})
+	c.must(err)
+	sent.Close()
+	c.write(ends, "")
+	c.must(<-applied)
+	equal(t, "the commands that wait", len(c.store().Inbox(id)), 0)
+	c.until(id, "has gone on", func(run artifacts.Run) bool {
+		return run.State.Ended() && run.SeenWork().State != artifacts.WorkApplied
+	})
 }

@@ -58,33 +58,52 @@ func (s *Space) Trace(ctx context.Context, tree string, seenThere bool) (Arrival
 	return Reworked, nil
 }
 
-// WasCommitted looks for the work in the first commits since its start that change its files: those of
-// the checkout's HEAD, or of any branch that is not muster's.
+// WasCommitted looks for a commit that brought the work, among the first since its start that change its
+// files: those of the checkout's HEAD, or of any branch that is not muster's.
 func (s *Space) WasCommitted(ctx context.Context, anyBranch bool) (bool, error) {
 	paths, err := s.Changed(ctx, s.Tree)
 	if err != nil || len(paths) == 0 {
 		return false, err
 	}
-	args := []string{"rev-list", "--reverse", "--no-commit-header", "--format=%T", "--ignore-missing", "HEAD", "^" + s.Start}
+	args := []string{"rev-list", "--reverse", "--ignore-missing", "HEAD", "^" + s.Start}
 	if anyBranch {
 		args = append(args, "--exclude=muster-*", "--branches")
 	}
 	listed, err := s.checkout().line(ctx, slices.Concat(args, []string{"--"}, paths[:min(len(paths), maxTracedPaths)])...)
-	trees := strings.Fields(listed)
-	if err != nil || len(trees) == 0 {
+	commits := strings.Fields(listed)
+	if err != nil || len(commits) == 0 {
 		return false, err
 	}
 	// Work that only takes back uncommitted changes is in any commit that never had them.
-	start, err := s.objects().treeOf(ctx, s.Start)
-	if err != nil {
-		return false, err
-	} else if _, held, err := s.Meet(ctx, start); held || err != nil {
+	if held, err := s.isIn(ctx, s.Start); held || err != nil {
 		return false, err
 	}
-	for _, tree := range trees[:min(len(trees), maxTracedCommits)] {
-		if _, held, err := s.Meet(ctx, tree); held || err != nil {
-			return held, err
+	for _, commit := range commits[:min(len(commits), maxTracedCommits)] {
+		if brought, err := s.cameWith(ctx, commit); brought || err != nil {
+			return brought, err
 		}
 	}
 	return false, nil
+}
+
+// cameWith reports whether a commit holds the work and its parent does not. Work that reverts a change
+// is in every commit of a branch that never had the change, and was merged into none of them.
+func (s *Space) cameWith(ctx context.Context, commit string) (bool, error) {
+	if held, err := s.isIn(ctx, commit); !held {
+		return false, err
+	}
+	parent, err := s.objects().resolve(ctx, commit+"^")
+	if parent == "" {
+		return false, err
+	}
+	held, err := s.isIn(ctx, parent)
+	return err == nil && !held, err
+}
+
+func (s *Space) isIn(ctx context.Context, commit string) (held bool, err error) {
+	tree, err := s.objects().treeOf(ctx, commit)
+	if err == nil {
+		_, held, err = s.Meet(ctx, tree)
+	}
+	return held, err
 }
