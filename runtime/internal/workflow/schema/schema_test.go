@@ -52,9 +52,11 @@ func TestSchemasAndAnswersAreBounded(t *testing.T) {
 		return strings.Repeat(`{"`+keyword+`":`, depth) + "{}" + strings.Repeat("}", depth)
 	}
 	for text, want := range map[string]string{
-		doubling + `"40": {}}}`:       "more than 10000 of its parts",
-		nested("items", 101):          "more than 100 deep",
-		nested("contentSchema", 9000): "more than 500 deep",
+		doubling + `"40": {}}}`:          "more than 10000 of its parts",
+		nested("items", 101):             "more than 100 deep",
+		nested("contentSchema", 9000):    "more than 500 deep",
+		`{"AnYOf": [{"$ref": "#"}]}`:     `write "anyOf"`,
+		`{"items": {"$REF": "#/items"}}`: `write "$ref"`,
 	} {
 		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60s gave %v, want %q", text, err, want)

@@ -4,9 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
 )
 
 const (
@@ -22,11 +25,30 @@ const (
 type shape struct {
 	root any
 	// applied holds how many schemas each reference stands for, or 0 while it is being followed.
-	applied map[string]int
+	applied  map[string]int
+	keywords []string
 }
 
 func checkShape(document any) error {
-	return shape{root: document, applied: map[string]int{}}.walk(document, 0)
+	keywords := []string{"type", "items", "dependencies"} // The validator reads these by hand.
+	for field := range reflect.TypeFor[jsonschema.Schema]().Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		keywords = append(keywords, name)
+	}
+	return shape{root: document, applied: map[string]int{}, keywords: keywords}.walk(document, 0)
+}
+
+// checkCase refuses a keyword in the wrong case. The validator would obey it, where the standard and
+// the checks here pass over it.
+func (s shape) checkCase(schema map[string]any) error {
+	for key := range schema {
+		for _, keyword := range s.keywords {
+			if key != keyword && strings.EqualFold(key, keyword) {
+				return fmt.Errorf("%q is no keyword; write %q", key, keyword)
+			}
+		}
+	}
+	return nil
 }
 
 func (s shape) walk(node any, depth int) error {
@@ -36,6 +58,9 @@ func (s shape) walk(node any, depth int) error {
 		return fmt.Errorf("it is nested more than %d deep", maxDepth)
 	case schema["$dynamicRef"] != nil || depth > 0 && schema["$id"] != nil:
 		return errors.New(`it has a $dynamicRef or an inner $id; refer to its parts as "#/$defs/NAME"`)
+	}
+	if err := s.checkCase(schema); err != nil {
+		return err
 	}
 	for _, name := range listed(schema["type"]) {
 		if !slices.Contains([]any{"object", "array", "string", "number", "integer", "boolean", "null"}, name) {
@@ -120,7 +145,7 @@ func samePlace(schema map[string]any) []any {
 
 func within(schema map[string]any) []any {
 	return parts(schema,
-		"items prefixItems additionalItems unevaluatedItems contains additionalProperties unevaluatedProperties propertyNames",
+		"items prefixItems additionalItems unevaluatedItems contains additionalProperties unevaluatedProperties propertyNames contentSchema",
 		"properties patternProperties $defs definitions")
 }
 
