@@ -17,6 +17,8 @@ const (
 	sweepEvery = 5 * time.Second
 	// pollEvery replaces it where file events cannot be had.
 	pollEvery = 200 * time.Millisecond
+	// deletionTakes is how long a live run's directory may lack its log before it counts as damaged.
+	deletionTakes = time.Second
 	// mergeFor is how long a burst of events is gathered, after its first was passed on.
 	mergeFor = 15 * time.Millisecond
 	// firstHistory is how many runs at rest come with the first change, to fill a screen.
@@ -62,7 +64,7 @@ func (s *Store) Watch(ctx context.Context, options WatchOptions) <-chan Change {
 	}
 	w := &watcher{
 		store: s, options: options,
-		live: map[string]Status{}, known: map[string]bool{}, fading: map[string]bool{},
+		live: map[string]Status{}, known: map[string]bool{}, fading: map[string]time.Time{},
 		dirty: map[string]bool{}, changed: map[string]Run{},
 	}
 	changes := make(chan Change)
@@ -82,8 +84,10 @@ type watcher struct {
 	// live holds the runs whose logs are followed, and known every run that was looked at.
 	live  map[string]Status
 	known map[string]bool
-	// fading holds the runs that became unreadable while they were live, as one does that is being deleted.
-	fading map[string]bool
+	// fading holds when each run became unreadable that was live, as one does that is being deleted.
+	fading map[string]time.Time
+	// unsure is set when one has only just done so. It is not reported before another look.
+	unsure bool
 	// dirty holds the live runs whose logs have grown.
 	dirty      map[string]bool
 	indexDirty bool
@@ -113,8 +117,8 @@ func (w *watcher) run(ctx context.Context, changes chan<- Change) {
 			merging = time.After(mergeFor)
 		}
 		// The timer is set anew each time, so a pause of the process is followed by one sweep.
-		if sweep == nil && w.polling {
-			sweep = w.options.after(pollEvery)
+		if sweep == nil && w.polling || w.unsure {
+			sweep, w.unsure = w.options.after(pollEvery), false
 		} else if sweep == nil && len(w.live)+len(w.fading) > 0 {
 			sweep = w.options.after(sweepEvery)
 		}
@@ -335,6 +339,15 @@ func (w *watcher) load(id string) {
 	if w.known[id] = true; !w.matches(status.Run) {
 		return
 	}
+	if _, followed := w.live[id]; followed && status.Run.State == Unreadable {
+		if w.fading[id].IsZero() {
+			w.fading[id] = time.Now()
+		}
+		if time.Since(w.fading[id]) < deletionTakes {
+			w.unsure = true
+			return
+		}
+	}
 	if status.Orphaned && w.options.Orphaned != nil {
 		w.options.Orphaned(id)
 	}
@@ -352,9 +365,6 @@ func (w *watcher) load(id string) {
 func (w *watcher) update(status Status) {
 	id := status.Run.ID
 	w.changed[id] = status.Run
-	if _, followed := w.live[id]; followed && status.Run.State == Unreadable {
-		w.fading[id] = true
-	}
 	if status.Run.State.Live() {
 		w.live[id] = status
 	} else {

@@ -133,7 +133,7 @@ func (f *Fleet) Follow(ctx context.Context, ref string, spec FollowSpec) iter.Se
 					}
 				}
 			}
-			if errors.Is(err, fs.ErrNotExist) { // A directory that is being deleted may lose its log first.
+			if errors.Is(err, fs.ErrNotExist) || errors.Is(err, artifacts.ErrNoRun) { // A directory that is being deleted may lose its log first.
 				err = errDeleted(id)
 			}
 			if err != nil {

@@ -20,12 +20,11 @@ func TestADeletedRunEndsItsWatchersAndHarmsNoOther(t *testing.T) {
 	following.prints("this")
 	screen.see("2 running", "Busy with this")
 
-	// Moved away first, it goes in one step, and no watcher meets half of it.
-	trash := filepath.Join(s.home, "trash")
-	s.must(os.Rename(s.runDir(doomed), trash))
-	s.must(os.RemoveAll(trash))
+	// The log goes first, as it does under rm -rf, and a watcher that meets the rest must not call it damaged.
+	s.must(os.Remove(filepath.Join(s.runDir(doomed), "events.jsonl")))
+	s.must(os.Rename(s.runDir(doomed), filepath.Join(s.home, "trash")))
 	_, stderr := following.exits(1)
-	s.contains(stderr, "no such run", doomed)
+	s.contains(stderr, "was deleted", doomed)
 	_, stderr = waiting.exits(1)
 	s.contains(stderr, "no such run", doomed)
 	screen.see("1 running")
