@@ -98,7 +98,7 @@ func (s *Store) compactIndex() error {
 	}
 	slices.Reverse(kept)
 	if err := replaceCache(s.indexPath(), bytes.Join(kept, nil)); err != nil {
-		return fmt.Errorf("compact the index: %w", err)
+		return WriteError("compact the index", err)
 	}
 	return nil
 }

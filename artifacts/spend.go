@@ -52,7 +52,7 @@ func (s *Store) RecordSpend(spend Spend, trees []string) error {
 		}
 	}
 	if err := errors.Join(faults...); err != nil {
-		return fmt.Errorf("record the spending: %w", err)
+		return WriteError("record the spending", err)
 	}
 	return nil
 }

@@ -35,7 +35,7 @@ func Trust(paths Paths, dir string) (root string, err error) {
 		err = os.WriteFile(mark, []byte(root+"\n"), 0o600)
 	}
 	if err != nil {
-		return "", fmt.Errorf("trust %s: %w", root, err)
+		return "", err
 	}
 	return root, nil
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 )
 
@@ -123,8 +124,10 @@ func serverCommand(server config.MCPServer) string {
 func (f *Fleet) Trust(dir string) (TrustReport, error) {
 	report, err := f.PreviewTrust(dir)
 	if err == nil {
-		_, err = config.Trust(f.site.Paths, report.Root)
-		report.Trusted = err == nil
+		if _, err = config.Trust(f.site.Paths, report.Root); err != nil {
+			return report, artifacts.WriteError("trust "+report.Root, err)
+		}
+		report.Trusted = true
 	}
 	return report, err
 }

@@ -127,6 +127,8 @@ func TestAReadOnlyStateFolderIsNamedAndCanStillBeRead(t *testing.T) {
 		{"fork", "job", "refused"},
 		{"retarget", "job", "refused"},
 		{"prune", "--keep", "0", "--older-than", "0"},
+		{"schedule", "add", "--every", "1h", "scout", "refused"},
+		{"trust", "--yes"},
 		{"doctor"},
 	} {
 		s.contains(s.refuses(args...), "read-only file system", "MUSTER_HOME")

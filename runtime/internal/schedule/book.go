@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/artifacts/filelock"
 	"github.com/agent-muster/muster/config/suggest"
 )
@@ -144,7 +145,7 @@ func (b Book) Find(ref string) (Entry, error) {
 // locked calls change with the lock that every writer takes.
 func (b Book) locked(ctx context.Context, change func() error) error {
 	if err := os.MkdirAll(b.dir, 0o700); err != nil {
-		return fmt.Errorf("make the folder of the schedules: %w", err)
+		return artifacts.WriteError("make the folder of the schedules", err)
 	}
 	lock, err := filelock.Await(ctx, b.dir, filelock.Exclusive)
 	if err != nil {
@@ -169,7 +170,7 @@ func (b Book) save(entry Entry) error {
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("save schedule %s: %w", entry.Label(), err)
+		return artifacts.WriteError("save schedule "+entry.Label(), err)
 	}
 	return nil
 }
