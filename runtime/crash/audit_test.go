@@ -22,7 +22,9 @@ func (w *world) audit() {
 		turns[run.Driver] += run.Turns
 	}
 	for id := range strings.FieldsSeq(read(w.accepted.Name())) {
-		finals[id] += 0
+		if _, ok := finals[id]; !ok {
+			w.Errorf("the command %s was accepted, and is in no log", id)
+		}
 	}
 	for id, count := range finals {
 		if count != 1 {
@@ -65,6 +67,17 @@ func (w *world) auditLog(run artifacts.Run, finals map[string]int) {
 			}
 		} else if event.ToolEnd != nil {
 			ended = append(ended, event.ToolEnd.Call)
+		}
+	}
+	for _, message := range replayed.Pending {
+		// A failed run keeps its objective for the resume, which is all that may still be queued.
+		if run.State == artifacts.Failed && (message.Origin == artifacts.FromTask || message.Origin == artifacts.FromRetarget) {
+			w.Logf("run %s has failed, and keeps its %s %s", run.ID, message.Origin, message.ID)
+			if message.ID != artifacts.TaskID {
+				finals[message.ID]++
+			}
+		} else {
+			w.Errorf("run %s is %s, and still has %+v queued", run.ID, run.State, message)
 		}
 	}
 	want, _ := json.Marshal(replayed.Run)
