@@ -28,7 +28,7 @@ func smallRig(t *testing.T) rig {
 	}
 	return rig{
 		binary: binary, env: []string{"GORACE=atexit_sleep_ms=0"}, repeats: 1, progress: io.Discard,
-		sizes: sizes{moreRuns: 1, moreChildren: 2, children: 3, turns: 2, fewChildren: 1, fewTurns: 2, growth: 2},
+		sizes: sizes{moreRuns: 1, moreChildren: 2, children: 3, turns: 2, workedTurns: 1, fewChildren: 1, fewTurns: 2, growth: 2},
 	}
 }
 
@@ -71,7 +71,7 @@ func TestCasesMeasureTheRealBinaryAndLeaveNothing(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
 		_, err := inLab(ctx, own(t), func(l *lab) (string, error) {
-			if _, err := l.launchHeld(); err != nil {
+			if _, err := l.launchHeld(holdTask); err != nil {
 				return "", err
 			}
 			cancel()

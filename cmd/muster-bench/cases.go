@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 )
 
@@ -30,12 +31,14 @@ type sizes struct {
 	// moreRuns and moreChildren are added to a first one, which pays for all that they share.
 	moreRuns, moreChildren int
 	children, turns        int
+	// workedTurns is how long a run works before its memory is read a second time.
+	workedTurns int
 	// fewChildren and fewTurns are compared with growth times as many.
 	fewChildren, fewTurns, growth int
 }
 
 func fullSizes() sizes {
-	return sizes{moreRuns: 5, moreChildren: 32, children: 32, turns: 5, fewChildren: 100, fewTurns: 200, growth: 10}
+	return sizes{moreRuns: 5, moreChildren: 32, children: 32, turns: 5, workedTurns: 30, fewChildren: 100, fewTurns: 200, growth: 10}
 }
 
 // cases lists the rows. docs/performance.md says where the targets come from.
@@ -64,7 +67,7 @@ func measureLaunch(ctx context.Context, r rig) ([]reading, error) {
 	return inLab(ctx, r, func(l *lab) ([]reading, error) {
 		var samples []float64
 		for range 1 + r.sizes.moreRuns {
-			took, err := l.launchHeld()
+			took, err := l.launchHeld(holdTask)
 			if err != nil {
 				return nil, err
 			}
@@ -75,10 +78,22 @@ func measureLaunch(ctx context.Context, r rig) ([]reading, error) {
 }
 
 func measureRunMemory(ctx context.Context, r rig) ([]reading, error) {
+	fresh, err := heldRunMemory(ctx, r, holdTask)
+	if err != nil {
+		return nil, err
+	}
+	worked, err := heldRunMemory(ctx, r, readTask(r.sizes.workedTurns)+", "+holdTask)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Insert(fresh, 2, reading{fmt.Sprintf("one more, after %d tool turns", r.sizes.workedTurns), "MiB", worked[0].value}), nil
+}
+
+func heldRunMemory(ctx context.Context, r rig, task string) ([]reading, error) {
 	return inLab(ctx, r, func(l *lab) ([]reading, error) {
 		add := func(runs int) (memory, error) {
 			for range runs {
-				if _, err := l.launchHeld(); err != nil {
+				if _, err := l.launchHeld(task); err != nil {
 					return memory{}, err
 				}
 			}

@@ -158,9 +158,9 @@ func (l *lab) arrival() (time.Time, error) {
 }
 
 // launchHeld starts a run that stays in its first reply, and returns how long it took to reach the model.
-func (l *lab) launchHeld() (time.Duration, error) {
+func (l *lab) launchHeld(task string) (time.Duration, error) {
 	start := time.Now()
-	if _, err := l.muster("run", agent, holdTask); err != nil {
+	if _, err := l.muster("run", agent, task); err != nil {
 		return 0, err
 	}
 	arrived, err := l.arrival()

@@ -14,7 +14,7 @@ import (
 
 // The model does what the last message of the user's says.
 const (
-	// holdTask gets a reply that starts and never ends.
+	// holdTask gets a reply that starts and never ends. It may follow a readTask.
 	holdTask = "bench hold"
 	// sleepTask gets a command that makes sleepingFile, and then takes ten minutes.
 	sleepTask  = "bench sleep"
@@ -46,7 +46,7 @@ func (m *model) reply(request scripted.Request) scripted.Reply {
 	var turns int
 	_, err := fmt.Sscanf(task, readPrefix+"%d", &turns)
 	switch results := request.Results(); {
-	case strings.Contains(task, holdTask):
+	case strings.Contains(task, holdTask) && len(results) >= turns:
 		select {
 		case m.held <- request.Arrived:
 		case <-request.HungUp():
