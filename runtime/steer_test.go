@@ -159,26 +159,18 @@ func TestARetargetOutlastsAFailureThatASteerDoesNot(t *testing.T) {
 	c := newCheckout(t)
 	c.configure("worktree:", fmt.Sprintf("  setup: cd %q; test -e mended || { until test -e release; do sleep 0.01; done; exit 3; }", c.path(".")))
 	id := c.start("old task", ownWorktree)
-	steer := c.steer(id, "an aside", artifacts.ModeSteer)
-	retarget, err := c.Retarget(c.ctx, id, "new task")
+	c.steer(id, "an aside", artifacts.ModeSteer)
+	_, err := c.Retarget(c.ctx, id, "new task")
 	c.must(err)
 	c.write("release", "")
-	states := func(run artifacts.Run) map[string]artifacts.ReceiptState {
-		byID := map[string]artifacts.ReceiptState{}
-		for _, message := range run.Steers {
-			byID[message.ID] = message.State
-		}
-		return byID
-	}
-	failed := states(c.rests(id, artifacts.Failed))
-	equal(t, "the steer", failed[steer.ID], artifacts.ReceiptFailed)
-	equal(t, "the retarget", failed[retarget.ID], artifacts.ReceiptQueued)
+	run := c.rests(id, artifacts.Failed)
+	equal(t, "the steer", run.Steers[0].State, artifacts.ReceiptFailed)
+	equal(t, "the retarget", run.Steers[1].State, artifacts.ReceiptQueued)
 
 	c.write("mended", "")
-	_, err = c.Resume(c.ctx, id, runtime.ResumeSpec{})
-	c.must(err)
-	run := c.rests(id, artifacts.Done)
-	equal(t, "the retarget after the resume", states(run)[retarget.ID], artifacts.ReceiptDelivered)
+	c.resume(id, runtime.ResumeSpec{})
+	run = c.rests(id, artifacts.Done)
+	equal(t, "the retarget after the resume", run.Steers[1].State, artifacts.ReceiptDelivered)
 	equal(t, "the task", run.Task, "new task")
 	equal(t, "how often it was sent", strings.Count(c.lastRequest().Text(), "new task"), 1)
 	lacks(t, c.lastRequest().Text(), "an aside")
