@@ -96,6 +96,19 @@ type Host interface {
 	Start(program Program) (Process, error)
 }
 
+// Vitals is a Host that also hears of signs of life that are not progress. The runtime's Host is one.
+type Vitals interface {
+	// KeepAlive tells of bytes that say only that the provider is still there, such as a ping. They
+	// hold off limits.idle_timeout, up to a far longer bound.
+	KeepAlive()
+	// Thinking tells that a reply is under way in which nothing can be heard, such as a CLI's open
+	// block. Until done is called, only that longer bound applies.
+	Thinking() (done func())
+	// Working tells of work beside the model's, such as a CLI's hook. Until done is called, silence is
+	// treated as that of a tool: the run may be marked as stalled, and nothing is cut.
+	Working(what string) (done func())
+}
+
 // Question is what an agent asks its supervisor.
 type Question struct {
 	Call    artifacts.ToolCall

@@ -17,6 +17,8 @@ const (
 	OutOfCredit Failure = "billing"
 	// ModelNotFound is a model that the provider does not have.
 	ModelNotFound Failure = "not_found"
+	// Unsuitable is a request that this model refuses and another may take, such as from a region that it does not serve.
+	Unsuitable Failure = "unsuitable"
 	// Rejected is a request that the provider will never take as it is.
 	Rejected Failure = "rejected"
 )

@@ -105,6 +105,8 @@ type CallUsage struct {
 	CostUSD *float64 `json:"cost_usd,omitempty"`
 	// Estimate marks a cost that a subscription may cover, or counts that the provider did not give.
 	Estimate bool `json:"estimate,omitempty"`
+	// Cut marks a call that was paid for and did not finish. Its counts are an estimate.
+	Cut bool `json:"cut,omitempty"`
 	// Aside marks a call that is no part of the conversation, such as one for a summary.
 	Aside bool `json:"aside,omitempty"`
 	// NearLimit is set if the provider says that little is left of its rate limit.
