@@ -36,6 +36,10 @@ type Model struct {
 	Sees   bool
 	// Level is the thinking level that came with the name or its alias, if any.
 	Level string
+
+	// levels holds the thinking levels that the model takes, with spaces between. It is empty where
+	// they are unknown. It is not a slice, so that a Model can be compared.
+	levels string
 }
 
 // Name is provider/id.
@@ -54,6 +58,25 @@ func (m Model) Key(env Env) (string, error) {
 		return "", fmt.Errorf("the key in %s holds a line break or a control character; set it again", m.KeyEnv)
 	}
 	return key, nil
+}
+
+// NearestLevel returns the thinking level nearest to level that the model is known to take. Of two
+// that are equally near it picks the higher, and it gives "off" only when asked for that. Where the
+// model's levels are unknown it returns level itself, and for "" it returns "".
+func (m Model) NearestLevel(level string) string {
+	all, taken := ThinkingLevels(), strings.Fields(m.levels)
+	asked := slices.Index(all, level)
+	if asked < 0 || slices.Contains(taken, level) {
+		return level
+	}
+	for distance := 1; distance < len(all); distance++ {
+		for _, i := range []int{asked + distance, asked - distance} {
+			if i > 0 && i < len(all) && slices.Contains(taken, all[i]) {
+				return all[i]
+			}
+		}
+	}
+	return level
 }
 
 // ThinkingLevels lists the thinking levels, from the least to the most.
