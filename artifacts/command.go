@@ -65,6 +65,8 @@ type Receipt struct {
 	State   ReceiptState `json:"state"`
 	Reason  string       `json:"reason,omitempty"`
 	Message *Message     `json:"message,omitempty"`
+	// Advice is the command that Reason ends with, if any.
+	Advice Advice `json:"advice,omitzero"`
 }
 
 // TaskID is the id of the message that carries a run's first task.

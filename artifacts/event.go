@@ -134,6 +134,8 @@ type ToolResult struct {
 	Failed bool   `json:"failed,omitempty"`
 	// Cut marks a call that was ended from outside. That is not a failure of the tool.
 	Cut bool `json:"cut,omitempty"`
+	// Explained is set if Output already tells the model that the call was cut.
+	Explained bool `json:"explained,omitempty"`
 	// Note is the outcome in a word or two, such as "exit 1" or "+12 −3".
 	Note string `json:"note,omitempty"`
 	// Diff shows an edit, as the hunks of a unified diff.
@@ -157,6 +159,8 @@ const (
 type Notice struct {
 	Kind NoticeKind `json:"kind"`
 	Text string     `json:"text"`
+	// GatePassed marks the notice that a gate has passed.
+	GatePassed bool `json:"gate_passed,omitempty"`
 }
 
 // Compaction replaces the older part of the conversation with a summary.

@@ -26,7 +26,9 @@ func (r Run) briefly() Run {
 	r.Task, r.Output = clip(r.Task, maxLine), clip(r.Output, maxLine)
 	r.Steers, r.ToolErrors, r.Requests = nil, nil, nil
 	if r.Error != nil {
-		r.Error = &Error{Code: r.Error.Code, Message: clip(r.Error.Message, maxLine)}
+		short := *r.Error
+		short.Message, short.Cause = clip(short.Message, maxLine), clip(short.Cause, maxLine)
+		r.Error = &short
 	}
 	return r
 }
@@ -93,6 +95,7 @@ func (s *Store) indexed(want func(id string, line []byte) bool) iter.Seq[Run] {
 				if json.Unmarshal(line, &entry) != nil || entry.Format != Format || entry.Run.ID != id {
 					continue
 				}
+				entry.Run.Error.fillFromOldText()
 				if !yield(entry.Run) {
 					return
 				}

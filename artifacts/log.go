@@ -64,6 +64,7 @@ func decodeEvent(line []byte) (Event, bool) {
 	if len(line) > MaxEvent || json.Unmarshal(line, &event) != nil {
 		return Event{}, false
 	}
+	event.fillFromOldText()
 	return event, event.Seq > 0
 }
 

@@ -70,6 +70,10 @@ const (
 type Error struct {
 	Code    ErrorCode `json:"code"`
 	Message string    `json:"message"`
+	// Cause is what happened, without the next step that Message adds. It may be empty.
+	Cause string `json:"cause,omitempty"`
+	// Advice is the command that Message ends with, if any.
+	Advice Advice `json:"advice,omitzero"`
 }
 
 // Error returns the message, so that a driver can return an *Error to choose the run's code.

@@ -388,7 +388,7 @@ func (s *Status) stopClock(now time.Time) {
 // power cut it may be days ago, so only the work that the runner recorded counts.
 func (s *Status) Loss() StateChange {
 	return StateChange{
-		To: Lost, Error: &Error{Code: CodeRunner, Message: "its runner died; to go on: muster resume " + s.Run.ID},
+		To: Lost, Error: Advice{Verb: Resume, Run: s.Run.ID}.RunError(CodeRunner, "its runner died", "to go on"),
 		Worked: max(s.Run.WorkedAt(s.LastEvent), time.Nanosecond), // Zero would leave it to the events' times.
 	}
 }

@@ -222,6 +222,7 @@ func (s *Store) cached(id string) Status {
 	if json.NewDecoder(io.LimitReader(file, maxStatus)).Decode(&status) != nil || status.Format == 0 {
 		return Status{Format: status.Format}
 	}
+	status.Run.Error.fillFromOldText()
 	return status
 }
 

@@ -66,6 +66,7 @@ func loadFor(paths Paths, project Project) (*Settings, error) {
 	default:
 		waiting := slices.DeleteFunc([]string{settingsFile, "teams", "workflows"}, func(name string) bool { return !exists(filepath.Join(own, name)) })
 		if len(waiting) > 0 {
+			settings.Project.Waiting = true
 			settings.Warnings = append(settings.Warnings, fmt.Sprintf("this project's files are waiting in %s (%s): read them, then run `muster trust`", own, strings.Join(waiting, ", ")))
 		}
 	}

@@ -225,7 +225,7 @@ func (f *Fleet) examineAgents(e *examination, settings *config.Settings, dir str
 		default:
 			e.add(SeverityOK, agent.Name, describeRoute(route), "")
 			notes = append(notes, agent.Notes(route.Driver)...)
-			notes = append(notes, slices.DeleteFunc(route.Notes, func(note string) bool { return strings.HasPrefix(note, "picked ") })...)
+			notes = append(notes, route.LeftOut...)
 		}
 	}
 	slices.Sort(notes)

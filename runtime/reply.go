@@ -66,7 +66,8 @@ func (f *Fleet) whyClosed(id, request string) error {
 		case answer.Withdrawn:
 			return fmt.Errorf("request %s was withdrawn, so your reply was not used; muster status %s shows where its run stands", request, id)
 		default:
-			return fmt.Errorf("request %s was answered already, with %.200q, so your reply was not used; to add to that: muster steer %s TEXT", request, answer.Text, id)
+			steer := artifacts.Advice{Verb: artifacts.Steer, Run: id, NeedsText: true}
+			return steer.Errorf("request %s was answered already, with %.200q, so your reply was not used; to add to that", request, answer.Text)
 		}
 	}
 	return errNoRequest(request)

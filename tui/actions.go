@@ -31,7 +31,7 @@ func (m *model) refusal(action keys.Action, subject *ui.Subject) error {
 			return errors.New("there are no comments to send; " + m.kit.Keys.Key(keys.Comment) + " puts one on a line of the diff")
 		}
 		if err != nil && subject != nil {
-			return errors.New(advice.Reword(m.kit.Keys, subject.Run.ID, err.Error()))
+			return errors.New(advice.Reword(m.kit.Keys, subject.Run.ID, err))
 		}
 		return err
 	}

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"runtime/debug"
-	"slices"
-	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -58,7 +56,7 @@ func listenSchedules(changed <-chan struct{}) tea.Cmd {
 
 // checkTrust tells of a project's files that do not load yet, unless the settings have warned of them.
 func (m *model) checkTrust() tea.Cmd {
-	if slices.ContainsFunc(m.settings.Warnings, func(warning string) bool { return strings.Contains(warning, "muster trust") }) {
+	if m.settings.Project.Waiting {
 		return nil
 	}
 	fleet, dir := m.fleet, m.Dir

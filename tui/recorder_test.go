@@ -147,9 +147,9 @@ func sampleWork() []artifacts.Run {
 	idle := sample("n0ne", "typos", artifacts.Done, 600, "Fix the typos", 0.01)
 	idle.Work = &artifacts.Work{Unchanged: true, Settled: true}
 	capped := sample("b7dg", "audit", artifacts.Parked, 700, "Audit the checkout", 0.52)
-	capped.Budget.MaxTurns, capped.Error = 40, &artifacts.Error{
-		Code: artifacts.CodeBudget, Message: "run b7dg has used 40 of 40 turns; to go on with a higher limit: muster resume b7dg --max-turns N",
-	}
+	raise := artifacts.Advice{Verb: artifacts.Resume, Run: "b7dg", Limit: "turns", Used: "40 of 40 turns"}
+	capped.Budget.MaxTurns = 40
+	capped.Error = raise.RunError(artifacts.CodeBudget, "run b7dg has used 40 of 40 turns", "to go on with a higher limit")
 	return []artifacts.Run{rounding, coupons, idle, capped}
 }
 
@@ -185,7 +185,7 @@ func (d *desk) fillWork() {
 		artifacts.Event{Work: &artifacts.WorkChange{Worktree: run.Worktree}},
 		artifacts.Event{Model: &artifacts.ModelChange{Model: "local/big", Reason: "local/small has reached its usage limit", Fallback: true}},
 		artifacts.Event{Budget: &artifacts.Budget{MaxCost: 2}}, said(run.Output),
-		artifacts.Event{Notice: &artifacts.Notice{Kind: artifacts.NoticeInfo, Text: "gate passed: go test ./..."}},
+		artifacts.Event{Notice: &artifacts.Notice{Kind: artifacts.NoticeInfo, Text: "gate passed: go test ./...", GatePassed: true}},
 		artifacts.Event{Work: &artifacts.WorkChange{Work: *run.Work, Worktree: run.Worktree}},
 		artifacts.Event{State: &artifacts.StateChange{To: artifacts.Done, Output: run.Output}})
 }

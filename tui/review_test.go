@@ -278,13 +278,13 @@ func TestAdviceNamesTheDashboardsKeys(t *testing.T) {
 
 func TestOnlyARunsOwnBudgetIsAskedFor(t *testing.T) {
 	t.Parallel()
-	for _, why := range []string{
-		"the fleet has spent $20.00 of $20.00 today; raise limits.daily_cost or wait until tomorrow, then: muster resume --all",
-		"it has worked for 2h0m0s (limits.work_time); to give it as long again: muster resume b7dg",
-		"run r9ls has used $1.00 of $1.00; to go on with a higher limit: muster resume r9ls --max-cost N",
+	for cause, next := range map[string]artifacts.Advice{
+		"the fleet has spent $20.00 of $20.00 today":  {Verb: artifacts.Resume},
+		"it has worked for 2h0m0s (limits.work_time)": {Verb: artifacts.Resume, Run: "b7dg"},
+		"run r9ls has used $1.00 of $1.00":            {Verb: artifacts.Resume, Run: "r9ls", Limit: "cost"},
 	} {
 		d := workDesk(t)
-		d.change("b7dg", func(run *artifacts.Run) { run.Error = &artifacts.Error{Code: artifacts.CodeBudget, Message: why} })
+		d.change("b7dg", func(run *artifacts.Run) { run.Error = next.RunError(artifacts.CodeBudget, cause, "to go on") })
 		d.goTo("b7dg")
 		d.seeNo("raise the limit")
 		d.press("r")

@@ -47,9 +47,9 @@ func Refusal(run artifacts.Run, verb artifacts.Verb) error {
 	case verb == artifacts.Move:
 		return refuse("belongs to pi-subagents, so muster cannot change its model; ask pi for a new run on the other model")
 	case verb == artifacts.Resume && state.Live():
-		return refuse("is %s already; to tell it something: muster steer %s TEXT", state, run.ID)
+		return steerAdvice(run.ID).Errorf("run %s is %s already; to tell it something", run.ID, state)
 	case verb == artifacts.Retarget && state.Live():
-		return refuse("belongs to pi-subagents, so muster cannot retarget it; to tell it the new objective: muster steer %s TEXT", run.ID)
+		return steerAdvice(run.ID).Errorf("run %s belongs to pi-subagents, so muster cannot retarget it; to tell it the new objective", run.ID)
 	case verb == artifacts.Resume, verb == artifacts.Retarget:
 		return refuse("belongs to pi-subagents, so muster cannot %s it; %s", verb, howToResume(run))
 	case verb == artifacts.Steer && !state.Live():
@@ -71,6 +71,10 @@ func Refusal(run artifacts.Run, verb artifacts.Verb) error {
 	default:
 		return refuse("runs inside pi, so muster cannot %s it; %s", verb, howToStop(run))
 	}
+}
+
+func steerAdvice(id string) artifacts.Advice {
+	return artifacts.Advice{Verb: artifacts.Steer, Run: id, NeedsText: true}
 }
 
 // modeRefusal says why a run cannot be steered in this mode, or returns nil.

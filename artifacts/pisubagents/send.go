@@ -230,11 +230,11 @@ func (v *view) whyClosed(request string) error {
 	case closed && answer.Withdrawn:
 		return fmt.Errorf("request %s expired or was withdrawn, so your reply was not used; muster status %s shows where its run stands", request, v.id)
 	case closed:
-		return fmt.Errorf("request %s was answered already, with %.200q, so your reply was not used; to add to that: muster steer %s TEXT", request, answer.Text, v.id)
+		return steerAdvice(v.id).Errorf("request %s was answered already, with %.200q, so your reply was not used; to add to that", request, answer.Text)
 	case waiting && !v.State.Live():
 		return fmt.Errorf("run %s %s, so your reply was not used; %s", v.id, describeRest(v.State), howToResume(v.Run))
 	case waiting:
-		return fmt.Errorf("request %s was answered already or has expired, so your reply was not used; to tell its run: muster steer %s TEXT", request, v.id)
+		return steerAdvice(v.id).Errorf("request %s was answered already or has expired, so your reply was not used; to tell its run", request)
 	}
 	return fmt.Errorf("there is no open request %q; to list the open ones: muster requests", request)
 }

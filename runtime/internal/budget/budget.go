@@ -64,11 +64,12 @@ func dollars(amount float64) string {
 
 // Error says why a run parks at this limit, and how to go on.
 func (g Gauge) Error() *artifacts.Error {
-	message := fmt.Sprintf("run %s has used %v; to go on with a higher limit: muster resume %[1]s --max-%[3]s N", g.Run, g, g.Kind)
 	if g.Run == "" {
-		message = fmt.Sprintf("the fleet has spent %v today; raise limits.daily_cost or wait until tomorrow, then: muster resume --all", g)
+		resumeAll := artifacts.Advice{Verb: artifacts.Resume}
+		return resumeAll.RunError(artifacts.CodeBudget, fmt.Sprintf("the fleet has spent %v today", g), "raise limits.daily_cost or wait until tomorrow, then")
 	}
-	return &artifacts.Error{Code: artifacts.CodeBudget, Message: message}
+	raise := artifacts.Advice{Verb: artifacts.Resume, Run: g.Run, Limit: string(g.Kind), Used: g.String()}
+	return raise.RunError(artifacts.CodeBudget, fmt.Sprintf("run %s has used %v", g.Run, g), "to go on with a higher limit")
 }
 
 // Books reads the ledgers on from where it left off. The runs of one runner share it.

@@ -58,6 +58,8 @@ type Route struct {
 	Pool []artifacts.Candidate
 	// Notes tell the user what was picked for them, and what was left out.
 	Notes []string
+	// LeftOut holds those of the notes that tell what was left out.
+	LeftOut []string
 }
 
 // Choose is the one rule for a run's driver and models. With an error, the route still has the driver.

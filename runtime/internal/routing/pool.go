@@ -69,7 +69,8 @@ func (r Router) fillPool(ask Ask, route *Route, chosen artifacts.Candidate, thin
 	}
 	for _, name := range r.fallbacks(ask, route.Driver) {
 		if err := p.addNamed(name, chosen.Model); err != nil {
-			route.Notes = append(route.Notes, fmt.Sprintf("the fallback %s is left out: %v", name, err))
+			note := fmt.Sprintf("the fallback %s is left out: %v", name, err)
+			route.Notes, route.LeftOut = append(route.Notes, note), append(route.LeftOut, note)
 		}
 	}
 	blind := strings.Join(p.blind, "; ")
@@ -138,8 +139,12 @@ func (r Router) unfit(name string, ask Ask) error {
 }
 
 // ErrNoPrice is the refusal of a cost limit on a model whose price is unknown.
-func ErrNoPrice(model string) error {
-	return fmt.Errorf("--max-cost cannot hold on %s, which has no known price; give it a price in config.yaml, or use --max-tokens", model)
+func ErrNoPrice(model string) error { return errors.New(NoPrice(model).Message) }
+
+// NoPrice is the same as the error of a run that parks for it.
+func NoPrice(model string) *artifacts.Error {
+	cause := fmt.Sprintf("--max-cost cannot hold on %s, which has no known price", model)
+	return &artifacts.Error{Code: artifacts.CodeBudget, Cause: cause, Message: cause + "; give it a price in config.yaml, or use --max-tokens"}
 }
 
 // Priced reports whether the cost of a run on this model can be told. A CLI has to report it first.

@@ -27,15 +27,15 @@ func Refusal(run artifacts.Run, verb artifacts.Verb) error {
 	case state == artifacts.Stopped && slices.Contains(run.Unsupported, string(artifacts.Fork)):
 		return fmt.Errorf("run %s is stopped, which is final; launch it again", run.ID)
 	case state == artifacts.Stopped:
-		return fmt.Errorf("run %s is stopped; to go on from its conversation: muster fork %[1]s", run.ID)
+		return artifacts.Advice{Verb: artifacts.Fork, Run: run.ID}.Errorf("run %s is stopped; to go on from its conversation", run.ID)
 	case verb == artifacts.Steer && state.Ended():
-		return fmt.Errorf("run %s has ended as %s; to go on with this text: muster resume %[1]s TEXT", run.ID, state)
+		return artifacts.Advice{Verb: artifacts.Resume, Run: run.ID, NeedsText: true}.Errorf("run %s has ended as %s; to go on with this text", run.ID, state)
 	case verb == artifacts.Park && IsMoot(run, verb):
 		return fmt.Errorf("run %s is parked already", run.ID)
 	case (verb == artifacts.Park || verb == artifacts.Stop) && state.Ended():
 		return fmt.Errorf("run %s has ended as %s, so there is nothing to %s", run.ID, state, verb)
 	case verb == artifacts.Resume && state.Live():
-		return fmt.Errorf("run %s is %s already; to tell it something: muster steer %[1]s TEXT", run.ID, state)
+		return artifacts.Advice{Verb: artifacts.Steer, Run: run.ID, NeedsText: true}.Errorf("run %s is %s already; to tell it something", run.ID, state)
 	case verb == artifacts.Reply && len(run.Requests) == 0:
 		return fmt.Errorf("run %s has no open request; to list the open ones: muster requests", run.ID)
 	}
@@ -205,6 +205,7 @@ func waking(run artifacts.Run, e effect) effect {
 
 func refuse(command artifacts.Command, why error) effect {
 	events := receipt(command, artifacts.ReceiptFailed, why.Error())
+	events[0].Receipt.Advice = artifacts.AdviceOf(why)
 	if command.Verb == artifacts.Steer {
 		events[0].Receipt.Message = &artifacts.Message{ID: command.ID, Origin: artifacts.FromSteer, Mode: command.Mode, Text: command.Text}
 	}

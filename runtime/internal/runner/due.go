@@ -34,7 +34,7 @@ func (s Site) sleepUntilDue(ctx context.Context, id string, due time.Time) {
 func (s Site) resumeIfDue(ctx context.Context, status artifacts.Status) {
 	_, err := s.Send(ctx, status, artifacts.Command{Verb: artifacts.Resume, IfDue: true})
 	if now, _ := s.Store.Load(status.Run.ID); err != nil && ctx.Err() == nil && now.Run.ResumeAt.Equal(status.Run.ResumeAt) {
-		why := &artifacts.Error{Code: artifacts.CodeUsageLimit, Message: "its usage limit is over, but it could not resume: " + err.Error()}
+		why := &artifacts.Error{Code: artifacts.CodeUsageLimit, Message: "its usage limit is over, but it could not resume: " + err.Error(), Advice: artifacts.AdviceOf(err)}
 		_, _ = s.Send(ctx, now, artifacts.Command{Verb: artifacts.Park, Why: why}) // A dashboard tries again.
 	}
 }

@@ -34,8 +34,8 @@ func (r *run) checkWork(ctx context.Context) (again bool, err error) {
 	if err := r.changeWork(flag, notice(artifacts.NoticeWarning, "the agent finished without changing a file")); err != nil || rule != "fail" {
 		return false, err
 	}
-	return false, &artifacts.Error{Code: artifacts.CodeNoChanges, Message: fmt.Sprintf(
-		"the agent finished without changing a file (worktree.no_changes); to send it back: muster resume %s TEXT", r.id)}
+	sendBack := artifacts.Advice{Verb: artifacts.Resume, Run: r.id, NeedsText: true}
+	return false, sendBack.RunError(artifacts.CodeNoChanges, "the agent finished without changing a file (worktree.no_changes)", "to send it back")
 }
 
 func (r *run) checkGates(ctx context.Context, gates []string) (again bool, err error) {
@@ -57,6 +57,7 @@ func (r *run) checkGates(ctx context.Context, gates []string) (again bool, err e
 			return r.failGate(gate, result.Output)
 		}
 		passed := notice(artifacts.NoticeInfo, "gate passed: %s", command)
+		passed.Notice.GatePassed = true
 		if i < len(gates)-1 {
 			err = r.journal.record(passed)
 		} else {

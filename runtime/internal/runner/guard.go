@@ -121,7 +121,7 @@ func (r *run) parkAt(gauge budget.Gauge) error {
 			sent.Close()
 		}
 	}
-	err := parked(artifacts.CodeBudget, gauge.Error().Message)
+	err := parked(gauge.Error())
 	r.halt(err)
 	return err
 }
@@ -191,7 +191,7 @@ func (r *run) account(usage artifacts.CallUsage) error {
 	}
 	if slices.ContainsFunc(append([]artifacts.Launch{launch}, r.ancestors...), func(l artifacts.Launch) bool { return l.Budget.MaxCost > 0 }) {
 		r.mu.Lock()
-		r.unpriced = routing.ErrNoPrice(usage.Model)
+		r.unpriced = routing.NoPrice(usage.Model)
 		r.mu.Unlock()
 	} else if limits := r.limits(); limits.DailyCost > 0 || limits.MaxCost > 0 {
 		var err error
@@ -209,7 +209,7 @@ func (r *run) beforeModelCall() error {
 	unpriced, open := r.unpriced, r.openModel
 	r.mu.Unlock()
 	if unpriced != nil {
-		err := parked(artifacts.CodeBudget, unpriced.Error())
+		err := parked(unpriced)
 		r.halt(err)
 		return err
 	}

@@ -90,7 +90,8 @@ func (s Site) serve(id string, lock *os.File, ticket *slots.Ticket) error {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	go func() {
-		cancel(parked(artifacts.CodeRunner, fmt.Sprintf("its runner was told to end (%v); to go on: muster resume %s", <-signals, id)))
+		cause := fmt.Sprintf("its runner was told to end (%v)", <-signals)
+		cancel(parked(artifacts.Advice{Verb: artifacts.Resume, Run: id}.RunError(artifacts.CodeRunner, cause, "to go on")))
 	}()
 
 	owner, err := s.Store.Adopt(id, lock)

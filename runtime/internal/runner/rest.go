@@ -41,7 +41,7 @@ func closeTurn(status artifacts.Status, keepRequests bool) []artifacts.Event {
 		events = append(events, artifacts.Event{Assistant: &artifacts.Assistant{Cut: true, Parts: []artifacts.Part{{Text: status.Partial}}}})
 	}
 	for _, call := range status.OpenCalls {
-		result := artifacts.ToolResult{Call: call.ID, Name: call.Name, Subject: call.Subject, Output: cutOutput, Cut: true, Note: "cut"}
+		result := artifacts.ToolResult{Call: call.ID, Name: call.Name, Subject: call.Subject, Output: cutOutput, Cut: true, Explained: true, Note: "cut"}
 		answered, isAnswered := answerTo(status, call.ID)
 		asking := isAsking(status, call.ID)
 		switch {
@@ -91,7 +91,7 @@ func isAsking(status artifacts.Status, call string) bool {
 
 // failure is the change of state for a run that an error ended. code is for an error that has none of its own.
 func failure(code artifacts.ErrorCode, err error) artifacts.StateChange {
-	problem := &artifacts.Error{Code: code, Message: err.Error()}
+	problem := &artifacts.Error{Code: code, Message: err.Error(), Advice: artifacts.AdviceOf(err)}
 	var coded *artifacts.Error
 	var provider *agents.ProviderError
 	switch {
@@ -112,8 +112,8 @@ type halt struct {
 
 func (h *halt) Error() string { return "the run is " + string(h.change.To) }
 
-func parked(code artifacts.ErrorCode, message string) error {
-	return &halt{artifacts.StateChange{To: artifacts.Parked, Error: &artifacts.Error{Code: code, Message: message}}}
+func parked(why *artifacts.Error) error {
+	return &halt{artifacts.StateChange{To: artifacts.Parked, Error: why}}
 }
 
 // outcome is the change of state for work that ended with this answer or error.

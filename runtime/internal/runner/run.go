@@ -69,7 +69,7 @@ type run struct {
 	// afterReply is set while a CLI's latest step was a reply.
 	afterReply bool
 	// unpriced is set once a call has had no price, under a limit on cost.
-	unpriced error
+	unpriced *artifacts.Error
 	// latestLimits are those of the settings at the time limitsRead.
 	latestLimits config.Limits
 	limitsRead   time.Time

@@ -51,7 +51,7 @@ func (s Site) Send(ctx context.Context, status artifacts.Status, command artifac
 		case err != nil:
 			return receipt, err
 		case found && receipt.State == artifacts.ReceiptFailed:
-			return receipt, errors.New(receipt.Reason)
+			return receipt, receipt.Err()
 		case found:
 			return receipt, nil
 		case time.Since(began) > ownerPatience:

@@ -48,17 +48,16 @@ func (r *run) watch(ctx context.Context) {
 // checkTime ends a run that has worked for too long, or returns how long it has left.
 func (r *run) checkTime(status artifacts.Status, worked time.Duration) time.Duration {
 	timeout, allowed := status.Launch.Timeout, r.workAllowance(status)
+	resume := artifacts.Advice{Verb: artifacts.Resume, Run: r.id}
 	switch {
 	case timeout > 0 && worked-status.TimedFrom < timeout:
 		return timeout - (worked - status.TimedFrom)
 	case timeout > 0:
-		r.halt(&artifacts.Error{Code: artifacts.CodeTimeout, Message: fmt.Sprintf(
-			"it worked for its whole timeout of %v; to give it as long again: muster resume %s", timeout, r.id)})
+		r.halt(resume.RunError(artifacts.CodeTimeout, fmt.Sprintf("it worked for its whole timeout of %v", timeout), "to give it as long again"))
 	case allowed > 0 && worked-status.AllowedFrom < allowed:
 		return allowed - (worked - status.AllowedFrom)
 	case allowed > 0:
-		r.halt(parked(artifacts.CodeBudget, fmt.Sprintf(
-			"it has worked for %v (limits.work_time); to give it as long again: muster resume %s", allowed, r.id)))
+		r.halt(parked(resume.RunError(artifacts.CodeBudget, fmt.Sprintf("it has worked for %v (limits.work_time)", allowed), "to give it as long again")))
 	}
 	return never
 }

@@ -1,5 +1,4 @@
-// Package advice reads the command with which a message of the runtime ends, as in
-// "its runner died; to go on: muster resume k3f9", and puts the dashboard's key in its place.
+// Package advice turns the next step that the runtime advises into the dashboard's key for it.
 package advice
 
 import (
@@ -10,54 +9,40 @@ import (
 	"github.com/agent-muster/muster/tui/internal/limits"
 )
 
-// command is advice that a key can follow.
-type command struct {
-	// lead is the message up to the command.
-	lead   string
-	run    string
-	action keys.Action
-	// flag names the limit that a resume is to raise, if any.
-	flag string
-}
-
-func parse(message string) (command, bool) {
-	const marker = ": muster "
-	at := strings.LastIndex(message, marker)
-	if at < 0 {
-		return command{}, false
-	}
-	verb, operands, _ := strings.Cut(message[at+len(marker):], " ")
-	run, rest, _ := strings.Cut(operands, " ")
-	c := command{lead: message[:at+len(": ")], run: run}
-	switch flag, takesNumber := strings.CutSuffix(rest, " N"); {
-	case verb == "resume" && (rest == "" || takesNumber):
-		c.action, c.flag = keys.Resume, flag
-	case (verb == "resume" || verb == "steer") && rest == "TEXT":
-		c.action = keys.Steer
-	case verb == "fork" && rest == "":
-		c.action = keys.Fork
-	}
-	return c, c.action != keys.None && run != ""
-}
-
-// Reword returns a message about the run with this id. Advice that no key follows stays as it is.
-func Reword(bindings *keys.Map, id, message string) string {
-	c, ok := parse(message)
-	switch key := bindings.Key(c.action); {
-	case !ok || key == "":
-		return message
-	case c.run == id || c.run == "--all":
-		return c.lead + "press " + key
+func actionOf(next artifacts.Advice) keys.Action {
+	switch {
+	case next.NeedsText:
+		return keys.Steer
+	case next.Verb == artifacts.Resume:
+		return keys.Resume
+	case next.Verb == artifacts.Fork:
+		return keys.Fork
 	default:
-		return c.lead + "select " + c.run + " and press " + key
+		return keys.None
 	}
 }
 
-// Raises reports whether the message advises a higher limit for the run with this id, and which.
-func Raises(id, message string) (limits.Limit, bool) {
-	c, ok := parse(message)
+// Reword returns the message of an error about the run with this id, with a key in the place of the
+// command that it advises. Advice that no key follows stays as it is.
+func Reword(bindings *keys.Map, id string, err error) string {
+	next := artifacts.AdviceOf(err)
+	action := actionOf(next)
+	lead, endsWithCommand := strings.CutSuffix(err.Error(), next.Command())
+	switch key := bindings.Key(action); {
+	case action == keys.None || key == "" || !endsWithCommand:
+		return err.Error()
+	case next.Run == id || next.Run == "":
+		return lead + "press " + key
+	default:
+		return lead + "select " + next.Run + " and press " + key
+	}
+}
+
+// Raises reports whether an error advises a higher limit for the run with this id, and which.
+func Raises(id string, err error) (limits.Limit, bool) {
+	next := artifacts.AdviceOf(err)
 	for _, limit := range limits.All() {
-		if ok && c.run == id && c.flag == limit.Flag() {
+		if next.Run == id && next.Limit == limit.Name() {
 			return limit, true
 		}
 	}
@@ -70,5 +55,5 @@ func AtLimit(run *artifacts.Run) (limits.Limit, bool) {
 	if run.State != artifacts.Parked || run.Error == nil || run.Error.Code != artifacts.CodeBudget {
 		return 0, false
 	}
-	return Raises(run.ID, run.Error.Message)
+	return Raises(run.ID, run.Error)
 }

@@ -1,28 +1,48 @@
 package advice
 
 import (
+	"errors"
+	"fmt"
 	"testing"
 
+	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/tui/internal/keys"
+	"github.com/agent-muster/muster/tui/internal/limits"
 )
 
 func TestReword(t *testing.T) {
 	bindings, _ := keys.NewMap(map[string][]string{"fork": {}})
-	for command, want := range map[string]string{
-		"muster resume k3f9":              "press r",
-		"muster resume --all":             "press r",
-		"muster resume k3f9 --max-cost N": "press r",
-		"muster resume r9ls --max-cost N": "select r9ls and press r",
-		"muster resume k3f9 TEXT":         "press s",
-		"muster steer k3f9 TEXT":          "press s",
-		"muster fork k3f9":                "muster fork k3f9",
-		"muster resume k3f9 tries again":  "muster resume k3f9 tries again",
-		"muster resume":                   "muster resume",
-		"muster doctor":                   "muster doctor",
+	for next, want := range map[artifacts.Advice]string{
+		{Verb: artifacts.Resume, Run: "k3f9"}:                  "press r",
+		{Verb: artifacts.Resume}:                               "press r",
+		{Verb: artifacts.Resume, Run: "k3f9", Limit: "cost"}:   "press r",
+		{Verb: artifacts.Resume, Run: "r9ls", Limit: "cost"}:   "select r9ls and press r",
+		{Verb: artifacts.Resume, Run: "k3f9", NeedsText: true}: "press s",
+		{Verb: artifacts.Steer, Run: "k3f9", NeedsText: true}:  "press s",
+		{Verb: artifacts.Fork, Run: "k3f9"}:                    "muster fork k3f9",
 	} {
-		const lead = "it failed: a reason; to go on: "
-		if got := Reword(bindings, "k3f9", lead+command); got != lead+want {
-			t.Errorf("got %q, want %q", got, lead+want)
+		err := fmt.Errorf("it failed: %w", next.Errorf("a reason; to go on"))
+		if got, want := Reword(bindings, "k3f9", err), "it failed: a reason; to go on: "+want; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestWordingAdvisesNothing(t *testing.T) {
+	bindings, _ := keys.NewMap(nil)
+	const message = "run k3f9 has used $1.00 of $1.00; to go on with a higher limit: muster resume k3f9 --max-cost N"
+	if got := Reword(bindings, "k3f9", errors.New(message)); got != message {
+		t.Errorf("got %q, want the message as it was", got)
+	}
+	run := artifacts.Run{ID: "k3f9", State: artifacts.Parked, Error: &artifacts.Error{Code: artifacts.CodeBudget, Message: message}}
+	if _, atLimit := AtLimit(&run); atLimit {
+		t.Error("a sentence alone put the run at its limit")
+	}
+	for _, want := range limits.All() {
+		run.Error.Message = "plus de budget"
+		run.Error.Advice = artifacts.Advice{Verb: artifacts.Resume, Run: "k3f9", Limit: want.Name()}
+		if got, atLimit := AtLimit(&run); !atLimit || got != want {
+			t.Errorf("in other words, got %v and %v, want the limit %v", got, atLimit, want)
 		}
 	}
 }

@@ -126,7 +126,7 @@ func (m *Model) progress(subject *ui.Subject, now time.Time) []fact {
 	}
 	facts := []fact{{"State", words.Join(" since ", string(run.State), when(run.Changed))}, {"Stalled", run.Stall}, {"Resumes", when(run.ResumeAt)}}
 	if run.Error != nil {
-		facts = append(facts, fact{"Error", words.Join(": ", string(run.Error.Code), advice.Reword(m.kit.Keys, run.ID, run.Error.Message))})
+		facts = append(facts, fact{"Error", words.Join(": ", string(run.Error.Code), advice.Reword(m.kit.Keys, run.ID, run.Error))})
 	}
 	cost := words.CostOf(usage).String()
 	switch {

@@ -33,8 +33,8 @@ func (l Limit) noun() string { return [...]string{"cost", "tokens", "turns", "to
 // Label names the limit in a form.
 func (l Limit) Label() string { return "Max " + l.noun() }
 
-// Flag is the limit's flag on the command line, by which the runtime's messages name it.
-func (l Limit) Flag() string { return "--max-" + strings.ReplaceAll(l.noun(), " ", "-") }
+// Name is the limit's name in artifacts.Advice.
+func (l Limit) Name() string { return [...]string{"cost", "tokens", "turns", "tool-calls"}[l] }
 
 // Get writes the limit as Set reads it, or "" if the budget leaves it out.
 func (l Limit) Get(budget artifacts.Budget) string {

@@ -95,10 +95,10 @@ func (c *Courier) reword(err error, target ui.Target) error {
 	if err == nil {
 		return nil
 	}
-	if _, raises := advice.Raises(target.ID, err.Error()); raises && !target.AtLimit {
+	if _, raises := advice.Raises(target.ID, err); raises && !target.AtLimit {
 		return err
 	}
-	return errors.New(advice.Reword(c.keys, target.ID, err.Error()))
+	return errors.New(advice.Reword(c.keys, target.ID, err))
 }
 
 type result struct {
@@ -113,8 +113,8 @@ func (c *Courier) carry(ctx context.Context, order ui.Order, target ui.Target) r
 	fleet := c.fleet
 	told := func(did string) func(artifacts.Receipt, error) result {
 		return func(receipt artifacts.Receipt, err error) result {
-			if err == nil && receipt.State == artifacts.ReceiptFailed {
-				err = errors.New(receipt.Reason)
+			if err == nil {
+				err = receipt.Err()
 			}
 			return result{did: did, err: err}
 		}

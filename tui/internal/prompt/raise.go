@@ -29,9 +29,8 @@ type Raise struct {
 
 // NewRaise returns the dialog, on the limit that the run has reached.
 func NewRaise(kit ui.Kit, order ui.Order, run artifacts.Run, reached limits.Limit, dispatch ui.Dispatch) *Raise {
-	r := &Raise{kit: kit, order: order, dispatch: dispatch}
-	// The dialog takes the place of the advice.
-	r.why, _, _ = strings.Cut(run.Error.Message, "; to go on")
+	// The dialog takes the place of the advice, so it shows only the cause.
+	r := &Raise{kit: kit, order: order, why: cmp.Or(run.Error.Cause, run.Error.Message), dispatch: dispatch}
 	for at, limit := range limits.All() {
 		r.fields = append(r.fields, field.Line(kit, cmp.Or(limit.Get(run.Budget), "as in the settings")))
 		if limit == reached {

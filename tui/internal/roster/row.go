@@ -140,11 +140,9 @@ func (m *Model) detail(e, neediest *entry) string {
 	case neediest.Attention != "":
 		return style.Of(from + cells.Line(cmp.Or(neediest.Stall, neediest.Activity)))
 	case e.Error != nil && e.Error.Code == artifacts.CodeBudget && !e.State.Live():
-		// The rest is advice, which the transcript has room for.
-		reason, _, _ := strings.Cut(strings.TrimPrefix(e.Error.Message, "run "+e.ID+" "), "; ")
-		return style.Of(cells.Line(reason))
+		return style.Of(cells.Line(limitReached(&e.Run)))
 	case e.Error != nil && !e.State.Live():
-		return style.Of(cells.Line(advice.Reword(m.kit.Keys, e.ID, e.Error.Message)))
+		return style.Of(cells.Line(advice.Reword(m.kit.Keys, e.ID, e.Error)))
 	case e.State == artifacts.Running && e.Activity != "":
 		return gist(e.Activity)
 	case e.State == artifacts.Done && e.Output != "":
@@ -152,6 +150,14 @@ func (m *Model) detail(e, neediest *entry) string {
 	default:
 		return m.kit.Muted.Of(cells.Line(e.Task))
 	}
+}
+
+// limitReached says which limit stopped a run. It leaves out the advice, which the transcript has room for.
+func limitReached(run *artifacts.Run) string {
+	if next := run.Error.Advice; next.Run == run.ID && next.Used != "" {
+		return "has used " + next.Used
+	}
+	return cmp.Or(run.Error.Cause, run.Error.Message)
 }
 
 // gist is the start of an answer without the commonest marks of Markdown.

@@ -134,7 +134,7 @@ func (s *story) take(event artifacts.Event) {
 
 func (s *story) aside(event artifacts.Event) {
 	switch {
-	case event.Notice != nil && strings.HasPrefix(event.Notice.Text, "gate passed: ") && event.Notice.Kind == artifacts.NoticeInfo:
+	case event.Notice != nil && event.Notice.GatePassed:
 		s.add(event, block{kind: notice, text: event.Notice.Text, note: notePassed})
 	case event.Notice != nil:
 		s.add(event, block{kind: notice, text: event.Notice.Text, note: string(event.Notice.Kind)})

@@ -271,7 +271,7 @@ func (p painter) outcome(b *block, width int) []string {
 	label := style.Of(glyph+" "+words.Title(cells.Line(b.note))) + " "
 	lines := []string{label + p.Border.Of(cells.Repeat("─", width-cells.Width(label)))}
 	if b.text != "" {
-		lines = append(lines, cells.Indent(p.prose(advice.Reword(p.Keys, p.run, b.text), style, width-2), "  ", "  ")...)
+		lines = append(lines, cells.Indent(p.prose(advice.Reword(p.Keys, p.run, b.change.Error), style, width-2), "  ", "  ")...)
 	}
 	return lines
 }

@@ -15,8 +15,7 @@ import (
 const (
 	continueText = "Continue."
 	notRunText   = "This call was not run, because the work was interrupted before it. Make it again if you still need it."
-	cutLead      = "This call was cut before it finished."
-	cutText      = cutLead + " It may have partly happened, so check before you make it again."
+	cutText      = "This call was cut before it finished. It may have partly happened, so check before you make it again."
 	summaryIntro = "The earlier part of this conversation was replaced by this summary of it, to make room. Go on from where it ends.\n\n"
 )
 
@@ -277,7 +276,7 @@ func (c *toolCall) outcome() *llm.Result {
 		result.Text = notRunText
 	case c.result == nil, c.result.Cut && c.result.Output == "":
 		result.Text = cutText
-	case c.result.Cut && (c.Name == agents.ToolContactSupervisor || strings.HasPrefix(c.result.Output, cutLead)):
+	case c.result.Cut && (c.Name == agents.ToolContactSupervisor || c.result.Explained):
 		result.Text = c.result.Output // The runtime closed it, and has said how.
 	case c.result.Cut:
 		result.Text = c.result.Output + "\n\n" + cutText
