@@ -155,6 +155,8 @@ type Run struct {
 	ForkOf    string   `json:"fork_of,omitempty"`
 	Turns     int      `json:"turns"`
 	ToolCalls int      `json:"tool_calls"`
+	// CutCalls counts the model calls that were paid for and did not finish. Turns leaves them out.
+	CutCalls int `json:"cut_calls,omitempty"`
 
 	Created time.Time `json:"created"`
 	// Changed is when the run entered its state.

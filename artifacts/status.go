@@ -122,7 +122,7 @@ func (s *Status) applyOwn(event Event) {
 	case event.Assistant != nil:
 		s.applyAssistant(*event.Assistant)
 	case event.Usage != nil:
-		s.Run.Usage.add(*event.Usage)
+		s.applyUsage(*event.Usage)
 	case event.ToolStart != nil:
 		s.applyToolStart(*event.ToolStart)
 	case event.ToolEnd != nil:
@@ -279,12 +279,19 @@ func (s *Status) applyAssistant(reply Assistant) {
 	}
 }
 
+func (s *Status) applyUsage(call CallUsage) {
+	s.Run.Usage.add(call)
+	if call.Cut {
+		s.Run.CutCalls++
+	}
+}
+
 func (u *Usage) add(call CallUsage) {
 	u.Input += call.Input
 	u.Output += call.Output
 	u.CacheRead += call.CacheRead
 	u.CacheWrite += call.CacheWrite
-	if !call.Aside {
+	if !call.Aside && !call.Cut {
 		u.Window = cmp.Or(call.Input+call.CacheRead+call.CacheWrite, u.Window)
 		u.WindowLimit = cmp.Or(call.WindowLimit, u.WindowLimit)
 	}

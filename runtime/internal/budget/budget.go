@@ -135,7 +135,8 @@ func (b *Books) Gauges(run artifacts.Status, ancestors []artifacts.Launch, limit
 	if cost := run.Run.Usage.CostUSD; cost != nil {
 		own.cost = *cost
 	}
-	calls := float64(max(run.Run.Turns, 1))
+	modelCalls := run.Run.Turns + run.Run.CutCalls
+	calls := float64(max(modelCalls, 1))
 	var gauges []Gauge
 	add := func(kind Kind, id string, used, limit, step float64) {
 		if limit > 0 {
@@ -155,7 +156,7 @@ func (b *Books) Gauges(run artifacts.Status, ancestors []artifacts.Launch, limit
 		add(Tokens, launch.ID, float64(used.tokens), float64(budget.MaxTokens), float64(own.tokens)/calls)
 	}
 	if budget := run.Launch.Budget.Over(usual); run.Launch.Driver != artifacts.DriverWorkflow {
-		add(Turns, run.Run.ID, float64(run.Run.Turns), float64(budget.MaxTurns), 1)
+		add(Turns, run.Run.ID, float64(modelCalls), float64(budget.MaxTurns), 1)
 		add(ToolCalls, run.Run.ID, float64(run.Run.ToolCalls), float64(budget.MaxToolCalls), 0)
 	}
 	if limits.DailyCost > 0 {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -18,12 +19,15 @@ const (
 	// maxRetries is how often one call is tried again on one model.
 	maxRetries = 5
 	maxBackoff = 30 * time.Second
+	// maxLimitWaits is how often in a row a run resumes by itself after a usage limit, and gets no further.
+	maxLimitWaits = 20
 )
 
-// attempts is what has been tried for one model call.
+// attempts is what has been tried since the run last got further. A reply alone is not enough for that,
+// since a CLI may reply and then be cut, time after time.
 type attempts struct {
-	// turns tells the calls apart: it is how many had succeeded before.
-	turns int
+	// advances is how often the run had got further before the first attempt.
+	advances int64
 	// retries counts those on the current model.
 	retries int
 	// givenUp holds the models that have failed the call.
@@ -61,13 +65,12 @@ func (a *attempts) gaveUp(model string) bool {
 // recoverFrom makes a run ready to try a failed call again, on this model or the next of its pool. It
 // returns an error if the run must fail or park.
 func (r *run) recoverFrom(ctx context.Context, tried *attempts, failed *agents.ProviderError) error {
-	status := r.journal.status()
-	launch := status.Launch
+	launch := r.journal.status().Launch
 	if r.openModel != candidateOf(launch) {
 		*tried = attempts{} // The supervisor has moved the run meanwhile.
 		return nil
-	} else if status.Run.Turns != tried.turns {
-		*tried = attempts{turns: status.Run.Turns}
+	} else if advances := r.advances.Load(); advances != tried.advances {
+		*tried = attempts{advances: advances}
 	}
 	if delay, ok := tried.backoff(failed, r.settings.Limits.RetryDelay, r.settings.Limits.MaxRetryWait); ok {
 		return r.awaitRetry(ctx, delay, notice(artifacts.NoticeRetry, "retry %d of %d in %v: %s", tried.retries, maxRetries, delay.Round(100*time.Millisecond), failed.Message))
@@ -100,7 +103,35 @@ func (r *run) recoverFrom(ctx context.Context, tried *attempts, failed *agents.P
 			return err
 		}
 	}
-	return tried.exhausted(launch.Driver)
+	waits, err := countLimitWaits(r.History())
+	if err != nil {
+		return err
+	}
+	return tried.exhausted(launch, waits)
+}
+
+// isToolProgress reports whether an event is the end of a tool call that was not cut.
+func isToolProgress(event artifacts.Event) bool { return event.ToolEnd != nil && !event.ToolEnd.Cut }
+
+// countLimitWaits returns how often a run has parked for a usage limit since it last got further, or
+// came to rest for good. Each wait has a runner of its own, so only the log knows.
+func countLimitWaits(history iter.Seq2[artifacts.Event, error]) (waits int, err error) {
+	var status artifacts.Status
+	for event, err := range history {
+		if err != nil {
+			return 0, err
+		}
+		wasFinished := status.Finished
+		status.Apply(event)
+		rests := event.State != nil && !event.State.To.Live()
+		switch {
+		case rests && !event.State.ResumeAt.IsZero():
+			waits++
+		case rests, isToolProgress(event), status.Finished && !wasFinished:
+			waits = 0
+		}
+	}
+	return waits, nil
 }
 
 func (r *run) awaitRetry(ctx context.Context, delay time.Duration, told artifacts.Event) error {
@@ -115,19 +146,23 @@ func (r *run) awaitRetry(ctx context.Context, delay time.Duration, told artifact
 }
 
 // exhausted parks the run until the first model's limit ends, or fails it if none will.
-func (a *attempts) exhausted(driver string) error {
+func (a *attempts) exhausted(launch artifacts.Launch, waits int) error {
 	var first givenUp
 	var others []string
 	for _, given := range a.givenUp {
 		if !given.reset.IsZero() && (first.reset.IsZero() || given.reset.Before(first.reset)) {
 			first = given
 		}
-		others = append(others, given.describe(driver))
+		others = append(others, given.describe(launch.Driver))
 	}
 	if last := len(a.givenUp) - 1; first.reset.IsZero() && last == 0 {
 		return a.givenUp[last].failed
 	} else if first.reset.IsZero() {
 		return &artifacts.Error{Code: artifacts.CodeProvider, Message: "every model of the pool failed: " + strings.Join(others, "; ")}
+	}
+	if waits >= maxLimitWaits {
+		cause := fmt.Sprintf("usage limit, still there after %d waits for its end (%s)", waits, strings.Join(others, "; "))
+		return parked(artifacts.Advice{Verb: artifacts.Resume, Run: launch.ID}.RunError(artifacts.CodeUsageLimit, cause, "to try again"))
 	}
 	return &halt{artifacts.StateChange{To: artifacts.Parked, ResumeAt: first.reset.UTC(), Error: &artifacts.Error{
 		Code:    artifacts.CodeUsageLimit,

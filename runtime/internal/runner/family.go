@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/agent-muster/muster/artifacts"
 )
@@ -136,9 +135,9 @@ func (r *run) Aside(ctx context.Context, wait func()) error {
 }
 
 func (r *run) setAside(change int) {
+	r.Progress()
 	r.mu.Lock()
 	r.aside += change
-	r.lastProgress = time.Now()
 	r.mu.Unlock()
 	r.site.nest.countSeats(nil, 0) // This wakes the watchdog.
 }

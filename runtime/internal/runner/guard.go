@@ -174,7 +174,7 @@ func overToolBudget(status artifacts.Status, call artifacts.ToolCall) bool {
 	return slices.Contains(limit.Block, call.Name) || limit.Block == nil && call.Name != agents.ToolContactSupervisor
 }
 
-// account enters a model call in the ledgers, and notes that its model works.
+// account enters a model call in the ledgers and, unless it was cut, notes that its model works.
 func (r *run) account(usage artifacts.CallUsage) error {
 	launch := r.journal.status().Launch
 	trees := launch.Ancestors
@@ -184,6 +184,9 @@ func (r *run) account(usage artifacts.CallUsage) error {
 	spend := artifacts.Spend{Time: time.Now().UTC(), Run: r.id, Project: r.project, Agent: launch.Agent.Name, Driver: launch.Driver, CallUsage: usage}
 	if err := r.site.Store.RecordSpend(spend, trees); err != nil {
 		return err
+	}
+	if usage.Cut {
+		return nil // Nor does it show that the model has no price: a CLI may name that only as a call ends.
 	}
 	_ = r.router.Answered(launch.Driver, launch.Model, usage.NearLimit) // A setback that stays only changes an order.
 	if usage.CostUSD != nil || usage.Tokens() == 0 {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"iter"
 	"slices"
-	"time"
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/artifacts"
@@ -27,6 +26,9 @@ func (r *run) Record(events ...artifacts.Event) error {
 		} else if event.ToolEnd != nil {
 			r.noteWork(*event.ToolEnd)
 		}
+		if isToolProgress(event) {
+			r.advances.Add(1)
+		}
 		if !r.makesCalls {
 			r.guardCLI(event)
 		}
@@ -35,12 +37,6 @@ func (r *run) Record(events ...artifacts.Event) error {
 }
 
 func (r *run) History() iter.Seq2[artifacts.Event, error] { return r.site.Store.Events(r.id) }
-
-func (r *run) Progress() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.lastProgress = time.Now()
-}
 
 func (r *run) Pending() []artifacts.Message {
 	pending := r.journal.status().Pending

@@ -7,6 +7,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/agent-muster/muster/agents"
@@ -31,6 +32,9 @@ type run struct {
 	seat    *seat
 	clock   workClock
 	steered chan struct{}
+	*idleTimer
+	// advances counts the tool calls that have ended and the turns that have finished.
+	advances atomic.Int64
 	// halt ends the work, with the cause that decides the run's state.
 	halt context.CancelCauseFunc
 
@@ -57,15 +61,12 @@ type run struct {
 	// turnContext is that of the turn in progress, and cutTurn ends it. Both are nil between turns.
 	turnContext context.Context
 	cutTurn     context.CancelCauseFunc
-	// lastProgress is when the turn last gave a sign of life.
-	lastProgress time.Time
 	// kept is the keeper, once it was started.
 	kept *keeper.Keeper
 	// openModel is the model of the conversation. Only the work changes it.
 	openModel artifacts.Candidate
-	// gating is set while the gates run, and aside counts the calls that wait for children. Neither is the agent's silence.
-	gating bool
-	aside  int
+	// aside counts the calls that wait for children.
+	aside int
 	// afterReply is set while a CLI's latest step was a reply.
 	afterReply bool
 	// unpriced is set once a call has had no price, under a limit on cost.
@@ -82,7 +83,7 @@ type run struct {
 }
 
 func newRun(site Site, owner *artifacts.Owner, ticket *slots.Ticket) *run {
-	r := &run{site: site, id: owner.Status().Run.ID, owner: owner, steered: make(chan struct{}, 1)}
+	r := &run{site: site, id: owner.Status().Run.ID, owner: owner, steered: make(chan struct{}, 1), idleTimer: newIdleTimer()}
 	r.clock.worked = owner.Status().Run.Worked
 	r.journal = newJournal(site, owner, func(err error) { r.halt(err) })
 	r.seat = newSeat(site, ticket, r.journal)
@@ -172,12 +173,7 @@ func (r *run) startedKeeper() *keeper.Keeper {
 // Status is the run's, as of now.
 func (r *run) Status() artifacts.Status { return r.journal.status() }
 
-func (r *run) signalSteered() {
-	select {
-	case r.steered <- struct{}{}:
-	default:
-	}
-}
+func (r *run) signalSteered() { wake(r.steered) }
 
 // supervise takes commands until one of them, or the work, ends the run. The work has stopped when it returns.
 func (r *run) supervise(ctx context.Context, rung <-chan struct{}) ending {

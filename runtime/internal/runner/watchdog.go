@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/artifacts"
 )
 
@@ -37,6 +36,7 @@ func (r *run) watch(ctx context.Context) {
 			return
 		case <-changed:
 		case <-treeChanged:
+		case <-r.idleTimer.changed:
 		case <-timer.C:
 		}
 		if !working {
@@ -65,33 +65,22 @@ func (r *run) checkTime(status artifacts.Status, worked time.Duration) time.Dura
 // checkSilence cuts a stream that has been silent for too long, and marks the run if a tool has. It
 // returns when to look again.
 func (r *run) checkSilence(status artifacts.Status) time.Duration {
-	limits := r.settings.Limits
-	// A driver that cannot cut a reply has no stream to retry: all that it does is one long call.
-	inTool := len(status.OpenCalls) > 0 || slices.Contains(status.Launch.Unsupported, string(artifacts.ModeNow))
-	limit := limits.IdleTimeout
-	if inTool {
-		limit = limits.StallAfter
-	}
-	if limit == 0 || status.Silent != "" || r.isWorkflow {
+	if r.waitsForChildren() {
 		return never
 	}
-	r.mu.Lock()
-	inTurn, silent := r.cutTurn != nil && r.aside == 0 && !r.gating, time.Since(r.lastProgress)
-	r.mu.Unlock()
+	// A driver that cannot cut a reply has no stream to retry: all that it does is one long call.
+	inTool := len(status.OpenCalls) > 0 || slices.Contains(status.Launch.Unsupported, string(artifacts.ModeNow))
+	found := r.idleTimer.check(r.settings.Limits, inTool, status.Run.Activity)
 	switch {
-	case !inTurn:
-	case silent < limit:
-		return limit - silent
-	case inTool:
-		stall := artifacts.Stall{Reason: fmt.Sprintf("silent for %v: %s", limit, status.Run.Activity)}
+	case found.cut != nil:
+		r.cut(found.cut)
+	case found.stall != "" && status.Silent == "":
 		_ = r.journal.update(func(now artifacts.Status) []artifacts.Event { // The journal halts the run on an error.
 			if now.Run.Seq != status.Run.Seq {
 				return nil
 			}
-			return []artifacts.Event{{Stall: &stall}}
+			return []artifacts.Event{{Stall: &artifacts.Stall{Reason: found.stall}}}
 		})
-	default:
-		r.cut(&agents.ProviderError{Failure: agents.Transient, Message: fmt.Sprintf("the model's stream was silent for %v (limits.idle_timeout)", limit)})
 	}
-	return limit
+	return found.wait
 }

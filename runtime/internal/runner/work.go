@@ -85,8 +85,6 @@ func (r *run) judge(ctx context.Context, answer string) (output string, again bo
 	}
 	checking, cut := context.WithCancelCause(ctx)
 	defer cut(nil)
-	r.setGating(true)
-	defer r.setGating(false)
 	r.setTurn(checking, cut)
 	defer r.setTurn(nil, nil) //nolint:staticcheck // There is no turn.
 	if len(r.Pending()) > 0 {
@@ -99,12 +97,6 @@ func (r *run) judge(ctx context.Context, answer string) (output string, again bo
 		return "", again, err
 	}
 	return output, false, r.saveAnswer(output)
-}
-
-func (r *run) setGating(gating bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.gating = gating
 }
 
 // turn lets the agent work until it would finish, fails or is cut.
@@ -146,7 +138,12 @@ func (r *run) turn(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	r.startTurn()
 	answer, err := r.conversation.Turn(turn)
+	r.endTurn()
+	if err == nil {
+		r.advances.Add(1)
+	}
 	r.setTurn(nil, nil) //nolint:staticcheck // There is no turn.
 	if ctx.Err() != nil {
 		return "", context.Cause(ctx) // What stays open depends on the state that the run comes to.
@@ -179,7 +176,7 @@ func (r *run) enter(ctx context.Context) error {
 func (r *run) setTurn(turn context.Context, cut context.CancelCauseFunc) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.turnContext, r.cutTurn, r.lastProgress = turn, cut, time.Now()
+	r.turnContext, r.cutTurn = turn, cut
 }
 
 // cut ends the turn in progress, if there is one.

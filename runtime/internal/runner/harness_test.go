@@ -1,0 +1,120 @@
+package runner
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
+)
+
+// turnFunc is what a scripted driver does in a turn, on the model of this name.
+type turnFunc func(ctx context.Context, host agents.Host, model string) (string, error)
+
+// scriptedDriver plays a turnFunc. It starts no process and opens no socket, so the clock of synctest runs.
+type scriptedDriver struct {
+	turn  turnFunc
+	host  agents.Host
+	model string
+}
+
+func (scriptedDriver) Abilities() agents.Abilities              { return agents.Abilities{} }
+func (scriptedDriver) Check(context.Context, agents.Spec) error { return nil }
+func (scriptedDriver) Close() error                             { return nil }
+
+func (d scriptedDriver) Open(_ context.Context, spec agents.Spec, host agents.Host) (agents.Conversation, error) {
+	d.host, d.model = host, spec.Launch.Model
+	return d, nil
+}
+
+func (d scriptedDriver) Turn(ctx context.Context) (string, error) {
+	for _, message := range d.host.Pending() {
+		if err := d.host.Delivered(message.ID); err != nil {
+			return "", err
+		}
+	}
+	return d.turn(ctx, d.host, d.model)
+}
+
+// fixture is one run in a real state folder, whose work the test does in its own process.
+type fixture struct {
+	t     *testing.T
+	site  Site
+	owner *artifacts.Owner
+}
+
+// newFixture launches a run on a CLI, with the pool first and second. settings is the text of config.yaml.
+func newFixture(t *testing.T, settings string, change ...func(*artifacts.Launch)) *fixture {
+	root := t.TempDir()
+	env := config.Env{"MUSTER_HOME=" + root, "HOME=" + root, "PATH=" + root}
+	paths, err := config.FindPaths(env)
+	must(t, err)
+	must(t, os.WriteFile(paths.File(), []byte(settings), 0o600))
+	must(t, os.WriteFile(filepath.Join(root, "claude"), nil, 0o700)) // It is looked for, and never run.
+	launch := artifacts.Launch{
+		ID: "k3f9", Task: "Tidy up.", Cwd: t.TempDir(), Driver: "claude", Agent: artifacts.Role{Name: "reader", Tools: []string{}},
+		Model: "first", Pool: []artifacts.Candidate{{Model: "first"}, {Model: "second"}},
+	}
+	for _, apply := range change {
+		apply(&launch)
+	}
+	f := &fixture{t: t, site: NewSite(paths, env)}
+	f.site.nest = newNest(t.Context(), launch.ID)
+	f.owner, err = f.site.Store.Create(launch, nil)
+	must(t, err)
+	t.Cleanup(f.owner.Release)
+	return f
+}
+
+// work does what one runner would, and returns the state that the run comes to.
+func (f *fixture) work(turn turnFunc) artifacts.StateChange {
+	r := newRun(f.site, f.owner, nil)
+	defer r.seat.leave()
+	ctx, halt := context.WithCancelCause(f.t.Context())
+	defer halt(nil)
+	r.halt = halt
+	must(f.t, r.loadSettings())
+	r.driver = scriptedDriver{turn: turn}
+	change := outcome(r.work(ctx))
+	must(f.t, r.record(ending{change: change}))
+	return change
+}
+
+func (f *fixture) events() []artifacts.Event {
+	var events []artifacts.Event
+	for event, err := range f.site.Store.Events(f.owner.Status().Run.ID) {
+		must(f.t, err)
+		events = append(events, event)
+	}
+	return events
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func equal[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s is %v, want %v", what, got, want)
+	}
+}
+
+// wantEnd checks a state, and the code and some words of its error.
+func wantEnd(t *testing.T, got artifacts.StateChange, state artifacts.State, code artifacts.ErrorCode, says string) {
+	t.Helper()
+	if got.To != state || got.Error == nil || got.Error.Code != code || !strings.Contains(got.Error.Message, says) {
+		t.Errorf("the run is %s with %+v, want %s as %s with %q", got.To, got.Error, state, code, says)
+	}
+}
+
+func reply(text string) artifacts.Event {
+	return artifacts.Event{Assistant: &artifacts.Assistant{Parts: []artifacts.Part{{Text: text}}}}
+}
