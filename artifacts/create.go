@@ -50,7 +50,10 @@ func (s *Store) Create(launch Launch, opening iter.Seq2[Event, error]) (*Owner, 
 	if err != nil {
 		return nil, fmt.Errorf("lock the run directory: %w", err)
 	}
-	err = errors.Join(writeOpening(filepath.Join(draft, logFile), launch, opening), os.Mkdir(filepath.Join(draft, inboxDir), dirMode))
+	err = writeOpening(filepath.Join(draft, logFile), launch, opening)
+	if err == nil {
+		err = os.Mkdir(filepath.Join(draft, inboxDir), dirMode)
+	}
 	if err == nil {
 		err = os.Rename(draft, s.Dir(launch.ID))
 	}

@@ -35,14 +35,17 @@ func (s *Store) Send(id string, command Command) (*Sent, error) {
 	inbox := filepath.Join(s.Dir(id), inboxDir)
 	if info, err := os.Stat(inbox); err != nil || !info.IsDir() {
 		// Someone has removed or replaced it. If it cannot be mended, the next step says why.
-		_, _ = syscall.Unlink(inbox), os.Mkdir(inbox, dirMode)
+		_ = syscall.Unlink(inbox)
+		_ = os.Mkdir(inbox, dirMode)
 	}
 	file, err := os.CreateTemp(inbox, ".new-")
 	if err != nil {
 		return nil, WriteError("send a command to run "+id, err)
 	}
 	path := filepath.Join(inbox, fmt.Sprintf("%020d.%s.%s.json", nextPlace(inbox), command.ID, command.Verb))
-	err = errors.Join(filelock.Lock(file, filelock.Exclusive), json.NewEncoder(file).Encode(command))
+	lockErr := filelock.Lock(file, filelock.Exclusive)
+	writeErr := json.NewEncoder(file).Encode(command)
+	err = errors.Join(lockErr, writeErr)
 	if _, ok := commandIn(filepath.Base(path)); err == nil || ok && IsDiskFull(err) {
 		err = os.Rename(file.Name(), path)
 	}

@@ -91,7 +91,8 @@ func (s *Store) compactIndex() error {
 	for _, line := range slices.Backward(slices.Collect(bytes.Lines(old))) {
 		// A torn line counts as its run's last all the same, so that no older one takes its place.
 		if id := indexedID(line); !seen[id] {
-			if seen[id] = true; s.Has(id) && bytes.HasSuffix(line, []byte("}\n")) {
+			seen[id] = true
+			if s.Has(id) && bytes.HasSuffix(line, []byte("}\n")) {
 				kept = append(kept, line)
 			}
 		}

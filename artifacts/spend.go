@@ -45,9 +45,12 @@ func (s *Store) RecordSpend(spend Spend, trees []string) error {
 	if err != nil {
 		return err
 	}
-	faults := []error{os.MkdirAll(filepath.Join(s.root, spendDir), dirMode), appendLine(s.DayLedger(spend.Time), line)}
+	// One ledger that fails must not keep the call out of the others.
+	faults := []error{os.MkdirAll(filepath.Join(s.root, spendDir), dirMode)}
+	faults = append(faults, appendLine(s.DayLedger(spend.Time), line))
 	for _, id := range trees {
-		if err := appendLine(s.TreeLedger(id), line); s.Has(id) {
+		err := appendLine(s.TreeLedger(id), line)
+		if s.Has(id) {
 			faults = append(faults, err)
 		}
 	}

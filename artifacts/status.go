@@ -190,7 +190,8 @@ func (s *Status) applyState(change StateChange, at time.Time) {
 	if !change.To.Live() {
 		s.Failing, s.Failures = "", 0
 	}
-	if run.ResumeAt = change.ResumeAt; run.State != change.To {
+	run.ResumeAt = change.ResumeAt
+	if run.State != change.To {
 		run.Changed = at
 	}
 	run.State, run.PID, run.Output, run.Error, run.Activity = change.To, change.PID, change.Output, change.Error, ""
@@ -369,7 +370,8 @@ func (s *Status) applyAnswer(answer Answer) {
 // updateAttention derives the attention, and runs the work clock only while nothing is waited for.
 func (s *Status) updateAttention(now time.Time) {
 	run := &s.Run
-	if run.Stall = s.Silent; s.Failures >= maxRepeats {
+	run.Stall = s.Silent
+	if s.Failures >= maxRepeats {
 		run.Stall = fmt.Sprintf("the same call has failed %d times in a row: %s", s.Failures, firstLine(s.Failing))
 	}
 	switch {

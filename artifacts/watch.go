@@ -102,7 +102,8 @@ type watcher struct {
 func (w *watcher) run(ctx context.Context, changes chan<- Change) {
 	var events <-chan fsnotify.Event
 	var faults <-chan error
-	if w.start(); w.events != nil {
+	w.start()
+	if w.events != nil {
 		defer w.events.Close()
 		events, faults = w.events.Events, w.events.Errors
 	}
@@ -212,7 +213,10 @@ func (w *watcher) addHistory(run Run) {
 	// What needs a person is never shown in brief.
 	if !run.AtRest() || run.Attention != "" {
 		w.load(run.ID)
-	} else if w.known[run.ID] = true; w.matches(run) {
+		return
+	}
+	w.known[run.ID] = true
+	if w.matches(run) {
 		w.changed[run.ID] = run
 	}
 }
@@ -279,7 +283,8 @@ func (w *watcher) readIndex() {
 		return
 	}
 	replaced := w.index != nil && (!os.SameFile(w.index, info) || info.Size() < w.indexEnd)
-	if w.index = info; replaced {
+	w.index = info
+	if replaced {
 		w.indexEnd = 0
 		w.dropDeleted()
 	}
@@ -336,7 +341,8 @@ func (w *watcher) load(id string) {
 		w.drop(id)
 		return
 	}
-	if w.known[id] = true; !w.matches(status.Run) {
+	w.known[id] = true
+	if !w.matches(status.Run) {
 		return
 	}
 	if _, followed := w.live[id]; followed && status.Run.State == Unreadable {

@@ -298,7 +298,8 @@ func (m *model) navigate(action keys.Action) tea.Cmd {
 	cmd, taken := m.pane.Act(action)
 	if !taken && action != keys.Open && action != keys.None {
 		// What is left is the fleet's, which must be in view for it.
-		if m.opened = false; action != keys.Back {
+		m.opened = false
+		if action != keys.Back {
 			m.roster.Act(action)
 		}
 	}

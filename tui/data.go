@@ -108,7 +108,8 @@ func (m *model) routeData(msg tea.Msg) tea.Cmd {
 	case roster.Projects:
 		m.roster.SetProjects(msg)
 	case wholeMsg:
-		if m.fail(msg.err); msg.err != nil {
+		m.fail(msg.err)
+		if msg.err != nil {
 			return nil
 		}
 		m.roster.Complete(msg.run)

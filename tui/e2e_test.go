@@ -145,7 +145,8 @@ func TestAKilledRunnerShowsAsLostWithNoKeyPressed(t *testing.T) {
 	term := s.open(terminalOptions{})
 	term.see("Working.", "1 running")
 	run, err := s.fleet.Get(id)
-	if must(t, err); run.PID <= 0 {
+	must(t, err)
+	if run.PID <= 0 {
 		t.Fatalf("the running run has the pid %d", run.PID)
 	}
 	must(t, syscall.Kill(run.PID, syscall.SIGKILL))

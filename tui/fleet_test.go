@@ -113,7 +113,8 @@ func TestADraftOutlivesEscUpdatesRefusalsAndQuitting(t *testing.T) {
 	d.press("s")
 	d.see("half a thought")
 	var printed strings.Builder
-	if printDrafts(&printed, d.m); printed.String() != "Not sent (steer k3f9):\nhalf a thought\n" {
+	printDrafts(&printed, d.m)
+	if printed.String() != "Not sent (steer k3f9):\nhalf a thought\n" {
 		t.Errorf("printed %q", printed.String())
 	}
 }
@@ -122,10 +123,12 @@ func TestQuittingWaitsForAnOrderOnItsWay(t *testing.T) {
 	t.Parallel()
 	d := busyDesk(t, 120, 36)
 	_, order := d.m.Update(keyOf("p"))
-	if d.press("q"); d.quit {
+	d.press("q")
+	if d.quit {
 		t.Fatal("quit with the order unsent")
 	}
-	if d.run(order); !d.quit {
+	d.run(order)
+	if !d.quit {
 		t.Fatal("did not quit once the order was through")
 	}
 	d.sent("park k3f9")
@@ -138,7 +141,8 @@ func TestFilterGroupAndThisProject(t *testing.T) {
 		"ORDERS table": "m8gr", "state:parked": "f5ky", "agent:scout": "a2mp", "driver:pi": "m8gr",
 		"model:sonnet": "p4sh", "project:site": "a2mp", "state:done,failed cart": "d6cs",
 	} {
-		if d.press("/", filter); d.selected() != want {
+		d.press("/", filter)
+		if d.selected() != want {
 			t.Errorf("%q selects %q, want %s", filter, d.selected(), want)
 		}
 		d.see("1 of 1")
@@ -280,18 +284,21 @@ func TestNoTimerRunsWhileNothingMoves(t *testing.T) {
 	// The cost is read once more, a second after the last usage.
 	d.wait(time.Second)
 	d.timers = 0
-	if d.press("j", "tab", "k"); d.timers != 0 {
+	d.press("j", "tab", "k")
+	if d.timers != 0 {
 		t.Fatalf("%d timers for a fleet at rest", d.timers)
 	}
 	d.update(sample("r", "", artifacts.Running, 9, "", 1))
 	d.press("j", "k", "g", "tab", "tab", "tab")
 	reads := d.fleet.reads
 	// However long the pause, one tick follows it, and reads nothing.
-	if d.wait(time.Hour); d.timers != 2 || d.fleet.reads != reads {
+	d.wait(time.Hour)
+	if d.timers != 2 || d.fleet.reads != reads {
 		t.Fatalf("%d timers and %d reads, want 2 and %d", d.timers, d.fleet.reads, reads)
 	}
 	d.change("r", func(run *artifacts.Run) { run.State, run.WorkingSince = artifacts.Done, time.Time{} })
-	if d.wait(time.Second); d.timers != 2 {
+	d.wait(time.Second)
+	if d.timers != 2 {
 		t.Fatalf("%d timers, want none after the run's end", d.timers)
 	}
 }

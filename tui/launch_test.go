@@ -128,7 +128,8 @@ func TestASchemaIsRememberedByItsFile(t *testing.T) {
 
 func (d *desk) launchedWorkflow(want runtime.WorkflowSpec) {
 	d.t.Helper()
-	if want.Defaults.Cwd = shop; !reflect.DeepEqual(d.fleet.flows, []runtime.WorkflowSpec{want}) {
+	want.Defaults.Cwd = shop
+	if !reflect.DeepEqual(d.fleet.flows, []runtime.WorkflowSpec{want}) {
 		d.t.Fatalf("launched %+v, want %+v:\n%s", d.fleet.flows, want, d.screen())
 	}
 	d.fleet.flows = nil

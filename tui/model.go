@@ -198,7 +198,8 @@ func (m *model) fail(err error) {
 func (m *model) regain() tea.Cmd {
 	m.diff.Refresh()
 	m.rounds.Recheck()
-	if m.screen.title = ""; m.settings.UI.Mouse {
+	m.screen.title = ""
+	if m.settings.UI.Mouse {
 		return tea.EnableMouseCellMotion
 	}
 	return nil

@@ -183,7 +183,8 @@ func TestRandomSessionsKeepTheFrameAndTheTarget(t *testing.T) {
 			look := theme.Options{Depth: theme.Depth(seed % 4), ASCII: seed%5 == 4}
 			s := &session{desk: newDesk(t, 120, 30, deskOptions{theme: look}), random: rand.New(rand.NewPCG(uint64(seed), 0))}
 			s.fill()
-			if s.fillWork(); seed%2 == 1 {
+			s.fillWork()
+			if seed%2 == 1 {
 				s.goTo("w4rk")
 				s.press("d", "c", "A comment", "enter")
 			}

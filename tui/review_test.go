@@ -131,7 +131,8 @@ func TestCommentsFollowTheirCodeAndSurviveEverything(t *testing.T) {
 	d.see("kept as a draft", "Name it better", "2 comments")
 
 	var printed strings.Builder
-	if printDrafts(&printed, d.m); !strings.Contains(printed.String(), "internal/cart/total.go:13):\nName it better") {
+	printDrafts(&printed, d.m)
+	if !strings.Contains(printed.String(), "internal/cart/total.go:13):\nName it better") {
 		t.Errorf("quitting would print %q", printed.String())
 	}
 
@@ -184,7 +185,8 @@ func TestSearchGoesToAMatchDeepInAnotherRunsLog(t *testing.T) {
 	t.Parallel()
 	d := busyDesk(t, 120, 36)
 	for i := range 400 {
-		if d.fleet.logs["d6cs"] = append(d.fleet.logs["d6cs"], said("Filler")); i == 130 {
+		d.fleet.logs["d6cs"] = append(d.fleet.logs["d6cs"], said("Filler"))
+		if i == 130 {
 			d.log("d6cs", called("c9", "read", "hay.txt", artifacts.ToolResult{Output: "hay\nthe Needle is here"})...)
 		}
 	}

@@ -64,7 +64,8 @@ func TestAScheduleFiresWhenDueAndAFailureIsRetriedQuietly(t *testing.T) {
 	d := newDesk(t, 120, 36, deskOptions{})
 	d.schedule("nightly", noon.Add(time.Hour))
 	d.see("next nightly 13:00")
-	if d.wait(59 * time.Minute); d.timers != 1 {
+	d.wait(59 * time.Minute)
+	if d.timers != 1 {
 		t.Fatalf("%d timers, want one for the schedule", d.timers)
 	}
 	d.asked("fire", 0)

@@ -145,7 +145,8 @@ func (s *site) open(options terminalOptions) *terminal {
 	program, err := os.Executable()
 	must(t, err)
 	if options.role == "" {
-		if options.role = "dashboard"; *binary != "" {
+		options.role = "dashboard"
+		if *binary != "" {
 			program = *binary
 		}
 	}

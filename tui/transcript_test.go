@@ -25,7 +25,8 @@ func longDesk(t *testing.T) *desk {
 func TestALongTranscriptOpensAtItsEndAndPagesBothWays(t *testing.T) {
 	t.Parallel()
 	d := longDesk(t)
-	if d.see("reply 699."); d.fleet.reads != 1 {
+	d.see("reply 699.")
+	if d.fleet.reads != 1 {
 		t.Fatalf("read %d pages to open, want 1", d.fleet.reads)
 	}
 	for _, key := range []string{"pgup", "pgdown"} {
@@ -44,7 +45,8 @@ func TestALongTranscriptOpensAtItsEndAndPagesBothWays(t *testing.T) {
 	d.press("g")
 	d.see("reply 0.")
 	d.press("G")
-	if d.see("reply 699."); d.fleet.reads-reads > 6 {
+	d.see("reply 699.")
+	if d.fleet.reads-reads > 6 {
 		t.Fatalf("read %d pages to reach the two ends", d.fleet.reads-reads)
 	}
 }
@@ -97,7 +99,8 @@ func TestABlockIsSelectedUnfoldedAndCopied(t *testing.T) {
 func TestTheTaskShowsOnceAndAForkShowsItsSources(t *testing.T) {
 	t.Parallel()
 	d := busyDesk(t, 80, 40)
-	if d.press("enter"); strings.Count(d.screen(), "Add a cache") != 1 {
+	d.press("enter")
+	if strings.Count(d.screen(), "Add a cache") != 1 {
 		t.Fatalf("want the task once:\n%s", d.screen())
 	}
 	d.update(sample("f", "fork", artifacts.Running, 1, "Launch text", 0))

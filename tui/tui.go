@@ -67,7 +67,8 @@ func Run(ctx context.Context, fleet *runtime.Fleet, options Options) error {
 		return fmt.Errorf("find the current folder: %w", err)
 	}
 	var opening artifacts.Run
-	if options.Dir = dir; options.Run != "" {
+	options.Dir = dir
+	if options.Run != "" {
 		if opening, err = fleet.Get(options.Run); err != nil {
 			return err
 		}

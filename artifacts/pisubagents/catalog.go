@@ -67,7 +67,8 @@ func (c *catalog) survey(stale func(*folder) bool) error {
 			changed = true
 		}
 	}
-	if c.readChannels(); len(c.asks) > 0 {
+	c.readChannels()
+	if len(c.asks) > 0 {
 		// A request's call is logged before its file is written, but maybe after the log was read.
 		for _, folder := range folders {
 			if folder.unsettled() {
@@ -139,7 +140,8 @@ func (c *catalog) traceAncestors() {
 			}
 			e.ancestors = append(e.ancestors, id)
 		}
-		if slices.Reverse(e.ancestors); len(e.ancestors) == 0 || slices.Contains(e.ancestors, e.id) {
+		slices.Reverse(e.ancestors)
+		if len(e.ancestors) == 0 || slices.Contains(e.ancestors, e.id) {
 			e.parent, e.ancestors, parents[e.id] = "", nil, ""
 		}
 	}

@@ -94,7 +94,8 @@ func (f *folder) readStatus() (changed bool) {
 	}
 	var fresh status
 	f.racy = err == nil && time.Since(info.ModTime()).Abs() < clockTick
-	if f.seen = info; err == nil {
+	f.seen = info
+	if err == nil {
 		err = readDocument(path, &fresh)
 	}
 	if err == nil && fresh.State == "" {
@@ -102,7 +103,8 @@ func (f *folder) readStatus() (changed bool) {
 	} else if err == nil && len(fresh.Steps) > maxSteps {
 		err = fmt.Errorf("%s has more than %d steps", statusFile, maxSteps)
 	}
-	if f.damage = err; err != nil || fresh.StartedAt == 0 {
+	f.damage = err
+	if err != nil || fresh.StartedAt == 0 {
 		if info, err := os.Stat(f.dir); err == nil && f.made.IsZero() {
 			f.made = info.ModTime()
 		}
@@ -121,7 +123,8 @@ func (f *folder) readStatus() (changed bool) {
 
 func (f *folder) readLog() {
 	f.log.readOn(func() { f.journal = newJournal(f.id, &f.log) }, f.journal.take)
-	if f.brief = false; !f.good {
+	f.brief = false
+	if !f.good {
 		f.status = f.journal.rebuilt
 	}
 }

@@ -90,7 +90,8 @@ func (v *view) fill(page artifacts.Page, lines []line) (artifacts.Page, error) {
 	if err != nil {
 		return artifacts.Page{}, fmt.Errorf("read the transcript of run %s: %w", v.id, err)
 	}
-	if page.Events = append(page.Events, events...); isClosed(page.End) && v.State != artifacts.Unreadable {
+	page.Events = append(page.Events, events...)
+	if isClosed(page.End) && v.State != artifacts.Unreadable {
 		closing := &artifacts.StateChange{To: v.State, Output: v.Output, Error: v.Error}
 		page.Events = append(page.Events, artifacts.Event{Seq: seqAt(offsetOf(page.End)) + 1, Time: v.Changed, State: closing})
 	}

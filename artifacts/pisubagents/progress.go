@@ -45,7 +45,8 @@ func (c *catalog) progress(f *folder) *artifacts.Progress {
 		for _, key := range phase.NodeIDs {
 			stage, ok := launched[key]
 			if !ok {
-				if stage.State = artifacts.StageWaiting; blocked {
+				stage.State = artifacts.StageWaiting
+				if blocked {
 					stage.State = artifacts.StageSkipped
 				}
 				count(stage.State)

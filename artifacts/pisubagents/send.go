@@ -156,7 +156,8 @@ func (s *Source) bringToRest(ctx context.Context, id string, command artifacts.C
 		return command.Verb == artifacts.Stop && run.State.Ended() || command.Verb == artifacts.Park && run.State == artifacts.Parked
 	}
 	err := s.with(id, func(v view) (err error) {
-		if run = v.Run; achieved() {
+		run = v.Run
+		if achieved() {
 			return nil
 		} else if err := Refusal(run, command.Verb); err != nil {
 			return err
@@ -169,11 +170,16 @@ func (s *Source) bringToRest(ctx context.Context, id string, command artifacts.C
 	if err != nil {
 		return artifacts.Receipt{}, err
 	}
-	if err := s.await(ctx, id, patience, func(v view) bool { run = v.Run; return !run.State.Live() }); err != nil {
+	atRest := func(v view) bool {
+		run = v.Run
+		return !run.State.Live()
+	}
+	if err := s.await(ctx, id, patience, atRest); err != nil {
 		return artifacts.Receipt{}, unanswered(id, command.Verb, file, err)
 	}
 	receipt := artifacts.Receipt{ID: command.ID, Verb: command.Verb, State: artifacts.ReceiptDelivered}
-	if untaken := file.withdraw(); !achieved() {
+	untaken := file.withdraw()
+	if !achieved() {
 		err = Refusal(run, command.Verb)
 		receipt.State, receipt.Reason = artifacts.ReceiptFailed, err.Error()
 	} else if untaken || file == nil {

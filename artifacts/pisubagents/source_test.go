@@ -223,7 +223,8 @@ func TestAttention(t *testing.T) {
 	f.equal(fmt.Sprint(request.Kind, " ", request.Message), "interview SQLite or flat files?\n\n[\n  \"Size?\"\n]")
 	for field, value := range map[string]any{"expiresAt": 1, "expectsReply": false, "runId": `"another"`, "childIndex": 1, "id": `"../out"`} {
 		before := f.read(file)
-		if f.set(file, field, value); f.load(id).Attention != "" {
+		f.set(file, field, value)
+		if f.load(id).Attention != "" {
 			t.Errorf("with %s = %v, the run still needs attention", field, value)
 		}
 		f.write(file, before)

@@ -70,7 +70,8 @@ func (t *thread) take(r *record, l line) {
 	}
 	events := translate(t.run, r, l)
 	for _, event := range events {
-		if t.sum.Apply(event); event.Answer != nil {
+		t.sum.Apply(event)
+		if event.Answer != nil {
 			t.answers[event.Answer.Request] = *event.Answer
 		}
 	}

@@ -86,7 +86,8 @@ func (v *view) describe(c *catalog) {
 		v.Seq++ // for the closing event
 	}
 	v.Error = v.fault()
-	if v.setTimes(); v.awaitsTask() {
+	v.setTimes()
+	if v.awaitsTask() {
 		v.Seq = 0
 	}
 }

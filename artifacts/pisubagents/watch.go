@@ -65,7 +65,8 @@ func (w *watcher) run(ctx context.Context, changes chan<- artifacts.Change) {
 	for first, dirty := true, true; ; {
 		if dirty && merging == nil {
 			// What happened before a new watch was set has no event, so that calls for another look.
-			if dirty = w.look(); w.events != nil {
+			dirty = w.look()
+			if w.events != nil {
 				merging = time.After(mergeFor)
 			}
 		}
@@ -86,7 +87,8 @@ func (w *watcher) run(ctx context.Context, changes chan<- artifacts.Change) {
 			clear(w.gone)
 			first, w.warning = false, ""
 		case event := <-events:
-			if dirty = true; event.Has(fsnotify.Remove | fsnotify.Rename) {
+			dirty = true
+			if event.Has(fsnotify.Remove | fsnotify.Rename) {
 				delete(w.watched, event.Name) // A watch ends with its folder.
 			}
 		case <-faults: //nolint:errcheck // Events were lost, and any look reads all that is live.

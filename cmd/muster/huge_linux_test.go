@@ -51,7 +51,8 @@ func TestAHugeLineFromACommandTakesBoundedMemory(t *testing.T) {
 		t.Fatalf("the model got %d bytes, and this place for the rest: %q", len(result), place)
 	}
 	rest, err := os.Stat(place[1])
-	if s.must(err); rest.Size() != size+int64(len("END")) {
+	s.must(err)
+	if rest.Size() != size+int64(len("END")) {
 		t.Errorf("%d bytes were kept", rest.Size())
 	}
 	s.stillOpens(id, "That was long.")

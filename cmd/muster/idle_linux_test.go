@@ -130,7 +130,8 @@ func (spy *spy) awaitQuietSweep() {
 	lastRead := time.Now()
 	spy.site.eventually("the dashboard sweeps without reading", func() bool {
 		before := *spy
-		if spy.count(); spy.reads > before.reads {
+		spy.count()
+		if spy.reads > before.reads {
 			lastRead = time.Now()
 		}
 		return spy.sweeps > before.sweeps && time.Since(lastRead) > sweepEvery-time.Second

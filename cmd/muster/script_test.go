@@ -177,9 +177,9 @@ func jsonAt(ts *testscript.TestScript, path string) string {
 		case map[string]any:
 			value, found = parent[key]
 		case []any:
-			if i, err := strconv.Atoi(key); key == "len" {
+			if key == "len" {
 				value, found = len(parent), true
-			} else if err == nil && i < len(parent) {
+			} else if i, err := strconv.Atoi(key); err == nil && i < len(parent) {
 				value, found = parent[i], true
 			}
 		}

@@ -156,7 +156,8 @@ func (s *site) start(args ...string) *process {
 // exits waits for the command to end with that status.
 func (p *process) exits(status int) (stdout, stderr string) {
 	p.site.Helper()
-	if err := p.cmd.Wait(); p.cmd.ProcessState.ExitCode() != status {
+	err := p.cmd.Wait()
+	if p.cmd.ProcessState.ExitCode() != status {
 		p.site.Fatalf("%.100q ended with %v, want status %d:\n%.2000s%.2000s", p.cmd.Args, err, status, p.stdout.written(), p.stderr.written())
 	}
 	return p.stdout.written(), p.stderr.written()

@@ -73,7 +73,8 @@ func (in *Inbox) show(request artifacts.Request, now time.Time) {
 	for i := range max(1, len(in.questions)) {
 		in.fields = append(in.fields, field.Draft(in.painter.Kit, words.Title(ownAnswer(&request))+"…", in.drafts, in.draftKey(i)))
 	}
-	if in.cursor = len(in.options); in.walking && in.fields[0].Empty() {
+	in.cursor = len(in.options)
+	if in.walking && in.fields[0].Empty() {
 		in.cursor = 0
 	}
 	if in.walking {

@@ -135,7 +135,8 @@ func (m *Model) Update(msg tea.Msg) tea.Cmd {
 	if !ok {
 		return nil
 	}
-	if m.busy = false; loaded.run != m.run.ID {
+	m.busy = false
+	if loaded.run != m.run.ID {
 		return nil
 	}
 	if m.err = loaded.err; m.err != nil || m.sheet != nil && m.sheet.Version == loaded.sheet.Version {

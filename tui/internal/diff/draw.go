@@ -63,7 +63,8 @@ func (m *Model) hasGap(at int) bool { return at > 0 && m.sheet.rows[at].kind == 
 func (m *Model) highestTop(last int) int {
 	top, used := last, len(m.draw(last))
 	for ; top > 0; top-- {
-		if used += len(m.draw(top - 1)); m.hasGap(top) {
+		used += len(m.draw(top - 1))
+		if m.hasGap(top) {
 			used++
 		}
 		if used > m.height {

@@ -80,7 +80,8 @@ func (m *Model) stop() {
 
 // Open searches for the text again, since the transcripts have grown.
 func (m *Model) Open() (cmd tea.Cmd) {
-	if m.stop(); m.text() == "" {
+	m.stop()
+	if m.text() == "" {
 		m.found, m.cursor = foundMsg{}, 0
 		return nil
 	}
@@ -91,7 +92,8 @@ func (m *Model) Open() (cmd tea.Cmd) {
 // Update takes in the matches, unless the text has changed since.
 func (m *Model) Update(msg tea.Msg) tea.Cmd {
 	if found, ok := msg.(foundMsg); ok && found.text == m.text() {
-		if m.stop(); found.text != m.found.text {
+		m.stop()
+		if found.text != m.found.text {
 			m.cursor = 0
 		}
 		m.found = found
@@ -124,7 +126,8 @@ func (m *Model) Key(key tea.KeyMsg, _ time.Time) (tea.Cmd, bool) {
 		m.move(m.height)
 	default:
 		before := m.text()
-		if m.field.Key(key); m.text() != before {
+		m.field.Key(key)
+		if m.text() != before {
 			return m.Open(), false
 		}
 	}
@@ -196,7 +199,8 @@ func (m *Model) label(match runtime.Match) string {
 
 // excerpt drops words from the start until the match is in view.
 func (m *Model) excerpt(text string, width int) string {
-	if text = cells.Line(text); m.pattern == nil {
+	text = cells.Line(text)
+	if m.pattern == nil {
 		return cells.Clip(text, width)
 	}
 	for at := m.pattern.FindStringIndex(text); at != nil && cells.Width(text[:at[1]]) >= width; at = m.pattern.FindStringIndex(text) {

@@ -96,7 +96,8 @@ func (m *Model) Key(key tea.KeyMsg) {
 		m.cursor += m.height
 	default:
 		before := m.filter.Value()
-		if m.filter.Key(key); m.filter.Value() != before {
+		m.filter.Key(key)
+		if m.filter.Value() != before {
 			m.refilter()
 		}
 	}
@@ -106,7 +107,8 @@ func (m *Model) Key(key tea.KeyMsg) {
 // refilter lists exact names first, in the case typed and then in any, then names that match, then descriptions that hold the text.
 func (m *Model) refilter() {
 	typed := strings.ToLower(cells.Head(m.Typed(), 200))
-	if m.shown, m.cursor = m.items, 0; typed == "" {
+	m.shown, m.cursor = m.items, 0
+	if typed == "" {
 		return
 	}
 	var order []int

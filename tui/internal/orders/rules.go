@@ -74,7 +74,8 @@ func Prepare(verb artifacts.Verb, runs []artifacts.Run) (ui.Order, error) {
 		_, atLimit := advice.AtLimit(&run)
 		order.Targets = append(order.Targets, ui.Target{ID: run.ID, Label: words.Label(&run), AtRest: !run.State.Live(), AtLimit: atLimit})
 	}
-	if slices.Reverse(order.Targets); len(order.Targets) == 0 {
+	slices.Reverse(order.Targets)
+	if len(order.Targets) == 0 {
 		return order, refusal
 	}
 	return order, nil

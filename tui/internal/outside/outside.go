@@ -92,7 +92,9 @@ func (t *Terminal) show(program, variable string, write func(io.Writer) error) t
 			return fmt.Errorf("cannot save the transcript: %w", err)
 		}
 		defer func() { _ = os.Remove(file.Name()) }() // The editor may have removed it.
-		if err := errors.Join(write(file), file.Close()); err != nil {
+		writeErr := write(file)
+		closeErr := file.Close()
+		if err := errors.Join(writeErr, closeErr); err != nil {
 			return fmt.Errorf("cannot save the transcript: %w", err)
 		}
 		// The user's setting may hold flags, so a shell reads it. The path is only ever an argument.

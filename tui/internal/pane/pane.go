@@ -83,7 +83,8 @@ func (m *Model) Act(action keys.Action) (tea.Cmd, bool) {
 
 // Click picks a tab or an option, or passes the click to the tab.
 func (m *Model) Click(x, y int, now time.Time) tea.Cmd {
-	switch y--; {
+	y--
+	switch {
 	case y >= m.cardLine:
 		return m.Card.Click(y-m.cardLine, now)
 	case y >= m.tabLine:
@@ -116,7 +117,8 @@ func (m *Model) Layout(subject *ui.Subject, space ui.Space, options Options) ([]
 	width, height := space.Width-theme.BoxWidth, space.Height-theme.BoxHeight
 	bar, rule := m.tabBar(run, width, space.Height >= roomy)
 	head := []string{bar}
-	if m.barLine = 0; space.Height >= roomy {
+	m.barLine = 0
+	if space.Height >= roomy {
 		head, m.barLine = []string{m.vitals(subject, width, space.Now), bar, rule}, 1
 	}
 	var card []string
@@ -201,7 +203,8 @@ func (m *Model) tabBar(run *artifacts.Run, width int, ruled bool) (bar, rule str
 		if tab, ok := tab.(badged); ok && withBadges {
 			title = words.Join(" ", title, tab.Badge(run))
 		}
-		if before, length := cells.Width(bar), cells.Width(title); i == m.active {
+		if i == m.active {
+			before, length := cells.Width(bar), cells.Width(title)
 			rule = m.kit.Border.Of(cells.Repeat("─", before)) + m.kit.Accent.Of(cells.Repeat("━", length)) +
 				m.kit.Border.Of(cells.Repeat("─", width-before-length))
 		}

@@ -49,9 +49,10 @@ func (m *Model) newOptions() []*option {
 	m.driver.choices = func() []string { return m.catalog.availableDrivers() }
 
 	m.model = text("Model", func(s *request) *string { return &s.Model }, func() string {
-		if agent := m.catalog.agent(m.agent); m.isWorkflow() {
+		if m.isWorkflow() {
 			return "each agent's own"
-		} else if m.chosenDriver() == agent.Driver && agent.Model != "" {
+		}
+		if agent := m.catalog.agent(m.agent); m.chosenDriver() == agent.Driver && agent.Model != "" {
 			return agent.Model
 		}
 		return "the driver's default"

@@ -153,7 +153,8 @@ func (m *Model) Update(msg tea.Msg) tea.Cmd {
 		if msg.of != m.again {
 			return nil
 		}
-		if m.accept(msg.catalog); msg.again != nil {
+		m.accept(msg.catalog)
+		if msg.again != nil {
 			m.recall(msg.again)
 		}
 		m.setAgent(m.agent)
@@ -161,7 +162,8 @@ func (m *Model) Update(msg tea.Msg) tea.Cmd {
 			return m.submit()
 		}
 	case LaunchedMsg:
-		if m.step, m.refusal = writingTask, msg.Err; msg.Err == nil {
+		m.step, m.refusal = writingTask, msg.Err
+		if msg.Err == nil {
 			m.task.Set("")
 			for _, o := range m.all {
 				if o.once {
@@ -201,7 +203,8 @@ func (m *Model) accept(c catalog) {
 	m.recalled = true
 	m.fillEmpty(request{LaunchSpec: c.last})
 	chosen := m.agent
-	if m.agent = c.last.Agent; chosen != "" {
+	m.agent = c.last.Agent
+	if chosen != "" {
 		m.choose(chosen)
 	} else if m.agents.Typed() == "" {
 		m.agents.Point(cmp.Or(m.agent, "worker"))
@@ -335,11 +338,13 @@ func (m *Model) write(key tea.KeyMsg) {
 }
 
 func (m *Model) submit() tea.Cmd {
-	if m.step = writingTask; m.task.Empty() && !m.isWorkflow() {
+	m.step = writingTask
+	if m.task.Empty() && !m.isWorkflow() {
 		m.refusal, m.focus = errors.New("the task is empty; say what the agent should do"), onTask
 		return nil
 	}
-	if m.refusal = nil; !m.loaded {
+	m.refusal = nil
+	if !m.loaded {
 		m.step = awaitingCatalog
 		return nil
 	}
@@ -366,7 +371,8 @@ func (m *Model) submit() tea.Cmd {
 		m.asWorkflow(&spec)
 	}
 	memory := spec.LaunchSpec
-	if spec.Cwd = m.resolve(spec.Cwd); memory.Cwd != "" {
+	spec.Cwd = m.resolve(spec.Cwd)
+	if memory.Cwd != "" {
 		memory.Cwd = spec.Cwd
 	}
 	m.step = launching

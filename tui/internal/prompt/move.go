@@ -85,7 +85,8 @@ func (m *Move) Layout(space ui.Space) []string {
 		height = min(n+2, 10, space.Height-theme.BoxHeight)
 	}
 	box := m.kit.Pane("Move "+names(m.order.Targets)+" to another model", true)
-	if box.Tight = true; m.current != "" {
+	box.Tight = true
+	if m.current != "" {
 		box.Foot = m.kit.Muted.Of("now on " + cells.Line(m.current))
 	}
 	return box.Around(m.menu.Lines(space.Width-2, height), space.Width, height+theme.BoxHeight)

@@ -126,7 +126,10 @@ func (m *Model) arrange() {
 	}
 	if at := m.find(m.selected); at >= 0 {
 		m.cursor = at
-	} else if m.selected = ""; len(m.rows) > 0 {
+	} else if len(m.rows) == 0 {
+		m.selected = ""
+	} else {
+		m.selected = ""
 		m.cursor = min(m.cursor, len(m.rows)-1)
 		if m.query.text != "" {
 			m.cursor = 0

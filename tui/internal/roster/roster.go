@@ -379,7 +379,8 @@ func (m *Model) Click(line int) (again bool) {
 		return false
 	}
 	at := m.find(m.drawn[line])
-	if again = at == m.cursor; at >= 0 {
+	again = at == m.cursor
+	if at >= 0 {
 		m.Move(at - m.cursor)
 	}
 	return again

@@ -210,7 +210,8 @@ func (m *Model) readCost(days int) job {
 	return func() finding {
 		report, err := fleet.Cost(spec)
 		return func() tea.Cmd {
-			if m.Report, m.ReportErr = nil, err; err == nil {
+			m.Report, m.ReportErr = nil, err
+			if err == nil {
 				m.Report = &report
 				m.roster.SetDailyLimit(report.DailyLimitUSD != nil)
 			}

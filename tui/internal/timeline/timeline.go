@@ -75,7 +75,8 @@ func (m *Model) Layout(subject *ui.Subject, space ui.Space) ([]string, tea.Cmd) 
 func (m *Model) Update(msg tea.Msg) tea.Cmd {
 	if msg, ok := msg.(pageMsg); ok && msg.reader == m.reader {
 		r := m.reader
-		if r.busy, r.more, r.err = false, msg.page.More, msg.err; msg.err == nil {
+		r.busy, r.more, r.err = false, msg.page.More, msg.err
+		if msg.err == nil {
 			r.offset = msg.page.End
 		}
 		for _, event := range msg.page.Events {

@@ -163,7 +163,8 @@ func (s *story) work(event artifacts.Event) {
 	}
 	s.inWorktree = s.inWorktree || tree != nil
 	if size := proof.Size(work); work.Settled && size != s.changes {
-		if s.changes = size; size != "" && work.Host != "" {
+		s.changes = size
+		if size != "" && work.Host != "" {
 			s.add(event, block{kind: notice, text: "The worktree of " + work.Host + " holds " + size})
 		} else if size != "" {
 			s.add(event, block{kind: notice, text: "Changed " + size})

@@ -29,7 +29,8 @@ func (m *Model) Query() string { return m.search.text }
 
 // Search goes to the last match that is not below the view.
 func (m *Model) Search(text string) tea.Cmd {
-	if m.search = (search{}); text == "" {
+	m.search = (search{})
+	if text == "" {
 		return nil
 	}
 	pattern, err := regexp.Compile("(?i)" + regexp.QuoteMeta(text))

@@ -145,7 +145,8 @@ func (m *Model) Update(msg tea.Msg) tea.Cmd {
 	}
 	if m.selected != nil {
 		at := m.locate(m.selected.id)
-		if m.selected = nil; at < len(w.blocks) {
+		m.selected = nil
+		if at < len(w.blocks) {
 			m.selected = w.blocks[at]
 		}
 	}

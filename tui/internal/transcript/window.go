@@ -73,7 +73,8 @@ func (w *window) read(log Log, id string, what reading) tea.Cmd {
 
 // accept adds a page, and reports whether the blocks were made anew.
 func (w *window) accept(msg pageMsg) (rebuilt bool) {
-	if w.busy, w.err = false, msg.err; msg.err != nil {
+	w.busy, w.err = false, msg.err
+	if msg.err != nil {
 		return false
 	}
 	if msg.reading == lastPage || msg.reading == olderPage {

@@ -66,7 +66,8 @@ func (a *app) printf(format string, args ...any) { printLine(a.out, format, args
 
 // printAnswer prints a run's answer. In a file or a pipe it is data, so it keeps its tabs and is not masked.
 func (a *app) printAnswer(answer string) {
-	if answer = plain.Strip(answer); isTerminal(a.process.Stdout) {
+	answer = plain.Strip(answer)
+	if isTerminal(a.process.Stdout) {
 		answer = plain.Mask(answer)
 	}
 	fmt.Fprintln(a.out, strings.TrimRight(answer, "\n"))

@@ -44,7 +44,8 @@ func (f *flagSet) text(value *string, name, usage string, complete completer) {
 // word declares a flag whose value cannot be empty, since an unset shell variable would silently turn it off.
 func (f *flagSet) word(value *string, name, usage string, complete completer) {
 	f.Func(name, usage, func(word string) error {
-		if *value = word; word == "" {
+		*value = word
+		if word == "" {
 			return errors.New("its value is empty")
 		}
 		return nil
@@ -179,7 +180,8 @@ func (d *durationValue) Set(word string) error {
 		if number, ok := strings.CutSuffix(word, suffix); ok {
 			var n float64
 			n, err = strconv.ParseFloat(number, 64)
-			if value = -1; n >= 0 && n*float64(unit) < math.MaxInt64 {
+			value = -1
+			if n >= 0 && n*float64(unit) < math.MaxInt64 {
 				value = time.Duration(n * float64(unit))
 			}
 		}

@@ -102,7 +102,8 @@ func shortIDs(runs []artifacts.Run) map[string]string {
 		sharers[prefix(run)]++
 	}
 	for _, run := range runs {
-		if names[run.ID] = run.ID; sharers[prefix(run)] == 1 && run.Source != artifacts.SourceMuster {
+		names[run.ID] = run.ID
+		if sharers[prefix(run)] == 1 && run.Source != artifacts.SourceMuster {
 			names[run.ID] = prefix(run)
 		}
 	}

@@ -46,7 +46,8 @@ func bringToRest(
 					runs = append(runs, run)
 				}
 			}
-			return errors.Join(append(failures, a.printChanged(runs, *asJSON))...)
+			failures = append(failures, a.printChanged(runs, *asJSON))
+			return errors.Join(failures...)
 		})
 	}
 }

@@ -30,7 +30,8 @@ func pruneCommand() command {
 					a.notef("There is nothing to prune outside the newest %d ended runs and the last %s. To change those: --keep, --older-than",
 						spec.Keep, shortDuration(spec.OlderThan))
 				}
-				return errors.Join(err, a.print(*asJSON, pruned, func() string { return describePruned(pruned, spec.DryRun, err) }))
+				printErr := a.print(*asJSON, pruned, func() string { return describePruned(pruned, spec.DryRun, err) })
+				return errors.Join(err, printErr)
 			})
 		},
 	}

@@ -120,7 +120,8 @@ func scheduleVerb(word, summary string, act func(*runtime.Fleet, context.Context
 					}
 					changed, lines = append(changed, schedule), append(lines, line)
 				}
-				return errors.Join(append(failures, a.print(*asJSON, changed, func() string { return strings.Join(lines, "\n") }))...)
+				failures = append(failures, a.print(*asJSON, changed, func() string { return strings.Join(lines, "\n") }))
+				return errors.Join(failures...)
 			})
 		},
 	}
@@ -146,7 +147,7 @@ func scheduleRunDueCommand() command {
 			return onFleet(func(ctx context.Context, a *app, fleet *runtime.Fleet, _ []string) error {
 				due, err := fleet.RunDue(ctx)
 				due.Resumed = orEmpty(due.Resumed)
-				return errors.Join(err, a.print(*asJSON, due, func() string {
+				printErr := a.print(*asJSON, due, func() string {
 					var lines []string
 					for _, f := range due.Firings {
 						lines = append(lines, joinWith(": ", f.Schedule, joinWith(" ", string(f.Outcome), f.Run), f.Reason))
@@ -155,7 +156,8 @@ func scheduleRunDueCommand() command {
 						lines = append(lines, title(run)+" is resumed")
 					}
 					return strings.Join(lines, "\n")
-				}))
+				})
+				return errors.Join(err, printErr)
 			})
 		},
 	}

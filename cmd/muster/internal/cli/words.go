@@ -49,7 +49,8 @@ func shortCount(n int64) string {
 
 // clockTime is a local time, with its day unless that is today.
 func clockTime(t, now time.Time) string {
-	switch t, now = t.Local(), now.Local(); {
+	t, now = t.Local(), now.Local()
+	switch {
 	case t.Year() != now.Year():
 		return t.Format("2006-01-02 15:04")
 	case t.YearDay() != now.YearDay():

@@ -94,7 +94,8 @@ func (s *stage) play(ctx context.Context, story story, w io.Writer) error {
 func (s *stage) follow(ctx context.Context, story story, id string, seen int64, printer *logview.Printer) (artifacts.Run, error) {
 	for event, err := range s.fleet.Follow(ctx, id, runtime.FollowSpec{}) {
 		if err == nil && event.Seq > seen {
-			if printer.Print(event); event.Request != nil {
+			printer.Print(event)
+			if event.Request != nil {
 				err = s.supervise(ctx, story, *event.Request)
 			}
 		}
@@ -127,7 +128,8 @@ func (s *stage) launch(ctx context.Context, story story) (artifacts.Run, error) 
 	if story.workflow != "" {
 		launched, err = s.fleet.LaunchWorkflow(ctx, runtime.WorkflowSpec{Script: story.workflow, Goal: story.task, Defaults: spec})
 	} else {
-		if spec.Worktree = new(story.gate != ""); story.gate != "" {
+		spec.Worktree = new(story.gate != "")
+		if story.gate != "" {
 			spec.Gates = []string{story.gate}
 		}
 		launched, err = s.fleet.Launch(ctx, spec)

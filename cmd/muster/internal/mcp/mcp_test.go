@@ -137,7 +137,8 @@ func TestServerOffersTheSevenToolsWithInstructions(t *testing.T) {
 		w.ok(err)
 		names = append(names, tool.Name)
 	}
-	if slices.Sort(names); strings.Join(names, " ") != "control launch list_agents reply status wait workflow" {
+	slices.Sort(names)
+	if strings.Join(names, " ") != "control launch list_agents reply status wait workflow" {
 		t.Errorf("the tools are %v", names)
 	}
 	hello := w.session.InitializeResult()
@@ -179,7 +180,8 @@ func TestOneFinishIsAnnouncedReportedAndCountedOnce(t *testing.T) {
 	})
 	calls := 0
 	_, err := artifacts.ReadLedger(artifacts.NewStore(w.home).DayLedger(time.Now()), 0, func(artifacts.Spend) bool { calls++; return true })
-	if w.ok(err); strings.Count(string(notified), `"event":"done"`) != 1 || calls != 1 {
+	w.ok(err)
+	if strings.Count(string(notified), `"event":"done"`) != 1 || calls != 1 {
 		t.Fatalf("%d calls were counted, and the hook got %s", calls, notified)
 	}
 }
@@ -195,7 +197,8 @@ func TestRunOutlivesAServerThatEndsInMidWait(t *testing.T) {
 			w.ok(w.ctx.Err())
 			close(w.release)
 			result, err := w.fleet.Wait(w.ctx, runtime.WaitSpec{Refs: []string{id}})
-			if w.ok(err); result.Runs[0].Output != "THE ANSWER" {
+			w.ok(err)
+			if result.Runs[0].Output != "THE ANSWER" {
 				t.Fatalf("the run is %+v", result.Runs[0])
 			}
 		})

@@ -1,0 +1,104 @@
+package main
+
+import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"go/types"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// plainFolders are the folders whose Go files are held to one step a line. "/..." takes in those below.
+var plainFolders = []string{"agents", "agents/permission", "artifacts/...", "cmd/...", "tui/..."}
+
+func TestNoIfHidesAStatement(t *testing.T) {
+	for _, folder := range plainFolders {
+		folder, deep := strings.CutSuffix(folder, "/...")
+		top := filepath.Join("../..", folder)
+		err := filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
+			switch {
+			case err != nil:
+				return err
+			case entry.IsDir() && path != top && (!deep || entry.Name() == "testdata"):
+				return fs.SkipDir
+			case filepath.Ext(path) != ".go":
+				return nil
+			}
+			for _, place := range hiddenStatements(t, path, nil) {
+				t.Errorf("%s: the condition uses nothing that this statement sets; give it a line of its own", place)
+			}
+			return nil
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestHiddenStatementsAreTold(t *testing.T) {
+	for header, hidden := range map[string]bool{
+		"err := f(); err != nil":       false,
+		"_, ok := m[k]; !ok":           false,
+		"m.err = f(); m.err != nil":    false,
+		"n++; n > 1":                   false,
+		"letter.Remove(); does.wakes":  true,
+		"err := f(); other.err != nil": true,
+		"m.top = 0; m.height > 0":      true,
+		"done <- true; ok":             true,
+	} {
+		found := hiddenStatements(t, "sample.go", "package p\nfunc _() { if "+header+" {} }")
+		if got := len(found) > 0; got != hidden {
+			t.Errorf("if %s: hidden is %v, want %v", header, got, hidden)
+		}
+	}
+}
+
+// hiddenStatements lists the ifs of a file whose condition uses nothing that their first statement sets.
+func hiddenStatements(t *testing.T, path string, source any) []token.Position {
+	files := token.NewFileSet()
+	file, err := parser.ParseFile(files, path, source, parser.SkipObjectResolution)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var found []token.Position
+	for node := range ast.Preorder(file) {
+		branch, ok := node.(*ast.IfStmt)
+		if !ok || branch.Init == nil {
+			continue
+		}
+		if !slices.ContainsFunc(setBy(branch.Init), func(target ast.Expr) bool { return uses(branch.Cond, target) }) {
+			found = append(found, files.Position(branch.Pos()))
+		}
+	}
+	return found
+}
+
+func setBy(statement ast.Stmt) []ast.Expr {
+	switch statement := statement.(type) {
+	case *ast.AssignStmt:
+		return statement.Lhs
+	case *ast.IncDecStmt:
+		return []ast.Expr{statement.X}
+	default:
+		return nil
+	}
+}
+
+// uses reports whether target stands in an expression, other than as the name of a field.
+func uses(expression, target ast.Expr) (found bool) {
+	ast.Inspect(expression, func(node ast.Node) bool {
+		if part, ok := node.(ast.Expr); ok && types.ExprString(part) == types.ExprString(target) {
+			found = true
+		}
+		if selector, ok := node.(*ast.SelectorExpr); ok {
+			found = found || uses(selector.X, target)
+			return false
+		}
+		return true
+	})
+	return found
+}
