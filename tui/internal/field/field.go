@@ -2,7 +2,8 @@
 //
 // A pasted task must reach the model as it was, but the textinput and textarea of Bubbles turn tabs into
 // spaces, and textarea drops the lines past 10,000. Both also import a clipboard package whose init
-// searches PATH, which every command and runner would pay for.
+// searches all of PATH for four programs, which every command and runner would pay for. So single lines
+// do without textinput too, whose backspace would also split an emoji or an accented letter.
 package field
 
 import (

@@ -1,8 +1,5 @@
 // Package ui holds what the components of the dashboard share: their tools, the shapes of a dialog
 // and a tab, and the messages that any of them may send.
-//
-// Its Scroller only slices lines. The viewport of Bubbles takes one string, and would split, measure
-// and wrap it again for each frame.
 package ui
 
 import (
