@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -52,14 +51,9 @@ func (g Gauge) Key() string { return fmt.Sprintf("%s-%s-%g", cmp.Or(g.Run, "day"
 // String says how much is used, as in "$0.82 of $1.00".
 func (g Gauge) String() string {
 	if g.Kind == Cost {
-		return dollars(g.Used) + " of " + dollars(g.Limit)
+		return artifacts.Dollars(g.Used) + " of " + artifacts.Dollars(g.Limit)
 	}
 	return fmt.Sprintf("%.0f of %.0f %s", g.Used, g.Limit, strings.ReplaceAll(string(g.Kind), "-", " "))
-}
-
-func dollars(amount float64) string {
-	text := strconv.FormatFloat(amount, 'f', 4, 64)
-	return "$" + strings.TrimSuffix(strings.TrimSuffix(text, "0"), "0")
 }
 
 // Error says why a run parks at this limit, and how to go on.

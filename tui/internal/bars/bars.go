@@ -61,7 +61,7 @@ func today(kit ui.Kit, spent *runtime.CostReport, width int) string {
 			style = style.And(kit.Attention)
 		}
 		if width >= 80 {
-			rest = " of " + strings.TrimSuffix(words.Cost{USD: *limit, Known: true}.String(), ".00") + rest
+			rest = " of " + strings.TrimSuffix(artifacts.Dollars(*limit), ".00") + rest
 		}
 	}
 	return style.Of(words.Spent(spent.Today).String()) + kit.Muted.Of(rest)

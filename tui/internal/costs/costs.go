@@ -11,6 +11,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
 	"github.com/agent-muster/muster/tui/internal/cells"
 	"github.com/agent-muster/muster/tui/internal/keys"
@@ -110,12 +111,10 @@ func (m *Model) Layout(space ui.Space) []string {
 	return box.Around(lines, space.Width, min(len(lines), room)+theme.BoxHeight)
 }
 
-func dollars(amount float64) string { return words.Cost{USD: amount, Known: true}.String() }
-
 func (m *Model) figures(report *runtime.CostReport, width int) []string {
 	kit := m.kit
 	lines := []string{kit.Bold.Of(words.Spent(report.Today).String()) + kit.Muted.Of(" today   ") +
-		kit.Bold.Of(dollars(report.LastHourUSD)) + kit.Muted.Of(" in the last hour")}
+		kit.Bold.Of(artifacts.Dollars(report.LastHourUSD)) + kit.Muted.Of(" in the last hour")}
 	if report.DailyLimitUSD == nil || report.LeftUSD == nil {
 		return append(lines, kit.Muted.Of("No daily limit; limits.daily_cost sets one"))
 	}
@@ -123,7 +122,7 @@ func (m *Model) figures(report *runtime.CostReport, width int) []string {
 	if left <= limit/5 {
 		style = kit.Attention
 	}
-	text := style.And(kit.Bold).Of(dollars(left)) + kit.Muted.Of(" left of "+dollars(limit))
+	text := style.And(kit.Bold).Of(artifacts.Dollars(left)) + kit.Muted.Of(" left of "+artifacts.Dollars(limit))
 	if hours := left / report.LastHourUSD; left > 0 && hours < 24 {
 		text += kit.Muted.Of(", " + words.Duration(time.Duration(hours*float64(time.Hour))) + " at this rate")
 	}
@@ -153,7 +152,7 @@ func (m *Model) chart(days []runtime.CostRow, width, height int) []string {
 	for y := range lines {
 		var label string
 		if y == 0 {
-			label = dollars(most)
+			label = artifacts.Dollars(most)
 		}
 		lines[y] = m.kit.Muted.Of(right(label, axis-2)) + m.kit.Border.Of(" │")
 		for at, day := range days {

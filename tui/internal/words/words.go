@@ -71,10 +71,7 @@ func (c Cost) String() string {
 	if !c.Known {
 		return ""
 	}
-	text := fmt.Sprintf("$%.2f", c.USD)
-	if c.USD > 0 && c.USD < 0.005 {
-		text = "<$0.01"
-	}
+	text := artifacts.Dollars(c.USD)
 	if c.Estimate {
 		return "~" + text
 	}

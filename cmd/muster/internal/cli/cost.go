@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
 )
 
@@ -45,12 +46,12 @@ func costCommand() command {
 func describeCost(report runtime.CostReport, by string) string {
 	today := rowCost(report.Today)
 	if report.DailyLimitUSD != nil {
-		today += fmt.Sprintf(" of %s, %s left", dollars(*report.DailyLimitUSD), dollars(*report.LeftUSD))
+		today += fmt.Sprintf(" of %s, %s left", artifacts.Dollars(*report.DailyLimitUSD), artifacts.Dollars(*report.LeftUSD))
 	}
 	total := report.Total
 	facts := [][]string{
 		{"Today", today},
-		{"Rate", dollars(report.LastHourUSD) + " in the last hour"},
+		{"Rate", artifacts.Dollars(report.LastHourUSD) + " in the last hour"},
 		{"Total", fmt.Sprintf("%s in %s: %s, %s tokens", rowCost(total), count(len(report.Days), "day"), count(total.Calls, "call"), shortCount(total.Tokens))},
 	}
 	if total.Unpriced > 0 {
@@ -96,5 +97,5 @@ func rowCost(row runtime.CostRow) string {
 	if row.CostUSD == 0 && row.Unpriced > 0 {
 		return "-"
 	}
-	return when(row.EstimateUSD > 0, "~") + dollars(row.CostUSD)
+	return when(row.EstimateUSD > 0, "~") + artifacts.Dollars(row.CostUSD)
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/agent-muster/muster/agents/drivers"
+	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
 )
 
@@ -67,7 +68,7 @@ func describeModels(models []runtime.ModelInfo) string {
 			window = shortCount(model.Context)
 		}
 		if model.InputUSD != nil {
-			input, output = dollars(*model.InputUSD), dollars(*model.OutputUSD)
+			input, output = artifacts.Dollars(*model.InputUSD), artifacts.Dollars(*model.OutputUSD)
 		}
 		notes := joinWith(", ", when(model.Default, "default"), when(model.Vision, "sees images"), when(model.Setback != nil, "set back"))
 		rows = append(rows, []string{model.Name, window, input, output, notes})

@@ -162,7 +162,7 @@ func (d dossier) budget() string {
 		}
 	}
 	budget, usage := d.run.Budget, d.tree[0].usage
-	add(budget.MaxCost > 0, "%s of %s", cost(usage), dollars(budget.MaxCost))
+	add(budget.MaxCost > 0, "%s of %s", cost(usage), artifacts.Dollars(budget.MaxCost))
 	add(budget.MaxTokens > 0, "%s of %s tokens", shortCount(usage.Tokens()), shortCount(budget.MaxTokens))
 	add(budget.MaxTurns > 0, "%d of %d turns", d.run.Turns+d.run.CutCalls, budget.MaxTurns)
 	add(budget.MaxToolCalls > 0, "%d of %d tool calls", d.run.ToolCalls, budget.MaxToolCalls)

@@ -23,16 +23,9 @@ func cost(usage artifacts.Usage) string {
 		return "-"
 	}
 	if usage.Estimate {
-		return "~" + dollars(*usage.CostUSD)
+		return "~" + artifacts.Dollars(*usage.CostUSD)
 	}
-	return dollars(*usage.CostUSD)
-}
-
-func dollars(sum float64) string {
-	if sum > 0 && sum < 0.01 {
-		return fmt.Sprintf("$%.4f", sum)
-	}
-	return fmt.Sprintf("$%.2f", sum)
+	return artifacts.Dollars(*usage.CostUSD)
 }
 
 // shortCount is a number of tokens, as 950, 31k or 1.2M.
