@@ -63,10 +63,14 @@ func streamAnthropic(s *stream) {
 		},
 	}})
 
-	if s.Thinking != "" {
+	if s.reasons() {
 		start(object{"type": "thinking", "thinking": "", "signature": ""})
 		s.say(s.Thinking, func(piece string) { delta(object{"type": "thinking_delta", "thinking": piece}) })
-		delta(object{"type": "signature_delta", "signature": base64.StdEncoding.EncodeToString([]byte(signature))})
+		signed := base64.StdEncoding.EncodeToString([]byte(signature))
+		if s.asked.isStrict {
+			signed = s.asked.binding.sign(s.Thinking)
+		}
+		delta(object{"type": "signature_delta", "signature": signed})
 		stop()
 	}
 

@@ -1,6 +1,7 @@
 package scripted
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
 )
@@ -10,11 +11,13 @@ func parseChat(r *Request, _ *http.Request) error {
 		Model    string
 		Tools    []struct{ Function named }
 		Messages []struct {
-			Role      string
-			Content   content
-			Reasoning string `json:"reasoning_content"`
-			CallID    string `json:"tool_call_id"`
-			Calls     []struct {
+			Role             string
+			Content          content
+			Reasoning        string
+			ReasoningContent string  `json:"reasoning_content"`
+			ReasoningDetails content `json:"reasoning_details"`
+			CallID           string  `json:"tool_call_id"`
+			Calls            []struct {
 				ID       string
 				Function struct{ Name, Arguments string }
 			} `json:"tool_calls"`
@@ -33,13 +36,21 @@ func parseChat(r *Request, _ *http.Request) error {
 			continue
 		}
 		message := sent.Content.message(sent.Role, sent.CallID)
-		message.Thinking = sent.Reasoning
+		message.Thinking = cmp.Or(sent.ReasoningContent, sent.Reasoning, sent.ReasoningDetails.text())
 		for _, call := range sent.Calls {
 			message.Calls = append(message.Calls, Call{ID: call.ID, Name: call.Function.Name, Args: call.Function.Arguments})
 		}
 		r.Messages = append(r.Messages, message)
 	}
 	return nil
+}
+
+func thinkingDelta(field, piece string) object {
+	if field != reasoningDetails {
+		return object{cmp.Or(field, reasoningContent): piece}
+	}
+	detail := object{"type": "reasoning.text", "text": piece, "format": "google-gemini-v1", "index": 0}
+	return object{reasoningText: piece, reasoningDetails: []object{detail}}
 }
 
 func streamChat(s *stream) {
@@ -50,9 +61,14 @@ func streamChat(s *stream) {
 		}
 	}
 	s.data(chunk(object{"role": RoleAssistant}, nil))
-	s.say(s.Thinking, func(piece string) { s.data(chunk(object{"reasoning_content": piece}, nil)) })
+	s.say(s.Thinking, func(piece string) { s.data(chunk(thinkingDelta(s.asked.Reasoning, piece), nil)) })
 	s.say(s.Text, func(piece string) { s.data(chunk(object{"content": piece}, nil)) })
 	s.afterText()
+	if s.asked.Reasoning == reasoningDetails && len(s.Calls) > 0 {
+		id := s.Calls[0].ID
+		encrypted := object{"type": "reasoning.encrypted", "id": id, "data": seal(id), "format": "google-gemini-v1", "index": 0}
+		s.data(chunk(object{reasoningDetails: []object{encrypted}}, nil))
+	}
 	for i, call := range s.Calls {
 		function := object{"name": call.Name, "arguments": call.Args}
 		s.data(chunk(object{"tool_calls": []object{{"index": i, "id": call.ID, "type": "function", "function": function}}}, nil))

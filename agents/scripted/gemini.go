@@ -20,6 +20,7 @@ type geminiContent struct {
 		FunctionResponse *struct {
 			ID, Name string
 			Response struct{ Result, Output, Error string }
+			Parts    []struct{}
 		}
 	}
 }
@@ -50,7 +51,7 @@ func parseGemini(r *Request, sent *http.Request) error {
 				reply.Calls = append(reply.Calls, Call{ID: cmp.Or(call.ID, call.Name), Name: call.Name, Args: string(call.Args)})
 			case result != nil:
 				text := cmp.Or(result.Response.Result, result.Response.Output, result.Response.Error)
-				r.Messages = append(r.Messages, Message{Role: RoleTool, Text: text, CallID: cmp.Or(result.ID, result.Name)})
+				r.Messages = append(r.Messages, Message{Role: RoleTool, Text: text, CallID: cmp.Or(result.ID, result.Name), Images: len(result.Parts)})
 			case part.InlineData != nil:
 				r.addUserImage()
 			case part.Thought:
@@ -90,7 +91,12 @@ func streamGemini(s *stream) {
 		}
 		parts = append(parts, object{"functionCall": object{"id": call.ID, "name": call.Name, "args": args}})
 	}
-	if len(parts) > 0 {
+	switch {
+	case s.asked.isStrict && len(parts) > 0:
+		parts[0]["thoughtSignature"] = s.asked.thoughtSignature(s.Calls[0].Name)
+	case s.asked.isStrict:
+		parts = append(parts, object{"text": "", "thoughtSignature": s.asked.thoughtSignature("")})
+	case len(parts) > 0:
 		parts[0]["thoughtSignature"] = []byte(signature)
 	}
 	send(parts, s.ending("STOP", "STOP", "MAX_TOKENS"), s.Usage.Output)

@@ -42,7 +42,7 @@ type Usage struct {
 	Input, Output, CacheRead, CacheWrite int64
 }
 
-// signature is what the server signs its thinking with. It is not valid UTF-8, like Gemini's own, and
+// signature is what a lenient server signs its thinking with. It is not valid UTF-8, like Gemini's own, and
 // goes out in base64.
 const signature = "scripted\xff\xfe\x00"
 
@@ -83,14 +83,22 @@ func refuse(w http.ResponseWriter, api config.API, reply Reply) {
 type stream struct {
 	Reply
 	w            http.ResponseWriter
+	asked        *inspection
 	id           string
 	hungUp       <-chan struct{}
 	stopWatching func() bool
 }
 
-func openStream(w http.ResponseWriter, request Request, reply Reply, stopWatching func() bool) *stream {
-	s := &stream{Reply: reply, w: w, id: rand.Text()[:12], hungUp: request.hungUp, stopWatching: stopWatching}
+func openStream(w http.ResponseWriter, asked *inspection, reply Reply, stopWatching func() bool) *stream {
+	request := asked.request
+	s := &stream{Reply: reply, w: w, asked: asked, id: rand.Text()[:12], hungUp: request.hungUp, stopWatching: stopWatching}
 	s.Model = cmp.Or(s.Model, request.Model)
+	if asked.isStrict && s.reasons() {
+		s.id = asked.reasoningMark() + s.id
+	}
+	if s.Usage == nil && asked.Window > 0 {
+		s.Usage = &Usage{Input: int64(asked.tokens()), Output: 50}
+	}
 	s.Usage = cmp.Or(s.Usage, &Usage{Input: 1000, Output: 50})
 	s.Calls = slices.Clone(s.Calls)
 	for i := range s.Calls {
@@ -101,6 +109,9 @@ func openStream(w http.ResponseWriter, request Request, reply Reply, stopWatchin
 	s.write("")
 	return s
 }
+
+// reasons reports whether the reply has reasoning, shown or hidden.
+func (s *stream) reasons() bool { return s.Thinking != "" || s.asked.thinks }
 
 // write ignores errors: a client that hangs up is noticed at the next pause, or needs no more.
 func (s *stream) write(text string) {

@@ -2,9 +2,7 @@ package scripted
 
 import (
 	"encoding/json"
-	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
@@ -30,7 +28,7 @@ type Request struct {
 	Header   http.Header
 	Body     []byte
 	Arrived  time.Time
-	// Refused says why the server answered 400 without asking the script.
+	// Refused says why the server answered with an error without asking the script.
 	Refused string
 
 	hungUp <-chan struct{}
@@ -96,31 +94,6 @@ func (r Request) texts(role string) []string {
 		}
 	}
 	return texts
-}
-
-// checkCalls holds a conversation to the providers' rule: each call has one result, straight after it.
-func (r Request) checkCalls() error {
-	var open []string
-	for _, message := range r.Messages {
-		if message.Role == RoleTool {
-			i := slices.Index(open, message.CallID)
-			if i < 0 {
-				return fmt.Errorf("tool result %q answers no open tool call", message.CallID)
-			}
-			open = slices.Delete(open, i, i+1)
-			continue
-		}
-		if len(open) > 0 {
-			break
-		}
-		for _, call := range message.Calls {
-			open = append(open, call.ID)
-		}
-	}
-	if len(open) > 0 {
-		return fmt.Errorf("tool call %q has no result", open[0])
-	}
-	return nil
 }
 
 func (r *Request) addSystem(text string) {

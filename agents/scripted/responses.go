@@ -54,20 +54,22 @@ func streamResponses(s *stream) {
 	}
 	s.event("response.created", object{"response": object{"id": "resp_" + s.id, "model": s.Model}})
 
-	if s.Thinking != "" {
+	if s.reasons() {
 		item := object{"type": "reasoning", "id": "rs_" + s.id, "summary": []object{}}
 		added(item)
-		s.event("response.reasoning_summary_part.added", object{
-			"item_id": item["id"], "output_index": 0, "summary_index": 0, "part": object{"type": "summary_text", "text": ""},
-		})
-		s.say(s.Thinking, func(piece string) {
-			s.event("response.reasoning_summary_text.delta", object{"item_id": item["id"], "output_index": 0, "summary_index": 0, "delta": piece})
-		})
-		item["summary"] = []object{{"type": "summary_text", "text": s.Thinking}}
+		if s.Thinking != "" {
+			streamSummary(s, item)
+		}
+		if s.asked.encrypts {
+			item["encrypted_content"] = seal(item["id"])
+		}
 		done(item)
 	}
 
 	message := object{"type": "message", "id": "msg_" + s.id, "role": RoleAssistant, "content": []object{}}
+	if s.asked.isStrict {
+		message["phase"] = s.ending("final_answer", "commentary", "final_answer")
+	}
 	speaks := s.Text != "" || len(s.Calls) == 0
 	if speaks {
 		added(message)
@@ -96,4 +98,14 @@ func streamResponses(s *stream) {
 		response["incomplete_details"] = object{"reason": "max_output_tokens"}
 	}
 	s.event("response."+status, object{"response": response})
+}
+
+func streamSummary(s *stream, item object) {
+	s.event("response.reasoning_summary_part.added", object{
+		"item_id": item["id"], "output_index": 0, "summary_index": 0, "part": object{"type": "summary_text", "text": ""},
+	})
+	s.say(s.Thinking, func(piece string) {
+		s.event("response.reasoning_summary_text.delta", object{"item_id": item["id"], "output_index": 0, "summary_index": 0, "delta": piece})
+	})
+	item["summary"] = []object{{"type": "summary_text", "text": s.Thinking}}
 }

@@ -22,6 +22,7 @@ const maxBody = 64 << 20
 // Server is a running scripted model.
 type Server struct {
 	script func(Request) Reply
+	strict *Strict // nil unless the server is strict
 	url    string
 	http   *http.Server
 	served chan struct{}
@@ -33,13 +34,16 @@ type Server struct {
 
 // Start serves script on a free loopback port. script is called once for each request, possibly for
 // several at a time, and may block. It is not called for a request that a provider would refuse.
-func Start(script func(Request) Reply) (*Server, error) {
+func Start(script func(Request) Reply) (*Server, error) { return start(nil, script) }
+
+func start(strict *Strict, script func(Request) Reply) (*Server, error) {
 	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, fmt.Errorf("start the scripted model: %w", err)
 	}
 	s := &Server{
 		script:  script,
+		strict:  strict,
 		url:     "http://" + listener.Addr().String(),
 		served:  make(chan struct{}),
 		arrival: make(chan struct{}),
@@ -98,19 +102,20 @@ func (s *Server) Close() {
 type dialect struct {
 	api    config.API
 	parse  func(*Request, *http.Request) error
+	rules  func(*inspection)
 	stream func(*stream)
 }
 
 func dialectOf(path string) (dialect, bool) {
 	switch {
 	case strings.HasSuffix(path, "/chat/completions"):
-		return dialect{config.OpenAIChat, parseChat, streamChat}, true
+		return dialect{config.OpenAIChat, parseChat, checkChat, streamChat}, true
 	case strings.HasSuffix(path, "/responses"):
-		return dialect{config.OpenAIResponses, parseResponses, streamResponses}, true
+		return dialect{config.OpenAIResponses, parseResponses, checkResponses, streamResponses}, true
 	case strings.HasSuffix(path, "/messages"):
-		return dialect{config.Anthropic, parseAnthropic, streamAnthropic}, true
+		return dialect{config.Anthropic, parseAnthropic, checkAnthropic, streamAnthropic}, true
 	case strings.HasSuffix(path, ":streamGenerateContent"):
-		return dialect{config.Gemini, parseGemini, streamGemini}, true
+		return dialect{config.Gemini, parseGemini, checkGemini, streamGemini}, true
 	}
 	return dialect{}, false
 }
@@ -128,13 +133,18 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	hungUp := make(chan struct{})
 	request := Request{API: dialect.api, Header: r.Header.Clone(), Body: body, Arrived: time.Now(), hungUp: hungUp}
-	if err = dialect.parse(&request, r); err == nil {
-		err = request.checkCalls()
+	unreadable := dialect.parse(&request, r)
+	in := &inspection{request: request}
+	if unreadable != nil {
+		in.fail("%v", unreadable)
+	} else if s.strict != nil {
+		in.applyRules(*s.strict, dialect.rules)
 	}
-	if err != nil {
-		request.Refused = err.Error()
+	in.pairCalls("tool call %q has no result", "tool result %q answers no open tool call")
+	if in.fault != nil {
+		request.Refused = in.fault.message
 		s.record(request)
-		refuse(w, dialect.api, Reply{Status: http.StatusBadRequest, Text: request.Refused})
+		in.fault.write(w, dialect.api)
 		return
 	}
 
@@ -147,7 +157,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		refuse(w, dialect.api, reply)
 		return
 	}
-	dialect.stream(openStream(w, request, reply, stopWatching))
+	dialect.stream(openStream(w, in, reply, stopWatching))
 }
 
 func (s *Server) record(request Request) {

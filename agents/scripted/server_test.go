@@ -25,6 +25,7 @@ func post(ctx context.Context, url, body string) (status int, reply string, err 
 	if err != nil {
 		return 0, "", err
 	}
+	request.Header.Set("Anthropic-Version", "2023-06-01")
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return 0, "", err
