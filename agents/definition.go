@@ -64,7 +64,7 @@ type Definition struct {
 	nested, outputFileOnly            bool
 	toolTimeout                       time.Duration
 
-	// native is "claude" or "pi" for an agent from that CLI's folder.
+	// native is the driver of the CLI from whose folder the agent came, if it did.
 	native string
 	notes  []string
 }
@@ -78,7 +78,7 @@ func (d Definition) DriverUnder(settings *config.Settings, env config.Env) strin
 	case settings.Driver != "" || d.native == "":
 		return settings.Driver
 	}
-	if _, err := env.LookPath(d.native); err != nil {
+	if _, err := env.LookPath(config.DriverNamed(d.native).Program); err != nil {
 		return ""
 	}
 	return d.native
@@ -87,19 +87,20 @@ func (d Definition) DriverUnder(settings *config.Settings, env config.Env) strin
 // Notes tells what of the agent's file has no effect on a driver. Show them at launch.
 func (d Definition) Notes(driver string) []string {
 	var notes []string
+	can := config.DriverNamed(driver)
 	lacking := slices.DeleteFunc(slices.Clone(d.otherTools), func(tool string) bool {
-		if driver == "claude" { // Its other tools would start work that muster cannot see.
-			return tool == "WebFetch" || tool == "WebSearch" || strings.HasPrefix(tool, "mcp__")
+		if can.OtherTools != nil {
+			return slices.ContainsFunc(can.OtherTools, func(pattern string) bool { return config.Match(pattern, tool) })
 		}
 		return driver == d.native
 	})
 	if len(lacking) > 0 {
 		notes = append(notes, fmt.Sprintf("agent %s lists tools that muster lacks: %s", d.Name, strings.Join(lacking, ", ")))
 	}
-	if d.nested && driver != "builtin" {
+	if d.nested && !can.LaunchesChildren {
 		notes = append(notes, fmt.Sprintf("agent %s cannot launch children on %s; only the builtin driver can", d.Name, driver))
 	}
-	if len(d.mcp) > 0 && driver != "builtin" {
+	if len(d.mcp) > 0 && !can.UsesMCPServers {
 		notes = append(notes, fmt.Sprintf("agent %s goes without %s, since mcp_servers are for the builtin driver", d.Name, strings.Join(d.mcp, ", ")))
 	}
 	return append(notes, d.notes...)

@@ -207,10 +207,10 @@ func (s *Set) settle(agent *draft) {
 		return
 	}
 	if agent.Driver == "" && len(agent.Command) > 0 {
-		agent.Driver = "command"
+		agent.Driver = config.CommandDriver
 	}
-	if agent.Driver == "command" && len(agent.Command) == 0 {
-		agent.err = document.At(cmp.Or(agent.Path, agent.Name), 0, "the command driver needs a field such as command: [program, argument]")
+	if config.DriverNamed(agent.Driver).RunsCommand && len(agent.Command) == 0 {
+		agent.err = document.At(cmp.Or(agent.Path, agent.Name), 0, "the %s driver needs a field such as command: [program, argument]", agent.Driver)
 		s.warnings = append(s.warnings, agent.err.Error())
 	}
 	agent.settleTools(s.settings.MCPServers)

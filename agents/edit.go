@@ -19,7 +19,7 @@ description: Say in a line what this agent is for.
 # Add bash, edit and write to let it change things. With no tools line, it has them all.
 tools: [read, grep, find, ls, contact_supervisor]
 # aliases: [other-name]
-# driver: builtin            # or pi, claude, codex
+# driver: builtin            # or an agent CLI, such as claude
 # model: provider/id
 # thinking: medium
 # turnBudget: 50
@@ -88,7 +88,7 @@ func (s *Set) Check(path string) (agent Definition, warnings []string, err error
 	if d.err != nil {
 		return Definition{}, nil, d.err
 	}
-	warnings = slices.Concat(d.warnings, d.Notes("builtin"))
+	warnings = slices.Concat(d.warnings, d.Notes(config.BuiltinDriver))
 	if d.Description == "" {
 		warnings = append(warnings, path+": no description, so the picker cannot say what this agent is for")
 	}

@@ -154,7 +154,7 @@ func (d *draft) set(field string, v *value) {
 	case "enabled":
 		d.disabled = !v.flag(true)
 	case "driver":
-		d.Driver = v.oneOf("builtin", "pi", "claude", "codex", "command")
+		d.Driver = v.oneOf(config.DriverNames()...)
 	case "runner":
 		d.setRunner(v)
 	case "command":
@@ -228,16 +228,20 @@ func (d *draft) setRunner(v *value) {
 			d.readOnlyRunner = slices.Contains([]string{"codex-exec", "claude-code", "cursor-agent"}, part.text())
 		}
 	})
+	if len(command) == 0 {
+		return
+	}
+	known := config.KnownDrivers()
+	cli := slices.IndexFunc(known, func(driver config.Driver) bool { return driver.Program == filepath.Base(command[0]) })
 	switch {
-	case len(command) == 0:
-	case slices.Contains([]string{"pi", "claude", "codex"}, filepath.Base(command[0])):
-		d.Driver = filepath.Base(command[0])
+	case cli >= 0:
+		d.Driver = known[cli].Name
 		if len(args) > 0 {
 			v.err = document.At(v.file, v.node.Line, "muster cannot pass runner.args to %s; remove them, or use driver: command", d.Driver)
 		}
 	case d.readOnlyRunner:
 		v.err = document.At(v.file, v.node.Line, "muster cannot keep %s from writing; use driver: command, with that program's own read-only flags", command[0])
 	default:
-		d.Driver, d.Command = "command", slices.Concat(command, args)
+		d.Driver, d.Command = config.CommandDriver, slices.Concat(command, args)
 	}
 }

@@ -87,7 +87,8 @@ func (d *decoder) fields(node *yaml.Node, into reflect.Value, path string) error
 			d.warn(key, "unknown setting %q is ignored%s", join(path, key.Value), hintForKey(key.Value, names))
 			continue
 		}
-		if err := d.decode(value, into.Field(i), join(path, key.Value), into.Type().Field(i).Tag); err != nil {
+		setting := join(path, key.Value)
+		if err := d.decode(value, into.Field(i), setting, currentTag(setting, into.Type().Field(i).Tag)); err != nil {
 			return err
 		}
 	}

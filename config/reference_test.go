@@ -26,7 +26,7 @@ func settingsOf(value reflect.Value, path string, tag reflect.StructTag) map[str
 		return settingsOf(reflect.Zero(t.Elem()), path+".NAME", "")
 	case t.Kind() == reflect.Struct:
 		for i, name := range settingNames(t) {
-			maps.Copy(found, settingsOf(value.Field(i), join(path, name), t.Field(i).Tag))
+			maps.Copy(found, settingsOf(value.Field(i), join(path, name), currentTag(join(path, name), t.Field(i).Tag)))
 		}
 	case value.IsZero():
 		found[path] = setting{"", strings.Fields(tag.Get("oneof"))}

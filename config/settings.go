@@ -9,7 +9,8 @@ import (
 // Settings is config.yaml, with the defaults filled in. The tag "oneof" lists the values that a
 // setting may have, and "range" its bounds. No number may be negative.
 type Settings struct {
-	// Driver is for agents that name none. If it is empty, muster picks one.
+	// Driver is for agents that name none. If it is empty, muster picks one. The names that it
+	// and Drivers take come from KnownDrivers, whatever their tags say.
 	Driver      string               `yaml:"driver" oneof:"builtin pi claude codex"`
 	Providers   map[string]Provider  `yaml:"providers"`
 	Models      Models               `yaml:"models"`

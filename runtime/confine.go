@@ -121,7 +121,7 @@ func narrow(p *plan, above artifacts.Launch) error {
 	if exceeds(launch.Agent.ToolBudget.Hard, above.Agent.ToolBudget.Hard) {
 		launch.Agent.ToolBudget = above.Agent.ToolBudget
 	}
-	if launch.Driver == drivers.Command {
+	if config.DriverNamed(launch.Driver).RunsCommand {
 		return checkCommand(p, above.Agent, "the program of "+launch.Agent.Name, strings.Join(launch.Agent.Command, " "))
 	}
 	return nil
@@ -211,7 +211,7 @@ func checkCommand(p *plan, above artifacts.Role, what, line string) error {
 	}
 	// Where no rule speaks, the built-in driver runs a command, but a CLI may ask.
 	unsaid := config.Ask
-	if above.Nested || p.launch.Driver == drivers.Builtin || p.launch.Driver == artifacts.DriverWorkflow {
+	if above.Nested || config.DriverNamed(p.launch.Driver).OwnLoop || p.launch.Driver == artifacts.DriverWorkflow {
 		unsaid = config.Allow
 	}
 	if action := cmp.Or(decideAs(p, above, artifacts.ToolCall{Name: agents.ToolBash, Subject: line}), unsaid); action != config.Allow {

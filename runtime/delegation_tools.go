@@ -3,6 +3,9 @@ package runtime
 import (
 	"fmt"
 	"slices"
+	"strings"
+
+	"github.com/agent-muster/muster/config"
 )
 
 // Tools returns list_agents, launch, workflow, status, wait, control and reply.
@@ -75,7 +78,7 @@ func (s *Supervisor) workflowTool() SupervisorTool {
 // runArgs are the arguments of runOptions.
 func (s *Supervisor) runArgs() []toolArg {
 	return []toolArg{
-		optionalArg("driver", textArg, "builtin, pi, claude or codex. Leave it out unless the user named one"),
+		optionalArg("driver", textArg, "One of "+strings.Join(config.GeneralDrivers(), ", ")+". Leave it out unless the user named one"),
 		optionalArg("model", textArg, "Leave it out unless the user named one"),
 		optionalArg("cwd", textArg, "The folder to work in, if not "+s.dir),
 		optionalArg("worktree", flagArg, "Work in a git worktree, whose changes wait until they are applied"),

@@ -186,10 +186,7 @@ func (f *Fleet) examineDrivers(ctx context.Context, e *examination, settings *co
 	e.section = "drivers"
 	router := f.router(settings)
 	usual, _ := router.ChooseUsable(routing.Ask{}) // Its fault is found again below.
-	for _, name := range drivers.Names() {
-		if name == drivers.Command {
-			continue
-		}
+	for _, name := range config.GeneralDrivers() {
 		route, err := router.ChooseUsable(routing.Ask{Driver: name})
 		installed, _ := drivers.Installed(name, f.site.Env)
 		if err == nil {
@@ -248,7 +245,7 @@ func (f *Fleet) examineAgents(e *examination, settings *config.Settings, dir str
 }
 
 func describeRoute(route routing.Route) string {
-	if route.Driver == drivers.Command {
+	if config.DriverNamed(route.Driver).Opaque {
 		return route.Driver
 	}
 	var chain []string

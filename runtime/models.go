@@ -91,7 +91,9 @@ func describeModel(model config.Model, usual bool, setbacks []Setback) ModelInfo
 	if model.Price != nil {
 		info.InputUSD, info.OutputUSD = &model.Price.Input, &model.Price.Output
 	}
-	if at := slices.IndexFunc(setbacks, func(setback Setback) bool { return setback.Driver == drivers.Builtin && setback.Model == info.Name }); at >= 0 {
+	if at := slices.IndexFunc(setbacks, func(setback Setback) bool {
+		return config.DriverNamed(setback.Driver).UsesCatalogue && setback.Model == info.Name
+	}); at >= 0 {
 		info.Setback = &setbacks[at]
 	}
 	return info

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/agent-muster/muster/agents"
-	"github.com/agent-muster/muster/agents/drivers"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime/internal/routing"
 )
@@ -82,10 +81,7 @@ func (f *Fleet) Drivers(dir string) ([]DriverInfo, error) {
 }
 
 func (f *Fleet) driverInfos(settings *config.Settings) (infos []DriverInfo) {
-	for _, name := range drivers.Names() {
-		if name == drivers.Command {
-			continue
-		}
+	for _, name := range config.GeneralDrivers() {
 		info := DriverInfo{Name: name, Available: true}
 		if _, err := f.router(settings).ChooseUsable(routing.Ask{Driver: name}); err != nil {
 			info.Available, info.Hint = false, err.Error()

@@ -3,7 +3,6 @@ package runtime
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -133,8 +132,8 @@ func (f *Fleet) planRoute(p *plan, spec LaunchSpec, family kin, agent agents.Def
 	launch.Model, launch.Thinking, launch.ModelReason, launch.Pool = route.Model, route.Thinking, route.Reason, route.Pool
 	p.notes = slices.Concat(p.notes, agent.Notes(route.Driver), route.Notes)
 
-	if route.Driver == drivers.Command && spec.Budget != (artifacts.Budget{}) {
-		return errors.New("the command driver reports no usage, so no budget can hold on it; use --timeout")
+	if config.DriverNamed(route.Driver).Opaque && spec.Budget != (artifacts.Budget{}) {
+		return fmt.Errorf("the %s driver reports no usage, so no budget can hold on it; use --timeout", route.Driver)
 	}
 	if limits := p.settings.Limits; (limits.DailyCost > 0 || limits.MaxCost > 0) && !router.Priced(route.Driver, route.Model) {
 		p.notes = append(p.notes, "this run has no known price, so it is outside limits.daily_cost and limits.max_cost")

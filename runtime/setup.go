@@ -82,7 +82,7 @@ func (f *Fleet) planSetup(ctx context.Context, spec SetupSpec) (SetupReport, []c
 		if served, err = f.addServer(ctx, draft, spec); err != nil {
 			return SetupReport{}, nil, err
 		}
-		if spec.Model == "" && settings.Models.Default == "" && cmp.Or(spec.Driver, settings.Driver, drivers.Builtin) == drivers.Builtin {
+		if spec.Model == "" && settings.Models.Default == "" && config.DriverNamed(cmp.Or(spec.Driver, settings.Driver, drivers.Builtin)).UsesCatalogue {
 			spec.Model = served[0]
 		}
 	} else if spec.Provider != "" || spec.KeyEnv != "" {
@@ -136,7 +136,7 @@ func (f *Fleet) chooseModels(draft *setupDraft, spec SetupSpec) error {
 		pool = append(pool, strings.TrimSuffix(found.Model+":"+found.Thinking, ":"))
 	}
 	block, chosen := []string{"drivers", driver}, settings.Drivers[driver]
-	if driver == drivers.Builtin {
+	if config.DriverNamed(driver).UsesCatalogue {
 		block, chosen = []string{"models"}, config.CLI{Default: settings.Models.Default, Fallbacks: settings.Models.Fallbacks}
 	}
 	if spec.Driver != "" {
@@ -151,7 +151,7 @@ func (f *Fleet) chooseModels(draft *setupDraft, spec SetupSpec) error {
 		chosen.Fallbacks = pool
 		draft.set(pool, append(slices.Clip(block), "fallbacks")...)
 	}
-	if driver == drivers.Builtin {
+	if config.DriverNamed(driver).UsesCatalogue {
 		settings.Models.Default, settings.Models.Fallbacks = chosen.Default, chosen.Fallbacks
 	} else {
 		settings.Drivers = map[string]config.CLI{driver: chosen}

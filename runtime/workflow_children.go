@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/agent-muster/muster/agents"
-	"github.com/agent-muster/muster/agents/drivers"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime/internal/routing"
@@ -159,7 +158,7 @@ func (b *brood) plan(ctx context.Context, child script.Child, place workflow.Pla
 		adjust: func(agent *agents.Definition) error { return b.adjust(agent, child, role) },
 	}
 	agent, _ := b.agents(child).Find(role.Agent) // The plan reports one that is unknown.
-	if agent.Driver == drivers.Command {
+	if config.DriverNamed(agent.Driver).Opaque {
 		spec.Images = nil // They are for the workflow's models.
 	}
 	var notes []string

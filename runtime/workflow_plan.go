@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/agent-muster/muster/agents"
-	"github.com/agent-muster/muster/agents/drivers"
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/config/document"
 	"github.com/agent-muster/muster/config/suggest"
 	"github.com/agent-muster/muster/runtime/internal/routing"
@@ -106,7 +106,7 @@ func (f *Fleet) checkWorkflowFlags(ctx context.Context, p plan, spec WorkflowSpe
 	}
 	router := f.router(p.settings)
 	route, err := router.Choose(routing.Ask{Driver: defaults.Driver, Model: defaults.Model})
-	if err == nil && route.Driver != drivers.Command {
+	if err == nil && !config.DriverNamed(route.Driver).RunsCommand {
 		err = router.Usable(route, agents.Definition{})
 	}
 	return err

@@ -16,7 +16,7 @@ import (
 	"github.com/agent-muster/muster/config/suggest"
 )
 
-// The names of the drivers.
+// The names of some drivers, for a launch to choose one. config.DriverNamed says what a driver can do.
 const (
 	Builtin = "builtin"
 	Pi      = "pi"
@@ -26,20 +26,20 @@ const (
 )
 
 // Names lists the drivers, in the order in which they are shown.
-func Names() []string { return []string{Builtin, Pi, Claude, Codex, Command} }
+func Names() []string { return config.DriverNames() }
 
-// New returns the driver of this name. It does no I/O.
+// New returns the driver of this name, from the package that its row of config.KnownDrivers names. It does no I/O.
 func New(name string) (agents.Driver, error) {
-	switch name {
-	case Builtin:
+	switch config.DriverNamed(name).Package {
+	case "builtin":
 		return builtin.New(), nil
-	case Pi:
+	case "pi":
 		return pi.New(), nil
-	case Claude:
+	case "claude":
 		return claude.New(), nil
-	case Codex:
+	case "codex":
 		return codex.New(), nil
-	case Command:
+	case "command":
 		return command.New(), nil
 	}
 	return nil, fmt.Errorf("there is no driver %q (there are %s)%s", name, strings.Join(Names(), ", "), suggest.Hint(name, Names()))

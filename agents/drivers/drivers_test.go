@@ -19,6 +19,18 @@ func TestUnknownDriverSuggestsTheNearest(t *testing.T) {
 	}
 }
 
+func TestEveryRowOfTheTableHasItsDriver(t *testing.T) {
+	for _, row := range config.KnownDrivers() {
+		if _, err := drivers.New(row.Name); err != nil {
+			t.Error(err)
+		}
+		installed, hint := drivers.Installed(row.Name, config.Env{"PATH=" + t.TempDir()})
+		if installed != (row.Program == "") || !strings.HasPrefix(hint, row.Program) {
+			t.Errorf("with nothing on PATH, %s gives %v and %q, but its row names the program %q", row.Name, installed, hint, row.Program)
+		}
+	}
+}
+
 func TestInstalledLooksAtPathAndRunsNothing(t *testing.T) {
 	h := newHost(t, drivers.Claude)
 	h.install("echo ran >" + h.path("ran"))

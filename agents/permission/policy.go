@@ -29,7 +29,8 @@ type Policy struct {
 	tighteners []config.Rules
 	preset     string
 	cwd, home  string
-	builtin    bool
+	// ownLoop is set if no CLI has permissions of its own behind these.
+	ownLoop bool
 }
 
 // New returns the policy for a launch.
@@ -40,7 +41,7 @@ func New(settings *config.Settings, launch artifacts.Launch) Policy {
 		preset:     launch.Permissions,
 		cwd:        launch.Cwd,
 		home:       settings.Home,
-		builtin:    launch.Driver == "builtin",
+		ownLoop:    config.DriverNamed(launch.Driver).OwnLoop,
 	}
 	for _, kept := range launch.Agent.Permissions {
 		policy.tighteners = append(policy.tighteners, ruling.FromLog(kept))
@@ -112,7 +113,7 @@ func (p Policy) combine(tool string, outside bool, judge func(config.Rules) conf
 	case p.preset == PresetEdits && changesFile && action == config.Allow:
 	case p.preset != "" && !isHarmless(tool):
 		action = config.Ask
-	case action == "" && p.builtin && changesFile && outside:
+	case action == "" && p.ownLoop && changesFile && outside:
 		action = config.Ask
 	}
 	return ruling.Stricter(action, added)

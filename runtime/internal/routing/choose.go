@@ -67,7 +67,7 @@ func (r Router) Choose(ask Ask) (Route, error) {
 	route, err := r.chooseDriver(ask)
 	if err != nil {
 		return route, err
-	} else if route.Driver == drivers.Command && ask.Model == "" {
+	} else if config.DriverNamed(route.Driver).Opaque && ask.Model == "" {
 		return route, nil
 	}
 	name, err := r.chooseModel(ask, &route)
@@ -124,7 +124,7 @@ func (r Router) chooseModel(ask Ask, route *Route) (string, error) {
 	if ask.TreeDriver == "" || ask.TreeDriver == route.Driver {
 		places = append(places, place{ask.TreeModel, "the workflow's --model"})
 	}
-	if ask.Parent != nil && route.Driver == drivers.Builtin {
+	if ask.Parent != nil && config.DriverNamed(route.Driver).UsesCatalogue {
 		places = append(places, place{r.Settings.Models.Subagent, "models.subagent"})
 	}
 	places = append(places, place{ask.parentModel(route.Driver), "its parent"},
@@ -135,7 +135,7 @@ func (r Router) chooseModel(ask Ask, route *Route) (string, error) {
 			return place.name, nil
 		}
 	}
-	if route.Driver != drivers.Builtin {
+	if !config.DriverNamed(route.Driver).UsesCatalogue {
 		route.Reason = "the CLI's own default"
 		return "", nil
 	}
@@ -170,7 +170,7 @@ func (r Router) chooseDriver(ask Ask) (Route, error) {
 		return Route{Driver: drivers.Builtin}, nil
 	}
 	// A CLI was installed on purpose, and is often paid for already. A key may only happen to be there.
-	for _, name := range []string{drivers.Claude, drivers.Codex, drivers.Pi} {
+	for _, name := range preferredCLIs() {
 		if installed, _ := drivers.Installed(name, r.Env); installed {
 			return Route{Driver: name, Notes: []string{fmt.Sprintf(
 				"picked the driver %s, which is installed; to choose another, use --driver or set driver in config.yaml", name)}}, nil
@@ -179,14 +179,21 @@ func (r Router) chooseDriver(ask Ask) (Route, error) {
 	return Route{Driver: drivers.Builtin}, nil
 }
 
+// preferredCLIs lists the drivers that may be picked because they are installed, the first choice first.
+func preferredCLIs() []string {
+	names := slices.DeleteFunc(config.DriverNames(), func(name string) bool { return config.DriverNamed(name).Preference == 0 })
+	slices.SortStableFunc(names, func(a, b string) int { return config.DriverNamed(a).Preference - config.DriverNamed(b).Preference })
+	return names
+}
+
 // Resolve turns a model's name into what a run records. On the built-in driver, a bare id prefers the
 // provider of the model current.
 func (r Router) Resolve(driver, name, current string) (artifacts.Candidate, error) {
 	model, thinking := config.SplitModel(name)
 	switch {
-	case driver == drivers.Command:
-		return artifacts.Candidate{}, errors.New("the command driver has no model to choose; put it in the agent's command")
-	case driver == drivers.Builtin:
+	case config.DriverNamed(driver).Opaque:
+		return artifacts.Candidate{}, fmt.Errorf("the %s driver has no model to choose; put it in the agent's command", driver)
+	case config.DriverNamed(driver).UsesCatalogue:
 		found, err := r.Settings.ResolveModel(name, providerOf(current), r.Env)
 		return artifacts.Candidate{Model: found.Name(), Thinking: found.Level}, err
 	case strings.HasPrefix(model, "-"):
@@ -197,10 +204,10 @@ func (r Router) Resolve(driver, name, current string) (artifacts.Candidate, erro
 
 // Usable says why a route cannot be launched, as far as that can be told without running a program.
 func (r Router) Usable(route Route, agent agents.Definition) error {
-	switch route.Driver {
-	case drivers.Builtin:
+	switch driver := config.DriverNamed(route.Driver); {
+	case driver.UsesCatalogue:
 		return r.unfit(route.Model, Ask{})
-	case drivers.Command:
+	case driver.RunsCommand:
 		if len(agent.Command) == 0 {
 			return errors.New("it names no command; add command: [program, args…] to its file")
 		}

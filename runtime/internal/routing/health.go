@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/agent-muster/muster/agents"
-	"github.com/agent-muster/muster/agents/drivers"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/artifacts/filelock"
 	"github.com/agent-muster/muster/config"
@@ -68,7 +67,7 @@ func (h Health) Setbacks() []Setback {
 }
 
 func (h Health) keyDigest(driver, name string) string {
-	if driver != drivers.Builtin {
+	if !config.DriverNamed(driver).UsesCatalogue {
 		return ""
 	}
 	model, _ := h.Settings.Model(name) // An unknown model has no key.
@@ -156,7 +155,7 @@ func (h Health) Order(driver string, pool []artifacts.Candidate) (ordered []arti
 func (h Health) nearProviders() []string {
 	var providers []string
 	for _, setback := range h.read() {
-		if setback.Driver == drivers.Builtin && (setback.Failure == nearLimit || setback.Failure == agents.RateLimited) {
+		if config.DriverNamed(setback.Driver).UsesCatalogue && (setback.Failure == nearLimit || setback.Failure == agents.RateLimited) {
 			providers = append(providers, providerOf(setback.Model))
 		}
 	}

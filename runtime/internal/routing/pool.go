@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agent-muster/muster/agents/drivers"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 )
@@ -30,7 +29,7 @@ func (p *pool) add(candidate artifacts.Candidate) error {
 	if slices.ContainsFunc(p.route.Pool, func(other artifacts.Candidate) bool { return other.Model == candidate.Model }) {
 		return nil
 	}
-	if p.route.Driver == drivers.Builtin {
+	if config.DriverNamed(p.route.Driver).UsesCatalogue {
 		if err := p.unfit(candidate.Model, p.ask); errors.Is(err, errBlind) {
 			p.blind = append(p.blind, err.Error())
 			return nil
@@ -53,10 +52,11 @@ func (p *pool) addNamed(name, current string) error {
 
 // fillPool gives a route its pool. The chosen model must do; a fallback that will not is left out, with a note.
 func (r Router) fillPool(ask Ask, route *Route, chosen artifacts.Candidate, thinking string) error {
-	p, builtin := &pool{Router: r, ask: ask, route: route, thinking: thinking}, route.Driver == drivers.Builtin
+	p := &pool{Router: r, ask: ask, route: route, thinking: thinking}
+	usesCatalogue := config.DriverNamed(route.Driver).UsesCatalogue
 	standIn := "the first of the pool that can see"
 	// models.vision stands in for a model that was not named for this very run.
-	if vision := r.Settings.Models.Vision; builtin && ask.Sees && vision != "" && (namesNone(ask.Model) || r.unfit(chosen.Model, ask) != nil) {
+	if vision := r.Settings.Models.Vision; usesCatalogue && ask.Sees && vision != "" && (namesNone(ask.Model) || r.unfit(chosen.Model, ask) != nil) {
 		if err := p.addNamed(vision, chosen.Model); err != nil {
 			return fmt.Errorf("models.vision: %w", err)
 		} else if len(route.Pool) > 0 {
@@ -74,7 +74,7 @@ func (r Router) fillPool(ask Ask, route *Route, chosen artifacts.Candidate, thin
 		}
 	}
 	blind := strings.Join(p.blind, "; ")
-	if builtin {
+	if usesCatalogue {
 		full := len(route.Pool) + r.Settings.Models.AutoFallback.Max
 		for _, name := range r.tail(chosen.Model) {
 			if len(route.Pool) < full {
@@ -94,7 +94,7 @@ func (r Router) fillPool(ask Ask, route *Route, chosen artifacts.Candidate, thin
 
 func (r Router) fallbacks(ask Ask, driver string) []string {
 	usual := r.Settings.Drivers[driver].Fallbacks
-	if driver == drivers.Builtin {
+	if config.DriverNamed(driver).UsesCatalogue {
 		usual = r.Settings.Models.Fallbacks
 	}
 	return slices.DeleteFunc(slices.Concat(ask.Role.Fallbacks, ask.Agent.FallbackModels, usual, []string{ask.parentModel(driver)}), namesNone)
@@ -149,8 +149,8 @@ func NoPrice(model string) *artifacts.Error {
 
 // Priced reports whether the cost of a run on this model can be told. A CLI has to report it first.
 func (r Router) Priced(driver, name string) bool {
-	if driver != drivers.Builtin {
-		return driver != drivers.Command
+	if !config.DriverNamed(driver).UsesCatalogue {
+		return !config.DriverNamed(driver).Opaque
 	}
 	model, err := r.Settings.Model(name)
 	return err == nil && model.Price != nil

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/agent-muster/muster/agents"
-	"github.com/agent-muster/muster/agents/drivers"
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime/internal/worktree"
 )
 
@@ -76,7 +76,7 @@ func (r *run) followWork(ctx context.Context) {
 		stop()
 		if ctx.Err() != nil {
 			return
-		} else if idle != nil && (len(status.Run.Requests) > 0 || len(status.OpenCalls) == 0 && status.Launch.Driver != drivers.Command) {
+		} else if idle != nil && (len(status.Run.Requests) > 0 || len(status.OpenCalls) == 0 && !config.DriverNamed(status.Launch.Driver).Opaque) {
 			continue
 		}
 		began := time.Now()
@@ -115,7 +115,7 @@ func (r *run) changedNothing(ctx context.Context) bool {
 		return err == nil && seen.Files == 0
 	case status.Run.SeenWork().Files > 0:
 		return false
-	case status.Run.ToolCalls == 0 && status.Launch.Driver != drivers.Command:
+	case status.Run.ToolCalls == 0 && !config.DriverNamed(status.Launch.Driver).Opaque:
 		return true
 	}
 	// A command may have changed anything. A folder's own time tells of a file that was deleted.

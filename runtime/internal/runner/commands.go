@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agent-muster/muster/agents/drivers"
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
 )
 
 // Refusal says why a verb cannot act on a run as it stands, or returns nil.
@@ -20,7 +20,7 @@ func Refusal(run artifacts.Run, verb artifacts.Verb) error {
 		return fmt.Errorf("run %s is a workflow, which has no conversation to %s; name one of its children, which muster list shows", run.ID, verb)
 	case slices.Contains(run.Unsupported, string(verb)):
 		return fmt.Errorf("run %s is on the %s driver, which cannot %s; it can be stopped, and its task run again", run.ID, run.Driver, verb)
-	case verb == artifacts.Move && (run.Driver == drivers.Command || run.Driver == artifacts.DriverWorkflow):
+	case verb == artifacts.Move && (config.DriverNamed(run.Driver).Opaque || run.Driver == artifacts.DriverWorkflow):
 		return fmt.Errorf("run %s calls no model itself, so it cannot be moved to another", run.ID)
 	case verb == artifacts.Fork:
 		return nil

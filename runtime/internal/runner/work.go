@@ -37,7 +37,7 @@ func (r *run) loadSettings() (err error) {
 	r.router = routing.New(r.site.Paths.State, r.settings, r.site.Env)
 	r.project = config.ProjectRoot(launch.Cwd)
 	r.isWorkflow = launch.Driver == artifacts.DriverWorkflow
-	r.makesCalls = r.isWorkflow || launch.Driver == drivers.Builtin
+	r.makesCalls = r.isWorkflow || config.DriverNamed(launch.Driver).OwnLoop
 	if r.isWorkflow {
 		r.driver = r.site.hooks.Workflow(r.site)
 		return nil

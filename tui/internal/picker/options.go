@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agent-muster/muster/agents/drivers"
+	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/tui/internal/field"
 	"github.com/agent-muster/muster/tui/internal/limits"
 )
@@ -58,7 +58,7 @@ func (m *Model) newOptions() []*option {
 		return "the driver's default"
 	})
 	m.model.suggestions = func() []string {
-		if cmp.Or(m.chosenDriver(), drivers.Builtin) != drivers.Builtin {
+		if !config.DriverNamed(cmp.Or(m.chosenDriver(), config.BuiltinDriver)).UsesCatalogue {
 			return nil
 		}
 		return m.catalog.models

@@ -11,8 +11,8 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"github.com/agent-muster/muster/agents/drivers"
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime"
 	"github.com/agent-muster/muster/tui/internal/field"
 	"github.com/agent-muster/muster/tui/internal/keys"
@@ -100,10 +100,10 @@ func (m *Model) Again(run artifacts.Run) (displaced string, cmd tea.Cmd) {
 		displaced = m.task.Value()
 	}
 	spec := runtime.LaunchSpec{Agent: run.Agent, Driver: run.Driver, Cwd: run.Cwd}
-	switch run.Driver {
-	case artifacts.DriverWorkflow:
+	switch {
+	case run.Driver == artifacts.DriverWorkflow:
 		spec.Agent, spec.Driver = kindWorkflow+":", ""
-	case drivers.Builtin:
+	case config.DriverNamed(run.Driver).UsesCatalogue:
 		// A CLI reports the model that answered, which need not be a name that it takes.
 		spec.Model = run.Model
 	}

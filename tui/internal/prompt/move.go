@@ -5,8 +5,8 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"github.com/agent-muster/muster/agents/drivers"
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/tui/internal/cells"
 	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/menu"
@@ -31,7 +31,7 @@ type modelsMsg struct {
 // NewMove returns the dialog, and the command that lists the models. A CLI has names of its own, which are typed.
 func NewMove(kit ui.Kit, order ui.Order, run artifacts.Run, models func(dir string) ([]string, error), dispatch ui.Dispatch) (*Move, tea.Cmd) {
 	m := &Move{kit: kit, order: order, current: run.Model, dispatch: dispatch}
-	if run.Driver != drivers.Builtin {
+	if !config.DriverNamed(run.Driver).UsesCatalogue {
 		m.menu = menu.New(kit, "The model, as "+cells.Line(run.Driver)+" names it")
 		return m, nil
 	}

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agent-muster/muster/agents/drivers"
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime"
 )
 
@@ -88,7 +88,7 @@ func describeSetbacks(setbacks []runtime.Setback) string {
 }
 
 func setbackName(setback runtime.Setback) string {
-	if setback.Driver == drivers.Builtin {
+	if config.DriverNamed(setback.Driver).UsesCatalogue {
 		return setback.Model
 	}
 	return fmt.Sprintf("%s on %s", cmp.Or(setback.Model, "the default"), setback.Driver)

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/agent-muster/muster/agents/drivers"
+	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime"
 )
 
@@ -154,7 +154,7 @@ func (i *interview) askDriver(ctx context.Context) error {
 
 func (i *interview) askModel(ctx context.Context) error {
 	models := i.report.Models
-	if i.report.Driver != drivers.Builtin || len(models) == 0 {
+	if !config.DriverNamed(i.report.Driver).UsesCatalogue || len(models) == 0 {
 		return nil
 	}
 	text := fmt.Sprintf("Model%s [%s]:", when(len(models) > menuLength, fmt.Sprintf(", or the name of another of the %d", len(models))), cmp.Or(i.report.Model, "none"))
