@@ -2,7 +2,6 @@ package runtime
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 	"maps"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime/internal/runs"
 	"github.com/agent-muster/muster/runtime/internal/worktree"
 )
 
@@ -31,37 +31,34 @@ func sortedEntries[V any](entries map[string]V) iter.Seq2[string, V] {
 	}
 }
 
-func (f *Fleet) examineRuns(e *examination, runs []artifacts.Run) {
+func (f *Fleet) examineRuns(e *examination, kept []artifacts.Run) {
 	live := 0
-	for _, run := range runs {
+	for _, run := range kept {
 		if run.State.Live() {
 			live++
 		}
 	}
-	e.add(SeverityOK, "runs", fmt.Sprintf("%d kept, %d live", len(runs), live), "")
-	for _, run := range runs {
+	e.add(SeverityOK, "runs", fmt.Sprintf("%d kept, %d live", len(kept), live), "")
+	for _, run := range kept {
 		switch {
 		case run.State == artifacts.Unreadable:
 			e.add(SeverityWarning, run.ID, run.Error.Message, "")
 		case run.State == artifacts.Lost && run.Parent == "":
 			e.add(SeverityWarning, run.ID, "is lost: its runner died", fmt.Sprintf("muster resume %s, or muster stop %[1]s", run.ID))
-		case isDue(run) && time.Since(run.ResumeAt) > windDown:
+		case runs.IsDue(run) && time.Since(run.ResumeAt) > windDown:
 			e.add(SeverityWarning, run.ID, "should have resumed by now", "muster schedule run-due")
 		}
 	}
-	if f.pi == nil {
-		return
-	}
-	if _, err := f.pi.RunsWhere(func(artifacts.Run) bool { return false }); err != nil {
-		e.add(SeverityWarning, "pi-subagents", err.Error(), "")
+	for source, err := range sortedEntries(f.runs.Faults()) {
+		e.add(SeverityWarning, source, err.Error(), "")
 	}
 }
 
 // examineProcesses finds this fleet's runners and keepers that no run accounts for. It names them and
 // signals none: only the user can tell that a pid is still the same process.
-func (f *Fleet) examineProcesses(ctx context.Context, e *examination, runs []artifacts.Run) {
+func (f *Fleet) examineProcesses(ctx context.Context, e *examination, kept []artifacts.Run) {
 	busy := map[string]bool{}
-	for _, run := range runs {
+	for _, run := range kept {
 		if !run.AtRest() || time.Since(run.Changed) < windDown || run.State == artifacts.Unreadable {
 			for _, id := range append(slices.Clip(run.Ancestors), run.ID) {
 				busy[id] = true
@@ -126,7 +123,7 @@ func (f *Fleet) examineWorktrees(e *examination, settings *config.Settings) {
 		e.add(SeverityFault, "worktrees", err.Error(), "make it writable, or set worktree.root to a folder that is")
 		return
 	}
-	folders, err := f.leftoverWorktrees(root)
+	folders, err := f.work.Leftovers(root)
 	if err != nil {
 		e.add(SeverityWarning, "worktrees", err.Error(), "")
 	} else if len(folders) == 0 {
@@ -135,32 +132,4 @@ func (f *Fleet) examineWorktrees(e *examination, settings *config.Settings) {
 	for _, folder := range folders {
 		e.add(SeverityWarning, "worktree", folder+" belongs to no run, and may hold work", "take what you need from it; then, inside it: git worktree remove --force .")
 	}
-}
-
-// leftoverWorktrees returns the folders among the worktrees that no run works in. They are left by a kill
-// or by a run's directory deleted by hand, and may hold work.
-func (f *Fleet) leftoverWorktrees(root string) ([]string, error) {
-	projects, err := os.ReadDir(root)
-	if err != nil && !errors.Is(err, os.ErrNotExist) {
-		return nil, fmt.Errorf("list the worktrees: %w", err)
-	}
-	folders := []string{}
-	for _, project := range projects {
-		entries, _ := os.ReadDir(filepath.Join(root, project.Name())) // A stray file holds none.
-		for _, entry := range entries {
-			path := filepath.Join(root, project.Name(), entry.Name())
-			if info, err := os.Lstat(filepath.Join(path, ".git")); err == nil && info.Mode().IsRegular() {
-				folders = append(folders, path)
-			}
-		}
-	}
-	// The runs are read second, since each records its worktree before making it.
-	runs, err := f.site.Store.Runs()
-	used := map[string]bool{}
-	for _, run := range runs {
-		if run.SeenWork().State.InWorktree() {
-			used[run.Worktree.Path] = true
-		}
-	}
-	return slices.DeleteFunc(folders, func(path string) bool { return used[path] }), err
 }

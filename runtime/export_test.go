@@ -1,6 +1,12 @@
 package runtime
 
-import "github.com/agent-muster/muster/runtime/internal/worktree"
+import (
+	"context"
+
+	"github.com/agent-muster/muster/runtime/internal/flow"
+	"github.com/agent-muster/muster/runtime/internal/launch"
+	"github.com/agent-muster/muster/runtime/internal/worktree"
+)
 
 // Leftovers gives the tests the worktrees that Doctor names as belonging to no run.
 func (f *Fleet) Leftovers(dir string) ([]string, error) {
@@ -8,14 +14,15 @@ func (f *Fleet) Leftovers(dir string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return f.leftoverWorktrees(worktree.RootOf(f.site.Paths, settings))
+	return f.work.Leftovers(worktree.RootOf(f.site.Paths, settings))
 }
 
-// GoesOnIn has a launch go on in the worktree of a run, as the stage of a lane does.
-func GoesOnIn(id string) func(*LaunchSpec) { return func(spec *LaunchSpec) { spec.in = id } }
+// LaunchIn launches a run in the worktree of another, as the stage of a lane is launched.
+func (f *Fleet) LaunchIn(ctx context.Context, host string, spec LaunchSpec) (Launched, error) {
+	return f.launcher.Launch(ctx, launch.Request{Spec: spec, Host: host})
+}
 
-// Scheduled returns a spec as a schedule launches it.
-func Scheduled(spec WorkflowSpec) WorkflowSpec {
-	spec.scheduled = true
-	return spec
+// LaunchScheduled launches a workflow as a schedule does.
+func (f *Fleet) LaunchScheduled(ctx context.Context, spec WorkflowSpec) (Launched, error) {
+	return f.flows.Launch(ctx, flow.Request{Spec: spec, Scheduled: true})
 }

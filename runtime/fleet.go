@@ -5,27 +5,29 @@
 package runtime
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 
-	"github.com/agent-muster/muster/artifacts/pisubagents"
+	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime/internal/flow"
+	"github.com/agent-muster/muster/runtime/internal/launch"
 	"github.com/agent-muster/muster/runtime/internal/routing"
 	"github.com/agent-muster/muster/runtime/internal/runner"
+	"github.com/agent-muster/muster/runtime/internal/runs"
+	"github.com/agent-muster/muster/runtime/internal/supervisor"
+	"github.com/agent-muster/muster/runtime/internal/work"
 )
 
 // MaxText is the longest task, steer or reply, in bytes.
-const MaxText = 1 << 20
+const MaxText = runs.MaxText
 
 // ServeHelper does the work of a runner and exits, if this process was started as one. Otherwise it
 // returns at once. Call it first in main, and in TestMain.
 func ServeHelper() {
 	served, err := runner.ServeHelper(os.Args, os.Environ(), hooks{})
 	if !served {
-		served, err = serveBounded(os.Args)
+		served, err = flow.ServeHelper(os.Args)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "muster:", err)
@@ -35,12 +37,23 @@ func ServeHelper() {
 	}
 }
 
+// hooks gives a runner what it needs to have children. Inside a runner, the only runs are the local ones.
+type hooks struct{}
+
+func (hooks) Workflow(site runner.Site) agents.Driver { return newFleet(site).flows.Driver() }
+
+func (hooks) Delegation(site runner.Site, parent runner.Parent) []agents.Tool {
+	return supervisor.ToolsFor(newFleet(site).parts(), parent)
+}
+
 // Fleet is the runs in one state folder. Its state is all in files, so any number of processes may
 // have it open, and it is safe for concurrent use.
 type Fleet struct {
-	site runner.Site
-	// pi is nil inside a runner.
-	pi *pisubagents.Source
+	site     runner.Site
+	runs     *runs.Set
+	work     *work.Manager
+	launcher *launch.Launcher
+	flows    *flow.Launcher
 }
 
 // Open returns the fleet that env leads to. Its new runners get env, which is never stored.
@@ -49,38 +62,26 @@ func Open(env config.Env) (*Fleet, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Fleet{site: runner.NewSite(paths, env), pi: pisubagents.Open(env)}, nil
+	return newFleet(runner.NewSite(paths, env), runs.PiSubagents(env)), nil
 }
 
-func (f *Fleet) router(settings *config.Settings) routing.Router {
-	return routing.New(f.site.Paths.State, settings, f.site.Env)
+func newFleet(site runner.Site, others ...runs.Source) *Fleet {
+	set := runs.NewSet(site, others...)
+	manager := work.New(site, set)
+	launcher := launch.New(site, set, manager)
+	return &Fleet{site: site, runs: set, work: manager, launcher: launcher, flows: flow.New(site, set, manager, launcher)}
 }
+
+func (f *Fleet) parts() supervisor.Fleet {
+	return supervisor.Fleet{Site: f.site, Runs: f.runs, Work: f.work, Launcher: f.launcher, Flows: f.flows}
+}
+
+func (f *Fleet) router(settings *config.Settings) routing.Router { return f.site.Router(settings) }
+
+func (f *Fleet) folder(dir string) (string, error) { return f.site.AbsFolder(dir) }
 
 // Paths says where the fleet's settings and runs are.
 func (f *Fleet) Paths() config.Paths { return f.site.Paths }
 
 // Settings reads the settings that hold in the folder dir.
-func (f *Fleet) Settings(dir string) (*config.Settings, error) {
-	dir, err := f.folder(dir)
-	if err != nil {
-		return nil, err
-	}
-	return config.Load(f.site.Paths, dir)
-}
-
-// folder makes the path of a folder that must exist absolute. An empty one is the process's own.
-func (f *Fleet) folder(dir string) (string, error) {
-	path, err := filepath.Abs(f.site.Paths.Expand(cmp.Or(dir, ".")))
-	if err != nil {
-		return "", fmt.Errorf("find the current folder: %w; change to one that exists", err)
-	}
-	switch info, err := os.Stat(path); {
-	case errors.Is(err, os.ErrNotExist):
-		return "", fmt.Errorf("the folder %s does not exist; make it, or name another", path)
-	case err != nil:
-		return "", fmt.Errorf("use the folder: %w", err)
-	case !info.IsDir():
-		return "", fmt.Errorf("%s is a file, not a folder; name the folder to work in", path)
-	}
-	return path, nil
-}
+func (f *Fleet) Settings(dir string) (*config.Settings, error) { return f.site.Settings(dir) }

@@ -15,6 +15,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/agent-muster/muster/config/suggest"
+	"github.com/agent-muster/muster/runtime/internal/flow"
+	"github.com/agent-muster/muster/runtime/internal/launch"
 	"github.com/agent-muster/muster/runtime/internal/schedule"
 	"github.com/agent-muster/muster/runtime/internal/worktree"
 )
@@ -147,9 +149,8 @@ func (f *Fleet) jobOf(spec ScheduleSpec) (job ScheduledJob, name string, err err
 	case spec.Launch != nil:
 		job.Launch = new(*spec.Launch)
 	default:
-		flow := new(*spec.Workflow)
-		flow.scheduled, flow.Workflow, flow.Team = true, f.pinFile(flow.Workflow), f.pinFile(flow.Team)
-		job.Workflow = flow
+		job.Workflow = new(*spec.Workflow)
+		job.Workflow.Workflow, job.Workflow.Team = f.pinFile(spec.Workflow.Workflow), f.pinFile(spec.Workflow.Team)
 	}
 	options := job.options()
 	name, options.Name = cmp.Or(spec.Name, options.Name), ""
@@ -158,14 +159,14 @@ func (f *Fleet) jobOf(spec ScheduleSpec) (job ScheduledJob, name string, err err
 		return job, "", fmt.Errorf("the name %.100q will not do; choose plain text of at most %d characters, with no dash or space in front", name, maxScheduleName)
 	}
 	if options.Cwd, err = f.folder(options.Cwd); err == nil {
-		options.Images, err = f.checkImages(options.Images)
+		options.Images, err = f.launcher.CheckImages(options.Images)
 	}
 	return job, name, err
 }
 
 // pinFile makes the path of a file absolute, and leaves a name as it is.
 func (f *Fleet) pinFile(name string) string {
-	if path, err := filepath.Abs(f.site.Paths.Expand(name)); err == nil && isWorkflowPath(name) {
+	if path, err := filepath.Abs(f.site.Paths.Expand(name)); err == nil && flow.IsPath(name) {
 		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
 			return path
 		}
@@ -175,7 +176,7 @@ func (f *Fleet) pinFile(name string) string {
 
 func (f *Fleet) checkJob(ctx context.Context, job ScheduledJob) (notes []string, err error) {
 	if job.Workflow != nil {
-		checked, err := f.CheckWorkflow(ctx, *job.Workflow)
+		checked, err := f.flows.Check(ctx, flow.Request{Spec: *job.Workflow, Scheduled: true})
 		if flags := job.Workflow.Defaults; flags.Worktree == nil && flags.Base == "" && worktree.CheckoutOf(flags.Cwd) != "" {
 			checked.Warnings = append(checked.Warnings,
 				"each firing puts its work on a new branch, muster-DATE-ID, and leaves the checkout alone; with --worktree it waits for review instead")
@@ -187,11 +188,11 @@ func (f *Fleet) checkJob(ctx context.Context, job ScheduledJob) (notes []string,
 	if spec.Worktree == nil && spec.Base == "" {
 		spec.Worktree = new(false)
 	}
-	p, err := f.plan(ctx, spec, kin{})
+	p, err := f.launcher.Plan(ctx, launch.Request{Spec: spec})
 	if err != nil {
 		return nil, err
 	}
-	return p.notes, f.site.Check(ctx, p.launch, p.settings)
+	return p.Notes, f.site.Check(ctx, p.Launch, p.Settings)
 }
 
 func scheduleOf(entry schedule.Entry) Schedule {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime/internal/flow"
 	"github.com/agent-muster/muster/runtime/internal/schedule"
 )
 
@@ -82,7 +83,7 @@ type Due struct {
 // number of processes may call it at once. With an error, the result still has all that was done.
 func (f *Fleet) RunDue(ctx context.Context) (Due, error) {
 	firings, firingErr := f.FireSchedules(ctx)
-	resumed, resumeErr := f.resumeDue(ctx)
+	resumed, resumeErr := f.runs.ResumeDue(ctx)
 	return Due{Firings: firings, Resumed: resumed}, errors.Join(firingErr, resumeErr)
 }
 
@@ -110,8 +111,7 @@ func (l scheduleLauncher) Launch(ctx context.Context, data json.RawMessage, name
 	}
 	var launched Launched
 	if job.options().Name = name; job.Workflow != nil {
-		job.Workflow.scheduled = true
-		launched, err = l.fleet.LaunchWorkflow(ctx, *job.Workflow)
+		launched, err = l.fleet.flows.Launch(ctx, flow.Request{Spec: *job.Workflow, Scheduled: true})
 	} else {
 		launched, err = l.fleet.Launch(ctx, *job.Launch)
 	}

@@ -17,14 +17,14 @@ func (w *world) branches() string {
 func TestScheduledWorkflowBuildsOneBranchAndLeavesTheCheckout(t *testing.T) {
 	w := newFlowRepository(t, obedient)
 	w.write("draft", "mine\n")
-	id := w.flowOf(runtime.Scheduled(runtime.WorkflowSpec{Script: `
+	id := w.scheduledFlow(runtime.WorkflowSpec{Script: `
 		await runs.run("look", {agent: "scout", task: "say seen"});
 		await runs.run("alone", {agent: "worker", task: "sh echo 1 > n"});
 		await runs.all(["a", "b"].map(key => ({key, agent: "worker", task: "sh cp n " + key})));
 		await runs.run("nested", {workflow: "parallel", task: "sh cat a b > both; cat draft"});
 		const last = await runs.run("last", {agent: "worker", task: "sh echo 2 >> both"});
 		await runs.run("review", {agent: "reviewer", task: "say fine"});
-		return last.branch`}))
+		return last.branch`})
 	branch := w.rests(id, artifacts.Done).Output
 	equal(t, "the branches", w.branches(), branch)
 	equal(t, "the branch's files", w.flowGit("ls-tree", "--name-only", branch), "a\nb\nboth\nn\nshared.txt")
@@ -38,7 +38,7 @@ func TestScheduledWorkflowBuildsOneBranchAndLeavesTheCheckout(t *testing.T) {
 func TestScheduledImplementIsReviewedAndGatedOnItsBranch(t *testing.T) {
 	w := newFlowRepository(t, reviewers)
 	work := runtime.WorkSpec{Gates: []string{"echo gate saw $(cat shared.txt)"}}
-	id := w.flowOf(runtime.Scheduled(runtime.WorkflowSpec{Workflow: "implement", Goal: "a cache", Defaults: runtime.LaunchSpec{WorkSpec: work}}))
+	id := w.scheduledFlow(runtime.WorkflowSpec{Workflow: "implement", Goal: "a cache", Defaults: runtime.LaunchSpec{WorkSpec: work}})
 	equal(t, "the output", w.rests(id, artifacts.Done).Output, "pass\n\nSound.")
 	contains(t, w.childOf(id, "review-2").Task, "-base\n+mended", "gate saw mended")
 	equal(t, "the checkout", w.read("shared.txt"), "base\n")
@@ -53,7 +53,7 @@ func TestConflictOnAScheduledBranchIsResolvedByAResume(t *testing.T) {
 		}
 		return obedient(request)
 	})
-	id := w.flowOf(runtime.Scheduled(runtime.WorkflowSpec{Workflow: "parallel", Goal: "sh echo one > shared.txt\nsh echo two > shared.txt"}))
+	id := w.scheduledFlow(runtime.WorkflowSpec{Workflow: "parallel", Goal: "sh echo one > shared.txt\nsh echo two > shared.txt"})
 	contains(t, w.rests(id, artifacts.Failed).Error.Message, "conflict in shared.txt")
 	w.resumeFlow(id)
 	w.rests(id, artifacts.Done)
@@ -76,20 +76,20 @@ func TestScheduleSaysWhereItsWorkGoes(t *testing.T) {
 func TestScheduledWorkflowSharesTheCheckoutWhenToldTo(t *testing.T) {
 	w := newFlowRepository(t, obedient)
 	work := runtime.WorkSpec{Worktree: new(false)}
-	w.rests(w.flowOf(runtime.Scheduled(runtime.WorkflowSpec{Defaults: runtime.LaunchSpec{WorkSpec: work}, Script: `
+	w.rests(w.scheduledFlow(runtime.WorkflowSpec{Defaults: runtime.LaunchSpec{WorkSpec: work}, Script: `
 		await runs.run("plan", {agent: "scout", task: "say 1", output: "plan.md"});
-		await runs.run("do", {agent: "worker", task: "sh cp plan.md n"});`})), artifacts.Done)
+		await runs.run("do", {agent: "worker", task: "sh cp plan.md n"});`}), artifacts.Done)
 	equal(t, "the checkout's file", w.read("n"), "1\n")
 	equal(t, "the branches", w.branches(), "")
 }
 
 func TestScheduledReaderKeepsItsOutputAndItsGatesOutOfTheCheckout(t *testing.T) {
 	w := newFlowRepository(t, obedient)
-	id := w.flowOf(runtime.Scheduled(runtime.WorkflowSpec{Script: `
+	id := w.scheduledFlow(runtime.WorkflowSpec{Script: `
 		await Promise.all([
 			runs.run("plan", {agent: "scout", task: "say a plan", output: "shared.txt"}),
 			runs.run("look", {agent: "scout", task: "say seen", gate: "echo 1 > litter"})]);
-		return (await runs.run("do", {agent: "worker", task: "sh cat shared.txt"})).output`}))
+		return (await runs.run("do", {agent: "worker", task: "sh cat shared.txt"})).output`})
 	equal(t, "what the next child read", w.rests(id, artifacts.Done).Output, "ran: a plan")
 	equal(t, "the checkout", w.flowGit("status", "--short"), "")
 }
@@ -98,8 +98,17 @@ func TestScheduledReviewRunsItsFirstGatesOutsideTheCheckout(t *testing.T) {
 	w := newFlowRepository(t, reviewers)
 	w.write("shared.txt", "mended\n")
 	work := runtime.WorkSpec{Gates: []string{"echo gate saw $(cat shared.txt); echo 1 > litter"}}
-	id := w.flowOf(runtime.Scheduled(runtime.WorkflowSpec{Workflow: "review", Defaults: runtime.LaunchSpec{WorkSpec: work}}))
+	id := w.scheduledFlow(runtime.WorkflowSpec{Workflow: "review", Defaults: runtime.LaunchSpec{WorkSpec: work}})
 	w.rests(id, artifacts.Done)
 	contains(t, w.childOf(id, "review-1").Task, "gate saw mended")
 	equal(t, "the checkout", w.flowGit("status", "--short"), "M shared.txt")
+}
+
+// scheduledFlow launches a workflow as a schedule does.
+func (w *world) scheduledFlow(spec runtime.WorkflowSpec) string {
+	w.t.Helper()
+	spec.Defaults.Cwd = w.dir
+	launched, err := w.LaunchScheduled(w.ctx, spec)
+	w.must(err)
+	return launched.Run.ID
 }

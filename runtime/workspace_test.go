@@ -342,11 +342,21 @@ func TestWorkOutlivesAStopACrashAPruneAndABrokenGit(t *testing.T) {
 func TestStagesGoOnInOneWorktree(t *testing.T) {
 	c := newCheckout(t)
 	first := c.does("true")
-	second := c.does("echo second > file", runtime.GoesOnIn(first.ID))
+	goesOnIn := func(host, command string) string {
+		spec := runtime.LaunchSpec{Agent: "worker", Task: "$ " + command, Cwd: c.dir}
+		ownWorktree(&spec)
+		launched, err := c.LaunchIn(c.ctx, host, spec)
+		c.must(err)
+		return launched.Run.ID
+	}
+	second := c.rests(goesOnIn(first.ID, "echo second > file"), artifacts.Done)
 	equal(t, "the worktree", second.Worktree.Path, first.Worktree.Path)
 	equal(t, "who holds the work", fmt.Sprint(c.get(first.ID).HasUnappliedWork(), second.HasUnappliedWork()), "true false")
-	third, _ := c.begins("echo third >> file", runtime.GoesOnIn(second.ID))
-	_, err := c.Apply(c.ctx, []string{first.ID}, runtime.ApplySpec{})
+	third := goesOnIn(second.ID, "echo third >> file; touch begun.log; sleep 600")
+	folder, err := c.Path(c.ctx, third)
+	c.must(err)
+	c.appears(filepath.Join(folder, "begun.log"))
+	_, err = c.Apply(c.ctx, []string{first.ID}, runtime.ApplySpec{})
 	c.refused(err, third+" is still at work")
 	_, err = c.Stop(c.ctx, third)
 	c.must(err)

@@ -66,6 +66,31 @@ func TestImportsRunOneWay(t *testing.T) {
 	}
 }
 
+// TestTheRuntimeHasLayers holds the parts of the runtime to their order. A package that is not listed lies below them all.
+func TestTheRuntimeHasLayers(t *testing.T) {
+	lowestFirst := []string{"runner", "runs", "cost", "search", "work", "launch", "flow", "supervisor"}
+	layer := func(pkg string) int {
+		return slices.Index(lowestFirst, topFolder(strings.TrimPrefix(pkg, "runtime/internal/")))
+	}
+	all := imports(t)
+	for _, name := range lowestFirst {
+		if all["runtime/internal/"+name] == nil {
+			t.Errorf("the layer %s is gone", name)
+		}
+	}
+	for pkg, paths := range all {
+		if !strings.HasPrefix(pkg, "runtime/internal/") {
+			continue
+		}
+		for _, imported := range paths {
+			own, ok := strings.CutPrefix(imported, module)
+			if ok && (own == "runtime" || layer(own) > layer(pkg)) {
+				t.Errorf("%s imports %s, which is above it", pkg, own)
+			}
+		}
+	}
+}
+
 func importersOf(t *testing.T, library string) []string {
 	all := imports(t)
 	maps.DeleteFunc(all, func(_ string, paths []string) bool {

@@ -70,21 +70,21 @@ func (e *engine) startChild(ctx context.Context, c *call) error {
 	s := c.stage
 	id, err := e.takeUp(ctx, c)
 	if id == "" && err == nil {
-		nature := e.fleet.Nature(s.child)
+		access := e.fleet.AccessOf(s.child)
 		if c.cancelled {
 			e.settleSoon(ctx, c, resultOf(s.child.Key, artifacts.Run{State: artifacts.Stopped}, ""))
 			return nil
-		} else if nature != Reader && e.flow.ApprovePlan && !e.journal.approved {
+		} else if access != Reader && e.flow.ApprovePlan && !e.journal.approved {
 			e.hold(ctx, c)
 			return nil
 		}
-		writes := func(other script.Child) bool { return e.fleet.Nature(other) != Reader }
-		crowded := nature != Reader && (e.flow.Crowded || e.board.crowded(s.lane, writes))
+		writes := func(other script.Child) bool { return e.fleet.AccessOf(other) != Reader }
+		crowded := access != Reader && (e.flow.Crowded || e.board.crowded(s.lane, writes))
 		child := s.child
-		if nature == Writer && child.Worktree == nil && s.lane.withheld() {
+		if access == Writer && child.Worktree == nil && s.lane.withheld() {
 			child.Worktree = new(true)
 		}
-		id, err = e.fleet.Launch(ctx, child, Place{Lane: s.lane.key, Before: s.before(), Crowded: crowded})
+		id, err = e.fleet.Launch(ctx, child, Placement{Lane: s.lane.key, Before: s.before(), Crowded: crowded})
 	}
 	if err != nil {
 		// The script hears of this before its next child is launched, so one that gives up launches no more.

@@ -19,12 +19,12 @@ type Host interface {
 	Start(program agents.Program) (agents.Process, error)
 }
 
-// Fleet is what a workflow needs of the runtime, for its children. Nature, Launch and Children are called
+// Fleet is what a workflow needs of the runtime, for its children. AccessOf, Launch and Children are called
 // by one goroutine, and the others by many.
 type Fleet interface {
-	// Nature says what a child may do. It looks at no task.
-	Nature(child script.Child) Nature
-	Launch(ctx context.Context, child script.Child, place Place) (id string, err error)
+	// AccessOf says what a child may do. It looks at no task.
+	AccessOf(child script.Child) Access
+	Launch(ctx context.Context, child script.Child, place Placement) (id string, err error)
 	// Children returns the workflow's, oldest first.
 	Children() []artifacts.Run
 	// TakeUp goes on with a child of an earlier runner, and with retry also if it has failed. It reports false
@@ -45,19 +45,19 @@ type Fleet interface {
 	TakeTurn(ctx context.Context) error
 }
 
-// Nature is what a child may do to files.
-type Nature int
+// Access is what a child may do to files.
+type Access int
 
-// The natures of a child.
+// The kinds of access.
 const (
-	Reader Nature = iota
+	Reader Access = iota
 	Writer
 	// Nested is a workflow, whose own children may write.
 	Nested
 )
 
-// Place is where a child works.
-type Place struct {
+// Placement is where a child works.
+type Placement struct {
 	Lane string
 	// Before holds the runs whose worktree it goes on in, if one has any, the nearest first.
 	Before []string

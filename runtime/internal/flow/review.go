@@ -1,0 +1,109 @@
+package flow
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/artifacts/filelock"
+	"github.com/agent-muster/muster/runtime/internal/runner"
+	"github.com/agent-muster/muster/runtime/internal/work"
+	"github.com/agent-muster/muster/runtime/internal/workflow"
+	"github.com/agent-muster/muster/runtime/internal/worktree"
+)
+
+// The most characters of a diff, and of the gates' output, that a reviewer is handed.
+const (
+	maxEvidenceDiff  = 150_000
+	maxEvidenceGates = 40_000
+)
+
+func (c *liveChildren) Evidence(ctx context.Context, id string) (evidence workflow.Evidence, err error) {
+	env, folder := c.flows.site.Env, c.parent.Cwd
+	shell := runner.Shell{Env: env, Settings: c.settings, Start: c.host.Start}
+	var space *worktree.Space
+	onBranch := false
+	if holder := c.firstWorktree([]string{id, c.flow.In}); holder.Run.ID != "" {
+		space = worktree.At(env, holder.Run.SeenWork().Place)
+		_, err = space.Measure(ctx)
+		folder = space.Folder()
+	} else if worktree.CheckoutOf(folder) != "" {
+		space, err = worktree.Plan(ctx, env, folder, worktree.RootOf(c.flows.site.Paths, c.settings), "")
+		if onBranch = c.sparesCheckout() || c.hasBranch(ctx, folder); onBranch && err == nil {
+			err = space.Include(ctx, c.branch)
+		}
+	}
+	if onBranch && err != nil { // The checkout's files and gates would tell nothing of the work.
+		return evidence, fmt.Errorf("read the branch %s: %w", c.branch, err)
+	} else if space != nil && err == nil {
+		evidence.Diff, err = diffForReview(ctx, *space)
+	}
+	if err != nil {
+		evidence.Diff = fmt.Sprintf("[There is no diff, so read the files yourself: %v]", err)
+	}
+	if onBranch && len(c.flow.Children.Gates) > 0 {
+		space.Name = c.parent.ID
+		trial := space.Trial(space.Tree)
+		defer func() { err = errors.Join(err, work.DropTrial(ctx, trial)) }()
+		if err := work.OpenTrial(ctx, trial, shell); err != nil {
+			return evidence, err
+		}
+		folder = trial.Folder()
+	}
+	evidence.Gates, err = c.runGates(ctx, shell, folder)
+	return evidence, err
+}
+
+// diffForReview has the uncommitted changes that the work began with too.
+func diffForReview(ctx context.Context, space worktree.Space) (string, error) {
+	space.Base = space.Start
+	patch, err := space.Patch(ctx, false)
+	diff := fmt.Sprintf("%.*s", maxEvidenceDiff, patch)
+	if len(diff) < len(patch) {
+		diff += "\n[The diff is cut here. Read the other changed files yourself.]"
+	}
+	return diff, err
+}
+
+func (c *liveChildren) runGates(ctx context.Context, shell runner.Shell, folder string) ([]workflow.GateResult, error) {
+	gates, results := c.flow.Children.Gates, []workflow.GateResult{}
+	for _, gate := range gates {
+		result, err := shell.Run(ctx, folder, gate)
+		if err != nil {
+			return nil, fmt.Errorf("run the gate %s: %w", gate, err)
+		}
+		output := []rune(result.Output)
+		output = output[max(0, len(output)-maxEvidenceGates/len(gates)):]
+		results = append(results, workflow.GateResult{Command: gate, Passed: result.Passed, Output: fmt.Sprintf("%s\n[%s]", string(output), result.Outcome)})
+	}
+	return results, nil
+}
+
+func (c *liveChildren) TakeTurn(ctx context.Context) error {
+	folder := c.parent.Cwd
+	folder = cmp.Or(worktree.CheckoutOf(folder), folder)
+	if physical, err := filepath.EvalSymlinks(folder); err == nil {
+		folder = physical
+	}
+	path := filepath.Join(c.flows.site.Paths.State, "reviews", fmt.Sprintf("%.8x.lock", sha256.Sum256([]byte(folder))))
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return fmt.Errorf("take a turn to review: %w", err)
+	}
+	lock, err := filelock.Open(path, filelock.Create|filelock.NoWait)
+	if errors.Is(err, filelock.ErrHeld) {
+		waiting := artifacts.Notice{Kind: artifacts.NoticeProgress, Text: "waiting for another review of this repository to end"}
+		if err = c.host.Record(artifacts.Event{Notice: &waiting}); err == nil {
+			lock, err = filelock.Await(ctx, path, filelock.Create)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("take a turn to review: %w", err)
+	}
+	context.AfterFunc(ctx, func() { filelock.Release(lock) })
+	return nil
+}

@@ -1,0 +1,141 @@
+// Package launch turns a request into a plan, holds that to what its parent may do, and starts the run.
+package launch
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"path/filepath"
+	"time"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/artifacts/filelock"
+	"github.com/agent-muster/muster/runtime/internal/runner"
+	"github.com/agent-muster/muster/runtime/internal/runs"
+	"github.com/agent-muster/muster/runtime/internal/work"
+)
+
+// Launcher launches the agents of one fleet.
+type Launcher struct {
+	site runner.Site
+	runs *runs.Set
+	work *work.Manager
+}
+
+// New returns a launcher whose runs join set.
+func New(site runner.Site, set *runs.Set, manager *work.Manager) *Launcher {
+	return &Launcher{site: site, runs: set, work: manager}
+}
+
+// Spec asks for a run. All but Agent and Task may be left out.
+type Spec struct {
+	Agent  string `json:"agent"`
+	Task   string `json:"task"`
+	Name   string `json:"name,omitempty"`
+	Driver string `json:"driver,omitempty"`
+	// Model is provider/id[:thinking] on the built-in driver, and a CLI's own name on that CLI.
+	Model string `json:"model,omitempty"`
+	// Cwd is the folder to work in. Empty is this process's.
+	Cwd string `json:"cwd,omitempty"`
+	// Permissions is a preset: "ask", "edits" or "all".
+	Permissions string `json:"permissions,omitempty"`
+	// Timeout fails the run once it has worked for so long.
+	Timeout time.Duration `json:"timeout_ns,omitempty"`
+	// Images are paths of pictures that go with the task.
+	Images []string `json:"images,omitempty"`
+	// Budget parks the run when it is used up.
+	Budget artifacts.Budget `json:"budget,omitzero"`
+	// Schema is a JSON Schema that the answer must match.
+	Schema json.RawMessage `json:"schema,omitempty"`
+	WorkSpec
+}
+
+// Launched is a new run.
+type Launched struct {
+	Run artifacts.Run
+	// Notes tell what was picked for the user, and what was ignored.
+	Notes []string
+}
+
+// Launch queues a run and starts its runner. If it returns an error, nothing was launched.
+func (l *Launcher) Launch(ctx context.Context, request Request) (Launched, error) {
+	planned, err := l.Plan(ctx, request)
+	if err != nil {
+		return Launched{}, err
+	}
+	return l.Start(ctx, planned)
+}
+
+// Start launches what was planned.
+func (l *Launcher) Start(ctx context.Context, p Plan) (Launched, error) {
+	if err := l.confine(&p); err != nil {
+		return Launched{}, err
+	}
+	if err := l.site.Check(ctx, p.Launch, p.Settings); err != nil {
+		return Launched{}, err
+	}
+	var own []artifacts.Event
+	if flow := p.Launch.Workflow; flow != nil {
+		// Its progress carries its name, which must show while it is queued too.
+		own = append(own, artifacts.Event{Progress: &artifacts.Progress{Name: flow.Name}})
+	}
+	for _, note := range p.Notes {
+		own = append(own, artifacts.Event{Notice: &artifacts.Notice{Kind: artifacts.NoticeInfo, Text: note}})
+	}
+	if p.Text != "" {
+		own = append(own, runner.Queue(artifacts.Message{
+			ID: artifacts.NewCommandID(), Origin: artifacts.FromTask, Text: p.Text, Images: p.Launch.Images,
+		}))
+	}
+	run, err := l.queue(ctx, p.Launch, func(yield func(artifacts.Event, error) bool) {
+		if p.Source != nil && !l.inherit(*p.Source, yield) {
+			return
+		}
+		for _, event := range own {
+			if !yield(event, nil) {
+				return
+			}
+		}
+	})
+	return Launched{Run: run, Notes: p.Notes}, err
+}
+
+// queue makes a run's directory and hands it to a runner.
+func (l *Launcher) queue(ctx context.Context, launch artifacts.Launch, opening iter.Seq2[artifacts.Event, error]) (artifacts.Run, error) {
+	ticket, err := l.site.Join(launch, true)
+	if err != nil {
+		return artifacts.Run{}, err
+	}
+	owner, err := l.createNamed(ctx, launch, opening)
+	if err != nil {
+		l.site.Queue.Leave(ticket)
+		return artifacts.Run{}, err
+	}
+	run := owner.Status().Run
+	run.PID, err = l.site.Start(owner, ticket)
+	return run, err
+}
+
+// createNamed gives a run its id and its directory. Of two launches at once with one name, one is refused.
+func (l *Launcher) createNamed(ctx context.Context, launch artifacts.Launch, opening iter.Seq2[artifacts.Event, error]) (owner *artifacts.Owner, err error) {
+	if launch.Name != "" {
+		lock, err := filelock.Await(ctx, filepath.Join(l.site.Paths.State, "names.lock"), filelock.Create)
+		if err != nil {
+			return nil, fmt.Errorf("take the name %q: %w", launch.Name, err)
+		}
+		defer filelock.Release(lock)
+		if err := l.checkName(launch.Name); err != nil {
+			return nil, err
+		}
+	}
+	for range 3 {
+		launch.ID = l.site.Store.NewID()
+		if owner, err = l.work.CreateRun(ctx, launch, opening); !errors.Is(err, fs.ErrExist) {
+			break
+		}
+	}
+	return owner, err
+}

@@ -1,0 +1,142 @@
+package launch
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/agents/drivers"
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime/internal/routing"
+	"github.com/agent-muster/muster/runtime/internal/runs"
+)
+
+// Plan is a launch that has been decided, and of which nothing exists yet.
+type Plan struct {
+	Launch   artifacts.Launch
+	Settings *config.Settings
+	Notes    []string
+	// Source is the run whose conversation it starts from, and Text is then its first message.
+	Source *artifacts.Status
+	Text   string
+	// PrefersFork is set if the agent's file asks to start from its parent's conversation.
+	PrefersFork bool
+}
+
+// Note adds a line that tells the user what was picked or ignored.
+func (p *Plan) Note(text string) { p.Notes = append(slices.Clip(p.Notes), text) }
+
+// PlanBasics checks what the launch of an agent and that of a workflow have in common.
+func (l *Launcher) PlanBasics(spec Spec, position Position) (p Plan, err error) {
+	launch, parent := &p.Launch, position.Parent
+	*launch = artifacts.Launch{
+		Name: spec.Name, Permissions: spec.Permissions, Timeout: spec.Timeout, Budget: spec.Budget, Schema: spec.Schema,
+		Key: position.Key, Lane: position.Lane, Delegated: position.Delegated || parent != nil && parent.Delegated,
+	}
+	if launch.Task, err = runs.CheckText("task", spec.Task); err != nil {
+		return p, err
+	}
+	if err := cmp.Or(l.checkName(spec.Name), checkOptions(spec), runs.CheckBudget(spec.Budget)); err != nil {
+		return p, err
+	}
+	if launch.Cwd, err = l.site.AbsFolder(spec.Cwd); err != nil {
+		return p, err
+	}
+	if launch.Images, err = l.CheckImages(spec.Images); err != nil {
+		return p, err
+	}
+	if p.Settings, err = config.Load(l.site.Paths, launch.Cwd); err != nil {
+		return p, err
+	}
+	if parent == nil {
+		launch.DepthLeft, p.Notes = p.Settings.Limits.MaxDepth, p.Settings.Warnings
+		return p, nil
+	}
+	launch.DepthLeft = parent.DepthLeft - 1
+	if launch.DepthLeft < 0 {
+		return p, fmt.Errorf("run %s is as deep as children may be (limits.max_depth), so it cannot launch another; do the work there", parent.ID)
+	}
+	launch.Ancestors = append(slices.Clip(parent.Ancestors), parent.ID)
+	return p, nil
+}
+
+// Plan decides all that the launch of an agent records.
+func (l *Launcher) Plan(ctx context.Context, request Request) (Plan, error) {
+	spec := request.Spec
+	p, err := l.PlanBasics(spec, request.Position)
+	if err != nil {
+		return p, err
+	}
+	launch := &p.Launch
+	known := agents.Discover(l.site.Paths, p.Settings, launch.Cwd)
+	if request.Parent == nil {
+		p.Notes = slices.Concat(p.Notes, known.Warnings())
+	}
+	agent, err := known.Find(spec.Agent)
+	if err == nil {
+		err = request.Overrides.apply(&agent, known)
+	}
+	if err != nil {
+		return p, err
+	}
+	launch.Agent, launch.Timeout = agent.Role(), cmp.Or(spec.Timeout, agent.Timeout)
+	launch.Budget = spec.Budget.Over(artifacts.Budget{MaxTurns: agent.MaxTurns, MaxToolCalls: agent.MaxToolCalls})
+	if agent.MaxDepth > 0 {
+		launch.DepthLeft = min(launch.DepthLeft, agent.MaxDepth)
+	}
+	p.PrefersFork = agent.ForkContext
+	if request.ForkOf != "" {
+		source, err := l.runs.Load(request.ForkOf)
+		if err != nil {
+			return p, err
+		}
+		p.Source, p.Text, launch.ForkOf = &source, launch.Task, request.ForkOf
+	}
+	if err := l.planRoute(&p, request, agent); err != nil {
+		return p, err
+	}
+	if err = planSchema(launch); err == nil {
+		err = l.PlanWork(ctx, &p, spec.WorkSpec, request.Host)
+	}
+	return p, err
+}
+
+func (l *Launcher) planRoute(p *Plan, request Request, agent agents.Definition) error {
+	launch, spec := &p.Launch, request.Spec
+	ask := routing.Ask{
+		Driver: spec.Driver, Model: spec.Model, Role: request.Role, Agent: agent, TreeDriver: request.TreeDriver, TreeModel: request.TreeModel,
+		Sees: len(launch.Images) > 0, Priced: launch.Budget.MaxCost > 0,
+	}
+	if request.Parent != nil {
+		ask.Parent = request.Parent
+		ask.Priced = ask.Priced || ask.Parent.Budget.MaxCost > 0
+	}
+	if p.Source != nil {
+		ask.Source = &p.Source.Launch
+	}
+	router := l.site.Router(p.Settings)
+	route, err := router.Choose(ask)
+	if err != nil {
+		return err
+	}
+	driver, err := drivers.New(route.Driver)
+	if err != nil {
+		return err
+	}
+	launch.Driver, launch.Unsupported = route.Driver, driver.Abilities().Unsupported
+	launch.Model, launch.Thinking, launch.ModelReason, launch.Pool = route.Model, route.Thinking, route.Reason, route.Pool
+	p.Notes = slices.Concat(p.Notes, agent.Notes(route.Driver), route.Notes)
+
+	if config.DriverNamed(route.Driver).Opaque && spec.Budget != (artifacts.Budget{}) {
+		return fmt.Errorf("the %s driver reports no usage, so no budget can hold on it; use --timeout", route.Driver)
+	}
+	if limits := p.Settings.Limits; (limits.DailyCost > 0 || limits.MaxCost > 0) && !router.Priced(route.Driver, route.Model) {
+		p.Notes = append(p.Notes, "this run has no known price, so it is outside limits.daily_cost and limits.max_cost")
+	} else if note := l.site.DailyNote(limits); note != "" && request.Parent == nil {
+		p.Notes = append(p.Notes, note)
+	}
+	return nil
+}

@@ -1,0 +1,100 @@
+package launch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime/internal/runner"
+	"github.com/agent-muster/muster/runtime/internal/work"
+	"github.com/agent-muster/muster/runtime/internal/worktree"
+)
+
+// WorkSpec says where a run works, and how its work is proved.
+type WorkSpec struct {
+	// Worktree gives the run a git worktree of its own, or if false has it share its folder. Left out, a
+	// top-level writer gets one if another is at work in the same checkout, and a child does not.
+	Worktree *bool `json:"worktree,omitempty"`
+	// Base is the commit that the worktree starts from, in place of a snapshot of the checkout. It implies Worktree.
+	Base string `json:"base,omitempty"`
+	// Gates are shell commands that must pass once the agent says that it has finished.
+	Gates []string `json:"gates,omitempty"`
+}
+
+// PlanWork decides a launch's workspace. It comes after all else in the plan, and makes nothing.
+// hostRef is the Host of a Request.
+func (l *Launcher) PlanWork(ctx context.Context, p *Plan, spec WorkSpec, hostRef string) error {
+	p.Launch.Workspace = artifacts.Workspace{Gates: spec.Gates}
+	declined := spec.Worktree != nil && !*spec.Worktree
+	switch err := work.CheckGates(spec.Gates); {
+	case err != nil:
+		return err
+	case hostRef != "":
+		host, err := l.work.Host(hostRef)
+		if err == nil && work.HasOwnWorktree(host) {
+			p.Launch.Workspace.Host = host.Run.ID
+		}
+		return err
+	case declined && spec.Base != "":
+		return errors.New("a base is where a worktree starts; leave out --base or --no-worktree")
+	case declined:
+	case spec.Worktree != nil || spec.Base != "":
+		return l.PlanWorktree(ctx, p, spec.Base)
+	case p.Launch.Parent() == "":
+		l.avoidOtherWriter(ctx, p)
+	}
+	return nil
+}
+
+// PlanWorktree gives a plan a worktree from the commit base, or from the checkout as it stands if that is empty.
+func (l *Launcher) PlanWorktree(ctx context.Context, p *Plan, base string) error {
+	space, err := worktree.Plan(ctx, l.site.Env, p.Launch.Cwd, worktree.RootOf(l.site.Paths, p.Settings), base)
+	if err == nil {
+		p.Launch.Workspace.Place = &space.Place
+	}
+	return err
+}
+
+// avoidOtherWriter keeps a writer out of a checkout that another is at work in.
+func (l *Launcher) avoidOtherWriter(ctx context.Context, p *Plan) {
+	checkout := worktree.CheckoutOf(p.Launch.Cwd)
+	if checkout == "" || !runner.IsWriter(p.Launch) {
+		return
+	}
+	if rival := l.site.Rival(checkout, "", false); rival == "" {
+		p.Launch.Workspace.Auto = true
+	} else if err := l.PlanWorktree(ctx, p, ""); err != nil {
+		p.Notes = append(p.Notes, fmt.Sprintf("this run shares its folder with run %s: %v", rival, err))
+	} else {
+		p.Notes = append(p.Notes, runner.RivalNote(rival))
+	}
+}
+
+// planForkWork decides the workspace of a fork, whose plan has its source's launch.
+func (l *Launcher) planForkWork(ctx context.Context, p *Plan) error {
+	source, err := l.work.Host(p.Source.Run.ID)
+	if err != nil {
+		return err
+	}
+	p.Launch.Workspace = artifacts.Workspace{Gates: p.Launch.Workspace.Gates}
+	switch known := source.Run.SeenWork(); {
+	case known.State.InWorktree():
+		space := worktree.At(l.site.Env, known.Place)
+		seen, err := space.Measure(ctx)
+		if err != nil {
+			return fmt.Errorf("read the worktree of run %s: %w", source.Run.ID, err)
+		} else if len(seen.Nested) > 0 {
+			p.Notes = append(p.Notes, "the fork lacks the changes in the repositories "+worktree.Names(seen.Nested))
+		}
+		space.Name, space.Filled, space.Prepared = "", false, false
+		p.Launch.Workspace.Place = &space.Place
+	case known.Branch != "":
+		return l.PlanWorktree(ctx, p, known.Commit)
+	case work.HasOwnWorktree(source):
+		return l.PlanWorktree(ctx, p, "")
+	default:
+		l.avoidOtherWriter(ctx, p)
+	}
+	return nil
+}

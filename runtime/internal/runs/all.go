@@ -1,0 +1,102 @@
+package runs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/agent-muster/muster/artifacts"
+)
+
+// ParkAll parks every run that is not at rest.
+func (s *Set) ParkAll(ctx context.Context) ([]artifacts.Run, error) {
+	return s.bringAllToRest(ctx, artifacts.Park, func(run artifacts.Run) bool { return !run.AtRest() })
+}
+
+// StopAll stops every run that has not ended, the parked and the lost included.
+func (s *Set) StopAll(ctx context.Context) ([]artifacts.Run, error) {
+	return s.bringAllToRest(ctx, artifacts.Stop, func(run artifacts.Run) bool { return !run.AtRest() || Suspended(run) })
+}
+
+func (s *Set) bringAllToRest(ctx context.Context, verb artifacts.Verb, take func(artifacts.Run) bool) ([]artifacts.Run, error) {
+	runs, err := s.local.List(take)
+	if err != nil {
+		return nil, err
+	}
+	faults := s.site.BringToRest(ctx, withoutChildren(runs), verb)
+	return s.reload(runs, func(run artifacts.Run) bool { return !take(run) }), errors.Join(faults...)
+}
+
+// withoutChildren leaves out the runs whose parent is among them, since a parent takes its children along.
+func withoutChildren(runs []artifacts.Run) []artifacts.Run {
+	among := map[string]bool{}
+	for _, run := range runs {
+		among[run.ID] = true
+	}
+	return slices.DeleteFunc(slices.Clone(runs), func(run artifacts.Run) bool { return among[run.Parent] })
+}
+
+// reload returns those of the runs that keep accepts as they are now.
+func (s *Set) reload(runs []artifacts.Run, keep func(artifacts.Run) bool) []artifacts.Run {
+	kept := []artifacts.Run{}
+	for _, run := range runs {
+		if status, err := s.site.Store.Load(run.ID); err == nil && keep(status.Run) {
+			kept = append(kept, status.Run)
+		}
+	}
+	return kept
+}
+
+// ResumeAll resumes every run that is parked or lost, in the order of their launches.
+func (s *Set) ResumeAll(ctx context.Context, spec ResumeSpec) ([]artifacts.Run, error) {
+	runs, err := s.local.List(Suspended)
+	if err != nil {
+		return nil, err
+	}
+	resumed := []artifacts.Run{}
+	var faults []error
+	for _, run := range withoutChildren(runs) {
+		if parent, err := s.site.Store.Load(run.Parent); err == nil && parent.Run.State.Ended() {
+			continue // Nobody would use its result. It goes on when its parent is resumed.
+		}
+		if now, err := s.Resume(ctx, run.ID, spec); err != nil {
+			faults = append(faults, fmt.Errorf("resume %s: %w", run.ID, err))
+		} else {
+			resumed = append(resumed, now)
+		}
+	}
+	return resumed, errors.Join(faults...)
+}
+
+// ResumeDue resumes the runs whose usage limit is over, and returns them. Their runners do that
+// themselves, unless the machine was restarted meanwhile.
+func (s *Set) ResumeDue(ctx context.Context) ([]artifacts.Run, error) {
+	runs, err := s.local.List(IsDue)
+	faults := []error{err}
+	for _, run := range runs {
+		faults = append(faults, s.resumeIfDue(ctx, run.ID))
+	}
+	return s.reload(runs, func(run artifacts.Run) bool { return !Suspended(run) }), errors.Join(faults...)
+}
+
+// dueGrace leaves a run's own runner the time to resume it, with the environment that it has.
+const dueGrace = 3 * time.Second
+
+// IsDue reports whether a run's usage limit is over, and its own runner has not resumed it.
+func IsDue(run artifacts.Run) bool {
+	return !run.ResumeAt.IsZero() && time.Since(run.ResumeAt) >= dueGrace
+}
+
+func (s *Set) resumeIfDue(ctx context.Context, id string) error {
+	status, err := s.site.Store.Load(id)
+	if err != nil || !IsDue(status.Run) {
+		return err
+	}
+	// Unlike the runner, this process may only lack a key, so a failure leaves the run due.
+	if _, err := s.send(ctx, status, artifacts.Command{Verb: artifacts.Resume, IfDue: true}); err != nil {
+		return fmt.Errorf("resume %s after its usage limit: %w", id, err)
+	}
+	return nil
+}

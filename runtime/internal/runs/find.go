@@ -1,0 +1,148 @@
+package runs
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/config/suggest"
+)
+
+// recently is how long an ended run stays in the short list.
+const recently = 24 * time.Hour
+
+// Get returns the run with this id, name or unique prefix of an id.
+func (s *Set) Get(ref string) (artifacts.Run, error) {
+	status, err := s.Find(ref)
+	return status.Run, err
+}
+
+// Find is Get, for the whole status.
+func (s *Set) Find(ref string) (artifacts.Status, error) {
+	id, err := s.Resolve(ref)
+	if err != nil {
+		return artifacts.Status{}, err
+	}
+	return s.Load(id)
+}
+
+// Resolve finds a run's id. A name that has been used again means the run that has not ended, or else the latest.
+func (s *Set) Resolve(ref string) (string, error) {
+	store := s.site.Store
+	if ref == "" {
+		return "", errors.New("the run's id is empty; to see the runs: muster list")
+	} else if store.Has(ref) {
+		return ref, nil
+	}
+	if named := store.Named(ref); len(named) > 0 {
+		return s.pickNamesake(named)
+	}
+	if _, err := s.Load(ref); err == nil {
+		return ref, nil
+	}
+	runs, err := s.Briefs()
+	if err != nil {
+		return "", err
+	}
+	var matches, labels []string
+	for _, run := range slices.Backward(runs) {
+		if run.Name == ref {
+			return run.ID, nil // The index had lost it.
+		} else if strings.HasPrefix(run.ID, ref) {
+			matches = append(matches, run.ID)
+		}
+		labels = append(labels, run.ID, run.Label())
+	}
+	switch len(matches) {
+	case 0:
+		return "", fmt.Errorf("%w: %q (muster list --all shows them)%s", artifacts.ErrNoRun, ref, suggest.Hint(ref, labels))
+	case 1:
+		return matches[0], nil
+	}
+	slices.Sort(matches)
+	if len(matches) > 8 {
+		matches = append(matches[:8], "…")
+	}
+	return "", fmt.Errorf("%q is ambiguous: it begins the ids %s; type more of the id", ref, strings.Join(matches, ", "))
+}
+
+func (s *Set) pickNamesake(named []artifacts.Run) (string, error) {
+	if len(named) == 1 {
+		return named[0].ID, nil
+	}
+	var open []string
+	for _, run := range named {
+		if run.State.Ended() {
+			continue
+		}
+		// The index learns of an end only when the runner lets go, and the name is free before that.
+		if status, err := s.site.Store.Load(run.ID); err != nil || !status.Run.State.Ended() {
+			open = append(open, run.ID)
+		}
+	}
+	switch len(open) {
+	case 0:
+		return named[len(named)-1].ID, nil
+	case 1:
+		return open[0], nil
+	}
+	return "", fmt.Errorf("%q is ambiguous: it is the name of %s, which have not ended; give one of those ids", named[0].Name, strings.Join(open, " and "))
+}
+
+// Filter chooses among the runs. With none of All and States, it takes those that are not ended, hold
+// unapplied work, or ended in the last day.
+type Filter struct {
+	All    bool
+	States []artifacts.State
+	// Dir, if set, takes only the runs of that folder's project.
+	Dir string
+	// Warn, if set, is told of runs that cannot be listed.
+	Warn func(string)
+}
+
+// List returns the runs that the filter takes, oldest first.
+func (s *Set) List(filter Filter) ([]artifacts.Run, error) {
+	project := ""
+	if filter.Dir != "" {
+		dir, err := s.site.AbsFolder(filter.Dir)
+		if err != nil {
+			return nil, err
+		}
+		project = config.ProjectRoot(dir)
+	}
+	return s.where(func(run artifacts.Run) bool {
+		if project != "" && !Within(project, run.Cwd) {
+			return false
+		} else if len(filter.States) > 0 {
+			return slices.Contains(filter.States, run.State)
+		}
+		return filter.All || !run.State.Ended() || run.HasUnappliedWork() || time.Since(run.Changed) < recently
+	}, filter.Warn)
+}
+
+// Within reports whether path is the folder or is below it.
+func Within(folder, path string) bool {
+	relative, err := filepath.Rel(folder, path)
+	return err == nil && filepath.IsLocal(relative)
+}
+
+// Requests returns the open requests, oldest first.
+func (s *Set) Requests() ([]artifacts.Request, error) {
+	runs, err := s.where(func(run artifacts.Run) bool { return run.Attention == artifacts.AttentionRequest }, nil)
+	return requestsOf(runs), err
+}
+
+func requestsOf(runs []artifacts.Run) []artifacts.Request {
+	requests := []artifacts.Request{}
+	for _, run := range runs {
+		requests = append(requests, run.Requests...)
+	}
+	slices.SortStableFunc(requests, func(a, b artifacts.Request) int { return cmp.Or(a.Asked.Compare(b.Asked), strings.Compare(a.ID, b.ID)) })
+	return slices.CompactFunc(requests, func(a, b artifacts.Request) bool { return a.ID == b.ID })
+}

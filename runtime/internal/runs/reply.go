@@ -1,0 +1,78 @@
+package runs
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agent-muster/muster/artifacts"
+)
+
+// Reply answers a request, named by its id or by a run whose tree has only one open. The first reply wins,
+// and a later one is an error. A run that is parked or lost is resumed.
+func (s *Set) Reply(ctx context.Context, request, text string) (artifacts.Receipt, error) {
+	text, err := CheckText("reply", text)
+	if err != nil {
+		return artifacts.Receipt{}, err
+	}
+	status, request, err := s.FindRequest(request)
+	if err != nil {
+		return artifacts.Receipt{}, err
+	}
+	return s.send(ctx, status, artifacts.Command{Verb: artifacts.Reply, Request: request, Text: text})
+}
+
+// FindRequest returns an open request's id, with its run. An id is the run's, a dash and a number.
+func (s *Set) FindRequest(ref string) (artifacts.Status, string, error) {
+	if id, _, ok := strings.Cut(ref, "-"); ok && s.site.Store.Has(id) {
+		status, err := s.site.Store.Load(id)
+		if err == nil && !slices.ContainsFunc(status.Run.Requests, func(open artifacts.Request) bool { return open.ID == ref }) {
+			err = s.whyClosed(id, ref)
+		}
+		return status, ref, err
+	}
+	status, err := s.Find(ref)
+	if err != nil {
+		id := ref[:max(0, strings.LastIndexByte(ref, '-'))] // The id of a run may have dashes of its own.
+		if status, err := s.Load(id); err == nil {
+			return status, ref, nil
+		}
+		return status, "", errNoRequest(ref)
+	}
+	asker, askers := status, []artifacts.Run{status.Run}
+	for _, below := range s.Descendants(status.Run) {
+		if len(below.Run.Requests) > 0 {
+			asker, askers = below, append(askers, below.Run)
+		}
+	}
+	open := requestsOf(askers)
+	switch len(open) {
+	case 0:
+		return status, "", Refusal(status.Run, artifacts.Reply)
+	case 1:
+		return asker, open[0].ID, nil
+	default:
+		return status, "", fmt.Errorf("run %s has %d open requests; name one of those that muster requests lists", status.Run.ID, len(open))
+	}
+}
+
+func (s *Set) whyClosed(id, request string) error {
+	for event, err := range s.site.Store.Events(id) {
+		switch answer := event.Answer; {
+		case err != nil:
+			return err
+		case answer == nil || answer.Request != request:
+		case answer.Withdrawn:
+			return fmt.Errorf("request %s was withdrawn, so your reply was not used; muster status %s shows where its run stands", request, id)
+		default:
+			steer := artifacts.Advice{Verb: artifacts.Steer, Run: id, NeedsText: true}
+			return steer.Errorf("request %s was answered already, with %.200q, so your reply was not used; to add to that", request, answer.Text)
+		}
+	}
+	return errNoRequest(request)
+}
+
+func errNoRequest(ref string) error {
+	return fmt.Errorf("there is no request %q; to list the open ones: muster requests", ref)
+}

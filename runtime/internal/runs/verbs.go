@@ -1,0 +1,204 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/config/suggest"
+	"github.com/agent-muster/muster/runtime/internal/routing"
+	"github.com/agent-muster/muster/runtime/internal/runner"
+)
+
+// cutTimeout is how long a message that cuts the agent's work is followed, for a receipt that is final.
+const cutTimeout = 2 * time.Second
+
+// Steer sends a run a message. The receipt is the first, except that a steer in the mode now is
+// followed for a moment. A run that is parked or lost keeps the message until it is resumed.
+func (s *Set) Steer(ctx context.Context, ref, text string, mode artifacts.Mode) (artifacts.Receipt, error) {
+	modes := []string{string(artifacts.ModeSteer), string(artifacts.ModeFollowUp), string(artifacts.ModeNow)}
+	if mode = cmp.Or(mode, artifacts.ModeSteer); !slices.Contains(modes, string(mode)) {
+		return artifacts.Receipt{}, fmt.Errorf("the mode %q is not steer, follow-up or now%s", mode, suggest.Hint(string(mode), modes))
+	}
+	return s.Tell(ctx, ref, artifacts.Command{Verb: artifacts.Steer, Text: text, Mode: mode})
+}
+
+// Retarget gives a run a new objective, and cuts what it is doing. It resumes a run that is at rest.
+func (s *Set) Retarget(ctx context.Context, ref, text string) (artifacts.Receipt, error) {
+	return s.Tell(ctx, ref, artifacts.Command{Verb: artifacts.Retarget, Text: text, Mode: artifacts.ModeNow})
+}
+
+// Tell sends a steer or a retarget. One that cuts the agent's work is followed for a moment.
+func (s *Set) Tell(ctx context.Context, ref string, command artifacts.Command) (receipt artifacts.Receipt, err error) {
+	if command.Text, err = CheckText("text", command.Text); err != nil {
+		return receipt, err
+	}
+	status, err := s.Find(ref)
+	if err != nil {
+		return receipt, err
+	}
+	if receipt, err = s.send(ctx, status, command); err != nil || command.Mode != artifacts.ModeNow || status.Run.State == artifacts.Queued {
+		return receipt, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, cutTimeout)
+	defer cancel()
+	if final, _ := s.AwaitReceipt(ctx, status.Run.ID, receipt.ID); final.State == artifacts.ReceiptFailed { // Otherwise it is still queued.
+		return final, errors.New(final.Reason)
+	} else if final.State == artifacts.ReceiptDelivered {
+		return final, nil
+	}
+	return receipt, nil
+}
+
+// AwaitReceipt follows a message until it is delivered or has failed. For a run that comes to rest
+// with the message kept, the receipt is still queued.
+func (s *Set) AwaitReceipt(ctx context.Context, ref, id string) (artifacts.Receipt, error) {
+	runID, err := s.Resolve(ref)
+	if err != nil {
+		return artifacts.Receipt{}, err
+	}
+	at := -1
+	run, err := s.Await(ctx, runID, nil, func(run artifacts.Run) bool {
+		at = slices.IndexFunc(run.Steers, func(steer artifacts.SteerStatus) bool { return steer.ID == id })
+		return at < 0 || run.Steers[at].State != artifacts.ReceiptQueued || !run.State.Live()
+	})
+	if err != nil {
+		return artifacts.Receipt{}, err
+	} else if at < 0 {
+		return artifacts.Receipt{}, fmt.Errorf("run %s has no recent steer %s; muster status %[1]s lists them", runID, id)
+	}
+	steer := run.Steers[at]
+	message := artifacts.Message{ID: id, Origin: artifacts.FromSteer, Mode: steer.Mode, Text: steer.Text}
+	return artifacts.Receipt{ID: id, Verb: artifacts.Steer, State: steer.State, Reason: steer.Reason, Message: &message}, nil
+}
+
+// Park ends a run's processes and keeps its conversation, requests and queued steers. It returns once the run is at rest.
+func (s *Set) Park(ctx context.Context, ref string) (artifacts.Run, error) {
+	return s.bringToRest(ctx, ref, artifacts.Park)
+}
+
+// Stop ends a run for good, and keeps its transcript and its partial answer. It returns once the run
+// is at rest. A run that has ended already stays as it is.
+func (s *Set) Stop(ctx context.Context, ref string) (artifacts.Run, error) {
+	return s.bringToRest(ctx, ref, artifacts.Stop)
+}
+
+func (s *Set) bringToRest(ctx context.Context, ref string, verb artifacts.Verb) (artifacts.Run, error) {
+	status, err := s.Find(ref)
+	if err != nil {
+		return status.Run, err
+	}
+	return s.act(ctx, status, artifacts.Command{Verb: verb})
+}
+
+// act sends a command, and returns the run as it is afterwards.
+func (s *Set) act(ctx context.Context, status artifacts.Status, command artifacts.Command) (artifacts.Run, error) {
+	if _, err := s.send(ctx, status, command); err != nil {
+		return status.Run, err
+	}
+	return s.Get(status.Run.ID)
+}
+
+// ResumeSpec says what changes as a run is resumed.
+type ResumeSpec struct {
+	// Text is sent to the agent as a steer.
+	Text  string
+	Model string
+	// Budget changes the limits that it names.
+	Budget artifacts.Budget
+}
+
+// Resume queues a run that is parked, lost, failed or done, with the same id and conversation.
+func (s *Set) Resume(ctx context.Context, ref string, spec ResumeSpec) (artifacts.Run, error) {
+	status, err := s.Find(ref)
+	if err != nil {
+		return artifacts.Run{}, err
+	} else if err := s.sourceOf(status.Run).Refusal(status.Run, artifacts.Resume); err != nil {
+		return status.Run, err
+	}
+	command := artifacts.Command{Verb: artifacts.Resume}
+	if spec.Text != "" {
+		if command.Text, err = CheckText("text", spec.Text); err != nil {
+			return status.Run, err
+		}
+	}
+	if err := CheckBudget(spec.Budget); err != nil {
+		return status.Run, err
+	} else if spec.Budget != (artifacts.Budget{}) {
+		command.Budget = &spec.Budget
+	}
+	if command.Model, err = ModelChange(s.site, status.Launch, spec.Model, "chosen at the resume"); err != nil {
+		return status.Run, err
+	}
+	return s.act(ctx, status, command)
+}
+
+// SteerOrResume sends a run a message, and resumes it with that message if it is at rest.
+func (s *Set) SteerOrResume(ctx context.Context, ref, text string) (artifacts.Run, error) {
+	run, err := s.Get(ref)
+	if err != nil {
+		return run, err
+	}
+	if !run.AtRest() {
+		_, steerErr := s.Steer(ctx, run.ID, text, artifacts.ModeSteer)
+		run, err = s.Get(run.ID)
+		endedFirst := steerErr != nil && run.State.Ended()
+		if err != nil || !endedFirst {
+			return run, cmp.Or(steerErr, err)
+		}
+	}
+	return s.Resume(ctx, run.ID, ResumeSpec{Text: text})
+}
+
+// Move puts a run on another model, from its next call on. A run that waits for a usage limit goes on at once.
+func (s *Set) Move(ctx context.Context, ref, model string) (artifacts.Run, error) {
+	status, err := s.Find(ref)
+	if err != nil {
+		return artifacts.Run{}, err
+	} else if err := s.sourceOf(status.Run).Refusal(status.Run, artifacts.Move); err != nil {
+		return status.Run, err
+	} else if model == "" {
+		return status.Run, errors.New("the model is empty; muster models lists them")
+	}
+	change, err := ModelChange(s.site, status.Launch, model, "moved by the supervisor")
+	if err != nil {
+		return status.Run, err
+	}
+	return s.act(ctx, status, artifacts.Command{Verb: artifacts.Move, Model: change})
+}
+
+// Suspended reports whether a run is at rest with its work unfinished.
+func Suspended(run artifacts.Run) bool {
+	return run.State == artifacts.Parked || run.State == artifacts.Lost
+}
+
+// ModelChange resolves the model that a run is to go on with. It returns nil if name is empty.
+func ModelChange(site runner.Site, launch artifacts.Launch, name, reason string) (*artifacts.ModelChange, error) {
+	if name == "" {
+		return nil, nil //nolint:nilnil // No change.
+	}
+	settings, err := config.Load(site.Paths, launch.Cwd)
+	if err != nil {
+		return nil, err
+	}
+	if launch.Driver == artifacts.DriverWorkflow {
+		return nil, errors.New("a workflow calls no model itself; name one of its children, which muster list shows")
+	}
+	router := site.Router(settings)
+	next, err := router.Resolve(launch.Driver, name, launch.Model)
+	if err == nil {
+		err = router.Usable(routing.Route{Driver: launch.Driver, Model: next.Model}, agents.Definition{})
+	}
+	if err != nil {
+		return nil, err
+	} else if launch.Budget.MaxCost > 0 && !router.Priced(launch.Driver, next.Model) {
+		return nil, routing.ErrNoPrice(next.Model)
+	}
+	return &artifacts.ModelChange{Model: next.Model, Thinking: cmp.Or(next.Thinking, launch.Thinking), Reason: reason}, nil
+}

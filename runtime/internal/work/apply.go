@@ -1,0 +1,260 @@
+package work
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/artifacts/plain"
+	"github.com/agent-muster/muster/runtime/internal/worktree"
+)
+
+// ApplySpec says where work goes. The zero ApplySpec merges it into the working tree of its checkout.
+type ApplySpec struct {
+	// Commit also commits each run's changes, and nothing else, on the checkout's HEAD.
+	Commit bool `json:"commit,omitempty"`
+	// Branch puts the changes on a new branch from the first run's starting commit, and leaves the checkout alone.
+	Branch string `json:"branch,omitempty"`
+	// Message is for the commits. Left out, it is made from the run's task.
+	Message string `json:"message,omitempty"`
+	// Gates must pass on the merged result before anything is written.
+	Gates []string `json:"gates,omitempty"`
+	// Resolve sends the agent back if there is a conflict. The error is a *ConflictError all the same.
+	Resolve bool `json:"resolve,omitempty"`
+}
+
+// Outcome is what was done with a run's work.
+type Outcome string
+
+// The outcomes of Apply, Undo and Discard.
+const (
+	OutcomeApplied   Outcome = "applied"
+	OutcomeAlready   Outcome = "already_applied" // by muster, or by other means
+	OutcomeNoChanges Outcome = "no_changes"
+	OutcomeUndone    Outcome = "undone"
+	OutcomeDiscarded Outcome = "discarded"
+)
+
+// Applied is what Apply, Undo or Discard did with the work of one run.
+type Applied struct {
+	Run     string  `json:"run"`
+	Outcome Outcome `json:"outcome"`
+	// Summary says it in a line, for people.
+	Summary string `json:"summary"`
+	Files   int    `json:"files"`
+	Added   int    `json:"added"`
+	Removed int    `json:"removed"`
+	Commit  string `json:"commit,omitempty"`
+	Branch  string `json:"branch,omitempty"`
+	// Patch is the path of the patch that is kept with the run.
+	Patch string `json:"patch,omitempty"`
+	// Notes tell what else happened. Show them.
+	Notes []string `json:"notes,omitempty"`
+}
+
+func (w *lockedWork) result(outcome Outcome, summary string, notes ...string) Applied {
+	work := w.work
+	return Applied{
+		Run: w.id, Outcome: outcome, Summary: summary, Files: work.Files, Added: work.Added, Removed: work.Removed,
+		Commit: work.Commit, Branch: work.Branch, Patch: work.Patch,
+		Notes: slices.DeleteFunc(notes, func(note string) bool { return note == "" }),
+	}
+}
+
+// ConflictError says that a run's changes do not fit. Nothing of that run was written.
+type ConflictError struct {
+	Run   string   `json:"run"`
+	Files []string `json:"files"`
+	// Resolvable is set if Resolve can help: the conflict is with the checkout, and not with a commit.
+	Resolvable bool `json:"resolvable"`
+	// Resolving is set if the agent has been sent back.
+	Resolving bool `json:"resolving"`
+}
+
+func (e *ConflictError) Error() string {
+	next := "to have its agent resolve that: muster apply --resolve " + e.Run
+	if e.Resolving {
+		next = "its agent is resolving that, so apply it again when it is done"
+	} else if !e.Resolvable {
+		next = "it does not fit that commit, so commit the changes that it builds on, or apply it to the working tree"
+	}
+	return fmt.Sprintf("the work of run %s has a conflict in %s, and none of it was written; %s", e.Run, worktree.Names(e.Files), next)
+}
+
+// Apply merges the work of runs at rest, in order, each whole or not at all, and removes their
+// worktrees. It stops at the first that fails, and returns those before it with the error. A conflict
+// is a *ConflictError, and a gate that failed an *artifacts.Error with CodeGate.
+func (m *Manager) Apply(ctx context.Context, refs []string, spec ApplySpec) ([]Applied, error) {
+	if spec.Commit && spec.Branch != "" {
+		return nil, errors.New("--commit commits on the current branch and --branch on a new one; choose one")
+	} else if err := cmp.Or(CheckGates(spec.Gates), m.checkRefs(refs)); err != nil {
+		return nil, err
+	}
+	results := []Applied{}
+	branchMade := false
+	for _, ref := range refs {
+		result, err := m.applyOne(ctx, ref, spec, branchMade)
+		if conflict, ok := errors.AsType[*ConflictError](err); ok && spec.Resolve && conflict.Resolvable {
+			_, resolving := m.Resolve(ctx, ref)
+			conflict.Resolving = resolving == nil
+			return results, errors.Join(conflict, resolving)
+		} else if err != nil {
+			return results, err
+		}
+		results = append(results, result)
+		branchMade = branchMade || result.Branch != "" && result.Branch == spec.Branch
+	}
+	return results, nil
+}
+
+// checkRefs finds a typo in the last of several runs before the first is acted on.
+func (m *Manager) checkRefs(refs []string) error {
+	if len(refs) == 0 {
+		return errors.New("no run is named; muster list shows those with unapplied work")
+	}
+	for _, ref := range refs {
+		if _, err := m.Host(ref); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// withTurn calls act with a run's work held, once no other apply to its repository is under way and
+// none is left half done.
+func (m *Manager) withTurn(ctx context.Context, ref string, act func(*lockedWork) (Applied, error)) (Applied, error) {
+	w, err := m.lock(ctx, ref)
+	if err != nil {
+		return Applied{}, err
+	}
+	defer w.Release()
+	done, err := w.space.TakeTurn(ctx)
+	if err != nil {
+		return Applied{}, err
+	}
+	defer done()
+	recovered, err := w.space.Recover(ctx)
+	if err != nil {
+		return Applied{}, err
+	}
+	result, err := act(w)
+	if recovered != "" {
+		result.Notes = slices.Insert(result.Notes, 0, recovered)
+	}
+	return result, err
+}
+
+// ApplyOnto applies one run's work to a branch, which may exist already, or to the checkout if none is named.
+func (m *Manager) ApplyOnto(ctx context.Context, ref, branch string) (Applied, error) {
+	return m.applyOne(ctx, ref, ApplySpec{Branch: branch}, true)
+}
+
+// applyOne applies one run's work. extend lets the spec's branch be one that exists.
+func (m *Manager) applyOne(ctx context.Context, ref string, spec ApplySpec, extend bool) (Applied, error) {
+	return m.withTurn(ctx, ref, func(w *lockedWork) (Applied, error) {
+		if w.work.State == artifacts.WorkApplied {
+			return w.appliedBefore(spec)
+		} else if w.work.State == artifacts.WorkDiscarded {
+			return Applied{}, fmt.Errorf("the work of run %s was discarded; to bring it back: muster apply --undo %[1]s", w.id)
+		} else if err := w.makeReady(ctx); err != nil {
+			return Applied{}, err
+		} else if w.work.Files == 0 {
+			return w.finish(ctx, OutcomeNoChanges, "there were no changes to apply")
+		}
+		to := worktree.Landing{Commit: spec.Commit, Branch: spec.Branch, Extend: extend, Message: cmp.Or(spec.Message, commitMessage(w.Status().Run))}
+		if len(spec.Gates) > 0 {
+			to.Check = func(ctx context.Context, tree string) error { return m.gateMerged(ctx, w, tree, spec.Gates) }
+		}
+		landed, err := w.space.Apply(ctx, w.Dir(), to)
+		if conflict, ok := errors.AsType[*worktree.ConflictError](err); ok {
+			// Work that was merged, committed and edited since conflicts with what has become of it.
+			if committed, _ := w.space.WasCommitted(ctx, false); committed && spec.Branch == "" { // With an error, the conflict stands.
+				return w.finish(ctx, OutcomeAlready, "the work was applied already: it is in a commit of "+w.space.Checkout)
+			}
+			return Applied{}, &ConflictError{Run: w.id, Files: conflict.Files, Resolvable: !conflict.Committed}
+		} else if err != nil {
+			return Applied{}, fmt.Errorf("apply run %s: %w", w.id, err)
+		}
+		w.work.Commit, w.work.Branch = landed.Commit, spec.Branch
+		where := w.space.Checkout
+		if spec.Branch != "" {
+			where = "the branch " + spec.Branch
+		}
+		if landed.Already {
+			return w.finish(ctx, OutcomeAlready, "the work was applied already: it is all in "+where)
+		} else if landed.Commit != "" {
+			where += fmt.Sprintf(", as commit %.7s", landed.Commit)
+		}
+		return w.finish(ctx, OutcomeApplied, fmt.Sprintf("applied %s to %s", w.size(), where))
+	})
+}
+
+// appliedBefore succeeds only if the work is where this apply would have put it.
+func (w *lockedWork) appliedBefore(spec ApplySpec) (Applied, error) {
+	if w.work.Files == 0 {
+		return w.result(OutcomeNoChanges, "there were no changes to apply"), nil
+	}
+	where := "the working tree"
+	if w.work.Branch != "" {
+		where = "the branch " + w.work.Branch
+	}
+	if spec.Branch != w.work.Branch || spec.Commit && w.work.Commit == "" {
+		return Applied{}, fmt.Errorf("the work of run %s was applied to %s already; to apply it another way, first: muster apply --undo %[1]s", w.id, where)
+	}
+	return w.result(OutcomeAlready, "the work was applied already, to "+where), nil
+}
+
+// makeReady reads and saves the work, and refuses what could not be applied whole.
+func (w *lockedWork) makeReady(ctx context.Context) error {
+	if err := w.measure(ctx); err != nil {
+		return err
+	} else if len(w.seen.Nested) > 0 {
+		return fmt.Errorf("run %s changed a submodule or another repository (%s), which no patch can hold, so nothing was written; move those changes out of %s by hand, then try again",
+			w.id, worktree.Names(w.seen.Nested), w.space.Path())
+	} else if err := w.space.CheckHistory(ctx); err != nil {
+		return fmt.Errorf("nothing of run %s was written: %w", w.id, err)
+	}
+	if files, err := w.space.Unresolved(ctx); err != nil {
+		return err
+	} else if len(files) > 0 {
+		return fmt.Errorf("run %s has left conflict markers in %s; resume it, or edit them in %s", w.id, worktree.Names(files), w.space.Path())
+	}
+	return w.save(ctx)
+}
+
+// finish removes the worktree of work that has arrived. The apply stands, whatever goes wrong here.
+func (w *lockedWork) finish(ctx context.Context, outcome Outcome, summary string) (Applied, error) {
+	ctx = context.WithoutCancel(ctx)
+	result, applied := w.result(outcome, summary), w.space.Tree
+	if w.space.Filled && !w.space.HasFolder() {
+		result.Notes = append(result.Notes, "the worktree had been deleted, so this is the work as muster last saw it")
+	}
+	err := w.measure(ctx)
+	if err == nil && (w.space.Tree != applied || len(w.seen.Nested) > 0) {
+		err = errors.New("it was edited in the meantime; apply the run again for the rest")
+	}
+	if err == nil {
+		err = w.retire(ctx, artifacts.WorkApplied, summary)
+	}
+	if w.work.Kept != "" {
+		result.Notes = append(result.Notes, w.keptNote())
+	}
+	if err != nil {
+		result.Notes = append(result.Notes, fmt.Sprintf("the worktree %s is kept: %v", w.space.Path(), err))
+	}
+	return result, nil
+}
+
+func commitMessage(run artifacts.Run) string {
+	const longest = 72
+	line, _, _ := strings.Cut(strings.TrimSpace(run.Task), "\n")
+	subject := []rune(plain.Line(line))
+	if len(subject) > longest {
+		subject = append(subject[:longest-1], '…')
+	}
+	return fmt.Sprintf("%s\n\nMuster-Run: %s", string(subject), run.ID)
+}

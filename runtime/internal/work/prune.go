@@ -1,0 +1,243 @@
+package work
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime/internal/runner"
+	"github.com/agent-muster/muster/runtime/internal/runs"
+	"github.com/agent-muster/muster/runtime/internal/worktree"
+)
+
+// PruneSpec says which runs stay. A run and its descendants count as one, and go or stay together.
+// The zero PruneSpec keeps none for their age: start from runtime.DefaultKeep and runtime.DefaultOlderThan.
+type PruneSpec struct {
+	// Keep is how many of the newest ended runs stay.
+	Keep int
+	// OlderThan is how long ago a run must have ended to go.
+	OlderThan time.Duration
+	// DryRun only reports.
+	DryRun bool
+}
+
+// Pruned is what a prune did, or would do.
+type Pruned struct {
+	// Deleted has the ids, those of children included.
+	Deleted []string `json:"deleted"`
+	// Kept has the runs that are old enough to go, and stay.
+	Kept []KeptRun `json:"kept"`
+}
+
+// KeptRun is a run that a prune left, and why.
+type KeptRun struct {
+	Run    string `json:"run"`
+	Reason string `json:"reason"`
+}
+
+// keptError is a reason to keep a run that is no fault.
+type keptError KeptRun
+
+func (e *keptError) Error() string { return e.Reason }
+
+// Prune deletes old runs. It never deletes one that is live, parked or unreadable, or whose worktree
+// holds work that is not in its checkout. After an error it goes on with the other runs.
+func (m *Manager) Prune(ctx context.Context, spec PruneSpec) (Pruned, error) {
+	pruned := Pruned{Deleted: []string{}, Kept: []KeptRun{}}
+	if spec.Keep < 0 || spec.OlderThan < 0 {
+		return pruned, errors.New("the number of runs to keep, and their age, cannot be negative; give 0 to keep none")
+	}
+	runs, err := m.site.Store.Runs()
+	if err != nil {
+		return pruned, err
+	}
+	var faults []error
+	for _, tree := range oldTrees(runs, spec) {
+		if ctx.Err() != nil {
+			return pruned, context.Cause(ctx)
+		}
+		deleted, err := m.pruneTree(ctx, tree, runs, spec.DryRun)
+		pruned.Deleted = append(pruned.Deleted, deleted...)
+		if kept, ok := errors.AsType[*keptError](err); ok {
+			pruned.Kept = append(pruned.Kept, KeptRun(*kept))
+		} else if err != nil {
+			pruned.Kept, faults = append(pruned.Kept, KeptRun{tree[0].ID, err.Error()}), append(faults, err)
+		}
+	}
+	if !spec.DryRun {
+		faults = append(faults, m.site.Store.Sweep())
+	}
+	return pruned, errors.Join(faults...)
+}
+
+func isOver(run artifacts.Run) bool { return !run.State.Live() && run.State != artifacts.Parked }
+
+// oldTrees returns the trees that are over and old enough, each with its oldest run first.
+func oldTrees(runs []artifacts.Run, spec PruneSpec) [][]artifacts.Run {
+	byRoot := map[string][]artifacts.Run{}
+	for _, run := range runs {
+		root := append(slices.Clip(run.Ancestors), run.ID)[0]
+		byRoot[root] = append(byRoot[root], run)
+	}
+	ended := func(tree []artifacts.Run) time.Time {
+		return slices.MaxFunc(tree, func(a, b artifacts.Run) int { return a.Changed.Compare(b.Changed) }).Changed
+	}
+	trees := slices.DeleteFunc(slices.Collect(maps.Values(byRoot)), func(tree []artifacts.Run) bool {
+		return slices.ContainsFunc(tree, func(run artifacts.Run) bool { return !isOver(run) })
+	})
+	slices.SortFunc(trees, func(a, b []artifacts.Run) int { return ended(a).Compare(ended(b)) })
+	return slices.DeleteFunc(trees[:max(0, len(trees)-spec.Keep)], func(tree []artifacts.Run) bool {
+		return time.Since(ended(tree)) < spec.OlderThan
+	})
+}
+
+// pruneTree has the locks of all the runs before it judges any, since the index is only a cache.
+func (m *Manager) pruneTree(ctx context.Context, tree, all []artifacts.Run, dryRun bool) (deleted []string, err error) {
+	var members []*lockedWork
+	defer func() {
+		for _, w := range slices.Backward(members) { // A command that waits for a parent may need its children.
+			w.Release()
+		}
+	}()
+	for _, run := range tree {
+		if run.State == artifacts.Unreadable {
+			return nil, &keptError{run.ID, run.Error.Message}
+		} else if needer := neededBy(run, tree, all); needer != "" {
+			return nil, &keptError{run.ID, "run " + needer + " still needs it"}
+		}
+		waiting, stop := context.WithTimeout(ctx, 5*time.Second)
+		owner, err := m.site.Hold(waiting, run.ID)
+		stop()
+		switch {
+		case errors.Is(err, artifacts.ErrNoRun):
+			continue
+		case errors.Is(err, runner.ErrLive) || errors.Is(err, context.DeadlineExceeded):
+			return nil, &keptError{run.ID, "it is in use"}
+		case err != nil:
+			return nil, err
+		}
+		members = append(members, m.workOf(owner))
+	}
+	for _, w := range members {
+		if err := m.checkDeletable(ctx, w, tree); err != nil {
+			return nil, err
+		}
+	}
+	for _, w := range members {
+		if dryRun {
+			deleted = append(deleted, w.id)
+		} else if err := w.clear(ctx); err != nil {
+			return nil, fmt.Errorf("remove the worktree of run %s: %w", w.id, err)
+		}
+	}
+	// The top-level run goes first, so that a kill leaves no workflow to resume without its children.
+	for !dryRun && len(members) > 0 {
+		w := members[0]
+		members = members[1:]
+		if err := w.Delete(); err != nil {
+			return deleted, err
+		}
+		deleted = append(deleted, w.id)
+	}
+	return deleted, nil
+}
+
+// neededBy returns a run of another tree that depends on this one: a fork that has yet to copy the
+// conversation, or a run that works in its worktree.
+func neededBy(run artifacts.Run, tree, all []artifacts.Run) string {
+	for _, other := range all {
+		if other.State.Ended() && !other.HasUnappliedWork() {
+			continue
+		}
+		needs := other.ForkOf == run.ID && other.Turns == 0 || other.SeenWork().Host == run.ID ||
+			run.SeenWork().State.InWorktree() && runs.Within(run.Worktree.Path, other.Cwd)
+		if needs && !slices.ContainsFunc(tree, func(member artifacts.Run) bool { return member.ID == other.ID }) {
+			return other.ID
+		}
+	}
+	return ""
+}
+
+// checkDeletable says why a run must stay, or returns nil.
+func (m *Manager) checkDeletable(ctx context.Context, w *lockedWork, tree []artifacts.Run) error {
+	status := w.Status()
+	unlisted := func(child artifacts.Status) bool {
+		return !slices.ContainsFunc(tree, func(member artifacts.Run) bool { return member.ID == child.Run.ID })
+	}
+	if !isOver(status.Run) || len(m.site.Store.Inbox(w.id)) > 0 && !status.Run.State.Ended() ||
+		status.Launch.HasChildren() && slices.ContainsFunc(m.site.Store.Children(w.id), unlisted) {
+		return &keptError{w.id, "it is in use"}
+	} else if !w.work.State.InWorktree() || w.space.IsOrphan() && !w.space.HasFolder() {
+		return nil
+	} else if w.space.IsOrphan() {
+		return &keptError{w.id, fmt.Sprintf("its repository is gone; take what you need from %s, and delete that folder", w.space.Path())}
+	} else if err := w.measure(ctx); err != nil {
+		return err
+	} else if err := w.space.CheckHistory(ctx); err != nil {
+		return &keptError{w.id, err.Error()}
+	} else if w.work.Files == 0 && w.work.Settled {
+		return nil
+	}
+	switch arrival, err := w.trace(ctx); {
+	case err != nil:
+		return fmt.Errorf("compare run %s with its checkout: %w", w.id, err)
+	case arrival == worktree.Reworked:
+		return &keptError{w.id, "its work was merged and then edited, and no commit holds it whole; to let it go: muster discard " + w.id}
+	case arrival == worktree.Missing || !w.work.Settled:
+		return &keptError{w.id, fmt.Sprintf("it has unapplied work; muster apply %s, or muster discard %[1]s", w.id)}
+	}
+	return nil
+}
+
+// clear takes all that a run has out of its repository.
+func (w *lockedWork) clear(ctx context.Context) error {
+	if w.work.State == "" || w.space.IsOrphan() {
+		return nil
+	} else if _, err := w.space.Recover(ctx); err != nil { // The journal may be in this run's directory.
+		return err
+	}
+	if w.work.State.InWorktree() {
+		if err := w.save(ctx); err != nil {
+			return err
+		}
+		w.work.State, w.space.Filled = artifacts.WorkApplied, false
+		if err := w.record(""); err != nil {
+			return err
+		}
+	}
+	return errors.Join(w.space.Remove(ctx), DropTrial(ctx, w.space.Trial("")), w.space.Forget(ctx))
+}
+
+// Leftovers returns the folders among the worktrees that no run works in. They are left by a kill
+// or by a run's directory deleted by hand, and may hold work.
+func (m *Manager) Leftovers(root string) ([]string, error) {
+	projects, err := os.ReadDir(root)
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return nil, fmt.Errorf("list the worktrees: %w", err)
+	}
+	folders := []string{}
+	for _, project := range projects {
+		entries, _ := os.ReadDir(filepath.Join(root, project.Name())) // A stray file holds none.
+		for _, entry := range entries {
+			path := filepath.Join(root, project.Name(), entry.Name())
+			if info, err := os.Lstat(filepath.Join(path, ".git")); err == nil && info.Mode().IsRegular() {
+				folders = append(folders, path)
+			}
+		}
+	}
+	// The runs are read second, since each records its worktree before making it.
+	runs, err := m.site.Store.Runs()
+	used := map[string]bool{}
+	for _, run := range runs {
+		if run.SeenWork().State.InWorktree() {
+			used[run.Worktree.Path] = true
+		}
+	}
+	return slices.DeleteFunc(folders, func(path string) bool { return used[path] }), err
+}

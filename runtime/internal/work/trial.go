@@ -1,0 +1,62 @@
+package work
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime/internal/keeper"
+	"github.com/agent-muster/muster/runtime/internal/runner"
+	"github.com/agent-muster/muster/runtime/internal/worktree"
+)
+
+// gateMerged runs gates in a worktree that holds the merged result.
+func (m *Manager) gateMerged(ctx context.Context, w *lockedWork, tree string, gates []string) error {
+	settings, err := config.Load(m.site.Paths, w.Status().Launch.Cwd)
+	if err != nil {
+		return err
+	}
+	kept, err := keeper.Start(filepath.Join(w.Dir(), "gate.lock"), nil)
+	if err != nil {
+		return err
+	}
+	trial := w.space.Trial(tree)
+	shell := runner.Shell{Env: m.site.Env, Settings: settings, Start: kept.Run}
+	err = OpenTrial(ctx, trial, shell)
+	if err == nil {
+		err = passGates(ctx, shell, trial.Folder(), gates)
+	}
+	kept.Close() // What the gates left running must not write into a folder that is being removed.
+	return errors.Join(err, DropTrial(ctx, trial))
+}
+
+func passGates(ctx context.Context, shell runner.Shell, folder string, gates []string) error {
+	for _, gate := range gates {
+		if result, err := shell.Run(ctx, folder, gate); err != nil {
+			return err
+		} else if !result.Passed {
+			return &artifacts.Error{Code: artifacts.CodeGate, Message: strings.TrimSpace(fmt.Sprintf(
+				"gate failed on the merged result, so nothing was written: %s (%s)\n%s", gate, result.Outcome, result.Output))}
+		}
+	}
+	return nil
+}
+
+// OpenTrial makes a temporary worktree ready for gates. The caller drops it, even after an error.
+func OpenTrial(ctx context.Context, trial *worktree.Space, shell runner.Shell) error {
+	if err := trial.Fill(ctx); err != nil {
+		return err
+	}
+	_, err := shell.SetUp(ctx, trial)
+	return err
+}
+
+// DropTrial removes a temporary worktree, even if ctx has ended.
+func DropTrial(ctx context.Context, trial *worktree.Space) error {
+	ctx = context.WithoutCancel(ctx)
+	return errors.Join(trial.Remove(ctx), trial.Forget(ctx))
+}

@@ -1,0 +1,81 @@
+package work
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime/internal/worktree"
+)
+
+// Undo takes back the latest apply or discard of each run, the last named first, and gives the run
+// its worktree again. Edits made since the apply are kept, and if they are in the way nothing is written.
+func (m *Manager) Undo(ctx context.Context, refs []string) ([]Applied, error) {
+	if err := m.checkRefs(refs); err != nil {
+		return nil, err
+	}
+	results := []Applied{}
+	for _, ref := range slices.Backward(refs) {
+		result, err := m.withTurn(ctx, ref, func(w *lockedWork) (Applied, error) { return w.undo(ctx) })
+		if err != nil {
+			return results, err
+		}
+		results = append(results, result)
+	}
+	return results, nil
+}
+
+func (w *lockedWork) undo(ctx context.Context) (Applied, error) {
+	summary := "brought back the worktree"
+	if w.work.State.InWorktree() {
+		return Applied{}, fmt.Errorf("the work of run %s is in its worktree, so there is no apply to undo", w.id)
+	} else if w.work.State == artifacts.WorkApplied {
+		wrote, err := w.space.Undo(ctx, w.Dir())
+		if conflict, ok := errors.AsType[*worktree.ConflictError](err); ok {
+			return Applied{}, fmt.Errorf("the apply of run %s was not undone, since later edits conflict in %s; take those back first, or go by the patch %s",
+				w.id, worktree.Names(conflict.Files), w.work.Patch)
+		} else if err != nil {
+			return Applied{}, fmt.Errorf("undo the apply of run %s: %w", w.id, err)
+		}
+		if wrote {
+			summary = "took back " + w.size() + ", and " + summary
+		} else {
+			summary += "; there was nothing of the apply to take back, so the checkout is as it was"
+		}
+	}
+	kept := w.work.Kept
+	err := w.reopen(context.WithoutCancel(ctx), summary)
+	if err == nil && kept != "" {
+		// What did come back is measured and recorded, even if the rest did not.
+		restoreErr := w.space.Restore(kept)
+		measureErr := w.measure(ctx)
+		recordErr := w.record("")
+		err = cmp.Or(restoreErr, measureErr, recordErr)
+	}
+	return w.result(OutcomeUndone, summary), err
+}
+
+// Discard removes the worktree of a run at rest. Its patch stays with the run, and Undo brings it back.
+// Ask the user first.
+func (m *Manager) Discard(ctx context.Context, ref string) (Applied, error) {
+	return m.withTurn(ctx, ref, func(w *lockedWork) (Applied, error) {
+		if w.work.State == artifacts.WorkApplied {
+			return Applied{}, fmt.Errorf("the work of run %s was applied; to take it back: muster apply --undo %[1]s", w.id)
+		} else if w.work.State == artifacts.WorkDiscarded {
+			return w.result(OutcomeDiscarded, "the work was discarded already"), nil
+		} else if err := w.measure(ctx); err != nil {
+			return Applied{}, err
+		} else if err := w.save(ctx); err != nil {
+			return Applied{}, err
+		}
+		summary := "discarded " + w.size()
+		if w.work.Patch != "" {
+			summary += "; the patch is kept in " + w.work.Patch
+		}
+		err := w.retire(ctx, artifacts.WorkDiscarded, summary)
+		return w.result(OutcomeDiscarded, summary, w.keptNote()), err
+	})
+}
