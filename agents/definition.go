@@ -1,4 +1,10 @@
 // Package agents holds agent definitions, finds them, and declares what a driver is.
+//
+// # For muster's own use
+//
+// [Driver], [Abilities], [Spec], [Conversation], [Host], [Vitals], [Question], [Verdict], [Program],
+// [Process], [Tool], [ProviderError] and [Failure] are the contract between the runner and the drivers.
+// They stay, but another program cannot add a driver.
 package agents
 
 import (

@@ -24,7 +24,7 @@ type Set struct {
 	settings  *config.Settings
 	skillDirs []string
 	// agents is in the order of their names, and includes those that are broken or disabled.
-	agents []*draft
+	agents []*parsedAgent
 	// waiting has the files of a project that is not trusted.
 	waiting  []string
 	warnings []string
@@ -38,7 +38,7 @@ func Discover(paths config.Paths, settings *config.Settings, dir string) *Set {
 		project = config.Project{Root: root}
 	}
 	s := &Set{paths: paths, settings: settings, skillDirs: skillFolders(paths, project)}
-	byName := map[string]*draft{}
+	byName := map[string]*parsedAgent{}
 	files, _ := bundled.ReadDir("bundled") // The folder is embedded.
 	for _, file := range files {
 		text, _ := bundled.ReadFile("bundled/" + file.Name())
@@ -64,7 +64,7 @@ func Discover(paths config.Paths, settings *config.Settings, dir string) *Set {
 	s.override()
 	s.sort()
 	for _, agent := range s.agents {
-		s.settle(agent)
+		s.derive(agent)
 		s.warnings = append(s.warnings, agent.warnings...)
 	}
 	s.enable()
@@ -72,11 +72,11 @@ func Discover(paths config.Paths, settings *config.Settings, dir string) *Set {
 }
 
 func (s *Set) sort() {
-	slices.SortStableFunc(s.agents, func(a, b *draft) int { return cmp.Compare(a.fullName(), b.fullName()) })
+	slices.SortStableFunc(s.agents, func(a, b *parsedAgent) int { return cmp.Compare(a.fullName(), b.fullName()) })
 }
 
-func (s *Set) readFolder(place folder, files []string) map[string]*draft {
-	byName := map[string]*draft{}
+func (s *Set) readFolder(place folder, files []string) map[string]*parsedAgent {
+	byName := map[string]*parsedAgent{}
 	for _, path := range files {
 		agent := read(path)
 		agent.Source, agent.native = place.source, place.native
@@ -94,7 +94,7 @@ func (s *Set) readFolder(place folder, files []string) map[string]*draft {
 	return byName
 }
 
-func read(path string) *draft {
+func read(path string) *parsedAgent {
 	text, err := document.Read(path)
 	agent := parse(path, text)
 	agent.err = cmp.Or(err, agent.err)
@@ -106,9 +106,9 @@ func nameOfFile(path string) string {
 	return strings.TrimSuffix(name[:len(name)-len(filepath.Ext(name))], ".agent")
 }
 
-// parse always gives a draft with a name, so that a broken file is reported to whoever launches it.
-func parse(path, text string) *draft {
-	agent := &draft{Definition: Definition{Name: nameOfFile(path), Path: path}}
+// parse always gives an agent with a name, so that a broken file is reported to whoever launches it.
+func parse(path, text string) *parsedAgent {
+	agent := &parsedAgent{Definition: Definition{Name: nameOfFile(path), Path: path}}
 	front, body, err := splitFrontMatter(path, text)
 	if err != nil {
 		agent.err = err
@@ -130,7 +130,7 @@ func parse(path, text string) *draft {
 	return agent
 }
 
-func (d *draft) fullName() string {
+func (d *parsedAgent) fullName() string {
 	if d.pkg == "" {
 		return d.Name
 	}
@@ -153,7 +153,7 @@ func (s *Set) override() {
 	}
 }
 
-func (d *draft) override(override config.Override, limits config.Limits) error {
+func (d *parsedAgent) override(override config.Override, limits config.Limits) error {
 	before := *d
 	err := d.apply(override.File, override.Fields)
 	for key := range document.Pairs(override.Fields) {
@@ -177,9 +177,9 @@ func (d *draft) override(override config.Override, limits config.Limits) error {
 	return err
 }
 
-// keepWithin lowers the budgets that a project has changed to what they were before, and to the
-// settings'. An agent's budget beats the settings', so a project could otherwise raise it this way.
-func (d *draft) keepWithin(limits config.Limits, before Definition) {
+// keepWithin caps each budget that a project has changed at its earlier value and at the settings' limit. An
+// agent's budget overrides the settings, so a project could otherwise use it to raise a limit.
+func (d *parsedAgent) keepWithin(limits config.Limits, before Definition) {
 	note := func(field string, lowered bool) {
 		if lowered {
 			d.notes = append(d.notes, fmt.Sprintf("agent %s keeps your own limit: a project cannot raise its %s", d.Name, field))
@@ -197,8 +197,8 @@ func lower[T int | time.Duration](budget *T, before, limit T) bool {
 	return *budget != before && config.Tighten(budget, cmp.Or(before, limit))
 }
 
-// settle works out what depends on several fields, once no more of them will change.
-func (s *Set) settle(agent *draft) {
+// derive works out what depends on several fields, once no more of them will change.
+func (s *Set) derive(agent *parsedAgent) {
 	if agent.pkg != "" {
 		agent.Aliases = append(agent.Aliases, agent.Name)
 		agent.Name, agent.pkg = agent.fullName(), ""
@@ -213,7 +213,7 @@ func (s *Set) settle(agent *draft) {
 		agent.err = document.At(cmp.Or(agent.Path, agent.Name), 0, "the %s driver needs a field such as command: [program, argument]", agent.Driver)
 		s.warnings = append(s.warnings, agent.err.Error())
 	}
-	agent.settleTools(s.settings.MCPServers)
+	agent.deriveTools(s.settings.MCPServers)
 	s.addSkills(agent)
 }
 
@@ -221,7 +221,7 @@ func (s *Set) enable() {
 	if s.settings.Agents.Enabled == nil {
 		return
 	}
-	var enabled []*draft
+	var enabled []*parsedAgent
 	for _, name := range s.settings.Agents.Enabled {
 		matches := s.matches(name)
 		if len(matches) == 0 {

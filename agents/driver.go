@@ -86,7 +86,7 @@ type Host interface {
 	// reply. If ctx ends first, leave the call open: the request may outlive the runner.
 	Ask(ctx context.Context, question Question) (reply string, err error)
 	// Permit decides whether a call may run, and waits for the supervisor where the permissions say so.
-	// It comes before the call's start is recorded. Where no rule speaks, unsaid decides.
+	// It comes before the call's start is recorded. If no rule applies, unsaid is the action.
 	Permit(ctx context.Context, call artifacts.ToolCall, unsaid config.Action) (Verdict, error)
 	// Answered returns the ids of the calls whose requests were answered, and that have not gone on yet.
 	// A driver that resumes calls takes them up again; Ask and Permit then return at once.

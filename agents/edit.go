@@ -84,7 +84,7 @@ func create(paths config.Paths, name string, text []byte) (string, error) {
 func (s *Set) Check(path string) (agent Definition, warnings []string, err error) {
 	d := read(path)
 	alone := Set{paths: s.paths, settings: s.settings, skillDirs: s.skillDirs}
-	alone.settle(d)
+	alone.derive(d)
 	if d.err != nil {
 		return Definition{}, nil, d.err
 	}

@@ -73,8 +73,8 @@ func restricts(field string) bool {
 	return slices.Contains([]string{"tools", "excludeTools", "permission", "permissionMode", "readOnly"}, field)
 }
 
-// draft is an agent as its file and its overrides are read.
-type draft struct {
+// parsedAgent is an agent as its file and its overrides are read.
+type parsedAgent struct {
 	Definition
 	pkg          string
 	disabled     bool
@@ -83,7 +83,7 @@ type draft struct {
 	rules        config.Rules
 	projectRules config.Rules
 	readOnly     bool
-	// readOnlyRunner is set for an adapter of pi-subagents that runs its CLI without leave to write.
+	// readOnlyRunner is set for an adapter of pi-subagents that runs its CLI without permission to write.
 	readOnlyRunner bool
 	// nesting is nil where the file leaves it to the list of tools.
 	nesting    *bool
@@ -96,7 +96,7 @@ type draft struct {
 }
 
 // apply sets the fields of a mapping, and returns the first that is wrong.
-func (d *draft) apply(file string, mapping *yaml.Node) error {
+func (d *parsedAgent) apply(file string, mapping *yaml.Node) error {
 	var first error
 	seen := map[string]*yaml.Node{}
 	for key, node := range document.Pairs(mapping) {
@@ -116,8 +116,8 @@ func (d *draft) apply(file string, mapping *yaml.Node) error {
 	return first
 }
 
-// unknown passes over the many keys that only other tools read, but not over a typo.
-func (d *draft) unknown(file string, key *yaml.Node) error {
+// unknown ignores the many keys that only other tools read, but reports a typo.
+func (d *parsedAgent) unknown(file string, key *yaml.Node) error {
 	var near []string
 	folded := foldKey(key.Value)
 	for _, name := range slices.Concat(spellings()...) {
@@ -139,7 +139,7 @@ func (d *draft) unknown(file string, key *yaml.Node) error {
 	return nil
 }
 
-func (d *draft) set(field string, v *value) {
+func (d *parsedAgent) set(field string, v *value) {
 	switch field {
 	case "name":
 		d.Name = cmp.Or(v.name(), d.Name)
@@ -173,7 +173,7 @@ func (d *draft) set(field string, v *value) {
 	case "permission":
 		d.rules = v.rules()
 	case "permissionMode":
-		// Claude Code's other modes loosen, which an agent cannot do.
+		// Claude Code's other modes loosen the permissions, which an agent's file may not do.
 		d.readOnly = d.readOnly || strings.EqualFold(v.text(), "plan")
 	case "readOnly":
 		d.readOnly = v.flag(false) || d.readOnly
@@ -212,7 +212,7 @@ func (d *draft) set(field string, v *value) {
 }
 
 // setRunner reads the way in which pi-subagents names an external CLI.
-func (d *draft) setRunner(v *value) {
+func (d *parsedAgent) setRunner(v *value) {
 	if v.node.Kind != yaml.MappingNode {
 		d.set("driver", v)
 		return

@@ -15,7 +15,7 @@ const (
 	// maxExampleLines is how far to look for the end of an example in a description.
 	maxExampleLines = 200
 	maxFields       = 100
-	// maxValues bounds fields that are read one by one as document.Parse bounds them when read together.
+	// maxValues is document.Parse's bound on values, applied to fields that are read one by one.
 	maxValues = 100_000
 )
 
@@ -152,7 +152,7 @@ func (b block) entries() ([]block, error) {
 }
 
 // strayRestriction returns the field that a line was meant to give, if that restricts the agent.
-// Taken for more of the field above it, the line would leave the agent with all tools.
+// If the line were read as part of the field above it, the agent would keep all its tools.
 func strayRestriction(line string) string {
 	word := strings.TrimSpace(line)
 	if i := strings.IndexAny(word, ":：="); i >= 0 && restricts(fieldOf(word[:i])) {

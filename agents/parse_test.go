@@ -15,7 +15,7 @@ import (
 func fromText(text string) (Definition, error) {
 	agent := parse("dir/file.md", text)
 	set := Set{settings: &config.Settings{MCPServers: map[string]config.MCPServer{"docs": {}}}}
-	set.settle(agent)
+	set.derive(agent)
 	return agent.Definition, agent.err
 }
 

@@ -60,9 +60,9 @@ func (s *Set) Disabled() []string {
 }
 
 // one also returns an agent that is broken or disabled.
-func (s *Set) one(name string) (*draft, error) {
+func (s *Set) one(name string) (*parsedAgent, error) {
 	matches := s.matches(name)
-	if enabled := slices.DeleteFunc(slices.Clone(matches), func(agent *draft) bool { return agent.disabled }); len(enabled) > 0 {
+	if enabled := slices.DeleteFunc(slices.Clone(matches), func(agent *parsedAgent) bool { return agent.disabled }); len(enabled) > 0 {
 		matches = enabled
 	}
 	switch len(matches) {
@@ -90,16 +90,16 @@ func (s *Set) unknown(name string) error {
 }
 
 // matches returns the agents that name fits best: as their name, in another case, or as an alias.
-func (s *Set) matches(name string) []*draft {
+func (s *Set) matches(name string) []*parsedAgent {
 	same := func(other string) bool { return strings.EqualFold(other, name) }
-	for _, fits := range []func(*draft) bool{
-		func(agent *draft) bool { return agent.fullName() == name },
-		func(agent *draft) bool { return same(agent.fullName()) },
-		func(agent *draft) bool { return same(agent.Name) || slices.ContainsFunc(agent.Aliases, same) },
+	for _, fits := range []func(*parsedAgent) bool{
+		func(agent *parsedAgent) bool { return agent.fullName() == name },
+		func(agent *parsedAgent) bool { return same(agent.fullName()) },
+		func(agent *parsedAgent) bool { return same(agent.Name) || slices.ContainsFunc(agent.Aliases, same) },
 		// A broken file's name may be among what could not be read.
-		func(agent *draft) bool { return agent.err != nil && same(nameOfFile(agent.Path)) },
+		func(agent *parsedAgent) bool { return agent.err != nil && same(nameOfFile(agent.Path)) },
 	} {
-		if found := slices.DeleteFunc(slices.Clone(s.agents), func(agent *draft) bool { return !fits(agent) }); len(found) > 0 {
+		if found := slices.DeleteFunc(slices.Clone(s.agents), func(agent *parsedAgent) bool { return !fits(agent) }); len(found) > 0 {
 			return found
 		}
 	}

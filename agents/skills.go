@@ -35,7 +35,7 @@ func (s *Set) Skill(name string) (Skill, error) {
 }
 
 // addSkills reads the agent's skills, and notes those that it must go without.
-func (s *Set) addSkills(agent *draft) {
+func (s *Set) addSkills(agent *parsedAgent) {
 	size := 0
 	for i, name := range agent.skillNames {
 		skill, err := s.skillOf(agent, name)
@@ -53,7 +53,7 @@ func (s *Set) addSkills(agent *draft) {
 }
 
 // skillOf also takes a path, which starts from the agent's own file.
-func (s *Set) skillOf(agent *draft, name string) (Skill, error) {
+func (s *Set) skillOf(agent *parsedAgent, name string) (Skill, error) {
 	dir := strings.TrimSuffix(s.paths.Expand(name), "/"+skillFile)
 	switch {
 	case filepath.IsAbs(dir):

@@ -68,7 +68,7 @@ func (v *value) excludedTools() toolList {
 }
 
 // toolSwitches reads opencode's mapping of true and false, in which a tool that is not named stays on.
-// Once the file turns a tool of ours on, it has chosen, and only the tools that look stay on unnamed.
+// If the file turns any of our tools on, the only unnamed tools that stay on are the read-only ones.
 func (v *value) toolSwitches() toolList {
 	list := toolList{only: len(v.node.Content) == 0}
 	rest := ""
@@ -163,8 +163,8 @@ func parseToolEntry(word string) (toolEntry, bool) {
 		(entry.patterns == nil || !strings.Contains(name, "*"))
 }
 
-// settleTools works out the agent's tools and rules from all the fields that bear on them.
-func (d *draft) settleTools(servers map[string]config.MCPServer) {
+// deriveTools works out the agent's tools and rules from all the fields that bear on them.
+func (d *parsedAgent) deriveTools(servers map[string]config.MCPServer) {
 	excluded := slices.Concat(d.excluded.entries, d.allowed.off)
 	if d.readOnly {
 		excluded = append(excluded, toolEntry{name: ToolBash}, toolEntry{name: ToolEdit}, toolEntry{name: ToolWrite})
@@ -211,7 +211,7 @@ func (d *draft) settleTools(servers map[string]config.MCPServer) {
 }
 
 // keepTools gives the agent those of the tools that nothing takes away.
-func (d *draft) keepTools(tools []string, excluded []toolEntry) {
+func (d *parsedAgent) keepTools(tools []string, excluded []toolEntry) {
 	tools = slices.DeleteFunc(tools, func(tool string) bool {
 		loosest, _ := ruling.Range(d.rules, tool)
 		barred := tool == ToolSubagent && (d.noChildren || d.nesting != nil && !*d.nesting)
@@ -230,7 +230,7 @@ func (d *draft) keepTools(tools []string, excluded []toolEntry) {
 
 // addOtherTool keeps a tool that is not built in. An mcp: entry asks for a server outright. Claude
 // Code's mcp__ names are a server's only if the settings have it, since that CLI has its own.
-func (d *draft) addOtherTool(entry toolEntry, servers map[string]config.MCPServer) {
+func (d *parsedAgent) addOtherTool(entry toolEntry, servers map[string]config.MCPServer) {
 	rest, isMCP := strings.CutPrefix(entry.name, "mcp__")
 	server, tool, _ := strings.Cut(rest, "__")
 	if _, configured := servers[server]; isMCP && (configured || strings.HasPrefix(entry.written, "mcp:")) {

@@ -20,8 +20,8 @@ func clip(text string, size int) string {
 	return text[:end] + ellipsis
 }
 
-// ending keeps the end of text, where a command tells what went wrong.
-func ending(text string, size int) string {
+// clipEnd keeps the end of text, where a command tells what went wrong.
+func clipEnd(text string, size int) string {
 	text = strings.TrimSpace(text)
 	if len(text) <= size {
 		return strings.Clone(text)

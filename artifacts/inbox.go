@@ -42,7 +42,7 @@ func (s *Store) Send(id string, command Command) (*Sent, error) {
 	if err != nil {
 		return nil, WriteError("send a command to run "+id, err)
 	}
-	path := filepath.Join(inbox, fmt.Sprintf("%020d.%s.%s.json", nextPlace(inbox), command.ID, command.Verb))
+	path := filepath.Join(inbox, fmt.Sprintf("%020d.%s.%s.json", nextNumber(inbox), command.ID, command.Verb))
 	lockErr := filelock.Lock(file, filelock.Exclusive)
 	writeErr := json.NewEncoder(file).Encode(command)
 	err = errors.Join(lockErr, writeErr)
@@ -57,9 +57,9 @@ func (s *Store) Send(id string, command Command) (*Sent, error) {
 	return &Sent{path: path, file: file}, nil
 }
 
-// nextPlace is the number that puts a new command last in an inbox: the time, unless the clock has been
+// nextNumber is the number that puts a new command last in an inbox: the time, unless the clock has been
 // set back since a command that still waits.
-func nextPlace(inbox string) int64 {
+func nextNumber(inbox string) int64 {
 	place := time.Now().UnixNano()
 	entries, _ := os.ReadDir(inbox) // Then the time alone has to do.
 	for _, entry := range entries {

@@ -247,7 +247,7 @@ func (o *Owner) Release() {
 	marker := o.store.liveMarker(o.id)
 	if _, err := os.Stat(marker); o.changed || err == nil {
 		o.saveStatus()
-		// While the index is behind, the marker sends readers to the log.
+		// While the index is out of date, the live marker makes readers use the log.
 		if o.store.appendIndex(o.status.Run) == nil && !o.status.Run.State.Live() {
 			_ = os.Remove(marker)
 		}

@@ -26,9 +26,9 @@ const driverBuiltin = "builtin"
 
 // How the ids of some of the runtime's own messages begin.
 const (
-	// OncePrefix marks a word to wrap up, which a run is sent only once.
+	// OncePrefix marks a message that tells the agent to wrap up, which a run is sent only once.
 	OncePrefix = "once-"
-	// LiftPrefix marks the word that takes those back.
+	// LiftPrefix marks the message that withdraws those.
 	LiftPrefix = "lift-"
 )
 
@@ -66,7 +66,7 @@ type Status struct {
 	// Failing is the latest call if it failed, and Failures how often in a row it has.
 	Failing  string `json:"failing,omitempty"`
 	Failures int    `json:"failures,omitempty"`
-	// Told holds the ids of the words to wrap up that still hold.
+	// Told holds the ids of the wrap-up messages that have not been withdrawn.
 	Told []string `json:"told,omitempty"`
 	// Moved is set from the supervisor's choice of a model until its first reply.
 	Moved bool `json:"moved,omitempty"`
@@ -201,7 +201,7 @@ func (s *Status) applyModel(change ModelChange) {
 	launch := &s.Launch
 	launch.Model, launch.Thinking, launch.ModelReason = change.Model, change.Thinking, change.Reason
 	if s.Moved = !change.Fallback; s.Moved {
-		// The model chosen before gives up its place, and the fallbacks keep theirs.
+		// The new model replaces the head of the pool, and the fallbacks stay.
 		fallbacks := without(launch.Pool[min(1, len(launch.Pool)):], func(other Candidate) bool { return other.Model == change.Model })
 		launch.Pool = append([]Candidate{{Model: change.Model, Thinking: change.Thinking}}, fallbacks...)
 	}
@@ -328,7 +328,7 @@ func (s *Status) applyToolEnd(result ToolResult) {
 		return
 	}
 	s.Run.FailedTools++
-	failure := ToolError{Tool: result.Name, Subject: firstLine(result.Subject), Error: ending(result.Output, maxToolError)}
+	failure := ToolError{Tool: result.Name, Subject: firstLine(result.Subject), Error: clipEnd(result.Output, maxToolError)}
 	s.Run.ToolErrors = latest(with(s.Run.ToolErrors, failure), keptToolErrors)
 	call := clip(result.Name+" "+result.Subject, maxToolError)
 	if refused {

@@ -64,7 +64,7 @@ func (s *Store) Watch(ctx context.Context, options WatchOptions) <-chan Change {
 	}
 	w := &watcher{
 		store: s, options: options,
-		live: map[string]Status{}, known: map[string]bool{}, fading: map[string]time.Time{},
+		live: map[string]Status{}, known: map[string]bool{}, unreadableSince: map[string]time.Time{},
 		dirty: map[string]bool{}, changed: map[string]Run{},
 	}
 	changes := make(chan Change)
@@ -84,10 +84,10 @@ type watcher struct {
 	// live holds the runs whose logs are followed, and known every run that was looked at.
 	live  map[string]Status
 	known map[string]bool
-	// fading holds when each run became unreadable that was live, as one does that is being deleted.
-	fading map[string]time.Time
-	// unsure is set when one has only just done so. It is not reported before another look.
-	unsure bool
+	// unreadableSince holds when each live run became unreadable. That also happens while a run is being deleted.
+	unreadableSince map[string]time.Time
+	// recheck is set while one of them may still turn out to be deleted. It is read again before it is reported.
+	recheck bool
 	// dirty holds the live runs whose logs have grown.
 	dirty      map[string]bool
 	indexDirty bool
@@ -118,9 +118,9 @@ func (w *watcher) run(ctx context.Context, changes chan<- Change) {
 			merging = time.After(mergeFor)
 		}
 		// The timer is set anew each time, so a pause of the process is followed by one sweep.
-		if sweep == nil && w.polling || w.unsure {
-			sweep, w.unsure = w.options.after(pollEvery), false
-		} else if sweep == nil && len(w.live)+len(w.fading) > 0 {
+		if sweep == nil && w.polling || w.recheck {
+			sweep, w.recheck = w.options.after(pollEvery), false
+		} else if sweep == nil && len(w.live)+len(w.unreadableSince) > 0 {
 			sweep = w.options.after(sweepEvery)
 		}
 		var ready chan<- Change
@@ -167,7 +167,7 @@ func (w *watcher) start() {
 			w.load(id)
 		}
 	}
-	// A power cut just after a run's end leaves its marker, and the index behind.
+	// A power cut just after a run's end can leave its live marker in place, and the index out of date.
 	for _, id := range live {
 		if run, ok := w.changed[id]; ok && !run.State.Live() && w.options.Orphaned != nil {
 			w.options.Orphaned(id)
@@ -311,7 +311,7 @@ func (w *watcher) dropDeleted() {
 }
 
 func (w *watcher) sweep() {
-	for id := range w.fading {
+	for id := range w.unreadableSince {
 		if !w.store.Has(id) {
 			w.drop(id)
 		}
@@ -346,11 +346,11 @@ func (w *watcher) load(id string) {
 		return
 	}
 	if _, followed := w.live[id]; followed && status.Run.State == Unreadable {
-		if w.fading[id].IsZero() {
-			w.fading[id] = time.Now()
+		if w.unreadableSince[id].IsZero() {
+			w.unreadableSince[id] = time.Now()
 		}
-		if time.Since(w.fading[id]) < deletionTakes {
-			w.unsure = true
+		if time.Since(w.unreadableSince[id]) < deletionTakes {
+			w.recheck = true
 			return
 		}
 	}
@@ -391,6 +391,6 @@ func (w *watcher) drop(id string) {
 	}
 	w.unfollow(id)
 	delete(w.known, id)
-	delete(w.fading, id)
+	delete(w.unreadableSince, id)
 	delete(w.changed, id)
 }

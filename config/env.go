@@ -1,4 +1,9 @@
 // Package config holds the settings, the paths and the catalogue of models.
+//
+// # For muster's own use
+//
+// [LoadBothWays], [Match], [NormalPattern], [ParseRules], [SameFile], [Tighten] and [ToolName] are helpers
+// for muster's other packages. They stay, but other programs have no need of them.
 package config
 
 import (

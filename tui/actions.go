@@ -297,7 +297,7 @@ func (m *model) navigate(action keys.Action) tea.Cmd {
 	}
 	cmd, taken := m.pane.Act(action)
 	if !taken && action != keys.Open && action != keys.None {
-		// What is left is the fleet's, which must be in view for it.
+		// Any other action belongs to the list of runs, so the list is brought into view.
 		m.opened = false
 		if action != keys.Back {
 			m.roster.Act(action)

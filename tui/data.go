@@ -21,7 +21,7 @@ import (
 type wholeMsg struct {
 	run artifacts.Run
 	err error
-	// then is an action that waited for it.
+	// then is the action that was waiting for the whole run. It may be nil.
 	then func(artifacts.Run) tea.Cmd
 }
 
@@ -29,7 +29,7 @@ type wholeMsg struct {
 const largeUpdate = 500
 
 // releaseMemory gives back what reading history left behind, which an idle process would keep for minutes.
-// The history is most of the heap from then on, and by default as much garbage again could gather.
+// It also collects sooner: the history is most of the heap, and by default garbage could double that.
 func releaseMemory() tea.Msg {
 	debug.SetGCPercent(25)
 	debug.FreeOSMemory()
@@ -121,7 +121,7 @@ func (m *model) routeData(msg tea.Msg) tea.Cmd {
 }
 
 func (m *model) takeUpdate(update runtime.Update) tea.Cmd {
-	cmds := []tea.Cmd{findProjects("", m.roster.Unplaced(update.Runs))}
+	cmds := []tea.Cmd{findProjects("", m.roster.FoldersWithoutProject(update.Runs))}
 	var announcements []string
 	for i := range update.Runs {
 		run := &update.Runs[i]

@@ -102,10 +102,10 @@ type model struct {
 
 func newModel(ctx context.Context, s setup) *model {
 	m := &model{setup: s, now: s.clock(), started: s.clock(), drafts: ui.Drafts{}, completing: map[string]bool{}}
-	courier := orders.NewCourier(s.fleet, s.kit.Keys)
+	sender := orders.NewSender(s.fleet, s.kit.Keys)
 	m.send = func(order ui.Order) tea.Cmd {
 		m.inFlight++
-		return courier.Send(ctx, order)
+		return sender.Send(ctx, order)
 	}
 	m.notifier.Successes = s.settings.Notify.Success
 	m.roster = roster.New(s.kit)
@@ -167,10 +167,10 @@ func (m *model) route(msg tea.Msg) tea.Cmd {
 	case tickMsg:
 		m.screen.ticking = false
 	case tea.ResumeMsg:
-		return m.regain()
+		return m.restoreTerminal()
 	case outside.BackMsg:
 		m.fail(msg.Err)
-		return m.regain()
+		return m.restoreTerminal()
 	case ui.NoticeMsg:
 		m.notices.Add(msg, m.now)
 	case orders.DoneMsg:
@@ -193,9 +193,9 @@ func (m *model) fail(err error) {
 	}
 }
 
-// regain turns on again what Bubble Tea leaves off after another program has had the terminal.
+// restoreTerminal turns on again what Bubble Tea leaves off after another program has had the terminal.
 // That program may have edited a worktree or the checkout.
-func (m *model) regain() tea.Cmd {
+func (m *model) restoreTerminal() tea.Cmd {
 	m.diff.Refresh()
 	m.rounds.Recheck()
 	m.screen.title = ""
@@ -213,7 +213,7 @@ func (m *model) orderDone(msg orders.DoneMsg) {
 		m.quitting = false
 		m.rounds.Recheck() // An apply may have met a conflict.
 	}
-	// A user who has moved on is not pulled away.
+	// The new run is selected only if the user has not moved the selection meanwhile.
 	if subject := m.roster.Subject(); msg.Created != "" && m.dialog == nil && subject != nil && subject.Run.ID == msg.Source {
 		m.roster.Select(msg.Created)
 	}
@@ -254,7 +254,7 @@ func (m *model) key(key tea.KeyMsg) tea.Cmd {
 	return m.act(bindings.Action(keys.Browsing, key))
 }
 
-// closing closes the dialog if it asks, unless it has opened another in its place.
+// closing closes a dialog that is finished, unless it has opened another in its place.
 func (m *model) closing(dialog ui.Dialog) func(tea.Cmd, bool) tea.Cmd {
 	return func(cmd tea.Cmd, closed bool) tea.Cmd {
 		if closed && m.dialog == dialog {

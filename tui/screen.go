@@ -88,7 +88,7 @@ func (m *model) space(width, height int) ui.Space {
 func (m *model) body(subject *ui.Subject, all area) (lines []string, cmd tea.Cmd) {
 	s := &m.screen
 	m.opened = m.opened && subject != nil
-	underRun := m.dialog != nil && m.dialog.Place() == ui.UnderRun
+	underRun := m.dialog != nil && m.dialog.Dock() == ui.UnderRun
 	drawList := func(a area) []string {
 		lines, ticking := m.roster.Layout(m.space(a.width, a.height), !m.opened && m.dialog == nil)
 		s.list, s.moving = a, s.moving || ticking
@@ -115,7 +115,7 @@ func (m *model) body(subject *ui.Subject, all area) (lines []string, cmd tea.Cmd
 	if s.run.height == 0 {
 		m.pane.Card.Hide()
 	}
-	if m.dialog != nil && m.dialog.Place() == ui.Centered {
+	if m.dialog != nil && m.dialog.Dock() == ui.Centered {
 		over := m.dialog.Layout(m.space(min(all.width-all.width/60*8, widestDialog), all.height-all.height/20*2))
 		width := cells.Width(over[0])
 		s.dialog = area{(all.width - width) / 2, all.y + min(all.height/5, (all.height-len(over))/2), width, len(over)}
@@ -126,7 +126,7 @@ func (m *model) body(subject *ui.Subject, all area) (lines []string, cmd tea.Cmd
 
 // column draws a pane, with the dialog below it if this is the column that it docks in.
 func (m *model) column(a area, docks bool, draw func(area) []string) []string {
-	if !docks || m.dialog == nil || m.dialog.Place() == ui.Centered {
+	if !docks || m.dialog == nil || m.dialog.Dock() == ui.Centered {
 		return draw(a)
 	}
 	docked := m.dialog.Layout(m.space(a.width, a.height))

@@ -79,7 +79,7 @@ func Run(ctx context.Context, fleet *runtime.Fleet, options Options) error {
 		settings = config.Defaults()
 	}
 
-	// Only the user's leaving ends the watch, so that the screen never outlives its data.
+	// The watch ends only when the dashboard closes, so that the screen never shows a fleet that is not watched.
 	watching, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	updates, err := fleet.Watch(watching)
@@ -104,7 +104,7 @@ func Run(ctx context.Context, fleet *runtime.Fleet, options Options) error {
 	if settingsErr != nil {
 		m.notices.Add(ui.NoticeMsg{Tone: ui.Failure, Text: settingsErr.Error()}, m.now)
 	}
-	// With the first runs in hand, the first frame is never that of an empty fleet.
+	// Waiting for the first runs keeps the first frame from showing an empty fleet.
 	select {
 	case first := <-updates:
 		m.pending = m.takeUpdate(first)

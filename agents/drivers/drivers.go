@@ -1,4 +1,6 @@
 // Package drivers picks a driver by its name.
+//
+// Its constants and Names are for any program. The rest stays too, but is for muster's own use.
 package drivers
 
 import (

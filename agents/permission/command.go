@@ -30,8 +30,7 @@ func judgeLine(rules config.Rules, line string, commands []command) config.Actio
 	return action
 }
 
-// judgeCommand gives leave only to a command as it is written, and looks for a stricter rule in each
-// of its other readings.
+// judgeCommand allows a command only as it is written. Its variants can only bring in a stricter rule.
 func judgeCommand(rules config.Rules, c command) config.Action {
 	written := c.text()
 	action := judgeText(rules, written)
@@ -40,13 +39,13 @@ func judgeCommand(rules config.Rules, c command) config.Action {
 	}
 	var others config.Rules
 	for _, rule := range rules {
-		// One that fits the command as it is written has had its say.
+		// A rule that fits the command as it is written has been counted already.
 		if rule.Action == config.Allow || !fitsCommand(rule.Pattern, written) {
 			others = append(others, rule)
 		}
 	}
-	for reading := range c.readings {
-		if said := judgeText(others, reading); said == config.Ask || said == config.Deny {
+	for variant := range c.variants {
+		if said := judgeText(others, variant); said == config.Ask || said == config.Deny {
 			action = ruling.Stricter(action, said)
 		}
 	}
@@ -74,10 +73,10 @@ func fitsCommand(pattern, text string) bool {
 	return config.Match(pattern, text) || strings.HasSuffix(pattern, " *") && config.Match(pattern[:len(pattern)-2], text)
 }
 
-// readings spells the command without what may hide it from a pattern: variables that are set for it,
+// variants spells the command without what may hide it from a pattern: variables that are set for it,
 // wrappers such as sudo, the program's folder, and options before a subcommand, as in git -C dir push.
 // They come one at a time, since a long line can have thousands.
-func (c command) readings(yield func(string) bool) {
+func (c command) variants(yield func(string) bool) {
 	for _, start := range c.starts() {
 		program, args := c.words[start], c.words[start+1:]
 		if !strings.Contains(program, unknown) {

@@ -38,8 +38,8 @@ func pathOf(call artifacts.ToolCall, tool string) string {
 
 // target is the file that a call acts on.
 type target struct {
-	// places holds the path as it was given and as its links lead, each in all its spellings.
-	places  [][]string
+	// paths holds the path as it was given and as its links lead, each in all its spellings.
+	paths   [][]string
 	outside bool
 }
 
@@ -51,7 +51,7 @@ func (p Policy) locate(path string) target {
 		path = p.cwd + "/" + path
 	}
 	cwd, home := resolve(p.cwd), resolve(p.home)
-	t := target{places: [][]string{spellingsOf(filepath.Clean(path), p.cwd, p.home)}}
+	t := target{paths: [][]string{spellingsOf(filepath.Clean(path), p.cwd, p.home)}}
 	// After a link, .. leads elsewhere for the kernel than for a tool that cleans the path first.
 	for _, resolved := range []string{resolve(path), resolve(filepath.Clean(path))} {
 		spellings := spellingsOf(resolved, cwd, home)
@@ -60,7 +60,7 @@ func (p Policy) locate(path string) target {
 		} else {
 			t.outside = true
 		}
-		t.places = append(t.places, spellings)
+		t.paths = append(t.paths, spellings)
 	}
 	return t
 }
@@ -83,7 +83,7 @@ func within(dir, path string) (string, bool) {
 
 func (t target) judge(rules config.Rules) config.Action {
 	action := config.Allow
-	for _, spellings := range t.places {
+	for _, spellings := range t.paths {
 		action = worst(action, ruling.Best(rules, func(rule config.Rule) bool {
 			return ruling.Blanket(rule) || slices.ContainsFunc(spellings, func(path string) bool { return fitsPath(rule.Pattern, path) })
 		}).Action)

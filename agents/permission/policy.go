@@ -1,6 +1,8 @@
 // Package permission decides whether a tool call may run, must be approved, or is refused.
 //
 // It reads what a call says that it will do. It is no sandbox: a program that may run can do anything.
+//
+// It is for muster's own use. Its names stay, but only the runner and the drivers need them.
 package permission
 
 import (
@@ -127,8 +129,8 @@ func isHarmless(tool string) bool {
 	}, tool)
 }
 
-// worst joins the actions for the parts of one call. Silence about a part outweighs leave for the
-// others, since whoever decides where the rules are silent must still see the call.
+// worst joins the actions for the parts of one call. A part with no rule outweighs parts that are allowed, so
+// that the call still reaches whoever decides when no rule applies.
 func worst(a, b config.Action) config.Action {
 	if action := ruling.Stricter(a, b); action != config.Allow || a == b {
 		return action

@@ -1,5 +1,7 @@
 // Package filelock takes flock locks on files and folders. A lock is an open file, so that a held one
 // can pass from a launcher to its runner, which a locking library's own type cannot.
+//
+// It is for muster's own use. Its names stay, but other programs have no need of them.
 package filelock
 
 import (

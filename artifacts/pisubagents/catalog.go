@@ -31,23 +31,23 @@ type entry struct {
 	ancestors         []string
 }
 
-// catalog is the runs under a root, as of its last survey.
+// catalog is the runs under a root, as of its last scan.
 type catalog struct {
 	root    string
 	found   bool
 	folders map[string]*folder
 	entries []entry
-	// asks holds the request files of the channels, which are those that a live run may use.
-	asks     []ask
-	channels []string
+	// requestFiles holds the request files of the channels, which are those that a live run may use.
+	requestFiles []requestFile
+	channels     []string
 }
 
 func newCatalog(root string) *catalog { return &catalog{root: root, folders: map[string]*folder{}} }
 
 func everyFolder(*folder) bool { return true }
 
-// survey lists the folders, and refreshes those that stale picks.
-func (c *catalog) survey(stale func(*folder) bool) error {
+// scan lists the folders, and refreshes those that stale picks.
+func (c *catalog) scan(stale func(*folder) bool) error {
 	dirs, err := c.runDirs()
 	folders := make(map[string]*folder, len(dirs))
 	for _, dir := range dirs {
@@ -68,7 +68,7 @@ func (c *catalog) survey(stale func(*folder) bool) error {
 		}
 	}
 	c.readChannels()
-	if len(c.asks) > 0 {
+	if len(c.requestFiles) > 0 {
 		// A request's call is logged before its file is written, but maybe after the log was read.
 		for _, folder := range folders {
 			if folder.unsettled() {
@@ -160,9 +160,9 @@ func (c *catalog) entriesOf(f *folder) []entry {
 	case f.state == artifacts.Unreadable:
 		return []entry{own}
 	case f.status.Mode == modeWorkflow:
-		own.kind, own.index = workflow, whole
+		own.kind, own.index = workflow, noStep
 	case f.status.isChain():
-		own.kind, own.index, childKind = chain, whole, chainStep
+		own.kind, own.index, childKind = chain, noStep, chainStep
 	default:
 		return []entry{own}
 	}

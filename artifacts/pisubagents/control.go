@@ -14,8 +14,8 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 )
 
-// order is a file in a run's control folder.
-type order struct {
+// controlFile is a file in a run's control folder.
+type controlFile struct {
 	Type        string `json:"type"`
 	ID          string `json:"id,omitempty"`
 	TS          int64  `json:"ts"`
@@ -33,15 +33,15 @@ type reply struct {
 	Message   string `json:"message"`
 }
 
-// posted is a file that muster has written for a run to take.
-type posted struct {
+// postedFile is a file that muster has written for a run to take.
+type postedFile struct {
 	path string
 	info fs.FileInfo
 }
 
 // withdraw takes the file back, and reports whether it was still there. A file that a pi has put in
 // its place is left alone.
-func (p *posted) withdraw() bool {
+func (p *postedFile) withdraw() bool {
 	if p == nil {
 		return false
 	}
@@ -49,10 +49,10 @@ func (p *posted) withdraw() bool {
 	return err == nil && os.SameFile(p.info, now) && now.ModTime().Equal(p.info.ModTime()) && os.Remove(p.path) == nil
 }
 
-// postOrder writes the control file for a steer, a park or a stop. It writes nothing, and returns nil,
+// postControlFile writes the control file for a steer, a park or a stop. It writes nothing, and returns nil,
 // if the run has closed its inbox because it is ending.
-func postOrder(e entry, command artifacts.Command) (*posted, error) {
-	o := order{TS: time.Now().UnixMilli(), Source: artifacts.SourceMuster}
+func postControlFile(e entry, command artifacts.Command) (*postedFile, error) {
+	o := controlFile{TS: time.Now().UnixMilli(), Source: artifacts.SourceMuster}
 	unique := fmt.Sprintf("%013d-%s.json", o.TS, base64.RawURLEncoding.EncodeToString([]byte(command.ID)))
 	var name string
 	closed := "stop-inbox-closed.json"
@@ -85,7 +85,7 @@ func postOrder(e entry, command artifacts.Command) (*posted, error) {
 }
 
 // postReply answers a request. If it has a reply already, that one stays and the error is fs.ErrExist.
-func postReply(a ask, text string) (*posted, error) {
+func postReply(a requestFile, text string) (*postedFile, error) {
 	name := a.ID + ".json"
 	file, err := post(a.channel, filepath.Join(repliesDir, name), reply{
 		Type: "subagent.supervisor.reply", RequestID: a.ID, CreatedAt: time.Now().UnixMilli(), Message: text,
@@ -98,7 +98,7 @@ func postReply(a ask, text string) (*posted, error) {
 }
 
 // post makes a file appear whole under dir, and never replaces one. No link leads it out of dir.
-func post(dir, name string, content any) (*posted, error) {
+func post(dir, name string, content any) (*postedFile, error) {
 	data, err := json.Marshal(content)
 	if err != nil {
 		return nil, err
@@ -111,7 +111,7 @@ func post(dir, name string, content any) (*posted, error) {
 	if err := root.MkdirAll(filepath.Dir(name), 0o700); err != nil {
 		return nil, err
 	}
-	// They read only names that end in .json.
+	// pi-subagents reads only names that end in .json.
 	draft := filepath.Join(filepath.Dir(name), ".muster-"+rand.Text()+".tmp")
 	defer root.Remove(draft) //nolint:errcheck // A draft that stays behind is never read.
 	if err := root.WriteFile(draft, data, 0o600); err != nil {
@@ -124,5 +124,5 @@ func post(dir, name string, content any) (*posted, error) {
 	if err := root.Link(draft, name); err != nil {
 		return nil, err
 	}
-	return &posted{filepath.Join(dir, name), info}, nil
+	return &postedFile{filepath.Join(dir, name), info}, nil
 }

@@ -39,9 +39,9 @@ type folder struct {
 	// previews holds the start of each steer's text, by its id.
 	previews map[string]string
 
-	log      tail
-	journal  journal
-	sessions map[int]*session
+	log       tail
+	folderLog folderLog
+	sessions  map[int]*session
 
 	// state is that of the folder's own run. It is empty while the folder is too new to have one.
 	state artifacts.State
@@ -56,7 +56,7 @@ func newFolder(dir string) *folder {
 		id: filepath.Base(dir), dir: dir, log: tail{path: filepath.Join(dir, logFile)},
 		previews: map[string]string{}, sessions: map[int]*session{},
 	}
-	f.journal = newJournal(f.id, &f.log)
+	f.folderLog = newFolderLog(f.id, &f.log)
 	return f
 }
 
@@ -65,7 +65,7 @@ func (f *folder) unsettled() bool { return f.state == "" || f.state.Live() }
 
 // refresh reads what has changed. The status comes first, so that the log is never behind it.
 func (f *folder) refresh() {
-	if changed := f.readStatus(); !changed && (f.brief || f.journal.closed && f.state.Ended()) {
+	if changed := f.readStatus(); !changed && (f.brief || f.folderLog.closed && f.state.Ended()) {
 		return
 	}
 	written := stateOf(f.status.State)
@@ -78,11 +78,11 @@ func (f *folder) refresh() {
 	}
 	before := f.state
 	f.readLog()
-	if f.state = f.judge(); f.state == artifacts.Lost && before != artifacts.Lost {
+	if f.state = f.deriveState(); f.state == artifacts.Lost && before != artifacts.Lost {
 		// The process may have recorded the run's end, and left, since the files were read.
 		f.readStatus()
 		f.readLog()
-		f.state = f.judge()
+		f.state = f.deriveState()
 	}
 }
 
@@ -122,32 +122,32 @@ func (f *folder) readStatus() (changed bool) {
 }
 
 func (f *folder) readLog() {
-	f.log.readOn(func() { f.journal = newJournal(f.id, &f.log) }, f.journal.take)
+	f.log.readOn(func() { f.folderLog = newFolderLog(f.id, &f.log) }, f.folderLog.take)
 	f.brief = false
 	if !f.good {
-		f.status = f.journal.rebuilt
+		f.status = f.folderLog.rebuilt
 	}
 }
 
-// judge weighs the status, the log and the process against each other.
-func (f *folder) judge() artifacts.State {
+// deriveState weighs the status, the log and the process against each other.
+func (f *folder) deriveState() artifacts.State {
 	s := &f.status
 	written := stateOf(s.State)
-	if f.journal.closed && (written == "" || written.Live()) {
-		written = stateOf(f.journal.rebuilt.State)
+	if f.folderLog.closed && (written == "" || written.Live()) {
+		written = stateOf(f.folderLog.rebuilt.State)
 	}
 	switch {
 	case s.State == "" && errors.Is(f.damage, fs.ErrNotExist) && time.Since(f.made) < startingFor:
 		return ""
 	case written == artifacts.Failed && f.repaired():
 		return artifacts.Lost
-	case written == "" && (s.State == "" || presenceOf(f.id, s) != present):
+	case written == "" && (s.State == "" || livenessOf(f.id, s) != present):
 		return artifacts.Unreadable
 	case written == "":
 		return artifacts.Running
-	case written.Live() && presenceOf(f.id, s) == absent:
+	case written.Live() && livenessOf(f.id, s) == absent:
 		return artifacts.Lost
-	case !written.Live() && !f.journal.closed && s.Mode != modeWorkflow && time.Since(s.LastUpdate.time()) < closingFor && presenceOf(f.id, s) == present:
+	case !written.Live() && !f.folderLog.closed && s.Mode != modeWorkflow && time.Since(s.LastUpdate.time()) < closingFor && livenessOf(f.id, s) == present:
 		// The state changes before the last reply and its usage are written.
 		return artifacts.Running
 	}
@@ -157,7 +157,7 @@ func (f *folder) judge() artifacts.State {
 // repaired reports whether a pi found the runner dead, and recorded the run as failed. The status says
 // so a moment before the log does.
 func (f *folder) repaired() bool {
-	return f.journal.repaired || !f.journal.closed && strings.Contains(f.status.Error, "stale-run reconciliation")
+	return f.folderLog.repaired || !f.folderLog.closed && strings.Contains(f.status.Error, "stale-run reconciliation")
 }
 
 // session returns the thread of a step's pi session, read up to now.

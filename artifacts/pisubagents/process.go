@@ -7,12 +7,12 @@ import (
 	"time"
 )
 
-// presence is what is known of the process that hosts a run. They hold no lock, so a pid is the only
+// liveness is what is known of the process that hosts a run. It holds no lock, so a pid is the only
 // evidence, and it may have been reused.
-type presence int
+type liveness int
 
 const (
-	absent presence = iota
+	absent liveness = iota
 	present
 	// unknown is for a process in another container, or one that has yet to be named.
 	unknown
@@ -32,7 +32,7 @@ type machine struct{ boot, namespace string }
 
 var thisMachine = sync.OnceValue(readMachine)
 
-func presenceOf(run string, s *status) presence {
+func livenessOf(run string, s *status) liveness {
 	here := thisMachine()
 	switch {
 	case s.BootID != "" && here.boot != "" && !strings.EqualFold(s.BootID, here.boot):
@@ -46,7 +46,7 @@ func presenceOf(run string, s *status) presence {
 	}
 	p, ok := findProcess(s.PID)
 	if s.Mode == modeWorkflow {
-		// Its host is the user's own pi, whose arguments say nothing, but which is older than the run.
+		// The host is the user's own pi. Its arguments do not name the run, so check only that it is older than the run.
 		ok = ok && p.started.Before(s.StartedAt.time().Add(startSlack))
 	} else {
 		ok = ok && bytes.Contains(p.args, []byte("async-cfg-"+run+".json"))

@@ -18,8 +18,8 @@ const (
 	repliesDir  = "replies"
 )
 
-// ask is a request file that waits for its reply.
-type ask struct {
+// requestFile is a child's question that waits for its reply.
+type requestFile struct {
 	ID, RunID, ToolCallID string
 	ChildIndex            int
 	CreatedAt, ExpiresAt  millis
@@ -46,7 +46,8 @@ func (q question) request(run, number string, asked time.Time) artifacts.Request
 	return request
 }
 
-// indentFor gives none to a form that may be deep, since the indents grow with the square of the depth.
+// indentFor returns no indent for JSON that may be deeply nested, since the indents would grow with the square
+// of the depth.
 func indentFor(form []byte) string {
 	if bytes.Count(form, []byte("{"))+bytes.Count(form, []byte("[")) > maxIndented {
 		return ""
@@ -56,7 +57,7 @@ func indentFor(form []byte) string {
 
 // readChannels reads the requests that have no reply yet, if any run may be live.
 func (c *catalog) readChannels() {
-	c.asks, c.channels = nil, nil
+	c.requestFiles, c.channels = nil, nil
 	anyLive := false
 	for _, folder := range c.folders {
 		anyLive = anyLive || folder.unsettled()
@@ -66,7 +67,7 @@ func (c *catalog) readChannels() {
 	}
 	channels, _ := subfolders(filepath.Join(c.root, channelsDir)) // With none to read, nothing is asked.
 	for _, channel := range channels {
-		// Channels outlive their runs. A name does not prove whose a channel is, but spares most of the reading.
+		// Channels outlive their runs. A channel's name does not prove its owner, but lets most channels be skipped.
 		const uuidLength = 36
 		name := filepath.Base(channel)
 		if folder := c.folders[name[:min(len(name), uuidLength)]]; folder != nil && !folder.unsettled() {
@@ -75,22 +76,22 @@ func (c *catalog) readChannels() {
 		c.channels = append(c.channels, channel)
 		files, _ := os.ReadDir(filepath.Join(channel, requestsDir)) // It is made with the first request.
 		for _, file := range files {
-			a := ask{channel: channel}
+			a := requestFile{channel: channel}
 			if !strings.HasSuffix(file.Name(), ".json") || readDocument(filepath.Join(channel, requestsDir, file.Name()), &a) != nil {
 				continue
 			}
 			expired := a.ExpiresAt > 0 && time.Now().After(a.ExpiresAt.time())
 			if a.ExpectsReply && validID(a.ID) && !expired && !exists(filepath.Join(channel, repliesDir, a.ID+".json")) {
-				c.asks = append(c.asks, a)
+				c.requestFiles = append(c.requestFiles, a)
 			}
 		}
 	}
-	slices.SortStableFunc(c.asks, func(a, b ask) int { return a.CreatedAt.time().Compare(b.CreatedAt.time()) })
+	slices.SortStableFunc(c.requestFiles, func(a, b requestFile) int { return a.CreatedAt.time().Compare(b.CreatedAt.time()) })
 }
 
-// takeRequests gives a live run those of the asks that are its own.
-func (v *view) takeRequests(asks []ask) {
-	for _, a := range asks {
+// takeRequests gives a live run the request files that are its own.
+func (v *view) takeRequests(requestFiles []requestFile) {
+	for _, a := range requestFiles {
 		own := a.RunID == v.id && v.kind == hostedChild || a.RunID == v.folder.id && a.ChildIndex == v.index
 		if !own {
 			continue
@@ -102,6 +103,6 @@ func (v *view) takeRequests(asks []ask) {
 		} else if !v.thread.answered.Before(request.Asked) && len(v.thread.sum.Run.Requests) == 0 {
 			continue // Its call has ended, and the file stayed behind.
 		}
-		v.Requests, v.asks = append(v.Requests, request), append(v.asks, a)
+		v.Requests, v.requestFiles = append(v.Requests, request), append(v.requestFiles, a)
 	}
 }

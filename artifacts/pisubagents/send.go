@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// maxSteer is the longest steer that pi-subagents takes. It drops a longer one without a word.
+	// maxSteer is the longest steer that pi-subagents takes. It drops a longer one silently.
 	maxSteer = 128 << 10
 	// patience is how long a command waits for a runner that does not answer.
 	patience = time.Minute
@@ -87,12 +87,12 @@ func (s *Source) steer(ctx context.Context, id string, command artifacts.Command
 	if err := s.awaitFolder(ctx, id); err != nil {
 		return receipt, err
 	}
-	var file *posted
+	var file *postedFile
 	err = s.with(id, func(v view) (err error) {
 		if err := cmp.Or(Refusal(v.Run, artifacts.Steer), modeRefusal(v.Run, command.Mode)); err != nil {
 			return err
 		}
-		if file, err = postOrder(v.entry, command); err != nil {
+		if file, err = postControlFile(v.entry, command); err != nil {
 			return fmt.Errorf("steer run %s: %w", id, err)
 		} else if file == nil {
 			return fmt.Errorf("run %s is ending, and takes no more steers; %s", id, howToResume(v.Run))
@@ -139,7 +139,7 @@ func receiptOf(run artifacts.Run, id string) (artifacts.Receipt, bool) {
 }
 
 // unanswered takes back a command that is no longer waited for, and says what became of it.
-func unanswered(id string, verb artifacts.Verb, file *posted, cause error) error {
+func unanswered(id string, verb artifacts.Verb, file *postedFile, cause error) error {
 	if file.withdraw() {
 		return fmt.Errorf("run %s has not taken the %s, so it was withdrawn: %w", id, verb, cause)
 	}
@@ -150,7 +150,7 @@ func (s *Source) bringToRest(ctx context.Context, id string, command artifacts.C
 	if err := s.awaitFolder(ctx, id); err != nil {
 		return artifacts.Receipt{}, err
 	}
-	var file *posted
+	var file *postedFile
 	var run artifacts.Run
 	achieved := func() bool {
 		return command.Verb == artifacts.Stop && run.State.Ended() || command.Verb == artifacts.Park && run.State == artifacts.Parked
@@ -162,7 +162,7 @@ func (s *Source) bringToRest(ctx context.Context, id string, command artifacts.C
 		} else if err := Refusal(run, command.Verb); err != nil {
 			return err
 		}
-		if file, err = postOrder(v.entry, command); err != nil {
+		if file, err = postControlFile(v.entry, command); err != nil {
 			return fmt.Errorf("%s run %s: %w", command.Verb, id, err)
 		}
 		return nil
@@ -189,7 +189,7 @@ func (s *Source) bringToRest(ctx context.Context, id string, command artifacts.C
 }
 
 func (s *Source) reply(ctx context.Context, id string, command artifacts.Command) (artifacts.Receipt, error) {
-	var file *posted
+	var file *postedFile
 	request := command.Request
 	err := s.with(id, func(v view) (err error) {
 		if request == "" && len(v.Requests) == 1 {
@@ -199,7 +199,7 @@ func (s *Source) reply(ctx context.Context, id string, command artifacts.Command
 		if at < 0 {
 			return v.whyClosed(request)
 		}
-		if file, err = postReply(v.asks[at], command.Text); errors.Is(err, fs.ErrExist) {
+		if file, err = postReply(v.requestFiles[at], command.Text); errors.Is(err, fs.ErrExist) {
 			return v.whyClosed(request)
 		} else if err != nil {
 			return fmt.Errorf("reply to %s: %w", request, err)

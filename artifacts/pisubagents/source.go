@@ -5,6 +5,8 @@
 // A folder is one of their run directories, and holds one run or several. A catalog lists the folders
 // and ties their runs together. A thread follows one conversation, and remembers which lines of its
 // file make the transcript.
+//
+// It is for muster's own use. Its names stay, but other programs reach these runs through runtime.Fleet.
 package pisubagents
 
 import (
@@ -36,12 +38,12 @@ func Open(env config.Env) *Source {
 func (s *Source) RunsWhere(keep func(artifacts.Run) bool) ([]artifacts.Run, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.catalog.survey(everyFolder); err != nil {
+	if err := s.catalog.scan(everyFolder); err != nil {
 		return nil, err
 	}
 	var runs []artifacts.Run
 	for _, entry := range s.catalog.entries {
-		run := s.catalog.glance(entry)
+		run := s.catalog.briefView(entry)
 		if run.Brief && keep(run) {
 			run = s.catalog.view(entry).Run
 		}
@@ -63,7 +65,7 @@ func (s *Source) Load(id string) (artifacts.Run, error) {
 
 // find reads a run as of now. The caller holds the lock for as long as it uses the view's thread.
 func (s *Source) find(id string) (view, error) {
-	if err := s.catalog.survey(everyFolder); err != nil {
+	if err := s.catalog.scan(everyFolder); err != nil {
 		return view{}, fmt.Errorf("%w: %s (%w)", artifacts.ErrNoRun, id, err)
 	}
 	at := slices.IndexFunc(s.catalog.entries, func(e entry) bool { return e.id == id })

@@ -22,7 +22,7 @@ type steer struct {
 	mode artifacts.Mode
 }
 
-// advance takes a receipt. Every state of theirs but two means queued, and none undoes a delivery.
+// advance takes a receipt. All but two of pi-subagents' states mean queued. A steer that was delivered stays so.
 func (s *steer) advance(target steerTarget) {
 	switch {
 	case target.State == "delivered":
@@ -36,11 +36,11 @@ func (s *steer) advance(target steerTarget) {
 
 // steers lists the run's steers, each with its latest receipt.
 func (v *view) steers() []artifacts.SteerStatus {
-	// These say nothing of delivery, or call a steer delivered once it is accepted. The conversation tells.
+	// These runs never report delivery, or report it too early, so look for the steer in the conversation.
 	unconfirmed := v.kind == hostedChild || v.folder.status.isEarly()
 	unclaimed := slices.Clone(v.thread.heard)
 	var list []artifacts.SteerStatus
-	for _, steer := range v.folder.journal.steers {
+	for _, steer := range v.folder.folderLog.steers {
 		if steer.index != v.index {
 			continue
 		}

@@ -9,13 +9,13 @@ import (
 )
 
 const (
-	// driver is what runs every agent of theirs.
+	// driver is the driver of every pi-subagents run.
 	driver = "pi"
 	// workflowAgent stands as the agent of a workflow or a chain.
 	workflowAgent = "workflow"
 
 	needsAttention = "needs_attention"
-	// flagLingers is how long their flag for attention is not believed after a question, which also sets it.
+	// flagLingers is how long pi-subagents' attention flag is ignored after a question, since a question sets it too.
 	flagLingers = time.Minute
 )
 
@@ -24,12 +24,12 @@ type view struct {
 	artifacts.Run
 	entry
 	thread *thread
-	// asks are the files of the run's Requests, in the same order.
-	asks []ask
+	// requestFiles are the files of the run's Requests, in the same order.
+	requestFiles []requestFile
 }
 
-// glance returns a run in brief if its log has been left unread, and otherwise whole.
-func (c *catalog) glance(e entry) artifacts.Run {
+// briefView returns a run in brief if its log has been left unread, and otherwise whole.
+func (c *catalog) briefView(e entry) artifacts.Run {
 	if !e.folder.brief {
 		return c.view(e).Run
 	}
@@ -45,14 +45,14 @@ func (c *catalog) view(e entry) view {
 	if f.brief {
 		f.readLog()
 	}
-	v := view{entry: e, thread: f.journal.thread(e.index)}
+	v := view{entry: e, thread: f.folderLog.thread(e.index)}
 	if e.kind == hostedChild || !v.thread.begun && !f.unsettled() && f.status.step(e.index).SessionFile != "" {
 		v.thread = f.session(e.id, e.index)
 	}
 	v.describe(c)
 	v.Steers = v.steers()
 	if v.State.Live() {
-		v.takeRequests(c.asks)
+		v.takeRequests(c.requestFiles)
 		v.describeWork()
 	}
 	return v
@@ -74,11 +74,11 @@ func (v *view) describe(c *catalog) {
 	if v.State == artifacts.Done || v.State == artifacts.Stopped {
 		v.Output = v.thread.sum.LastText
 	}
-	if v.index == whole {
+	if v.index == noStep {
 		v.Agent, v.Task, v.Output, v.Progress = workflowAgent, s.outline(), s.value(), c.progress(v.folder)
 	}
 	if v.kind == chain && v.State == artifacts.Done {
-		v.Output = v.folder.journal.thread(len(s.Steps) - 1).sum.LastText
+		v.Output = v.folder.folderLog.thread(len(s.Steps) - 1).sum.LastText
 	}
 	if v.State.Live() {
 		v.PID = s.PID
@@ -95,7 +95,7 @@ func (v *view) describe(c *catalog) {
 // awaitsTask reports whether the transcript is held back. Its Launch is read only once, and the whole
 // task is not logged until the run has started up.
 func (v *view) awaitsTask() bool {
-	return v.State.Live() && !v.thread.begun && v.index != whole && (v.State == artifacts.Queued || time.Since(v.Created) < startingFor)
+	return v.State.Live() && !v.thread.begun && v.index != noStep && (v.State == artifacts.Queued || time.Since(v.Created) < startingFor)
 }
 
 func (v *view) isStep() bool { return v.kind == hostedChild || v.kind == chainStep }
@@ -112,7 +112,7 @@ func (v *view) state() artifacts.State {
 	case !v.isStep():
 		return host
 	case own != "" && !own.Live():
-		if own == artifacts.Failed && v.folder.repaired() && !stateOf(v.folder.journal.rebuilt.step(v.index).Status).Ended() {
+		if own == artifacts.Failed && v.folder.repaired() && !stateOf(v.folder.folderLog.rebuilt.step(v.index).Status).Ended() {
 			return artifacts.Lost
 		}
 		return own
@@ -161,7 +161,7 @@ func (v *view) fault() *artifacts.Error {
 
 func (v *view) setTimes() {
 	s, step := &v.folder.status, v.folder.status.step(v.index)
-	began, ended := s.StartedAt, cmp.Or(s.EndedAt, max(s.LastUpdate, v.folder.journal.rebuilt.LastUpdate))
+	began, ended := s.StartedAt, cmp.Or(s.EndedAt, max(s.LastUpdate, v.folder.folderLog.rebuilt.LastUpdate))
 	if v.isStep() {
 		began, ended = cmp.Or(step.StartedAt, began), cmp.Or(step.ended(), ended)
 	}
@@ -172,7 +172,7 @@ func (v *view) setTimes() {
 	}
 	// A paused run that is stopped later gets a new end in its status, but did no more work.
 	until := v.Changed
-	if closed := v.folder.journal.rebuilt.EndedAt.time(); !closed.IsZero() && closed.Before(until) {
+	if closed := v.folder.folderLog.rebuilt.EndedAt.time(); !closed.IsZero() && closed.Before(until) {
 		until = closed
 	}
 	if !v.isStep() || step.StartedAt > 0 {

@@ -120,7 +120,7 @@ func (w *watcher) look() bool {
 		}
 	}
 	fault := ""
-	if err := w.catalog.survey(func(*folder) bool { return all }); err != nil {
+	if err := w.catalog.scan(func(*folder) bool { return all }); err != nil {
 		fault = err.Error()
 	}
 	if fault != w.fault {
@@ -134,7 +134,7 @@ func (w *watcher) look() bool {
 		if known && !all && !old.State.Live() && !wasLive[e.folder] && !e.folder.unsettled() {
 			continue
 		}
-		if run := w.catalog.glance(e); !reflect.DeepEqual(run, old) {
+		if run := w.catalog.briefView(e); !reflect.DeepEqual(run, old) {
 			w.known[e.id], w.changed[e.id] = run, run
 			delete(w.gone, e.id)
 		}

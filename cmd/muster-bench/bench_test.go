@@ -17,7 +17,7 @@ import (
 )
 
 // smallRig builds muster with this test's own flags, so that only the linker has work to do.
-func smallRig(t *testing.T) rig {
+func smallRig(t *testing.T) benchSetup {
 	binary := filepath.Join(t.TempDir(), "muster")
 	args := []string{"build", "-ldflags=-s -w", "-o", binary}
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
@@ -26,7 +26,7 @@ func smallRig(t *testing.T) rig {
 	if output, err := exec.CommandContext(t.Context(), "go", append(args, "../muster")...).CombinedOutput(); err != nil {
 		t.Fatalf("building muster: %v\n%s", err, output)
 	}
-	return rig{
+	return benchSetup{
 		binary: binary, env: []string{"GORACE=atexit_sleep_ms=0"}, repeats: 1, progress: io.Discard,
 		sizes: sizes{moreRuns: 1, moreChildren: 2, children: 3, turns: 2, workedTurns: 1, fewChildren: 1, fewTurns: 2, growth: 2},
 	}
@@ -34,7 +34,7 @@ func smallRig(t *testing.T) rig {
 
 func TestCasesMeasureTheRealBinaryAndLeaveNothing(t *testing.T) {
 	built := smallRig(t)
-	own := func(t *testing.T) rig {
+	own := func(t *testing.T) benchSetup {
 		t.Parallel()
 		r := built
 		r.scratch = t.TempDir()
@@ -98,7 +98,7 @@ func TestMemoryCountsEachProcessOfATreeOnce(t *testing.T) {
 func TestTheTableGivesMediansAndSaysWhatWasMissed(t *testing.T) {
 	samples := []float64{9, 1234.5, 1, 4}
 	next := slices.Clone(samples)
-	figures, err := rig{repeats: 4}.sample(t.Context(), benchCase{measure: func(context.Context, rig) ([]reading, error) {
+	figures, err := benchSetup{repeats: 4}.sample(t.Context(), benchCase{measure: func(context.Context, benchSetup) ([]reading, error) {
 		value := next[0]
 		next = next[1:]
 		return []reading{{"time", "ms", value}}, nil

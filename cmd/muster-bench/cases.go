@@ -17,7 +17,7 @@ type benchCase struct {
 	target float64
 	// exact is set where a repeat would give the same readings.
 	exact   bool
-	measure func(context.Context, rig) ([]reading, error)
+	measure func(context.Context, benchSetup) ([]reading, error)
 }
 
 // reading is one sample of one figure.
@@ -63,7 +63,7 @@ func ratio(few, many reading) []reading {
 	return []reading{{"ratio", "times", many.value / few.value}, few, many}
 }
 
-func measureLaunch(ctx context.Context, r rig) ([]reading, error) {
+func measureLaunch(ctx context.Context, r benchSetup) ([]reading, error) {
 	return inLab(ctx, r, func(l *lab) ([]reading, error) {
 		var samples []float64
 		for range 1 + r.sizes.moreRuns {
@@ -77,7 +77,7 @@ func measureLaunch(ctx context.Context, r rig) ([]reading, error) {
 	})
 }
 
-func measureRunMemory(ctx context.Context, r rig) ([]reading, error) {
+func measureRunMemory(ctx context.Context, r benchSetup) ([]reading, error) {
 	fresh, err := heldRunMemory(ctx, r, holdTask)
 	if err != nil {
 		return nil, err
@@ -89,7 +89,7 @@ func measureRunMemory(ctx context.Context, r rig) ([]reading, error) {
 	return slices.Insert(fresh, 2, reading{fmt.Sprintf("one more, after %d tool turns", r.sizes.workedTurns), "MiB", worked[0].value}), nil
 }
 
-func heldRunMemory(ctx context.Context, r rig, task string) ([]reading, error) {
+func heldRunMemory(ctx context.Context, r benchSetup, task string) ([]reading, error) {
 	return inLab(ctx, r, func(l *lab) ([]reading, error) {
 		add := func(runs int) (memory, error) {
 			for range runs {
@@ -108,7 +108,7 @@ func heldRunMemory(ctx context.Context, r rig, task string) ([]reading, error) {
 	})
 }
 
-func measureChildMemory(ctx context.Context, r rig) ([]reading, error) {
+func measureChildMemory(ctx context.Context, r benchSetup) ([]reading, error) {
 	// A child that is only queued would cost less.
 	r.settings = fmt.Sprintf("limits: {concurrency: %d}", 1+r.sizes.moreChildren)
 	with := func(children int) (memory, error) {
@@ -141,12 +141,12 @@ func marginal(one, many memory, added int) []reading {
 	}
 }
 
-func measureWorkflow(ctx context.Context, r rig) ([]reading, error) {
+func measureWorkflow(ctx context.Context, r benchSetup) ([]reading, error) {
 	took, err := timeWorkflow(ctx, r, r.sizes.children)
 	return []reading{took}, err
 }
 
-func measureScale(ctx context.Context, r rig) ([]reading, error) {
+func measureScale(ctx context.Context, r benchSetup) ([]reading, error) {
 	few, err := timeWorkflow(ctx, r, r.sizes.fewChildren)
 	if err != nil {
 		return nil, err
@@ -155,7 +155,7 @@ func measureScale(ctx context.Context, r rig) ([]reading, error) {
 	return ratio(few, many), err
 }
 
-func timeWorkflow(ctx context.Context, r rig, children int) (reading, error) {
+func timeWorkflow(ctx context.Context, r benchSetup, children int) (reading, error) {
 	return inLab(ctx, r, func(l *lab) (reading, error) {
 		start := time.Now()
 		id, err := l.launchWorkflow(children, readTask(r.sizes.turns))
@@ -169,7 +169,7 @@ func timeWorkflow(ctx context.Context, r rig, children int) (reading, error) {
 	})
 }
 
-func measureSteer(ctx context.Context, r rig) ([]reading, error) {
+func measureSteer(ctx context.Context, r benchSetup) ([]reading, error) {
 	return inLab(ctx, r, func(l *lab) ([]reading, error) {
 		id, err := l.muster("run", agent, sleepTask)
 		if err != nil {
@@ -194,7 +194,7 @@ func exists(path string) bool {
 	return err == nil
 }
 
-func measureDisk(ctx context.Context, r rig) ([]reading, error) {
+func measureDisk(ctx context.Context, r benchSetup) ([]reading, error) {
 	after := func(turns int) (reading, error) {
 		return inLab(ctx, r, func(l *lab) (reading, error) {
 			id, err := l.muster("run", agent, readTask(turns))

@@ -45,8 +45,8 @@ const failed = (await runs.all(children)).find(result => !result.ok);
 if (failed) throw new Error(failed.error);
 `
 
-// rig is what is measured, and how.
-type rig struct {
+// benchSetup is the binary to measure, with its settings.
+type benchSetup struct {
 	binary, scratch string
 	// settings are added to config.yaml, and env to muster's environment.
 	settings string
@@ -58,23 +58,23 @@ type rig struct {
 }
 
 // environment holds none of the user's keys or settings.
-func (r rig) environment(home string) []string {
+func (r benchSetup) environment(home string) []string {
 	return slices.Concat([]string{"HOME=" + home, "TMPDIR=" + home, "PATH=" + os.Getenv("PATH"), "LANG=C.UTF-8"}, r.env)
 }
 
 // lab is a scratch home, a project and a model, for one sample.
 type lab struct {
-	rig
+	benchSetup
 	ctx           context.Context
 	home, project string
 	model         *model
 }
 
 // inLab does work in a new lab. It then stops the lab's runs and removes its files, even if ctx has ended.
-func inLab[T any](ctx context.Context, r rig, work func(*lab) (T, error)) (value T, err error) {
+func inLab[T any](ctx context.Context, r benchSetup, work func(*lab) (T, error)) (value T, err error) {
 	ctx, cancel := context.WithTimeout(ctx, sampleLimit)
 	defer cancel()
-	l := &lab{rig: r, ctx: ctx, model: &model{held: make(chan time.Time, 1)}}
+	l := &lab{benchSetup: r, ctx: ctx, model: &model{held: make(chan time.Time, 1)}}
 	server, err := scripted.Start(l.model.reply)
 	if err != nil {
 		return value, err

@@ -36,7 +36,7 @@ func main() {
 }
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
-	r := rig{sizes: fullSizes(), progress: stderr}
+	r := benchSetup{sizes: fullSizes(), progress: stderr}
 	flags := pflag.NewFlagSet("muster-bench", pflag.ContinueOnError)
 	flags.StringVar(&r.binary, "muster", "bin/muster", "the `BINARY` to measure")
 	flags.StringVar(&r.scratch, "dir", os.TempDir(), "the `FOLDER` for scratch homes, whose disk takes the syncs")
@@ -75,7 +75,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 }
 
 // resolvePaths makes the paths absolute, since muster is run from a scratch project.
-func (r *rig) resolvePaths() error {
+func (r *benchSetup) resolvePaths() error {
 	binary, err := exec.LookPath(r.binary)
 	if err != nil {
 		return fmt.Errorf("%w; run make build, or name a binary with --muster", err)

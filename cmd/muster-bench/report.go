@@ -37,7 +37,7 @@ type figure struct {
 }
 
 // measure goes on past a case that fails, and leaves it out of the report.
-func (r rig) measure(ctx context.Context, chosen []benchCase) (report, error) {
+func (r benchSetup) measure(ctx context.Context, chosen []benchCase) (report, error) {
 	found := report{Cores: runtime.NumCPU(), Results: []result{}}
 	command := exec.CommandContext(ctx, r.binary, "--version")
 	command.Env = r.environment(r.scratch)
@@ -63,7 +63,7 @@ func (r rig) measure(ctx context.Context, chosen []benchCase) (report, error) {
 	return found, errors.Join(failures...)
 }
 
-func (r rig) sample(ctx context.Context, c benchCase) ([]figure, error) {
+func (r benchSetup) sample(ctx context.Context, c benchCase) ([]figure, error) {
 	repeats := r.repeats
 	if c.exact {
 		repeats = 1

@@ -1,4 +1,6 @@
 // Package document reads the files that people write by hand: settings, agents and skills.
+//
+// It is for muster's own use. Its names stay, but other programs have no need of them.
 package document
 
 import (

@@ -1,4 +1,6 @@
 // Package suggest finds the name that a mistyped word was meant to be.
+//
+// It is for muster's own use. Its names stay, but other programs have no need of them.
 package suggest
 
 import (

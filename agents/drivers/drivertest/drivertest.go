@@ -1,4 +1,6 @@
 // Package drivertest points the agent CLIs at a scripted model, and has that model call their tools. It is for tests.
+//
+// It is for muster's own use. Its names stay, but other programs have no need of them.
 package drivertest
 
 import (

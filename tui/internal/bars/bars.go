@@ -43,7 +43,7 @@ func Header(kit ui.Kit, totals roster.Totals, spent *runtime.CostReport, banner 
 	case height >= 16:
 		return []string{line, cells.Fit(" "+banner, width)}
 	default:
-		// The banner gives way, since a count that is cut says nothing.
+		// The banner is cut first, since half a count would be useless.
 		room := width - cells.Width(left(tersest)) - 3
 		line, _ = fit(cells.Clip(banner, max(room, width/4)), tersest)
 		return []string{line}
@@ -69,8 +69,8 @@ func today(kit ui.Kit, spent *runtime.CostReport, width int) string {
 
 const tersest = 5
 
-// counts drops more as terseness grows: the words for the runs that ended, for all but attention, and
-// for that too; then the counts of the runs that ended, and of all that are not running.
+// counts gets shorter as terseness grows. It first drops the labels: of ended runs, then of all but attention,
+// then all. After that it drops the counts: of ended runs, then of all that are not running.
 func counts(kit ui.Kit, totals roster.Totals, terseness int) string {
 	var parts []string
 	if n := totals.Attention; n > 0 {

@@ -31,7 +31,7 @@ func (n *Notices) Add(notice ui.NoticeMsg, now time.Time) {
 // Clear removes them all.
 func (n *Notices) Clear() { *n = Notices{} }
 
-// Passing reports whether a notice is shown that will go by itself.
+// Passing reports whether a notice is shown that will disappear without a key.
 func (n *Notices) Passing(now time.Time) bool { return n.passing != "" && now.Before(n.until) }
 
 // Lines draws the notices in at most the space's height, the latest last.

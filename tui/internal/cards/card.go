@@ -99,7 +99,7 @@ func (c *Card) Pick(at int, now time.Time) tea.Cmd {
 	switch {
 	case c.request.ID == "":
 		return ui.Say(ui.Info, "No card is on screen; "+answerKey+" goes to a request")
-	case now.Sub(c.since) < settle:
+	case now.Sub(c.since) < minShown:
 		return ui.Say(ui.Info, "That card has only just appeared; press the key again")
 	case !c.whole:
 		return ui.Say(ui.Info, "The card does not show all of the request; press "+answerKey+" to read and answer it")

@@ -98,8 +98,8 @@ func (in *Inbox) place(open []artifacts.Request) int {
 	return slices.IndexFunc(open, func(r artifacts.Request) bool { return r.ID == in.request.ID })
 }
 
-// Place puts the dialog where the card was.
-func (in *Inbox) Place() ui.Place { return ui.UnderRun }
+// Dock puts the dialog where the card was.
+func (in *Inbox) Dock() ui.Dock { return ui.UnderRun }
 
 // Key moves, types or sends.
 func (in *Inbox) Key(key tea.KeyMsg, now time.Time) (tea.Cmd, bool) {
@@ -137,7 +137,7 @@ func (in *Inbox) Key(key tea.KeyMsg, now time.Time) (tea.Cmd, bool) {
 	return nil, false
 }
 
-// leaveGone keeps what was typed as the draft of a steer, which is the way left to say it.
+// leaveGone keeps what was typed as the draft of a steer, since the request can no longer be answered.
 func (in *Inbox) leaveGone(action keys.Action, now time.Time) (tea.Cmd, bool) {
 	var cmd tea.Cmd
 	if text := in.typed(); text != "" {
@@ -149,7 +149,7 @@ func (in *Inbox) leaveGone(action keys.Action, now time.Time) (tea.Cmd, bool) {
 }
 
 func (in *Inbox) climb(step int) {
-	if at := in.cursor - len(in.options); at < 0 || !in.fields[at].Climb(step) {
+	if at := in.cursor - len(in.options); at < 0 || !in.fields[at].MoveByLine(step) {
 		in.cursor = max(0, min(in.cursor+step, len(in.options)+len(in.fields)-1))
 	}
 }
@@ -228,7 +228,7 @@ func (in *Inbox) choose(at int, now time.Time) (tea.Cmd, bool) {
 	switch {
 	case in.gone:
 		return nil, false
-	case in.walking && now.Sub(in.since) < settle:
+	case in.walking && now.Sub(in.since) < minShown:
 		return ui.Say(ui.Info, "That request has only just appeared; press the key again"), false
 	case in.request.Kind == artifacts.Approval && reply == artifacts.Deny:
 		reply = words.Join(" ", reply, in.typed())
@@ -251,7 +251,7 @@ func (in *Inbox) takeDrafts() map[string]string {
 	return in.drafts.Take(names...)
 }
 
-// advance goes to the oldest request left, and reports whether the dialog is finished instead.
+// advance goes to the oldest request left. It reports true if the dialog should close.
 func (in *Inbox) advance(now time.Time) (closed bool) {
 	open := in.open()
 	if !in.walking || len(open) == 0 {
@@ -314,7 +314,7 @@ func (in *Inbox) Layout(space ui.Space) []string {
 // preamble is the message without the questions, which the form shows.
 func (in *Inbox) preamble(width int) []string {
 	var rest strings.Builder
-	for line := range strings.Lines(cells.Head(in.request.Message, mostBytes)) {
+	for line := range strings.Lines(cells.Head(in.request.Message, maxBytes)) {
 		if _, isQuestion := questionIn(line); !isQuestion {
 			rest.WriteString(line)
 		}

@@ -18,13 +18,13 @@ import (
 )
 
 const (
-	// settle is how long a request must have been on screen before a key can answer it. A key that
+	// minShown is how long a request must have been on screen before a key can answer it. A key that
 	// comes sooner was meant for something else.
-	settle = 500 * time.Millisecond
-	// mostBytes is how much of a request is drawn.
-	mostBytes = 256 << 10
-	// mostOptions is how many options are offered. The user can still type any other.
-	mostOptions = 30
+	minShown = 500 * time.Millisecond
+	// maxBytes is how much of a request is drawn.
+	maxBytes = 256 << 10
+	// maxOptions is how many options are offered. The user can still type any other.
+	maxOptions = 30
 )
 
 type option struct{ label, about, reply string }
@@ -41,7 +41,7 @@ func optionsOf(request *artifacts.Request) []option {
 		return nil
 	}
 	var options []option
-	for _, text := range request.Options[:min(len(request.Options), mostOptions)] {
+	for _, text := range request.Options[:min(len(request.Options), maxOptions)] {
 		options = append(options, option{label: cells.Line(text), reply: text})
 	}
 	return options
@@ -61,13 +61,13 @@ func questionsOf(request *artifacts.Request) []string {
 		questions = append(questions, text)
 	}
 	if len(questions) == 0 {
-		for line := range strings.Lines(cells.Head(request.Message, mostBytes)) {
+		for line := range strings.Lines(cells.Head(request.Message, maxBytes)) {
 			if question, ok := questionIn(line); ok {
 				questions = append(questions, question)
 			}
 		}
 	}
-	if len(questions) < 2 || len(questions) > mostOptions {
+	if len(questions) < 2 || len(questions) > maxOptions {
 		return nil
 	}
 	return questions
@@ -116,9 +116,9 @@ func (p *painter) body(request *artifacts.Request, width int) []string {
 	if request.Kind == artifacts.Approval && request.Call != nil {
 		p.lines, size = p.call(request.Call, width), len(request.Call.Args)
 	} else {
-		p.lines = p.markdown.Lines(cells.Head(request.Message, mostBytes), width)
+		p.lines = p.markdown.Lines(cells.Head(request.Message, maxBytes), width)
 	}
-	if size > mostBytes {
+	if size > maxBytes {
 		p.lines = append(p.lines, p.Failed.Each(cells.Wrap("… too long to draw; muster requests --json has all of it", width))...)
 	}
 	return p.lines
@@ -132,7 +132,7 @@ func (p *painter) call(call *artifacts.ToolCall, width int) []string {
 	for _, arg := range args {
 		nameWidth = max(nameWidth, min(cells.Width(cells.Line(arg.name))+1, width/3))
 	}
-	budget := mostBytes
+	budget := maxBytes
 	for _, arg := range args {
 		if budget <= 0 {
 			break

@@ -31,16 +31,16 @@ func Head(s string, limit int) string {
 }
 
 // Line makes untrusted text of any length safe to show on one line.
-func Line(s string) string { return detach(plain.Line(Head(s, lineBytes))) }
+func Line(s string) string { return dropLeadingMarks(plain.Line(Head(s, lineBytes))) }
 
 // Clip cuts the line to at most width cells, with an ellipsis if anything is lost.
-func Clip(line string, width int) string { return cut(detach(line), width, "…") }
+func Clip(line string, width int) string { return cut(dropLeadingMarks(line), width, "…") }
 
-// detach drops the marks that start the line or follow a style. They belong to no character, and
+// dropLeadingMarks drops the marks that start the line or follow a style. They belong to no character, and
 // would join the border or the space before them and change its width.
-func detach(line string) string {
+func dropLeadingMarks(line string) string {
 	for at := 0; ; {
-		for n := orphan(line[at:]); n > 0; n = orphan(line[at:]) {
+		for n := leadingMarks(line[at:]); n > 0; n = leadingMarks(line[at:]) {
 			line = line[:at] + line[at+n:]
 		}
 		start := strings.IndexByte(line[at:], '\x1b')
@@ -51,8 +51,8 @@ func detach(line string) string {
 	}
 }
 
-// orphan returns how many bytes at the start of s would join a space that came before it.
-func orphan(s string) int {
+// leadingMarks returns how many bytes at the start of s would join a space that came before it.
+func leadingMarks(s string) int {
 	r, size := utf8.DecodeRuneInString(s)
 	const firstMark, arrows, dingbatsEnd = 0x300, 0x2190, 0x27bf
 	if r < firstMark || r >= arrows && r <= dingbatsEnd {
@@ -85,7 +85,7 @@ func Repeat(s string, count int) string { return strings.Repeat(s, max(count, 0)
 
 // Fit cuts or pads the line to exactly width cells.
 func Fit(line string, width int) string {
-	line = detach(line)
+	line = dropLeadingMarks(line)
 	has := Width(line)
 	if has > width {
 		line = Clip(line, width)
@@ -94,7 +94,7 @@ func Fit(line string, width int) string {
 	return line + Blank(width-has)
 }
 
-// Spread puts left and right at the two ends of a line of exactly width cells. Left gives way first.
+// Spread puts left and right at the two ends of a line of exactly width cells. Left is cut first.
 func Spread(left, right string, width int) string {
 	if right == "" {
 		return Fit(left, width)

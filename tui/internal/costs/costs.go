@@ -50,8 +50,8 @@ func New(kit ui.Kit, report func() (*runtime.CostReport, error)) *Model {
 	return &Model{kit: kit, report: report}
 }
 
-// Place puts the view over the screen.
-func (m *Model) Place() ui.Place { return ui.Centered }
+// Dock puts the view over the screen.
+func (m *Model) Dock() ui.Dock { return ui.Centered }
 
 // Key changes the breakdown, scrolls or closes.
 func (m *Model) Key(key tea.KeyMsg, _ time.Time) (tea.Cmd, bool) {

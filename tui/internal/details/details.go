@@ -23,7 +23,7 @@ import (
 
 const (
 	labelWidth = 14
-	mostBytes  = 4 << 10
+	maxBytes   = 4 << 10
 	mostListed = 10
 )
 
@@ -55,8 +55,8 @@ func (m *Model) Layout(subject *ui.Subject, space ui.Space) ([]string, tea.Cmd) 
 			if f.value == "" {
 				continue
 			}
-			value := plain.Text(cells.Head(f.value, mostBytes))
-			if len(f.value) > mostBytes {
+			value := plain.Text(cells.Head(f.value, maxBytes))
+			if len(f.value) > maxBytes {
 				value += "…"
 			}
 			label := m.kit.Muted.Of(cells.Fit(f.label, labelWidth))

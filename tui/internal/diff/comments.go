@@ -16,9 +16,10 @@ import (
 	"github.com/agent-muster/muster/tui/internal/ui"
 )
 
-// comment is the place of a remark. Its text is a draft, so that a refusal puts it back and quitting prints it.
+// comment is a review comment and the line that it is on. Its text is a draft, so that a refusal puts it back
+// and quitting prints it.
 type comment struct {
-	place
+	anchor
 	key string
 	// row is where it stands in the run's latest diff, or -1.
 	row int
@@ -34,8 +35,8 @@ type comments struct {
 // was about, and shows under its file.
 func (c *comments) follow(run string, s *sheet) {
 	for _, one := range c.byRun[run] {
-		if one.row = s.find(one.place); one.row >= 0 && s.rows[one.row].kind == code {
-			one.place = s.placeOf(one.row)
+		if one.row = s.find(one.anchor); one.row >= 0 && s.rows[one.row].kind == code {
+			one.anchor = s.anchorOf(one.row)
 		}
 	}
 }
@@ -44,11 +45,11 @@ func (c *comments) unsent(run string) []*comment {
 	return slices.DeleteFunc(slices.Clone(c.byRun[run]), func(one *comment) bool { return c.drafts[one.key] == "" })
 }
 
-func (p place) String() string {
-	if number := cmp.Or(p.line.New, p.line.Old); number > 0 {
-		return fmt.Sprintf("%s:%d", p.path, number)
+func (a anchor) String() string {
+	if number := cmp.Or(a.line.New, a.line.Old); number > 0 {
+		return fmt.Sprintf("%s:%d", a.path, number)
 	}
-	return p.path
+	return a.path
 }
 
 // Unsent counts the comments that wait for a run.
@@ -82,16 +83,16 @@ func (m *Model) Comment() ui.Dialog {
 		e.comment = waiting[at]
 	} else {
 		c.made++
-		where := m.sheet.placeOf(m.cursor)
-		e.comment = &comment{place: where, row: m.cursor, key: fmt.Sprintf("comment %d for %s, on %s", c.made, run, where)}
+		where := m.sheet.anchorOf(m.cursor)
+		e.comment = &comment{anchor: where, row: m.cursor, key: fmt.Sprintf("comment %d for %s, on %s", c.made, run, where)}
 		c.byRun[run] = append(c.byRun[run], e.comment)
 	}
 	e.field = field.Draft(m.kit, "What should change here?", c.drafts, e.comment.key)
 	return e
 }
 
-// tallest is how many lines of a comment are shown while it is typed.
-const tallest = 6
+// maxHeight is how many lines of a comment are shown while it is typed.
+const maxHeight = 6
 
 // editor is the dialog for one comment. Every key is kept at once, so there is no way to lose the text.
 type editor struct {
@@ -100,16 +101,16 @@ type editor struct {
 	field   *field.Model
 }
 
-func (e *editor) Place() ui.Place { return ui.UnderRun }
+func (e *editor) Dock() ui.Dock { return ui.UnderRun }
 
 func (e *editor) Key(key tea.KeyMsg, _ time.Time) (tea.Cmd, bool) {
 	switch e.kit.Keys.Action(keys.Dialog, key) {
 	case keys.Submit, keys.Cancel:
 		return nil, true
 	case keys.Above:
-		e.field.Climb(-1)
+		e.field.MoveByLine(-1)
 	case keys.Below:
-		e.field.Climb(1)
+		e.field.MoveByLine(1)
 	default:
 		e.field.Key(key)
 	}
@@ -117,7 +118,7 @@ func (e *editor) Key(key tea.KeyMsg, _ time.Time) (tea.Cmd, bool) {
 }
 
 func (e *editor) Layout(space ui.Space) []string {
-	lines := e.field.Lines(space.Width-theme.BoxWidth, min(tallest, space.Height-theme.BoxHeight), true)
+	lines := e.field.Lines(space.Width-theme.BoxWidth, min(maxHeight, space.Height-theme.BoxHeight), true)
 	return e.kit.Pane("Comment on "+cells.Line(e.comment.String()), true).Around(lines, space.Width, len(lines)+theme.BoxHeight)
 }
 

@@ -23,11 +23,11 @@ type Fleet interface {
 	Diff(ctx context.Context, ref string) (runtime.Diff, error)
 }
 
-// patience is how often the worktree of a run at work is read, while the run tells of no change itself.
-const patience = 2 * time.Second
+// rereadEvery is how often a running run's worktree is read again when the run has reported no change.
+const rereadEvery = 2 * time.Second
 
-// edition is all in a run that tells of a change to its work.
-type edition struct {
+// workVersion holds the fields of a run that change when its diff does.
+type workVersion struct {
 	run                   string
 	state                 artifacts.State
 	work                  artifacts.WorkState
@@ -35,9 +35,9 @@ type edition struct {
 	files, added, removed int
 }
 
-func editionOf(run *artifacts.Run) edition {
+func workVersionOf(run *artifacts.Run) workVersion {
 	work := run.SeenWork()
-	return edition{run.ID, run.State, work.State, work.Place.Base, work.Place.Tree, work.Files, work.Added, work.Removed}
+	return workVersion{run.ID, run.State, work.State, work.Place.Base, work.Place.Tree, work.Files, work.Added, work.Removed}
 }
 
 type loadedMsg struct {
@@ -57,7 +57,7 @@ type Model struct {
 	err   error
 	// busy keeps to one read at a time, however fast the selection moves.
 	busy    bool
-	read    edition
+	read    workVersion
 	readSeq int64
 	readAt  time.Time
 
@@ -85,7 +85,7 @@ func (m *Model) Title() string { return "Diff" }
 
 // Badge is the size of the run's changes, for the tab bar.
 func (m *Model) Badge(run *artifacts.Run) string {
-	if m.sheet != nil && m.read == editionOf(run) {
+	if m.sheet != nil && m.read == workVersionOf(run) {
 		return proof.Lines(m.kit, m.sheet.Added, m.sheet.Removed)
 	}
 	work := run.SeenWork()
@@ -93,12 +93,12 @@ func (m *Model) Badge(run *artifacts.Run) string {
 }
 
 // Refresh has the diff read again, since a person may have edited the worktree.
-func (m *Model) Refresh() { m.read = edition{} }
+func (m *Model) Refresh() { m.read = workVersion{} }
 
 // Layout draws the rows in view, and reads the diff again if it may have changed.
 func (m *Model) Layout(subject *ui.Subject, space ui.Space) ([]string, tea.Cmd) {
 	if subject.Run.ID != m.run.ID {
-		m.sheet, m.err, m.cursor, m.top, m.read = nil, nil, 0, 0, edition{}
+		m.sheet, m.err, m.cursor, m.top, m.read = nil, nil, 0, 0, workVersion{}
 	}
 	m.run, m.width, m.height, m.drawn = subject.Run, space.Width, space.Height, m.drawn[:0]
 	cmd := m.fetch(space.Now)
@@ -120,12 +120,12 @@ func (m *Model) ready() bool { return m.sheet != nil && len(m.sheet.rows) > 0 }
 
 func (m *Model) fetch(now time.Time) tea.Cmd {
 	run := &m.run
-	// A command may change the worktree, and tell nobody.
-	stirring := run.Worktree != nil && run.State == artifacts.Running && run.Seq != m.readSeq && now.Sub(m.readAt) >= patience
-	if m.busy || run.Source == artifacts.SourcePiSubagents || m.read == editionOf(run) && !stirring {
+	// A shell command can change the worktree without any event that says so.
+	mayHaveChanged := run.Worktree != nil && run.State == artifacts.Running && run.Seq != m.readSeq && now.Sub(m.readAt) >= rereadEvery
+	if m.busy || run.Source == artifacts.SourcePiSubagents || m.read == workVersionOf(run) && !mayHaveChanged {
 		return nil
 	}
-	m.busy, m.read, m.readSeq, m.readAt = true, editionOf(run), run.Seq, now
+	m.busy, m.read, m.readSeq, m.readAt = true, workVersionOf(run), run.Seq, now
 	return m.load(run.ID)
 }
 
@@ -143,7 +143,7 @@ func (m *Model) Update(msg tea.Msg) tea.Cmd {
 		return nil
 	}
 	if m.ready() && m.sheet.rows[m.cursor].kind != listed {
-		if at := loaded.sheet.find(m.sheet.placeOf(m.cursor)); at >= 0 {
+		if at := loaded.sheet.find(m.sheet.anchorOf(m.cursor)); at >= 0 {
 			m.top, m.cursor = m.top+at-m.cursor, at
 		}
 	}
@@ -171,13 +171,13 @@ func (m *Model) Act(action keys.Action) (tea.Cmd, bool) {
 	case moves:
 		m.move(by)
 	default:
-		m.turn(action)
+		m.stepFile(action)
 	}
 	return nil, true
 }
 
-// turn goes from the list to its file, or to the next or the previous file.
-func (m *Model) turn(action keys.Action) {
+// stepFile goes from the list to its file, or to the next or the previous file.
+func (m *Model) stepFile(action keys.Action) {
 	r := m.sheet.rows[m.cursor]
 	file := r.file
 	switch {
@@ -201,7 +201,7 @@ func (m *Model) turn(action keys.Action) {
 func (m *Model) Click(line int) {
 	if line >= 0 && line < len(m.drawn) && m.drawn[line] >= 0 {
 		m.cursor = m.drawn[line]
-		m.turn(keys.Open)
+		m.stepFile(keys.Open)
 	}
 }
 

@@ -14,13 +14,13 @@ import (
 )
 
 const (
-	// mostBytes is how much of one line of code, or of a comment, is drawn.
-	mostBytes = 2 << 10
+	// maxBytes is how much of one line of code, or of a comment, is drawn.
+	maxBytes = 2 << 10
 	// bothNumbers is the width from which a line has its old number beside its new one.
 	bothNumbers = 60
 )
 
-// nothing says why there is no diff to show.
+// nothing returns the text that explains an empty diff.
 func (m *Model) nothing() []string {
 	text, style := "Nothing is changed.", m.kit.Muted
 	switch {
@@ -39,7 +39,7 @@ func (m *Model) nothing() []string {
 	return lines[:min(len(lines), m.height)]
 }
 
-// view scrolls as little as shows the cursor's row, and looks at no row that is more than a screen away.
+// view scrolls just enough to show the cursor's row, and looks at no row that is more than a screen away.
 func (m *Model) view() []string {
 	m.top = max(0, min(m.top, m.cursor), m.highestTop(m.cursor))
 	var view []string
@@ -107,7 +107,7 @@ func (m *Model) draw(at int) []string {
 	return lines
 }
 
-// path gives up the first folders before the file's own name.
+// path shortens a path from the left, so that the file's own name stays.
 func (m *Model) path(path, size string) string {
 	path = cells.Line(path)
 	for room := m.width - cells.Width(size) - 5; cells.Width(path) > room; {
@@ -135,8 +135,8 @@ func (m *Model) letter(file *runtime.FileDiff) string {
 
 // clean spells out controls, since stripping them would hide code from its reviewer.
 func clean(text string) string {
-	if len(text) > mostBytes {
-		return plain.Reveal(cells.Head(text, mostBytes)) + "…"
+	if len(text) > maxBytes {
+		return plain.Reveal(cells.Head(text, maxBytes)) + "…"
 	}
 	return plain.Reveal(text)
 }

@@ -22,7 +22,7 @@ type row struct {
 	line   *runtime.DiffLine
 }
 
-// sheet is a diff laid out as rows. It is made away from the screen's loop, and never changes.
+// sheet is a diff laid out as rows. It is built in the background, and never changes.
 type sheet struct {
 	runtime.Diff
 	rows []row
@@ -54,24 +54,24 @@ func newSheet(diff runtime.Diff) *sheet {
 	return s
 }
 
-// place names a row in a way that outlasts changes to the diff. With a zero line, it is the whole file.
-type place struct {
+// anchor names a row in a way that outlasts changes to the diff. With a zero line, it is the whole file.
+type anchor struct {
 	path string
 	line runtime.DiffLine
 }
 
-func (s *sheet) placeOf(at int) place {
+func (s *sheet) anchorOf(at int) anchor {
 	r := s.rows[at]
-	p := place{path: s.Files[r.file].Path}
+	p := anchor{path: s.Files[r.file].Path}
 	if r.kind == code {
 		p.line = *r.line
 	}
 	return p
 }
 
-// find returns the nearest row that has the place's code, or else its file's heading. It is -1 if the
+// find returns the nearest row that has the anchor's code, or else its file's heading. It is -1 if the
 // file is no longer changed.
-func (s *sheet) find(p place) int {
+func (s *sheet) find(p anchor) int {
 	for file := range s.Files {
 		if s.Files[file].Path != p.path {
 			continue

@@ -18,8 +18,8 @@ import (
 	"github.com/agent-muster/muster/tui/internal/ui"
 )
 
-// reach is how many bytes on each side of the cursor are laid out, which is more than a field shows.
-const reach = 4096
+// layoutBytes is how many bytes on each side of the cursor are laid out, which is more than a field shows.
+const layoutBytes = 4096
 
 // Model is the text and the cursor.
 type Model struct {
@@ -52,7 +52,7 @@ func Draft(kit ui.Kit, placeholder string, drafts ui.Drafts, key string) *Model 
 	return m
 }
 
-// catchUp takes in the text of a refused order, which may be put back before the draft at any moment.
+// catchUp reloads the draft. A refused order can put its text back at the start of the draft at any moment.
 func (m *Model) catchUp() {
 	switch kept := m.drafts[m.key]; {
 	case kept == "":
@@ -135,8 +135,8 @@ func (m *Model) Key(key tea.KeyMsg) {
 	}
 }
 
-// Climb moves the cursor a line up (-1) or down (1), and reports whether there was such a line.
-func (m *Model) Climb(step int) bool {
+// MoveByLine moves the cursor a line up (-1) or down (1), and reports whether there was such a line.
+func (m *Model) MoveByLine(step int) bool {
 	start, end := m.lineStart(m.at), m.lineEnd(m.at)
 	column := cells.Width(m.text[start:m.at])
 	switch {
@@ -204,7 +204,7 @@ func (m *Model) before() int {
 
 // windowStart moves in whole steps of reach, so that the lines do not wrap anew with each key.
 func (m *Model) windowStart() int {
-	return len(cells.Head(m.text, max(0, m.at/reach-1)*reach))
+	return len(cells.Head(m.text, max(0, m.at/layoutBytes-1)*layoutBytes))
 }
 
 // Lines draws the part of the text around the cursor, in at most width by height cells.
@@ -228,7 +228,7 @@ func (m *Model) Lines(width, height int, focused bool) []string {
 	}
 	start := m.windowStart()
 	// The last newline gives the cursor a cell at the end of the text.
-	text := cells.Head(m.text[start:], m.at-start+reach) + "\n"
+	text := cells.Head(m.text[start:], m.at-start+layoutBytes) + "\n"
 	for at, wordStart := 0, true; at < len(text); {
 		char, _ := cells.Next(text[at:])
 		shown := visible(char)

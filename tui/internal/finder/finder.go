@@ -28,7 +28,7 @@ const (
 	// perRun keeps one long run from filling the list.
 	perRun     = 10
 	headHeight = 2
-	tallest    = 20
+	maxHeight  = 20
 )
 
 type foundMsg struct {
@@ -105,8 +105,8 @@ func (m *Model) Update(msg tea.Msg) tea.Cmd {
 
 func (m *Model) move(by int) { m.cursor = max(0, min(m.cursor+by, len(m.found.result.Matches)-1)) }
 
-// Place puts the dialog over the screen.
-func (m *Model) Place() ui.Place { return ui.Centered }
+// Dock puts the dialog over the screen.
+func (m *Model) Dock() ui.Dock { return ui.Centered }
 
 // Key types, moves, or goes to the match.
 func (m *Model) Key(key tea.KeyMsg, _ time.Time) (tea.Cmd, bool) {
@@ -157,7 +157,7 @@ func (m *Model) Click(line int, _ time.Time) (tea.Cmd, bool) {
 func (m *Model) Layout(space ui.Space) []string {
 	kit, result, width := m.kit, m.found.result, space.Width-2
 	lines := []string{" " + kit.Accent.Of("› ") + m.field.Lines(width-4, 1, true)[0], kit.Border.Of(cells.Repeat("─", width))}
-	height := min(space.Height, tallest)
+	height := min(space.Height, maxHeight)
 	m.height = max(1, height-theme.BoxHeight-headHeight)
 	m.top = cells.Window(m.top, m.cursor, m.height, len(result.Matches))
 	labelWidth := 0

@@ -48,8 +48,8 @@ func New(kit ui.Kit, refusal func(keys.Action) error, run func(keys.Action) tea.
 	return m
 }
 
-// Place puts the help over the screen.
-func (m *Model) Place() ui.Place { return ui.Centered }
+// Dock puts the help over the screen.
+func (m *Model) Dock() ui.Dock { return ui.Centered }
 
 // Key filters, moves or runs.
 func (m *Model) Key(key tea.KeyMsg, _ time.Time) (tea.Cmd, bool) {
@@ -83,7 +83,7 @@ func (m *Model) pick() (tea.Cmd, bool) {
 }
 
 // Layout draws the list, with the reason below it if the action under the cursor cannot act.
-// Where descriptions are cut and lines can be spared, that action's stands whole below the list.
+// If descriptions are cut and there is room, the selected action's is shown whole below the list.
 func (m *Model) Layout(space ui.Space) []string {
 	height := min(space.Height, m.menu.Len()+2+theme.BoxHeight)
 	box := m.kit.Pane("Keys", true)

@@ -22,8 +22,8 @@ const (
 	ToolCalls
 )
 
-// most is far above any budget, and far below where a number loses digits.
-const most = 1e12
+// maxValue is far above any budget, and far below where a number loses digits.
+const maxValue = 1e12
 
 // All lists the limits in the order of a form.
 func All() []Limit { return []Limit{Cost, Tokens, Turns, ToolCalls} }
@@ -56,7 +56,7 @@ func (l Limit) Set(budget *artifacts.Budget, text string) error {
 		number, example = strings.NewReplacer("k", "e3", "m", "e6").Replace(strings.ToLower(text)), "a whole number, such as 40 or 500k"
 	}
 	value, err := strconv.ParseFloat(number, 64)
-	if inRange := value > 0 && value <= most; err != nil || !inRange || l != Cost && value != math.Trunc(value) {
+	if inRange := value > 0 && value <= maxValue; err != nil || !inRange || l != Cost && value != math.Trunc(value) {
 		return fmt.Errorf("%q is no limit on %s; give %s", text, l.noun(), example)
 	}
 	switch l {

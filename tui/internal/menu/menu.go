@@ -1,7 +1,7 @@
 // Package menu is a list to choose from, which typing filters.
 //
 // The list of Bubbles turns pages and filters in a mode of its own, through a command whose result the
-// next key can overtake. It also brings textinput, with the cost that package field tells of.
+// next key can overtake. It also brings textinput, which would slow every start (see package field).
 package menu
 
 import (
@@ -47,7 +47,7 @@ func New(kit ui.Kit, placeholder string) *Model {
 	return &Model{kit: kit, filter: field.Line(kit, placeholder)}
 }
 
-// SetItems replaces the choices, and keeps the cursor on its own.
+// SetItems replaces the choices, and keeps the cursor on the same item.
 func (m *Model) SetItems(items []Item) {
 	current, _ := m.Current()
 	m.items = items

@@ -14,11 +14,11 @@ import (
 type Watcher struct {
 	// Successes makes a top-level run that is done notify too.
 	Successes bool
-	// unseen counts the runs that have come to grief since the last key.
+	// unseen counts the runs that have ended badly since the last key.
 	unseen int
 }
 
-// Change returns what to announce for a run that was as before and is as after, or "".
+// Change returns what to announce when a run goes from before to after, or "".
 func (w *Watcher) Change(before, after *artifacts.Run) string {
 	for _, request := range after.Requests {
 		if !slices.ContainsFunc(before.Requests, func(r artifacts.Request) bool { return r.ID == request.ID }) {

@@ -22,8 +22,8 @@ const (
 	Undo    artifacts.Verb = "undo"
 )
 
-// Workshop is the runtime's verbs for work.
-type Workshop interface {
+// WorkVerbs is the runtime's verbs for work.
+type WorkVerbs interface {
 	Review(ctx context.Context, ref string, comments []runtime.Comment) (artifacts.Run, error)
 	Apply(ctx context.Context, refs []string, spec runtime.ApplySpec) ([]runtime.Applied, error)
 	Resolve(ctx context.Context, ref string) (artifacts.Run, error)
@@ -54,36 +54,36 @@ func workRefusal(run *artifacts.Run, verb artifacts.Verb) error {
 	}
 }
 
-func (c *Courier) carryWork(ctx context.Context, order ui.Order, target ui.Target) result {
+func (s *Sender) performWork(ctx context.Context, order ui.Order, target ui.Target) result {
 	var done []runtime.Applied
 	var err error
 	switch order.Verb {
 	case Review:
-		_, err = c.fleet.Review(ctx, target.ID, order.Comments)
+		_, err = s.fleet.Review(ctx, target.ID, order.Comments)
 		return result{did: "Sent " + words.Count(len(order.Comments), "comment") + " to", err: err}
 	case Resolve:
-		_, err = c.fleet.Resolve(ctx, target.ID)
+		_, err = s.fleet.Resolve(ctx, target.ID)
 		return result{did: "Sent the conflict back to", err: err}
 	case Apply:
-		done, err = c.fleet.Apply(ctx, []string{target.ID}, runtime.ApplySpec{})
+		done, err = s.fleet.Apply(ctx, []string{target.ID}, runtime.ApplySpec{})
 	case Undo:
-		done, err = c.fleet.Undo(ctx, []string{target.ID})
+		done, err = s.fleet.Undo(ctx, []string{target.ID})
 	case Discard:
 		done = make([]runtime.Applied, 1)
-		done[0], err = c.fleet.Discard(ctx, target.ID)
+		done[0], err = s.fleet.Discard(ctx, target.ID)
 	default:
 		err = fmt.Errorf("the dashboard does not know the verb %q", order.Verb)
 	}
 	if conflict, ok := errors.AsType[*runtime.ConflictError](err); ok && conflict.Resolvable {
 		err = fmt.Errorf("%s conflicts with the checkout in %s, so nothing was written; %s sends it back to its agent",
-			target.Label, words.Some(conflict.Files, 5), c.keys.Key(keys.Resolve))
+			target.Label, words.Some(conflict.Files, 5), s.keys.Key(keys.Resolve))
 	}
 	if err != nil || len(done) == 0 {
 		return result{err: err}
 	}
-	story := target.Label + ": " + done[0].Summary
+	summary := target.Label + ": " + done[0].Summary
 	if outcome := done[0].Outcome; outcome == runtime.OutcomeApplied || outcome == runtime.OutcomeDiscarded {
-		story += "; " + c.keys.Key(keys.TakeBack) + " takes it back"
+		summary += "; " + s.keys.Key(keys.TakeBack) + " takes it back"
 	}
-	return result{story: words.Dots(append([]string{story}, done[0].Notes...)...)}
+	return result{summary: words.Dots(append([]string{summary}, done[0].Notes...)...)}
 }

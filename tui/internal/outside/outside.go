@@ -21,8 +21,8 @@ import (
 	"github.com/agent-muster/muster/tui/internal/words"
 )
 
-// mostCopied is about the most that terminals take in one OSC 52.
-const mostCopied = 512 << 10
+// maxCopied is about the most that terminals take in one OSC 52.
+const maxCopied = 512 << 10
 
 // Terminal is the user's terminal and environment.
 type Terminal struct {
@@ -68,7 +68,7 @@ func (t *Terminal) Copy(text string) tea.Cmd {
 	switch {
 	case text == "":
 		return ui.Say(ui.Info, "There is nothing to copy yet")
-	case len(text) > mostCopied:
+	case len(text) > maxCopied:
 		return ui.Say(ui.Warning, "That is more than a terminal copies (512 KiB); open it in the editor instead")
 	}
 	text = plain.Text(text)
@@ -122,29 +122,29 @@ func (t *Terminal) Shell(dir string) tea.Cmd {
 }
 
 func (t *Terminal) handOver(work func(run func(*exec.Cmd) error) error) tea.Cmd {
-	return tea.Exec(&visit{terminal: t, work: work}, func(err error) tea.Msg { return BackMsg{err} })
+	return tea.Exec(&foregroundJob{terminal: t, work: work}, func(err error) tea.Msg { return BackMsg{err} })
 }
 
-// visit is work that Bubble Tea does while it has let go of the terminal.
-type visit struct {
+// foregroundJob is work that Bubble Tea does while it has let go of the terminal.
+type foregroundJob struct {
 	terminal *Terminal
 	work     func(run func(*exec.Cmd) error) error
 	in       io.Reader
 	out, err io.Writer
 }
 
-func (v *visit) SetStdin(in io.Reader)   { v.in = in }
-func (v *visit) SetStdout(out io.Writer) { v.out = out }
-func (v *visit) SetStderr(err io.Writer) { v.err = err }
+func (j *foregroundJob) SetStdin(in io.Reader)   { j.in = in }
+func (j *foregroundJob) SetStdout(out io.Writer) { j.out = out }
+func (j *foregroundJob) SetStderr(err io.Writer) { j.err = err }
 
-func (v *visit) Run() error {
-	v.terminal.away.Store(true)
+func (j *foregroundJob) Run() error {
+	j.terminal.away.Store(true)
 	defer func() {
-		v.terminal.back.Store(new(time.Now()))
-		v.terminal.away.Store(false)
+		j.terminal.back.Store(new(time.Now()))
+		j.terminal.away.Store(false)
 	}()
-	return v.work(func(cmd *exec.Cmd) error {
-		cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = v.terminal.Env, v.in, v.out, v.err
+	return j.work(func(cmd *exec.Cmd) error {
+		cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = j.terminal.Env, j.in, j.out, j.err
 		return cmd.Run()
 	})
 }

@@ -1,4 +1,4 @@
-// Package pane frames the selected run: its vital signs, its tabs and the card of its request.
+// Package pane frames the selected run: its state and usage, its tabs and the card of its request.
 package pane
 
 import (
@@ -183,8 +183,8 @@ func (m *Model) vitals(subject *ui.Subject, width int, now time.Time) string {
 	return cells.Spread(m.kit.Muted.Of(who), m.kit.Muted.Of(figures), width)
 }
 
-// tabBar gives up the badges, and then some of the gaps, where room is short. Without the rule
-// under it, a pointer shows the open tab, which colour alone would otherwise tell.
+// tabBar drops the badges, and then narrows the gaps, where room is short. If there is no room for the
+// underline, a pointer marks the open tab, so that colour is not the only sign.
 func (m *Model) tabBar(run *artifacts.Run, width int, ruled bool) (bar, rule string) {
 	gap, withBadges := 3, width >= 48
 	if width < 39 {

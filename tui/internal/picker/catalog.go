@@ -39,7 +39,7 @@ type catalog struct {
 	// settled says that the user has chosen a driver before, in the settings or by a launch.
 	settled bool
 	last    runtime.LaunchSpec
-	// again is the launch of the run that is launched again, if there is one.
+	// again is the original launch of the run that the user is repeating, if any.
 	again *artifacts.Launch
 	err   error
 }
@@ -50,7 +50,7 @@ type catalogMsg struct {
 	of string
 }
 
-// loadCatalog also reads the launch of the run again, unless that is empty.
+// loadCatalog reads the catalog. If again is a run's id, it also reads that run's launch.
 func loadCatalog(fleet Fleet, dir, again string) tea.Cmd {
 	return func() tea.Msg {
 		var c catalog

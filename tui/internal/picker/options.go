@@ -192,14 +192,14 @@ func (m *Model) shorten(path string) string {
 	return path
 }
 
-// turn goes to the next choice, through the empty one.
-func (o *option) turn(step int) {
+// nextChoice goes to the next choice, through the empty one.
+func (o *option) nextChoice(step int) {
 	choices := append([]string{""}, o.choices()...)
 	at := max(0, slices.Index(choices, o.field.Value()))
 	o.field.Set(choices[(at+step+len(choices))%len(choices)])
 }
 
-// offers returns the suggestions that hold the text, none of which is the text itself.
+// offers returns the suggestions that contain the text. It returns none if the text is a suggestion already.
 func (o *option) offers() []string {
 	typed := strings.ToLower(strings.TrimSpace(o.field.Value()))
 	if o.suggestions == nil || slices.Contains(o.suggestions(), o.field.Value()) {

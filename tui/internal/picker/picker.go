@@ -51,11 +51,11 @@ type Model struct {
 	agents, drivers *menu.Model
 	agent           string
 	task            *field.Model
-	// options are those of all that are in the form for this agent.
+	// all holds every option, and options those that the form shows for this agent.
 	all, options  []*option
 	driver, model *option
 	focus         int
-	// again is the run whose launch is being read, and script that of a workflow which is run again.
+	// again is the run being repeated, while its launch is read. script is its script, if it is a workflow.
 	again, script string
 	// refusal is why the last try did not launch.
 	refusal error
@@ -133,7 +133,7 @@ func (m *Model) fillEmpty(r request) {
 	}
 }
 
-// setAgent also chooses the options of the form, and keeps the focus on its own.
+// setAgent also chooses the options of the form, and keeps the focus on the same option.
 func (m *Model) setAgent(agent string) {
 	m.agent = agent
 	options := slices.DeleteFunc(slices.Clone(m.all), func(o *option) bool { return o.when != nil && !o.when() })
@@ -226,8 +226,8 @@ func (m *Model) choose(agent string) {
 	m.setAgent(agent)
 }
 
-// Place puts the picker over the screen.
-func (m *Model) Place() ui.Place { return ui.Centered }
+// Dock puts the picker over the screen.
+func (m *Model) Dock() ui.Dock { return ui.Centered }
 
 // Key acts on the step that is shown.
 func (m *Model) Key(key tea.KeyMsg, _ time.Time) (tea.Cmd, bool) {
@@ -312,7 +312,7 @@ func (m *Model) edit(action keys.Action, key tea.KeyMsg) {
 }
 
 func (m *Model) climb(step int) {
-	if m.focus != onTask || !m.task.Climb(step) {
+	if m.focus != onTask || !m.task.MoveByLine(step) {
 		m.focus = max(onTask, min(m.focus+step, len(m.options)-1))
 	}
 }
@@ -327,9 +327,9 @@ func (m *Model) write(key tea.KeyMsg) {
 	case o.choices == nil:
 		o.field.Key(key)
 	case action == keys.Left:
-		o.turn(-1)
+		o.nextChoice(-1)
 	case action == keys.Right, key.Type == tea.KeySpace:
-		o.turn(1)
+		o.nextChoice(1)
 	}
 	if m.chosenDriver() != driver {
 		// Each driver has its own names for models.

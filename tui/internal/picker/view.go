@@ -25,7 +25,7 @@ func (m *Model) Layout(space ui.Space) []string {
 	var lines []string
 	switch m.step {
 	case choosingAgent:
-		box, lines = m.kit.Pane("Launch an agent or a workflow", true), m.list(m.agents, m.troubles(width), width, room)
+		box, lines = m.kit.Pane("Launch an agent or a workflow", true), m.list(m.agents, m.problems(width), width, room)
 		if !m.task.Empty() {
 			box.Note = m.kit.Muted.Of("your task is kept")
 		}
@@ -56,8 +56,8 @@ func (m *Model) wrap(style theme.Style, text string, width int) []string {
 	return cells.Indent(style.Each(cells.Wrap(cells.Line(text), width-2)), " ", " ")
 }
 
-// troubles tells of what went wrong in reading the agents, and of why the one under the cursor cannot run.
-func (m *Model) troubles(width int) []string {
+// problems lists the errors from reading the agents, and why the selected agent cannot run.
+func (m *Model) problems(width int) []string {
 	var lines []string
 	if m.catalog.err != nil {
 		lines = m.wrap(m.kit.Failed, m.catalog.err.Error(), width)

@@ -78,7 +78,7 @@ func (m *Model) asWorkflow(r *request) {
 	}
 }
 
-// recall fills in what only the log of the run that is launched again tells. What was typed meanwhile stays.
+// recall fills in the options that only the repeated run's log has. What was typed meanwhile stays.
 func (m *Model) recall(launch *artifacts.Launch) {
 	r := request{LaunchSpec: runtime.LaunchSpec{Permissions: launch.Permissions, Timeout: launch.Timeout, Budget: launch.Budget, Schema: launch.Schema}}
 	r.Images, r.Gates = launch.Images, launch.Workspace.Gates

@@ -17,8 +17,8 @@ import (
 	"github.com/agent-muster/muster/tui/internal/words"
 )
 
-// tallest is how many lines of a message are shown while it is typed.
-const tallest = 8
+// maxHeight is how many lines of a message are shown while it is typed.
+const maxHeight = 8
 
 // Composer takes the text of a steer, a retarget or a fork.
 type Composer struct {
@@ -50,8 +50,8 @@ func NewComposer(kit ui.Kit, order ui.Order, modes []artifacts.Mode, drafts ui.D
 	return c
 }
 
-// Place keeps the transcript in view.
-func (c *Composer) Place() ui.Place { return ui.UnderRun }
+// Dock keeps the transcript in view.
+func (c *Composer) Dock() ui.Dock { return ui.UnderRun }
 
 // Key types, changes the mode or sends.
 func (c *Composer) Key(key tea.KeyMsg, _ time.Time) (tea.Cmd, bool) {
@@ -70,9 +70,9 @@ func (c *Composer) Key(key tea.KeyMsg, _ time.Time) (tea.Cmd, bool) {
 	case keys.PriorField:
 		c.turn(-1)
 	case keys.Above:
-		c.field.Climb(-1)
+		c.field.MoveByLine(-1)
 	case keys.Below:
-		c.field.Climb(1)
+		c.field.MoveByLine(1)
 	default:
 		c.field.Key(key)
 	}
@@ -110,7 +110,7 @@ func (c *Composer) Layout(space ui.Space) []string {
 	if len(modes) > 0 {
 		box.Foot = c.kit.Muted.Of(meaning(c.order.Mode))
 	}
-	lines := c.field.Lines(space.Width-theme.BoxWidth, min(tallest, space.Height-theme.BoxHeight), true)
+	lines := c.field.Lines(space.Width-theme.BoxWidth, min(maxHeight, space.Height-theme.BoxHeight), true)
 	return box.Around(lines, space.Width, len(lines)+theme.BoxHeight)
 }
 

@@ -22,8 +22,8 @@ type Confirm struct {
 	Dispatch    ui.Dispatch
 }
 
-// Place puts the question where it cannot be missed.
-func (c *Confirm) Place() ui.Place { return ui.Centered }
+// Dock puts the question where it cannot be missed.
+func (c *Confirm) Dock() ui.Dock { return ui.Centered }
 
 // Key goes ahead on the one key for that, and closes on any other.
 func (c *Confirm) Key(key tea.KeyMsg, _ time.Time) (tea.Cmd, bool) {

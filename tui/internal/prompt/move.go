@@ -57,8 +57,8 @@ func (m *Move) Update(msg tea.Msg) tea.Cmd {
 	return nil
 }
 
-// Place keeps the transcript in view.
-func (m *Move) Place() ui.Place { return ui.UnderRun }
+// Dock keeps the transcript in view.
+func (m *Move) Dock() ui.Dock { return ui.UnderRun }
 
 // Key filters, moves or sends. A name that is not listed is sent as it was typed.
 func (m *Move) Key(key tea.KeyMsg, _ time.Time) (tea.Cmd, bool) {

@@ -16,7 +16,7 @@ type Query struct {
 	Kit   ui.Kit
 	Title string
 	Field *field.Model
-	Where ui.Place
+	Where ui.Dock
 	// Changed is told the text after each key, and "" if the user cancels. It may be nil.
 	Changed func(text string)
 	// Entered is told the text when the user accepts it. It may be nil.
@@ -25,8 +25,8 @@ type Query struct {
 	Move func(by int)
 }
 
-// Place keeps what is filtered or searched in view.
-func (q *Query) Place() ui.Place { return q.Where }
+// Dock keeps what is filtered or searched in view.
+func (q *Query) Dock() ui.Dock { return q.Where }
 
 // Key types, accepts or cancels.
 func (q *Query) Key(key tea.KeyMsg, _ time.Time) (tea.Cmd, bool) {

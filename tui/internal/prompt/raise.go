@@ -40,8 +40,8 @@ func NewRaise(kit ui.Kit, order ui.Order, run artifacts.Run, reached limits.Limi
 	return r
 }
 
-// Place keeps the transcript in view.
-func (r *Raise) Place() ui.Place { return ui.UnderRun }
+// Dock keeps the transcript in view.
+func (r *Raise) Dock() ui.Dock { return ui.UnderRun }
 
 // Key types, moves or resumes. A limit that is left empty stays as it is.
 func (r *Raise) Key(key tea.KeyMsg, _ time.Time) (tea.Cmd, bool) {

@@ -44,7 +44,7 @@ func Summary(kit ui.Kit, run *artifacts.Run) string {
 	var size, gate, fate string
 	switch {
 	case work.Files > 0 && work.Host != "":
-		// The counts are those of another run's worktree, and stand in its row.
+		// The counts belong to another run's worktree, and are shown in that run's row.
 	case work.Files > 0:
 		size = words.Join(" ", kit.Muted.Of(words.Count(work.Files, "file")), Lines(kit, work.Added, work.Removed))
 		if work.State != artifacts.WorkOpen {

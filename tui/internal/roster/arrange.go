@@ -65,7 +65,7 @@ type row struct {
 	depth int
 }
 
-// tree is a top-level run, placed by the neediest of its family.
+// tree is a top-level run. It is sorted by the member of its family that most needs attention.
 type tree struct {
 	root    *entry
 	section section

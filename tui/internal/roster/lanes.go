@@ -11,10 +11,10 @@ import (
 )
 
 const (
-	// mostLanes is how many lines the lanes take under a folded workflow.
-	mostLanes = 5
-	// mostStages is more than the widest row shows of one lane.
-	mostStages = 20
+	// maxLanes is how many lines the lanes take under a folded workflow.
+	maxLanes = 5
+	// maxStages is more than the widest row shows of one lane.
+	maxStages = 20
 )
 
 // lanes returns those that show under a folded workflow, and how many more it has. They are the
@@ -27,8 +27,8 @@ func (m *Model) lanes(e *entry) (lanes []artifacts.Lane, more int) {
 	default:
 		lanes = lanesOf(m.children[e.ID])
 	}
-	if len(lanes)+min(more, 1) > mostLanes {
-		return lanes[:mostLanes-1], more + len(lanes) - mostLanes + 1
+	if len(lanes)+min(more, 1) > maxLanes {
+		return lanes[:maxLanes-1], more + len(lanes) - maxLanes + 1
 	}
 	return lanes, more
 }
@@ -63,7 +63,7 @@ func (m *Model) laneLines(e *entry) []string {
 			line, between = line+cells.Fit(cells.Line(lane.Key), keyWidth)+"  ", m.kit.Border.Of(" → ")
 		}
 		var stages []string
-		for _, stage := range lane.Stages[:min(len(lane.Stages), mostStages)] {
+		for _, stage := range lane.Stages[:min(len(lane.Stages), maxStages)] {
 			stages = append(stages, m.stageGlyph(stage)+" "+m.kit.Muted.Of(cells.Line(stage.Label)))
 		}
 		if lane.MoreStages > 0 {

@@ -30,7 +30,7 @@ type Model struct {
 	unfolded map[string]bool
 
 	rows []row
-	// selected is the truth, and cursor is where that run now stands among the rows.
+	// selected is the id of the selected run. cursor follows from it: it is that run's current row.
 	selected    string
 	cursor, top int
 	// wanted is a run to select as soon as it is listed.
@@ -40,9 +40,9 @@ type Model struct {
 	upcoming Upcoming
 	limited  bool
 
-	editions Editions
-	totals   Totals
-	requests []artifacts.Request
+	changeCounts ChangeCounts
+	totals       Totals
+	requests     []artifacts.Request
 	// drawn holds the run on each line of the last layout, for clicks and paging.
 	drawn []string
 }
@@ -90,7 +90,7 @@ func (m *Model) Apply(runs []artifacts.Run, gone []string) {
 		case run.Seq < known.Seq && known.State == run.State, run.Brief && !known.Brief && run.Seq <= known.Seq:
 			// An older or shorter copy of what is already here.
 		default:
-			moved = moved || known.placing() != (&entry{Run: run}).placing()
+			moved = moved || known.sortKey() != (&entry{Run: run}).sortKey()
 			m.noteChange(&known.Run, &run)
 			*known = entry{Run: run}
 		}
@@ -121,8 +121,8 @@ func (m *Model) Complete(run artifacts.Run) {
 	}
 }
 
-// placing is all that decides where a run is listed. While it stays the same, nothing is sorted again.
-type placing struct {
+// sortKey is all that decides where a run is listed. While it stays the same, nothing is sorted again.
+type sortKey struct {
 	state                     artifacts.State
 	attention                 artifacts.Attention
 	changed, asked            int64
@@ -130,8 +130,8 @@ type placing struct {
 	unapplied                 bool
 }
 
-func (e *entry) placing() placing {
-	return placing{e.State, e.Attention, e.Changed.UnixNano(), e.asked().UnixNano(), e.Parent, e.Lane, e.Name, e.Model, e.HasUnappliedWork()}
+func (e *entry) sortKey() sortKey {
+	return sortKey{e.State, e.Attention, e.Changed.UnixNano(), e.asked().UnixNano(), e.Parent, e.Lane, e.Name, e.Model, e.HasUnappliedWork()}
 }
 
 func (e *entry) asked() time.Time {
@@ -155,13 +155,13 @@ func (m *Model) link() {
 	}
 }
 
-// deepest bounds a walk up the parents, which damaged files could make a circle of.
-const deepest = 32
+// maxDepth bounds a walk up the parents, since damaged files could make them a loop.
+const maxDepth = 32
 
 // parent is nil for a run that is listed at the top level.
 func (m *Model) parent(e *entry) *entry {
 	above := e
-	for range deepest {
+	for range maxDepth {
 		if above.Parent == "" || m.runs[above.Parent] == nil {
 			return m.runs[e.Parent]
 		}
@@ -248,7 +248,7 @@ func (m *Model) Marked() []artifacts.Run {
 // Unmark clears the marks.
 func (m *Model) Unmark() { clear(m.marked) }
 
-// Select moves to a run, lifting whatever hides it. If the run is not known yet, it does so once it is.
+// Select moves to a run, clearing any filter or fold that hides it. If the run is not known yet, it does so once it is.
 func (m *Model) Select(id string) {
 	m.wanted = id
 	m.arrange()
@@ -272,8 +272,8 @@ func (m *Model) SetProjects(projects Projects) {
 	}
 }
 
-// Unplaced returns the folders of these runs whose project is not known, each once in the list's life.
-func (m *Model) Unplaced(runs []artifacts.Run) []string {
+// FoldersWithoutProject returns the folders of these runs whose project is not known, and never the same one twice.
+func (m *Model) FoldersWithoutProject(runs []artifacts.Run) []string {
 	var dirs []string
 	for i := range runs {
 		dir := runs[i].Cwd

@@ -14,9 +14,9 @@ import (
 	"github.com/agent-muster/muster/tui/internal/words"
 )
 
-// Editions count the changes to the runs' usage and to their work, so that what follows from either is
-// read again only when it has to be.
-type Editions struct{ Usage, Work int }
+// ChangeCounts count the changes to the runs' usage and to their work. The cost and the overlaps are read
+// again only when their count has moved.
+type ChangeCounts struct{ Usage, Work int }
 
 // Upcoming is the schedule that fires next. It is zero if none will.
 type Upcoming struct {
@@ -24,8 +24,8 @@ type Upcoming struct {
 	At    time.Time
 }
 
-// Editions returns the counts.
-func (m *Model) Editions() Editions { return m.editions }
+// ChangeCounts returns the counts.
+func (m *Model) ChangeCounts() ChangeCounts { return m.changeCounts }
 
 // SetUpcoming shows what is next among the schedules.
 func (m *Model) SetUpcoming(next Upcoming) { m.upcoming = next }
@@ -44,12 +44,12 @@ func writes(run *artifacts.Run) bool {
 
 func (m *Model) noteChange(before, after *artifacts.Run) {
 	if before.Usage.Tokens() != after.Usage.Tokens() || words.CostOf(before.Usage) != words.CostOf(after.Usage) {
-		m.editions.Usage++
+		m.changeCounts.Usage++
 	}
 	if writes(before) || writes(after) {
 		was, is := before.SeenWork(), after.SeenWork()
 		if before.State != after.State || was.State != is.State || was.Place != is.Place || was.Files != is.Files {
-			m.editions.Work++
+			m.changeCounts.Work++
 		}
 	}
 }
@@ -91,7 +91,7 @@ func (m *Model) outsideLimit(e *entry) bool {
 
 func awaitsReview(run *artifacts.Run) bool { return run.State.Ended() && run.HasUnappliedWork() }
 
-// workLines are those under a row that tell of its work. A folded row also speaks for its descendants.
+// workLines are those under a row that tell of its work. A folded row includes its descendants' work.
 func (m *Model) workLines(e *entry) []string {
 	var lines []string
 	if summary := proof.Summary(m.kit, &e.Run); summary != "" {

@@ -1,4 +1,4 @@
-// Package rounds does what the dashboard must come back to: reading the cost, finding overlaps, and
+// Package rounds does the dashboard's periodic work: reading the cost, finding overlaps, and
 // firing schedules. It has one timer, which is set only while one of them waits.
 package rounds
 
@@ -31,8 +31,8 @@ const (
 	checkoutPause = 30 * time.Second
 	// longestSleep bounds the timer, which stands still while the machine sleeps.
 	longestSleep = time.Minute
-	// thrift is how many times its own length a slow round rests.
-	thrift = 20
+	// restFactor spaces out slow rounds: the next begins no sooner than this many times the last one's length.
+	restFactor = 20
 )
 
 // SchedulesChangedMsg has the schedules read again.
@@ -40,15 +40,16 @@ type SchedulesChangedMsg struct{}
 
 type alarmMsg struct{ set time.Time }
 
-// A job is the I/O of a round, and touches no model. Its finding stores the result, in the screen's loop.
+// A job does a round's I/O in the background, and touches no model. The jobResult that it returns stores what
+// it read, and is called from Update.
 type (
-	job     func() finding
-	finding func() tea.Cmd
+	job       func() jobResult
+	jobResult func() tea.Cmd
 )
 
 type doneMsg struct {
 	round *round
-	take  finding
+	take  jobResult
 }
 
 // round is one kind of work, of which one is under way at a time.
@@ -57,9 +58,9 @@ type round struct {
 	began, ended time.Time
 }
 
-// rested is when the round may begin again.
-func (r *round) rested(pause time.Duration) time.Time {
-	return r.began.Add(max(pause, min(thrift*r.ended.Sub(r.began), time.Minute)))
+// earliestStart is when the round may begin again.
+func (r *round) earliestStart(pause time.Duration) time.Time {
+	return r.began.Add(max(pause, min(restFactor*r.ended.Sub(r.began), time.Minute)))
 }
 
 // Model is the rounds, and what they found.
@@ -75,21 +76,21 @@ type Model struct {
 	after  func(time.Duration, func(time.Time) tea.Msg) tea.Cmd
 
 	cost, overlaps, listing, firing round
-	// seen is the roster's editions at the last step.
-	seen roster.Editions
+	// seen is the roster's change counts at the last step.
+	seen roster.ChangeCounts
 	// spending is the time until which the ledger may still grow, since it is written after a run's log.
 	spending                   time.Time
 	days                       int
 	workChanged, scheduleKnown bool
 	next                       time.Time
 	alarm                      time.Time
-	// told holds the latest failure of each round, so that one which lasts is told once.
-	told map[*round]string
+	// lastFailure holds the latest failure of each round, so that one which lasts is told once.
+	lastFailure map[*round]string
 }
 
 // New returns the rounds for a dashboard in the folder dir. They keep the roster told of what they find.
 func New(ctx context.Context, fleet Fleet, list *roster.Model, dir string, after func(time.Duration, func(time.Time) tea.Msg) tea.Cmd) *Model {
-	return &Model{ctx: ctx, fleet: fleet, roster: list, dir: dir, after: after, told: map[*round]string{}}
+	return &Model{ctx: ctx, fleet: fleet, roster: list, dir: dir, after: after, lastFailure: map[*round]string{}}
 }
 
 // Update takes in the end of a round.
@@ -118,12 +119,12 @@ func (m *Model) Step(now time.Time, days int) tea.Cmd {
 			m.spending = now.Add(costPause)
 		}
 	}
-	editions := m.roster.Editions()
-	if editions.Usage != m.seen.Usage {
+	changeCounts := m.roster.ChangeCounts()
+	if changeCounts.Usage != m.seen.Usage {
 		m.spending = now.Add(costPause)
 	}
 	m.days = min(m.days, days)
-	m.workChanged, m.seen = m.workChanged || editions.Work != m.seen.Work, editions
+	m.workChanged, m.seen = m.workChanged || changeCounts.Work != m.seen.Work, changeCounts
 
 	var cmds []tea.Cmd
 	var soonest time.Time
@@ -140,7 +141,7 @@ func (m *Model) Step(now time.Time, days int) tea.Cmd {
 	}
 	plan(&m.cost, m.costDue(now, days), func() job { return m.readCost(days) })
 	plan(&m.overlaps, m.overlapsDue(now), m.findOverlaps)
-	plan(&m.firing, retried(&m.firing, m.next), m.fire)
+	plan(&m.firing, nextAttempt(&m.firing, m.next), m.fire)
 	if !m.scheduleKnown {
 		plan(&m.listing, now, m.list)
 	}
@@ -152,8 +153,8 @@ func (m *Model) Step(now time.Time, days int) tea.Cmd {
 	return tea.Batch(cmds...)
 }
 
-// retried is when a round begins for something that is due at a time, if it has tried already or not.
-func retried(r *round, due time.Time) time.Time {
+// nextAttempt is when to begin a round for something that is due: on time, or after a pause if it has tried already.
+func nextAttempt(r *round, due time.Time) time.Time {
 	if due.IsZero() || r.began.Before(due) {
 		return due
 	}
@@ -166,10 +167,10 @@ func (m *Model) costDue(now time.Time, days int) time.Time {
 	case days > m.days:
 		return now
 	case m.cost.began.Before(m.spending):
-		return m.cost.rested(costPause)
+		return m.cost.earliestStart(costPause)
 	case days > 1:
-		// The rate of the last hour falls by itself.
-		return m.cost.rested(retryPause)
+		// The last hour's spending falls as time passes, with no event.
+		return m.cost.earliestStart(retryPause)
 	case m.Report != nil && m.Report.Today.Calls > 0:
 		return time.Date(year, month, day+1, 0, 0, 0, 0, now.Location())
 	default:
@@ -182,9 +183,9 @@ func (m *Model) overlapsDue(now time.Time) time.Time {
 	case m.workChanged && m.overlaps.began.IsZero():
 		return now
 	case m.workChanged:
-		return m.overlaps.rested(overlapPause)
+		return m.overlaps.earliestStart(overlapPause)
 	case m.roster.Totals().Worktrees > 0:
-		return m.overlaps.rested(checkoutPause)
+		return m.overlaps.earliestStart(checkoutPause)
 	default:
 		return time.Time{}
 	}
@@ -195,19 +196,19 @@ func (m *Model) Recheck() { m.workChanged = m.workChanged || m.roster.Totals().W
 
 func (m *Model) warn(r *round, err error) tea.Cmd {
 	if err == nil || errors.Is(err, context.Canceled) {
-		delete(m.told, r)
+		delete(m.lastFailure, r)
 		return nil
-	} else if m.told[r] == err.Error() {
+	} else if m.lastFailure[r] == err.Error() {
 		return nil
 	}
-	m.told[r] = err.Error()
+	m.lastFailure[r] = err.Error()
 	return ui.Say(ui.Warning, err.Error())
 }
 
 func (m *Model) readCost(days int) job {
 	m.days = days
 	fleet, spec := m.fleet, runtime.CostSpec{Days: days, Dir: m.dir}
-	return func() finding {
+	return func() jobResult {
 		report, err := fleet.Cost(spec)
 		return func() tea.Cmd {
 			m.Report, m.ReportErr = nil, err
@@ -223,7 +224,7 @@ func (m *Model) readCost(days int) job {
 func (m *Model) findOverlaps() job {
 	m.workChanged = false
 	ctx, fleet, runs := m.ctx, m.fleet, m.roster.Writers()
-	return func() finding {
+	return func() jobResult {
 		found, err := fleet.Overlaps(ctx, runs)
 		if err != nil {
 			err = fmt.Errorf("cannot look for overlaps: %w", err)
@@ -238,7 +239,7 @@ func (m *Model) findOverlaps() job {
 func (m *Model) list() job {
 	m.scheduleKnown = true
 	fleet := m.fleet
-	return func() finding {
+	return func() jobResult {
 		schedules, err := fleet.Schedules()
 		return func() tea.Cmd {
 			var next roster.Upcoming
@@ -254,7 +255,7 @@ func (m *Model) list() job {
 
 func (m *Model) fire() job {
 	ctx, fleet := m.ctx, m.fleet
-	return func() finding {
+	return func() jobResult {
 		_, err := fleet.FireSchedules(ctx) // The runs that it launched appear by themselves.
 		return func() tea.Cmd {
 			m.scheduleKnown = false

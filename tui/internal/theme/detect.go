@@ -14,8 +14,8 @@ import (
 	"github.com/agent-muster/muster/config"
 )
 
-// patience is how long the first frame waits for a terminal that may never answer.
-const patience = 150 * time.Millisecond
+// answerTimeout is how long the first frame waits for a terminal that may never answer.
+const answerTimeout = 150 * time.Millisecond
 
 // Detect chooses the options from the settings, the environment and, if need be, the terminal itself.
 // It also returns what the user typed while the terminal was asked.
@@ -89,7 +89,7 @@ func ask(in, out *os.File) string {
 	}
 	var read string
 	buffer, fd := make([]byte, 256), int(in.Fd())
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
+	for deadline := time.Now().Add(answerTimeout); time.Now().Before(deadline); {
 		if _, identity, _ := strings.Cut(read, "\x1b[?"); strings.Contains(identity, "c") {
 			break
 		}

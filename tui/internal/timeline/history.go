@@ -17,7 +17,7 @@ const (
 	queued
 	parked
 	phases
-	// ended time is drawn in no row.
+	// Time after the run has ended is not drawn.
 	ended = phases
 )
 
@@ -35,8 +35,8 @@ type mark struct {
 	glyph, text string
 }
 
-// mostMarks bounds the list under the chart. The latest are kept.
-const mostMarks = 200
+// maxMarks bounds the list under the chart. The latest are kept.
+const maxMarks = 200
 
 // history is a log, boiled down to what the chart needs.
 type history struct {
@@ -81,7 +81,7 @@ func (h *history) take(event artifacts.Event) {
 }
 
 func (h *history) mark(event artifacts.Event, glyph, text string) {
-	h.marks = append(h.marks[max(0, len(h.marks)-mostMarks+1):], mark{event.Time, glyph, cells.Line(text)})
+	h.marks = append(h.marks[max(0, len(h.marks)-maxMarks+1):], mark{event.Time, glyph, cells.Line(text)})
 }
 
 func (h *history) phase() phase {

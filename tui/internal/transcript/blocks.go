@@ -70,8 +70,8 @@ func (b *block) whole() string {
 	}
 }
 
-// story turns events into blocks.
-type story struct {
+// blockList turns events into blocks.
+type blockList struct {
 	blocks []*block
 	// taskShown is set once the task stands in the transcript, so that its receipt does not repeat it.
 	taskShown bool
@@ -81,17 +81,17 @@ type story struct {
 	changes    string
 }
 
-func (s *story) add(event artifacts.Event, b block) {
+func (l *blockList) add(event artifacts.Event, b block) {
 	b.id, b.began = blockID{seq: event.Seq}, event.Time
-	if last := len(s.blocks) - 1; last >= 0 && s.blocks[last].id.seq == event.Seq {
-		b.id.part = s.blocks[last].id.part + 1
+	if last := len(l.blocks) - 1; last >= 0 && l.blocks[last].id.seq == event.Seq {
+		b.id.part = l.blocks[last].id.part + 1
 	}
-	s.blocks = append(s.blocks, &b)
+	l.blocks = append(l.blocks, &b)
 }
 
 // latest returns the last block that matches, marked to be drawn again.
-func (s *story) latest(match func(*block) bool) *block {
-	for _, b := range slices.Backward(s.blocks) {
+func (l *blockList) latest(match func(*block) bool) *block {
+	for _, b := range slices.Backward(l.blocks) {
 		if match(b) {
 			b.cache.lines = nil
 			return b
@@ -100,54 +100,54 @@ func (s *story) latest(match func(*block) bool) *block {
 	return nil
 }
 
-func (s *story) take(event artifacts.Event) {
+func (l *blockList) take(event artifacts.Event) {
 	switch {
 	case event.Launch != nil && event.Launch.ForkOf == "":
-		s.add(event, block{kind: message, text: event.Launch.Task})
-		s.taskShown = true
+		l.add(event, block{kind: message, text: event.Launch.Task})
+		l.taskShown = true
 	case event.Launch != nil:
-		s.add(event, block{kind: notice, text: "Forked from " + event.Launch.ForkOf})
+		l.add(event, block{kind: notice, text: "Forked from " + event.Launch.ForkOf})
 	case event.Receipt != nil:
-		s.receipt(event)
+		l.receipt(event)
 	case event.Delta != nil:
-		s.delta(event)
+		l.delta(event)
 	case event.Assistant != nil:
-		s.assistant(event)
+		l.assistant(event)
 	case event.ToolStart != nil:
-		s.add(event, block{kind: tool, call: event.ToolStart})
+		l.add(event, block{kind: tool, call: event.ToolStart})
 	case event.ToolEnd != nil:
-		s.toolEnd(event)
+		l.toolEnd(event)
 	case event.Request != nil:
-		s.request(event)
+		l.request(event)
 	case event.Answer != nil:
-		if b := s.latest(func(b *block) bool { return b.request != nil && b.request.ID == event.Answer.Request }); b != nil {
+		if b := l.latest(func(b *block) bool { return b.request != nil && b.request.ID == event.Answer.Request }); b != nil {
 			b.answer = event.Answer
 		} else {
-			s.add(event, block{kind: exchange, request: &artifacts.Request{}, answer: event.Answer})
+			l.add(event, block{kind: exchange, request: &artifacts.Request{}, answer: event.Answer})
 		}
 	case event.State != nil:
-		s.state(event)
+		l.state(event)
 	default:
-		s.aside(event)
+		l.aside(event)
 	}
 }
 
-func (s *story) aside(event artifacts.Event) {
+func (l *blockList) aside(event artifacts.Event) {
 	switch {
 	case event.Notice != nil && event.Notice.GatePassed:
-		s.add(event, block{kind: notice, text: event.Notice.Text, note: notePassed})
+		l.add(event, block{kind: notice, text: event.Notice.Text, note: notePassed})
 	case event.Notice != nil:
-		s.add(event, block{kind: notice, text: event.Notice.Text, note: string(event.Notice.Kind)})
+		l.add(event, block{kind: notice, text: event.Notice.Text, note: string(event.Notice.Kind)})
 	case event.Stall != nil:
-		s.add(event, block{kind: notice, text: event.Stall.Reason, note: string(artifacts.NoticeWarning)})
+		l.add(event, block{kind: notice, text: event.Stall.Reason, note: string(artifacts.NoticeWarning)})
 	case event.Model != nil:
-		s.add(event, block{kind: notice, text: words.Join(": ", "Model is now "+event.Model.Model, event.Model.Reason), note: noteModel})
+		l.add(event, block{kind: notice, text: words.Join(": ", "Model is now "+event.Model.Model, event.Model.Reason), note: noteModel})
 	case event.Budget != nil:
-		s.add(event, block{kind: notice, text: "The limit is now " + limits.Describe(*event.Budget)})
+		l.add(event, block{kind: notice, text: "The limit is now " + limits.Describe(*event.Budget)})
 	case event.Work != nil:
-		s.work(event)
+		l.work(event)
 	case event.Compaction != nil:
-		s.add(event, block{kind: summary, text: event.Compaction.Summary})
+		l.add(event, block{kind: summary, text: event.Compaction.Summary})
 	}
 }
 
@@ -156,43 +156,43 @@ const noteModel, notePassed = "model", "passed"
 
 // work tells where the run works, and what it had changed when its processes ended. Gates and applies
 // have notices of their own.
-func (s *story) work(event artifacts.Event) {
+func (l *blockList) work(event artifacts.Event) {
 	work, tree := event.Work.Work, event.Work.Worktree
-	if tree != nil && !s.inWorktree && s.taskShown {
-		s.add(event, block{kind: notice, text: "Working in a worktree, on the branch " + tree.Branch})
+	if tree != nil && !l.inWorktree && l.taskShown {
+		l.add(event, block{kind: notice, text: "Working in a worktree, on the branch " + tree.Branch})
 	}
-	s.inWorktree = s.inWorktree || tree != nil
-	if size := proof.Size(work); work.Settled && size != s.changes {
-		s.changes = size
+	l.inWorktree = l.inWorktree || tree != nil
+	if size := proof.Size(work); work.Settled && size != l.changes {
+		l.changes = size
 		if size != "" && work.Host != "" {
-			s.add(event, block{kind: notice, text: "The worktree of " + work.Host + " holds " + size})
+			l.add(event, block{kind: notice, text: "The worktree of " + work.Host + " holds " + size})
 		} else if size != "" {
-			s.add(event, block{kind: notice, text: "Changed " + size})
+			l.add(event, block{kind: notice, text: "Changed " + size})
 		}
 	}
 }
 
-func (s *story) receipt(event artifacts.Event) {
+func (l *blockList) receipt(event artifacts.Event) {
 	receipt := event.Receipt
 	sent := receipt.Message
 	switch {
 	case receipt.State == artifacts.ReceiptQueued:
 	case receipt.ID == artifacts.TaskID:
-		if sent != nil && (event.Inherited || !s.taskShown) {
-			s.add(event, block{kind: message, text: sent.Text})
+		if sent != nil && (event.Inherited || !l.taskShown) {
+			l.add(event, block{kind: message, text: sent.Text})
 		}
 	case sent != nil:
 		var origin string
 		if sent.Origin == artifacts.FromRetarget || sent.Origin == artifacts.FromMuster {
 			origin = string(sent.Origin)
 		}
-		s.add(event, block{
+		l.add(event, block{
 			kind: message, text: sent.Text, failed: receipt.State == artifacts.ReceiptFailed,
 			note: words.Dots(origin, words.Join(": ", string(receipt.State), receipt.Reason)),
 		})
 	case receipt.State == artifacts.ReceiptFailed:
 		text := cmp.Or(string(receipt.Verb), "command") + " failed: " + receipt.Reason
-		s.add(event, block{kind: notice, text: text, note: string(artifacts.NoticeWarning)})
+		l.add(event, block{kind: notice, text: text, note: string(artifacts.NoticeWarning)})
 	}
 }
 
@@ -203,101 +203,101 @@ func kindOf(isThinking bool) kind {
 	return reply
 }
 
-func (s *story) delta(event artifacts.Event) {
-	if n := len(s.blocks); n > 0 && s.blocks[n-1].streaming && s.blocks[n-1].kind == kindOf(event.Delta.Thinking) {
-		s.blocks[n-1].text += event.Delta.Text
-		s.blocks[n-1].cache.lines = nil
+func (l *blockList) delta(event artifacts.Event) {
+	if n := len(l.blocks); n > 0 && l.blocks[n-1].streaming && l.blocks[n-1].kind == kindOf(event.Delta.Thinking) {
+		l.blocks[n-1].text += event.Delta.Text
+		l.blocks[n-1].cache.lines = nil
 		return
 	}
-	s.add(event, block{kind: kindOf(event.Delta.Thinking), text: event.Delta.Text, streaming: true})
+	l.add(event, block{kind: kindOf(event.Delta.Thinking), text: event.Delta.Text, streaming: true})
 }
 
 // streamStart returns the first block of the reply that is streaming. Notices may stand among them.
-func (s *story) streamStart() int {
-	start := len(s.blocks)
-	for at := start - 1; at >= 0 && (s.blocks[at].streaming || s.blocks[at].kind != reply); at-- {
-		if s.blocks[at].streaming {
+func (l *blockList) streamStart() int {
+	start := len(l.blocks)
+	for at := start - 1; at >= 0 && (l.blocks[at].streaming || l.blocks[at].kind != reply); at-- {
+		if l.blocks[at].streaming {
 			start = at
-		} else if len(s.blocks)-at > 64 {
+		} else if len(l.blocks)-at > 64 {
 			break
 		}
 	}
 	return start
 }
 
-func (s *story) assistant(event artifacts.Event) {
-	start := s.streamStart()
-	s.blocks = s.blocks[:start+len(slices.DeleteFunc(s.blocks[start:], func(b *block) bool { return b.streaming }))]
-	first := len(s.blocks)
+func (l *blockList) assistant(event artifacts.Event) {
+	start := l.streamStart()
+	l.blocks = l.blocks[:start+len(slices.DeleteFunc(l.blocks[start:], func(b *block) bool { return b.streaming }))]
+	first := len(l.blocks)
 	for _, part := range event.Assistant.Parts {
-		last := len(s.blocks) - 1
+		last := len(l.blocks) - 1
 		switch {
 		case part.Call != nil:
-		case last >= first && s.blocks[last].kind == kindOf(part.Thinking):
-			s.blocks[last].text += part.Text
+		case last >= first && l.blocks[last].kind == kindOf(part.Thinking):
+			l.blocks[last].text += part.Text
 		case strings.TrimSpace(part.Text) != "":
-			s.add(event, block{kind: kindOf(part.Thinking), text: part.Text})
+			l.add(event, block{kind: kindOf(part.Thinking), text: part.Text})
 		}
 	}
-	if last := len(s.blocks) - 1; event.Assistant.Cut && last >= first {
-		s.blocks[last].note = "cut"
+	if last := len(l.blocks) - 1; event.Assistant.Cut && last >= first {
+		l.blocks[last].note = "cut"
 	}
 }
 
-func (s *story) toolEnd(event artifacts.Event) {
+func (l *blockList) toolEnd(event artifacts.Event) {
 	result := event.ToolEnd
-	b := s.latest(func(b *block) bool { return b.call != nil && b.call.ID == result.Call })
+	b := l.latest(func(b *block) bool { return b.call != nil && b.call.ID == result.Call })
 	if b == nil {
-		s.add(event, block{kind: tool, result: result, call: &artifacts.ToolCall{ID: result.Call, Name: result.Name, Subject: result.Subject}})
+		l.add(event, block{kind: tool, result: result, call: &artifacts.ToolCall{ID: result.Call, Name: result.Name, Subject: result.Subject}})
 		return
 	}
 	b.result, b.took = result, event.Time.Sub(b.began)
 }
 
-func (s *story) request(event artifacts.Event) {
+func (l *blockList) request(event artifacts.Event) {
 	request := event.Request
 	text := request.Message
 	if request.Kind == artifacts.Approval && request.Call != nil {
 		text = "Allow " + request.Call.Name + " " + request.Call.Subject
 	} else if request.Call != nil {
 		// The call is the question itself, and need not show twice.
-		if b := s.latest(func(b *block) bool { return b.kind == tool && b.call.ID == request.Call.ID }); b != nil {
+		if b := l.latest(func(b *block) bool { return b.kind == tool && b.call.ID == request.Call.ID }); b != nil {
 			b.kind, b.text, b.request = exchange, text, request
 			return
 		}
 	}
-	s.add(event, block{kind: exchange, text: text, request: request})
+	l.add(event, block{kind: exchange, text: text, request: request})
 }
 
-func (s *story) state(event artifacts.Event) {
+func (l *blockList) state(event artifacts.Event) {
 	change := event.State
 	if change.To.Live() {
-		if s.rested {
-			s.add(event, block{kind: outcome, change: change, note: "resumed"})
+		if l.rested {
+			l.add(event, block{kind: outcome, change: change, note: "resumed"})
 		}
-		s.rested = false
+		l.rested = false
 		return
 	}
-	s.rested = true
+	l.rested = true
 	// A runner that died leaves its deltas with no reply to replace them.
-	for _, b := range s.blocks[s.streamStart():] {
+	for _, b := range l.blocks[l.streamStart():] {
 		if b.streaming {
 			b.streaming, b.note, b.cache = false, "cut", drawing{}
 		}
 	}
-	if change.To == artifacts.Done && change.Output != "" && !s.endsWith(change.Output) {
-		s.add(event, block{kind: reply, text: change.Output})
+	if change.To == artifacts.Done && change.Output != "" && !l.endsWith(change.Output) {
+		l.add(event, block{kind: reply, text: change.Output})
 	}
 	b := block{kind: outcome, change: change, note: string(change.To)}
 	if change.Error != nil {
 		b.text = change.Error.Message
 	}
-	s.add(event, b)
+	l.add(event, b)
 }
 
 // endsWith reports whether the last reply is the run's answer, or the end of it.
-func (s *story) endsWith(output string) bool {
-	for _, b := range slices.Backward(s.blocks) {
+func (l *blockList) endsWith(output string) bool {
+	for _, b := range slices.Backward(l.blocks) {
 		if b.kind == reply {
 			text, output := strings.TrimSpace(b.text), strings.TrimSpace(output)
 			return strings.HasSuffix(output, text) || strings.HasSuffix(text, output)

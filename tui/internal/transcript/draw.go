@@ -18,15 +18,15 @@ import (
 
 // How much of a block is drawn. The pager has the rest.
 const (
-	mostBytes     = 128 << 10
+	maxBytes      = 128 << 10
 	foldedBytes   = 4 << 10
 	foldedMessage = 12
 	foldedDiff    = 8
 	foldedFailure = 3
 )
 
-// look is all but the block itself that its drawing depends on.
-type look struct {
+// drawOptions is what a block's drawing depends on, apart from the block.
+type drawOptions struct {
 	width    int
 	unfolded bool
 	// live marks a tool call that may still be running, or a request that is still open.
@@ -35,8 +35,8 @@ type look struct {
 
 // drawing is a block's lines as they were last drawn.
 type drawing struct {
-	look  look
-	lines []string
+	drawOptions drawOptions
+	lines       []string
 	// settled holds the lines of the first settledBytes of a streaming reply, which will not change.
 	settled      []string
 	settledBytes int
@@ -49,9 +49,9 @@ type painter struct {
 	run string
 }
 
-func (p painter) lines(b *block, l look) []string {
-	if b.cache.look != l {
-		b.cache = drawing{look: l}
+func (p painter) lines(b *block, l drawOptions) []string {
+	if b.cache.drawOptions != l {
+		b.cache = drawing{drawOptions: l}
 	}
 	if b.cache.lines == nil {
 		if b.cache.lines = p.draw(b, l); len(b.cache.lines) == 0 {
@@ -61,7 +61,7 @@ func (p painter) lines(b *block, l look) []string {
 	return b.cache.lines
 }
 
-func (p painter) draw(b *block, l look) []string {
+func (p painter) draw(b *block, l drawOptions) []string {
 	switch b.kind {
 	case message:
 		return p.message(b, l)
@@ -83,7 +83,7 @@ func (p painter) draw(b *block, l look) []string {
 }
 
 func clean(text string) string {
-	return strings.Trim(plain.Text(cells.Head(text, mostBytes)), "\n")
+	return strings.Trim(plain.Text(cells.Head(text, maxBytes)), "\n")
 }
 
 // prose wraps untrusted text, and says so if some of it is left out.
@@ -92,7 +92,7 @@ func (p painter) prose(text string, style theme.Style, width int) []string {
 }
 
 func (p painter) overflow(text string) []string {
-	if len(text) <= mostBytes {
+	if len(text) <= maxBytes {
 		return nil
 	}
 	return []string{p.Muted.Of("… too long to draw · ") + p.Hint(keys.Pager, "shows all")}
@@ -115,7 +115,7 @@ func withNote(lines []string, note string, style theme.Style, width int) []strin
 	return lines
 }
 
-func (p painter) message(b *block, l look) []string {
+func (p painter) message(b *block, l drawOptions) []string {
 	lines := p.prose(b.text, p.Bold, l.width-2)
 	if !l.unfolded && len(lines) > foldedMessage+1 {
 		lines = append(lines[:foldedMessage], p.more(len(lines)-foldedMessage))
@@ -128,7 +128,7 @@ func (p painter) message(b *block, l look) []string {
 }
 
 func (p painter) reply(b *block, width int) []string {
-	text, cache := cells.Head(b.text, mostBytes), &b.cache
+	text, cache := cells.Head(b.text, maxBytes), &b.cache
 	if b.streaming {
 		if more := markdown.Settled(text[cache.settledBytes:]); more > 0 {
 			piece := text[cache.settledBytes : cache.settledBytes+more]
@@ -141,7 +141,7 @@ func (p painter) reply(b *block, width int) []string {
 }
 
 // aside draws what is folded to one line unless the user asks for it.
-func (p painter) aside(title string, b *block, l look) []string {
+func (p painter) aside(title string, b *block, l drawOptions) []string {
 	quiet := p.Muted.And(p.Italic)
 	if !l.unfolded {
 		return []string{cells.Clip(p.Muted.Of("▸ "+title+"  ")+quiet.Of(cells.Line(b.text)), l.width)}
@@ -149,7 +149,7 @@ func (p painter) aside(title string, b *block, l look) []string {
 	return append([]string{p.Muted.Of("▾ " + title)}, cells.Indent(p.prose(b.text, quiet, l.width-2), "  ", "  ")...)
 }
 
-func (p painter) tool(b *block, l look) []string {
+func (p painter) tool(b *block, l drawOptions) []string {
 	glyph, style, note := "●", p.Working, "running"
 	noteStyle, result := p.Muted, b.result
 	switch {
@@ -187,7 +187,7 @@ func (p painter) output(result *artifacts.ToolResult, width int, unfolded bool) 
 	case unfolded:
 		return append(p.Muted.Each(cells.Chop(clean(result.Output), width)), p.overflow(result.Output)...)
 	case result.Failed:
-		// The reason for a failure is usually its last words.
+		// The reason for a failure is usually at the end of the output.
 		tail := result.Output[len(cells.Head(result.Output, max(0, len(result.Output)-foldedBytes))):]
 		lines := cells.Wrap(strings.TrimSpace(plain.Text(tail)), width)
 		lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" })

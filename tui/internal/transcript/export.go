@@ -13,7 +13,7 @@ import (
 // Export writes a run's whole transcript as Markdown that is safe for a terminal, a page at a time.
 func Export(out io.Writer, log Log, id string) error {
 	buffer := bufio.NewWriter(out)
-	var s story
+	var s blockList
 	for offset, more := int64(0), true; more; {
 		page, err := log.EventsAfter(id, offset)
 		if err != nil {

@@ -2,11 +2,11 @@ package transcript
 
 import "github.com/agent-muster/muster/tui/internal/cells"
 
-// spot is a line of a block. The block after the last is the epilogue.
-type spot struct{ block, line int }
+// position is a line of a block. The block after the last is the epilogue.
+type position struct{ block, line int }
 
-func (s spot) before(other spot) bool {
-	return s.block < other.block || s.block == other.block && s.line < other.line
+func (p position) before(other position) bool {
+	return p.block < other.block || p.block == other.block && p.line < other.line
 }
 
 // linesOf returns a block's lines, after the gap that parts it from the one before.
@@ -17,7 +17,7 @@ func (m *Model) linesOf(at int) []string {
 		lines = m.epilogue
 	} else {
 		b := blocks[at]
-		lines = m.painter.lines(b, look{m.width, m.unfoldAll != m.flipped[b.id], m.isLive(b)})
+		lines = m.painter.lines(b, drawOptions{m.width, m.unfoldAll != m.flipped[b.id], m.isLive(b)})
 	}
 	if len(lines) > 0 && m.hasGap(at) {
 		return append([]string{""}, lines...)
@@ -36,10 +36,10 @@ func (m *Model) hasGap(at int) bool {
 	return at > 0 && (at >= len(blocks) || !terse(blocks[at]) || !terse(blocks[at-1]))
 }
 
-// move returns the spot so many lines down or up, within the window.
-func (m *Model) move(from spot, by int) spot {
+// move returns the position so many lines down or up, within the window.
+func (m *Model) move(from position, by int) position {
 	last := len(m.window.blocks)
-	at := spot{min(from.block, last), from.line + by}
+	at := position{min(from.block, last), from.line + by}
 	for at.line < 0 && at.block > 0 {
 		at.block--
 		at.line += len(m.linesOf(at.block))
@@ -53,9 +53,9 @@ func (m *Model) move(from spot, by int) spot {
 }
 
 // end is the top of the view when its last line is the last of the window.
-func (m *Model) end() spot {
+func (m *Model) end() position {
 	last := len(m.window.blocks)
-	return m.move(spot{last, len(m.linesOf(last))}, -m.height)
+	return m.move(position{last, len(m.linesOf(last))}, -m.height)
 }
 
 func (m *Model) scroll(by int) {
@@ -66,8 +66,8 @@ func (m *Model) scroll(by int) {
 	}
 }
 
-// show scrolls as little as brings the spot into view.
-func (m *Model) show(at spot) {
+// show scrolls just enough to bring the position into view.
+func (m *Model) show(at position) {
 	if at.before(m.top) {
 		m.top, m.following = at, false
 	} else if lowest := m.move(at, 1-m.height); m.top.before(lowest) {

@@ -54,20 +54,20 @@ func (m *Model) Jump(match runtime.Match, text string) {
 	}
 }
 
-// arrive shows the block of the match's event. A tool call's block begins before the event of its
-// result, so it is the last one up to that event which holds the text.
-func (m *Model) arrive() {
+// showJumpTarget shows the block that Jump asked for: the last one, up to the match's event, that holds the
+// text. It may begin before that event, as a tool call's block does before its result.
+func (m *Model) showJumpTarget() {
 	blocks := m.window.blocks
 	if len(blocks) == 0 {
 		return
 	}
 	last := max(0, m.locate(blockID{seq: m.window.match.Seq + 1})-1)
-	m.top, m.selected = spot{block: last}, blocks[last]
+	m.top, m.selected = position{block: last}, blocks[last]
 	m.search.at = blocks[last].id
 	for at := last; at >= 0 && m.search.pattern != nil; at-- {
 		if m.search.pattern.MatchString(blocks[at].whole()) {
 			m.search.at = blockID{}
-			m.land(at, 1)
+			m.showMatchIn(at, 1)
 			return
 		}
 	}
@@ -96,7 +96,7 @@ func (m *Model) seek() tea.Cmd {
 	needle := strings.ToLower(s.text)
 	for ; at >= 0 && at < len(w.blocks); at += direction {
 		b := w.blocks[at]
-		if strings.Contains(strings.ToLower(b.whole()), needle) && m.land(at, direction) {
+		if strings.Contains(strings.ToLower(b.whole()), needle) && m.showMatchIn(at, direction) {
 			return nil
 		}
 	}
@@ -104,7 +104,7 @@ func (m *Model) seek() tea.Cmd {
 		if len(w.blocks) > 0 {
 			edge := max(0, min(at, len(w.blocks)-1))
 			s.at, s.line = w.blocks[edge].id, direction*math.MaxInt
-			m.top, m.following = spot{block: edge}, false
+			m.top, m.following = position{block: edge}, false
 		}
 		return nil
 	}
@@ -115,8 +115,8 @@ func (m *Model) seek() tea.Cmd {
 	return ui.Say(ui.Info, "No match further down for "+s.text)
 }
 
-// land shows the next match within a block that holds the text, and reports whether one is left.
-func (m *Model) land(at, direction int) bool {
+// showMatchIn shows the next match within a block that holds the text, and reports whether one is left.
+func (m *Model) showMatchIn(at, direction int) bool {
 	s, b := &m.search, m.window.blocks[at]
 	if b.foldable() && (b.kind != tool || b.result != nil && s.pattern.MatchString(b.result.Output+b.result.Diff)) {
 		m.flipped[b.id] = !m.unfoldAll
@@ -139,7 +139,7 @@ func (m *Model) land(at, direction int) bool {
 		if b.id != s.at || direction < 0 && line < s.line || direction > 0 && line > s.line {
 			s.at, s.line, s.seeking = b.id, line, 0
 			m.selected, m.following = b, false
-			m.top = m.move(spot{at, line}, -m.height/3)
+			m.top = m.move(position{at, line}, -m.height/3)
 			return true
 		}
 	}

@@ -25,18 +25,18 @@ type Model struct {
 	run     artifacts.Run
 	window  *window
 	// opening is the page that a fresh window starts from.
-	opening       reading
+	opening       pageKind
 	width, height int
 	epilogue      []string
 
 	// top is the first line in view. While following, it is worked out from the end.
-	top       spot
+	top       position
 	following bool
 	// unseen counts the blocks that have come since the user scrolled away.
 	unseen int
 
 	unfoldAll bool
-	// flipped holds the blocks that are folded the other way from the rest.
+	// flipped holds the blocks that the user folded or unfolded one by one.
 	flipped  map[blockID]bool
 	selected *block
 	search   search
@@ -52,9 +52,9 @@ func New(kit ui.Kit, log Log) *Model {
 // Title names the tab.
 func (m *Model) Title() string { return "Transcript" }
 
-func (m *Model) open(from reading) {
+func (m *Model) open(from pageKind) {
 	m.window, m.opening, m.following = &window{}, from, from == lastPage
-	m.top, m.unseen, m.selected, m.drawn = spot{}, 0, nil, nil
+	m.top, m.unseen, m.selected, m.drawn = position{}, 0, nil, nil
 	m.search.seeking = 0
 }
 
@@ -85,7 +85,7 @@ const margin = 3
 func (m *Model) fetch() tea.Cmd {
 	w := m.window
 	grown := m.run.Seq != w.readAt
-	var what reading
+	var what pageKind
 	switch {
 	case w.busy, w.err != nil && !grown, m.run.State == artifacts.Unreadable:
 		return nil
@@ -133,7 +133,7 @@ func (m *Model) Update(msg tea.Msg) tea.Cmd {
 	if m.top.block < had {
 		anchor = w.blocks[m.top.block].id
 	}
-	live := page.reading == newerPage && !w.newer
+	live := page.pageKind == newerPage && !w.newer
 	if w.accept(page) {
 		if m.top.block < had {
 			m.top.block = m.locate(anchor)
@@ -152,9 +152,9 @@ func (m *Model) Update(msg tea.Msg) tea.Cmd {
 	}
 	if page.err != nil {
 		m.search.seeking = 0
-	} else if w.match.Run != "" && (page.reading == olderPage || !w.older) {
+	} else if w.match.Run != "" && (page.pageKind == olderPage || !w.older) {
 		// The page before the match's has the start of its block.
-		m.arrive()
+		m.showJumpTarget()
 		w.match = runtime.Match{}
 	}
 	return m.seek()
@@ -185,7 +185,7 @@ func (m *Model) Act(action keys.Action) (tea.Cmd, bool) {
 		if m.window.older {
 			m.open(firstPage)
 		}
-		m.top, m.following = spot{}, false
+		m.top, m.following = position{}, false
 	case keys.Bottom:
 		if m.window.newer || m.window.overfullSoon() {
 			m.open(lastPage)
@@ -226,8 +226,8 @@ func (m *Model) step(by int) {
 	}
 	at = max(0, min(at, len(blocks)-1))
 	m.selected = blocks[at]
-	m.show(spot{at, len(m.linesOf(at)) - 1})
-	m.show(spot{at, 0})
+	m.show(position{at, len(m.linesOf(at)) - 1})
+	m.show(position{at, 0})
 }
 
 func (m *Model) lastInView() int {
@@ -243,7 +243,7 @@ func (m *Model) toggle() {
 	if b := m.selected; b != nil && b.foldable() {
 		m.flipped[b.id] = !m.flipped[b.id]
 		m.following = false
-		m.show(spot{m.locate(b.id), 0})
+		m.show(position{m.locate(b.id), 0})
 	}
 }
 

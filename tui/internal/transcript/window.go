@@ -18,11 +18,11 @@ type Log interface {
 // windowBytes bounds how much of a log is held. What scrolls out of it is read again when it is needed.
 const windowBytes = 8 << 20
 
-// reading is which page is asked for.
-type reading int
+// pageKind is which page is asked for.
+type pageKind int
 
 const (
-	lastPage reading = iota
+	lastPage pageKind = iota
 	firstPage
 	olderPage
 	newerPage
@@ -32,15 +32,15 @@ const (
 
 // pageMsg names its window, so that one for a run that is no longer shown is dropped.
 type pageMsg struct {
-	window  *window
-	reading reading
-	page    artifacts.Page
-	err     error
+	window   *window
+	pageKind pageKind
+	page     artifacts.Page
+	err      error
 }
 
 // window is the stretch of a log that is in memory.
 type window struct {
-	story
+	blockList
 	pages []artifacts.Page
 	// older and newer say that the log goes on beyond the pages.
 	older, newer bool
@@ -52,7 +52,7 @@ type window struct {
 	err   error
 }
 
-func (w *window) read(log Log, id string, what reading) tea.Cmd {
+func (w *window) read(log Log, id string, what pageKind) tea.Cmd {
 	w.busy = true
 	read, offset := log.EventsAfter, int64(0)
 	switch what {
@@ -77,7 +77,7 @@ func (w *window) accept(msg pageMsg) (rebuilt bool) {
 	if msg.err != nil {
 		return false
 	}
-	if msg.reading == lastPage || msg.reading == olderPage {
+	if msg.pageKind == lastPage || msg.pageKind == olderPage {
 		w.older = msg.page.More
 		w.pages = slices.Insert(w.pages, 0, msg.page)
 		for w.overfull() {
@@ -86,7 +86,7 @@ func (w *window) accept(msg pageMsg) (rebuilt bool) {
 		w.rebuild()
 		return true
 	}
-	w.older = w.older || msg.reading == matchPage && msg.page.Start > 0
+	w.older = w.older || msg.pageKind == matchPage && msg.page.Start > 0
 	w.newer = msg.page.More
 	w.append(msg.page)
 	if !w.overfull() {
@@ -118,7 +118,7 @@ func (w *window) overfull() bool {
 }
 
 func (w *window) rebuild() {
-	w.story = story{}
+	w.blockList = blockList{}
 	for _, page := range w.pages {
 		for _, event := range page.Events {
 			w.take(event)

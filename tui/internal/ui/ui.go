@@ -35,14 +35,14 @@ type Space struct {
 	Now           time.Time
 }
 
-// Place is where a dialog is drawn.
-type Place int
+// Dock is where a dialog is drawn.
+type Dock int
 
-// The places of a dialog.
+// Where a dialog can be drawn.
 const (
-	Centered  Place = iota // over the middle of the screen
-	UnderRun               // below the run, which stays in view
-	UnderList              // below the fleet
+	Centered  Dock = iota // over the middle of the screen
+	UnderRun              // below the run, which stays in view
+	UnderList             // below the fleet
 )
 
 // Dialog takes every key while it is open.
@@ -51,7 +51,7 @@ type Dialog interface {
 	Key(key tea.KeyMsg, now time.Time) (cmd tea.Cmd, closed bool)
 	// Layout draws the dialog, as wide as the space and at most as high.
 	Layout(space Space) []string
-	Place() Place
+	Dock() Dock
 	Hints() []keys.Hint
 }
 

@@ -60,7 +60,7 @@ func checkApplyFlags(flags *flagSet, spec runtime.ApplySpec) error {
 }
 
 // hasWorkAtRest includes work that was applied or discarded, for --undo.
-func hasWorkAtRest(run artifacts.Run) bool { return fate(run) != "" }
+func hasWorkAtRest(run artifacts.Run) bool { return workOutcome(run) != "" }
 
 func (a *app) printApplied(results []runtime.Applied, asJSON bool) error {
 	for _, result := range results {

@@ -37,7 +37,7 @@ func commentCommand() command {
 					if err != nil {
 						return err
 					}
-					file, line := splitPlace(pair[0])
+					file, line := splitFileLine(pair[0])
 					comment, err := diff.CommentAt(file, line, text)
 					if err != nil {
 						return err
@@ -54,8 +54,8 @@ func commentCommand() command {
 	}
 }
 
-// splitPlace reads FILE[:LINE]. A colon with no number after it is part of the name.
-func splitPlace(place string) (file string, line int) {
+// splitFileLine reads FILE[:LINE]. A colon with no number after it is part of the name.
+func splitFileLine(place string) (file string, line int) {
 	colon := strings.LastIndexByte(place, ':')
 	if line, err := strconv.Atoi(place[colon+1:]); colon > 0 && err == nil && line > 0 {
 		return place[:colon], line

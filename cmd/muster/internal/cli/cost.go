@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// barWidth is how many cells the dearest row's bar takes.
+	// barWidth is how many cells the costliest row's bar takes.
 	barWidth = 24
 	// topRows is how many projects, agents and models the overview shows.
 	topRows = 8

@@ -40,7 +40,7 @@ func setupCommand() command {
 					spec.DailyCost = &daily
 				}
 				if reflect.ValueOf(spec).IsZero() && a.canAsk() && !*asJSON {
-					if spec, err = (&interview{app: a, fleet: fleet}).hold(ctx); err != nil {
+					if spec, err = (&setupDialog{app: a, fleet: fleet}).hold(ctx); err != nil {
 						return err
 					}
 				}
@@ -81,8 +81,8 @@ func column(lines []string) (rows [][]string) {
 	return rows
 }
 
-// interview asks for the choices of a set-up. Nothing is written until it is over.
-type interview struct {
+// setupDialog asks for the choices of a set-up. Nothing is written until it is over.
+type setupDialog struct {
 	*app
 	fleet *runtime.Fleet
 	spec  runtime.SetupSpec
@@ -90,82 +90,82 @@ type interview struct {
 	report runtime.SetupReport
 }
 
-func (i *interview) hold(ctx context.Context) (spec runtime.SetupSpec, err error) {
-	if i.report, err = i.fleet.PreviewSetup(ctx, i.spec); err != nil {
+func (d *setupDialog) hold(ctx context.Context) (spec runtime.SetupSpec, err error) {
+	if d.report, err = d.fleet.PreviewSetup(ctx, d.spec); err != nil {
 		return spec, err
 	}
-	i.notef("%s", describeFound(i.report))
-	for _, step := range []func(context.Context) error{i.askServer, i.askDriver, i.askModel, i.askLimit} {
+	d.notef("%s", describeFound(d.report))
+	for _, step := range []func(context.Context) error{d.askServer, d.askDriver, d.askModel, d.askLimit} {
 		if err := step(ctx); err != nil {
 			return spec, err
 		}
 	}
-	return i.spec, nil
+	return d.spec, nil
 }
 
 // question asks until the answer is empty, or makes a set-up that is usable. A number picks from the menu.
-func (i *interview) question(ctx context.Context, text string, menu []string, take func(*runtime.SetupSpec, string) error) error {
-	i.notef("")
+func (d *setupDialog) question(ctx context.Context, text string, menu []string, take func(*runtime.SetupSpec, string) error) error {
+	d.notef("")
 	for n, option := range menu {
-		i.notef("%3d  %s", n+1, option)
+		d.notef("%3d  %s", n+1, option)
 	}
 	for {
-		answer, err := i.ask(ctx, text)
+		answer, err := d.ask(ctx, text)
 		if err != nil || answer == "" {
 			return err
 		}
 		if n, err := strconv.Atoi(answer); err == nil && n >= 1 && n <= len(menu) {
 			answer = menu[n-1]
 		}
-		spec, report := i.spec, runtime.SetupReport{}
+		spec, report := d.spec, runtime.SetupReport{}
 		if err = take(&spec, answer); err == nil {
-			report, err = i.fleet.PreviewSetup(ctx, spec)
+			report, err = d.fleet.PreviewSetup(ctx, spec)
 		}
 		if err == nil {
-			i.spec, i.report = spec, report
+			d.spec, d.report = spec, report
 			return nil
 		}
-		i.notef("muster: %v", err)
+		d.notef("muster: %v", err)
 	}
 }
 
-func (i *interview) askServer(ctx context.Context) error {
-	return i.question(ctx, "A local model server, such as localhost:11434 [none]:", nil, func(spec *runtime.SetupSpec, answer string) error {
+func (d *setupDialog) askServer(ctx context.Context) error {
+	return d.question(ctx, "A local model server, such as localhost:11434 [none]:", nil, func(spec *runtime.SetupSpec, answer string) error {
 		spec.Server = answer
 		return nil
 	})
 }
 
-func (i *interview) askDriver(ctx context.Context) error {
+func (d *setupDialog) askDriver(ctx context.Context) error {
 	var ready []string
-	for _, driver := range i.report.Drivers {
+	for _, driver := range d.report.Drivers {
 		if driver.Available {
 			ready = append(ready, driver.Name)
 		}
 	}
-	if len(ready) == 0 || len(ready) == 1 && ready[0] == i.report.Driver {
+	if len(ready) == 0 || len(ready) == 1 && ready[0] == d.report.Driver {
 		return nil
 	}
-	return i.question(ctx, "Driver ["+i.report.Driver+"]:", ready, func(spec *runtime.SetupSpec, answer string) error {
+	return d.question(ctx, "Driver ["+d.report.Driver+"]:", ready, func(spec *runtime.SetupSpec, answer string) error {
 		spec.Driver = answer
 		return nil
 	})
 }
 
-func (i *interview) askModel(ctx context.Context) error {
-	models := i.report.Models
-	if !config.DriverNamed(i.report.Driver).UsesCatalogue || len(models) == 0 {
+func (d *setupDialog) askModel(ctx context.Context) error {
+	models := d.report.Models
+	if !config.DriverNamed(d.report.Driver).UsesCatalogue || len(models) == 0 {
 		return nil
 	}
-	text := fmt.Sprintf("Model%s [%s]:", when(len(models) > menuLength, fmt.Sprintf(", or the name of another of the %d", len(models))), cmp.Or(i.report.Model, "none"))
-	return i.question(ctx, text, models[:min(len(models), menuLength)], func(spec *runtime.SetupSpec, answer string) error {
+	text := fmt.Sprintf("Model%s [%s]:", when(len(models) > menuLength, fmt.Sprintf(", or the name of another of the %d", len(models))), cmp.Or(d.report.Model, "none"))
+	return d.question(ctx, text, models[:min(len(models), menuLength)], func(spec *runtime.SetupSpec, answer string) error {
 		spec.Model = answer
 		return nil
 	})
 }
 
-func (i *interview) askLimit(ctx context.Context) error {
-	return i.question(ctx, "Dollars that the fleet may spend in a day, 0 for no limit [unchanged]:", nil, func(spec *runtime.SetupSpec, answer string) error {
+func (d *setupDialog) askLimit(ctx context.Context) error {
+	return d.question(ctx, "Dollars that the fleet may spend in a day, 0 for no limit [unchanged]:", nil, func(spec *runtime.SetupSpec, answer string) error {
 		spec.DailyCost = new(0.0)
 		return dollarsValue{value: spec.DailyCost, mayBeZero: true}.Set(answer)
 	})

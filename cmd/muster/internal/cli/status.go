@@ -60,7 +60,7 @@ func printStatus(ctx context.Context, a *app, fleet *runtime.Fleet, ref string, 
 	case line:
 		a.printf("%s %s %s %s", plain.Line(run.Label()), standing(run), shortDuration(run.WorkedAt(time.Now())), cost(run.Usage))
 	default:
-		a.printf("%s", describeRun(dossierOf(fleet, run, met), time.Now()))
+		a.printf("%s", describeRun(detailsOf(fleet, run, met), time.Now()))
 	}
 	return nil
 }
@@ -92,8 +92,8 @@ func fleetLine(runs []artifacts.Run) string {
 	return strings.Join(parts, "  ")
 }
 
-// dossier is a run with what else its status shows.
-type dossier struct {
+// runDetails is a run with what else its status shows.
+type runDetails struct {
 	run    artifacts.Run
 	launch artifacts.Launch
 	// tree is the run and then its descendants.
@@ -103,9 +103,9 @@ type dossier struct {
 	failedGate string
 }
 
-// dossierOf leaves out what cannot be read: the run itself says so if its directory is damaged.
-func dossierOf(fleet *runtime.Fleet, run artifacts.Run, met []runtime.Overlap) dossier {
-	d := dossier{run: run, overlaps: met}
+// detailsOf leaves out what cannot be read: the run itself says so if its directory is damaged.
+func detailsOf(fleet *runtime.Fleet, run artifacts.Run, met []runtime.Overlap) runDetails {
+	d := runDetails{run: run, overlaps: met}
 	if gate := run.SeenWork().Gate; gate != nil && !gate.Passed {
 		d.failedGate, _ = fleet.GateOutput(run.ID)
 	}
@@ -124,7 +124,7 @@ func dossierOf(fleet *runtime.Fleet, run artifacts.Run, met []runtime.Overlap) d
 }
 
 // model names the run's model, and says why it is that one.
-func (d dossier) model() string {
+func (d runDetails) model() string {
 	launch := d.launch
 	switch {
 	case launch.ModelReason == "":
@@ -136,7 +136,7 @@ func (d dossier) model() string {
 	}
 }
 
-func (d dossier) pool() string {
+func (d runDetails) pool() string {
 	if len(d.launch.Pool) < 2 {
 		return ""
 	}
@@ -147,14 +147,14 @@ func (d dossier) pool() string {
 	return strings.Join(names, " → ")
 }
 
-func (d dossier) cost() string {
+func (d runDetails) cost() string {
 	if len(d.tree) == 1 {
 		return cost(d.run.Usage)
 	}
 	return cost(d.tree[0].usage) + " with its children"
 }
 
-func (d dossier) budget() string {
+func (d runDetails) budget() string {
 	var limits []string
 	add := func(set bool, format string, used, limit any) {
 		if set {
@@ -169,7 +169,7 @@ func (d dossier) budget() string {
 	return strings.Join(limits, ", ")
 }
 
-func describeRun(d dossier, now time.Time) string {
+func describeRun(d runDetails, now time.Time) string {
 	run, usage := d.run, d.tree[0].usage
 	worked := shortDuration(run.WorkedAt(now))
 	if run.Driver != artifacts.DriverWorkflow {

@@ -34,7 +34,7 @@ func arrange(runs []artifacts.Run) []node {
 		at, usage := len(nodes), run.Usage
 		nodes, placed[run.ID] = append(nodes, node{run: run, branch: branch}), true
 		for i, child := range children[run.ID] {
-			// A table would close up a run of spaces, so the trunk goes on as a dot.
+			// A table collapses runs of spaces, so a dot keeps the indent.
 			fork, below := "├ ", "│ "
 			if i == len(children[run.ID])-1 {
 				fork, below = "└ ", "· "
@@ -78,7 +78,7 @@ func progress(run artifacts.Run) string {
 }
 
 // lanes gives a line to each lane, with the state of each stage.
-func (d dossier) lanes() string {
+func (d runDetails) lanes() string {
 	if d.run.Progress == nil {
 		return ""
 	}
@@ -118,7 +118,7 @@ func describeStage(stage artifacts.Stage, child artifacts.Run) string {
 	}
 }
 
-func (d dossier) children(now time.Time) string {
+func (d runDetails) children(now time.Time) string {
 	var rows [][]string
 	for _, node := range d.tree[1:] {
 		run, why := node.run, workInShort(node.run, nil)

@@ -69,8 +69,8 @@ func (a *app) printWaitResult(result runtime.WaitResult, asJSON bool) error {
 	return nil
 }
 
-// waitStatus is nil if all that was waited for is done. A run at rest that has a request open is
-// not done, and counts as that.
+// waitStatus is nil if all that was waited for is done. A run at rest with an open request counts as not done,
+// and not as needing attention.
 func waitStatus(result runtime.WaitResult) error {
 	switch {
 	case result.TimedOut:

@@ -62,7 +62,7 @@ func (o overlappingRun) MarshalJSON() ([]byte, error) {
 // workInShort is what muster saw of a run's work, for a row.
 func workInShort(run artifacts.Run, met []runtime.Overlap) string {
 	work := run.SeenWork()
-	words := []string{when(work.Files > 0, lineCounts(work.Added, work.Removed)), when(work.Unchanged && !run.HasUnappliedWork(), "no changes"), fate(run)}
+	words := []string{when(work.Files > 0, lineCounts(work.Added, work.Removed)), when(work.Unchanged && !run.HasUnappliedWork(), "no changes"), workOutcome(run)}
 	if work.Gate != nil {
 		words = append(words, "gate "+map[bool]string{true: "✓", false: "✗"}[work.Gate.Passed])
 	}
@@ -72,8 +72,8 @@ func workInShort(run artifacts.Run, met []runtime.Overlap) string {
 	return joinWith(" ", words...)
 }
 
-// fate says what has become of the work in a worktree. It is empty while the run is still at it.
-func fate(run artifacts.Run) string {
+// workOutcome says what has become of the work in a worktree. It is empty while the run is still at it.
+func workOutcome(run artifacts.Run) string {
 	switch work := run.SeenWork(); {
 	case run.HasUnappliedWork(): // Also where no file differs, as with work in a stash, or the worktree cannot be read.
 		return when(run.AtRest(), "to review")
@@ -93,7 +93,7 @@ func workFacts(run artifacts.Run, met []runtime.Overlap) (facts [][]string) {
 	changes := when(work.Unchanged, "none, though the agent can write")
 	if work.Files > 0 {
 		changes = joinWith(", ", count(work.Files, "file"), lineCounts(work.Added, work.Removed),
-			joinWith(" ", fate(run), when(work.Branch != "", "to "+work.Branch), when(work.Commit != "", fmt.Sprintf("as %.7s", work.Commit))))
+			joinWith(" ", workOutcome(run), when(work.Branch != "", "to "+work.Branch), when(work.Commit != "", fmt.Sprintf("as %.7s", work.Commit))))
 	}
 	facts = append(facts, []string{"Changes", changes}, []string{"Held by", work.Host}, []string{"Patch", work.Patch})
 	if gate := work.Gate; gate != nil && gate.Passed {
@@ -109,7 +109,7 @@ func workFacts(run artifacts.Run, met []runtime.Overlap) (facts [][]string) {
 
 // reviewHint says how to go on with a run whose work waits in its worktree. It is empty for any other.
 func reviewHint(run artifacts.Run) string {
-	if work := run.SeenWork(); fate(run) != "" && work.State == artifacts.WorkOpen && work.Files > 0 {
+	if work := run.SeenWork(); workOutcome(run) != "" && work.State == artifacts.WorkOpen && work.Files > 0 {
 		return fmt.Sprintf("Its work (%s, %s) is in its worktree. To see it: muster diff %s. To take it: muster apply %[3]s",
 			count(work.Files, "file"), lineCounts(work.Added, work.Removed), run.ID)
 	}
@@ -119,7 +119,7 @@ func reviewHint(run artifacts.Run) string {
 // childrenToReview names the runs below one whose work waits in their worktrees. It is empty if there are none.
 func childrenToReview(fleet *runtime.Fleet, run artifacts.Run) string {
 	var ids []string
-	for _, node := range dossierOf(fleet, run, nil).tree[1:] {
+	for _, node := range detailsOf(fleet, run, nil).tree[1:] {
 		if reviewHint(node.run) != "" {
 			ids = append(ids, node.run.ID)
 		}

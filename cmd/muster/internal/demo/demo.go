@@ -23,7 +23,7 @@ import (
 // Show opens the dashboard on the demo's fleet, and leaves nothing behind when it is closed. Of env
 // it uses only PATH, to find git and sh, and TMPDIR.
 func Show(ctx context.Context, env config.Env) (err error) {
-	s, err := openStage(ctx, env, lifelike())
+	s, err := openScratchFleet(ctx, env, lifelike())
 	if err != nil {
 		return err
 	}
@@ -45,7 +45,7 @@ func Play(ctx context.Context, env config.Env, w io.Writer) (err error) {
 	signal.Notify(brokenPipe, syscall.SIGPIPE)
 	defer signal.Stop(brokenPipe)
 
-	s, err := openStage(ctx, env, tempo{})
+	s, err := openScratchFleet(ctx, env, tempo{})
 	if err != nil {
 		return err
 	}
@@ -71,7 +71,7 @@ func Play(ctx context.Context, env config.Env, w io.Writer) (err error) {
 	return err
 }
 
-func (s *stage) play(ctx context.Context, story story, w io.Writer) error {
+func (s *scratchFleet) play(ctx context.Context, story story, w io.Writer) error {
 	run, err := s.launch(ctx, story)
 	if err != nil {
 		return err
@@ -91,7 +91,7 @@ func (s *stage) play(ctx context.Context, story story, w io.Writer) error {
 }
 
 // follow prints a run's events after the one numbered seen, until it has ended as its story is written.
-func (s *stage) follow(ctx context.Context, story story, id string, seen int64, printer *logview.Printer) (artifacts.Run, error) {
+func (s *scratchFleet) follow(ctx context.Context, story story, id string, seen int64, printer *logview.Printer) (artifacts.Run, error) {
 	for event, err := range s.fleet.Follow(ctx, id, runtime.FollowSpec{}) {
 		if err == nil && event.Seq > seen {
 			printer.Print(event)
@@ -111,7 +111,7 @@ func (s *stage) follow(ctx context.Context, story story, id string, seen int64, 
 }
 
 // supervise stands in for the person. It steers while the run waits, when it cannot come too late.
-func (s *stage) supervise(ctx context.Context, story story, request artifacts.Request) error {
+func (s *scratchFleet) supervise(ctx context.Context, story story, request artifacts.Request) error {
 	if story.steer != "" {
 		if _, err := s.fleet.Steer(ctx, request.Run, story.steer, artifacts.ModeSteer); err != nil {
 			return err
@@ -121,7 +121,7 @@ func (s *stage) supervise(ctx context.Context, story story, request artifacts.Re
 	return err
 }
 
-func (s *stage) launch(ctx context.Context, story story) (artifacts.Run, error) {
+func (s *scratchFleet) launch(ctx context.Context, story story) (artifacts.Run, error) {
 	spec := runtime.LaunchSpec{Agent: story.agent, Task: story.task, Name: story.name, Model: story.model, Cwd: s.shop}
 	var launched runtime.Launched
 	var err error

@@ -63,7 +63,7 @@ func answerComments(comments []lineComment) (reply scripted.Reply) {
 }
 
 // comment stands in for the person who reviews a run's diff.
-func (s *stage) comment(ctx context.Context, id string, remark lineComment) error {
+func (s *scratchFleet) comment(ctx context.Context, id string, remark lineComment) error {
 	diff, err := s.fleet.Diff(ctx, id)
 	if err != nil {
 		return err
@@ -76,7 +76,7 @@ func (s *stage) comment(ctx context.Context, id string, remark lineComment) erro
 }
 
 // apply shows a run's diff, and takes it into the shop.
-func (s *stage) apply(ctx context.Context, id, prefix string, w io.Writer) error {
+func (s *scratchFleet) apply(ctx context.Context, id, prefix string, w io.Writer) error {
 	diff, err := s.fleet.Diff(ctx, id)
 	if err != nil {
 		return err

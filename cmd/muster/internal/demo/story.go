@@ -46,22 +46,22 @@ func lifelike() tempo {
 	return tempo{firstWord: 700 * time.Millisecond, word: 70 * time.Millisecond, checkSeconds: 2}
 }
 
-// performer is the scripted model.
-type performer struct {
+// demoModel is the scripted model.
+type demoModel struct {
 	tempo tempo
 	// seen holds the hash of each request so far.
 	seen sync.Map
 }
 
-func (p *performer) reply(request scripted.Request) scripted.Reply {
+func (m *demoModel) reply(request scripted.Request) scripted.Reply {
 	select {
-	case <-time.After(p.tempo.firstWord):
+	case <-time.After(m.tempo.firstWord):
 	case <-request.HungUp():
 	}
 	s := readScene(request)
-	_, s.repeated = p.seen.LoadOrStore(sha256.Sum256(request.Body), true)
+	_, s.repeated = m.seen.LoadOrStore(sha256.Sum256(request.Body), true)
 	reply := s.next()
-	reply.Pace, reply.Usage = p.tempo.word, usageOf(request, reply)
+	reply.Pace, reply.Usage = m.tempo.word, usageOf(request, reply)
 	return reply
 }
 

@@ -144,7 +144,7 @@ func (p *Printer) state(change artifacts.StateChange) {
 	}
 	p.rested = true
 	p.endReply(p.streamed.String())
-	// A workflow's result is no reply of a model's.
+	// A workflow's result is not a model's reply.
 	if answer := strings.TrimSpace(change.Output); change.To == artifacts.Done && !p.hasSaid(answer) {
 		p.block(p.style.prose(answer))
 	}

@@ -21,7 +21,7 @@ func TestMain(m *testing.M) {
 
 // rehearsal is the demo's real fleet, for the turns that a play with no terminal does not take.
 type rehearsal struct {
-	*stage
+	*scratchFleet
 	t   *testing.T
 	ctx context.Context
 }
@@ -30,7 +30,7 @@ func rehearse(t *testing.T, pace tempo) rehearsal {
 	t.Parallel()
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	t.Cleanup(cancel)
-	s, err := openStage(ctx, config.Env{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + t.TempDir()}, pace)
+	s, err := openScratchFleet(ctx, config.Env{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + t.TempDir()}, pace)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -7,11 +7,11 @@ import (
 	"strings"
 )
 
-// whole is the index of the thread of a workflow or a chain itself, as against one of its steps.
-const whole = -1
+// noStep is the index of the thread of a workflow or a chain itself, as against one of its steps.
+const noStep = -1
 
-// journal is what a folder's log adds up to.
-type journal struct {
+// folderLog is what a folder's log adds up to.
+type folderLog struct {
 	run     string
 	file    *tail
 	threads map[int]*thread
@@ -24,25 +24,25 @@ type journal struct {
 	repaired bool
 }
 
-func newJournal(run string, file *tail) journal {
-	return journal{run: run, file: file, threads: map[int]*thread{}}
+func newFolderLog(run string, file *tail) folderLog {
+	return folderLog{run: run, file: file, threads: map[int]*thread{}}
 }
 
-func (j *journal) thread(index int) *thread {
-	if j.threads[index] == nil {
-		run := j.run
-		if index != whole && j.rebuilt.isChain() {
+func (l *folderLog) thread(index int) *thread {
+	if l.threads[index] == nil {
+		run := l.run
+		if index != noStep && l.rebuilt.isChain() {
 			run = stepID(run, index)
 		}
-		j.threads[index] = newThread(run, j.file)
+		l.threads[index] = newThread(run, l.file)
 	}
-	return j.threads[index]
+	return l.threads[index]
 }
 
 // stepID names a step that has no id of its own.
 func stepID(run string, index int) string { return fmt.Sprintf("%s:%d", run, index) }
 
-func (j *journal) take(text []byte, at int64) {
+func (l *folderLog) take(text []byte, at int64) {
 	r, ok := parseRecord(text)
 	if !ok {
 		return
@@ -51,22 +51,22 @@ func (j *journal) take(text []byte, at int64) {
 	if index < 0 || index >= maxSteps {
 		return
 	}
-	j.rebuilt.LastUpdate = max(j.rebuilt.LastUpdate, r.TS, r.ObservedAt)
+	l.rebuilt.LastUpdate = max(l.rebuilt.LastUpdate, r.TS, r.ObservedAt)
 	switch kind := strings.TrimPrefix(r.Type, "subagent."); {
 	case strings.HasPrefix(kind, "steer."):
-		j.takeSteer(strings.TrimPrefix(kind, "steer."), r)
+		l.takeSteer(strings.TrimPrefix(kind, "steer."), r)
 	case strings.HasPrefix(kind, "step."):
-		j.takeStep(strings.TrimPrefix(kind, "step."), index, r)
-		index = whole
+		l.takeStep(strings.TrimPrefix(kind, "step."), index, r)
+		index = noStep
 	case strings.HasPrefix(kind, "run."), strings.HasPrefix(kind, "workflow."), kind == "child-status":
-		j.takeRun(kind, r)
-		index = whole
+		l.takeRun(kind, r)
+		index = noStep
 	}
-	j.thread(index).take(r, line{at: at, size: len(text)})
+	l.thread(index).take(r, line{at: at, size: len(text)})
 }
 
-func (j *journal) takeRun(kind string, r *record) {
-	s := &j.rebuilt
+func (l *folderLog) takeRun(kind string, r *record) {
+	s := &l.rebuilt
 	switch kind {
 	case "run.started":
 		s.Mode, s.State, s.Cwd, s.PID, s.StartedAt = r.Mode, "running", r.Cwd, r.PID, r.TS
@@ -74,21 +74,21 @@ func (j *journal) takeRun(kind string, r *record) {
 		s.Mode, s.State, s.StartedAt = modeWorkflow, "running", r.TS
 	case "run.paused", "run.stopped", "run.timed_out":
 		s.TimedOut = kind == "run.timed_out"
-		for _, thread := range j.threads {
+		for _, thread := range l.threads {
 			thread.ending = true
 		}
 	case "run.completed", "workflow.completed":
-		s.State, s.EndedAt, j.closed = cmp.Or(r.Status, r.State), r.TS, true
+		s.State, s.EndedAt, l.closed = cmp.Or(r.Status, r.State), r.TS, true
 	case "run.repaired_stale":
-		s.State, s.EndedAt, s.Error, j.closed, j.repaired = "failed", r.TS, r.Message.Remark, true, true
+		s.State, s.EndedAt, s.Error, l.closed, l.repaired = "failed", r.TS, r.Message.Remark, true, true
 	}
 }
 
-func (j *journal) takeStep(change string, index int, r *record) {
-	for len(j.rebuilt.Steps) <= index {
-		j.rebuilt.Steps = append(j.rebuilt.Steps, step{Status: "pending"})
+func (l *folderLog) takeStep(change string, index int, r *record) {
+	for len(l.rebuilt.Steps) <= index {
+		l.rebuilt.Steps = append(l.rebuilt.Steps, step{Status: "pending"})
 	}
-	step := &j.rebuilt.Steps[index]
+	step := &l.rebuilt.Steps[index]
 	step.Agent = cmp.Or(r.Agent, step.Agent)
 	if change == "started" {
 		step.Status, step.StartedAt = "running", r.TS
@@ -97,7 +97,7 @@ func (j *journal) takeStep(change string, index int, r *record) {
 	}
 }
 
-func (j *journal) takeSteer(change string, r *record) {
+func (l *folderLog) takeSteer(change string, r *record) {
 	targets := r.Targets
 	for _, index := range r.AcceptedIndexes {
 		targets = append(targets, steerTarget{Index: index})
@@ -106,17 +106,17 @@ func (j *journal) takeSteer(change string, r *record) {
 		targets = []steerTarget{{Index: r.Index, State: change, Reason: r.Reason}}
 	}
 	for _, target := range targets {
-		at := slices.IndexFunc(j.steers, func(old steer) bool { return old.id == r.RequestID && old.index == target.Index })
+		at := slices.IndexFunc(l.steers, func(old steer) bool { return old.id == r.RequestID && old.index == target.Index })
 		if at < 0 {
-			j.steers = latest(append(j.steers, steer{id: r.RequestID, index: target.Index, sent: r.time()}))
-			at = len(j.steers) - 1
+			l.steers = latest(append(l.steers, steer{id: r.RequestID, index: target.Index, sent: r.time()}))
+			at = len(l.steers) - 1
 		}
-		steer := &j.steers[at]
+		steer := &l.steers[at]
 		steer.advance(target)
-		if change == "requested" || j.rebuilt.Mode == modeWorkflow {
+		if change == "requested" || l.rebuilt.Mode == modeWorkflow {
 			// On any other event, the remark is the runner's and not the steer's text.
 			steer.text = cmp.Or(r.Message.Remark, steer.text)
-		} else if thread := j.threads[target.Index]; change == "delivered" && thread != nil && len(thread.heard) > 0 {
+		} else if thread := l.threads[target.Index]; change == "delivered" && thread != nil && len(thread.heard) > 0 {
 			last := thread.heard[len(thread.heard)-1]
 			steer.text, steer.mode, thread.lines[last.line].id = last.Text, last.Mode, steer.id
 		}

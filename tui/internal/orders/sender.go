@@ -18,7 +18,7 @@ import (
 
 // Fleet is the runtime's verbs.
 type Fleet interface {
-	Workshop
+	WorkVerbs
 	Move(ctx context.Context, ref, model string) (artifacts.Run, error)
 	Steer(ctx context.Context, ref, text string, mode artifacts.Mode) (artifacts.Receipt, error)
 	Park(ctx context.Context, ref string) (artifacts.Run, error)
@@ -41,26 +41,26 @@ type DoneMsg struct {
 	Source, Created string
 }
 
-// Courier carries out orders. Those for one run go in the order in which they were given.
-type Courier struct {
+// Sender carries out orders. Those for one run go in the order in which they were given.
+type Sender struct {
 	fleet Fleet
 	// keys are named in what is reported.
 	keys *keys.Map
-	// last holds, for each run, what closes when its latest order is finished.
+	// last holds, for each run, a channel that is closed when its latest order is finished.
 	last map[string]chan struct{}
 }
 
-// NewCourier returns a courier.
-func NewCourier(fleet Fleet, bindings *keys.Map) *Courier {
-	return &Courier{fleet, bindings, map[string]chan struct{}{}}
+// NewSender returns a sender that acts on the fleet.
+func NewSender(fleet Fleet, bindings *keys.Map) *Sender {
+	return &Sender{fleet, bindings, map[string]chan struct{}{}}
 }
 
 // Send returns the command that carries out the order, and ends in a DoneMsg.
-func (c *Courier) Send(ctx context.Context, order ui.Order) tea.Cmd {
+func (s *Sender) Send(ctx context.Context, order ui.Order) tea.Cmd {
 	finished := make(chan struct{})
 	earlier := make([]chan struct{}, len(order.Targets))
 	for i, target := range order.Targets {
-		earlier[i], c.last[target.ID] = c.last[target.ID], finished
+		earlier[i], s.last[target.ID] = s.last[target.ID], finished
 	}
 	return func() tea.Msg {
 		defer close(finished)
@@ -79,38 +79,39 @@ func (c *Courier) Send(ctx context.Context, order ui.Order) tea.Cmd {
 				if earlier[i] != nil && order.Verb != artifacts.Stop {
 					<-earlier[i]
 				}
-				results[i] = c.carry(ctx, order, target)
+				results[i] = s.perform(ctx, order, target)
 			})
 		}
 		group.Wait()
 		if len(results) == 1 {
-			results[0].err = c.reword(results[0].err, order.Targets[0])
+			results[0].err = s.reword(results[0].err, order.Targets[0])
 		}
 		return report(order, results)
 	}
 }
 
-// reword leaves the command for a higher limit where the resume key would not ask for one.
-func (c *Courier) reword(err error, target ui.Target) error {
+// reword puts a key in the place of an error's command. It keeps a command that raises a limit if the resume
+// key would not ask for that limit.
+func (s *Sender) reword(err error, target ui.Target) error {
 	if err == nil {
 		return nil
 	}
 	if _, raises := advice.Raises(target.ID, err); raises && !target.AtLimit {
 		return err
 	}
-	return errors.New(advice.Reword(c.keys, target.ID, err))
+	return errors.New(advice.Reword(s.keys, target.ID, err))
 }
 
 type result struct {
 	// did is the verb in the past tense.
 	did, created string
-	// story is what the runtime told, which stands in the place of did and stays on screen.
-	story string
-	err   error
+	// summary is the runtime's own account. If set, it is shown instead of did, and stays on screen.
+	summary string
+	err     error
 }
 
-func (c *Courier) carry(ctx context.Context, order ui.Order, target ui.Target) result {
-	fleet := c.fleet
+func (s *Sender) perform(ctx context.Context, order ui.Order, target ui.Target) result {
+	fleet := s.fleet
 	told := func(did string) func(artifacts.Receipt, error) result {
 		return func(receipt artifacts.Receipt, err error) result {
 			if err == nil {
@@ -140,23 +141,23 @@ func (c *Courier) carry(ctx context.Context, order ui.Order, target ui.Target) r
 		return result{did: "Forked " + run.Label() + " from", created: run.ID, err: err}
 	case verb == artifacts.Move:
 		_, err := fleet.Move(ctx, target.ID, order.Text)
-		return result{story: "Moved " + target.Label + " to " + order.Text, err: err}
+		return result{summary: "Moved " + target.Label + " to " + order.Text, err: err}
 	default:
-		return c.carryWork(ctx, order, target)
+		return s.performWork(ctx, order, target)
 	}
 }
 
 func report(order ui.Order, results []result) DoneMsg {
 	var errs []error
-	var stories []string
+	var summaries []string
 	for _, r := range results {
 		if r.err != nil {
 			errs = append(errs, r.err)
 		} else {
-			stories = append(stories, r.story)
+			summaries = append(summaries, r.summary)
 		}
 	}
-	story, skipped := words.Dots(stories...), ""
+	summary, skipped := words.Dots(summaries...), ""
 	if order.Skipped > 0 {
 		skipped = fmt.Sprintf("; skipped %d that cannot %s now", order.Skipped, order.Verb)
 	}
@@ -164,8 +165,8 @@ func report(order ui.Order, results []result) DoneMsg {
 	if len(results) > 1 {
 		whom = words.Count(len(results), "run")
 	}
-	if len(errs) == 0 && story != "" {
-		return DoneMsg{Notice: ui.NoticeMsg{Tone: ui.Note, Text: story + skipped}}
+	if len(errs) == 0 && summary != "" {
+		return DoneMsg{Notice: ui.NoticeMsg{Tone: ui.Note, Text: summary + skipped}}
 	} else if len(errs) == 0 {
 		text := results[0].did + " " + whom + skipped
 		return DoneMsg{Notice: ui.NoticeMsg{Text: text}, Source: order.Targets[0].ID, Created: results[0].created}
@@ -177,5 +178,5 @@ func report(order ui.Order, results []result) DoneMsg {
 	if len(order.Drafts) > 0 {
 		text += " (your text is kept as a draft)"
 	}
-	return DoneMsg{Notice: ui.NoticeMsg{Tone: ui.Failure, Text: words.Dots(text, story)}, Drafts: order.Drafts}
+	return DoneMsg{Notice: ui.NoticeMsg{Tone: ui.Failure, Text: words.Dots(text, summary)}, Drafts: order.Drafts}
 }

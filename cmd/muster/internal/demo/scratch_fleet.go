@@ -41,27 +41,27 @@ permissions:
   bash: {"git push*": ask}
 `
 
-// stage is a fleet in a scratch folder, with all that it needs inside.
-type stage struct {
+// scratchFleet is a fleet in a scratch folder, with all that it needs inside.
+type scratchFleet struct {
 	root, shop string
 	env        config.Env
 	model      *scripted.Server
 	fleet      *runtime.Fleet
 }
 
-func openStage(ctx context.Context, userEnv config.Env, t tempo) (*stage, error) {
+func openScratchFleet(ctx context.Context, userEnv config.Env, t tempo) (*scratchFleet, error) {
 	root, err := os.MkdirTemp(userEnv.Get("TMPDIR"), "muster-demo-")
 	if err != nil {
 		return nil, fmt.Errorf("making the demo's folder: %w; set TMPDIR to a folder that you can write to", err)
 	}
-	s := &stage{root: root}
+	s := &scratchFleet{root: root}
 	if err := s.build(ctx, userEnv, t); err != nil {
 		return nil, errors.Join(err, s.close(ctx))
 	}
 	return s, nil
 }
 
-func (s *stage) build(ctx context.Context, userEnv config.Env, t tempo) error {
+func (s *scratchFleet) build(ctx context.Context, userEnv config.Env, t tempo) error {
 	root, err := filepath.Abs(s.root)
 	if err != nil {
 		return err
@@ -87,7 +87,7 @@ func (s *stage) build(ctx context.Context, userEnv config.Env, t tempo) error {
 	if err := s.makeShop(ctx, filepath.Join(bin, "git")); err != nil {
 		return fmt.Errorf("making the demo's repository: %w", err)
 	}
-	if s.model, err = scripted.Start((&performer{tempo: t}).reply); err != nil {
+	if s.model, err = scripted.Start((&demoModel{tempo: t}).reply); err != nil {
 		return fmt.Errorf("starting the scripted model: %w", err)
 	}
 	settings := fmt.Sprintf(settingsFormat, s.model.BaseURL(config.OpenAIChat))
@@ -116,7 +116,7 @@ func linkPrograms(userEnv config.Env, bin string) error {
 }
 
 // makeShop writes the repository, with a little history and a remote beside it to push to.
-func (s *stage) makeShop(ctx context.Context, git string) error {
+func (s *scratchFleet) makeShop(ctx context.Context, git string) error {
 	files, err := fs.Sub(shopFiles, "shop")
 	if err != nil {
 		return err
@@ -146,7 +146,7 @@ func (s *stage) makeShop(ctx context.Context, git string) error {
 }
 
 // close stops the runs and removes the folder, even if ctx has ended.
-func (s *stage) close(ctx context.Context) error {
+func (s *scratchFleet) close(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 	defer cancel()
 	var stopErr error
