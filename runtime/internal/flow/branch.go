@@ -49,7 +49,7 @@ func (c *childPlanner) planOnBranch(ctx context.Context, p *launch.Plan, wish *b
 	if p.Launch.Workspace.Place == nil {
 		return nil
 	}
-	space := worktree.At(c.flows.site.Env, *p.Launch.Workspace.Place)
-	p.Launch.Workspace.Place = &space.Place
-	return space.Include(ctx, c.branch)
+	wt := worktree.At(c.flows.site.Env, *p.Launch.Workspace.Place)
+	p.Launch.Workspace.Place = &wt.Place
+	return wt.Include(ctx, c.branch)
 }

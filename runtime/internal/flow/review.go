@@ -26,29 +26,29 @@ const (
 func (c *liveChildren) Evidence(ctx context.Context, id string) (evidence workflow.Evidence, err error) {
 	env, folder := c.flows.site.Env, c.parent.Cwd
 	shell := runner.Shell{Env: env, Settings: c.settings, Start: c.host.Start}
-	var space *worktree.Space
+	var wt *worktree.Worktree
 	onBranch := false
 	if holder := c.firstWorktree([]string{id, c.flow.In}); holder.Run.ID != "" {
-		space = worktree.At(env, holder.Run.SeenWork().Place)
-		_, err = space.Measure(ctx)
-		folder = space.Folder()
+		wt = worktree.At(env, holder.Run.SeenWork().Place)
+		_, err = wt.Measure(ctx)
+		folder = wt.Folder()
 	} else if worktree.CheckoutOf(folder) != "" {
-		space, err = worktree.Plan(ctx, env, folder, worktree.RootOf(c.flows.site.Paths, c.settings), "")
+		wt, err = worktree.Plan(ctx, env, folder, worktree.RootOf(c.flows.site.Paths, c.settings), "")
 		if onBranch = c.sparesCheckout() || c.hasBranch(ctx, folder); onBranch && err == nil {
-			err = space.Include(ctx, c.branch)
+			err = wt.Include(ctx, c.branch)
 		}
 	}
 	if onBranch && err != nil { // The checkout's files and gates would tell nothing of the work.
 		return evidence, fmt.Errorf("read the branch %s: %w", c.branch, err)
-	} else if space != nil && err == nil {
-		evidence.Diff, err = diffForReview(ctx, *space)
+	} else if wt != nil && err == nil {
+		evidence.Diff, err = diffForReview(ctx, *wt)
 	}
 	if err != nil {
 		evidence.Diff = fmt.Sprintf("[There is no diff, so read the files yourself: %v]", err)
 	}
 	if onBranch && len(c.flow.Children.Gates) > 0 {
-		space.Name = c.parent.ID
-		trial := space.Trial(space.Tree)
+		wt.Name = c.parent.ID
+		trial := wt.Trial(wt.Tree)
 		defer func() { err = errors.Join(err, work.DropTrial(ctx, trial)) }()
 		if err := work.OpenTrial(ctx, trial, shell); err != nil {
 			return evidence, err
@@ -60,9 +60,9 @@ func (c *liveChildren) Evidence(ctx context.Context, id string) (evidence workfl
 }
 
 // diffForReview has the uncommitted changes that the work began with too.
-func diffForReview(ctx context.Context, space worktree.Space) (string, error) {
-	space.Base = space.Start
-	patch, err := space.Patch(ctx, false)
+func diffForReview(ctx context.Context, wt worktree.Worktree) (string, error) {
+	wt.Base = wt.Start
+	patch, err := wt.Patch(ctx, false)
 	diff := fmt.Sprintf("%.*s", maxEvidenceDiff, patch)
 	if len(diff) < len(patch) {
 		diff += "\n[The diff is cut here. Read the other changed files yourself.]"

@@ -43,8 +43,8 @@ func Self(argv ...string) *exec.Cmd {
 func Rename(name string) { entry.Rename(name) }
 
 // Start starts a keeper, which first waits for the one that holds lockFile to finish. If this process
-// dies before Close, the keeper ends its processes and then runs this binary with the argv mourner.
-func Start(lockFile string, mourner []string) (*Keeper, error) {
+// dies before Close, the keeper ends its processes and then runs this binary with the arguments afterDeath.
+func Start(lockFile string, afterDeath []string) (*Keeper, error) {
 	// macOS cannot make the pair close on exec at once.
 	syscall.ForkLock.RLock()
 	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
@@ -58,7 +58,7 @@ func Start(lockFile string, mourner []string) (*Keeper, error) {
 	}
 	theirs := os.NewFile(uintptr(pair[1]), "keeper")
 	defer theirs.Close()
-	command := Self(slices.Concat([]string{entry.Name, lockFile}, mourner)...)
+	command := Self(slices.Concat([]string{entry.Name, lockFile}, afterDeath)...)
 	command.ExtraFiles = []*os.File{theirs}
 	if err := command.Start(); err != nil {
 		_ = syscall.Close(pair[0])

@@ -49,9 +49,9 @@ func (l *Launcher) PlanWork(ctx context.Context, p *Plan, spec WorkSpec, hostRef
 
 // PlanWorktree gives a plan a worktree from the commit base, or from the checkout as it stands if that is empty.
 func (l *Launcher) PlanWorktree(ctx context.Context, p *Plan, base string) error {
-	space, err := worktree.Plan(ctx, l.site.Env, p.Launch.Cwd, worktree.RootOf(l.site.Paths, p.Settings), base)
+	wt, err := worktree.Plan(ctx, l.site.Env, p.Launch.Cwd, worktree.RootOf(l.site.Paths, p.Settings), base)
 	if err == nil {
-		p.Launch.Workspace.Place = &space.Place
+		p.Launch.Workspace.Place = &wt.Place
 	}
 	return err
 }
@@ -80,15 +80,14 @@ func (l *Launcher) planForkWork(ctx context.Context, p *Plan) error {
 	p.Launch.Workspace = artifacts.Workspace{Gates: p.Launch.Workspace.Gates}
 	switch known := source.Run.SeenWork(); {
 	case known.State.InWorktree():
-		space := worktree.At(l.site.Env, known.Place)
-		seen, err := space.Measure(ctx)
+		wt := worktree.At(l.site.Env, known.Place)
+		seen, err := wt.Measure(ctx)
 		if err != nil {
 			return fmt.Errorf("read the worktree of run %s: %w", source.Run.ID, err)
 		} else if len(seen.Nested) > 0 {
 			p.Notes = append(p.Notes, "the fork lacks the changes in the repositories "+worktree.Names(seen.Nested))
 		}
-		space.Name, space.Filled, space.Prepared = "", false, false
-		p.Launch.Workspace.Place = &space.Place
+		p.Launch.Workspace.Place = new(wt.PlaceOfFork())
 	case known.Branch != "":
 		return l.PlanWorktree(ctx, p, known.Commit)
 	case work.HasOwnWorktree(source):

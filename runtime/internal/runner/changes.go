@@ -51,7 +51,8 @@ func (r *run) noteWork(result artifacts.ToolResult) {
 		if again || slices.Contains(work.Edited, file) {
 			return
 		}
-		if work.Files++; len(work.Edited) < keptEdited {
+		work.Files++
+		if len(work.Edited) < keptEdited {
 			work.Edited = append(slices.Clip(work.Edited), file)
 		}
 	})
@@ -92,17 +93,17 @@ func (r *run) followWork(ctx context.Context) {
 
 // measure reads the worktree of a run at work, and records what has changed.
 func (r *run) measure(ctx context.Context) (worktree.Seen, error) {
-	space := worktree.At(r.site.Env, r.Status().Run.SeenWork().Place)
-	seen, err := space.Measure(ctx)
+	wt := worktree.At(r.site.Env, r.Status().Run.SeenWork().Place)
+	seen, err := wt.Measure(ctx)
 	if err != nil {
 		return seen, err
 	}
 	return seen, r.journal.update(func(status artifacts.Status) []artifacts.Event {
 		work := status.Run.SeenWork()
-		if !status.Run.State.Live() || work.Settled || work.Place == space.Place && work.Files == seen.Files {
+		if !status.Run.State.Live() || work.Settled || work.Place == wt.Place && work.Files == seen.Files {
 			return nil
 		}
-		return []artifacts.Event{WorkEvent(Measured(work, space, seen))}
+		return []artifacts.Event{WorkEvent(worktree.Measured(work, wt, seen))}
 	})
 }
 
@@ -121,7 +122,8 @@ func (r *run) changedNothing(ctx context.Context) bool {
 	// A command may have changed anything. A folder's own time tells of a file that was deleted.
 	looked := 0
 	return filepath.Walk(status.Launch.Cwd+"/", func(path string, info fs.FileInfo, err error) error {
-		switch looked++; {
+		looked++
+		switch {
 		case err != nil:
 			return err
 		case info.IsDir() && (info.Name() == ".git" || path == r.site.Paths.State):

@@ -21,7 +21,8 @@ func (s Site) recount(status artifacts.Status) []artifacts.Event {
 	ended, failed := 0, 0
 	for _, state := range latest {
 		if state.Ended() {
-			if ended++; state != artifacts.Done {
+			ended++
+			if state != artifacts.Done {
 				failed++
 			}
 		}

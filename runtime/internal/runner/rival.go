@@ -59,12 +59,12 @@ func (r *run) share(ctx context.Context, status artifacts.Status) (own artifacts
 		return own, r.changeWork(begin)
 	}
 	filelock.Release(lock)
-	space, err := worktree.Plan(ctx, r.site.Env, status.Launch.Cwd, worktree.RootOf(r.site.Paths, r.settings), "")
+	wt, err := worktree.Plan(ctx, r.site.Env, status.Launch.Cwd, worktree.RootOf(r.site.Paths, r.settings), "")
 	if err == nil {
-		err = space.Claim(ctx, r.id)
+		err = wt.Claim(ctx, r.id)
 	}
 	if err != nil {
 		return own, r.changeWork(begin, notice(artifacts.NoticeWarning, "this run shares its folder with run %s: %v", rival, err))
 	}
-	return artifacts.Work{State: artifacts.WorkOpen, Place: space.Place}, r.journal.record(notice(artifacts.NoticeInfo, "%s", RivalNote(rival)))
+	return worktree.NewWork(wt, worktree.Seen{}), r.journal.record(notice(artifacts.NoticeInfo, "%s", RivalNote(rival)))
 }

@@ -84,12 +84,12 @@ func (s Shell) Run(ctx context.Context, dir, command string) (result ShellResult
 }
 
 // SetUp carries out worktree.copy and worktree.setup. It returns the patterns that named no file.
-func (s Shell) SetUp(ctx context.Context, space *worktree.Space) (unmatched []string, err error) {
+func (s Shell) SetUp(ctx context.Context, wt *worktree.Worktree) (unmatched []string, err error) {
 	settings := s.Settings.Worktree
-	if unmatched, err = space.Copy(settings.Copy); err != nil || settings.Setup == "" {
+	if unmatched, err = wt.Setup().Copy(settings.Copy); err != nil || settings.Setup == "" {
 		return unmatched, err
 	}
-	result, err := s.Run(ctx, space.Path(), settings.Setup)
+	result, err := s.Run(ctx, wt.Path(), settings.Setup)
 	if err == nil && !result.Passed {
 		err = fmt.Errorf("worktree.setup failed (%s); fix it, then try again\n%s", result.Outcome, result.Output)
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -30,16 +29,10 @@ func IsWriter(launch artifacts.Launch) bool {
 func WorkEvent(work artifacts.Work) artifacts.Event {
 	change := artifacts.WorkChange{Work: work}
 	if work.State.InWorktree() || work.Host != "" {
-		space := worktree.At(nil, work.Place)
-		change.Worktree = &artifacts.Worktree{Path: space.Path(), Branch: space.Branch(), Base: space.Base}
+		wt := worktree.At(nil, work.Place)
+		change.Worktree = &artifacts.Worktree{Path: wt.Path(), Branch: wt.Branch(), Base: wt.Base}
 	}
 	return artifacts.Event{Work: &change}
-}
-
-// Measured returns work with what was just seen in its worktree.
-func Measured(work artifacts.Work, space *worktree.Space, seen worktree.Seen) artifacts.Work {
-	work.Place, work.Files, work.Added, work.Removed = space.Place, seen.Files, seen.Added, seen.Removed
-	return work
 }
 
 // changeWork records a change to what is known of the run's work, with any other events.
@@ -64,9 +57,10 @@ func (r *run) enterWorkspace(ctx context.Context) error {
 	if host != "" {
 		err = r.visit(ctx, host)
 	} else {
-		err = r.open(ctx, work, func(work artifacts.Work) error {
+		life := worktree.LifeOf(r.site.Env, work, func(work artifacts.Work, _ string) error {
 			return errors.Join(r.journal.record(WorkEvent(work)), r.owner.Sync())
 		})
+		err = life.Enter(ctx, r.setUp)
 	}
 	if err != nil {
 		return fmt.Errorf("%wmake the worktree: %w", &artifacts.Error{Code: artifacts.CodeWorktree}, err)
@@ -86,72 +80,13 @@ func (r *run) enterWorkspace(ctx context.Context) error {
 	return nil
 }
 
-// open makes a worktree ready for an agent. Each step is recorded before the next,
-// so that after a kill the log never takes a half-made folder for work.
-func (r *run) open(ctx context.Context, work artifacts.Work, record func(artifacts.Work) error) (err error) {
-	space := worktree.At(r.site.Env, work.Place)
-	space.Prepared = space.Prepared && space.HasFolder()
-	switch {
-	case work.State == artifacts.WorkApplied && work.Branch != "" && work.Commit != "":
-		err = space.StartAt(ctx, work.Commit)
-	case !work.State.InWorktree():
-		err = space.StartAfresh(ctx)
-	case work.State == artifacts.WorkMerged:
-		err = catchUp(ctx, space)
-	}
-	if err != nil {
-		return err
-	}
-	if work.State != artifacts.WorkOpen {
-		work = artifacts.Work{State: artifacts.WorkOpen, Patch: work.Patch, Guest: work.Guest}
-	}
-	space.Filled = space.HasFolder()
-	work.Settled, work.Unchanged, work.Gate = false, false, nil
-	save := func() error {
-		work.Place = space.Place
-		return record(work)
-	}
-	if err := save(); err != nil {
-		return err
-	}
-	if !space.Filled {
-		if err := space.Fill(ctx); err != nil {
-			return err
-		} else if err := save(); err != nil {
-			return err
-		}
-	}
-	if !space.Prepared {
-		if err := errors.Join(r.setUp(ctx, space), save()); err != nil {
-			return err
-		}
-	}
-	return os.MkdirAll(space.Folder(), 0o777)
-}
-
-// catchUp moves the base past work that has reached the checkout, so that it is not applied twice.
-func catchUp(ctx context.Context, space *worktree.Space) error {
-	seen, err := space.Measure(ctx)
-	if err != nil || len(seen.Nested) > 0 || space.CheckHistory(ctx) != nil {
-		return err
-	}
-	was := space.Place
-	if conflicts, err := space.Rebase(ctx); err != nil {
-		return err
-	} else if len(conflicts) > 0 {
-		space.Place = was
-	}
-	return nil
-}
-
 // setUp carries out worktree.copy and worktree.setup.
-func (r *run) setUp(ctx context.Context, space *worktree.Space) error {
+func (r *run) setUp(ctx context.Context, wt *worktree.Worktree) error {
 	settings := r.settings.Worktree
 	if len(settings.Copy) == 0 && settings.Setup == "" {
-		space.Prepared = true
 		return nil
 	}
-	before, err := space.Measure(ctx)
+	before, err := wt.Measure(ctx)
 	if err != nil {
 		return err
 	}
@@ -160,14 +95,13 @@ func (r *run) setUp(ctx context.Context, space *worktree.Space) error {
 			return err
 		}
 	}
-	unmatched, err := r.shell().SetUp(ctx, space)
+	unmatched, err := r.shell().SetUp(ctx, wt)
 	if err == nil && len(unmatched) > 0 {
 		err = r.journal.record(notice(artifacts.NoticeWarning, "worktree.copy: nothing matches %s", worktree.Names(unmatched)))
 	}
 	if before.Files == 0 { // Also after a failure, or the next try would take what this one left for work.
-		err = errors.Join(err, space.Absorb(context.WithoutCancel(ctx)))
+		err = errors.Join(err, wt.Setup().Absorb(context.WithoutCancel(ctx)))
 	}
-	space.Prepared = err == nil
 	return err
 }
 
@@ -183,11 +117,11 @@ func (r *run) visit(ctx context.Context, host string) error {
 	work := owner.Status().Run.SeenWork()
 	gate := work.Gate
 	work.Guest = r.id
-	err = r.open(ctx, work, func(work artifacts.Work) error {
+	life := worktree.LifeOf(r.site.Env, work, func(work artifacts.Work, _ string) error {
 		work.Gate = gate
 		return errors.Join(owner.Append(WorkEvent(work)), owner.Sync())
 	})
-	if err != nil {
+	if err := life.Enter(ctx, r.setUp); err != nil {
 		return err
 	}
 	return r.journal.record(WorkEvent(artifacts.Work{Host: host, Place: owner.Status().Run.SeenWork().Place}))
@@ -199,12 +133,12 @@ func (r *run) leaveWorkspace() {
 	if !r.entered || work.State != artifacts.WorkOpen && work.Host == "" {
 		return
 	}
-	space := worktree.At(r.site.Env, work.Place)
-	seen, err := space.Measure(ctx)
+	wt := worktree.At(r.site.Env, work.Place)
+	seen, err := wt.Measure(ctx)
 	if err == nil && seen.Files > 0 {
-		_, err = space.Keep(ctx)
+		_, err = wt.Keep(ctx)
 	}
-	if err == nil && space.Filled && !space.HasFolder() {
+	if err == nil && wt.Filled && !wt.HasFolder() {
 		err = errors.New("its folder is gone")
 	}
 	// Work that stays unsettled counts as unapplied. The journal halts a run whose log cannot be written.
@@ -212,14 +146,11 @@ func (r *run) leaveWorkspace() {
 		_ = r.journal.record(notice(artifacts.NoticeWarning, "could not read the worktree, so it is kept: %v", err))
 		return
 	}
-	astray := space.CheckHistory(ctx)
-	if astray != nil {
-		_ = r.journal.record(notice(artifacts.NoticeWarning, "%v", astray))
+	historyErr := wt.History().Check(ctx)
+	if historyErr != nil {
+		_ = r.journal.record(notice(artifacts.NoticeWarning, "%v", historyErr))
 	}
-	settle := func(work *artifacts.Work) {
-		*work = Measured(*work, space, seen)
-		work.Settled = astray == nil
-	}
+	settle := func(work *artifacts.Work) { *work = worktree.Left(*work, wt, seen, historyErr == nil) }
 	_ = r.changeWork(settle)
 	if work.Host != "" {
 		r.tellHost(ctx, work.Host, settle)

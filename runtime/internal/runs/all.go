@@ -12,21 +12,21 @@ import (
 
 // ParkAll parks every run that is not at rest.
 func (s *Set) ParkAll(ctx context.Context) ([]artifacts.Run, error) {
-	return s.bringAllToRest(ctx, artifacts.Park, func(run artifacts.Run) bool { return !run.AtRest() })
+	return s.local.bringAllToRest(ctx, artifacts.Park, func(run artifacts.Run) bool { return !run.AtRest() })
 }
 
 // StopAll stops every run that has not ended, the parked and the lost included.
 func (s *Set) StopAll(ctx context.Context) ([]artifacts.Run, error) {
-	return s.bringAllToRest(ctx, artifacts.Stop, func(run artifacts.Run) bool { return !run.AtRest() || Suspended(run) })
+	return s.local.bringAllToRest(ctx, artifacts.Stop, func(run artifacts.Run) bool { return !run.AtRest() || Suspended(run) })
 }
 
-func (s *Set) bringAllToRest(ctx context.Context, verb artifacts.Verb, take func(artifacts.Run) bool) ([]artifacts.Run, error) {
-	runs, err := s.local.List(take)
+func (l localSource) bringAllToRest(ctx context.Context, verb artifacts.Verb, take func(artifacts.Run) bool) ([]artifacts.Run, error) {
+	runs, err := l.List(take)
 	if err != nil {
 		return nil, err
 	}
-	faults := s.site.BringToRest(ctx, withoutChildren(runs), verb)
-	return s.reload(runs, func(run artifacts.Run) bool { return !take(run) }), errors.Join(faults...)
+	faults := l.site.BringToRest(ctx, withoutChildren(runs), verb)
+	return l.reload(runs, func(run artifacts.Run) bool { return !take(run) }), errors.Join(faults...)
 }
 
 // withoutChildren leaves out the runs whose parent is among them, since a parent takes its children along.
@@ -39,10 +39,10 @@ func withoutChildren(runs []artifacts.Run) []artifacts.Run {
 }
 
 // reload returns those of the runs that keep accepts as they are now.
-func (s *Set) reload(runs []artifacts.Run, keep func(artifacts.Run) bool) []artifacts.Run {
+func (l localSource) reload(runs []artifacts.Run, keep func(artifacts.Run) bool) []artifacts.Run {
 	kept := []artifacts.Run{}
 	for _, run := range runs {
-		if status, err := s.site.Store.Load(run.ID); err == nil && keep(status.Run) {
+		if status, err := l.site.Store.Load(run.ID); err == nil && keep(status.Run) {
 			kept = append(kept, status.Run)
 		}
 	}
@@ -76,9 +76,9 @@ func (s *Set) ResumeDue(ctx context.Context) ([]artifacts.Run, error) {
 	runs, err := s.local.List(IsDue)
 	faults := []error{err}
 	for _, run := range runs {
-		faults = append(faults, s.resumeIfDue(ctx, run.ID))
+		faults = append(faults, s.local.resumeIfDue(ctx, run.ID))
 	}
-	return s.reload(runs, func(run artifacts.Run) bool { return !Suspended(run) }), errors.Join(faults...)
+	return s.local.reload(runs, func(run artifacts.Run) bool { return !Suspended(run) }), errors.Join(faults...)
 }
 
 // dueGrace leaves a run's own runner the time to resume it, with the environment that it has.
@@ -89,13 +89,13 @@ func IsDue(run artifacts.Run) bool {
 	return !run.ResumeAt.IsZero() && time.Since(run.ResumeAt) >= dueGrace
 }
 
-func (s *Set) resumeIfDue(ctx context.Context, id string) error {
-	status, err := s.site.Store.Load(id)
+func (l localSource) resumeIfDue(ctx context.Context, id string) error {
+	status, err := l.site.Store.Load(id)
 	if err != nil || !IsDue(status.Run) {
 		return err
 	}
 	// Unlike the runner, this process may only lack a key, so a failure leaves the run due.
-	if _, err := s.send(ctx, status, artifacts.Command{Verb: artifacts.Resume, IfDue: true}); err != nil {
+	if _, err := l.Send(ctx, status, artifacts.Command{Verb: artifacts.Resume, IfDue: true}); err != nil {
 		return fmt.Errorf("resume %s after its usage limit: %w", id, err)
 	}
 	return nil

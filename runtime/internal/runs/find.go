@@ -41,7 +41,7 @@ func (s *Set) Resolve(ref string) (string, error) {
 		return ref, nil
 	}
 	if named := store.Named(ref); len(named) > 0 {
-		return s.pickNamesake(named)
+		return s.local.pickNamesake(named)
 	}
 	if _, err := s.Load(ref); err == nil {
 		return ref, nil
@@ -72,7 +72,7 @@ func (s *Set) Resolve(ref string) (string, error) {
 	return "", fmt.Errorf("%q is ambiguous: it begins the ids %s; type more of the id", ref, strings.Join(matches, ", "))
 }
 
-func (s *Set) pickNamesake(named []artifacts.Run) (string, error) {
+func (l localSource) pickNamesake(named []artifacts.Run) (string, error) {
 	if len(named) == 1 {
 		return named[0].ID, nil
 	}
@@ -82,7 +82,7 @@ func (s *Set) pickNamesake(named []artifacts.Run) (string, error) {
 			continue
 		}
 		// The index learns of an end only when the runner lets go, and the name is free before that.
-		if status, err := s.site.Store.Load(run.ID); err != nil || !status.Run.State.Ended() {
+		if status, err := l.site.Store.Load(run.ID); err != nil || !status.Run.State.Ended() {
 			open = append(open, run.ID)
 		}
 	}

@@ -28,7 +28,7 @@ func (s *Set) FindRequest(ref string) (artifacts.Status, string, error) {
 	if id, _, ok := strings.Cut(ref, "-"); ok && s.site.Store.Has(id) {
 		status, err := s.site.Store.Load(id)
 		if err == nil && !slices.ContainsFunc(status.Run.Requests, func(open artifacts.Request) bool { return open.ID == ref }) {
-			err = s.whyClosed(id, ref)
+			err = s.local.whyClosed(id, ref)
 		}
 		return status, ref, err
 	}
@@ -57,8 +57,8 @@ func (s *Set) FindRequest(ref string) (artifacts.Status, string, error) {
 	}
 }
 
-func (s *Set) whyClosed(id, request string) error {
-	for event, err := range s.site.Store.Events(id) {
+func (l localSource) whyClosed(id, request string) error {
+	for event, err := range l.site.Store.Events(id) {
 		switch answer := event.Answer; {
 		case err != nil:
 			return err

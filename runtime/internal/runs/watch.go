@@ -119,7 +119,7 @@ func (s *Set) relayAndResume(ctx context.Context, changes <-chan Update, updates
 				continue
 			}
 			delete(sleeping, id)
-			if err := s.resumeIfDue(ctx, id); err != nil {
+			if err := s.local.resumeIfDue(ctx, id); err != nil {
 				update.Warning, news = err.Error(), true
 			}
 		}

@@ -219,7 +219,8 @@ func (b Book) SetPaused(ctx context.Context, ref string, paused bool, now time.T
 		if entry, err = b.Find(ref); err != nil || entry.Problem != nil || entry.Paused == paused {
 			return cmp.Or(err, entry.Problem)
 		}
-		if entry.Paused = paused; !paused && entry.Rule.Repeats() && !entry.Next.After(now) {
+		entry.Paused = paused
+		if !paused && entry.Rule.Repeats() && !entry.Next.After(now) {
 			next, err := entry.Rule.series()
 			if err != nil {
 				return err

@@ -72,13 +72,13 @@ func (b Book) FireDue(ctx context.Context, now time.Time, launcher Launcher) ([]
 		}
 		faults = append(faults, b.locked(ctx, func() error {
 			// Another process may have fired, paused or removed it since it was read.
-			turn := turn{book: b, entry: b.read(entry.ID), now: now, launcher: launcher}
-			if errors.Is(turn.entry.Problem, fs.ErrNotExist) || !turn.entry.needsWork(now) {
+			firer := firer{book: b, entry: b.read(entry.ID), now: now, launcher: launcher}
+			if errors.Is(firer.entry.Problem, fs.ErrNotExist) || !firer.entry.needsWork(now) {
 				return nil
 			}
-			err := turn.take(ctx)
-			for _, firing := range turn.fired {
-				fired = append(fired, Fired{Entry: turn.entry, Firing: firing})
+			err := firer.take(ctx)
+			for _, firing := range firer.fired {
+				fired = append(fired, Fired{Entry: firer.entry, Firing: firing})
 			}
 			return err
 		}))
@@ -105,8 +105,8 @@ func (e Entry) runName() string {
 	return e.Name + "-" + name
 }
 
-// turn is the work on one schedule, under the lock.
-type turn struct {
+// firer deals with one schedule that is due. Its user has the lock.
+type firer struct {
 	book     Book
 	entry    Entry
 	now      time.Time
@@ -115,96 +115,97 @@ type turn struct {
 	fired    []Firing
 }
 
-func (t *turn) take(ctx context.Context) (err error) {
-	entry := &t.entry
-	if t.next, err = entry.Rule.series(); err == nil {
-		err = t.recoverStart()
+func (f *firer) take(ctx context.Context) (err error) {
+	entry := &f.entry
+	if f.next, err = entry.Rule.series(); err == nil {
+		err = f.recoverStart()
 	}
-	if err == nil && entry.clockWasWrong(t.now) {
-		t.moveOn(t.now)
+	if err == nil && entry.clockWasWrong(f.now) {
+		f.moveOn(f.now)
 	}
-	if err == nil && entry.isDue(t.now) {
-		err = t.fire(ctx)
+	if err == nil && entry.isDue(f.now) {
+		err = f.fire(ctx)
 	}
 	if err != nil {
 		return fmt.Errorf("schedule %s: %w", entry.Label(), err)
 	}
-	return t.book.save(*entry)
+	return f.book.save(*entry)
 }
 
 // recoverStart settles a launch whose process died. If it made no run, its time is still due.
-func (t *turn) recoverStart() error {
-	if t.entry.Starting == nil {
+func (f *firer) recoverStart() error {
+	if f.entry.Starting == nil {
 		return nil
 	}
-	id, err := t.launcher.Find(t.entry.runName())
+	id, err := f.launcher.Find(f.entry.runName())
 	if err != nil {
 		return err
 	} else if id != "" {
-		t.launched(*t.entry.Starting, id)
+		f.launched(*f.entry.Starting, id)
 	}
-	t.entry.Starting = nil
+	f.entry.Starting = nil
 	return nil
 }
 
-func (t *turn) fire(ctx context.Context) error {
-	entry := &t.entry
-	firing := Firing{Due: t.next.latest(entry.Next, t.now), At: t.now}
+func (f *firer) fire(ctx context.Context) error {
+	entry := &f.entry
+	firing := Firing{Due: f.next.latest(entry.Next, f.now), At: f.now}
 	if firing.Due.After(entry.Next) {
 		// The history tells already of a time whose launch failed.
-		if last := len(entry.History) - 1; last < 0 || entry.History[last].Outcome != Failed || t.next(entry.Next).Before(firing.Due) {
-			t.record(Firing{Due: entry.Next, At: t.now}, Missed, "its time passed, and only the latest is made up")
+		if last := len(entry.History) - 1; last < 0 || entry.History[last].Outcome != Failed || f.next(entry.Next).Before(firing.Due) {
+			f.record(Firing{Due: entry.Next, At: f.now}, Missed, "its time passed, and only the latest is made up")
 		}
 		entry.Next = firing.Due
 	}
 	switch {
-	case entry.SkipMissed && t.now.Sub(firing.Due) > grace:
-		t.record(firing, Missed, "its time passed, and this schedule makes up none")
-		t.moveOn(firing.Due)
+	case entry.SkipMissed && f.now.Sub(firing.Due) > grace:
+		f.record(firing, Missed, "its time passed, and this schedule makes up none")
+		f.moveOn(firing.Due)
 		return nil
-	case entry.LastRun != "" && t.launcher.Busy(entry.LastRun):
-		t.record(firing, Skipped, fmt.Sprintf("run %s was still at work", entry.LastRun))
-		t.moveOn(firing.Due)
+	case entry.LastRun != "" && f.launcher.Busy(entry.LastRun):
+		f.record(firing, Skipped, fmt.Sprintf("run %s was still at work", entry.LastRun))
+		f.moveOn(firing.Due)
 		return nil
 	}
 
 	entry.Starting = &firing
-	if err := t.book.save(*entry); err != nil {
+	if err := f.book.save(*entry); err != nil {
 		return err
 	}
-	id, err := t.launcher.Launch(ctx, entry.Job, entry.runName())
-	switch entry.Starting = nil; {
+	id, err := f.launcher.Launch(ctx, entry.Job, entry.runName())
+	entry.Starting = nil
+	switch {
 	case id != "":
-		t.launched(firing, id)
+		f.launched(firing, id)
 	case ctx.Err() != nil:
 		return ctx.Err()
 	default:
 		// The time stays due: the next caller may have the key or the program that this one lacks.
-		t.record(firing, Failed, err.Error())
+		f.record(firing, Failed, err.Error())
 	}
 	return nil
 }
 
-func (t *turn) launched(firing Firing, id string) {
-	firing.Run, t.entry.LastRun = id, id
-	t.entry.Launched++
-	t.record(firing, Launched, "")
-	t.moveOn(firing.Due)
+func (f *firer) launched(firing Firing, id string) {
+	firing.Run, f.entry.LastRun = id, id
+	f.entry.Launched++
+	f.record(firing, Launched, "")
+	f.moveOn(firing.Due)
 }
 
-func (t *turn) moveOn(after time.Time) { t.entry.Next, t.entry.Reckoned = t.next(after), t.now }
+func (f *firer) moveOn(after time.Time) { f.entry.Next, f.entry.Reckoned = f.next(after), f.now }
 
 // record adds a firing to the history. One that repeats the last is merged with it, so that a night of
 // them does not push the launches out.
-func (t *turn) record(firing Firing, outcome Outcome, reason string) {
+func (f *firer) record(firing Firing, outcome Outcome, reason string) {
 	firing.Outcome, firing.Reason = outcome, reason
-	history := t.entry.History
+	history := f.entry.History
 	if last := len(history) - 1; last >= 0 && outcome != Launched && history[last].Outcome == outcome && history[last].Reason == reason {
 		history[last].At = firing.At
 		history[last].Repeats++
 		firing.Repeats = history[last].Repeats
 	} else {
-		t.entry.History = append(slices.Delete(history, 0, max(0, len(history)+1-keptFirings)), firing)
+		f.entry.History = append(slices.Delete(history, 0, max(0, len(history)+1-keptFirings)), firing)
 	}
-	t.fired = append(t.fired, firing)
+	f.fired = append(f.fired, firing)
 }

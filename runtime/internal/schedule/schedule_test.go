@@ -37,7 +37,8 @@ func (f *fleet) Launch(_ context.Context, _ json.RawMessage, name string) (strin
 			return "", err
 		}
 	}
-	if f.runs = append(f.runs, name); f.after != nil {
+	f.runs = append(f.runs, name)
+	if f.after != nil {
 		f.after()
 	}
 	return name, nil
@@ -264,7 +265,8 @@ func TestCallersAtOnceLaunchOneRun(t *testing.T) {
 			}
 		})
 	}
-	if callers.Wait(); len(s.runs) != 1 {
+	callers.Wait()
+	if len(s.runs) != 1 {
 		t.Fatalf("the runs are %v, want one", s.runs)
 	}
 }
@@ -272,7 +274,8 @@ func TestCallersAtOnceLaunchOneRun(t *testing.T) {
 func TestCrashAroundALaunchLeavesOneRun(t *testing.T) {
 	for _, launched := range []bool{false, true} {
 		s := begin(t, schedule.When{Every: "1h"}, "2030-01-01 00:00 +00", false)
-		if s.after = runtime.Goexit; !launched {
+		s.after = runtime.Goexit
+		if !launched {
 			s.before = func() error { runtime.Goexit(); return nil }
 		}
 		var caller sync.WaitGroup

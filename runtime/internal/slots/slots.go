@@ -98,7 +98,7 @@ func (q Queue) vacant(number int) bool { return !filelock.Held(q.ticketPath(numb
 
 // ahead returns the nearest ticket before this one that is held. It clears away those of dead runners.
 func (q Queue) ahead(ticket *Ticket) (number int, ok bool) {
-	// Behind the door no ticket is half made, and so taken for that of a dead runner.
+	// While the door is locked nobody is making a ticket, so a new one is never taken for a dead runner's.
 	if door, err := filelock.Open(q.tickets, filelock.Exclusive); err == nil {
 		defer filelock.Release(door)
 	}
@@ -114,7 +114,7 @@ func (q Queue) ahead(ticket *Ticket) (number int, ok bool) {
 	return 0, false
 }
 
-// Slot is leave to work.
+// Slot lets one run work.
 type Slot struct {
 	queue Queue
 	file  *os.File
@@ -129,7 +129,7 @@ func (s *Slot) Release() {
 func (q Queue) bellPath() string { return filepath.Join(q.slots, "freed") }
 
 // Take waits for the ticket's turn, and then for one of the slots, of which limit gives the count. With
-// no ticket it does not stand in line, as befits a run that had its turn before all who wait now. It
+// no ticket it skips the line, which is for a run that has had its turn already. It
 // calls waiting once, if it has to wait.
 func (q Queue) Take(ctx context.Context, ticket *Ticket, limit func() int, waiting func()) (*Slot, error) {
 	for ticket != nil {

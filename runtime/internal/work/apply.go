@@ -57,7 +57,7 @@ type Applied struct {
 }
 
 func (w *lockedWork) result(outcome Outcome, summary string, notes ...string) Applied {
-	work := w.work
+	work := w.life.Work()
 	return Applied{
 		Run: w.id, Outcome: outcome, Summary: summary, Files: work.Files, Added: work.Added, Removed: work.Removed,
 		Commit: work.Commit, Branch: work.Branch, Patch: work.Patch,
@@ -132,12 +132,12 @@ func (m *Manager) withTurn(ctx context.Context, ref string, act func(*lockedWork
 		return Applied{}, err
 	}
 	defer w.Release()
-	done, err := w.space.TakeTurn(ctx)
+	done, err := w.life.Applier().TakeTurn(ctx)
 	if err != nil {
 		return Applied{}, err
 	}
 	defer done()
-	recovered, err := w.space.Recover(ctx)
+	recovered, err := w.life.Applier().Recover(ctx)
 	if err != nil {
 		return Applied{}, err
 	}
@@ -156,31 +156,31 @@ func (m *Manager) ApplyOnto(ctx context.Context, ref, branch string) (Applied, e
 // applyOne applies one run's work. extend lets the spec's branch be one that exists.
 func (m *Manager) applyOne(ctx context.Context, ref string, spec ApplySpec, extend bool) (Applied, error) {
 	return m.withTurn(ctx, ref, func(w *lockedWork) (Applied, error) {
-		if w.work.State == artifacts.WorkApplied {
+		if w.life.Work().State == artifacts.WorkApplied {
 			return w.appliedBefore(spec)
-		} else if w.work.State == artifacts.WorkDiscarded {
+		} else if w.life.Work().State == artifacts.WorkDiscarded {
 			return Applied{}, fmt.Errorf("the work of run %s was discarded; to bring it back: muster apply --undo %[1]s", w.id)
 		} else if err := w.makeReady(ctx); err != nil {
 			return Applied{}, err
-		} else if w.work.Files == 0 {
+		} else if w.life.Work().Files == 0 {
 			return w.finish(ctx, OutcomeNoChanges, "there were no changes to apply")
 		}
 		to := worktree.Landing{Commit: spec.Commit, Branch: spec.Branch, Extend: extend, Message: cmp.Or(spec.Message, commitMessage(w.Status().Run))}
 		if len(spec.Gates) > 0 {
 			to.Check = func(ctx context.Context, tree string) error { return m.gateMerged(ctx, w, tree, spec.Gates) }
 		}
-		landed, err := w.space.Apply(ctx, w.Dir(), to)
+		landed, err := w.life.Applier().Apply(ctx, w.Dir(), to)
 		if conflict, ok := errors.AsType[*worktree.ConflictError](err); ok {
 			// Work that was merged, committed and edited since conflicts with what has become of it.
-			if committed, _ := w.space.WasCommitted(ctx, false); committed && spec.Branch == "" { // With an error, the conflict stands.
-				return w.finish(ctx, OutcomeAlready, "the work was applied already: it is in a commit of "+w.space.Checkout)
+			if committed, _ := w.life.History().WasCommitted(ctx, false); committed && spec.Branch == "" { // With an error, the conflict stands.
+				return w.finish(ctx, OutcomeAlready, "the work was applied already: it is in a commit of "+w.life.Checkout)
 			}
 			return Applied{}, &ConflictError{Run: w.id, Files: conflict.Files, Resolvable: !conflict.Committed}
 		} else if err != nil {
 			return Applied{}, fmt.Errorf("apply run %s: %w", w.id, err)
 		}
-		w.work.Commit, w.work.Branch = landed.Commit, spec.Branch
-		where := w.space.Checkout
+		w.life.NoteLanding(landed.Commit, spec.Branch)
+		where := w.life.Checkout
 		if spec.Branch != "" {
 			where = "the branch " + spec.Branch
 		}
@@ -195,14 +195,14 @@ func (m *Manager) applyOne(ctx context.Context, ref string, spec ApplySpec, exte
 
 // appliedBefore succeeds only if the work is where this apply would have put it.
 func (w *lockedWork) appliedBefore(spec ApplySpec) (Applied, error) {
-	if w.work.Files == 0 {
+	if w.life.Work().Files == 0 {
 		return w.result(OutcomeNoChanges, "there were no changes to apply"), nil
 	}
 	where := "the working tree"
-	if w.work.Branch != "" {
-		where = "the branch " + w.work.Branch
+	if w.life.Work().Branch != "" {
+		where = "the branch " + w.life.Work().Branch
 	}
-	if spec.Branch != w.work.Branch || spec.Commit && w.work.Commit == "" {
+	if spec.Branch != w.life.Work().Branch || spec.Commit && w.life.Work().Commit == "" {
 		return Applied{}, fmt.Errorf("the work of run %s was applied to %s already; to apply it another way, first: muster apply --undo %[1]s", w.id, where)
 	}
 	return w.result(OutcomeAlready, "the work was applied already, to "+where), nil
@@ -212,16 +212,16 @@ func (w *lockedWork) appliedBefore(spec ApplySpec) (Applied, error) {
 func (w *lockedWork) makeReady(ctx context.Context) error {
 	if err := w.measure(ctx); err != nil {
 		return err
-	} else if len(w.seen.Nested) > 0 {
+	} else if len(w.life.Seen.Nested) > 0 {
 		return fmt.Errorf("run %s changed a submodule or another repository (%s), which no patch can hold, so nothing was written; move those changes out of %s by hand, then try again",
-			w.id, worktree.Names(w.seen.Nested), w.space.Path())
-	} else if err := w.space.CheckHistory(ctx); err != nil {
+			w.id, worktree.Names(w.life.Seen.Nested), w.life.Path())
+	} else if err := w.life.History().Check(ctx); err != nil {
 		return fmt.Errorf("nothing of run %s was written: %w", w.id, err)
 	}
-	if files, err := w.space.Unresolved(ctx); err != nil {
+	if files, err := w.life.Unresolved(ctx); err != nil {
 		return err
 	} else if len(files) > 0 {
-		return fmt.Errorf("run %s has left conflict markers in %s; resume it, or edit them in %s", w.id, worktree.Names(files), w.space.Path())
+		return fmt.Errorf("run %s has left conflict markers in %s; resume it, or edit them in %s", w.id, worktree.Names(files), w.life.Path())
 	}
 	return w.save(ctx)
 }
@@ -229,22 +229,22 @@ func (w *lockedWork) makeReady(ctx context.Context) error {
 // finish removes the worktree of work that has arrived. The apply stands, whatever goes wrong here.
 func (w *lockedWork) finish(ctx context.Context, outcome Outcome, summary string) (Applied, error) {
 	ctx = context.WithoutCancel(ctx)
-	result, applied := w.result(outcome, summary), w.space.Tree
-	if w.space.Filled && !w.space.HasFolder() {
+	result, applied := w.result(outcome, summary), w.life.Tree
+	if w.life.Filled && !w.life.HasFolder() {
 		result.Notes = append(result.Notes, "the worktree had been deleted, so this is the work as muster last saw it")
 	}
 	err := w.measure(ctx)
-	if err == nil && (w.space.Tree != applied || len(w.seen.Nested) > 0) {
+	if err == nil && (w.life.Tree != applied || len(w.life.Seen.Nested) > 0) {
 		err = errors.New("it was edited in the meantime; apply the run again for the rest")
 	}
 	if err == nil {
-		err = w.retire(ctx, artifacts.WorkApplied, summary)
+		err = w.life.Retire(ctx, worktree.MoveApply, w.Dir(), summary)
 	}
-	if w.work.Kept != "" {
-		result.Notes = append(result.Notes, w.keptNote())
+	if w.life.Work().Kept != "" {
+		result.Notes = append(result.Notes, w.life.KeptNote())
 	}
 	if err != nil {
-		result.Notes = append(result.Notes, fmt.Sprintf("the worktree %s is kept: %v", w.space.Path(), err))
+		result.Notes = append(result.Notes, fmt.Sprintf("the worktree %s is kept: %v", w.life.Path(), err))
 	}
 	return result, nil
 }

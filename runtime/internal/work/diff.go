@@ -87,7 +87,7 @@ func (m *Manager) Diff(ctx context.Context, ref string) (Diff, error) {
 	} else if !HasOwnWorktree(status) {
 		return m.edits(status)
 	}
-	space, seen, patch, err := m.readPatch(ctx, status, false)
+	wt, seen, patch, err := m.readPatch(ctx, status, false)
 	if err != nil {
 		return Diff{}, err
 	}
@@ -95,7 +95,7 @@ func (m *Manager) Diff(ctx context.Context, ref string) (Diff, error) {
 	if err != nil {
 		return Diff{}, fmt.Errorf("read the diff of run %s: %w", status.Run.ID, err)
 	}
-	diff := Diff{Files: []FileDiff{}, Text: string(patch), Version: fmt.Sprint(space.Base, space.Tree, seen.Nested)}
+	diff := Diff{Files: []FileDiff{}, Text: string(patch), Version: fmt.Sprint(wt.Base, wt.Tree, seen.Nested)}
 	for _, file := range files {
 		diff.add(describeFile(file))
 	}
@@ -121,23 +121,23 @@ func (m *Manager) Patch(ctx context.Context, ref string) ([]byte, error) {
 	return patch, err
 }
 
-func (m *Manager) readPatch(ctx context.Context, status artifacts.Status, binary bool) (space *worktree.Space, seen worktree.Seen, patch []byte, err error) {
-	space = worktree.At(m.site.Env, status.Run.SeenWork().Place)
-	if seen, err = space.Measure(ctx); err == nil {
-		patch, err = space.Patch(ctx, binary)
+func (m *Manager) readPatch(ctx context.Context, status artifacts.Status, binary bool) (wt *worktree.Worktree, seen worktree.Seen, patch []byte, err error) {
+	wt = worktree.At(m.site.Env, status.Run.SeenWork().Place)
+	if seen, err = wt.Measure(ctx); err == nil {
+		patch, err = wt.Patch(ctx, binary)
 	}
 	// The patch of a worktree that was removed stays with the run, and so outlives the repository.
 	if work := status.Run.SeenWork(); err != nil && !work.State.InWorktree() && work.Patch != "" {
 		if saved, missing := os.ReadFile(filepath.Join(m.site.Store.Dir(status.Run.ID), filepath.Base(work.Patch))); missing == nil {
-			return space, worktree.Seen{}, saved, nil
+			return wt, worktree.Seen{}, saved, nil
 		}
 	}
 	if errors.Is(err, worktree.ErrTooLarge) {
-		err = fmt.Errorf("run %s: %w; look at the changes in %s", status.Run.ID, err, space.Path())
+		err = fmt.Errorf("run %s: %w; look at the changes in %s", status.Run.ID, err, wt.Path())
 	} else if err != nil {
 		err = fmt.Errorf("read the changes of run %s: %w", status.Run.ID, err)
 	}
-	return space, seen, patch, err
+	return wt, seen, patch, err
 }
 
 func (d *Diff) add(file FileDiff) {

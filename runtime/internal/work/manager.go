@@ -52,16 +52,16 @@ func (m *Manager) CreateRun(ctx context.Context, launch artifacts.Launch, openin
 	if launch.Workspace.Place == nil {
 		return m.site.Store.Create(launch, opening)
 	}
-	space := worktree.At(m.site.Env, *launch.Workspace.Place)
+	wt := worktree.At(m.site.Env, *launch.Workspace.Place)
 	var seen worktree.Seen
-	err := space.Claim(ctx, launch.ID)
+	err := wt.Claim(ctx, launch.ID)
 	if err == nil && launch.ForkOf != "" {
-		seen, err = space.Measure(ctx)
+		seen, err = wt.Measure(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
-	work := runner.Measured(artifacts.Work{State: artifacts.WorkOpen, Settled: true}, space, seen)
+	work := worktree.NewWork(wt, seen)
 	return m.site.Store.Create(launch, func(yield func(artifacts.Event, error) bool) {
 		if yield(runner.WorkEvent(work), nil) {
 			opening(yield)

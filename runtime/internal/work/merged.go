@@ -17,28 +17,29 @@ func (m *Manager) recordMerged(ctx context.Context, id string) {
 		return
 	}
 	defer w.Release()
-	if !w.work.State.InWorktree() || w.measure(ctx) != nil {
+	if !w.life.Work().State.InWorktree() || w.measure(ctx) != nil {
 		return
 	}
-	if arrival, err := w.trace(ctx); err != nil {
+	arrival, err := w.trace(ctx)
+	if err != nil {
 		return
-	} else if w.work.State = artifacts.WorkOpen; arrival != worktree.Missing {
-		w.work.State = artifacts.WorkMerged
 	}
-	if was := w.Status().Run.SeenWork(); was.State != w.work.State || was.Place != w.work.Place {
-		_ = w.record("")
+	move := worktree.MoveFindMerged
+	if arrival == worktree.Missing {
+		move = worktree.MoveFindUnmerged
 	}
+	_ = w.life.Find(move, w.Status().Run.SeenWork()) // The next search tries again.
 }
 
 // trace says how far the work that was measured has reached the checkout.
 func (w *lockedWork) trace(ctx context.Context) (worktree.Arrival, error) {
-	if len(w.seen.Nested) > 0 || !w.space.HasCheckout() {
+	if len(w.life.Seen.Nested) > 0 || !w.life.HasCheckout() {
 		return worktree.Missing, nil
 	}
-	tree, err := w.space.CheckoutTree(ctx, w.seen.Paths)
+	tree, err := w.life.CheckoutTree(ctx, w.life.Seen.Paths)
 	if err != nil {
 		return worktree.Missing, err
 	}
 	was := w.Status().Run.SeenWork()
-	return w.space.Trace(ctx, tree, was.State == artifacts.WorkMerged && was.Place.Tree == w.space.Tree)
+	return w.life.History().Trace(ctx, tree, was.State == artifacts.WorkMerged && was.Place.Tree == w.life.Tree)
 }

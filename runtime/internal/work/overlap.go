@@ -122,11 +122,11 @@ func (o *OverlapFinder) recall(key comparison, compare func() (compared, error))
 // compare returns the paths that the work changes, or with another tree those that conflict with it.
 func (o *OverlapFinder) compare(ctx context.Context, place artifacts.Place, other string) (compared, error) {
 	return o.recall(comparison{base: place.Base, tree: place.Tree, other: other}, func() (result compared, err error) {
-		space := worktree.At(o.manager.site.Env, place)
+		wt := worktree.At(o.manager.site.Env, place)
 		if other == "" {
-			result.paths, err = space.Changed(ctx, place.Tree)
+			result.paths, err = wt.Changed(ctx, place.Tree)
 		} else {
-			result.paths, result.held, err = space.Meet(ctx, other)
+			result.paths, result.held, err = wt.TryMerge(ctx, other)
 		}
 		return result, err
 	})
@@ -135,7 +135,7 @@ func (o *OverlapFinder) compare(ctx context.Context, place artifacts.Place, othe
 // trace finds work that was merged, though the checkout's tree no longer holds all of it.
 func (o *OverlapFinder) trace(ctx context.Context, work artifacts.Work, checkout string) (compared, error) {
 	return o.recall(comparison{work.Place.Base, work.Place.Tree, checkout, work.State}, func() (compared, error) {
-		arrival, err := worktree.At(o.manager.site.Env, work.Place).Trace(ctx, checkout, work.State == artifacts.WorkMerged)
+		arrival, err := worktree.At(o.manager.site.Env, work.Place).History().Trace(ctx, checkout, work.State == artifacts.WorkMerged)
 		return compared{held: arrival != worktree.Missing}, err
 	})
 }
@@ -155,10 +155,10 @@ func (o *OverlapFinder) between(ctx context.Context, place, other artifacts.Plac
 
 func (o *OverlapFinder) withCheckout(ctx context.Context, run artifacts.Run, trees map[string]string) (overlap Overlap, held bool, err error) {
 	place := run.Work.Place
-	if space := worktree.At(o.manager.site.Env, place); !space.HasCheckout() {
+	if wt := worktree.At(o.manager.site.Env, place); !wt.HasCheckout() {
 		return overlap, false, nil
 	} else if trees[place.Checkout] == "" {
-		if trees[place.Checkout], err = space.CheckoutTree(ctx, nil); err != nil {
+		if trees[place.Checkout], err = wt.CheckoutTree(ctx, nil); err != nil {
 			return overlap, false, err
 		}
 	}

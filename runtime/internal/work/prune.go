@@ -173,15 +173,15 @@ func (m *Manager) checkDeletable(ctx context.Context, w *lockedWork, tree []arti
 	if !isOver(status.Run) || len(m.site.Store.Inbox(w.id)) > 0 && !status.Run.State.Ended() ||
 		status.Launch.HasChildren() && slices.ContainsFunc(m.site.Store.Children(w.id), unlisted) {
 		return &keptError{w.id, "it is in use"}
-	} else if !w.work.State.InWorktree() || w.space.IsOrphan() && !w.space.HasFolder() {
+	} else if !w.life.Work().State.InWorktree() || w.life.IsOrphan() && !w.life.HasFolder() {
 		return nil
-	} else if w.space.IsOrphan() {
-		return &keptError{w.id, fmt.Sprintf("its repository is gone; take what you need from %s, and delete that folder", w.space.Path())}
+	} else if w.life.IsOrphan() {
+		return &keptError{w.id, fmt.Sprintf("its repository is gone; take what you need from %s, and delete that folder", w.life.Path())}
 	} else if err := w.measure(ctx); err != nil {
 		return err
-	} else if err := w.space.CheckHistory(ctx); err != nil {
+	} else if err := w.life.History().Check(ctx); err != nil {
 		return &keptError{w.id, err.Error()}
-	} else if w.work.Files == 0 && w.work.Settled {
+	} else if w.life.Work().Files == 0 && w.life.Work().Settled {
 		return nil
 	}
 	switch arrival, err := w.trace(ctx); {
@@ -189,7 +189,7 @@ func (m *Manager) checkDeletable(ctx context.Context, w *lockedWork, tree []arti
 		return fmt.Errorf("compare run %s with its checkout: %w", w.id, err)
 	case arrival == worktree.Reworked:
 		return &keptError{w.id, "its work was merged and then edited, and no commit holds it whole; to let it go: muster discard " + w.id}
-	case arrival == worktree.Missing || !w.work.Settled:
+	case arrival == worktree.Missing || !w.life.Work().Settled:
 		return &keptError{w.id, fmt.Sprintf("it has unapplied work; muster apply %s, or muster discard %[1]s", w.id)}
 	}
 	return nil
@@ -197,21 +197,24 @@ func (m *Manager) checkDeletable(ctx context.Context, w *lockedWork, tree []arti
 
 // clear takes all that a run has out of its repository.
 func (w *lockedWork) clear(ctx context.Context) error {
-	if w.work.State == "" || w.space.IsOrphan() {
+	if w.life.Work().State == "" || w.life.IsOrphan() {
 		return nil
-	} else if _, err := w.space.Recover(ctx); err != nil { // The journal may be in this run's directory.
+	} else if _, err := w.life.Applier().Recover(ctx); err != nil { // The record of the apply may be in this run's directory.
 		return err
 	}
-	if w.work.State.InWorktree() {
+	if w.life.Work().State.InWorktree() {
 		if err := w.save(ctx); err != nil {
 			return err
 		}
-		w.work.State, w.space.Filled = artifacts.WorkApplied, false
-		if err := w.record(""); err != nil {
+		if err := w.life.Vacate(worktree.MovePrune, ""); err != nil {
 			return err
 		}
 	}
-	return errors.Join(w.space.Remove(ctx), DropTrial(ctx, w.space.Trial("")), w.space.Forget(ctx))
+	// Each is tried, whatever becomes of the others.
+	removeErr := w.life.Remove(ctx)
+	trialErr := DropTrial(ctx, w.life.Trial(""))
+	forgetErr := w.life.Forget(ctx)
+	return errors.Join(removeErr, trialErr, forgetErr)
 }
 
 // Leftovers returns the folders among the worktrees that no run works in. They are left by a kill

@@ -47,16 +47,16 @@ func (m *Manager) SendBack(ctx context.Context, ref, branch string) (artifacts.R
 
 // rebase puts conflict markers in the worktree, and returns what to tell the agent.
 func (w *lockedWork) rebase(ctx context.Context, branch string) (string, error) {
-	if !w.work.State.InWorktree() {
-		return "", fmt.Errorf("the work of run %s was %s, so there is nothing to resolve", w.id, w.work.State)
+	if !w.life.Work().State.InWorktree() {
+		return "", fmt.Errorf("the work of run %s was %s, so there is nothing to resolve", w.id, w.life.Work().State)
 	} else if err := w.makeReady(ctx); err != nil {
 		return "", err
 	}
-	before, err := w.space.Keep(ctx)
+	before, err := w.life.Keep(ctx)
 	if err != nil {
 		return "", err
 	}
-	conflicts, err := w.space.RebaseWith(ctx, branch)
+	conflicts, err := w.life.Rebase(ctx, branch)
 	if err != nil {
 		return "", err
 	} else if len(conflicts) == 0 {
@@ -68,5 +68,5 @@ func (w *lockedWork) rebase(ctx context.Context, branch string) (string, error) 
 
 Resolve each so that both changes survive, and remove the conflict markers. Between the markers, the project's version comes first and yours second. A binary or deleted file has no markers: git show %s:PATH gives your version, and git show HEAD:PATH the project's.`,
 		strings.Join(conflicts[:min(len(conflicts), 1000)], "\n"), before)
-	return text, w.reopen(context.WithoutCancel(ctx), "merged the checkout into the worktree, with a conflict in "+worktree.Names(conflicts))
+	return text, w.life.Reopen(context.WithoutCancel(ctx), worktree.MoveRebase, "merged the checkout into the worktree, with a conflict in "+worktree.Names(conflicts))
 }

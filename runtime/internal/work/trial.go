@@ -24,7 +24,7 @@ func (m *Manager) gateMerged(ctx context.Context, w *lockedWork, tree string, ga
 	if err != nil {
 		return err
 	}
-	trial := w.space.Trial(tree)
+	trial := w.life.Trial(tree)
 	shell := runner.Shell{Env: m.site.Env, Settings: settings, Start: kept.Run}
 	err = OpenTrial(ctx, trial, shell)
 	if err == nil {
@@ -47,7 +47,7 @@ func passGates(ctx context.Context, shell runner.Shell, folder string, gates []s
 }
 
 // OpenTrial makes a temporary worktree ready for gates. The caller drops it, even after an error.
-func OpenTrial(ctx context.Context, trial *worktree.Space, shell runner.Shell) error {
+func OpenTrial(ctx context.Context, trial *worktree.Worktree, shell runner.Shell) error {
 	if err := trial.Fill(ctx); err != nil {
 		return err
 	}
@@ -56,7 +56,7 @@ func OpenTrial(ctx context.Context, trial *worktree.Space, shell runner.Shell) e
 }
 
 // DropTrial removes a temporary worktree, even if ctx has ended.
-func DropTrial(ctx context.Context, trial *worktree.Space) error {
+func DropTrial(ctx context.Context, trial *worktree.Worktree) error {
 	ctx = context.WithoutCancel(ctx)
 	return errors.Join(trial.Remove(ctx), trial.Forget(ctx))
 }

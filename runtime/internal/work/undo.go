@@ -1,7 +1,6 @@
 package work
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,13 +29,13 @@ func (m *Manager) Undo(ctx context.Context, refs []string) ([]Applied, error) {
 
 func (w *lockedWork) undo(ctx context.Context) (Applied, error) {
 	summary := "brought back the worktree"
-	if w.work.State.InWorktree() {
+	if w.life.Work().State.InWorktree() {
 		return Applied{}, fmt.Errorf("the work of run %s is in its worktree, so there is no apply to undo", w.id)
-	} else if w.work.State == artifacts.WorkApplied {
-		wrote, err := w.space.Undo(ctx, w.Dir())
+	} else if w.life.Work().State == artifacts.WorkApplied {
+		wrote, err := w.life.Applier().Undo(ctx, w.Dir())
 		if conflict, ok := errors.AsType[*worktree.ConflictError](err); ok {
 			return Applied{}, fmt.Errorf("the apply of run %s was not undone, since later edits conflict in %s; take those back first, or go by the patch %s",
-				w.id, worktree.Names(conflict.Files), w.work.Patch)
+				w.id, worktree.Names(conflict.Files), w.life.Work().Patch)
 		} else if err != nil {
 			return Applied{}, fmt.Errorf("undo the apply of run %s: %w", w.id, err)
 		}
@@ -46,15 +45,7 @@ func (w *lockedWork) undo(ctx context.Context) (Applied, error) {
 			summary += "; there was nothing of the apply to take back, so the checkout is as it was"
 		}
 	}
-	kept := w.work.Kept
-	err := w.reopen(context.WithoutCancel(ctx), summary)
-	if err == nil && kept != "" {
-		// What did come back is measured and recorded, even if the rest did not.
-		restoreErr := w.space.Restore(kept)
-		measureErr := w.measure(ctx)
-		recordErr := w.record("")
-		err = cmp.Or(restoreErr, measureErr, recordErr)
-	}
+	err := w.life.Reopen(context.WithoutCancel(ctx), worktree.MoveUndo, summary)
 	return w.result(OutcomeUndone, summary), err
 }
 
@@ -62,9 +53,9 @@ func (w *lockedWork) undo(ctx context.Context) (Applied, error) {
 // Ask the user first.
 func (m *Manager) Discard(ctx context.Context, ref string) (Applied, error) {
 	return m.withTurn(ctx, ref, func(w *lockedWork) (Applied, error) {
-		if w.work.State == artifacts.WorkApplied {
+		if w.life.Work().State == artifacts.WorkApplied {
 			return Applied{}, fmt.Errorf("the work of run %s was applied; to take it back: muster apply --undo %[1]s", w.id)
-		} else if w.work.State == artifacts.WorkDiscarded {
+		} else if w.life.Work().State == artifacts.WorkDiscarded {
 			return w.result(OutcomeDiscarded, "the work was discarded already"), nil
 		} else if err := w.measure(ctx); err != nil {
 			return Applied{}, err
@@ -72,10 +63,10 @@ func (m *Manager) Discard(ctx context.Context, ref string) (Applied, error) {
 			return Applied{}, err
 		}
 		summary := "discarded " + w.size()
-		if w.work.Patch != "" {
-			summary += "; the patch is kept in " + w.work.Patch
+		if w.life.Work().Patch != "" {
+			summary += "; the patch is kept in " + w.life.Work().Patch
 		}
-		err := w.retire(ctx, artifacts.WorkDiscarded, summary)
-		return w.result(OutcomeDiscarded, summary, w.keptNote()), err
+		err := w.life.Retire(ctx, worktree.MoveDiscard, w.Dir(), summary)
+		return w.result(OutcomeDiscarded, summary, w.life.KeptNote()), err
 	})
 }

@@ -22,8 +22,8 @@ func (e *engine) keepFinding(result settled) {
 	}
 }
 
-// hold keeps a writer back until the plan is approved. The first one asks.
-func (e *engine) hold(ctx context.Context, c *call) {
+// holdForApproval keeps a writer back until the plan is approved. The first one asks.
+func (e *engine) holdForApproval(ctx context.Context, c *call) {
 	if e.held = append(e.held, c); len(e.held) > 1 {
 		return
 	}
@@ -31,7 +31,7 @@ func (e *engine) hold(ctx context.Context, c *call) {
 		Call: artifacts.ToolCall{ID: "plan", Name: "plan", Subject: "start " + c.stage.child.Key},
 		Kind: artifacts.Approval, Message: e.planCard(c.stage.child), Options: []string{artifacts.Allow, artifacts.Deny},
 	}
-	e.send(ctx, func() func() error {
+	e.inBackground(ctx, func() func() error {
 		reply, err := e.host.Ask(ctx, question)
 		return func() error {
 			if err != nil {

@@ -71,7 +71,8 @@ func (b *board) finish(s *stage, state artifacts.StageState) {
 		return
 	}
 	s.state, s.child.Task = state, ""
-	if b.done++; state == artifacts.StageFailed {
+	b.done++
+	if state == artifacts.StageFailed {
 		b.failed++
 	}
 }

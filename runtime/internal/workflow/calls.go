@@ -13,15 +13,17 @@ import (
 	"github.com/agent-muster/muster/runtime/internal/workflow/script"
 )
 
-// startFresh acts on the script's new calls, in order. A script that has returned still has its last
+// startNewCalls acts on the script's new calls, in order. A script that has returned still has its last
 // ones made, since runs.run launches at once.
-func (e *engine) startFresh(ctx context.Context) error {
+func (e *engine) startNewCalls(ctx context.Context) error {
 	for len(e.fresh) > 0 && (e.end == nil || e.end.Error == "") {
 		c := e.fresh[0]
-		if e.fresh = e.fresh[1:]; e.calls[c.op.Call] != c {
+		e.fresh = e.fresh[1:]
+		if e.calls[c.op.Call] != c {
 			continue // The replay has settled it.
 		}
-		if err := cmp.Or(ctx.Err(), e.journal.sync()); err != nil {
+		syncErr := e.journal.sync()
+		if err := cmp.Or(ctx.Err(), syncErr); err != nil {
 			return err
 		}
 		var err error
@@ -33,7 +35,7 @@ func (e *engine) startFresh(ctx context.Context) error {
 		case c.op.Kind == script.Steer:
 			e.steer(ctx, c)
 		default:
-			e.ask(ctx, c, func() settled { return valueOrError(e.fleet.Evidence(ctx, c.op.Key)) })
+			e.settleWith(ctx, c, func() settled { return valueOrError(e.fleet.Evidence(ctx, c.op.Key)) })
 		}
 		if err != nil {
 			return err
@@ -42,16 +44,16 @@ func (e *engine) startFresh(ctx context.Context) error {
 	return nil
 }
 
-// ask settles a call with what an errand finds.
-func (e *engine) ask(ctx context.Context, c *call, find func() settled) {
-	e.send(ctx, func() func() error {
+// settleWith settles a call with what a background job finds.
+func (e *engine) settleWith(ctx context.Context, c *call, find func() settled) {
+	e.inBackground(ctx, func() func() error {
 		result := find()
 		return func() error { return e.settle(ctx, c, result) }
 	})
 }
 
 func (e *engine) settleSoon(ctx context.Context, c *call, result settled) {
-	e.ask(ctx, c, func() settled { return result })
+	e.settleWith(ctx, c, func() settled { return result })
 }
 
 func valueOrError[T any](value T, err error) settled {
@@ -75,7 +77,7 @@ func (e *engine) startChild(ctx context.Context, c *call) error {
 			e.settleSoon(ctx, c, resultOf(s.child.Key, artifacts.Run{State: artifacts.Stopped}, ""))
 			return nil
 		} else if access != Reader && e.flow.ApprovePlan && !e.journal.approved {
-			e.hold(ctx, c)
+			e.holdForApproval(ctx, c)
 			return nil
 		}
 		writes := func(other script.Child) bool { return e.fleet.AccessOf(other) != Reader }
@@ -96,7 +98,8 @@ func (e *engine) startChild(ctx context.Context, c *call) error {
 	if err := e.journal.append(record{Launched: &launched{Call: c.op.Call, Digest: c.digest, Run: id}}); err != nil {
 		return err
 	}
-	if e.board.launch(s, id); c.cancelled {
+	e.board.launch(s, id)
+	if c.cancelled {
 		e.stop(ctx, id)
 	}
 	var toApply []string
@@ -104,20 +107,20 @@ func (e *engine) startChild(ctx context.Context, c *call) error {
 		toApply = append([]string{id}, s.before()...)
 	}
 	key := s.child.Key
-	e.ask(ctx, c, func() settled { return e.await(ctx, key, id, toApply) })
+	e.settleWith(ctx, c, func() settled { return e.await(ctx, key, id, toApply) })
 	return nil
 }
 
 // takeUp returns the id of the call's child, if it has one that can go on.
 func (e *engine) takeUp(ctx context.Context, c *call) (string, error) {
 	earlier := e.journal.launches[c.op.Call]
-	if stray := e.strays[c.stage.child.Key]; stray != "" {
-		earlier = launched{Run: stray, Digest: c.digest}
+	if id := e.unrecorded[c.stage.child.Key]; id != "" {
+		earlier = launched{Run: id, Digest: c.digest}
 	}
 	if earlier.Run == "" {
 		return "", nil
 	} else if earlier.Digest != c.digest {
-		e.stop(ctx, earlier.Run) // A retry before it has changed what the script wants of it.
+		e.stop(ctx, earlier.Run) // After a retry of an earlier call, the script asks for something else.
 		return "", nil
 	}
 	if usable, err := e.fleet.TakeUp(ctx, earlier.Run, earlier.retry); !usable {
@@ -126,7 +129,7 @@ func (e *engine) takeUp(ctx context.Context, c *call) (string, error) {
 	return earlier.Run, nil
 }
 
-// await is the errand that sees a child to its end, and applies its lane's work.
+// await is the background job that sees a child to its end, and applies its lane's work.
 func (e *engine) await(ctx context.Context, key, id string, toApply []string) settled {
 	run, err := e.fleet.Await(ctx, id)
 	var branch string
@@ -169,7 +172,8 @@ func (e *engine) cancel(ctx context.Context, key string) {
 		}
 		return
 	}
-	if c.cancelled = true; c.stage.run != "" {
+	c.cancelled = true
+	if c.stage.run != "" {
 		e.stop(ctx, c.stage.run)
 	} else if at := slices.Index(e.held, c); at > 0 {
 		e.held, e.fresh = slices.Delete(e.held, at, at+1), append(e.fresh, c)
@@ -177,7 +181,7 @@ func (e *engine) cancel(ctx context.Context, key string) {
 }
 
 func (e *engine) stop(ctx context.Context, id string) {
-	e.send(ctx, func() func() error {
+	e.inBackground(ctx, func() func() error {
 		if err := e.fleet.Stop(ctx, id); err != nil {
 			return func() error { return e.warn("could not stop the child %s: %v", id, err) }
 		}
@@ -185,7 +189,7 @@ func (e *engine) stop(ctx context.Context, id string) {
 	})
 }
 
-// steer is not an errand, so that a script's steers arrive in its order. The command's id follows from
+// steer is not a background job, so that a script's steers arrive in its order. The command's id follows from
 // the call, so one that a crash kept out of the journal is not sent twice.
 func (e *engine) steer(ctx context.Context, c *call) {
 	command := artifacts.Command{ID: "script-" + c.digest, Verb: artifacts.Steer, Text: c.op.Text, Mode: c.op.Mode}

@@ -93,7 +93,8 @@ func Discover(kind Kind, paths config.Paths, project config.Project) *Catalogue 
 
 func bundledEntry(name string) Entry {
 	text, _ := bundled.ReadFile("bundled/" + name + ".js") // Both are embedded.
-	if loop, _ := bundled.ReadFile("bundled/loop.js"); name != "parallel" {
+	if name != "parallel" {
+		loop, _ := bundled.ReadFile("bundled/loop.js")
 		text = append(text, loop...)
 	}
 	return Entry{Name: name, Description: firstComment(string(text)), Source: agents.SourceBundled, Script: string(text), NeedsGoal: name == "implement"}
@@ -142,7 +143,8 @@ func (c *Catalogue) add(source, path string) {
 	if earlier := c.entries[entry.Name]; filepath.Dir(earlier.Path) == filepath.Dir(path) {
 		c.Warnings = append(c.Warnings, fmt.Sprintf("%s is hidden by %s, which is also named %q; rename one", earlier.Path, path, entry.Name))
 	}
-	if c.entries[entry.Name] = entry; entry.Err != nil {
+	c.entries[entry.Name] = entry
+	if entry.Err != nil {
 		c.Warnings = append(c.Warnings, entry.Err.Error())
 	}
 }

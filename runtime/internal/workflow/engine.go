@@ -30,7 +30,7 @@ type call struct {
 }
 
 // engine is a workflow in one runner. Only the goroutine of Run touches it: whatever takes long is
-// done by an errand, which hands back what is to happen then.
+// done by a background job, which hands back what is to happen then.
 type engine struct {
 	flow    artifacts.Workflow
 	host    Host
@@ -46,16 +46,16 @@ type engine struct {
 	// yet, and held the ones that wait for approval.
 	calls       map[string]*call
 	fresh, held []*call
-	// strays holds, by key, the children that were launched too shortly before a crash to be in the journal.
-	strays map[string]string
+	// unrecorded holds, by key, the children that were launched too shortly before a crash to be in the journal.
+	unrecorded map[string]string
 	// shown counts the notices that earlier runners recorded, which a replay does not repeat.
 	shown map[artifacts.Notice]int
 	// findings are the results so far, for the approval of the plan.
-	findings []script.Result
-	told     *artifacts.Progress
+	findings     []script.Result
+	lastProgress *artifacts.Progress
 
-	errands sync.WaitGroup
-	back    chan func() error
+	jobs sync.WaitGroup
+	back chan func() error
 }
 
 // Run carries out a workflow, from where the journal in dir says that it was, and returns its output.
@@ -63,9 +63,9 @@ type engine struct {
 func Run(ctx context.Context, flow artifacts.Workflow, dir string, host Host, fleet Fleet) (string, error) {
 	e := &engine{
 		flow: flow, host: host, fleet: fleet, board: newBoard(), back: make(chan func() error),
-		calls: map[string]*call{}, strays: map[string]string{}, shown: map[artifacts.Notice]int{},
+		calls: map[string]*call{}, unrecorded: map[string]string{}, shown: map[artifacts.Notice]int{},
 	}
-	ends, err := e.recall()
+	ends, err := e.readLog()
 	if err != nil {
 		return "", err
 	}
@@ -74,12 +74,13 @@ func Run(ctx context.Context, flow artifacts.Workflow, dir string, host Host, fl
 	}
 	defer e.journal.file.Close()
 	for _, child := range fleet.Children() {
-		if e.strays[child.Key] = child.ID; e.journal.children[child.ID] {
-			delete(e.strays, child.Key) // An older stray was replaced by this child.
+		e.unrecorded[child.Key] = child.ID
+		if e.journal.children[child.ID] {
+			delete(e.unrecorded, child.Key) // An older one was replaced by this child.
 		}
 	}
 
-	defer e.errands.Wait()
+	defer e.jobs.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var first script.Step
@@ -95,14 +96,14 @@ func Run(ctx context.Context, flow artifacts.Workflow, dir string, host Host, fl
 	}
 	if err := e.work(ctx); err != nil {
 		e.countEnded()
-		_ = e.tellProgress() // The run is coming to rest whether or not this is written.
+		_ = e.recordProgress() // The run is coming to rest whether or not this is written.
 		return "", err
 	}
 	return e.conclude()
 }
 
-// recall reads the run's log, and returns how often the workflow has ended.
-func (e *engine) recall() (ends int, err error) {
+// readLog reads the run's log, and returns how often the workflow has ended.
+func (e *engine) readLog() (ends int, err error) {
 	for event, err := range e.host.History() {
 		switch {
 		case err != nil:
@@ -116,8 +117,8 @@ func (e *engine) recall() (ends int, err error) {
 	return ends, nil
 }
 
-// replay gives the script its results again, in their first order. After a retry it may not ask for
-// one yet, because of a failure before it; work gives it that one when it does.
+// replay gives the script its results again, in their first order. After a retry, the script may be held
+// up before a call that has a result. That result is given later, when the script makes the call.
 func (e *engine) replay(ctx context.Context, first script.Step) error {
 	err := e.take(ctx, first)
 	for _, result := range e.journal.order {
@@ -133,7 +134,7 @@ func (e *engine) replay(ctx context.Context, first script.Step) error {
 func (e *engine) work(ctx context.Context) error {
 	var due <-chan time.Time
 	for {
-		if err := e.startFresh(ctx); err != nil || e.end != nil {
+		if err := e.startNewCalls(ctx); err != nil || e.end != nil {
 			return err
 		} else if len(e.calls) == 0 {
 			e.end = &script.End{Error: e.waitsAt + ": the script waits for a promise that nothing will settle; wait only for what runs gives you"}
@@ -148,7 +149,7 @@ func (e *engine) work(ctx context.Context) error {
 			case <-ctx.Done():
 				return ctx.Err()
 			case <-due:
-				due, err = nil, e.tellProgress()
+				due, err = nil, e.recordProgress()
 			case then := <-e.back:
 				waiting, err = false, then()
 			}
@@ -159,10 +160,11 @@ func (e *engine) work(ctx context.Context) error {
 	}
 }
 
-// send has an errand done aside. What it returns is then done by the engine, unless that is leaving.
-func (e *engine) send(ctx context.Context, errand func() (then func() error)) {
-	e.errands.Go(func() {
-		if then := errand(); ctx.Err() == nil {
+// inBackground runs job in a goroutine. The engine then calls the function that job returns, unless ctx has ended.
+func (e *engine) inBackground(ctx context.Context, job func() (then func() error)) {
+	e.jobs.Go(func() {
+		then := job()
+		if ctx.Err() == nil {
 			select {
 			case e.back <- then:
 			case <-ctx.Done():
@@ -190,9 +192,9 @@ func (e *engine) take(ctx context.Context, step script.Step) error {
 		case script.Cancel:
 			e.cancel(ctx, op.Key)
 		case script.Emit:
-			notices = e.unseen(notices, artifacts.NoticeProgress, op.Text)
+			notices = e.addNewNotice(notices, artifacts.NoticeProgress, op.Text)
 		case script.Warn:
-			notices = e.unseen(notices, artifacts.NoticeWarning, op.Text)
+			notices = e.addNewNotice(notices, artifacts.NoticeWarning, op.Text)
 		case script.Turn:
 			if err := e.fleet.TakeTurn(ctx); err != nil {
 				return err
@@ -209,7 +211,7 @@ func digest(op script.Op) string {
 	return hex.EncodeToString(sum[:8])
 }
 
-func (e *engine) unseen(events []artifacts.Event, kind artifacts.NoticeKind, text string) []artifacts.Event {
+func (e *engine) addNewNotice(events []artifacts.Event, kind artifacts.NoticeKind, text string) []artifacts.Event {
 	notice := artifacts.Notice{Kind: kind, Text: text}
 	if e.shown[notice] > 0 {
 		e.shown[notice]--
@@ -219,12 +221,13 @@ func (e *engine) unseen(events []artifacts.Event, kind artifacts.NoticeKind, tex
 }
 
 func (e *engine) warn(format string, args ...any) error {
-	return e.host.Record(e.unseen(nil, artifacts.NoticeWarning, fmt.Sprintf(format, args...))...)
+	return e.host.Record(e.addNewNotice(nil, artifacts.NoticeWarning, fmt.Sprintf(format, args...))...)
 }
 
 // settle records the outcome of a call, and only then gives it to the script.
 func (e *engine) settle(ctx context.Context, c *call, result settled) error {
-	if result.Call, result.Digest = c.op.Call, c.digest; result.Time.IsZero() {
+	result.Call, result.Digest = c.op.Call, c.digest
+	if result.Time.IsZero() {
 		result.Time = time.Now().UTC()
 	}
 	if err := e.journal.append(record{Settled: &result}); err != nil {
@@ -265,13 +268,13 @@ func (e *engine) countEnded() {
 	}
 }
 
-func (e *engine) tellProgress() error {
+func (e *engine) recordProgress() error {
 	progress := e.board.progress(e.flow.Name)
-	if told := e.told; told != nil && told.Total == progress.Total && told.Done == progress.Done &&
-		slices.EqualFunc(told.Lanes, progress.Lanes, func(a, b artifacts.Lane) bool { return slices.Equal(a.Stages, b.Stages) }) {
+	if last := e.lastProgress; last != nil && last.Total == progress.Total && last.Done == progress.Done &&
+		slices.EqualFunc(last.Lanes, progress.Lanes, func(a, b artifacts.Lane) bool { return slices.Equal(a.Stages, b.Stages) }) {
 		return nil
 	}
-	e.told = &progress
+	e.lastProgress = &progress
 	return e.host.Record(artifacts.Event{Progress: &progress})
 }
 
@@ -299,7 +302,7 @@ func (e *engine) conclude() (string, error) {
 		err = e.warn("the script failed with children still running, which are parked until the workflow is resumed: %s", keys)
 	}
 	if err == nil {
-		err = e.tellProgress()
+		err = e.recordProgress()
 	}
 	if err == nil {
 		err = e.journal.sync()

@@ -104,7 +104,8 @@ func (j *journal) read() error {
 			return &artifacts.Error{Code: artifacts.CodeDamaged, Message: fmt.Sprintf(
 				"%s:%d is damaged; delete that line and those after it, then resume the workflow", j.file.Name(), number)}
 		}
-		if j.apply(entry); entry.Settled != nil {
+		j.apply(entry)
+		if entry.Settled != nil {
 			j.results[entry.Settled.Call], j.order = entry.Settled, append(j.order, entry.Settled)
 		}
 		size += len(line)

@@ -135,7 +135,7 @@ func (r *repo) index() string {
 	return string(data)
 }
 
-func (r *repo) space() *Space {
+func (r *repo) space() *Worktree {
 	r.t.Helper()
 	s, err := Plan(r.t.Context(), r.env, r.dir, filepath.Join(r.home, "worktrees"), "")
 	r.must(err)
@@ -144,20 +144,20 @@ func (r *repo) space() *Space {
 	return s
 }
 
-func (r *repo) apply(s *Space, to Landing) error {
+func (r *repo) apply(s *Worktree, to Landing) error {
 	r.t.Helper()
 	_, err := s.Measure(r.t.Context())
 	r.must(err)
 	_, err = s.Save(r.t.Context(), r.runDir)
 	r.must(err)
 	to.Message = "The work"
-	_, err = s.Apply(r.t.Context(), r.runDir, to)
+	_, err = s.Applier().Apply(r.t.Context(), r.runDir, to)
 	return err
 }
 
-func (r *repo) undo(s *Space) {
+func (r *repo) undo(s *Worktree) {
 	r.t.Helper()
-	wrote, err := s.Undo(r.t.Context(), r.runDir)
+	wrote, err := s.Applier().Undo(r.t.Context(), r.runDir)
 	if err != nil || !wrote {
 		r.t.Fatalf("undo: %v, %v", wrote, err)
 	}
@@ -214,7 +214,8 @@ func (r *repo) shuffle(random *rand.Rand, root, folder string) {
 		case 5:
 			r.put(root, name, "exec:"+strings.TrimPrefix(files[name], "exec:"))
 		case 6:
-			if r.gitIn(root, "add", "--all"); random.IntN(2) == 0 {
+			r.gitIn(root, "add", "--all")
+			if random.IntN(2) == 0 {
 				r.gitIn(root, "commit", "--quiet", "--allow-empty", "--message=some")
 			}
 		default:
@@ -355,7 +356,7 @@ func TestUndoKeepsLaterEdits(t *testing.T) {
 	r.put(s.Path(), "file", "agent's\n"+lines+"bottom\n")
 	r.must(r.apply(s, Landing{}))
 	r.put(r.dir, "file", "in the way\n"+lines+"bottom\n")
-	_, err := s.Undo(t.Context(), r.runDir)
+	_, err := s.Applier().Undo(t.Context(), r.runDir)
 	r.conflicts(err, "file")
 	r.put(r.dir, "file", "agent's\n"+lines+"later\n")
 	r.undo(s)
@@ -369,7 +370,7 @@ func TestUndoTakesBackACommitOnlyOnItsBranch(t *testing.T) {
 	r.git("branch", "other")
 	r.must(r.apply(s, Landing{Commit: true}))
 	r.git("switch", "--quiet", "other")
-	if _, err := s.Undo(t.Context(), r.runDir); err == nil || !strings.Contains(err.Error(), "git checkout main") {
+	if _, err := s.Applier().Undo(t.Context(), r.runDir); err == nil || !strings.Contains(err.Error(), "git checkout main") {
 		t.Fatalf("got %v, want to be sent back to main", err)
 	}
 	r.git("switch", "--quiet", "main")
@@ -418,13 +419,13 @@ func applyInChild(path string) error {
 	}
 	s.Name, s.Filled = filepath.Base(path), true
 	if _, err = s.Measure(ctx); err == nil {
-		_, err = s.Apply(ctx, filepath.Join(home, "run"), Landing{Commit: true, Message: "The work"})
+		_, err = s.Applier().Apply(ctx, filepath.Join(home, "run"), Landing{Commit: true, Message: "The work"})
 	}
 	return err
 }
 
 // killApply applies in a child whose git kills it in place of the call that has this argument.
-func (r *repo) killApply(s *Space, argument string) {
+func (r *repo) killApply(s *Worktree, argument string) {
 	r.t.Helper()
 	program, err := exec.LookPath("git")
 	r.must(err)
@@ -439,7 +440,7 @@ func (r *repo) killApply(s *Space, argument string) {
 func TestAKilledApplyIsRolledBackOrFinished(t *testing.T) {
 	before := map[string]string{"a": "1\n", "b": "2\n", "c": "3\n", "d": "4\n"}
 	after := map[string]string{"a": "one\n", "b": "two\n", "c": "three\n", "new/e": "five\n"}
-	start := func(t *testing.T, argument string) (*repo, *Space) {
+	start := func(t *testing.T, argument string) (*repo, *Worktree) {
 		r := newRepo(t, before)
 		s := r.space()
 		r.must(os.Remove(filepath.Join(s.Path(), "d")))
@@ -454,7 +455,7 @@ func TestAKilledApplyIsRolledBackOrFinished(t *testing.T) {
 		r, s := start(t, "muster apply")
 		r.put(r.dir, "b", "2\n") // As if the kill had come before this file's turn.
 		r.put(r.dir, "c", "edited since\n")
-		note, err := s.Recover(t.Context())
+		note, err := s.Applier().Recover(t.Context())
 		r.must(err)
 		r.equal(note, "rolled back an apply that was cut short, except in files that were edited since: c")
 		r.has(map[string]string{"a": "1\n", "b": "2\n", "c": "edited since\n", "d": "4\n"})
@@ -484,8 +485,8 @@ func TestAnEditDuringTheCheckIsNotWrittenOver(t *testing.T) {
 		r.put(r.dir, "b", "user's\n")
 		return nil
 	}})
-	if !errors.Is(err, errMoved) {
-		t.Fatalf("got %v, want %v", err, errMoved)
+	if !errors.Is(err, errCheckoutChanged) {
+		t.Fatalf("got %v, want %v", err, errCheckoutChanged)
 	}
 	r.has(map[string]string{"a": "1\n", "b": "user's\n"})
 }

@@ -25,22 +25,22 @@ const (
 	Arrived
 )
 
-// Meet merges the work into a tree. It returns the paths that conflict, and whether the tree holds all the work already.
-func (s *Space) Meet(ctx context.Context, tree string) (conflicts []string, held bool, err error) {
-	merged, conflicts, err := s.merge(ctx, s.Base, tree, s.Tree)
+// TryMerge merges the work into a tree. It returns the paths that conflict, and whether the tree holds all the work already.
+func (w *Worktree) TryMerge(ctx context.Context, tree string) (conflicts []string, held bool, err error) {
+	merged, conflicts, err := w.merge(ctx, w.Base, tree, w.Tree)
 	return conflicts, err == nil && len(conflicts) == 0 && merged == tree, err
 }
 
 // Trace compares the work with the checkout, whose tree is given, and with its history. seenThere says
 // that the same work was found there before, so that another branch may have it by now.
-func (s *Space) Trace(ctx context.Context, tree string, seenThere bool) (Arrival, error) {
-	merged, conflicts, err := s.merge(ctx, s.Base, tree, s.Tree)
+func (h History) Trace(ctx context.Context, tree string, seenThere bool) (Arrival, error) {
+	merged, conflicts, err := h.merge(ctx, h.Base, tree, h.Tree)
 	if err != nil {
 		return Missing, err
 	} else if len(conflicts) == 0 && merged == tree {
 		return Arrived, nil
 	}
-	switch committed, err := s.WasCommitted(ctx, seenThere); {
+	switch committed, err := h.WasCommitted(ctx, seenThere); {
 	case committed:
 		return Arrived, nil
 	case err != nil || !seenThere:
@@ -48,11 +48,11 @@ func (s *Space) Trace(ctx context.Context, tree string, seenThere bool) (Arrival
 	case len(conflicts) > 0:
 		return Reworked, nil
 	}
-	whole, err := s.objects().count(ctx, s.Base, s.Tree)
+	whole, err := h.objects().count(ctx, h.Base, h.Tree)
 	if err != nil {
 		return Missing, err
 	}
-	if lacking, err := s.objects().count(ctx, tree, merged); err != nil || lacking == whole {
+	if lacking, err := h.objects().count(ctx, tree, merged); err != nil || lacking == whole {
 		return Missing, err
 	}
 	return Reworked, nil
@@ -60,26 +60,26 @@ func (s *Space) Trace(ctx context.Context, tree string, seenThere bool) (Arrival
 
 // WasCommitted looks for a commit that brought the work, among the first since its start that change its
 // files: those of the checkout's HEAD, or of any branch that is not muster's.
-func (s *Space) WasCommitted(ctx context.Context, anyBranch bool) (bool, error) {
-	paths, err := s.Changed(ctx, s.Tree)
+func (h History) WasCommitted(ctx context.Context, anyBranch bool) (bool, error) {
+	paths, err := h.Changed(ctx, h.Tree)
 	if err != nil || len(paths) == 0 {
 		return false, err
 	}
-	args := []string{"rev-list", "--reverse", "--ignore-missing", "HEAD", "^" + s.Start}
+	args := []string{"rev-list", "--reverse", "--ignore-missing", "HEAD", "^" + h.Start}
 	if anyBranch {
 		args = append(args, "--exclude=muster-*", "--branches")
 	}
-	listed, err := s.checkout().line(ctx, slices.Concat(args, []string{"--"}, paths[:min(len(paths), maxTracedPaths)])...)
+	listed, err := h.checkout().line(ctx, slices.Concat(args, []string{"--"}, paths[:min(len(paths), maxTracedPaths)])...)
 	commits := strings.Fields(listed)
 	if err != nil || len(commits) == 0 {
 		return false, err
 	}
 	// Work that only takes back uncommitted changes is in any commit that never had them.
-	if held, err := s.isIn(ctx, s.Start); held || err != nil {
+	if held, err := h.isIn(ctx, h.Start); held || err != nil {
 		return false, err
 	}
 	for _, commit := range commits[:min(len(commits), maxTracedCommits)] {
-		if brought, err := s.cameWith(ctx, commit); brought || err != nil {
+		if brought, err := h.cameWith(ctx, commit); brought || err != nil {
 			return brought, err
 		}
 	}
@@ -88,22 +88,22 @@ func (s *Space) WasCommitted(ctx context.Context, anyBranch bool) (bool, error) 
 
 // cameWith reports whether a commit holds the work and its parent does not. Work that reverts a change
 // is in every commit of a branch that never had the change, and was merged into none of them.
-func (s *Space) cameWith(ctx context.Context, commit string) (bool, error) {
-	if held, err := s.isIn(ctx, commit); !held {
+func (h History) cameWith(ctx context.Context, commit string) (bool, error) {
+	if held, err := h.isIn(ctx, commit); !held {
 		return false, err
 	}
-	parent, err := s.objects().resolve(ctx, commit+"^")
+	parent, err := h.objects().resolve(ctx, commit+"^")
 	if parent == "" {
 		return false, err
 	}
-	held, err := s.isIn(ctx, parent)
+	held, err := h.isIn(ctx, parent)
 	return err == nil && !held, err
 }
 
-func (s *Space) isIn(ctx context.Context, commit string) (held bool, err error) {
-	tree, err := s.objects().treeOf(ctx, commit)
+func (h History) isIn(ctx context.Context, commit string) (held bool, err error) {
+	tree, err := h.objects().treeOf(ctx, commit)
 	if err == nil {
-		_, held, err = s.Meet(ctx, tree)
+		_, held, err = h.TryMerge(ctx, tree)
 	}
 	return held, err
 }

@@ -23,12 +23,12 @@ func (g git) export(ctx context.Context, tree string, paths []string, dir string
 	if err := scratch.run(ctx, "read-tree", tree); err != nil {
 		return err
 	}
-	return scratch.fed(joinFields(paths)).run(ctx, "checkout-index", "--prefix="+dir+"/", "-z", "--stdin")
+	return scratch.withInput(joinFields(paths)).run(ctx, "checkout-index", "--prefix="+dir+"/", "-z", "--stdin")
 }
 
-// carryOver gives the new version of a file, in a journal's folder, what the old one has and git does
+// carryOver gives the new version of a file, in a change set's folder, what the old one has and git does
 // not see: its permissions, its line endings, and whatever a clean filter leaves out.
-func (s *Space) carryOver(ctx context.Context, dir, path string) error {
+func (a Applier) carryOver(ctx context.Context, dir, path string) error {
 	old, oldMode := regularFile(filepath.Join(dir, oldDir), path)
 	seen, seenMode := regularFile(filepath.Join(dir, seenDir), path)
 	next, nextMode := regularFile(filepath.Join(dir, newDir), path)
@@ -36,7 +36,7 @@ func (s *Space) carryOver(ctx context.Context, dir, path string) error {
 		return nil
 	}
 	if !isSame(path, filepath.Join(dir, oldDir), filepath.Join(dir, seenDir)) {
-		if err := s.carryContent(ctx, old, seen, next); err != nil {
+		if err := a.carryContent(ctx, old, seen, next); err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}
 	}
@@ -61,7 +61,7 @@ func regularFile(root, path string) (string, fs.FileMode) {
 }
 
 // carryContent adds to the file next, which may be "", the difference between the files seen and old.
-func (s *Space) carryContent(ctx context.Context, old, seen, next string) error {
+func (a Applier) carryContent(ctx context.Context, old, seen, next string) error {
 	has, err := os.ReadFile(old)
 	if err != nil {
 		return err
@@ -80,7 +80,7 @@ func (s *Space) carryContent(ctx context.Context, old, seen, next string) error 
 				return os.WriteFile(next, convert(content), 0o600)
 			}
 		}
-		if merged, err := s.objects().output(ctx, "merge-file", "--stdout", "--", next, seen, old); err == nil {
+		if merged, err := a.objects().output(ctx, "merge-file", "--stdout", "--", next, seen, old); err == nil {
 			return os.WriteFile(next, merged, 0o600)
 		}
 	}

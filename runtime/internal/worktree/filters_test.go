@@ -28,7 +28,8 @@ func TestApplyKeepsWhatGitDoesNotSeeOfAFile(t *testing.T) {
 			r.put(r.dir, "file", test.users)
 			s := r.space()
 			r.put(s.Path(), "file", test.agents)
-			if err := r.apply(s, Landing{}); test.want != "" {
+			err := r.apply(s, Landing{})
+			if test.want != "" {
 				r.must(err)
 				r.equal(r.files(r.dir)["file"], test.want)
 				r.undo(s)
@@ -47,12 +48,13 @@ func TestWhatGitAltersOfTheAgentsFilesIsKept(t *testing.T) {
 	r.put(s.Path(), "plain", "a\n")
 	seen, err := s.Measure(t.Context())
 	r.must(err)
-	kept, err := s.Rescue(t.Context(), r.runDir, seen)
+	life := &Life{Worktree: s, Seen: seen}
+	kept, err := life.rescue(t.Context(), r.runDir)
 	r.must(err)
 	if files := r.files(kept); len(files) != 1 || files["run.bat"] != "a\r\n" {
 		t.Fatalf("kept %q, want run.bat as it was written", files)
 	}
-	r.must(s.Restore(kept))
+	r.must(life.restore(kept))
 	r.equal(r.files(s.Path())["run.bat"], "a\r\n")
 }
 

@@ -54,7 +54,7 @@ func (g git) with(name, value string) git {
 	return g
 }
 
-func (g git) fed(input []byte) git {
+func (g git) withInput(input []byte) git {
 	g.input = input
 	return g
 }
@@ -192,7 +192,7 @@ func (g git) commitAsUser(ctx context.Context, tree, message string, parents ...
 			args = append(args, "-p", parent)
 		}
 	}
-	return g.fed([]byte(message+"\n")).line(ctx, args...)
+	return g.withInput([]byte(message+"\n")).line(ctx, args...)
 }
 
 // scratchIndex returns a git with an index of its own, that index's path, and a function that removes it.

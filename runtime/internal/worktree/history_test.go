@@ -40,7 +40,7 @@ func TestWhatTheAgentDoesWithGitIsChecked(t *testing.T) {
 			r.sh(s.Path(), test.script)
 			_, err := s.Measure(t.Context())
 			r.must(err)
-			if err := s.CheckHistory(t.Context()); (err == nil) != (test.says == "") || err != nil && !strings.Contains(err.Error(), test.says) {
+			if err := s.History().Check(t.Context()); (err == nil) != (test.says == "") || err != nil && !strings.Contains(err.Error(), test.says) {
 				t.Fatalf("got %v, want %q", err, test.says)
 			}
 		})
@@ -54,7 +54,7 @@ func TestAGitThatFailsIsNotTakenForAMissingBranch(t *testing.T) {
 	r.must(err)
 	r.put(r.home, "bin/git", "exec:#!/bin/sh\ncase \"$*\" in *rev-parse*refs/heads/*) exit 128;; esac\nexec '"+program+"' \"$@\"\n")
 	s = At(r.env.With("PATH", r.home+"/bin"), s.Place)
-	if _, err := s.Keep(t.Context()); !exitedWith(err, 128) || !exitedWith(s.CheckHistory(t.Context()), 128) {
+	if _, err := s.Keep(t.Context()); !exitedWith(err, 128) || !exitedWith(s.History().Check(t.Context()), 128) {
 		t.Fatal("git's failure was not reported")
 	}
 }

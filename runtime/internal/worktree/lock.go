@@ -17,10 +17,10 @@ const (
 	listLock    = "list.lock"    // held while a worktree is added or removed, which git cannot do side by side
 )
 
-func (s *Space) lock(ctx context.Context, name string, how filelock.How) (unlock func(), err error) {
-	folder := filepath.Join(s.GitDir, "muster")
-	if s.IsOrphan() {
-		return nil, s.errOrphan()
+func (w *Worktree) lock(ctx context.Context, name string, how filelock.How) (unlock func(), err error) {
+	folder := filepath.Join(w.GitDir, "muster")
+	if w.IsOrphan() {
+		return nil, w.errOrphan()
 	} else if err := os.Mkdir(folder, 0o777); err != nil && !errors.Is(err, os.ErrExist) {
 		return nil, fmt.Errorf("lock the repository: %w", err)
 	}
@@ -32,6 +32,6 @@ func (s *Space) lock(ctx context.Context, name string, how filelock.How) (unlock
 }
 
 // TakeTurn waits until no other apply to the repository is under way.
-func (s *Space) TakeTurn(ctx context.Context) (done func(), err error) {
-	return s.lock(ctx, turnLock, filelock.Exclusive)
+func (a Applier) TakeTurn(ctx context.Context) (done func(), err error) {
+	return a.lock(ctx, turnLock, filelock.Exclusive)
 }

@@ -29,8 +29,8 @@ func Names(paths []string) string {
 // merge adds the changes from base to theirs to ours. All three name trees or commits. Where they
 // conflict, the tree that it returns has markers. It runs outside any working tree, whose
 // .gitattributes may name a merge driver that drops one side and reports no conflict.
-func (s *Space) merge(ctx context.Context, base, ours, theirs string) (tree string, conflicts []string, err error) {
-	g := s.objects()
+func (w *Worktree) merge(ctx context.Context, base, ours, theirs string) (tree string, conflicts []string, err error) {
+	g := w.objects()
 	// Before git 2.40, the only way to name the base is to make it the parent of both sides.
 	root, err := g.commit(ctx, base+"^{tree}", "base")
 	if err != nil {
@@ -57,8 +57,8 @@ func (s *Space) merge(ctx context.Context, base, ours, theirs string) (tree stri
 }
 
 // mergeCleanly is merge with a conflict as an error.
-func (s *Space) mergeCleanly(ctx context.Context, base, ours, theirs string, committed bool) (string, error) {
-	tree, conflicts, err := s.merge(ctx, base, ours, theirs)
+func (a Applier) mergeCleanly(ctx context.Context, base, ours, theirs string, committed bool) (string, error) {
+	tree, conflicts, err := a.merge(ctx, base, ours, theirs)
 	if len(conflicts) > 0 {
 		return "", &ConflictError{Files: conflicts, Committed: committed}
 	}

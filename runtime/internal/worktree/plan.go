@@ -32,7 +32,7 @@ func RootOf(paths config.Paths, settings *config.Settings) string {
 
 // Plan decides the place of a worktree under root, for a run launched in dir. It starts from ref, or
 // without one from a snapshot of the checkout. Plan makes nothing but git objects.
-func Plan(ctx context.Context, env config.Env, dir, root, ref string) (*Space, error) {
+func Plan(ctx context.Context, env config.Env, dir, root, ref string) (*Worktree, error) {
 	if strings.HasPrefix(ref, "-") {
 		return nil, fmt.Errorf("the base %q looks like a flag; name a branch, a tag or a commit", ref)
 	}
@@ -46,24 +46,24 @@ func Plan(ctx context.Context, env config.Env, dir, root, ref string) (*Space, e
 	if len(lines) != 4 {
 		return nil, fmt.Errorf("git cannot say where %q is; a worktree needs git 2.38 or later, and a path with no line break", dir)
 	}
-	s := At(env, artifacts.Place{Checkout: physical(lines[0]), GitDir: physical(lines[1]), Sub: strings.TrimSuffix(lines[2], "/")})
-	s.Root = physical(filepath.Join(root, projectName(s.GitDir)))
-	if err := s.checkRoot(); err != nil {
+	w := At(env, artifacts.Place{Checkout: physical(lines[0]), GitDir: physical(lines[1]), Sub: strings.TrimSuffix(lines[2], "/")})
+	w.Root = physical(filepath.Join(root, projectName(w.GitDir)))
+	if err := w.checkRoot(); err != nil {
 		return nil, err
 	}
 	if ref == "" {
-		return s, s.StartAfresh(ctx)
+		return w, w.StartAfresh(ctx)
 	}
-	commit, err := s.checkout().resolve(ctx, ref)
+	commit, err := w.checkout().resolve(ctx, ref)
 	if commit != "" {
-		commit, err = s.checkout().resolve(ctx, commit+"^{commit}")
+		commit, err = w.checkout().resolve(ctx, commit+"^{commit}")
 	}
 	if err != nil {
 		return nil, err
 	} else if commit == "" {
-		return nil, fmt.Errorf("the base %q is no commit of %s; name a branch, a tag or a commit", ref, s.Checkout)
+		return nil, fmt.Errorf("the base %q is no commit of %s; name a branch, a tag or a commit", ref, w.Checkout)
 	}
-	return s, s.StartAt(ctx, commit)
+	return w, w.StartAt(ctx, commit)
 }
 
 // projectName tells apart repositories whose folders have the same name.
@@ -72,13 +72,13 @@ func projectName(gitDir string) string {
 	return fmt.Sprintf("%s-%x", strings.TrimLeft(filepath.Base(strings.TrimSuffix(gitDir, "/.git")), "."), sum[:4])
 }
 
-func (s *Space) checkRoot() error {
-	for _, folder := range []string{s.Checkout, s.GitDir, strings.TrimSuffix(s.GitDir, "/.git")} {
-		if relative, err := filepath.Rel(folder, s.Root); err == nil && filepath.IsLocal(relative) {
-			return fmt.Errorf("worktrees would be in %s, inside the repository; set worktree.root to a folder outside it", filepath.Dir(s.Root))
+func (w *Worktree) checkRoot() error {
+	for _, folder := range []string{w.Checkout, w.GitDir, strings.TrimSuffix(w.GitDir, "/.git")} {
+		if relative, err := filepath.Rel(folder, w.Root); err == nil && filepath.IsLocal(relative) {
+			return fmt.Errorf("worktrees would be in %s, inside the repository; set worktree.root to a folder outside it", filepath.Dir(w.Root))
 		}
 	}
-	nearest := s.Root
+	nearest := w.Root
 	for !exists(nearest) {
 		nearest = filepath.Dir(nearest)
 	}
@@ -89,31 +89,31 @@ func (s *Space) checkRoot() error {
 }
 
 // StartAt makes a commit the start of the work.
-func (s *Space) StartAt(ctx context.Context, commit string) error {
-	tree, err := s.objects().treeOf(ctx, commit)
+func (w *Worktree) StartAt(ctx context.Context, commit string) error {
+	tree, err := w.objects().treeOf(ctx, commit)
 	if err == nil {
-		s.Start, s.Base, s.Tree, s.Filled, s.Resolving = commit, commit, tree, false, false
+		w.Start, w.Base, w.Tree, w.Filled, w.Resolving = commit, commit, tree, false, false
 	}
 	return err
 }
 
 // StartAfresh makes the checkout as it stands the start of the work.
-func (s *Space) StartAfresh(ctx context.Context) error {
-	head, err := s.checkout().resolve(ctx, "HEAD^{commit}")
+func (w *Worktree) StartAfresh(ctx context.Context) error {
+	head, err := w.checkout().resolve(ctx, "HEAD^{commit}")
 	if err != nil {
 		return err
 	} else if head == "" {
-		return fmt.Errorf("the repository %s has no commit for a worktree to start from; commit first, or leave out --worktree", s.Checkout)
+		return fmt.Errorf("the repository %s has no commit for a worktree to start from; commit first, or leave out --worktree", w.Checkout)
 	}
-	tree, err := s.CheckoutTree(ctx, nil)
+	tree, err := w.CheckoutTree(ctx, nil)
 	if err == nil {
-		err = s.StartAt(ctx, head)
+		err = w.StartAt(ctx, head)
 	}
-	if err != nil || tree == s.Tree {
+	if err != nil || tree == w.Tree {
 		return err
 	}
-	s.Tree = tree
-	s.Base, err = s.objects().commit(ctx, tree, "Snapshot of uncommitted changes", head)
+	w.Tree = tree
+	w.Base, err = w.objects().commit(ctx, tree, "Snapshot of uncommitted changes", head)
 	return err
 }
 
@@ -125,48 +125,48 @@ func HasBranch(ctx context.Context, env config.Env, dir, branch string) bool {
 
 // Include adds the commits of a branch, if it exists, to the start of work that has yet to begin. Where
 // the two do not merge, the work starts from the branch alone.
-func (s *Space) Include(ctx context.Context, branch string) error {
-	tip, err := s.objects().resolve(ctx, "refs/heads/"+branch)
+func (w *Worktree) Include(ctx context.Context, branch string) error {
+	tip, err := w.objects().resolve(ctx, "refs/heads/"+branch)
 	if tip == "" {
 		return err
 	}
-	fork, err := s.objects().line(ctx, "merge-base", s.Start, tip)
+	fork, err := w.objects().line(ctx, "merge-base", w.Start, tip)
 	if exitedWith(err, 1) { // The histories are unrelated.
-		return s.StartAt(ctx, tip)
+		return w.StartAt(ctx, tip)
 	} else if err != nil {
 		return err
 	}
-	tree, conflicts, err := s.merge(ctx, fork, s.Base, tip)
+	tree, conflicts, err := w.merge(ctx, fork, w.Base, tip)
 	if err != nil {
 		return err
-	} else if len(conflicts) > 0 || s.Base == fork {
-		err = s.StartAt(ctx, tip)
-		s.Start = fork
+	} else if len(conflicts) > 0 || w.Base == fork {
+		err = w.StartAt(ctx, tip)
+		w.Start = fork
 		return err
 	}
-	s.Tree = tree
-	s.Base, err = s.objects().commit(ctx, tree, "Merge "+branch, s.Base, tip)
+	w.Tree = tree
+	w.Base, err = w.objects().commit(ctx, tree, "Merge "+branch, w.Base, tip)
 	return err
 }
 
 // CheckoutTree stores the checkout as it stands, never in the middle of an apply. Ignored files are
 // left out, except for those that also names.
-func (s *Space) CheckoutTree(ctx context.Context, also []string) (string, error) {
-	if !s.HasCheckout() {
-		return "", fmt.Errorf("the checkout %s is gone; put it back, or apply the work to a branch, with --branch", s.Checkout)
+func (w *Worktree) CheckoutTree(ctx context.Context, also []string) (string, error) {
+	if !w.HasCheckout() {
+		return "", fmt.Errorf("the checkout %s is gone; put it back, or apply the work to a branch, with --branch", w.Checkout)
 	}
 	for {
-		unlock, err := s.lock(ctx, writingLock, filelock.Shared)
+		unlock, err := w.lock(ctx, writingLock, filelock.Shared)
 		if err != nil {
 			return "", err
 		}
-		if !exists(s.marker()) {
-			seen, err := s.checkout().snapshot(ctx, also)
+		if !exists(w.marker()) {
+			seen, err := w.checkout().snapshot(ctx, also)
 			unlock()
 			return seen.tree, err
 		}
 		unlock()
-		if _, err := s.Recover(ctx); err != nil {
+		if _, err := w.Applier().Recover(ctx); err != nil {
 			return "", err
 		}
 	}

@@ -11,24 +11,24 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 )
 
-// Rescue moves what no patch holds out of the folder: ignored files, nested repositories, and changed
+// rescue moves what no patch holds out of the folder: ignored files, nested repositories, and changed
 // files that git's filters alter. They go to a new folder in dir, which it returns, or "" if there were none.
-func (s *Space) Rescue(ctx context.Context, dir string, seen Seen) (kept string, err error) {
-	if !exists(filepath.Join(s.Path(), ".git")) {
+func (l *Life) rescue(ctx context.Context, dir string) (kept string, err error) {
+	if !exists(filepath.Join(l.Path(), ".git")) {
 		return "", nil
 	}
-	ignored, err := s.inside().fields(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+	ignored, err := l.inside().fields(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
 	if err != nil {
 		return "", err
 	}
-	filtered, err := s.filtered(ctx, seen.Paths)
+	filtered, err := l.filtered(ctx, l.Seen.Paths)
 	if err != nil {
 		return "", err
 	}
-	for _, name := range slices.Concat(seen.Nested, ignored, filtered) {
+	for _, name := range slices.Concat(l.Seen.Nested, ignored, filtered) {
 		name = strings.TrimSuffix(name, "/")
-		from := filepath.Join(s.Path(), name)
-		if !exists(from) || isSame(name, s.Path(), s.Checkout) {
+		from := filepath.Join(l.Path(), name)
+		if !exists(from) || isSame(name, l.Path(), l.Checkout) {
 			continue
 		} else if kept == "" {
 			if kept, err = os.MkdirTemp(dir, "kept-"); err != nil {
@@ -43,17 +43,17 @@ func (s *Space) Rescue(ctx context.Context, dir string, seen Seen) (kept string,
 }
 
 // filtered returns those of the folder's files that git would not write as they are.
-func (s *Space) filtered(ctx context.Context, paths []string) ([]string, error) {
+func (l *Life) filtered(ctx context.Context, paths []string) ([]string, error) {
 	paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
-		return !isFileIn(s.Path(), path) || isSame(path, s.Path(), s.Checkout)
+		return !isFileIn(l.Path(), path) || isSame(path, l.Path(), l.Checkout)
 	})
 	written, err := os.MkdirTemp("", "muster-export-")
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = os.RemoveAll(written) }() // It holds only copies.
-	err = s.inside().export(ctx, s.Tree, paths, written)
-	return slices.DeleteFunc(paths, func(path string) bool { return isSame(path, s.Path(), written) }), err
+	err = l.inside().export(ctx, l.Tree, paths, written)
+	return slices.DeleteFunc(paths, func(path string) bool { return isSame(path, l.Path(), written) }), err
 }
 
 // isSame reports whether two folders are known to have the same file at a path.
@@ -63,11 +63,11 @@ func isSame(path, root, other string) bool {
 	return err == nil && ours != "" && ours == theirs
 }
 
-// Restore moves what Rescue kept back into a folder that was just filled.
-func (s *Space) Restore(kept string) error {
+// restore moves what rescue kept back into a folder that was just filled.
+func (l *Life) restore(kept string) error {
 	if isGone(kept) {
 		return nil
-	} else if err := move(kept, s.Path()); err != nil {
+	} else if err := move(kept, l.Path()); err != nil {
 		return fmt.Errorf("bring back the files in %s: %w", kept, err)
 	}
 	return nil

@@ -13,11 +13,11 @@ import (
 // gitlink is the mode of a submodule in a tree.
 const gitlink = "160000"
 
-// picture is a working tree at one moment.
-type picture struct {
+// snapshot is a working tree at one moment.
+type snapshot struct {
 	tree string
-	// submodules are in the tree as commits. strangers are untracked repositories, which are not in it.
-	submodules, strangers []string
+	// submodules are in the tree as commits, and untrackedRepos are not in it.
+	submodules, untrackedRepos []string
 }
 
 // indexCopy returns a git whose index is a copy of the working tree's own.
@@ -44,13 +44,13 @@ func (g git) indexCopy(ctx context.Context) (scratch git, remove func(), err err
 
 // snapshot stores the working tree as it stands, and leaves its index alone. Ignored files are left
 // out, except for those that also names.
-func (g git) snapshot(ctx context.Context, also []string) (seen picture, err error) {
+func (g git) snapshot(ctx context.Context, also []string) (seen snapshot, err error) {
 	g, remove, err := g.indexCopy(ctx)
 	if err != nil {
 		return seen, err
 	}
 	defer remove()
-	if seen.submodules, err = g.trustNothing(ctx); err != nil {
+	if seen.submodules, err = g.clearSkipMarks(ctx); err != nil {
 		return seen, err
 	}
 	if err := g.run(ctx, "add", "--update", "--sparse"); err != nil {
@@ -63,7 +63,7 @@ func (g git) snapshot(ctx context.Context, also []string) (seen picture, err err
 	var files []string
 	for _, path := range untracked {
 		if repository, ok := strings.CutSuffix(path, "/"); ok {
-			seen.strangers = append(seen.strangers, repository)
+			seen.untrackedRepos = append(seen.untrackedRepos, repository)
 		} else {
 			files = append(files, path)
 		}
@@ -74,7 +74,7 @@ func (g git) snapshot(ctx context.Context, also []string) (seen picture, err err
 		}
 	}
 	if len(files) > 0 {
-		if err := g.fed(joinFields(files)).run(ctx, "update-index", "--add", "--remove", "--replace", "-z", "--stdin"); err != nil {
+		if err := g.withInput(joinFields(files)).run(ctx, "update-index", "--add", "--remove", "--replace", "-z", "--stdin"); err != nil {
 			return seen, err
 		}
 	}
@@ -82,8 +82,8 @@ func (g git) snapshot(ctx context.Context, also []string) (seen picture, err err
 	return seen, err
 }
 
-// trustNothing clears the marks that make git overlook a changed file, and returns the index's submodules.
-func (g git) trustNothing(ctx context.Context) (submodules []string, err error) {
+// clearSkipMarks clears the marks that make git overlook a changed file, and returns the index's submodules.
+func (g git) clearSkipMarks(ctx context.Context) (submodules []string, err error) {
 	entries, err := g.fields(ctx, "ls-files", "-z", "-v", "--stage")
 	if err != nil {
 		return nil, err
@@ -104,7 +104,7 @@ func (g git) trustNothing(ctx context.Context) (submodules []string, err error) 
 	if len(marked) == 0 {
 		return submodules, nil
 	}
-	return submodules, g.fed(joinFields(marked)).steps(ctx,
+	return submodules, g.withInput(joinFields(marked)).steps(ctx,
 		[]string{"update-index", "--no-assume-unchanged", "-z", "--stdin"},
 		[]string{"update-index", "--no-skip-worktree", "-z", "--stdin"})
 }

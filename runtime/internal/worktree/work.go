@@ -24,19 +24,19 @@ type Seen struct {
 }
 
 // Measure reads the work, committed or not, and brings Tree up to date.
-func (s *Space) Measure(ctx context.Context) (seen Seen, err error) {
-	if s.IsOrphan() {
-		return seen, s.errOrphan()
+func (w *Worktree) Measure(ctx context.Context) (seen Seen, err error) {
+	if w.IsOrphan() {
+		return seen, w.errOrphan()
 	}
-	now := picture{tree: s.Tree}
+	now := snapshot{tree: w.Tree}
 	var changes []change
-	if s.HasFolder() {
-		now, changes, err = s.readFolder(ctx)
+	if w.HasFolder() {
+		now, changes, err = w.readFolder(ctx)
 	} else {
-		changes, err = s.objects().changes(ctx, s.Base, s.Tree)
+		changes, err = w.objects().changes(ctx, w.Base, w.Tree)
 	}
 	if err == nil && len(changes) > 0 {
-		seen.Counts, err = s.objects().count(ctx, s.Base, now.tree)
+		seen.Counts, err = w.objects().count(ctx, w.Base, now.tree)
 	}
 	if err != nil {
 		return seen, err
@@ -46,29 +46,29 @@ func (s *Space) Measure(ctx context.Context) (seen Seen, err error) {
 			seen.Nested = append(seen.Nested, changed.path)
 		}
 	}
-	for _, name := range slices.Concat(now.strangers, now.submodules) {
-		if !slices.Contains(seen.Nested, name) && (slices.Contains(now.strangers, name) || !s.isPristine(ctx, name)) {
+	for _, name := range slices.Concat(now.untrackedRepos, now.submodules) {
+		if !slices.Contains(seen.Nested, name) && (slices.Contains(now.untrackedRepos, name) || !w.isPristine(ctx, name)) {
 			seen.Nested = append(seen.Nested, name)
 			seen.Files++
 		}
 	}
-	s.Tree, seen.Paths = now.tree, pathsOf(changes)
+	w.Tree, seen.Paths = now.tree, pathsOf(changes)
 	return seen, ctx.Err()
 }
 
 // readFolder takes a file for deleted only if it is, and not if it has merely become ignored.
-func (s *Space) readFolder(ctx context.Context) (now picture, changes []change, err error) {
-	if info, err := os.Lstat(filepath.Join(s.Path(), ".git")); err != nil || info.IsDir() {
-		return now, nil, fmt.Errorf("%s has lost its .git file; move away any .git folder there, and run git worktree repair in %s", s.Path(), s.Checkout)
+func (w *Worktree) readFolder(ctx context.Context) (now snapshot, changes []change, err error) {
+	if info, err := os.Lstat(filepath.Join(w.Path(), ".git")); err != nil || info.IsDir() {
+		return now, nil, fmt.Errorf("%s has lost its .git file; move away any .git folder there, and run git worktree repair in %s", w.Path(), w.Checkout)
 	}
 	var ignored []string
 	for range 2 {
-		if now, err = s.inside().snapshot(ctx, ignored); err != nil {
+		if now, err = w.inside().snapshot(ctx, ignored); err != nil {
 			break
 		}
-		changes, err = s.objects().changes(ctx, s.Base, now.tree)
+		changes, err = w.objects().changes(ctx, w.Base, now.tree)
 		for _, changed := range changes {
-			if changed.deleted && isFileIn(s.Path(), changed.path) {
+			if changed.deleted && isFileIn(w.Path(), changed.path) {
 				ignored = append(ignored, changed.path)
 			}
 		}
@@ -80,54 +80,54 @@ func (s *Space) readFolder(ctx context.Context) (now picture, changes []change, 
 }
 
 // isPristine reports whether a submodule is known to hold no change.
-func (s *Space) isPristine(ctx context.Context, name string) bool {
-	path := filepath.Join(s.Path(), name)
+func (w *Worktree) isPristine(ctx context.Context, name string) bool {
+	path := filepath.Join(w.Path(), name)
 	if !exists(filepath.Join(path, ".git")) {
 		entries, err := os.ReadDir(path)
 		return len(entries) == 0 && (err == nil || isGone(path))
 	}
-	out, err := newGit(s.env, path).output(ctx, "status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none")
+	out, err := newGit(w.env, path).output(ctx, "status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none")
 	return err == nil && len(out) == 0
 }
 
 // Patch returns the changes in Tree. With binary, it is complete, and git apply takes it.
-func (s *Space) Patch(ctx context.Context, binary bool) ([]byte, error) {
+func (w *Worktree) Patch(ctx context.Context, binary bool) ([]byte, error) {
 	if binary {
-		return s.objects().diff(ctx, s.Base, s.Tree, "--unified=3", "--binary", "--full-index")
+		return w.objects().diff(ctx, w.Base, w.Tree, "--unified=3", "--binary", "--full-index")
 	}
-	return s.objects().diff(ctx, s.Base, s.Tree, "--unified=3")
+	return w.objects().diff(ctx, w.Base, w.Tree, "--unified=3")
 }
 
 // Keep puts Tree, and the commits that the agent made, out of the reach of git gc. It returns a commit of Tree.
-func (s *Space) Keep(ctx context.Context) (string, error) {
+func (w *Worktree) Keep(ctx context.Context) (string, error) {
 	head := ""
-	tip, err := s.branchTip(ctx)
-	if err == nil && s.HasFolder() {
-		head, err = s.inside().resolve(ctx, "HEAD^{commit}")
+	tip, err := w.branchTip(ctx)
+	if err == nil && w.HasFolder() {
+		head, err = w.inside().resolve(ctx, "HEAD^{commit}")
 	}
 	if err != nil {
 		return "", err
 	}
-	return s.keep(ctx, s.Tree, s.Base, tip, head)
+	return w.keep(ctx, w.Tree, w.Base, tip, head)
 }
 
 // Save writes the complete patch of Tree into dir, and shows that the file turns the base into
 // exactly Tree. It returns the file's path, or "" if nothing has changed.
-func (s *Space) Save(ctx context.Context, dir string) (string, error) {
-	patch, err := s.Patch(ctx, true)
+func (w *Worktree) Save(ctx context.Context, dir string) (string, error) {
+	patch, err := w.Patch(ctx, true)
 	if err != nil {
 		return "", err
-	} else if _, err := s.Keep(ctx); err != nil {
+	} else if _, err := w.Keep(ctx); err != nil {
 		return "", err
 	}
-	scratch, _, remove, err := s.objects().scratchIndex()
+	scratch, _, remove, err := w.objects().scratchIndex()
 	if err != nil {
 		return "", err
 	}
 	defer remove()
-	path, calls := "", [][]string{{"read-tree", s.Base}}
+	path, calls := "", [][]string{{"read-tree", w.Base}}
 	if len(patch) > 0 {
-		path = filepath.Join(dir, fmt.Sprintf("%.7s-%.7s.patch", s.Base, s.Tree))
+		path = filepath.Join(dir, fmt.Sprintf("%.7s-%.7s.patch", w.Base, w.Tree))
 		if err := replace(path, bytes.NewReader(patch)); err != nil {
 			return "", fmt.Errorf("save the patch: %w", err)
 		}
@@ -138,77 +138,79 @@ func (s *Space) Save(ctx context.Context, dir string) (string, error) {
 	}
 	if tree, err := scratch.line(ctx, "write-tree"); err != nil {
 		return "", err
-	} else if tree != s.Tree {
-		return "", fmt.Errorf("the patch that git gave for %s does not hold all its changes", s.Path())
+	} else if tree != w.Tree {
+		return "", fmt.Errorf("the patch that git gave for %s does not hold all its changes", w.Path())
 	}
 	return path, nil
 }
 
 // Remove deletes the folder and the branch. The caller must have saved what is in them.
-func (s *Space) Remove(ctx context.Context) error {
-	s.Filled, s.Prepared = false, false
+func (w *Worktree) Remove(ctx context.Context) error {
+	w.Filled, w.Prepared = false, false
 	// A kill must not leave half a worktree at the path.
-	trash := s.Path() + ".removed"
+	trash := w.Path() + ".removed"
 	if err := artifacts.RemoveAll(trash); err != nil {
 		return err
-	} else if err := os.Rename(s.Path(), trash); err != nil && !isGone(s.Path()) {
+	} else if err := os.Rename(w.Path(), trash); err != nil && !isGone(w.Path()) {
 		return err
 	}
-	unlock, err := s.lock(ctx, listLock, filelock.Exclusive)
+	unlock, err := w.lock(ctx, listLock, filelock.Exclusive)
 	if err != nil {
 		return err
 	}
-	_ = s.objects().run(ctx, "worktree", "remove", "--force", "--force", "--", s.Path()) // git may have pruned its record.
+	_ = w.objects().run(ctx, "worktree", "remove", "--force", "--force", "--", w.Path()) // git may have pruned its record.
 	// git refuses if the user has the branch checked out, and then it is theirs.
-	_ = s.objects().run(ctx, "branch", "--quiet", "-D", "--", s.Branch())
+	_ = w.objects().run(ctx, "branch", "--quiet", "-D", "--", w.Branch())
 	unlock()
 	return artifacts.RemoveAll(trash)
 }
 
 // Forget lets go of the saved versions of the work.
-func (s *Space) Forget(ctx context.Context) error {
-	return errors.Join(s.objects().run(ctx, "update-ref", "-d", s.keepRef()), os.RemoveAll(s.stamp()))
+func (w *Worktree) Forget(ctx context.Context) error {
+	return errors.Join(w.objects().run(ctx, "update-ref", "-d", w.keepRef()), os.RemoveAll(w.stamp()))
 }
 
 // Trial is a worktree that is to hold a tree for a while, beside this one.
-func (s *Space) Trial(tree string) *Space {
-	trial := At(s.env, s.Place)
-	trial.Name, trial.Tree, trial.Filled = s.Name+"-gate", tree, false
+func (w *Worktree) Trial(tree string) *Worktree {
+	trial := At(w.env, w.Place)
+	trial.Name, trial.Tree, trial.Filled = w.Name+"-gate", tree, false
 	return trial
 }
 
+// PlaceOfFork is the place of a new worktree that starts with this one's work.
+func (w *Worktree) PlaceOfFork() artifacts.Place {
+	place := w.Place
+	place.Name, place.Filled, place.Prepared = "", false, false
+	return place
+}
+
 // Changed returns the paths that differ between Base and a tree.
-func (s *Space) Changed(ctx context.Context, tree string) ([]string, error) {
-	changes, err := s.objects().changes(ctx, s.Base, tree)
+func (w *Worktree) Changed(ctx context.Context, tree string) ([]string, error) {
+	changes, err := w.objects().changes(ctx, w.Base, tree)
 	return pathsOf(changes), err
 }
 
-// Rebase moves Base to the checkout as it stands, and Tree to the work merged into it, with markers
-// in the files that it returns. Fill then brings the folder in line.
-func (s *Space) Rebase(ctx context.Context) (conflicts []string, err error) {
-	return s.RebaseWith(ctx, "")
-}
-
-// RebaseWith is Rebase on the checkout together with a branch, if one is named.
-func (s *Space) RebaseWith(ctx context.Context, branch string) (conflicts []string, err error) {
-	fresh := At(s.env, s.Place)
+// Rebase moves Base to the checkout as it stands, together with a branch if one is named. Tree becomes the
+// work merged into that, with markers in the files that it returns. Fill then brings the folder in line.
+func (w *Worktree) Rebase(ctx context.Context, branch string) (conflicts []string, err error) {
+	fresh := At(w.env, w.Place)
 	if err = fresh.StartAfresh(ctx); err == nil && branch != "" {
 		err = fresh.Include(ctx, branch)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if fresh.Tree, conflicts, err = s.merge(ctx, s.Base, fresh.Base, s.Tree); err == nil {
-		s.Place, s.Resolving = fresh.Place, len(conflicts) > 0
+	if fresh.Tree, conflicts, err = w.merge(ctx, w.Base, fresh.Base, w.Tree); err == nil {
+		w.Place, w.Resolving = fresh.Place, len(conflicts) > 0
 	}
 	return conflicts, err
 }
 
 // Unresolved returns the files to which the work adds a conflict marker.
-func (s *Space) Unresolved(ctx context.Context) ([]string, error) {
-	if !s.Resolving {
+func (w *Worktree) Unresolved(ctx context.Context) ([]string, error) {
+	if !w.Resolving {
 		return nil, nil
 	}
-	out, err := s.objects().diff(ctx, s.Base, s.Tree, "--name-only", "-z", "-G^(<{7}|>{7}) [0-9a-f]{40}")
+	out, err := w.objects().diff(ctx, w.Base, w.Tree, "--name-only", "-z", "-G^(<{7}|>{7}) [0-9a-f]{40}")
 	return strings.FieldsFunc(string(out), func(r rune) bool { return r == 0 }), err
 }

@@ -58,7 +58,7 @@ type keeper struct {
 	spawned   chan struct{}
 }
 
-func serve(lockFile string, mourner []string) {
+func serve(lockFile string, afterDeath []string) {
 	syscall.CloseOnExec(socket)
 	becomeKeeper()
 	// After a crash, the keeper before this one may still be ending the run's processes.
@@ -69,15 +69,15 @@ func serve(lockFile string, mourner []string) {
 	}
 	k := &keeper{running: map[int]string{}, pids: map[string]int{}, childless: true, spawned: make(chan struct{}, 1)}
 	go k.reap()
-	left := k.obey()
+	left := k.takeOrders()
 	k.clear()
-	if !left && len(mourner) > 0 {
-		_ = syscall.Exec(Executable(), mourner, os.Environ()) // Whoever looks at the run next records its loss.
+	if !left && len(afterDeath) > 0 {
+		_ = syscall.Exec(Executable(), afterDeath, os.Environ()) // Whoever looks at the run next records its loss.
 	}
 }
 
-// obey carries out the runner's messages until it leaves or dies.
-func (k *keeper) obey() (left bool) {
+// takeOrders carries out the runner's messages until it leaves or dies.
+func (k *keeper) takeOrders() (left bool) {
 	for {
 		message, files, err := Receive(socket)
 		if err != nil || len(message) < 2 {
@@ -182,8 +182,8 @@ func (k *keeper) kill(number string) {
 		return
 	}
 	// The tree is read before any of it dies, since a process that loses its parent loses the link too.
-	signalAll(family(k.kept(), func(p process) bool { return p.session == session }), syscall.SIGKILL)
-	signalAll(family(k.kept(), func(p process) bool { return p.session == session }), syscall.SIGKILL)
+	signalAll(withDescendants(k.kept(), func(p process) bool { return p.session == session }), syscall.SIGKILL)
+	signalAll(withDescendants(k.kept(), func(p process) bool { return p.session == session }), syscall.SIGKILL)
 }
 
 // clear ends every process, and returns once they are gone.
@@ -194,7 +194,8 @@ func (k *keeper) clear() {
 	signalAll(left, syscall.SIGCONT)
 	for pause := time.Millisecond; len(left) > 0 && time.Since(began) < patience; pause = min(2*pause, 50*time.Millisecond) {
 		time.Sleep(pause)
-		if left = k.kept(); time.Since(began) >= grace {
+		left = k.kept()
+		if time.Since(began) >= grace {
 			signalAll(left, syscall.SIGKILL)
 		}
 	}
@@ -204,12 +205,12 @@ type process struct {
 	pid, parent, session int
 }
 
-// family returns the processes that are founders, and their descendants.
-func family(all []process, founder func(process) bool) []process {
+// withDescendants returns the processes that isRoot accepts, and their descendants.
+func withDescendants(all []process, isRoot func(process) bool) []process {
 	children := map[int][]process{}
 	var members []process
 	for _, p := range all {
-		if founder(p) {
+		if isRoot(p) {
 			members = append(members, p)
 		} else {
 			children[p.parent] = append(children[p.parent], p)

@@ -42,5 +42,5 @@ func (k *keeper) kept() []process {
 	}
 	k.mu.Unlock()
 	self := os.Getpid()
-	return family(all, func(p process) bool { return p.parent == self || sessions[p.session] })
+	return withDescendants(all, func(p process) bool { return p.parent == self || sessions[p.session] })
 }

@@ -37,7 +37,7 @@ func (k *keeper) kept() []process {
 		return nil
 	}
 	self := os.Getpid()
-	return family(processes(), func(p process) bool { return p.parent == self })
+	return withDescendants(processes(), func(p process) bool { return p.parent == self })
 }
 
 func processes() []process {

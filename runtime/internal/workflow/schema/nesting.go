@@ -18,7 +18,8 @@ func CheckNesting(text []byte) error {
 		case b == ']' || b == '}':
 			depth--
 		case b == '[' || b == '{':
-			if depth++; depth > maxNesting {
+			depth++
+			if depth > maxNesting {
 				return fmt.Errorf("it is nested more than %d deep; make it flatter", maxNesting)
 			}
 		}

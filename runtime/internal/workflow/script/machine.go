@@ -133,7 +133,8 @@ func (m *machine) placeIn(stack []goja.StackFrame) string {
 }
 
 func (m *machine) send(text string) {
-	if m.size += len(text); m.size > maxStep {
+	m.size += len(text)
+	if m.size > maxStep {
 		m.vm.Interrupt(fmt.Sprintf("the script handed over more than %d MiB without waiting; keep long texts in files, and name those in the tasks", maxStep>>20))
 		return
 	}

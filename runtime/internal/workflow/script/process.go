@@ -71,7 +71,8 @@ func (p *Process) spawn(starter Starter) error {
 		if err != nil {
 			return err
 		}
-		if p.streams[i], theirs[i] = read, write; i == 0 {
+		p.streams[i], theirs[i] = read, write
+		if i == 0 {
 			p.streams[i], theirs[i] = write, read
 		}
 		defer theirs[i].Close()

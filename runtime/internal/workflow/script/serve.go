@@ -102,7 +102,8 @@ func (g *guard) watch(done <-chan struct{}) {
 			return
 		case <-time.After(lookEvery):
 		}
-		if g.machine.mark(); meter.Heap() > maxMemory {
+		g.machine.mark()
+		if meter.Heap() > maxMemory {
 			problem = tooMuchMemory
 		} else if meter.ProcessorTime()-began > allowed {
 			problem = fmt.Sprintf("the script computed for %v without waiting; look here for a loop that never ends", allowed)

@@ -40,7 +40,8 @@ const lineMark = "@line "
 func (t *trail) mark() { fmt.Fprint(os.Stderr, lineMark, t.line.Load(), "\n") }
 
 func (t *trail) visit(line int64) {
-	if t.line.Store(line); !t.visited[line] {
+	t.line.Store(line)
+	if !t.visited[line] {
 		t.visited[line] = true
 		t.mark()
 	}

@@ -1,0 +1,214 @@
+package worktree
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/artifacts/filelock"
+	"github.com/agent-muster/muster/config"
+)
+
+// Worktree is a run's worktree, whether or not its folder exists. Its methods keep its Place up to
+// date, and the caller records that.
+type Worktree struct {
+	artifacts.Place
+	env config.Env
+}
+
+// At returns the worktree at a place.
+func At(env config.Env, place artifacts.Place) *Worktree { return &Worktree{Place: place, env: env} }
+
+// Path is the top of the worktree.
+func (w *Worktree) Path() string { return filepath.Join(w.Root, w.Name) }
+
+// Folder is where the run works.
+func (w *Worktree) Folder() string { return filepath.Join(w.Path(), w.Sub) }
+
+// Branch is the worktree's branch. Its name has no slash, which a branch called muster would block.
+func (w *Worktree) Branch() string { return "muster-" + w.Name }
+
+// HasFolder reports whether the work is in the folder, so that Tree may be out of date.
+func (w *Worktree) HasFolder() bool { return w.Filled && !isGone(w.Path()) }
+
+// HasCheckout reports whether the working tree that the run was launched in is still there.
+func (w *Worktree) HasCheckout() bool { return !isGone(filepath.Join(w.Checkout, ".git")) }
+
+// IsOrphan reports whether the repository was moved or deleted. Another may have taken its place, as
+// after a new clone, and that one lacks the stamp.
+func (w *Worktree) IsOrphan() bool { return isGone(w.GitDir) || w.Filled && isGone(w.stamp()) }
+
+// stamp is an empty file in the repository, from when the worktree is first made until it is forgotten.
+func (w *Worktree) stamp() string { return filepath.Join(w.GitDir, "muster", w.Name+".run") }
+
+func (w *Worktree) errOrphan() error {
+	return fmt.Errorf("the repository %s is gone; put it back, or take what you need from %s and delete that folder", w.GitDir, w.Path())
+}
+
+// keepRef holds every version of the work that was saved, out of the reach of git gc.
+func (w *Worktree) keepRef() string { return "refs/muster/" + w.Name }
+
+func (w *Worktree) checkout() git { return newGit(w.env, w.Checkout) }
+
+// objects is for calls that need no working tree.
+func (w *Worktree) objects() git { return newGit(w.env, w.GitDir).with("GIT_DIR", w.GitDir) }
+
+// inside never takes a repository above the folder for the worktree's.
+func (w *Worktree) inside() git {
+	return newGit(w.env, w.Path()).with("GIT_DIR", filepath.Join(w.Path(), ".git")).with("GIT_WORK_TREE", w.Path())
+}
+
+// Claim names the worktree after a run, with a number if another fleet has used that name.
+func (w *Worktree) Claim(ctx context.Context, id string) error {
+	w.Name = id
+	for number := 2; ; number++ {
+		taken, err := w.objects().line(ctx, "for-each-ref", w.keepRef(), "refs/heads/"+w.Branch())
+		if err != nil || taken == "" && !exists(w.Path()) {
+			return err
+		}
+		w.Name = fmt.Sprintf("%s-%d", id, number)
+	}
+}
+
+// Fill makes the folder hold Tree, on a branch at Base, whatever it held before. It can be repeated after a kill.
+func (w *Worktree) Fill(ctx context.Context) error {
+	tip, err := w.branchTip(ctx)
+	if err == nil && tip != "" {
+		err = w.checkIdle(ctx, "refs/heads/"+w.Branch())
+	}
+	if err != nil {
+		return err
+	} else if _, err := w.keep(ctx, w.Tree, w.Base, tip); err != nil {
+		return err
+	}
+	inside := w.inside()
+	if exists(filepath.Join(w.Path(), ".git")) {
+		// What the folder holds is kept, and put in the index so that the files which Tree lacks go.
+		seen, err := inside.snapshot(ctx, nil)
+		if err == nil {
+			_, err = w.keep(ctx, seen.tree)
+		}
+		if err == nil {
+			err = inside.dropIndexLock(ctx)
+		}
+		if err == nil {
+			err = inside.steps(ctx, []string{"read-tree", seen.tree}, []string{"update-index", "-q", "--refresh"})
+		}
+		if err != nil {
+			return err
+		}
+	} else if err := w.register(ctx); err != nil {
+		return err
+	}
+	err = inside.steps(ctx,
+		[]string{"read-tree", "--reset", "-u", w.Tree},
+		[]string{"update-ref", "refs/heads/" + w.Branch(), w.Base},
+		[]string{"symbolic-ref", "HEAD", "refs/heads/" + w.Branch()},
+		[]string{"reset", "--quiet", "--mixed", "--intent-to-add"})
+	if err == nil {
+		err = fillSubmodules(ctx, w.env, w.Checkout, w.Path())
+	}
+	if err == nil {
+		err = os.MkdirAll(w.Folder(), 0o777) // git has no record of a folder that is empty or ignored.
+	}
+	w.Filled = err == nil
+	return err
+}
+
+// branchTip is the commit of the worktree's branch, or "" if that is gone.
+func (w *Worktree) branchTip(ctx context.Context) (string, error) {
+	return w.objects().resolve(ctx, "refs/heads/"+w.Branch())
+}
+
+// checkIdle refuses a branch that is checked out elsewhere, since moving it would leave that working tree behind.
+func (w *Worktree) checkIdle(ctx context.Context, ref string) error {
+	unlock, err := w.lock(ctx, listLock, filelock.Shared)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	where, err := w.objects().line(ctx, "for-each-ref", "--format=%(worktreepath)", ref)
+	if err == nil && where != "" && physical(where) != w.Path() {
+		return fmt.Errorf("the branch %s is checked out in %s; switch to another there first", strings.TrimPrefix(ref, "refs/heads/"), where)
+	}
+	return err
+}
+
+// dropIndexLock removes the lock of a git that was killed with its run.
+func (g git) dropIndexLock(ctx context.Context) error {
+	lock, err := g.line(ctx, "rev-parse", "--path-format=absolute", "--git-path", "index.lock")
+	if err != nil {
+		return err
+	}
+	return os.RemoveAll(lock)
+}
+
+func (w *Worktree) register(ctx context.Context) error {
+	if err := os.MkdirAll(w.Root, 0o700); err != nil {
+		return fmt.Errorf("make the folder for worktrees: %w; set worktree.root to one that you can write", err)
+	}
+	unlock, err := w.lock(ctx, listLock, filelock.Exclusive)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if err := os.WriteFile(w.stamp(), nil, 0o666); err != nil {
+		return err
+	}
+	// The force overrides only the record of an earlier worktree at this path, whose folder is gone.
+	return w.objects().run(ctx, "worktree", "add", "--quiet", "--force", "--force", "--detach", "--no-checkout", "--", w.Path(), w.Base)
+}
+
+// fillSubmodules gives a worktree the submodules that the checkout has, without the network.
+func fillSubmodules(ctx context.Context, env config.Env, checkout, path string) error {
+	if !exists(filepath.Join(path, ".gitmodules")) {
+		return nil
+	}
+	entries, err := newGit(env, path).fields(ctx, "ls-files", "-z", "--stage")
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		facts, name, _ := strings.Cut(entry, "\t")
+		from, to := filepath.Join(checkout, name), filepath.Join(path, name)
+		if !strings.HasPrefix(facts, gitlink) || !exists(filepath.Join(from, ".git")) {
+			continue
+		}
+		commit := strings.Fields(facts)[1]
+		if found, err := newGit(env, from).resolve(ctx, commit+"^{commit}"); err != nil {
+			return err
+		} else if found == "" {
+			continue // It was never fetched, so the submodule stays empty.
+		}
+		if !exists(filepath.Join(to, ".git")) {
+			err = newGit(env, path).run(ctx, "clone", "--quiet", "--shared", "--no-checkout", "--", from, to)
+		}
+		if err == nil {
+			err = newGit(env, to).run(ctx, "checkout", "--quiet", "--detach", commit)
+		}
+		if err == nil {
+			err = fillSubmodules(ctx, env, from, to)
+		}
+		if err != nil {
+			return fmt.Errorf("submodule %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// keep adds a tree to the versions that are kept, and returns its commit.
+func (w *Worktree) keep(ctx context.Context, tree string, parents ...string) (string, error) {
+	objects := w.objects()
+	last, err := objects.resolve(ctx, w.keepRef())
+	if err != nil {
+		return "", err
+	}
+	commit, err := objects.commit(ctx, tree, "Work of run "+w.Name, append(parents, last)...)
+	if err != nil {
+		return "", err
+	}
+	return commit, objects.run(ctx, "update-ref", w.keepRef(), commit)
+}
