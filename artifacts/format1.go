@@ -3,9 +3,9 @@ package artifacts
 import "strings"
 
 // The first release of format 1 stored some facts only as English. This file reads those sentences
-// into the fields that hold the facts now, as a log, a status or the index is decoded. It is the only
-// place that parses muster's own words. Its texts are frozen: they are what lies on users' disks, and
-// do not follow today's messages.
+// into the fields that hold the facts now, as a log, a status or the index is decoded. Nothing else
+// parses muster's own words, apart from the demo's scripted model, which has only words to go by. The
+// texts here are frozen: they are what lies on users' disks, and do not follow today's messages.
 const (
 	oldGatePassed = "gate passed: "
 	oldCutCall    = "This call was cut before it finished."

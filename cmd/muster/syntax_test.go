@@ -7,34 +7,22 @@ import (
 	"go/types"
 	"io/fs"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 )
 
-// plainFolders are the folders whose Go files are held to one step a line. "/..." takes in those below.
+// plainFolders are the folders whose Go files are held to one step a line. "/..." takes in those below,
+// so "./..." is the whole module.
 var plainFolders = []string{"agents", "agents/permission", "artifacts/...", "cmd/...", "tui/..."}
 
 func TestNoIfHidesAStatement(t *testing.T) {
 	for _, folder := range plainFolders {
-		folder, deep := strings.CutSuffix(folder, "/...")
-		top := filepath.Join("../..", folder)
-		err := filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
-			switch {
-			case err != nil:
-				return err
-			case entry.IsDir() && path != top && (!deep || entry.Name() == "testdata"):
-				return fs.SkipDir
-			case filepath.Ext(path) != ".go":
-				return nil
-			}
+		for _, path := range goFiles(t, folder) {
 			for _, place := range hiddenStatements(t, path, nil) {
 				t.Errorf("%s: the condition uses nothing that this statement sets; give it a line of its own", place)
 			}
-			return nil
-		})
-		if err != nil {
-			t.Fatal(err)
 		}
 	}
 }
@@ -59,11 +47,7 @@ func TestHiddenStatementsAreTold(t *testing.T) {
 
 // hiddenStatements lists the ifs of a file whose condition uses nothing that their first statement sets.
 func hiddenStatements(t *testing.T, path string, source any) []token.Position {
-	files := token.NewFileSet()
-	file, err := parser.ParseFile(files, path, source, parser.SkipObjectResolution)
-	if err != nil {
-		t.Fatal(err)
-	}
+	files, file := parseFile(t, path, source)
 	var found []token.Position
 	for node := range ast.Preorder(file) {
 		branch, ok := node.(*ast.IfStmt)
@@ -101,4 +85,52 @@ func uses(expression, target ast.Expr) (found bool) {
 		return true
 	})
 	return found
+}
+
+// A command that is only written into a message gives the dashboard no key to offer in its place.
+func TestAdviceIsNeverOnlyText(t *testing.T) {
+	command := regexp.MustCompile(`: muster (resume|steer|fork) `)
+	for _, folder := range []string{"agents/...", "artifacts/...", "runtime/..."} {
+		for _, path := range goFiles(t, folder) {
+			if strings.HasSuffix(path, "_test.go") {
+				continue
+			}
+			files, file := parseFile(t, path, nil)
+			for node := range ast.Preorder(file) {
+				if text, ok := node.(*ast.BasicLit); ok && command.MatchString(text.Value) {
+					t.Errorf("%s: make this message with an artifacts.Advice", files.Position(text.Pos()))
+				}
+			}
+		}
+	}
+}
+
+// goFiles lists the Go files in a folder of the module, and those below it if it ends in "/...".
+func goFiles(t *testing.T, folder string) (paths []string) {
+	folder, deep := strings.CutSuffix(folder, "/...")
+	top := filepath.Join("../..", folder)
+	err := filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && path != top && (!deep || entry.Name() == "testdata"):
+			return fs.SkipDir
+		case filepath.Ext(path) == ".go":
+			paths = append(paths, path)
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return paths
+}
+
+func parseFile(t *testing.T, path string, source any) (*token.FileSet, *ast.File) {
+	files := token.NewFileSet()
+	file, err := parser.ParseFile(files, path, source, parser.SkipObjectResolution)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return files, file
 }
