@@ -1,7 +1,9 @@
 package artifacts
 
 import (
+	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 	"time"
 )
@@ -69,17 +71,31 @@ type Assistant struct {
 	Parts []Part `json:"parts"`
 	// Cut marks a reply that did not finish. It stays in the transcript, but not in the conversation.
 	Cut bool `json:"cut,omitempty"`
+	// Opaque is what the driver must remember of the request, to send the same conversation again.
+	Opaque json.RawMessage `json:"opaque,omitempty"`
 }
 
-// Text joins the reply's visible text.
+// Text joins the reply's visible text. Commentary is a paragraph of its own.
 func (a Assistant) Text() string {
 	var text strings.Builder
+	gap := ""
 	for _, part := range a.Parts {
-		if !part.Thinking && part.Call == nil {
-			text.WriteString(part.Text)
+		if part.Thinking || part.Call != nil {
+			continue
+		}
+		text.WriteString(gap + part.Text)
+		gap = ""
+		if part.Commentary {
+			gap = "\n\n"
 		}
 	}
 	return text.String()
+}
+
+// Answer is Text without the commentary, unless the reply has nothing else.
+func (a Assistant) Answer() string {
+	final := Assistant{Parts: slices.DeleteFunc(slices.Clone(a.Parts), func(part Part) bool { return part.Commentary })}
+	return cmp.Or(final.Text(), a.Text())
 }
 
 // Part is a piece of a reply: text, thinking or a tool call.
@@ -87,6 +103,8 @@ type Part struct {
 	Text     string    `json:"text,omitempty"`
 	Thinking bool      `json:"thinking,omitempty"`
 	Call     *ToolCall `json:"call,omitempty"`
+	// Commentary marks text that the model says on its way, and that is no part of its answer.
+	Commentary bool `json:"commentary,omitempty"`
 	// Opaque is what the driver must give back to the provider with this part, such as a signature.
 	Opaque json.RawMessage `json:"opaque,omitempty"`
 }

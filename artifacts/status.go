@@ -267,7 +267,7 @@ func (s *Status) applyDelta(delta Delta) {
 
 func (s *Status) applyAssistant(reply Assistant) {
 	s.Streaming, s.Partial = false, ""
-	text := reply.Text()
+	text := reply.Answer()
 	if strings.TrimSpace(text) != "" {
 		s.LastText = clip(text, maxPartial)
 	}

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"os/exec"
 	"path"
 	"slices"
 	"strings"
@@ -108,8 +109,25 @@ func TestOnlyTheDashboardImportsBubbleTea(t *testing.T) {
 }
 
 func TestOnePackageImportsTheModelLibrary(t *testing.T) {
-	got := importersOf(t, "charm.land/fantasy")
-	if len(got) != 1 || !strings.HasPrefix(got[0], "agents/drivers/internal/builtin") {
-		t.Errorf("fantasy is imported by %q, want one package of the built-in driver", got)
+	for _, sdk := range []string{"github.com/anthropics/anthropic-sdk-go", "github.com/openai/openai-go/v3"} {
+		got := importersOf(t, sdk)
+		if len(got) != 1 || !strings.HasPrefix(got[0], "agents/drivers/internal/builtin") {
+			t.Errorf("%s is imported by %q, want one package of the built-in driver", sdk, got)
+		}
+	}
+}
+
+// Every run pays for what is linked, and the SDKs have packages that bring all of these.
+func TestNoCloudLibraryIsLinked(t *testing.T) {
+	linked, err := exec.CommandContext(t.Context(), "go", "list", "-deps", ".").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for pkg := range strings.FieldsSeq(string(linked)) {
+		for _, heavy := range []string{"github.com/aws/", "google.golang.org/grpc", "go.opentelemetry.io/"} {
+			if strings.HasPrefix(pkg, heavy) {
+				t.Errorf("muster links %s", pkg)
+			}
+		}
 	}
 }

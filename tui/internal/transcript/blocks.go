@@ -229,11 +229,12 @@ func (l *blockList) assistant(event artifacts.Event) {
 	start := l.streamStart()
 	l.blocks = l.blocks[:start+len(slices.DeleteFunc(l.blocks[start:], func(b *block) bool { return b.streaming }))]
 	first := len(l.blocks)
-	for _, part := range event.Assistant.Parts {
+	for i, part := range event.Assistant.Parts {
 		last := len(l.blocks) - 1
+		afterCommentary := i > 0 && event.Assistant.Parts[i-1].Commentary
 		switch {
 		case part.Call != nil:
-		case last >= first && l.blocks[last].kind == kindOf(part.Thinking):
+		case last >= first && l.blocks[last].kind == kindOf(part.Thinking) && !afterCommentary:
 			l.blocks[last].text += part.Text
 		case strings.TrimSpace(part.Text) != "":
 			l.add(event, block{kind: kindOf(part.Thinking), text: part.Text})

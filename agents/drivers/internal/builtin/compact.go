@@ -44,9 +44,14 @@ func (c *conversation) nearlyFull() bool {
 	return c.model.Context > 0 && window*100 > c.model.Context*compactAt && c.history.replies() > 0
 }
 
+// roomToKeep is how many tokens of the latest replies a compaction leaves as they are.
+func (c *conversation) roomToKeep() int64 {
+	return min(cmp.Or(c.model.Context, assumedWindow)/5, maxKeptTokens)
+}
+
 // compact replaces the older part of the conversation with a summary. There must be a reply in it.
-func (c *conversation) compact(ctx context.Context) error {
-	kept := c.history.fitting(min(cmp.Or(c.model.Context, assumedWindow)/5, maxKeptTokens))
+func (c *conversation) compact(ctx context.Context, roomToKeep int64) error {
+	kept := c.history.fitting(roomToKeep)
 	transcript := c.history.transcript(c.history.keptFrom(kept))
 	summary, err := c.summarizeElsewhere(ctx, transcript)
 	if err == nil && summary == "" {
@@ -73,7 +78,7 @@ func (c *conversation) summarizeElsewhere(ctx context.Context, transcript string
 	if err != nil {
 		return giveUp(err)
 	}
-	client, err := llm.New(ctx, model, "", c.spec.Env)
+	client, err := llm.New(model, "", c.spec.Env)
 	if err != nil {
 		return giveUp(err)
 	}
@@ -96,8 +101,14 @@ func (c *conversation) summarize(ctx context.Context, client *llm.Client, transc
 		request := llm.Request{System: summaryPrompt, Tokens: tokens(len(text)), Messages: []llm.Message{
 			{Text: "<transcript>\n" + text + "</transcript>\n\nWrite the summary."},
 		}}
-		reply, err := client.Stream(ctx, request, quietWatcher{c.host})
-		if errors.Is(err, llm.ErrTooLarge) && halvings < maxHalvings {
+		reply, err := client.Stream(ctx, request, watcher{c})
+		if err != nil && reply.Paid {
+			usage := cutUsage(model, request, reply, 0)
+			usage.Aside = true
+			err = c.recordCut(usage, err)
+		}
+		refusal, refused := errors.AsType[*llm.Refusal](err)
+		if refused && isTooLarge(refusal, model, request.Tokens) && halvings < maxHalvings {
 			room = len(text) / 2
 			continue
 		}
@@ -111,7 +122,7 @@ func (c *conversation) summarize(ctx context.Context, client *llm.Client, transc
 		if err := c.record(artifacts.Event{Usage: usage}); err != nil {
 			return "", err
 		}
-		summary := strings.TrimSpace(artifacts.Assistant{Parts: reply.Parts}.Text())
+		summary := strings.TrimSpace(artifacts.Assistant{Parts: reply.Parts}.Answer())
 		if summary == "" || reply.Unfinished != "" {
 			reason := cmp.Or(reply.Unfinished, "was empty")
 			return "", &agents.ProviderError{Failure: agents.Transient, Message: model.Name() + ": the summary of the conversation " + reason}
@@ -143,7 +154,7 @@ func (h *history) transcript(end int) string {
 		}
 	}
 	if h.objective != nil {
-		write("supervisor", h.objective.Prompt())
+		write("supervisor", h.objective.message.Prompt())
 	}
 	write("summary of the earlier work", h.summary)
 	for _, s := range h.steps[:end] {
@@ -166,14 +177,4 @@ func abridge(text string, size int) string {
 		return text
 	}
 	return strings.ToValidUTF8(text[:size/3]+"\n[…]\n"+text[len(text)-size*2/3:], "")
-}
-
-// quietWatcher follows a call that is no part of the conversation.
-type quietWatcher struct{ agents.Host }
-
-func (quietWatcher) Sent() error { return nil }
-
-func (w quietWatcher) Delta(artifacts.Delta) error {
-	w.Progress()
-	return nil
 }

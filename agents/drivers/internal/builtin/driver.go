@@ -40,7 +40,7 @@ func (driver) Open(ctx context.Context, spec agents.Spec, host agents.Host) (age
 	if err != nil {
 		return nil, err
 	}
-	client, err := llm.New(ctx, model, spec.Launch.Thinking, spec.Env)
+	client, err := llm.New(model, spec.Launch.Thinking, spec.Env)
 	if err != nil {
 		return nil, err
 	}
@@ -58,6 +58,7 @@ type conversation struct {
 	client *llm.Client
 	model  config.Model
 
+	// system is the system prompt, less the date.
 	system  string
 	tools   []tools.Tool
 	servers []*tools.Server
@@ -65,7 +66,9 @@ type conversation struct {
 	offered     []llm.Tool
 	fixedTokens int64
 
-	history  *history
+	history *history
+	// today is the date at the start of the turn.
+	today    string
 	pictures map[string]picture
 	// told has the warnings that the transcript shows already.
 	told map[string]bool
@@ -97,8 +100,12 @@ func (c *conversation) open(ctx context.Context) error {
 		c.offered = append(c.offered, llm.Tool{Name: tool.OfferedAs, Description: tool.Description, Schema: tool.Schema})
 		c.fixedTokens += tokens(len(tool.Description) + len(tool.Schema))
 	}
-	if !c.model.Thinks && launch.Thinking != "" && launch.Thinking != "off" {
+	switch level := c.client.Level(); {
+	case level == launch.Thinking, level == "" && launch.Thinking == "off":
+	case level == "":
 		warnings = append(warnings, fmt.Sprintf("%s takes no thinking level, so %q is ignored", c.model.Name(), launch.Thinking))
+	default:
+		warnings = append(warnings, fmt.Sprintf("%s has no thinking level %q, so it gets the nearest, %q", c.model.Name(), launch.Thinking, level))
 	}
 	return c.warn(warnings...)
 }

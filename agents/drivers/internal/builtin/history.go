@@ -6,17 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agent-muster/muster/agents"
-	"github.com/agent-muster/muster/agents/drivers/internal/builtin/llm"
 	"github.com/agent-muster/muster/artifacts"
-)
-
-// What the model is told where the log has no words. They are never recorded.
-const (
-	continueText = "Continue."
-	notRunText   = "This call was not run, because the work was interrupted before it. Make it again if you still need it."
-	cutText      = "This call was cut before it finished. It may have partly happened, so check before you make it again."
-	summaryIntro = "The earlier part of this conversation was replaced by this summary of it, to make room. Go on from where it ends.\n\n"
 )
 
 const (
@@ -37,7 +27,7 @@ func messageTokens(message artifacts.Message) int64 {
 type history struct {
 	// summary stands for what was compacted away. The objective of that part is kept word for word.
 	summary   string
-	objective *artifacts.Message
+	objective *step
 	steps     []*step
 	// calls has every id that the run has used. Those no longer in the conversation map to nil.
 	calls map[string]*toolCall
@@ -45,6 +35,15 @@ type history struct {
 	counted, added int64
 	// uncounted is set between a reply and its usage. Any other usage is that of a summary.
 	uncounted bool
+	// cached is how much of the next request the provider's cache should hold.
+	cached int64
+	// justCompacted is set between a compaction and the next reply.
+	justCompacted bool
+
+	// firstDate is the date in the system prompt, which stays as it was sent. The model was last told of lastDate.
+	firstDate, lastDate string
+	// omitted is what cures have left out since the last reply.
+	omitted omission
 }
 
 // step is a message from the user, or a reply with the results of its calls.
@@ -53,6 +52,24 @@ type step struct {
 	reply   *artifacts.Assistant
 	calls   []*toolCall
 	tokens  int64
+	// date is set on a reply before which the model was told of a new day.
+	date string
+	// What a provider has refused is left out from then on.
+	withoutThinking, withoutPictures bool
+}
+
+// pictures returns the paths of the message's pictures, or of those that the reply's calls gave.
+func (s *step) pictures() []string {
+	if s.message != nil {
+		return s.message.Images
+	}
+	var paths []string
+	for _, call := range s.calls {
+		if call.result != nil {
+			paths = append(paths, call.result.Images...)
+		}
+	}
+	return paths
 }
 
 type toolCall struct {
@@ -85,8 +102,11 @@ func (h *history) apply(event artifacts.Event) {
 }
 
 func (h *history) count(usage artifacts.CallUsage) {
-	if sent := usage.Input + usage.CacheRead + usage.CacheWrite; h.uncounted && sent > 0 {
-		h.counted, h.added = sent+usage.Output, 0
+	if sent := usage.Input + usage.CacheRead + usage.CacheWrite; h.uncounted && !usage.Cut && sent > 0 {
+		h.counted, h.added, h.cached = sent+usage.Output, 0, 0
+		if usage.CacheRead+usage.CacheWrite > 0 {
+			h.cached = sent
+		}
 	}
 	h.uncounted = false
 }
@@ -103,6 +123,9 @@ func (h *history) addMessage(message artifacts.Message) {
 }
 
 func (h *history) addReply(reply *artifacts.Assistant) {
+	note := readRequestNote(reply.Opaque)
+	h.omit(note.omission)
+	h.omitted, h.justCompacted = omission{}, false
 	calls := callsOf(*reply)
 	for _, call := range calls {
 		h.calls[call.ID] = nil
@@ -111,7 +134,8 @@ func (h *history) addReply(reply *artifacts.Assistant) {
 	if reply.Cut || (len(calls) == 0 && strings.TrimSpace(reply.Text()) == "") {
 		return
 	}
-	s := &step{reply: reply}
+	s := &step{reply: reply, date: h.dateToTell(note.Date)}
+	h.firstDate, h.lastDate = cmp.Or(h.firstDate, note.Date), cmp.Or(note.Date, h.lastDate)
 	h.steps = append(h.steps, s)
 	for _, part := range reply.Parts {
 		h.grow(s, tokens(len(part.Text)))
@@ -163,19 +187,22 @@ func (h *history) compact(compaction artifacts.Compaction) {
 	from := h.keptFrom(compaction.Kept)
 	for _, s := range h.steps[:from] {
 		if s.message != nil && (s.message.Origin == artifacts.FromTask || s.message.Origin == artifacts.FromRetarget) {
-			h.objective = s.message
+			h.objective = s
 		}
 		for _, call := range s.calls {
 			h.calls[call.ID] = nil
 		}
 	}
 	h.summary, h.steps = compaction.Summary, slices.Clone(h.steps[from:])
-	h.counted, h.added = 0, tokens(len(h.summary))
+	h.counted, h.added, h.cached = 0, tokens(len(h.summary)), 0
+	// The request starts anew, so the system prompt can have the latest date.
+	h.firstDate, h.justCompacted = h.lastDate, true
 	if h.objective != nil {
-		h.added += messageTokens(*h.objective)
+		h.added += h.objective.tokens
 	}
 	for _, s := range h.steps {
 		h.added += s.tokens
+		s.date = ""
 	}
 }
 
@@ -215,75 +242,4 @@ func (h *history) claimID(id string) string {
 	}
 	h.calls[id] = nil
 	return id
-}
-
-// attacher makes a user's message of a text and the paths of its pictures.
-type attacher func(text string, pictures []string) llm.Message
-
-// messages is the conversation as every provider takes it: each call has a result, and the user speaks
-// between any two replies and last.
-func (h *history) messages(pending []artifacts.Message, attach attacher) []llm.Message {
-	messages := make([]llm.Message, 0, 2*len(h.steps)+len(pending)+2)
-	userSpeaks := func() {
-		if len(messages) == 0 || messages[len(messages)-1].Reply != nil {
-			messages = append(messages, llm.Message{Text: continueText})
-		}
-	}
-	add := func(message artifacts.Message) {
-		text := message.Prompt()
-		if strings.TrimSpace(text) == "" {
-			text = continueText
-		}
-		messages = append(messages, attach(text, message.Images))
-	}
-	if h.objective != nil {
-		add(*h.objective)
-	}
-	if h.summary != "" {
-		messages = append(messages, llm.Message{Text: summaryIntro + h.summary})
-	}
-	for _, s := range h.steps {
-		if s.message != nil {
-			add(*s.message)
-			continue
-		}
-		userSpeaks()
-		messages = append(messages, llm.Message{Reply: s.reply})
-		var pictures []string
-		for _, call := range s.calls {
-			messages = append(messages, llm.Message{Result: call.outcome()})
-			if call.result != nil {
-				pictures = append(pictures, call.result.Images...)
-			}
-		}
-		// Only some APIs take a picture inside a result.
-		if len(pictures) > 0 {
-			messages = append(messages, attach("The pictures from the tool calls above:", pictures))
-		}
-	}
-	for _, message := range pending {
-		add(message)
-	}
-	userSpeaks()
-	return messages
-}
-
-// outcome is what the model is told of the call.
-func (c *toolCall) outcome() *llm.Result {
-	result := &llm.Result{Call: c.ID}
-	switch {
-	case c.result == nil && !c.started:
-		result.Text = notRunText
-	case c.result == nil, c.result.Cut && c.result.Output == "":
-		result.Text = cutText
-	case c.result.Cut && (c.Name == agents.ToolContactSupervisor || c.result.Explained):
-		result.Text = c.result.Output // The runtime closed it, and has said how.
-	case c.result.Cut:
-		result.Text = c.result.Output + "\n\n" + cutText
-	case strings.TrimSpace(c.result.Output) == "":
-		result.Text, result.Failed = "(no output)", c.result.Failed
-	default:
-		result.Text, result.Failed = c.result.Output, c.result.Failed
-	}
-	return result
 }

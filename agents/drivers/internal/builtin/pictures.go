@@ -1,6 +1,8 @@
 package builtin
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -9,12 +11,14 @@ import (
 	"github.com/agent-muster/muster/agents/drivers/internal/builtin/llm"
 	"github.com/agent-muster/muster/agents/drivers/internal/builtin/tools"
 	"github.com/agent-muster/muster/agents/drivers/internal/files"
+	"github.com/agent-muster/muster/agents/drivers/internal/scale"
 )
 
 // picture is a file that was read for the model, or why it could not be.
 type picture struct {
-	image   llm.Image
-	problem string
+	image llm.Image
+	// problem says why it is left out, and change how it was made to fit.
+	problem, change string
 }
 
 // checkPictures refuses a launch whose picture could not be sent. A resume or a fork goes on without it.
@@ -24,18 +28,29 @@ func checkPictures(spec agents.Spec) error {
 	}
 	for _, path := range spec.Launch.Images {
 		if _, err := readPicture(spec.Launch.Cwd, path); err != nil {
-			return fmt.Errorf("%w; give --image a PNG, JPEG, GIF or WebP file of at most 3.75 MB", err)
+			return fmt.Errorf("%w; give --image a PNG, JPEG, GIF or WebP file of at most 20 MiB", err)
 		}
 	}
 	return nil
 }
 
-func readPicture(cwd, path string) (llm.Image, error) {
+func readPicture(cwd, path string) (picture, error) {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(cwd, path)
 	}
 	data, mediaType, err := files.Picture(path, tools.MaxPicture)
-	return llm.Image{MediaType: mediaType, Data: data}, err
+	if err != nil {
+		return picture{}, err
+	}
+	fitted, err := scale.Fit(scale.Picture{MediaType: mediaType, Data: data})
+	if err != nil {
+		return picture{}, fmt.Errorf("%s is too big, and cannot be scaled: %w", path, err)
+	}
+	read := picture{image: llm.Image(fitted)}
+	if !bytes.Equal(fitted.Data, data) {
+		read.change = fmt.Sprintf("the picture %s is scaled down, to a size that providers take", path)
+	}
+	return read, nil
 }
 
 // attach makes a user's message. A picture that cannot go with it becomes a note, so the run goes on.
@@ -60,20 +75,20 @@ func (c *conversation) loadPicture(path string) picture {
 	if !c.model.Sees {
 		return picture{problem: fmt.Sprintf("the picture %s is left out: %s cannot see pictures", path, c.model.Name())}
 	}
-	image, err := readPicture(c.spec.Launch.Cwd, path)
+	read, err := readPicture(c.spec.Launch.Cwd, path)
 	if err != nil {
 		return picture{problem: fmt.Sprintf("a picture is left out: %v", err)}
 	}
-	return picture{image: image}
+	return read
 }
 
-func (c *conversation) missingPictures() []string {
-	var problems []string
+func (c *conversation) pictureWarnings() []string {
+	var warnings []string
 	for _, p := range c.pictures {
-		if p.problem != "" {
-			problems = append(problems, p.problem)
+		if warning := cmp.Or(p.problem, p.change); warning != "" {
+			warnings = append(warnings, warning)
 		}
 	}
-	slices.Sort(problems)
-	return problems
+	slices.Sort(warnings)
+	return warnings
 }

@@ -8,7 +8,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/files"
@@ -48,7 +47,7 @@ func systemPrompt(spec agents.Spec) (text string, warnings []string) {
 	if !role.SkipProjectContext {
 		p.addProjectContext(launch.Cwd, spec.Settings.Project.Trusted)
 	}
-	p.add(fmt.Sprintf("Working folder: %s\nSystem: %s/%s\nDate: %s", launch.Cwd, runtime.GOOS, runtime.GOARCH, time.Now().Format(time.DateOnly)))
+	p.add(fmt.Sprintf("Working folder: %s\nSystem: %s/%s", launch.Cwd, runtime.GOOS, runtime.GOARCH))
 	return strings.Join(p.sections, "\n\n"), p.warnings
 }
 

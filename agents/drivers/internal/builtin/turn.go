@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,16 +9,15 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
-	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/builtin/llm"
 	"github.com/agent-muster/muster/artifacts"
-	"github.com/agent-muster/muster/config"
 )
 
 func (c *conversation) Turn(ctx context.Context) (string, error) {
 	// The runtime writes to the log between turns, so only the log knows the conversation.
-	c.history = newHistory()
+	c.history, c.today = newHistory(), time.Now().Format(time.DateOnly)
 	for event, err := range c.host.History() {
 		if err != nil {
 			return "", err
@@ -36,45 +36,51 @@ func (c *conversation) Turn(ctx context.Context) (string, error) {
 			return "", err
 		}
 		if calls = callsOf(reply); len(calls) == 0 {
-			return reply.Text(), nil
+			return reply.Answer(), nil
 		}
 	}
 }
 
-// nextReply calls the model, making room in its window first, or afterwards if the provider asks for it.
+// nextReply calls the model, making room in its window first. It tries each cure that fits a refusal once.
 func (c *conversation) nextReply(ctx context.Context) (artifacts.Assistant, error) {
 	if c.nearlyFull() {
-		if err := c.compact(ctx); err != nil {
+		if err := c.compact(ctx, c.roomToKeep()); err != nil {
 			return artifacts.Assistant{}, err
 		}
 	}
-	reply, err := c.callModel(ctx)
-	if errors.Is(err, llm.ErrTooLarge) && c.history.replies() > 0 {
-		if err = c.compact(ctx); err == nil {
-			reply, err = c.callModel(ctx)
+	untried := c.cures()
+	for {
+		reply, err := c.callModel(ctx)
+		refusal, refused := errors.AsType[*llm.Refusal](err)
+		if !refused {
+			return reply, err
 		}
+		next := slices.IndexFunc(untried, func(candidate cure) bool { return candidate.fits(refusal) })
+		if next < 0 {
+			return reply, incurable(refusal)
+		}
+		if err := c.try(ctx, untried[next], refusal); err != nil {
+			return reply, err
+		}
+		untried = slices.Delete(untried, next, next+1)
 	}
-	if refusal, ok := errors.AsType[*agents.ProviderError](err); ok && errors.Is(err, llm.ErrTooLarge) {
-		refusal.Message += " (resume with a model that has a larger window, or launch a shorter task)"
-		return reply, refusal
-	}
-	return reply, err
 }
 
 func (c *conversation) callModel(ctx context.Context) (artifacts.Assistant, error) {
 	if err := c.beforeCall(ctx); err != nil {
 		return artifacts.Assistant{}, err
 	}
-	watcher := &watcher{host: c.host, pending: c.host.Pending()}
+	watcher := &replyWatcher{watcher: watcher{c}, pending: c.host.Pending()}
 	request := llm.Request{
-		System: c.system, Tools: c.offered, CacheKey: c.spec.Launch.ID,
-		Messages: c.history.messages(watcher.pending, c.attach),
+		System: c.system + "\nDate: " + cmp.Or(c.history.firstDate, c.today),
+		Tools:  c.offered, CacheKey: c.spec.Launch.ID, ClaimID: c.history.claimID,
+		Messages: c.history.messages(watcher.pending, c.today, c.attach),
 		Tokens:   c.history.window(c.fixedTokens),
 	}
 	for _, message := range watcher.pending {
 		request.Tokens += messageTokens(message)
 	}
-	if err := c.warn(c.missingPictures()...); err != nil {
+	if err := c.warn(c.pictureWarnings()...); err != nil {
 		return artifacts.Assistant{}, err
 	}
 
@@ -84,10 +90,22 @@ func (c *conversation) callModel(ctx context.Context) (artifacts.Assistant, erro
 			c.history.addMessage(message)
 		}
 	}
+	if err != nil && reply.Paid {
+		usage := cutUsage(c.model, request, reply, c.history.cached)
+		return artifacts.Assistant{}, c.recordCut(usage, err)
+	}
 	if err != nil {
 		return artifacts.Assistant{}, err
 	}
 	return c.recordReply(request, reply)
+}
+
+// recordCut counts a call that was paid for and failed, and returns why it failed.
+func (c *conversation) recordCut(usage *artifacts.CallUsage, failed error) error {
+	if err := c.record(artifacts.Event{Usage: usage}); err != nil {
+		return err
+	}
+	return failed
 }
 
 func (c *conversation) beforeCall(ctx context.Context) error {
@@ -98,20 +116,13 @@ func (c *conversation) beforeCall(ctx context.Context) error {
 }
 
 func (c *conversation) recordReply(request llm.Request, reply llm.Reply) (artifacts.Assistant, error) {
-	assistant := artifacts.Assistant{Model: c.model.Name(), Parts: reply.Parts, Cut: reply.Unfinished != ""}
-	for _, part := range assistant.Parts {
-		if part.Call != nil {
-			part.Call.ID = c.history.claimID(part.Call.ID)
-		}
-	}
+	assistant := artifacts.Assistant{Model: c.model.Name(), Parts: reply.Parts, Cut: reply.Unfinished != "", Opaque: c.history.requestNote(c.today)}
+	warnings := c.replyWarnings(reply)
 	if err := c.record(artifacts.Event{Assistant: &assistant}, artifacts.Event{Usage: usageOf(c.model, request, reply)}); err != nil {
 		return assistant, err
 	}
-	if !sameModel(c.model.ID, reply.Model) && !slices.Contains(c.spec.Settings.Models.ResponseAliases[c.model.Name()], reply.Model) {
-		warning := fmt.Sprintf("asked for %s, but %.100s replied; if that is expected, add it to models.response_aliases", c.model.Name(), reply.Model)
-		if err := c.warn(warning); err != nil {
-			return assistant, err
-		}
+	if err := c.warn(warnings...); err != nil {
+		return assistant, err
 	}
 	if assistant.Cut {
 		return assistant, &artifacts.Error{Code: artifacts.CodeNoAnswer, Message: "the reply of " + c.model.Name() + " " + reply.Unfinished}
@@ -119,26 +130,22 @@ func (c *conversation) recordReply(request llm.Request, reply llm.Reply) (artifa
 	return assistant, nil
 }
 
-func usageOf(model config.Model, request llm.Request, reply llm.Reply) *artifacts.CallUsage {
-	used := reply.Usage
-	// A call with no counts was not free, and must not slip past the budgets.
-	guessed := used == llm.Usage{}
-	if guessed {
-		used.Input = request.Tokens
-		for _, part := range reply.Parts {
-			if used.Output += tokens(len(part.Text)); part.Call != nil {
-				used.Output += tokens(len(part.Call.Args))
-			}
-		}
+// replyWarnings says what was amiss in a call that gave a reply.
+func (c *conversation) replyWarnings(reply llm.Reply) []string {
+	var warnings []string
+	name := c.model.Name()
+	if !sameModel(c.model.ID, reply.Model) && !slices.Contains(c.spec.Settings.Models.ResponseAliases[name], reply.Model) {
+		warnings = append(warnings, fmt.Sprintf("asked for %s, but %.100s replied; if that is expected, add it to models.response_aliases", name, reply.Model))
 	}
-	usage := &artifacts.CallUsage{
-		Model: model.Name(), WindowLimit: model.Context, NearLimit: reply.NearLimit, Estimate: guessed,
-		Input: used.Input, Output: used.Output, CacheRead: used.CacheRead, CacheWrite: used.CacheWrite,
+	// After a compaction that is expected, and the transcript shows the compaction.
+	if reply.LostThinking && !c.history.justCompacted {
+		warnings = append(warnings, "the instructions, the tools or a picture have changed, so "+name+" goes on without its earlier thinking")
 	}
-	if model.Price != nil {
-		usage.CostUSD = new(model.Price.Cost(used.Input, used.Output, used.CacheRead, used.CacheWrite))
+	if reply.Truncated {
+		warnings = append(warnings, name+" counted far fewer tokens than it was sent, so its server may be dropping the oldest messages; "+
+			"on Ollama, start the server with OLLAMA_CONTEXT_LENGTH=65536 or more")
 	}
-	return usage
+	return warnings
 }
 
 // versionSuffix matches the end of a dated id, such as -2025-08-07, -20250929, -0613 or -001.
@@ -158,27 +165,3 @@ func sameModel(asked, replied string) bool {
 	suffix, ok := strings.CutPrefix(bare(replied), bare(asked))
 	return ok && (suffix == "" || versionSuffix().MatchString(suffix))
 }
-
-// watcher passes a streaming call on to the host.
-type watcher struct {
-	host    agents.Host
-	pending []artifacts.Message
-	sent    bool
-}
-
-func (w *watcher) Sent() error {
-	if w.sent = true; len(w.pending) == 0 {
-		return nil
-	}
-	ids := make([]string, len(w.pending))
-	for i, message := range w.pending {
-		ids[i] = message.ID
-	}
-	return w.host.Delivered(ids...)
-}
-
-func (w *watcher) Delta(delta artifacts.Delta) error {
-	return w.host.Record(artifacts.Event{Delta: &delta})
-}
-
-func (w *watcher) Progress() { w.host.Progress() }

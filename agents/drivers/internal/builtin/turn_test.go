@@ -255,7 +255,8 @@ func TestConversationCarriesOverToEveryAPI(t *testing.T) {
 		}
 		earlier = append(earlier, api)
 	}
-	lacks(t, string(r.lastRequest().Body), "functions.bash:0")
+	// A model gets its own id back, with the call and with its result. It gets no other model's.
+	equal(t, "times that the id is sent", strings.Count(string(r.lastRequest().Body), "functions.bash:0"), 2)
 	ids := map[string]bool{}
 	for _, result := range r.results() {
 		ids[result.Call] = true

@@ -1,36 +1,53 @@
 // Package llm makes one streaming call of a model, on any of the four APIs. It is the only package
-// that imports the model library, and nothing of that library shows through it.
+// that imports the providers' SDKs, and nothing of them shows through it.
+//
+// The SDKs write and send the requests, and split the streams into events. The events are read here,
+// because the SDKs' own readers drop the fields that other servers add, which must go back to them.
 package llm
 
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"io"
-	"log"
 	"net/http"
-	"strings"
 
-	"charm.land/fantasy"
-	"charm.land/fantasy/providers/anthropic"
-	"charm.land/fantasy/providers/google"
-	"charm.land/fantasy/providers/openai"
-	"charm.land/fantasy/providers/openaicompat"
-
-	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 )
 
-// placeholderKey is all that the SDKs are given. With no key they would look for the user's own.
-const placeholderKey = "placeholder"
-
-// Client calls one model.
+// Client calls one model. It is for one call at a time.
 type Client struct {
 	model     config.Model
-	thinking  string
+	api       api
 	transport *transport
-	language  fantasy.LanguageModel
+	dialect   dialect
+	// level is the thinking level that is sent, or empty for the model's own.
+	level string
+	// patient is set once a call was cut for a silence in which the model may have been writing a long call.
+	patient bool
+}
+
+// api is one of the four protocols.
+type api interface {
+	// send posts a request, and returns the response whose body is the stream.
+	send(ctx context.Context, client *http.Client, request outgoing) (*http.Response, error)
+	// newReader returns what reads one stream's events into reply.
+	newReader(reply *draft) func(event []byte) error
+}
+
+func apiOf(model config.Model) (api, error) {
+	switch model.API {
+	case config.OpenAIChat:
+		return chatAPI{}, nil
+	case config.OpenAIResponses:
+		return responsesAPI{}, nil
+	case config.Anthropic:
+		return anthropicAPI{}, nil
+	case config.Gemini:
+		return geminiAPI{}, nil
+	}
+	return nil, fmt.Errorf("provider %s has the unknown api %q; correct it in config.yaml", model.Provider, model.API)
 }
 
 // Request is one call of the model.
@@ -42,6 +59,8 @@ type Request struct {
 	Tokens int64
 	// CacheKey names the conversation, and turns prompt caching on.
 	CacheKey string
+	// ClaimID, if set, gives each call of the reply the id that it has in the run. The provider still gets its own back.
+	ClaimID func(providers string) string
 }
 
 // Message is a step of the conversation. It has exactly one of Reply, Result and the user's Text.
@@ -49,7 +68,9 @@ type Message struct {
 	Text   string
 	Images []Image
 	Reply  *artifacts.Assistant
-	Result *Result
+	// WithoutThinking keeps all that the provider signed or encrypted in Reply from going back.
+	WithoutThinking bool
+	Result          *Result
 }
 
 // Result answers a tool call.
@@ -75,36 +96,39 @@ type Tool struct {
 
 // Observer follows a call. An error from it ends the call, and is returned as it is.
 type Observer interface {
-	// Sent is called at most once, when the request is on the wire: before Delta, and never after
-	// Stream has returned. It may run on another goroutine.
+	// Sent is called each time that the request is on the wire: before Delta, and never after Stream
+	// has returned. It may run on another goroutine.
 	Sent() error
 	Delta(artifacts.Delta) error
 	// Progress tells of a piece of the reply that has no text.
 	Progress()
+	// KeepAlive tells that bytes came, whatever they hold.
+	KeepAlive()
+	// Thinking tells that the model thinks where nothing need be streamed, until done is called.
+	Thinking() (done func())
+	// Warn tells of something that the call does without.
+	Warn(text string) error
 }
 
 // Check says why the model cannot be called with this environment. It does no I/O.
 func Check(model config.Model, env config.Env) error {
-	_, err := newTransport(model, env)
+	_, err := New(model, "", env)
 	return err
 }
 
-// New returns a client that thinks at the given level, or at the model's own if that is empty.
-func New(ctx context.Context, model config.Model, thinking string, env config.Env) (*Client, error) {
+// New returns a client that thinks at the nearest level that the model takes, or at its own if level is empty.
+func New(model config.Model, level string, env config.Env) (*Client, error) {
+	api, err := apiOf(model)
+	if err != nil {
+		return nil, err
+	}
 	transport, err := newTransport(model, env)
 	if err != nil {
 		return nil, err
 	}
-	if !model.Thinks {
-		thinking = ""
-	}
-	c := &Client{model: model, thinking: thinking, transport: transport}
-	provider, err := c.provider(&http.Client{Transport: transport})
-	if err == nil {
-		c.language, err = provider.LanguageModel(ctx, model.ID)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("set up %s: %w", model.Name(), err)
+	c := &Client{model: model, api: api, transport: transport, dialect: dialectOf(model, transport.base.Hostname())}
+	if model.Thinks {
+		c.level = c.dialect.nearestLevel(model.NearestLevel(level))
 	}
 	return c, nil
 }
@@ -112,75 +136,28 @@ func New(ctx context.Context, model config.Model, thinking string, env config.En
 // Model is the model that the client calls.
 func (c *Client) Model() config.Model { return c.model }
 
+// Level is the thinking level that the client asks for, or empty.
+func (c *Client) Level() string { return c.level }
+
 // Close drops the client's idle connections.
 func (c *Client) Close() { c.transport.next.CloseIdleConnections() }
 
-func (c *Client) provider(client *http.Client) (fantasy.Provider, error) {
-	base := c.model.BaseURL
-	switch c.model.API {
-	case config.OpenAIChat:
-		return openaicompat.New(openaicompat.WithBaseURL(base), openaicompat.WithAPIKey(placeholderKey),
-			openaicompat.WithHTTPClient(client))
-	case config.OpenAIResponses:
-		return openai.New(openai.WithBaseURL(base), openai.WithAPIKey(placeholderKey), openai.WithHTTPClient(client),
-			openai.WithUseResponsesAPI(), openai.WithResponsesAPIFunc(func(string) bool { return true }),
-			openai.WithSDKOptions(responsesThinking(c.thinking)...))
-	case config.Anthropic:
-		// This SDK and the next add the version themselves, and people often write it too.
-		return anthropic.New(anthropic.WithBaseURL(withoutVersion(base, "/v1")), anthropic.WithAPIKey(placeholderKey),
-			anthropic.WithHTTPClient(client))
-	case config.Gemini:
-		log.SetOutput(io.Discard) // The SDK writes to the standard log, which muster itself does not use.
-		return google.New(google.WithBaseURL(withoutVersion(base, "/v1beta")), google.WithGeminiAPIKey(placeholderKey),
-			google.WithHTTPClient(client))
-	}
-	return nil, fmt.Errorf("unknown api %q", c.model.API)
-}
-
-func withoutVersion(base, version string) string {
-	return strings.TrimSuffix(strings.TrimRight(base, "/"), version)
-}
-
-// Stream makes one call, and never retries. It fails with ctx's error, the observer's, or an
-// *agents.ProviderError, which also matches ErrTooLarge if the request did not fit the window.
+// Stream calls the model. It sends the request again only if the provider refused a part that the call
+// can do without, which costs nothing. It fails with ctx's error, the observer's or a *Refusal, and the
+// reply then holds what came before.
 func (c *Client) Stream(ctx context.Context, request Request, observer Observer) (Reply, error) {
-	call, err := c.call(request)
-	if err != nil {
-		return Reply{}, err
-	}
-	callCtx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	wire := &exchange{onSent: observer.Sent, cancel: cancel}
-	reading := reader{observer: observer}
-
-	parts, failure := c.language.Stream(wire.attach(callCtx), call)
-	if failure == nil {
-		for part := range parts {
-			if failure = part.Error; failure != nil {
-				break
-			}
-			if reading.measure(part) > maxText {
-				wire.overrun = errLongText
-				break
-			}
-			if err = reading.take(part); err != nil {
-				break
-			}
+	for {
+		reply, err := c.call(ctx, request, observer)
+		refusal, refused := errors.AsType[*Refusal](err)
+		if !refused || reply.Paid {
+			return reply, err
+		}
+		change := c.adapt(refusal)
+		if change == "" {
+			return reply, err
+		}
+		if err := observer.Warn(fmt.Sprintf("%s, after this refusal: %s", change, refusal.Message)); err != nil {
+			return reply, err
 		}
 	}
-	switch sentErr := wire.seal(); {
-	case sentErr != nil:
-		return Reply{}, sentErr
-	case err != nil:
-		return Reply{}, err
-	case wire.overrun != nil:
-		// It is no passing fault, and each retry would be paid for again.
-		reason := fmt.Sprintf("its reply was cut, since it had %v; set the model's max_output, or resume with another model", wire.overrun)
-		return Reply{}, &agents.ProviderError{Failure: agents.Rejected, Message: c.describe(reason)}
-	case failure == nil && reading.finished && !brokeDown(wire.ending) && wire.fault == nil:
-		return c.finish(&reading, wire), nil
-	case ctx.Err() != nil:
-		return Reply{}, ctx.Err()
-	}
-	return Reply{}, c.classify(failure, wire)
 }

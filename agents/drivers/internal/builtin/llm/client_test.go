@@ -2,10 +2,10 @@ package llm_test
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
-	"log"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -15,6 +15,7 @@ import (
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/builtin/llm"
+	"github.com/agent-muster/muster/agents/drivers/internal/failure"
 	"github.com/agent-muster/muster/agents/scripted"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
@@ -24,16 +25,43 @@ const key = "key-of-the-test-provider"
 
 var apis = []config.API{config.OpenAIChat, config.OpenAIResponses, config.Anthropic, config.Gemini}
 
-type observer struct{ sentErr, deltaErr error }
+type observer struct {
+	sentErr, deltaErr error
+	*signs
+}
 
 func (o observer) Sent() error                 { return o.sentErr }
 func (o observer) Delta(artifacts.Delta) error { return o.deltaErr }
-func (observer) Progress()                     {}
+
+// signs is what an observer hears beside the reply.
+type signs struct {
+	progress, keepAlives int
+	thinking             bool
+	onThinking           func()
+	warnings             []string
+}
+
+func (s *signs) Progress()  { s.progress++ }
+func (s *signs) KeepAlive() { s.keepAlives++ }
+
+func (s *signs) Thinking() func() {
+	s.thinking = true
+	if s.onThinking != nil {
+		s.onThinking()
+	}
+	return func() { s.thinking = false }
+}
+
+func (s *signs) Warn(text string) error {
+	s.warnings = append(s.warnings, text)
+	return nil
+}
 
 // call is one call of a model, with defaults for what a test leaves out.
 type call struct {
 	api      config.API
 	url, id  string
+	provider string
 	keyless  bool
 	thinking string
 	env      config.Env
@@ -43,11 +71,27 @@ type call struct {
 
 func (c call) make(t *testing.T) (llm.Reply, error) {
 	t.Helper()
-	model := config.Model{Provider: "test", ID: cmp.Or(c.id, "big"), API: c.api, BaseURL: c.url, KeyEnv: "TEST_KEY", Thinks: true}
+	return c.makeIn(t.Context(), t)
+}
+
+// reply makes a call that must succeed.
+func (c call) reply(t *testing.T) llm.Reply {
+	t.Helper()
+	reply, err := c.make(t)
+	if err != nil {
+		t.Fatalf("%s: %v", c.api, err)
+	}
+	return reply
+}
+
+func (c call) makeIn(ctx context.Context, t *testing.T) (llm.Reply, error) {
+	t.Helper()
+	c.observer.signs = cmp.Or(c.observer.signs, &signs{})
+	model := config.Model{Provider: cmp.Or(c.provider, "test"), ID: cmp.Or(c.id, "big"), API: c.api, BaseURL: c.url, KeyEnv: "TEST_KEY", Thinks: true}
 	if c.keyless {
 		model.KeyEnv = ""
 	}
-	client, err := llm.New(t.Context(), model, c.thinking, c.env.With("TEST_KEY", key))
+	client, err := llm.New(model, c.thinking, c.env.With("TEST_KEY", key))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -55,7 +99,7 @@ func (c call) make(t *testing.T) (llm.Reply, error) {
 	if c.request.Messages == nil {
 		c.request.Messages = []llm.Message{{Text: "hello"}}
 	}
-	return client.Stream(t.Context(), c.request, c.observer)
+	return client.Stream(ctx, c.request, c.observer)
 }
 
 // sent makes the call of a scripted model, and returns the one request that it got.
@@ -63,9 +107,7 @@ func (c call) sent(t *testing.T) scripted.Request {
 	t.Helper()
 	model := startModel(t)
 	c.url = model.BaseURL(c.api)
-	if _, err := c.make(t); err != nil {
-		t.Fatalf("%s: %v", c.api, err)
-	}
+	c.reply(t)
 	if n := len(model.Requests()); n != 1 {
 		t.Fatalf("%s: got %d requests, want 1", c.api, n)
 	}
@@ -99,11 +141,18 @@ func events(data ...string) string { return "data: " + strings.Join(data, "\n\nd
 
 func refusal(t *testing.T, err error) *agents.ProviderError {
 	t.Helper()
-	failure, ok := errors.AsType[*agents.ProviderError](err)
+	failed, ok := errors.AsType[*agents.ProviderError](err)
 	if !ok {
 		t.Fatalf("got %v, want a provider's error", err)
 	}
-	return failure
+	return failed
+}
+
+func causeOf(err error) failure.Cause {
+	if refused, ok := errors.AsType[*llm.Refusal](err); ok {
+		return refused.Cause
+	}
+	return ""
 }
 
 func TestAmbientCredentialsAreNeverSent(t *testing.T) {
@@ -129,17 +178,6 @@ func TestAmbientCredentialsAreNeverSent(t *testing.T) {
 				}
 			}
 		}
-	}
-}
-
-func TestGeminiSDKWritesNothingToStderr(t *testing.T) {
-	t.Setenv("GEMINI_API_KEY", "one")
-	t.Setenv("GOOGLE_API_KEY", "two")
-	var logged strings.Builder
-	log.SetOutput(&logged)
-	call{api: config.Gemini}.sent(t)
-	if logged.Len() > 0 {
-		t.Errorf("it logged %q", logged.String())
 	}
 }
 
@@ -170,9 +208,9 @@ func TestProxyComesFromTheRunsEnvironment(t *testing.T) {
 
 func TestCheckRefusesWhatCannotBeCalled(t *testing.T) {
 	for want, model := range map[string]config.Model{
-		"api: anthropic": {ID: "claude-x", API: config.Gemini, BaseURL: "http://127.0.0.1"},
-		"base_url":       {ID: "big", API: config.OpenAIChat, BaseURL: "localhost:8080"},
-		"set TEST_KEY":   {ID: "big", API: config.OpenAIChat, BaseURL: "http://127.0.0.1", KeyEnv: "TEST_KEY"},
+		"unknown api":  {ID: "big", API: "soap", BaseURL: "http://127.0.0.1"},
+		"base_url":     {ID: "big", API: config.OpenAIChat, BaseURL: "localhost:8080"},
+		"set TEST_KEY": {ID: "big", API: config.OpenAIChat, BaseURL: "http://127.0.0.1", KeyEnv: "TEST_KEY"},
 	} {
 		if err := llm.Check(model, nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
@@ -222,7 +260,7 @@ func TestRefusalsAreClassified(t *testing.T) {
 			_, err := call{api: api, url: url}.make(t)
 			got := refusal(t, err)
 			if got.Failure != test.want || got.Status != test.status || got.RetryAfter > test.wait || got.RetryAfter < test.wait*9/10 ||
-				errors.Is(err, llm.ErrTooLarge) != test.tooLarge || strings.Contains(got.Message, key) || len(got.Message) > 1000 {
+				(causeOf(err) == failure.TooLarge) != test.tooLarge || strings.Contains(got.Message, key) || len(got.Message) > 1000 {
 				t.Errorf("case %d on %s: got %+v, want %s after %s", i, api, *got, test.want, test.wait)
 			}
 		}
@@ -342,7 +380,6 @@ func TestReplyThatNeverEndsIsCutAtALimit(t *testing.T) {
 	want(config.OpenAIChat, endless("", events(`{"choices":[{"delta":{"content":"`+text+`"}}]}`)), "4 MiB of text")
 	want(config.OpenAIChat, endless(events(`{"choices":[{"delta":{"tool_calls":[{"id":"c","type":"function","function":{"name":"write","arguments":"["}}]}}]}`),
 		events(`{"choices":[{"delta":{"tool_calls":[{"function":{"arguments":"`+text+`"}}]}}]}`)), "4 MiB of text")
-	// Of the SDKs, this one would take the longest line.
 	want(config.Gemini, endless("data: ", text), "a line of more than 16 MiB")
 }
 

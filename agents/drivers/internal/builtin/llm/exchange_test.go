@@ -10,10 +10,9 @@ import (
 func TestLimitOfAStreamIsExact(t *testing.T) {
 	const rest = ": still here\n\n"
 	for read, want := range map[int]error{maxStream - len(rest): nil, maxStream - len(rest) + 1: errLongStream} {
-		wire := &exchange{}
-		_, err := io.ReadAll(&tap{ReadCloser: io.NopCloser(strings.NewReader(rest)), wire: wire, size: read})
-		if !errors.Is(err, want) || !errors.Is(wire.overrun, want) {
-			t.Errorf("after %d bytes: got %v and %v, want %v", read, err, wire.overrun, want)
+		_, err := io.ReadAll(&meter{Reader: strings.NewReader(rest), alive: func() {}, size: read})
+		if !errors.Is(err, want) {
+			t.Errorf("after %d bytes: got %v, want %v", read, err, want)
 		}
 	}
 }

@@ -1,6 +1,8 @@
 package llm
 
 import (
+	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +14,7 @@ import (
 
 	"golang.org/x/net/http/httpproxy"
 
+	"github.com/agent-muster/muster/agents/drivers/internal/failure"
 	"github.com/agent-muster/muster/config"
 )
 
@@ -23,8 +26,8 @@ var (
 	errStray   = errors.New("blocked a request that is not a call of the configured model")
 )
 
-// transport stands between the SDKs and the network. They add credentials from the process's
-// environment to any request, so it builds the headers afresh and alone knows the key.
+// transport stands between the SDKs and the network. It builds the headers afresh and alone knows the
+// key, so that no version of an SDK can add a credential from the process's environment, or leak ours.
 type transport struct {
 	api  config.API
 	base *url.URL
@@ -40,10 +43,6 @@ func newTransport(model config.Model, env config.Env) (*transport, error) {
 	base, err := url.Parse(model.BaseURL)
 	if err != nil || base.Host == "" || (base.Scheme != "http" && base.Scheme != "https") {
 		return nil, fmt.Errorf("provider %s needs a base_url that starts with http:// or https://; set it in config.yaml", model.Provider)
-	}
-	// For such ids the library drops the base URL and calls Vertex.
-	if model.API == config.Gemini && (strings.Contains(model.ID, "claude") || strings.Contains(model.ID, "anthropic")) {
-		return nil, fmt.Errorf("%s cannot be called through the gemini api; use a provider with api: anthropic", model.Name())
 	}
 	return &transport{api: model.API, base: base, key: key, next: &http.Transport{
 		Proxy:               proxyFrom(env),
@@ -85,19 +84,30 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	wire.markSent()
 	wire.status, wire.header = response.StatusCode, response.Header
-	if response.StatusCode/100 == 2 && !isDocument(response.Header) {
-		response.Body = &tap{ReadCloser: response.Body, wire: wire}
+	wire.observer.KeepAlive()
+	body := bufio.NewReader(response.Body)
+	if response.StatusCode/100 == 2 && !isDocument(response.Header, body) {
+		// The blank line ends a last event that the server has left open.
+		stream := io.MultiReader(body, strings.NewReader("\n\n"))
+		response.Body = &meter{Reader: stream, Closer: response.Body, alive: wire.observer.KeepAlive}
 		return response, nil
 	}
 	defer response.Body.Close()
-	body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBody)) // The status says enough without it.
-	wire.fault = parseFault(body)
+	words, _ := io.ReadAll(io.LimitReader(body, maxErrorBody)) // The status says enough without it.
+	wire.refused = new(failure.Parse(words))
+	wire.noReply = response.StatusCode < 400 && !bytes.Contains(words, []byte(`"error"`))
 	return nil, errRefused
 }
 
-// isDocument spots a success that is no stream, such as a web page at a mistaken base URL.
-func isDocument(header http.Header) bool {
-	return strings.HasPrefix(header.Get("Content-Type"), "text/html")
+// isDocument spots a success that is no stream: a web page at a mistaken base URL, or an error sent as a 200.
+func isDocument(header http.Header, body *bufio.Reader) bool {
+	kind := header.Get("Content-Type")
+	if !strings.HasPrefix(kind, "application/json") {
+		return strings.HasPrefix(kind, "text/html")
+	}
+	// Some servers give a stream that type.
+	start, _ := body.Peek(1) // An error shows again when the stream is read.
+	return bytes.ContainsAny(start, "{[")
 }
 
 // isModelCall keeps out an SDK's side calls, such as the renewal of a saved login.

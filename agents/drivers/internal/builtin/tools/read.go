@@ -25,8 +25,8 @@ const (
 	maxLine = 16 << 10
 )
 
-// MaxPicture is the largest picture that all providers take, once it is in base64.
-const MaxPicture = 3_750_000
+// MaxPicture is the largest picture that is read. It is scaled down as it is sent, if a provider might refuse it.
+const MaxPicture = 20 << 20
 
 type readArgs struct {
 	Path          string

@@ -1,0 +1,181 @@
+package llm
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"net/http"
+	"strings"
+
+	"github.com/openai/openai-go/v3"
+	"github.com/openai/openai-go/v3/option"
+	"github.com/openai/openai-go/v3/shared"
+)
+
+// chatAPI is OpenAI's Chat Completions API, which most other providers speak too.
+type chatAPI struct{}
+
+// The fields of a message in which chat servers put the thinking.
+const (
+	reasoningField        = "reasoning"
+	reasoningContentField = "reasoning_content"
+)
+
+func (chatAPI) send(ctx context.Context, client *http.Client, out outgoing) (*http.Response, error) {
+	params := openai.ChatCompletionNewParams{Model: out.model.ID, Messages: chatMessages(out)}
+	for _, tool := range out.tools {
+		schema, err := out.schemaOf(tool)
+		if err != nil {
+			return nil, err
+		}
+		function := shared.FunctionDefinitionParam{Name: tool.Name, Description: openai.String(tool.Description), Parameters: schema}
+		params.Tools = append(params.Tools, openai.ChatCompletionFunctionTool(function))
+	}
+	switch {
+	case out.limit > 0 && out.has(oldOutputLimit):
+		params.MaxTokens = openai.Int(out.limit)
+	case out.limit > 0:
+		params.MaxCompletionTokens = openai.Int(out.limit)
+	}
+	if out.has(usageOption) {
+		params.StreamOptions.IncludeUsage = openai.Bool(true)
+	}
+	if out.has(cacheKey) && out.cacheKey != "" {
+		params.PromptCacheKey = openai.String(out.cacheKey)
+	}
+	fields := chatLevel(out)
+	if out.has(eagerInput) && len(out.tools) > 0 {
+		fields = append(fields, option.WithJSONSet("tool_stream", true))
+	}
+	return postOpenAI(ctx, client, out.model.BaseURL, "chat/completions", params, fields...)
+}
+
+// chatLevel puts the thinking level in the server's own fields.
+func chatLevel(out outgoing) []option.RequestOption {
+	var fields []option.RequestOption
+	switch {
+	case out.level == "":
+		return nil
+	case out.has(levelSwitch) && out.level == "off":
+		return append(fields, option.WithJSONSet("thinking.type", "disabled"))
+	case out.has(levelSwitch):
+		fields = append(fields, option.WithJSONSet("thinking.type", "enabled"))
+	case out.has(levelNested):
+		fields = append(fields, option.WithJSONSet("reasoning.effort", out.effort()))
+	}
+	if out.has(levelEffort) {
+		fields = append(fields, option.WithJSONSet("reasoning_effort", out.effort()))
+	}
+	return fields
+}
+
+func chatMessages(out outgoing) []openai.ChatCompletionMessageParamUnion {
+	var messages []openai.ChatCompletionMessageParamUnion
+	switch {
+	case out.system != "" && out.marksCache():
+		messages = append(messages, openai.SystemMessage([]openai.ChatCompletionContentPartTextParam{markedText(out.system)}))
+	case out.system != "":
+		messages = append(messages, openai.SystemMessage(out.system))
+	}
+	for i, turn := range out.turns {
+		if turn.reply != nil {
+			messages = append(messages, chatReply(out, turn.reply))
+			continue
+		}
+		for j, result := range turn.results {
+			if out.marksTurn(i) && j == len(turn.results)-1 && turn.messages == nil {
+				messages = append(messages, openai.ToolMessage([]openai.ChatCompletionContentPartTextParam{markedText(result.text())}, result.Call))
+			} else {
+				messages = append(messages, openai.ToolMessage(result.text(), result.Call))
+			}
+		}
+		for j, message := range turn.messages {
+			messages = append(messages, chatUserMessage(message, out.marksTurn(i) && j == len(turn.messages)-1))
+		}
+	}
+	return messages
+}
+
+// markedText is a text with Anthropic's mark for the cache, which gateways pass on.
+func markedText(text string) openai.ChatCompletionContentPartTextParam {
+	part := openai.ChatCompletionContentPartTextParam{Text: text}
+	part.SetExtraFields(map[string]any{"cache_control": json.RawMessage(`{"type":"ephemeral"}`)})
+	return part
+}
+
+// chatUserMessage is a plain string where it can be, since some servers take nothing else.
+func chatUserMessage(message Message, marked bool) openai.ChatCompletionMessageParamUnion {
+	if !marked && message.Images == nil {
+		return openai.UserMessage(message.Text)
+	}
+	parts := []openai.ChatCompletionContentPartUnionParam{openai.TextContentPart(message.Text)}
+	if marked {
+		parts[0].OfText = new(markedText(message.Text))
+	}
+	for _, image := range message.Images {
+		parts = append(parts, openai.ImageContentPart(openai.ChatCompletionContentPartImageImageURLParam{URL: image.url()}))
+	}
+	return openai.UserMessage(parts)
+}
+
+func chatReply(out outgoing, parts []pastPart) openai.ChatCompletionMessageParamUnion {
+	var reply openai.ChatCompletionAssistantMessageParam
+	var text strings.Builder
+	for _, part := range parts {
+		switch {
+		case part.Call != nil:
+			reply.ToolCalls = append(reply.ToolCalls, chatCall(part, out.has(signsCalls) && reply.ToolCalls == nil))
+		case !part.Thinking:
+			text.WriteString(part.Text)
+		}
+	}
+	if strings.TrimSpace(text.String()) != "" {
+		reply.Content.OfString = openai.String(text.String())
+	}
+	reply.SetExtraFields(chatThinking(out, parts))
+	return openai.ChatCompletionMessageParamUnion{OfAssistant: &reply}
+}
+
+func chatCall(part pastPart, needsSignature bool) openai.ChatCompletionMessageToolCallUnionParam {
+	call := openai.ChatCompletionMessageFunctionToolCallParam{ID: part.Call.ID}
+	call.Function.Name, call.Function.Arguments = part.Call.Name, part.arguments()
+	extra := part.seal.Extra
+	if extra == nil && needsSignature {
+		extra = json.RawMessage(`{"google":{"thought_signature":"` + standInSignature + `"}}`)
+	}
+	if extra != nil {
+		call.SetExtraFields(map[string]any{"extra_content": extra})
+	}
+	return openai.ChatCompletionMessageToolCallUnionParam{OfFunction: &call}
+}
+
+// chatThinking returns the fields that give a reply's thinking back as it came.
+func chatThinking(out outgoing, parts []pastPart) map[string]any {
+	if !out.has(takesReasoning) {
+		return nil
+	}
+	usual := reasoningContentField
+	if out.has(saysReasoning) {
+		usual = reasoningField
+	}
+	texts := map[string]string{}
+	if out.has(needsReasoning) {
+		texts[reasoningContentField] = ""
+	}
+	var details []json.RawMessage
+	for _, part := range parts {
+		details = append(details, part.seal.Details...)
+		// Thinking that came only as details goes back only so.
+		if part.Thinking && part.Text != "" && (part.seal.Field != "" || part.seal.Details == nil) {
+			texts[cmp.Or(part.seal.Field, usual)] += part.Text
+		}
+	}
+	fields := map[string]any{}
+	for name, text := range texts {
+		fields[name] = text
+	}
+	if details != nil {
+		fields["reasoning_details"] = details
+	}
+	return fields
+}
