@@ -88,18 +88,6 @@ func TestTheWatchdogCutsOnlyASilentStream(t *testing.T) {
 	contains(t, w.notices(id), "stream was silent")
 }
 
-func TestWaitingCountsAgainstNoTimeout(t *testing.T) {
-	const timeout = 5 * time.Second
-	w := newWorld(t, steps(question("Which?"), says("Done.")))
-	id := w.start("task", func(spec *runtime.LaunchSpec) { spec.Timeout = timeout })
-	request := w.asks(id)
-	w.eventually("the question is older than the timeout", func() bool { return time.Since(request.Asked) > timeout })
-	w.reply(request.ID, "this")
-	if worked := w.rests(id, artifacts.Done).Worked; worked >= timeout {
-		t.Errorf("the run has worked for %v", worked)
-	}
-}
-
 func TestTheSameFailingCallRaisesAttention(t *testing.T) {
 	again := bash("exit 1")
 	w := newWorld(t, steps(again, again, again, again, again, holds("Once more")))

@@ -37,6 +37,9 @@ type Gauge struct {
 	Step float64
 }
 
+// IsDaily reports whether this is the fleet's daily limit.
+func (g Gauge) IsDaily() bool { return g.Run == "" }
+
 // Reached reports whether nothing is left. Sums of prices are not exact, so nearly nothing counts too.
 func (g Gauge) Reached() bool { return g.Used >= g.Limit*(1-1e-9) }
 
@@ -58,7 +61,7 @@ func (g Gauge) String() string {
 
 // Error says why a run parks at this limit, and how to go on.
 func (g Gauge) Error() *artifacts.Error {
-	if g.Run == "" {
+	if g.IsDaily() {
 		resumeAll := artifacts.Advice{Verb: artifacts.Resume}
 		return resumeAll.RunError(artifacts.CodeBudget, fmt.Sprintf("the fleet has spent %v today", g), "raise limits.daily_cost or wait until tomorrow, then")
 	}
@@ -66,8 +69,9 @@ func (g Gauge) Error() *artifacts.Error {
 	return raise.RunError(artifacts.CodeBudget, fmt.Sprintf("run %s has used %v", g.Run, g), "to go on with a higher limit")
 }
 
-// Books reads the ledgers on from where it left off. The runs of one runner share it.
-type Books struct {
+// Ledgers keeps running totals of the records of spending, and reads only what was added since. The
+// runs of one runner share it.
+type Ledgers struct {
 	store *artifacts.Store
 
 	mu     sync.Mutex
@@ -86,15 +90,15 @@ type total struct {
 	tokens int64
 }
 
-// NewBooks returns the books of a store.
-func NewBooks(store *artifacts.Store) *Books {
-	return &Books{store: store, totals: map[account]total{}}
+// NewLedgers returns the ledgers of a store.
+func NewLedgers(store *artifacts.Store) *Ledgers {
+	return &Ledgers{store: store, totals: map[account]total{}}
 }
 
-func (b *Books) total(of account) (sum total, err error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	sum = b.totals[of]
+func (l *Ledgers) total(of account) (sum total, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	sum = l.totals[of]
 	sum.offset, err = artifacts.ReadLedger(of.ledger, sum.offset, func(spend artifacts.Spend) bool {
 		if spend.Time.Unix() < of.from {
 			return true
@@ -105,15 +109,15 @@ func (b *Books) total(of account) (sum total, err error) {
 		}
 		return true
 	})
-	b.totals[of] = sum
+	l.totals[of] = sum
 	return sum, err
 }
 
 // spentToday sums the calls since midnight in now's time zone, which two ledgers may share.
-func (b *Books) spentToday(now time.Time) (cost float64, err error) {
+func (l *Ledgers) spentToday(now time.Time) (cost float64, err error) {
 	midnight := time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, now.Location())
-	for _, ledger := range slices.Compact([]string{b.store.DayLedger(midnight), b.store.DayLedger(now)}) {
-		sum, err := b.total(account{ledger: ledger, from: midnight.Unix()})
+	for _, ledger := range slices.Compact([]string{l.store.DayLedger(midnight), l.store.DayLedger(now)}) {
+		sum, err := l.total(account{ledger: ledger, from: midnight.Unix()})
 		if err != nil {
 			return 0, err
 		}
@@ -123,7 +127,7 @@ func (b *Books) spentToday(now time.Time) (cost float64, err error) {
 }
 
 // Gauges returns every limit that holds for a run: its own, its ancestors' and the day's.
-func (b *Books) Gauges(run artifacts.Status, ancestors []artifacts.Launch, limits config.Limits, now time.Time) ([]Gauge, error) {
+func (l *Ledgers) Gauges(run artifacts.Status, ancestors []artifacts.Launch, limits config.Limits, now time.Time) ([]Gauge, error) {
 	usual := artifacts.Budget{MaxCost: limits.MaxCost, MaxTokens: limits.MaxTokens, MaxTurns: limits.MaxTurns, MaxToolCalls: limits.MaxToolCalls}
 	own := total{tokens: run.Run.Usage.Tokens()}
 	if cost := run.Run.Usage.CostUSD; cost != nil {
@@ -142,19 +146,21 @@ func (b *Books) Gauges(run artifacts.Status, ancestors []artifacts.Launch, limit
 		budget, used := launch.Budget.Over(usual), own
 		if launch.HasChildren() && (budget.MaxCost > 0 || budget.MaxTokens > 0) {
 			var err error
-			if used, err = b.total(account{ledger: b.store.TreeLedger(launch.ID)}); err != nil {
+			used, err = l.total(account{ledger: l.store.TreeLedger(launch.ID)})
+			if err != nil {
 				return nil, err
 			}
 		}
 		add(Cost, launch.ID, used.cost, budget.MaxCost, own.cost/calls)
 		add(Tokens, launch.ID, float64(used.tokens), float64(budget.MaxTokens), float64(own.tokens)/calls)
 	}
-	if budget := run.Launch.Budget.Over(usual); run.Launch.Driver != artifacts.DriverWorkflow {
+	if run.Launch.Driver != artifacts.DriverWorkflow {
+		budget := run.Launch.Budget.Over(usual)
 		add(Turns, run.Run.ID, float64(modelCalls), float64(budget.MaxTurns), 1)
 		add(ToolCalls, run.Run.ID, float64(run.Run.ToolCalls), float64(budget.MaxToolCalls), 0)
 	}
 	if limits.DailyCost > 0 {
-		today, err := b.spentToday(now)
+		today, err := l.spentToday(now)
 		if err != nil {
 			return nil, err
 		}

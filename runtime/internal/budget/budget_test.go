@@ -20,9 +20,9 @@ func TestTheDayIsTheReadersWhateverZoneEachCallWasMadeIn(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	books, now := NewBooks(store), time.Date(2030, 3, 10, 2, 0, 0, 0, time.UTC)
+	ledgers, now := NewLedgers(store), time.Date(2030, 3, 10, 2, 0, 0, 0, time.UTC)
 	for zone, want := range map[*time.Location]float64{time.UTC: 4, east: 6, west: 7} {
-		gauges, err := books.Gauges(artifacts.Status{}, nil, config.Limits{DailyCost: 10}, now.In(zone))
+		gauges, err := ledgers.Gauges(artifacts.Status{}, nil, config.Limits{DailyCost: 10}, now.In(zone))
 		if err != nil || len(gauges) != 1 || gauges[0].Used != want {
 			t.Errorf("in the zone %v, got %+v and %v, want $%v used", zone, gauges, err, want)
 		}

@@ -45,7 +45,7 @@ func (r *run) noteWork(result artifacts.ToolResult) {
 	}
 	seen := status.Run.SeenWork()
 	again := len(seen.Edited) == keptEdited && !slices.Contains(seen.Edited, file) && r.timesEdited(file) > 1
-	_ = r.changeWork(func(work *artifacts.Work) { // The journal halts a run whose log cannot be written.
+	_ = r.changeWork(func(work *artifacts.Work) { // A write that fails halts the run.
 		work.Added += strings.Count(result.Diff, "\n+")
 		work.Removed += strings.Count(result.Diff, "\n-")
 		if again || slices.Contains(work.Edited, file) {
@@ -73,7 +73,7 @@ func (r *run) followWork(ctx context.Context) {
 	ended := func(status artifacts.Status) int { return status.Run.ToolCalls - len(status.OpenCalls) }
 	for measured := ended(r.Status()); ; {
 		waiting, stop := context.WithTimeout(ctx, measureIdle)
-		status, idle := r.journal.await(waiting, func(status artifacts.Status) bool { return ended(status) != measured })
+		status, idle := r.log.await(waiting, func(status artifacts.Status) bool { return ended(status) != measured })
 		stop()
 		if ctx.Err() != nil {
 			return
@@ -98,7 +98,7 @@ func (r *run) measure(ctx context.Context) (worktree.Seen, error) {
 	if err != nil {
 		return seen, err
 	}
-	return seen, r.journal.update(func(status artifacts.Status) []artifacts.Event {
+	return seen, r.log.update(func(status artifacts.Status) []artifacts.Event {
 		work := status.Run.SeenWork()
 		if !status.Run.State.Live() || work.Settled || work.Place == wt.Place && work.Files == seen.Files {
 			return nil

@@ -23,7 +23,8 @@ func (c *workClock) set(working bool) time.Duration {
 	if !c.since.IsZero() {
 		c.worked += time.Since(c.since)
 	}
-	if c.since = (time.Time{}); working {
+	c.since = time.Time{}
+	if working {
 		c.since = time.Now()
 	}
 	return c.worked

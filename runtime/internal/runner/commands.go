@@ -134,18 +134,15 @@ func decideSteer(run artifacts.Run, command artifacts.Command) effect {
 	return effect{events: []artifacts.Event{Queue(message)}, cuts: command.Mode == artifacts.ModeNow}
 }
 
-// liftWrapUp takes back the word to wrap up when a run goes on past a limit. An obedient agent would
-// otherwise answer at once, and end as done with its work left.
+// liftWrapUp tells an agent that it need not wrap up after all, when its run goes on past a limit.
+// Otherwise it would answer at once, and end as done with its work left.
 func liftWrapUp(status artifacts.Status, command artifacts.Command) []artifacts.Event {
 	// A child that was parked with its tree does not know why.
 	pastLimit := command.Budget != nil || parkedAtLimit(status.Run) || status.Run.Parent != ""
 	if len(status.Told) == 0 || !pastLimit {
 		return nil
 	}
-	return []artifacts.Event{Queue(artifacts.Message{
-		ID: artifacts.LiftPrefix + command.ID, Origin: artifacts.FromMuster, Mode: artifacts.ModeSteer,
-		Text: "You have room to go on now. Set aside the word to wrap up, and finish the task.",
-	})}
+	return []artifacts.Event{sayWithID(artifacts.LiftPrefix+command.ID, "You have room to go on now. Set aside the word to wrap up, and finish the task.")}
 }
 
 func parkedAtLimit(run artifacts.Run) bool {
@@ -178,7 +175,8 @@ func decideReply(status artifacts.Status, command artifacts.Command) effect {
 		if word != artifacts.Allow && word != artifacts.Always && word != artifacts.Deny {
 			return refuse(command, fmt.Errorf("request %s is an approval; reply with allow, always or deny, which a reason may follow", command.Request))
 		}
-		if text = word; word == artifacts.Deny && reason != "" {
+		text = word
+		if word == artifacts.Deny && reason != "" {
 			text += " " + reason
 		}
 	}
@@ -214,26 +212,4 @@ func refuse(command artifacts.Command, why error) effect {
 
 func receipt(command artifacts.Command, state artifacts.ReceiptState, reason string) []artifacts.Event {
 	return []artifacts.Event{{Receipt: &artifacts.Receipt{ID: command.ID, Verb: command.Verb, State: state, Reason: reason}}}
-}
-
-func messageReceipt(message artifacts.Message, state artifacts.ReceiptState, reason string) artifacts.Event {
-	receipt := artifacts.Receipt{ID: message.ID, State: state, Reason: reason, Message: &message}
-	switch message.Origin {
-	case artifacts.FromSteer:
-		receipt.Verb = artifacts.Steer
-	case artifacts.FromRetarget:
-		receipt.Verb = artifacts.Retarget
-	case artifacts.FromTask, artifacts.FromMuster:
-	}
-	return artifacts.Event{Receipt: &receipt}
-}
-
-// Queue returns the event that queues a message for the agent.
-func Queue(message artifacts.Message) artifacts.Event {
-	return messageReceipt(message, artifacts.ReceiptQueued, "")
-}
-
-// say returns the event that queues the runtime's own word to an agent.
-func say(text string) artifacts.Event {
-	return Queue(artifacts.Message{ID: artifacts.NewCommandID(), Origin: artifacts.FromMuster, Mode: artifacts.ModeSteer, Text: text})
 }

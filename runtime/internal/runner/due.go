@@ -33,7 +33,11 @@ func (s Site) sleepUntilDue(ctx context.Context, id string, due time.Time) {
 // is parked for good with the reason, so that nobody waits for it.
 func (s Site) resumeIfDue(ctx context.Context, status artifacts.Status) {
 	_, err := s.Send(ctx, status, artifacts.Command{Verb: artifacts.Resume, IfDue: true})
-	if now, _ := s.Store.Load(status.Run.ID); err != nil && ctx.Err() == nil && now.Run.ResumeAt.Equal(status.Run.ResumeAt) {
+	if err == nil || ctx.Err() != nil {
+		return
+	}
+	now, _ := s.Store.Load(status.Run.ID) // One that cannot be read is left alone.
+	if now.Run.ResumeAt.Equal(status.Run.ResumeAt) {
 		why := &artifacts.Error{Code: artifacts.CodeUsageLimit, Message: "its usage limit is over, but it could not resume: " + err.Error(), Advice: artifacts.AdviceOf(err)}
 		_, _ = s.Send(ctx, now, artifacts.Command{Verb: artifacts.Park, Why: why}) // A dashboard tries again.
 	}

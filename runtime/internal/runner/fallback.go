@@ -8,10 +8,12 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime/internal/routing"
 )
 
@@ -23,95 +25,112 @@ const (
 	maxLimitWaits = 20
 )
 
-// attempts is what has been tried since the run last got further. A reply alone is not enough for that,
-// since a CLI may reply and then be cut, time after time.
-type attempts struct {
-	// advances is how often the run had got further before the first attempt.
-	advances int64
-	// retries counts those on the current model.
-	retries int
-	// givenUp holds the models that have failed the call.
-	givenUp []givenUp
+// modelPool decides what follows a model call that failed: a retry, the next model, a park or a failure.
+type modelPool struct {
+	log    *liveLog
+	router routing.Router
+	limits config.Limits
+
+	// progressed is set if the run has got further since the last failure.
+	progressed atomic.Bool
+	// tried belongs to the run's work.
+	tried attempts
 }
 
-type givenUp struct {
-	model  string
-	failed error
-	// reset is when the model's limit ends, if it said so.
-	reset time.Time
-}
-
-// describe names the model and its error. The built-in driver's errors begin with the model already.
-func (g givenUp) describe(driver string) string {
-	name := routing.Shown(driver, g.model)
-	return name + " failed: " + strings.TrimPrefix(g.failed.Error(), name+": ")
-}
-
-// backoff returns how long to wait before the same model is tried again, or false if it should not be.
-func (a *attempts) backoff(failed *agents.ProviderError, first, longest time.Duration) (time.Duration, bool) {
-	if failed.Failure != agents.Transient && failed.Failure != agents.RateLimited || a.retries == maxRetries || failed.RetryAfter > longest {
-		return 0, false
-	}
-	backoff := min(first<<a.retries, maxBackoff)
-	a.retries++
-	// The jitter keeps a fleet that failed together from retrying together.
-	return max(backoff, failed.RetryAfter) + rand.N(backoff/4+1), true
-}
-
-func (a *attempts) gaveUp(model string) bool {
-	return slices.ContainsFunc(a.givenUp, func(given givenUp) bool { return given.model == model })
-}
-
-// recoverFrom makes a run ready to try a failed call again, on this model or the next of its pool. It
-// returns an error if the run must fail or park.
-func (r *run) recoverFrom(ctx context.Context, tried *attempts, failed *agents.ProviderError) error {
-	launch := r.journal.status().Launch
-	if r.openModel != candidateOf(launch) {
-		*tried = attempts{} // The supervisor has moved the run meanwhile.
-		return nil
-	} else if advances := r.advances.Load(); advances != tried.advances {
-		*tried = attempts{advances: advances}
-	}
-	if delay, ok := tried.backoff(failed, r.settings.Limits.RetryDelay, r.settings.Limits.MaxRetryWait); ok {
-		return r.awaitRetry(ctx, delay, notice(artifacts.NoticeRetry, "retry %d of %d in %v: %s", tried.retries, maxRetries, delay.Round(100*time.Millisecond), failed.Message))
-	} else if failed.Failure == agents.Rejected {
-		return failed // The fault is the request's, and no other model would take it either.
-	}
-
-	given := givenUp{model: launch.Model, failed: failed}
-	if tried.retries > 0 {
-		given.failed = fmt.Errorf("%w (after %d retries)", failed, tried.retries)
-	}
-	if failed.RetryAfter > r.settings.Limits.MaxRetryWait {
-		given.reset = time.Now().Add(failed.RetryAfter)
-	}
-	tried.retries, tried.givenUp = 0, append(tried.givenUp, given)
-	_ = r.router.Failed(launch.Driver, launch.Model, failed) // Other runs then find out for themselves.
-
-	pool, _ := r.router.Order(launch.Driver, launch.Pool)
-	for _, next := range pool {
-		if tried.gaveUp(next.Model) {
-			continue
-		}
-		// This runner may have other keys or settings than the launch had.
-		err := r.router.Usable(routing.Route{Driver: launch.Driver, Model: next.Model}, agents.Definition{})
-		if err == nil {
-			return r.fallBack(next, given.describe(launch.Driver))
-		}
-		tried.givenUp = append(tried.givenUp, givenUp{model: next.Model, failed: err})
-		if err := r.journal.record(notice(artifacts.NoticeWarning, "the fallback %s is passed over: %v", next.Model, err)); err != nil {
-			return err
-		}
-	}
-	waits, err := countLimitWaits(r.History())
-	if err != nil {
-		return err
-	}
-	return tried.exhausted(launch, waits)
-}
+// noteProgress restarts the count of retries. Only a tool call that ended or a turn that finished may
+// do that. A reply may not, since a CLI can reply and then be cut, time after time.
+func (p *modelPool) noteProgress() { p.progressed.Store(true) }
 
 // isToolProgress reports whether an event is the end of a tool call that was not cut.
 func isToolProgress(event artifacts.Event) bool { return event.ToolEnd != nil && !event.ToolEnd.Cut }
+
+// noteCall clears the setback of a model whose call has finished.
+func (p *modelPool) noteCall(usage artifacts.CallUsage) {
+	if !usage.Cut {
+		launch := p.log.status().Launch
+		_ = p.router.Answered(launch.Driver, launch.Model, usage.NearLimit) // A setback that stays only changes an order.
+	}
+}
+
+// recoverFrom makes a run ready to try a failed call again, on this model or the next of its pool. It
+// returns an error if the run must fail or park. hasMoved tells whether the supervisor has chosen another model.
+func (p *modelPool) recoverFrom(ctx context.Context, failed *agents.ProviderError, hasMoved func(artifacts.Status) bool) error {
+	status := p.log.status()
+	if hasMoved(status) {
+		p.tried = attempts{}
+		return nil
+	}
+	progressed := p.progressed.Swap(false)
+	if progressed {
+		p.tried = attempts{}
+	}
+	if p.tried.canRetry(failed, p.limits) {
+		return p.awaitRetry(ctx, failed, hasMoved)
+	}
+	if failed.Failure == agents.Rejected {
+		return failed // The fault is the request's, and no other model would take it either.
+	}
+	return p.moveOn(status.Launch, failed)
+}
+
+func (p *modelPool) awaitRetry(ctx context.Context, failed *agents.ProviderError, hasMoved func(artifacts.Status) bool) error {
+	delay := p.tried.retry(failed, p.limits)
+	retry := notice(artifacts.NoticeRetry, "retry %d of %d in %v: %s", p.tried.retries, maxRetries, delay.Round(100*time.Millisecond), failed.Message)
+	if err := p.log.record(retry); err != nil {
+		return err
+	}
+	waiting, cancel := context.WithTimeout(ctx, delay)
+	defer cancel()
+	// Only a move to another model cuts the wait short: nothing may reach this one before its time.
+	_, _ = p.log.await(waiting, hasMoved)
+	return context.Cause(ctx)
+}
+
+// moveOn gives up the run's model, and puts the run on the next one that can be used.
+func (p *modelPool) moveOn(launch artifacts.Launch, failed *agents.ProviderError) error {
+	reason := p.tried.giveUp(launch.Model, failed, p.limits).describe(launch.Driver)
+	_ = p.router.Failed(launch.Driver, launch.Model, failed) // Other runs then find out for themselves.
+
+	pool, _ := p.router.Order(launch.Driver, launch.Pool)
+	for _, next := range pool {
+		if p.tried.gaveUp(next.Model) {
+			continue
+		}
+		// This runner may have other keys or settings than the launch had.
+		err := p.router.Usable(routing.Route{Driver: launch.Driver, Model: next.Model}, agents.Definition{})
+		if err == nil {
+			return p.log.record(artifacts.Event{Model: fallbackTo(next, reason)})
+		}
+		p.tried.givenUp = append(p.tried.givenUp, failedModel{model: next.Model, err: err})
+		if err := p.log.record(notice(artifacts.NoticeWarning, "the fallback %s is passed over: %v", next.Model, err)); err != nil {
+			return err
+		}
+	}
+	return p.exhausted(launch)
+}
+
+// exhausted parks the run until the first model's limit ends, or fails it if none will.
+func (p *modelPool) exhausted(launch artifacts.Launch) error {
+	reset, faults := p.tried.firstReset(), p.tried.describe(launch.Driver)
+	switch {
+	case reset.IsZero() && len(p.tried.givenUp) == 1:
+		return p.tried.givenUp[0].err
+	case reset.IsZero():
+		return &artifacts.Error{Code: artifacts.CodeProvider, Message: "every model of the pool failed: " + faults}
+	}
+	waits, err := countLimitWaits(p.log.history())
+	if err != nil {
+		return err
+	}
+	if waits >= maxLimitWaits {
+		cause := fmt.Sprintf("usage limit, still there after %d waits for its end (%s)", waits, faults)
+		return parked(artifacts.Advice{Verb: artifacts.Resume, Run: launch.ID}.RunError(artifacts.CodeUsageLimit, cause, "to try again"))
+	}
+	return &restError{artifacts.StateChange{To: artifacts.Parked, ResumeAt: reset.UTC(), Error: &artifacts.Error{
+		Code:    artifacts.CodeUsageLimit,
+		Message: fmt.Sprintf("usage limit; it resumes by itself at %s (%s)", reset.Format("Mon 2 Jan 15:04 MST"), faults),
+	}}}
+}
 
 // countLimitWaits returns how often a run has parked for a usage limit since it last got further, or
 // came to rest for good. Each wait has a runner of its own, so only the log knows.
@@ -134,50 +153,10 @@ func countLimitWaits(history iter.Seq2[artifacts.Event, error]) (waits int, err 
 	return waits, nil
 }
 
-func (r *run) awaitRetry(ctx context.Context, delay time.Duration, told artifacts.Event) error {
-	if err := r.journal.record(told); err != nil {
-		return err
-	}
-	waiting, cancel := context.WithTimeout(ctx, delay)
-	defer cancel()
-	// Only a move to another model cuts the wait short: nothing may reach this one before its time.
-	_, _ = r.journal.await(waiting, func(status artifacts.Status) bool { return candidateOf(status.Launch) != r.openModel })
-	return context.Cause(ctx)
-}
-
-// exhausted parks the run until the first model's limit ends, or fails it if none will.
-func (a *attempts) exhausted(launch artifacts.Launch, waits int) error {
-	var first givenUp
-	var others []string
-	for _, given := range a.givenUp {
-		if !given.reset.IsZero() && (first.reset.IsZero() || given.reset.Before(first.reset)) {
-			first = given
-		}
-		others = append(others, given.describe(launch.Driver))
-	}
-	if last := len(a.givenUp) - 1; first.reset.IsZero() && last == 0 {
-		return a.givenUp[last].failed
-	} else if first.reset.IsZero() {
-		return &artifacts.Error{Code: artifacts.CodeProvider, Message: "every model of the pool failed: " + strings.Join(others, "; ")}
-	}
-	if waits >= maxLimitWaits {
-		cause := fmt.Sprintf("usage limit, still there after %d waits for its end (%s)", waits, strings.Join(others, "; "))
-		return parked(artifacts.Advice{Verb: artifacts.Resume, Run: launch.ID}.RunError(artifacts.CodeUsageLimit, cause, "to try again"))
-	}
-	return &halt{artifacts.StateChange{To: artifacts.Parked, ResumeAt: first.reset.UTC(), Error: &artifacts.Error{
-		Code:    artifacts.CodeUsageLimit,
-		Message: fmt.Sprintf("usage limit; it resumes by itself at %s (%s)", first.reset.Format("Mon 2 Jan 15:04 MST"), strings.Join(others, "; ")),
-	}}}
-}
-
-func (r *run) fallBack(next artifacts.Candidate, reason string) error {
-	return r.journal.record(artifacts.Event{Model: &artifacts.ModelChange{Model: next.Model, Thinking: next.Thinking, Reason: reason, Fallback: true}})
-}
-
-// pickModel starts a run on the best of its pool.
-func (r *run) pickModel() error {
-	if change := startingModel(r.router, r.journal.status()); change != nil {
-		return r.journal.record(artifacts.Event{Model: change})
+// startOnBest starts a run on the best of its pool.
+func (p *modelPool) startOnBest() error {
+	if change := startingModel(p.router, p.log.status()); change != nil {
+		return p.log.record(artifacts.Event{Model: change})
 	}
 	return nil
 }
@@ -192,21 +171,91 @@ func startingModel(router routing.Router, status artifacts.Status) *artifacts.Mo
 	pool, reason := router.Order(launch.Driver, launch.Pool)
 	for _, next := range pool {
 		err := router.Usable(routing.Route{Driver: launch.Driver, Model: next.Model}, agents.Definition{})
-		switch chosen := next == launch.Pool[0]; {
-		case err != nil && chosen && next.Model == launch.Model:
-			return nil // The want of a key is for the user to hear of, and no reason for another model.
+		isFirstChoice, isCurrent := next == launch.Pool[0], next.Model == launch.Model
+		switch {
+		case err != nil && isFirstChoice && isCurrent:
+			return nil // The user must hear that its key is missing, which a fallback would hide.
 		case err != nil:
 			continue
-		case next.Model == launch.Model:
+		case isCurrent:
 			return nil
-		case chosen:
+		case isFirstChoice:
 			reason = "back to the model that was chosen"
 		}
-		return &artifacts.ModelChange{Model: next.Model, Thinking: next.Thinking, Reason: cmp.Or(reason, "the first of the pool that can be used"), Fallback: true}
+		return fallbackTo(next, cmp.Or(reason, "the first of the pool that can be used"))
 	}
 	return nil
 }
 
-func candidateOf(launch artifacts.Launch) artifacts.Candidate {
-	return artifacts.Candidate{Model: launch.Model, Thinking: launch.Thinking}
+func fallbackTo(next artifacts.Candidate, reason string) *artifacts.ModelChange {
+	return &artifacts.ModelChange{Model: next.Model, Thinking: next.Thinking, Reason: reason, Fallback: true}
+}
+
+// attempts is what has been tried since the run last got further.
+type attempts struct {
+	// retries counts those on the current model.
+	retries int
+	givenUp []failedModel
+}
+
+type failedModel struct {
+	model string
+	err   error
+	// reset is when the model's limit ends, if it said so.
+	reset time.Time
+}
+
+// describe names the model and its error. The built-in driver's errors begin with the model already.
+func (f failedModel) describe(driver string) string {
+	name := routing.Shown(driver, f.model)
+	return name + " failed: " + strings.TrimPrefix(f.err.Error(), name+": ")
+}
+
+func (a *attempts) canRetry(failed *agents.ProviderError, limits config.Limits) bool {
+	mayPass := failed.Failure == agents.Transient || failed.Failure == agents.RateLimited
+	return mayPass && a.retries < maxRetries && failed.RetryAfter <= limits.MaxRetryWait
+}
+
+// retry counts a retry, and returns how long to wait before it.
+func (a *attempts) retry(failed *agents.ProviderError, limits config.Limits) time.Duration {
+	backoff := min(limits.RetryDelay<<a.retries, maxBackoff)
+	a.retries++
+	// The jitter keeps a fleet that failed together from retrying together.
+	return max(backoff, failed.RetryAfter) + rand.N(backoff/4+1)
+}
+
+// giveUp notes that the current model has failed for good, and leaves the next its own retries.
+func (a *attempts) giveUp(model string, failed *agents.ProviderError, limits config.Limits) failedModel {
+	given := failedModel{model: model, err: failed}
+	if a.retries > 0 {
+		given.err = fmt.Errorf("%w (after %d retries)", failed, a.retries)
+	}
+	if failed.RetryAfter > limits.MaxRetryWait {
+		given.reset = time.Now().Add(failed.RetryAfter)
+	}
+	a.retries = 0
+	a.givenUp = append(a.givenUp, given)
+	return given
+}
+
+func (a *attempts) gaveUp(model string) bool {
+	return slices.ContainsFunc(a.givenUp, func(given failedModel) bool { return given.model == model })
+}
+
+// firstReset is the earliest time at which a model's limit ends. It is zero if none has named one.
+func (a *attempts) firstReset() (first time.Time) {
+	for _, given := range a.givenUp {
+		if !given.reset.IsZero() && (first.IsZero() || given.reset.Before(first)) {
+			first = given.reset
+		}
+	}
+	return first
+}
+
+func (a *attempts) describe(driver string) string {
+	var faults []string
+	for _, given := range a.givenUp {
+		faults = append(faults, given.describe(driver))
+	}
+	return strings.Join(faults, "; ")
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
-	"github.com/agent-muster/muster/runtime/internal/routing"
 )
 
 var errOutage = &agents.ProviderError{Failure: agents.Transient, Message: "outage"}
@@ -144,7 +143,7 @@ func TestACutCallCountsAgainstEveryBudget(t *testing.T) {
 func TestOnlyACallThatFinishedClearsASetback(t *testing.T) {
 	for cut, want := range map[bool]int{true: 1, false: 0} {
 		f := newFixture(t, "")
-		health := routing.New(f.site.Paths.State, config.Defaults(), f.site.Env)
+		health := f.site.Router(config.Defaults())
 		f.work(func(_ context.Context, host agents.Host, model string) (string, error) {
 			must(t, health.Failed("claude", model, errOutage))
 			return "Done.", host.Record(artifacts.Event{Usage: &artifacts.CallUsage{Input: 10, Cut: cut}})

@@ -10,14 +10,14 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 )
 
-// atOnce is how many commands one caller has under way together.
-const atOnce = 64
+// maxCommandsAtOnce is how many commands one caller has under way together.
+const maxCommandsAtOnce = 64
 
 // BringToRest parks or stops runs together, and returns an error for each. One that has ended by
 // itself in the meantime is at rest all the same.
 func (s Site) BringToRest(ctx context.Context, runs []artifacts.Run, verb artifacts.Verb) []error {
 	faults := make([]error, len(runs))
-	room := make(chan struct{}, atOnce)
+	room := make(chan struct{}, maxCommandsAtOnce)
 	// The queued go first, or they would start in the slots that the others free.
 	for _, queued := range []bool{true, false} {
 		var all sync.WaitGroup
@@ -41,21 +41,24 @@ func (s Site) bringOneToRest(ctx context.Context, id string, verb artifacts.Verb
 	if err != nil || IsMoot(status.Run, verb) {
 		return err
 	}
-	if _, err = s.Send(ctx, status, artifacts.Command{Verb: verb}); err != nil {
-		if status, _ = s.Store.Load(id); status.Run.State.Ended() { // If it cannot be read, the first error stands.
-			return nil
-		}
+	_, err = s.Send(ctx, status, artifacts.Command{Verb: verb})
+	if err == nil {
+		return nil
+	}
+	status, _ = s.Store.Load(id) // If it cannot be read, the first error stands.
+	if status.Run.State.Ended() {
+		return nil
 	}
 	return err
 }
 
-// takeChildrenAlong brings a run's children to rest before the run itself comes to a state. It
-// returns a notice for each that could not be.
-func (s Site) takeChildrenAlong(ctx context.Context, parent artifacts.Launch, state artifacts.State) []artifacts.Event {
+// takeChildrenAlong brings a run's children to rest before the run itself comes to a state. Its error
+// tells of those that could not be.
+func (s Site) takeChildrenAlong(ctx context.Context, parent artifacts.Launch, state artifacts.State) error {
 	if !parent.HasChildren() {
 		return nil
 	}
-	// A workflow that failed is resumed with its children where they were. An agent's end with it.
+	// A workflow that failed is resumed with its children where they were. An agent's children end with it.
 	verb := artifacts.Stop
 	if state == artifacts.Parked || state == artifacts.Failed && parent.Driver == artifacts.DriverWorkflow {
 		verb = artifacts.Park
@@ -66,7 +69,7 @@ func (s Site) takeChildrenAlong(ctx context.Context, parent artifacts.Launch, st
 		case run.State.Ended():
 			// It may have failed with children parked below it.
 			if verb == artifacts.Stop {
-				s.takeChildrenAlong(ctx, child.Launch, state)
+				_ = s.takeChildrenAlong(ctx, child.Launch, state) // Only the faults of its own children are told.
 			}
 		case verb == artifacts.Stop || run.State.Live() && slices.Contains(run.Unsupported, string(artifacts.Park)):
 			toStop = append(toStop, run)
@@ -74,14 +77,16 @@ func (s Site) takeChildrenAlong(ctx context.Context, parent artifacts.Launch, st
 			toPark = append(toPark, run)
 		}
 	}
-	if err := errors.Join(slices.Concat(s.BringToRest(ctx, toPark, artifacts.Park), s.BringToRest(ctx, toStop, artifacts.Stop))...); err != nil {
-		return []artifacts.Event{notice(artifacts.NoticeWarning, "could not %s every child: %v", verb, err)}
+	faults := s.BringToRest(ctx, toPark, artifacts.Park)
+	faults = append(faults, s.BringToRest(ctx, toStop, artifacts.Stop)...)
+	if err := errors.Join(faults...); err != nil {
+		return fmt.Errorf("could not %s every child: %w", verb, err)
 	}
 	return nil
 }
 
-// mournChildren records the loss of the children that died with their parent's runner.
-func (s Site) mournChildren(ctx context.Context, parent artifacts.Launch) {
+// recordLostChildren records the loss of the children that died with their parent's runner.
+func (s Site) recordLostChildren(ctx context.Context, parent artifacts.Launch) {
 	if !parent.HasChildren() {
 		return
 	}
@@ -94,15 +99,16 @@ func (s Site) mournChildren(ctx context.Context, parent artifacts.Launch) {
 
 // resumeChildren takes up the children that came to rest with the run.
 func (r *run) resumeChildren(ctx context.Context) error {
-	if !r.journal.status().Launch.HasChildren() {
+	if !r.log.status().Launch.HasChildren() {
 		return nil
 	}
 	for _, child := range r.site.Store.Children(r.id) {
 		if state := child.Run.State; state != artifacts.Parked && state != artifacts.Lost || Refusal(child.Run, artifacts.Resume) != nil {
 			continue
 		}
-		if _, err := r.site.Send(ctx, child, artifacts.Command{Verb: artifacts.Resume}); err != nil && ctx.Err() == nil {
-			if err := r.journal.record(notice(artifacts.NoticeWarning, "could not resume the child %s: %v", child.Run.Label(), err)); err != nil {
+		_, err := r.site.Send(ctx, child, artifacts.Command{Verb: artifacts.Resume})
+		if err != nil && ctx.Err() == nil {
+			if err := r.log.record(notice(artifacts.NoticeWarning, "could not resume the child %s: %v", child.Run.Label(), err)); err != nil {
 				return err
 			}
 		}
@@ -125,42 +131,7 @@ func (s Site) ancestors(launch artifacts.Launch) ([]artifacts.Launch, error) {
 	return launches, nil
 }
 
-// Aside calls wait with the run's slot given up, as for a wait on its children, and then takes one again.
-func (r *run) Aside(ctx context.Context, wait func()) error {
-	r.setAside(+1)
-	defer r.setAside(-1)
-	r.seat.leave()
-	wait()
-	return r.takeSeat(ctx)
-}
-
-func (r *run) setAside(change int) {
-	r.Progress()
-	r.mu.Lock()
-	r.aside += change
-	r.mu.Unlock()
-	r.site.nest.countSeats(nil, 0) // This wakes the watchdog.
-}
-
-// waitsForChildren reports whether the run's time is that of its children.
-func (r *run) waitsForChildren() bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.isWorkflow || r.aside > 0
-}
-
-// takeSeat returns once the run may work. A workflow only ever waits for its children, and needs no slot.
-func (r *run) takeSeat(ctx context.Context) error {
-	if r.isWorkflow {
-		return r.seat.standAside()
-	}
-	return r.seat.take(ctx, func() int { return r.limits().Concurrency })
-}
-
 // StopChildren stops what is left below a run that has ended, such as the children that a failed workflow parked.
 func (s Site) StopChildren(ctx context.Context, parent artifacts.Launch) error {
-	if told := s.takeChildrenAlong(ctx, parent, artifacts.Stopped); told != nil {
-		return errors.New(told[0].Notice.Text)
-	}
-	return nil
+	return s.takeChildrenAlong(ctx, parent, artifacts.Stopped)
 }

@@ -3,7 +3,8 @@ package runner
 import (
 	"fmt"
 	"slices"
-	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/agent-muster/muster/agents"
@@ -32,216 +33,226 @@ func blocks(gauge budget.Gauge, next step) bool {
 	return next == toolCall && gauge.Reached() || gauge.Used > gauge.Limit
 }
 
-// limitsKeep is how long a run goes by the limits that it has read.
-const limitsKeep = 250 * time.Millisecond
-
-// limits returns the budgets and the concurrency as the settings have them now. A person changes those
-// because of the runs that are under way.
-func (r *run) limits() config.Limits {
-	launch := r.Status().Launch
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if time.Since(r.limitsRead) > limitsKeep {
-		// A file that is half edited leaves the limits as they were.
-		if settings, err := config.Load(r.site.Paths, launch.Cwd); err == nil {
-			r.latestLimits = settings.Limits
-		}
-		r.limitsRead = time.Now()
-	}
-	return r.latestLimits
+// holdsFor reports whether a limit applies to a run. One whose model has no price is outside the daily limit.
+func holdsFor(gauge budget.Gauge, launch artifacts.Launch, router routing.Router) bool {
+	return !gauge.IsDaily() || router.Priced(launch.Driver, launch.Model)
 }
 
-// guard parks the run if a limit stops its next step, and tells the agent to wrap up when one is near.
-func (r *run) guard(next step) error {
-	status := r.journal.status()
-	gauges, err := r.site.books.Gauges(status, r.ancestors, r.limits(), time.Now())
+// overToolBudget reports whether the agent's own toolBudget blocks a call.
+func overToolBudget(status artifacts.Status, call artifacts.ToolCall) bool {
+	limit := status.Launch.Agent.ToolBudget
+	switch {
+	case limit.Hard == 0 || status.Run.ToolCalls < limit.Hard:
+		return false
+	case limit.Block == nil:
+		return call.Name != agents.ToolContactSupervisor
+	}
+	return slices.Contains(limit.Block, call.Name)
+}
+
+// budgetGuard records what a run spends, tells it to wrap up near a limit, and parks it at one. It is
+// safe for concurrent use.
+type budgetGuard struct {
+	site     Site
+	log      *liveLog
+	messages *messageQueue
+	clock    *workClock
+	halt     func(error)
+	router   routing.Router
+	limits   *liveLimits
+	workTime time.Duration
+	// ancestors are the runs above, whose budgets cover this one too.
+	ancestors []artifacts.Launch
+	project   string
+
+	// noPrice is set once a call has had no price, under a limit on cost.
+	noPrice atomic.Pointer[artifacts.Error]
+	// warnedOfNoPrice is set once the log says that the run is outside the settings' limits on cost.
+	warnedOfNoPrice atomic.Bool
+	// hadRoom holds the keys of the limits that the run has seen while they were not near.
+	hadRoom sync.Map
+}
+
+// allow parks the run if a limit stops its next step, and returns why. Near a limit it tells the agent to wrap up.
+func (g *budgetGuard) allow(next step) error {
+	if noPrice := g.noPrice.Load(); noPrice != nil && next == modelCall {
+		return g.park(noPrice)
+	}
+	status := g.log.status()
+	gauges, err := g.site.ledgers.Gauges(status, g.ancestors, g.limits.get(), time.Now())
 	if err != nil {
 		return err
 	}
 	for _, gauge := range gauges {
-		if blocks(gauge, next) && (gauge.Run != "" || r.router.Priced(status.Launch.Driver, status.Launch.Model)) {
-			return r.parkAt(gauge)
+		if blocks(gauge, next) && holdsFor(gauge, status.Launch, g.router) {
+			g.parkTreeOf(gauge, status.Run.ID)
+			return g.park(gauge.Error())
 		}
 	}
-	// A CLI takes a message into its next call only if it has it by then, and one that it gets after its
-	// last reply would start another turn.
-	if (next == modelCall) != r.makesCalls || next == toolCall {
+	if next != wrapUpStep(status.Launch) {
 		return nil
 	}
+	return g.tellToWrapUp(status, gauges)
+}
+
+// wrapUpStep is the step at which an agent is told to wrap up. A CLI is told as a tool starts: any later,
+// the message would miss its next call, or come after its last reply and start another turn.
+func wrapUpStep(launch artifacts.Launch) step {
+	if asksBeforeCalls(launch) {
+		return modelCall
+	}
+	return toolStarted
+}
+
+func (g *budgetGuard) tellToWrapUp(status artifacts.Status, gauges []budget.Gauge) error {
+	tell := func(key, why string) error {
+		return g.messages.sayOnce(key, why+". Wrap up: finish the step that you are on, start nothing new, and answer with what is done and what is left.")
+	}
 	for _, gauge := range gauges {
-		if r.hasComeNear(gauge) {
-			if err := r.tellOnce(gauge.Key(), fmt.Sprintf(wrapUp, "The budget is nearly used up: "+gauge.String())); err != nil {
+		if g.hasComeNear(gauge, status.Run.ID) {
+			if err := tell(gauge.Key(), "The budget is nearly used up: "+gauge.String()); err != nil {
 				return err
 			}
 		}
 	}
-	if allowed := r.workAllowance(status); allowed > 0 && r.clock.read()-status.AllowedFrom > allowed*9/10 {
-		if err := r.tellOnce(fmt.Sprint("time-", status.AllowedFrom), fmt.Sprintf(wrapUp, "Your time is nearly up")); err != nil {
+	if allowed := workAllowance(status.Launch, g.workTime); allowed > 0 && g.clock.read()-status.AllowedFrom > allowed*9/10 {
+		if err := tell(fmt.Sprint("time-", status.AllowedFrom), "Your time is nearly up"); err != nil {
 			return err
 		}
 	}
 	if soft := status.Launch.Agent.ToolBudget.Soft; soft > 0 && status.Run.ToolCalls >= soft {
-		return r.tellOnce("tool-budget", fmt.Sprintf(wrapUp, fmt.Sprintf("You have made %d tool calls, which is your budget", status.Run.ToolCalls)))
+		return tell("tool-budget", fmt.Sprintf("You have made %d tool calls, which is your budget", status.Run.ToolCalls))
 	}
 	return nil
 }
 
-// hasComeNear reports whether to tell the agent to wrap up. One that starts when a shared limit is near
-// already has nothing to wrap up, and would end as done with nothing done. It works until it parks.
-func (r *run) hasComeNear(gauge budget.Gauge) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	hadRoom := slices.Contains(r.hadRoom, gauge.Key())
-	if !gauge.Near() && !hadRoom {
-		r.hadRoom = append(r.hadRoom, gauge.Key())
+// hasComeNear reports whether a limit is near that is the run's own, or that had room earlier. An agent that
+// starts near a shared limit is not told to wrap up, since it would end as done with nothing done.
+func (g *budgetGuard) hasComeNear(gauge budget.Gauge, self string) bool {
+	if !gauge.Near() {
+		g.hadRoom.Store(gauge.Key(), true)
+		return false
 	}
-	return gauge.Near() && (hadRoom || gauge.Run == r.id)
+	_, hadRoom := g.hadRoom.Load(gauge.Key())
+	return hadRoom || gauge.Run == self
 }
 
-// DailyNote tells a person who launches a run that the day's limit is about to park it, or is empty.
+func (g *budgetGuard) park(why *artifacts.Error) error {
+	err := parked(why)
+	g.halt(err)
+	return err
+}
+
+// parkTreeOf parks the run above that a limit belongs to. For the daily limit, that is the top-level run.
+func (g *budgetGuard) parkTreeOf(gauge budget.Gauge, self string) {
+	above := gauge.Run
+	if gauge.IsDaily() && len(g.ancestors) > 0 {
+		above = g.ancestors[0].ID
+	}
+	if above == "" || above == self {
+		return
+	}
+	// Nothing waits for the receipt, since that run parks this one before it gives one.
+	sent, err := g.site.post(above, artifacts.Command{ID: artifacts.NewCommandID(), Verb: artifacts.Park, Why: gauge.Error()})
+	if err == nil {
+		sent.Close()
+	}
+}
+
+// account enters a model call in the ledgers.
+func (g *budgetGuard) account(usage artifacts.CallUsage) error {
+	launch := g.log.status().Launch
+	trees := launch.Ancestors
+	if launch.HasChildren() {
+		trees = append(slices.Clip(trees), launch.ID)
+	}
+	spend := artifacts.Spend{Time: time.Now().UTC(), Run: launch.ID, Project: g.project, Agent: launch.Agent.Name, Driver: launch.Driver, CallUsage: usage}
+	if err := g.site.Store.RecordSpend(spend, trees); err != nil {
+		return err
+	}
+	// A cut call does not show that the model has no price: a CLI may name that only as a call ends.
+	if usage.CostUSD != nil || usage.Tokens() == 0 || usage.Cut {
+		return nil
+	}
+	return g.noteNoPrice(launch, usage.Model)
+}
+
+// noteNoPrice has the run park before its next call if a launch limits its cost, and warns if only the settings do.
+func (g *budgetGuard) noteNoPrice(launch artifacts.Launch, model string) error {
+	limitsCost := func(launch artifacts.Launch) bool { return launch.Budget.MaxCost > 0 }
+	if limitsCost(launch) || slices.ContainsFunc(g.ancestors, limitsCost) {
+		g.noPrice.Store(routing.NoPrice(model))
+		return nil
+	}
+	if limits := g.limits.get(); limits.DailyCost == 0 && limits.MaxCost == 0 {
+		return nil
+	}
+	if !g.warnedOfNoPrice.CompareAndSwap(false, true) {
+		return nil
+	}
+	return g.log.record(notice(artifacts.NoticeWarning, "%s has no known price, so this run is outside limits.daily_cost and limits.max_cost", model))
+}
+
+// rereadLimitsAfter is how long a run goes by the limits that it has read.
+const rereadLimitsAfter = 250 * time.Millisecond
+
+// liveLimits gives the limits as the settings have them now. A person changes the budgets and the
+// concurrency because of the runs that are under way.
+type liveLimits struct {
+	paths config.Paths
+	dir   string
+
+	mu     sync.Mutex
+	latest config.Limits
+	readAt time.Time
+}
+
+func newLiveLimits(paths config.Paths, dir string, current config.Limits) *liveLimits {
+	return &liveLimits{paths: paths, dir: dir, latest: current, readAt: time.Now()}
+}
+
+func (l *liveLimits) get() config.Limits {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if time.Since(l.readAt) > rereadLimitsAfter {
+		// A file that is half edited leaves the limits as they were.
+		if settings, err := config.Load(l.paths, l.dir); err == nil {
+			l.latest = settings.Limits
+		}
+		l.readAt = time.Now()
+	}
+	return l.latest
+}
+
+// DailyNote tells a person who launches a run that the day's limit is about to park it. It is empty otherwise.
 func (s Site) DailyNote(limits config.Limits) string {
-	gauges, _ := s.books.Gauges(artifacts.Status{}, nil, config.Limits{DailyCost: limits.DailyCost}, time.Now()) // The runner meets the same fault.
+	gauges, _ := s.ledgers.Gauges(artifacts.Status{}, nil, config.Limits{DailyCost: limits.DailyCost}, time.Now()) // The runner meets the same fault.
 	if len(gauges) == 0 || !gauges[0].Near() {
 		return ""
 	}
 	return fmt.Sprintf("the fleet has spent %v today, and this run parks when that is used up (limits.daily_cost)", gauges[0])
 }
 
-const wrapUp = "%s. Wrap up: finish the step that you are on, start nothing new, and answer with what is done and what is left."
-
-// parkAt parks the run at a limit, and with it the tree that the limit belongs to.
-func (r *run) parkAt(gauge budget.Gauge) error {
-	above := gauge.Run
-	if above == "" && len(r.ancestors) > 0 {
-		above = r.ancestors[0].ID
-	}
-	if above != "" && above != r.id {
-		// Nothing waits for the receipt, since that run parks this one before it gives one.
-		if sent, err := r.site.post(above, artifacts.Command{ID: artifacts.NewCommandID(), Verb: artifacts.Park, Why: gauge.Error()}); err == nil {
-			sent.Close()
-		}
-	}
-	err := parked(gauge.Error())
-	r.halt(err)
-	return err
-}
-
 // checkBudget says why a run would park again as soon as it was resumed.
 func (s Site) checkBudget(status artifacts.Status, settings *config.Settings) error {
-	ancestors, err := s.ancestors(status.Launch)
+	launch := status.Launch
+	ancestors, err := s.ancestors(launch)
 	if err != nil {
 		return err
 	}
-	priced := routing.New(s.Paths.State, settings, s.Env).Priced(status.Launch.Driver, status.Launch.Model)
-	if status.Launch.Budget.MaxCost > 0 && !priced {
-		return routing.ErrNoPrice(routing.Shown(status.Launch.Driver, status.Launch.Model))
+	router := s.Router(settings)
+	if launch.Budget.MaxCost > 0 && !router.Priced(launch.Driver, launch.Model) {
+		return routing.ErrNoPrice(routing.Shown(launch.Driver, launch.Model))
 	}
-	gauges, err := s.books.Gauges(status, ancestors, settings.Limits, time.Now())
+	gauges, err := s.ledgers.Gauges(status, ancestors, settings.Limits, time.Now())
+	if err != nil {
+		return err
+	}
 	for _, gauge := range gauges {
-		if (blocks(gauge, modelCall) || parkedAtLimit(status.Run) && blocks(gauge, toolCall)) && (gauge.Run != "" || priced) {
+		blocked := blocks(gauge, modelCall) || parkedAtLimit(status.Run) && blocks(gauge, toolCall)
+		if blocked && holdsFor(gauge, launch, router) {
 			return gauge.Error()
 		}
 	}
-	return err
-}
-
-func (r *run) tellOnce(key, text string) error {
-	prefix := artifacts.OncePrefix + key + "@"
-	defer r.signalSteered()
-	return r.journal.update(func(status artifacts.Status) []artifacts.Event {
-		if slices.ContainsFunc(status.Told, func(id string) bool { return strings.HasPrefix(id, prefix) }) {
-			return nil
-		}
-		id := fmt.Sprint(prefix, status.Run.Seq)
-		return []artifacts.Event{Queue(artifacts.Message{ID: id, Origin: artifacts.FromMuster, Mode: artifacts.ModeSteer, Text: text})}
-	})
-}
-
-// workAllowance is how long the run works before it parks, or 0. A timeout of its own replaces it.
-func (r *run) workAllowance(status artifacts.Status) time.Duration {
-	if status.Launch.Timeout > 0 || r.isWorkflow {
-		return 0
-	}
-	return r.settings.Limits.WorkTime
-}
-
-// overToolBudget reports whether the agent's own toolBudget blocks a call.
-func overToolBudget(status artifacts.Status, call artifacts.ToolCall) bool {
-	limit := status.Launch.Agent.ToolBudget
-	if limit.Hard == 0 || status.Run.ToolCalls < limit.Hard {
-		return false
-	}
-	return slices.Contains(limit.Block, call.Name) || limit.Block == nil && call.Name != agents.ToolContactSupervisor
-}
-
-// account enters a model call in the ledgers and, unless it was cut, notes that its model works.
-func (r *run) account(usage artifacts.CallUsage) error {
-	launch := r.journal.status().Launch
-	trees := launch.Ancestors
-	if launch.HasChildren() {
-		trees = append(slices.Clip(trees), r.id)
-	}
-	spend := artifacts.Spend{Time: time.Now().UTC(), Run: r.id, Project: r.project, Agent: launch.Agent.Name, Driver: launch.Driver, CallUsage: usage}
-	if err := r.site.Store.RecordSpend(spend, trees); err != nil {
-		return err
-	}
-	if usage.Cut {
-		return nil // Nor does it show that the model has no price: a CLI may name that only as a call ends.
-	}
-	_ = r.router.Answered(launch.Driver, launch.Model, usage.NearLimit) // A setback that stays only changes an order.
-	if usage.CostUSD != nil || usage.Tokens() == 0 {
-		return nil
-	}
-	if slices.ContainsFunc(append([]artifacts.Launch{launch}, r.ancestors...), func(l artifacts.Launch) bool { return l.Budget.MaxCost > 0 }) {
-		r.mu.Lock()
-		r.unpriced = routing.NoPrice(usage.Model)
-		r.mu.Unlock()
-	} else if limits := r.limits(); limits.DailyCost > 0 || limits.MaxCost > 0 {
-		var err error
-		r.outsideDaily.Do(func() {
-			err = r.journal.record(notice(artifacts.NoticeWarning, "%s has no known price, so this run is outside limits.daily_cost and limits.max_cost", usage.Model))
-		})
-		return err
-	}
 	return nil
-}
-
-// beforeModelCall stops a run whose next call must not be made, or not on this model.
-func (r *run) beforeModelCall() error {
-	r.mu.Lock()
-	unpriced, open := r.unpriced, r.openModel
-	r.mu.Unlock()
-	if unpriced != nil {
-		err := parked(unpriced)
-		r.halt(err)
-		return err
-	}
-	if err := r.guard(modelCall); err != nil {
-		return err
-	}
-	if status := r.journal.status(); open != candidateOf(status.Launch) && len(status.OpenCalls) == 0 && len(status.Run.Requests) == 0 {
-		r.cut(errCutForMove)
-		return errCutForMove
-	}
-	return nil
-}
-
-// guardCLI holds a CLI to the limits after the fact, since it makes its calls without asking.
-func (r *run) guardCLI(event artifacts.Event) {
-	r.mu.Lock()
-	afterReply := r.afterReply
-	if event.Usage == nil && event.Notice == nil {
-		r.afterReply = event.Assistant != nil
-	}
-	r.mu.Unlock()
-	// Each of these halts or cuts the turn itself.
-	switch {
-	case event.ToolStart != nil:
-		if r.guard(toolStarted) == nil {
-			_ = r.beforeModelCall()
-		}
-	// The usage of a reply that may be the answer cuts nothing: the next event shows whether it was.
-	case event.ToolEnd != nil, event.Usage != nil && !afterReply:
-		_ = r.beforeModelCall()
-	}
 }

@@ -5,7 +5,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/artifacts"
@@ -45,6 +47,8 @@ type fixture struct {
 	t     *testing.T
 	site  Site
 	owner *artifacts.Owner
+	// run is that of the latest call of work.
+	run atomic.Pointer[run]
 }
 
 // newFixture launches a run on a CLI, with the pool first and second. settings is the text of config.yaml.
@@ -63,7 +67,7 @@ func newFixture(t *testing.T, settings string, change ...func(*artifacts.Launch)
 		apply(&launch)
 	}
 	f := &fixture{t: t, site: NewSite(paths, env)}
-	f.site.nest = newNest(t.Context(), launch.ID)
+	f.site.hosted = newHostedRuns(t.Context(), launch.ID)
 	f.owner, err = f.site.Store.Create(launch, nil)
 	must(t, err)
 	t.Cleanup(f.owner.Release)
@@ -73,15 +77,39 @@ func newFixture(t *testing.T, settings string, change ...func(*artifacts.Launch)
 // work does what one runner would, and returns the state that the run comes to.
 func (f *fixture) work(turn turnFunc) artifacts.StateChange {
 	r := newRun(f.site, f.owner, nil)
-	defer r.seat.leave()
+	f.run.Store(r)
+	defer r.claim.leave()
 	ctx, halt := context.WithCancelCause(f.t.Context())
 	defer halt(nil)
 	r.halt = halt
-	must(f.t, r.loadSettings())
-	r.driver = scriptedDriver{turn: turn}
+	must(f.t, r.assemble())
+	r.loop.session.driver = scriptedDriver{turn: turn}
 	change := outcome(r.work(ctx))
-	must(f.t, r.record(ending{change: change}))
+	change.Worked = r.clock.read()
+	must(f.t, r.recordEnding(ending{change: change}))
 	return change
+}
+
+// send has the run at work take a command from its inbox.
+func (f *fixture) send(command artifacts.Command) {
+	r := f.run.Load()
+	command.ID = artifacts.NewCommandID()
+	sent, err := f.site.Store.Send(r.id, command)
+	if err != nil {
+		f.t.Error(err)
+		return
+	}
+	defer sent.Close()
+	r.takeCommands()
+}
+
+// replyAfter answers the request that is open by then.
+func (f *fixture) replyAfter(wait time.Duration, text string) {
+	time.AfterFunc(wait, func() {
+		for _, request := range f.owner.Status().Run.Requests {
+			f.send(artifacts.Command{Verb: artifacts.Reply, Request: request.ID, Text: text})
+		}
+	})
 }
 
 func (f *fixture) events() []artifacts.Event {

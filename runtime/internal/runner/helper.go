@@ -22,8 +22,9 @@ import (
 // inherited by the commands of an agent, which may run muster themselves.
 const (
 	runnerName = "muster-runner"
-	// A mourner is what a keeper becomes when its runner dies. It records the run as lost.
-	mournerName = "muster-mourner"
+	// A loss recorder is what a keeper becomes when its runner dies. It records the run as lost.
+	// Its name must stay, since the keeper of an older binary may start this one.
+	lossRecorderName = "muster-mourner"
 	// A notifier runs notify.command.
 	notifierName = "muster-notifier"
 )
@@ -44,8 +45,8 @@ const (
 	driverDir = "driver"
 )
 
-// tidy removes what only a live run needs.
-func tidy(owner *artifacts.Owner) {
+// removeLiveFiles removes what only a live run needs.
+func removeLiveFiles(owner *artifacts.Owner) {
 	owner.Unreserve()
 	_ = os.Remove(filepath.Join(owner.Dir(), wakeFile)) // There may be none.
 }
@@ -59,13 +60,13 @@ func ServeHelper(args []string, env config.Env, hooks Hooks) (served bool, err e
 	if len(args) == 2 && args[0] == notifierName {
 		return true, runHook(args[1])
 	}
-	if len(args) < 8 || args[0] != runnerName && args[0] != mournerName {
+	if len(args) < 8 || args[0] != runnerName && args[0] != lossRecorderName {
 		return false, nil
 	}
 	// The paths are passed, since the environment may give them relative to the launcher's folder.
 	paths := config.Paths{State: args[2], Config: args[3], Home: args[4], Claude: args[5], Pi: args[6], Opencode: args[7]}
 	id, site := args[1], NewSite(paths, env)
-	if args[0] == mournerName {
+	if args[0] == lossRecorderName {
 		site.settleSoon(id)
 		return true, nil
 	}
@@ -101,33 +102,9 @@ func (s Site) serve(id string, lock *os.File, ticket *slots.Ticket) error {
 	if owner.Status().Launch.HasChildren() {
 		debug.SetGCPercent(200) // Children make garbage fast, and share the larger heap.
 	}
-	s.nest = newNest(ctx, id)
-	defer s.nest.runs.Wait()
+	s.hosted = newHostedRuns(ctx, id)
+	defer s.hosted.goroutines.Wait()
 	return newRun(s, owner, ticket).live(ctx)
-}
-
-// live hosts a run until it is at rest, and lets go of it.
-func (r *run) live(ctx context.Context) error {
-	s, id, owner := r.site, r.id, r.owner
-	err := r.serve(ctx)
-	crashes := filepath.Join(owner.Dir(), crashFile)
-	if info, statErr := os.Stat(crashes); err == nil && statErr == nil && info.Size() == 0 {
-		_ = os.Remove(crashes) // An empty file that stays does no harm.
-	}
-	owner.Release()
-	s.nest.noteRested(id)
-	// The keeper goes last: a runner that died before now would leave the index to be mended.
-	if kept := r.startedKeeper(); kept != nil {
-		kept.Close()
-	}
-	// A command may have come after the last look, from a sender that has died since.
-	if len(s.Store.Inbox(id)) > 0 {
-		s.settleSoon(id)
-	}
-	if due := owner.Status().Run.ResumeAt; !due.IsZero() {
-		s.sleepUntilDue(ctx, id, due)
-	}
-	return err
 }
 
 // settleSoon settles a run whose lock may be held a moment longer, by a probe or a dying process. If

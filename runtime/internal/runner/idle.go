@@ -18,15 +18,14 @@ type idleTimer struct {
 	// changed signals that a limit may now be reached sooner than check last said.
 	changed chan struct{}
 
-	mu     sync.Mutex
-	inTurn bool
+	mu sync.Mutex
+	// cutTurn is nil between turns.
+	cutTurn func(error)
 	// progressed is when the turn last got further, and heard when it last gave any sign of life.
 	progressed, heard time.Time
 	// thinking and working hold what the driver has begun and not yet called done.
 	thinking, working []*string
 }
-
-var _ agents.Vitals = (*idleTimer)(nil)
 
 func newIdleTimer() *idleTimer { return &idleTimer{changed: make(chan struct{}, 1)} }
 
@@ -39,13 +38,13 @@ func (t *idleTimer) change(apply func()) {
 	wake(t.changed)
 }
 
-func (t *idleTimer) startTurn() {
-	t.change(func() { t.inTurn, t.progressed = true, time.Now() })
+func (t *idleTimer) startTurn(cut func(error)) {
+	t.change(func() { t.cutTurn, t.progressed = cut, time.Now() })
 }
 
 // endTurn also forgets what the driver left open, which would otherwise hide the silence of later turns.
 func (t *idleTimer) endTurn() {
-	t.change(func() { t.inTurn, t.thinking, t.working = false, nil, nil })
+	t.change(func() { t.cutTurn, t.thinking, t.working = nil, nil, nil })
 }
 
 // Progress is described on agents.Host.
@@ -83,47 +82,35 @@ func (t *idleTimer) begin(open *[]*string, what string) (done func()) {
 	})
 }
 
-// silence is what the idle timer finds. At most one of stall and cut is set.
-type silence struct {
-	// stall says why the run may be stuck. Nothing is cut for it.
-	stall string
-	// cut is why the model's reply must be cut.
-	cut error
-	// wait is when to check again.
-	wait time.Duration
-}
-
-// check weighs the turn's silence against the limits. If a tool call is under way, activity names it.
-func (t *idleTimer) check(limits config.Limits, inTool bool, activity string) silence {
+// check cuts the turn if the model has been silent for too long. If a tool or a hook has, it only returns
+// why the run may be stuck. wait is when to check again. If a tool call is under way, activity names it.
+func (t *idleTimer) check(limits config.Limits, inTool bool, activity string) (stall string, wait time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	switch {
-	case !t.inTurn:
-		return silence{wait: never}
+	case t.cutTurn == nil:
+		return "", never
 	case inTool:
 		return t.checkTool(limits.StallAfter, activity)
 	case len(t.working) > 0:
 		return t.checkTool(limits.StallAfter, *t.working[len(t.working)-1])
 	}
-	return t.checkStream(limits.IdleTimeout)
+	return "", t.checkStream(limits.IdleTimeout)
 }
 
-func (t *idleTimer) checkTool(limit time.Duration, activity string) silence {
+func (t *idleTimer) checkTool(limit time.Duration, activity string) (stall string, wait time.Duration) {
 	if limit == 0 {
-		return silence{wait: never}
+		return "", never
 	}
 	if left := limit - time.Since(t.progressed); left > 0 {
-		return silence{wait: left}
+		return "", left
 	}
-	return silence{stall: fmt.Sprintf("silent for %v: %s", limit, activity), wait: limit}
+	return fmt.Sprintf("silent for %v: %s", limit, activity), limit
 }
 
-func (t *idleTimer) checkStream(limit time.Duration) silence {
+func (t *idleTimer) checkStream(limit time.Duration) (wait time.Duration) {
 	if limit == 0 {
-		return silence{wait: never}
-	}
-	cut := func(format string, args ...any) silence {
-		return silence{cut: &agents.ProviderError{Failure: agents.Transient, Message: fmt.Sprintf(format, args...)}, wait: limit}
+		return never
 	}
 	untilSilent := limit - time.Since(t.heard)
 	if len(t.thinking) > 0 {
@@ -131,13 +118,18 @@ func (t *idleTimer) checkStream(limit time.Duration) silence {
 	}
 	longest := hiddenWorkFactor * min(limit, never)
 	untilLongest := longest - time.Since(t.progressed)
+
+	var why string
 	switch {
 	case untilSilent <= 0:
-		return cut("the model's stream was silent for %v (limits.idle_timeout)", limit)
+		why = fmt.Sprintf("the model's stream was silent for %v (limits.idle_timeout)", limit)
 	case untilLongest <= 0:
-		return cut("the model's stream stayed open, but was silent for %v (%d times limits.idle_timeout)", longest, hiddenWorkFactor)
+		why = fmt.Sprintf("the model's stream stayed open, but was silent for %v (%d times limits.idle_timeout)", longest, hiddenWorkFactor)
+	default:
+		return min(untilSilent, untilLongest)
 	}
-	return silence{wait: min(untilSilent, untilLongest)}
+	t.cutTurn(&agents.ProviderError{Failure: agents.Transient, Message: why})
+	return never
 }
 
 // wake signals on a channel that has room for one signal, unless one waits there already.

@@ -65,7 +65,10 @@ func (s Site) notify(dir string, note notification) {
 	command := keeper.Self(notifierName, settings.Notify.Command)
 	command.Env = append([]string{}, s.Env.Without(settings.KeyVars()...)...)
 	stdin, err := command.StdinPipe()
-	if err != nil || command.Start() != nil {
+	if err != nil {
+		return
+	}
+	if err := command.Start(); err != nil {
 		return
 	}
 	_, _ = io.WriteString(stdin, maskJSON(data)+"\n")

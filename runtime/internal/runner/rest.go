@@ -62,8 +62,7 @@ func closeTurn(status artifacts.Status, keepRequests bool) []artifacts.Event {
 	}
 	for _, answered := range status.Answered {
 		// A reply that no result above used up must not be found again by a later turn.
-		call := answered.Request.Call.ID
-		if !slices.ContainsFunc(status.OpenCalls, func(open artifacts.ToolCall) bool { return open.ID == call }) {
+		if !isOpen(status, answered.Request.Call.ID) {
 			events = append(events, withdrawal(answered.Request.ID))
 		}
 	}
@@ -85,8 +84,17 @@ func answerTo(status artifacts.Status, call string) (artifacts.Answered, bool) {
 	return status.Answered[at], true
 }
 
+func isOpen(status artifacts.Status, call string) bool {
+	return slices.ContainsFunc(status.OpenCalls, func(open artifacts.ToolCall) bool { return open.ID == call })
+}
+
 func isAsking(status artifacts.Status, call string) bool {
 	return slices.ContainsFunc(status.Run.Requests, func(request artifacts.Request) bool { return request.WaitsOn(call) })
+}
+
+// withCode returns err, with the code that a run gets if it fails of it. The message stays as it is.
+func withCode(code artifacts.ErrorCode, err error) error {
+	return fmt.Errorf("%w%w", &artifacts.Error{Code: code}, err)
 }
 
 // failure is the change of state for a run that an error ended. code is for an error that has none of its own.
@@ -105,20 +113,20 @@ func failure(code artifacts.ErrorCode, err error) artifacts.StateChange {
 	return artifacts.StateChange{To: artifacts.Failed, Error: problem}
 }
 
-// halt is an error that says in which state the work comes to rest.
-type halt struct {
+// restError is an error that says in which state the work comes to rest.
+type restError struct {
 	change artifacts.StateChange
 }
 
-func (h *halt) Error() string { return "the run is " + string(h.change.To) }
+func (h *restError) Error() string { return "the run is " + string(h.change.To) }
 
 func parked(why *artifacts.Error) error {
-	return &halt{artifacts.StateChange{To: artifacts.Parked, Error: why}}
+	return &restError{artifacts.StateChange{To: artifacts.Parked, Error: why}}
 }
 
 // outcome is the change of state for work that ended with this answer or error.
 func outcome(answer string, err error) artifacts.StateChange {
-	var halted *halt
+	var halted *restError
 	switch {
 	case err == nil:
 		return artifacts.StateChange{To: artifacts.Done, Output: answer}

@@ -66,5 +66,5 @@ func (r *run) share(ctx context.Context, status artifacts.Status) (own artifacts
 	if err != nil {
 		return own, r.changeWork(begin, notice(artifacts.NoticeWarning, "this run shares its folder with run %s: %v", rival, err))
 	}
-	return worktree.NewWork(wt, worktree.Seen{}), r.journal.record(notice(artifacts.NoticeInfo, "%s", RivalNote(rival)))
+	return worktree.NewWork(wt, worktree.Seen{}), r.log.record(notice(artifacts.NoticeInfo, "%s", RivalNote(rival)))
 }

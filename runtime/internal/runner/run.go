@@ -3,100 +3,111 @@ package runner
 import (
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/agent-muster/muster/agents"
-	"github.com/agent-muster/muster/agents/permission"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime/internal/bell"
-	"github.com/agent-muster/muster/runtime/internal/keeper"
-	"github.com/agent-muster/muster/runtime/internal/routing"
 	"github.com/agent-muster/muster/runtime/internal/slots"
 )
 
 // inboxCheck is how often a runner looks for a command whose sender could not ring.
 const inboxCheck = 3 * time.Second
 
-// run is a live run in its runner. One goroutine takes its commands, in serve, while another does its work.
+// run is a live run in its runner. One goroutine takes its commands, in supervise, while another does
+// its work. The work is done by parts that each have their own state, and that assemble puts together.
 type run struct {
-	site    Site
-	id      string
-	owner   *artifacts.Owner
-	journal *journal
-	seat    *seat
-	clock   workClock
-	steered chan struct{}
-	*idleTimer
-	// advances counts the tool calls that have ended and the turns that have finished.
-	advances atomic.Int64
+	site     Site
+	id       string
+	owner    *artifacts.Owner
+	log      *liveLog
+	claim    *slotClaim
+	keeper   *lazyKeeper
+	messages *messageQueue
+	turn     currentTurn
+	clock    workClock
 	// halt ends the work, with the cause that decides the run's state.
 	halt context.CancelCauseFunc
 
-	// These are set before the work starts.
+	// These are set by assemble, before the work starts.
 	settings   *config.Settings
-	driver     agents.Driver
-	policy     permission.Policy
-	router     routing.Router
-	ancestors  []artifacts.Launch
-	project    string
-	isWorkflow bool
-	// makesCalls is set if the driver asks before each model call, which a CLI does not.
-	makesCalls bool
+	loop       *turnLoop
+	timekeeper *timekeeper
 
-	// These belong to the work.
-	conversation   agents.Conversation
-	begun, entered bool
-
-	// keeper starts the run's keeper on first need. Most children of a workflow never have one.
-	keeper       func() (*keeper.Keeper, error)
-	outsideDaily sync.Once
-
-	mu sync.Mutex
-	// turnContext is that of the turn in progress, and cutTurn ends it. Both are nil between turns.
-	turnContext context.Context
-	cutTurn     context.CancelCauseFunc
-	// kept is the keeper, once it was started.
-	kept *keeper.Keeper
-	// openModel is the model of the conversation. Only the work changes it.
-	openModel artifacts.Candidate
-	// aside counts the calls that wait for children.
-	aside int
-	// afterReply is set while a CLI's latest step was a reply.
-	afterReply bool
-	// unpriced is set once a call has had no price, under a limit on cost.
-	unpriced *artifacts.Error
-	// latestLimits are those of the settings at the time limitsRead.
-	latestLimits config.Limits
-	limitsRead   time.Time
-	// hadRoom holds the keys of the limits that the run has seen while they were not near.
-	hadRoom []string
-	// released holds the ids of the follow-ups that are due.
-	released []string
-	// passes holds calls that were approved while the CLI that asked was gone. Each may run once.
-	passes []artifacts.ToolCall
+	// These belong to the work, and are set once it has resumed the children, and entered the workspace.
+	childrenResumed, entered bool
 }
 
 func newRun(site Site, owner *artifacts.Owner, ticket *slots.Ticket) *run {
-	r := &run{site: site, id: owner.Status().Run.ID, owner: owner, steered: make(chan struct{}, 1), idleTimer: newIdleTimer()}
-	r.clock.worked = owner.Status().Run.Worked
-	r.journal = newJournal(site, owner, func(err error) { r.halt(err) })
-	r.seat = newSeat(site, ticket, r.journal)
-	r.keeper = sync.OnceValues(r.startKeeper)
+	status := owner.Status()
+	r := &run{site: site, id: status.Run.ID, owner: owner}
+	r.clock.worked = status.Run.Worked
+	r.log = newLiveLog(site, owner, func(err error) { r.halt(err) })
+	r.claim = newSlotClaim(site, ticket, r.log)
+	r.messages = newMessageQueue(r.log)
+	r.keeper = &lazyKeeper{lockFile: filepath.Join(owner.Dir(), keeperFile), gone: func(err error) { r.halt(err) }}
+	if r.isTop() {
+		r.keeper.afterDeath = site.helperArgs(lossRecorderName, r.id)
+	}
 	return r
+}
+
+// isTop reports whether the runner was started for this run.
+func (r *run) isTop() bool { return r.id == r.site.hosted.top }
+
+// Status implements Parent.
+func (r *run) Status() artifacts.Status { return r.log.status() }
+
+// Aside implements Parent.
+func (r *run) Aside(ctx context.Context, wait func()) error {
+	idle := r.timekeeper.idle
+	idle.Progress()
+	r.claim.countWaitsForChildren(+1)
+	defer r.claim.countWaitsForChildren(-1)
+	defer idle.Progress() // The wait was not the agent's silence.
+	r.claim.leave()
+	wait()
+	return r.claim.take(ctx)
+}
+
+// live hosts a run until it is at rest, and lets go of it.
+func (r *run) live(ctx context.Context) error {
+	err := r.serve(ctx)
+	if err == nil {
+		removeIfEmpty(filepath.Join(r.owner.Dir(), crashFile))
+	}
+	r.owner.Release()
+	r.site.hosted.noteRested(r.id)
+	// The keeper goes last, so that it is there to mend the index if the runner dies before now.
+	r.keeper.close()
+	// A command may have come after the last look, from a sender that has died since.
+	if len(r.site.Store.Inbox(r.id)) > 0 {
+		r.site.settleSoon(r.id)
+	}
+	if due := r.owner.Status().Run.ResumeAt; !due.IsZero() {
+		r.site.sleepUntilDue(ctx, r.id, due)
+	}
+	return err
+}
+
+func removeIfEmpty(path string) {
+	if info, err := os.Stat(path); err == nil && info.Size() == 0 {
+		_ = os.Remove(path) // An empty file that stays does no harm.
+	}
 }
 
 // ending is how a run comes to rest.
 type ending struct {
 	change artifacts.StateChange
-	// letter is the command that asked for it, if one did, and receipt is that command's.
-	letter  *artifacts.Letter
-	receipt []artifacts.Event
+	// letter is the command that asked for it, if one did.
+	letter *artifacts.Letter
+	// after holds the events that follow the change, such as that command's receipt.
+	after []artifacts.Event
 }
 
 // serve hosts the run until it is at rest. It returns an error only if that could not be recorded.
@@ -105,75 +116,63 @@ func (r *run) serve(ctx context.Context) error {
 	defer r.halt(nil)
 
 	var end ending
-	if wake, err := r.prepare(); err != nil {
+	wakeBell, err := r.prepare()
+	if err != nil {
 		end.change = failure(artifacts.CodeRunner, err)
 	} else {
-		defer wake.Close()
-		end = r.supervise(ctx, wake.Rung)
+		defer wakeBell.Close()
+		end = r.supervise(ctx, wakeBell.Rung)
+		r.loop.session.close()
 	}
 
 	// The state is written last, so that a run at rest has no process left.
-	r.closeConversation()
-	if kept := r.startedKeeper(); kept != nil {
-		kept.Clear()
-	}
-	tidy(r.owner)
-	end.receipt = append(end.receipt, r.site.takeChildrenAlong(context.WithoutCancel(ctx), r.Status().Launch, end.change.To)...)
+	r.keeper.endProcesses()
+	removeLiveFiles(r.owner)
+	err = r.site.takeChildrenAlong(context.WithoutCancel(ctx), r.Status().Launch, end.change.To)
+	end.after = append(end.after, warningOf(err)...)
 	if end.change.To == artifacts.Parked {
-		end.receipt = append(end.receipt, r.site.recount(r.Status())...)
+		end.after = append(end.after, r.site.recount(r.Status())...)
 	}
 	r.leaveWorkspace()
 	end.change.Worked = r.clock.read()
 	// The slot is kept to the last, so that the logs never show more runs at work than the limit.
-	defer r.seat.leave()
-	return r.record(end)
+	defer r.claim.leave()
+	return r.recordEnding(end)
 }
 
+// prepare makes the run ready to work, and returns the bell that senders of commands ring.
 func (r *run) prepare() (*bell.Bell, error) {
-	if r.id == r.site.nest.top {
+	if r.isTop() {
 		if err := r.owner.Reserve(); err != nil {
 			return nil, err
 		}
 		// This keeper is needed at once, to have the run recorded as lost if the runner dies.
-		if _, err := r.keeper(); err != nil {
+		if _, err := r.keeper.get(); err != nil {
 			return nil, err
 		}
 	}
-	if err := r.loadSettings(); err != nil {
+	if err := r.assemble(); err != nil {
 		return nil, err
 	}
 	return bell.Listen(filepath.Join(r.owner.Dir(), wakeFile))
 }
 
-func (r *run) startKeeper() (*keeper.Keeper, error) {
-	var mourner []string
-	if r.id == r.site.nest.top {
-		mourner = r.site.helperArgs(mournerName, r.id)
+// work has the agent work under the run's time limits until it has finished, and returns its answer.
+func (r *run) work(ctx context.Context) (answer string, err error) {
+	var timing sync.WaitGroup
+	defer timing.Wait()
+	timed, stopTiming := context.WithCancel(ctx)
+	defer stopTiming()
+	timing.Go(func() { r.timekeeper.watch(timed) })
+
+	if !r.childrenResumed {
+		r.childrenResumed = true
+		if err := r.resumeChildren(ctx); err != nil {
+			return "", err
+		}
 	}
-	kept, err := keeper.Start(filepath.Join(r.owner.Dir(), keeperFile), mourner)
-	if err != nil {
-		return nil, err
-	}
-	go func() {
-		<-kept.Gone() // At the latest when live closes it, and then the halt does nothing.
-		r.halt(&halt{failure(artifacts.CodeRunner, keeper.ErrGone)})
-	}()
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.kept = kept
-	return kept, nil
+	return r.loop.run(ctx)
 }
-
-func (r *run) startedKeeper() *keeper.Keeper {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.kept
-}
-
-// Status is the run's, as of now.
-func (r *run) Status() artifacts.Status { return r.journal.status() }
-
-func (r *run) signalSteered() { wake(r.steered) }
 
 // supervise takes commands until one of them, or the work, ends the run. The work has stopped when it returns.
 func (r *run) supervise(ctx context.Context, rung <-chan struct{}) ending {
@@ -184,55 +183,55 @@ func (r *run) supervise(ctx context.Context, rung <-chan struct{}) ending {
 	finished := make(chan artifacts.StateChange, 1)
 	work := func() { finished <- outcome(r.work(ctx)) }
 	go work()
-	check := time.NewTicker(inboxCheck)
-	defer check.Stop()
-	last := look{at: time.Now()}
+	ticker := time.NewTicker(inboxCheck)
+	defer ticker.Stop()
+	last := upkeep{at: time.Now()}
 	for {
 		select {
 		case change := <-finished:
 			// A steer that was accepted as the agent finished still gets its turn.
-			if change.To != artifacts.Done || len(r.journal.status().Pending) == 0 {
+			if change.To != artifacts.Done || len(r.Status().Pending) == 0 {
 				return ending{change: change}
 			}
-			r.releaseFollowUps()
+			r.messages.releaseFollowUps()
 			go work()
-		case <-check.C:
-			r.lookAround(&last)
+		case <-ticker.C:
+			r.doUpkeep(&last)
 		case <-rung:
 		}
 		if end := r.takeCommands(); end != nil {
-			r.halt(&halt{end.change})
+			r.halt(&restError{end.change})
 			<-finished
 			return *end
 		}
 	}
 }
 
-// look is what a runner saw when it last looked around.
-type look struct {
+// upkeep is what doUpkeep remembers from one time to the next.
+type upkeep struct {
 	at time.Time
-	// seq was the run's latest event, and freed the one after which memory was last given back.
-	seq, freed int64
+	// seq was the run's latest event, and freedAt the one after which memory was last given back.
+	seq, freedAt int64
 }
 
-// lookAround notices what no event tells a runner of.
-func (r *run) lookAround(last *look) {
+// doUpkeep notices what no event tells of: a log that is gone, a jump of the clock, and memory that lies idle.
+func (r *run) doUpkeep(last *upkeep) {
 	// Without its log, nobody could see the run or stop it.
 	if !r.owner.Intact() {
 		r.halt(errors.New("its log was deleted or replaced"))
 	}
-	if r.id != r.site.nest.top {
+	if !r.isTop() {
 		return
 	}
 	now := time.Now()
-	// Round strips the monotonic reading. The journal halts a run whose log cannot be written.
-	if told := jumpNotice(now.Round(0).Sub(last.at.Round(0)), now.Sub(last.at)); told != nil {
-		_ = r.journal.record(told...)
+	byWallClock := now.Round(0).Sub(last.at.Round(0)) // Round strips the monotonic reading.
+	if notices := jumpNotice(byWallClock, now.Sub(last.at)); notices != nil {
+		_ = r.log.record(notices...) // A write that fails halts the run.
 	}
 	// A run that has gone quiet, as for a long reply or a person, gives back the memory of its last burst.
 	seq := r.Status().Run.Seq
-	if seq == last.seq && seq != last.freed {
-		last.freed = seq
+	if seq == last.seq && seq != last.freedAt {
+		last.freedAt = seq
 		debug.FreeOSMemory()
 	}
 	last.at, last.seq = now, seq
@@ -241,40 +240,38 @@ func (r *run) lookAround(last *look) {
 // takeCommands carries out the inbox in order, up to a command that brings the run to rest.
 func (r *run) takeCommands() *ending {
 	for _, letter := range r.site.Store.Inbox(r.id) {
-		var does effect
-		err := r.journal.update(func(status artifacts.Status) []artifacts.Event {
-			if does = decide(status, letter.Command); does.rest != nil {
+		var decided effect
+		err := r.log.update(func(status artifacts.Status) []artifacts.Event {
+			decided = decide(status, letter.Command)
+			if decided.rest != nil {
 				return nil
 			}
-			// Here the next turn cannot begin before the message is in the log, and this one cannot see it.
-			if does.cuts {
-				r.cut(errCutForMessage)
+			// The cut is made under the log's lock, so that the next turn finds the message and this one does not.
+			if decided.cuts {
+				r.turn.cut(errCutForMessage)
 			}
-			return does.events
+			return decided.events
 		})
 		switch {
-		case does.rest != nil:
-			return &ending{change: *does.rest, letter: &letter, receipt: does.events}
+		case decided.rest != nil:
+			return &ending{change: *decided.rest, letter: &letter, after: decided.events}
 		case err != nil:
 			return nil // The work is halting, and the command waits for the next owner.
 		}
 		letter.Remove()
-		r.signalSteered()
+		r.messages.signal()
 	}
 	return nil
 }
 
-func (r *run) record(end ending) error {
-	write := func(change artifacts.StateChange) error {
-		return r.journal.update(func(status artifacts.Status) []artifacts.Event {
-			return slices.Concat(comeToRest(status, change), end.receipt)
-		})
-	}
-	err := write(end.change)
+func (r *run) recordEnding(end ending) error {
+	err := r.log.update(func(status artifacts.Status) []artifacts.Event {
+		return slices.Concat(comeToRest(status, end.change), end.after)
+	})
 	if err != nil {
 		// The state alone is short, and may fit where the answer or the partial reply did not.
 		change := failure(artifacts.CodeDisk, err)
-		return errors.Join(err, r.journal.record(artifacts.Event{State: &change}))
+		return errors.Join(err, r.log.record(artifacts.Event{State: &change}))
 	}
 	if end.letter != nil {
 		end.letter.Remove()

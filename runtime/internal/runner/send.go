@@ -42,12 +42,12 @@ func (s Site) Send(ctx context.Context, status artifacts.Status, command artifac
 
 	offset, began := status.Offset, time.Now()
 	for pause := time.Millisecond; ; pause = min(pause+pause/2, 25*time.Millisecond) {
-		settling := s.Settle(ctx, id, command.ID)
+		settleErr := s.Settle(ctx, id, command.ID)
 		receipt, found, err := s.findReceipt(id, command.ID, &offset)
 		switch {
-		case settling != nil && !errors.Is(settling, artifacts.ErrOwned):
+		case settleErr != nil && !errors.Is(settleErr, artifacts.ErrOwned):
 			sent.Withdraw()
-			return receipt, settling
+			return receipt, settleErr
 		case err != nil:
 			return receipt, err
 		case found && receipt.State == artifacts.ReceiptFailed:

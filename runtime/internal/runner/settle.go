@@ -31,35 +31,38 @@ func (s Site) Settle(ctx context.Context, id, mine string) error {
 func (s Site) settle(ctx context.Context, owner *artifacts.Owner, mine string) (woken bool, ticket *slots.Ticket, err error) {
 	status := owner.Status()
 	if status.Run.State.Live() {
-		tidy(owner)
+		removeLiveFiles(owner)
 		if err := s.record(owner, append(s.recount(status), comeToRest(status, status.Loss())...)); err != nil {
 			return false, nil, err
 		}
-		s.mournChildren(ctx, status.Launch)
+		s.recordLostChildren(ctx, status.Launch)
 	}
 	for _, letter := range s.Store.Inbox(status.Run.ID) {
 		status = owner.Status()
-		does := decide(status, letter.Command)
-		if does.wakes {
+		decided := decide(status, letter.Command)
+		if decided.wakes {
 			// A runner gets the environment of whoever starts it, so that is left to the sender.
 			if letter.ID != mine && letter.Attended() {
 				continue
 			}
-			if err = s.checkWake(ctx, status, letter.Command); err == nil {
+			err = s.checkWake(ctx, status, letter.Command)
+			if err == nil {
 				ticket, err = s.Join(status.Launch, false)
 			}
 			if err != nil {
-				does = refuse(letter.Command, err)
+				decided = refuse(letter.Command, err)
 			}
 		}
-		if does.rest != nil {
-			does.events = slices.Concat(s.takeChildrenAlong(ctx, status.Launch, does.rest.To), comeToRest(status, *does.rest), does.events)
+		if decided.rest != nil {
+			childrenErr := s.takeChildrenAlong(ctx, status.Launch, decided.rest.To)
+			decided.events = slices.Concat(warningOf(childrenErr), comeToRest(status, *decided.rest), decided.events)
 		}
-		if err := s.record(owner, does.events); err != nil {
+		if err := s.record(owner, decided.events); err != nil {
 			s.Queue.Leave(ticket)
 			return false, nil, err
 		}
-		if letter.Remove(); does.wakes {
+		letter.Remove()
+		if decided.wakes {
 			return true, ticket, nil
 		}
 	}
@@ -107,11 +110,14 @@ func (s Site) Hold(ctx context.Context, id string) (*Holder, error) {
 			err = s.Settle(ctx, id, "")
 		default:
 			var owner *artifacts.Owner
-			if owner, err = s.Store.Own(id); err == nil && !owner.Status().Run.State.Live() {
-				return &Holder{Owner: owner, site: s}, nil
-			} else if err == nil {
-				owner.Release()
+			owner, err = s.Store.Own(id)
+			if err != nil {
+				break
 			}
+			if !owner.Status().Run.State.Live() {
+				return &Holder{Owner: owner, site: s}, nil
+			}
+			owner.Release() // It was woken since the status was read.
 		}
 		if err != nil && !errors.Is(err, artifacts.ErrOwned) {
 			return nil, err

@@ -36,8 +36,6 @@ type ShellResult struct {
 	Output  string
 }
 
-func (r *run) shell() Shell { return Shell{Env: r.site.Env, Settings: r.settings, Start: r.Start} }
-
 // Run runs a command in dir, without the providers' keys, for at most limits.gate_timeout.
 func (s Shell) Run(ctx context.Context, dir, command string) (result ShellResult, err error) {
 	path, err := s.Env.LookPath("bash")
@@ -57,7 +55,7 @@ func (s Shell) Run(ctx context.Context, dir, command string) (result ShellResult
 	if err != nil {
 		return result, err
 	}
-	var output ends
+	var output headAndTail
 	drained := make(chan struct{})
 	go func() {
 		defer close(drained)
@@ -77,7 +75,7 @@ func (s Shell) Run(ctx context.Context, dir, command string) (result ShellResult
 		err = context.Cause(ctx)
 	}
 	process.Kill()
-	_ = reader.SetReadDeadline(time.Now().Add(drainFor)) // A pipe takes one.
+	_ = reader.SetReadDeadline(time.Now().Add(drainFor)) // A pipe always takes a deadline.
 	<-drained
 	result.Output = output.String()
 	return result, err
@@ -86,7 +84,8 @@ func (s Shell) Run(ctx context.Context, dir, command string) (result ShellResult
 // SetUp carries out worktree.copy and worktree.setup. It returns the patterns that named no file.
 func (s Shell) SetUp(ctx context.Context, wt *worktree.Worktree) (unmatched []string, err error) {
 	settings := s.Settings.Worktree
-	if unmatched, err = wt.Setup().Copy(settings.Copy); err != nil || settings.Setup == "" {
+	unmatched, err = wt.Setup().Copy(settings.Copy)
+	if err != nil || settings.Setup == "" {
 		return unmatched, err
 	}
 	result, err := s.Run(ctx, wt.Path(), settings.Setup)
@@ -96,22 +95,24 @@ func (s Shell) SetUp(ctx context.Context, wt *worktree.Worktree) (unmatched []st
 	return unmatched, err
 }
 
-// ends keeps the start and the end of what is written to it.
-type ends struct {
+// headAndTail keeps the start and the end of what is written to it.
+type headAndTail struct {
 	head, tail []byte
 	dropped    int
 }
 
-func (e *ends) Write(data []byte) (int, error) {
+func (e *headAndTail) Write(data []byte) (int, error) {
 	room := min(keptHead-len(e.head), len(data))
-	e.head, e.tail = append(e.head, data[:room]...), append(e.tail, data[room:]...)
+	e.head = append(e.head, data[:room]...)
+	e.tail = append(e.tail, data[room:]...)
 	if over := len(e.tail) - keptTail; over > 0 {
-		e.tail, e.dropped = append(e.tail[:0], e.tail[over:]...), e.dropped+over
+		e.tail = append(e.tail[:0], e.tail[over:]...)
+		e.dropped += over
 	}
 	return len(data), nil
 }
 
-func (e *ends) String() string {
+func (e *headAndTail) String() string {
 	gap := ""
 	if e.dropped > 0 {
 		gap = fmt.Sprintf("\n[%d bytes left out]\n", e.dropped)

@@ -1,5 +1,18 @@
 // Package runner is what a run's owner does. A runner is a detached process that hosts a live run. A
 // run at rest has no process, so whoever sends it a command owns it for that moment, through Settle.
+//
+// A live run takes its commands in run.go, by the one rule in commands.go. Its work is done by these
+// parts, which assemble.go puts together:
+//
+//	turnLoop       takes turns with the agent, and puts its answer through the list of checks
+//	host           is what the driver calls, and passes each call on
+//	messageQueue   says which steers and follow-ups are due
+//	requestBroker  decides tool calls, and waits for the supervisor's replies
+//	budgetGuard    records spending, and parks the run at a limit
+//	modelPool      retries a failed call, or moves on to the next model
+//	timekeeper     enforces the time limits, and with the idleTimer those on silence
+//	slotClaim      holds the run's share of the concurrency limit
+//	lazyKeeper     starts and ends its processes
 package runner
 
 import (
@@ -16,21 +29,20 @@ import (
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime/internal/budget"
 	"github.com/agent-muster/muster/runtime/internal/keeper"
-	"github.com/agent-muster/muster/runtime/internal/routing"
 	"github.com/agent-muster/muster/runtime/internal/slots"
 )
 
-// Site is where a fleet lives, and the environment that its new runners get.
+// Site is a fleet's folders, store and queue, and the environment that its new runners get.
 type Site struct {
 	Paths config.Paths
 	Env   config.Env
 	Store *artifacts.Store
 	Queue slots.Queue
 
-	books *budget.Books
-	// hooks and nest are set inside a runner.
-	hooks Hooks
-	nest  *nest
+	ledgers *budget.Ledgers
+	// hooks and hosted are set inside a runner.
+	hooks  Hooks
+	hosted *hostedRuns
 }
 
 // Hooks is what a runner needs of the runtime, which launches the children of its runs.
@@ -52,14 +64,15 @@ type Parent interface {
 // NewSite returns the site at these paths.
 func NewSite(paths config.Paths, env config.Env) Site {
 	store := artifacts.NewStore(paths.State)
-	return Site{Paths: paths, Env: env, Store: store, Queue: slots.New(paths.State), books: budget.NewBooks(store)}
+	return Site{Paths: paths, Env: env, Store: store, Queue: slots.New(paths.State), ledgers: budget.NewLedgers(store)}
 }
 
 // Check says why a run could not start here and now.
 func (s Site) Check(ctx context.Context, launch artifacts.Launch, settings *config.Settings) error {
 	if info, err := os.Stat(launch.Cwd); err != nil || !info.IsDir() {
 		return fmt.Errorf("the run's folder %s is gone; make it again to go on", launch.Cwd)
-	} else if launch.Driver == artifacts.DriverWorkflow {
+	}
+	if isWorkflow(launch) {
 		return nil
 	}
 	driver, err := drivers.New(launch.Driver)
@@ -77,7 +90,7 @@ func (s Site) checkWake(ctx context.Context, status artifacts.Status, command ar
 	}
 	status.Apply(artifacts.Event{Model: command.Model})
 	status.Apply(artifacts.Event{Budget: command.Budget})
-	status.Apply(artifacts.Event{Model: startingModel(routing.New(s.Paths.State, settings, s.Env), status)})
+	status.Apply(artifacts.Event{Model: startingModel(s.Router(settings), status)})
 	// A reply is kept even if its run must then park again.
 	if command.Verb != artifacts.Reply {
 		if err := s.checkBudget(status, settings); err != nil {
@@ -99,7 +112,7 @@ func (s Site) checkWake(ctx context.Context, status artifacts.Status, command ar
 // Join gives a run its place in the fleet's line. A child that this process will host gets a nil
 // ticket, since it stands in the runner's own line first. If bounded, a full line is an error.
 func (s Site) Join(launch artifacts.Launch, bounded bool) (*slots.Ticket, error) {
-	if s.nest.hosts(launch) {
+	if s.hosted.hosts(launch) {
 		return nil, nil //nolint:nilnil // See above.
 	}
 	return s.Queue.Join(bounded)
@@ -111,7 +124,7 @@ func (s Site) Join(launch artifacts.Launch, bounded bool) (*slots.Ticket, error)
 func (s Site) Start(owner *artifacts.Owner, ticket *slots.Ticket) (int, error) {
 	if ticket == nil {
 		child := newRun(s, owner, nil)
-		s.nest.runs.Go(func() { _ = child.live(s.nest.ctx) }) // A child whose end cannot be recorded shows as lost.
+		s.hosted.goroutines.Go(func() { _ = child.live(s.hosted.ctx) }) // A child whose end cannot be recorded shows as lost.
 		return os.Getpid(), nil
 	}
 	id := owner.Status().Run.ID

@@ -37,7 +37,7 @@ func WorkEvent(work artifacts.Work) artifacts.Event {
 
 // changeWork records a change to what is known of the run's work, with any other events.
 func (r *run) changeWork(change func(*artifacts.Work), events ...artifacts.Event) error {
-	return r.journal.update(func(status artifacts.Status) []artifacts.Event {
+	return r.log.update(func(status artifacts.Status) []artifacts.Event {
 		work := status.Run.SeenWork()
 		change(&work)
 		return append(events, WorkEvent(work))
@@ -58,24 +58,24 @@ func (r *run) enterWorkspace(ctx context.Context) error {
 		err = r.visit(ctx, host)
 	} else {
 		life := worktree.LifeOf(r.site.Env, work, func(work artifacts.Work, _ string) error {
-			return errors.Join(r.journal.record(WorkEvent(work)), r.owner.Sync())
+			return errors.Join(r.log.record(WorkEvent(work)), r.owner.Sync())
 		})
 		err = life.Enter(ctx, r.setUp)
 	}
 	if err != nil {
 		return fmt.Errorf("%wmake the worktree: %w", &artifacts.Error{Code: artifacts.CodeWorktree}, err)
 	}
-	r.site.nest.runs.Go(func() { r.followWork(ctx) })
+	r.site.hosted.goroutines.Go(func() { r.followWork(ctx) })
 
 	// A conversation holds the paths of the folder that it began in.
 	switch folder := Folder(r.Status()); {
 	case status.Launch.ForkOf != "" && status.Run.Turns == 0 && !work.Place.Prepared:
 		// The next stage of a lane goes on in the very folder of the one before.
 		if source, err := r.site.Store.Load(status.Launch.ForkOf); err != nil || Folder(source) != folder {
-			return r.journal.record(say("You now work in " + folder + ". Do not change files in any other folder named earlier."))
+			return r.log.record(say("You now work in " + folder + ". Do not change files in any other folder named earlier."))
 		}
 	case work.State == artifacts.WorkDiscarded:
-		return r.journal.record(say("Your earlier changes were discarded. " + folder + " now holds the project without them."))
+		return r.log.record(say("Your earlier changes were discarded. " + folder + " now holds the project without them."))
 	}
 	return nil
 }
@@ -91,13 +91,13 @@ func (r *run) setUp(ctx context.Context, wt *worktree.Worktree) error {
 		return err
 	}
 	if settings.Setup != "" {
-		if err := r.journal.record(notice(artifacts.NoticeProgress, "setting up the worktree: %s", settings.Setup)); err != nil {
+		if err := r.log.record(notice(artifacts.NoticeProgress, "setting up the worktree: %s", settings.Setup)); err != nil {
 			return err
 		}
 	}
 	unmatched, err := r.shell().SetUp(ctx, wt)
 	if err == nil && len(unmatched) > 0 {
-		err = r.journal.record(notice(artifacts.NoticeWarning, "worktree.copy: nothing matches %s", worktree.Names(unmatched)))
+		err = r.log.record(notice(artifacts.NoticeWarning, "worktree.copy: nothing matches %s", worktree.Names(unmatched)))
 	}
 	if before.Files == 0 { // Also after a failure, or the next try would take what this one left for work.
 		err = errors.Join(err, wt.Setup().Absorb(context.WithoutCancel(ctx)))
@@ -124,7 +124,7 @@ func (r *run) visit(ctx context.Context, host string) error {
 	if err := life.Enter(ctx, r.setUp); err != nil {
 		return err
 	}
-	return r.journal.record(WorkEvent(artifacts.Work{Host: host, Place: owner.Status().Run.SeenWork().Place}))
+	return r.log.record(WorkEvent(artifacts.Work{Host: host, Place: owner.Status().Run.SeenWork().Place}))
 }
 
 // leaveWorkspace records the work as the run comes to rest, once its processes are gone.
@@ -141,14 +141,14 @@ func (r *run) leaveWorkspace() {
 	if err == nil && wt.Filled && !wt.HasFolder() {
 		err = errors.New("its folder is gone")
 	}
-	// Work that stays unsettled counts as unapplied. The journal halts a run whose log cannot be written.
+	// Work that stays unsettled counts as unapplied. A write that fails halts the run.
 	if err != nil {
-		_ = r.journal.record(notice(artifacts.NoticeWarning, "could not read the worktree, so it is kept: %v", err))
+		_ = r.log.record(notice(artifacts.NoticeWarning, "could not read the worktree, so it is kept: %v", err))
 		return
 	}
 	historyErr := wt.History().Check(ctx)
 	if historyErr != nil {
-		_ = r.journal.record(notice(artifacts.NoticeWarning, "%v", historyErr))
+		_ = r.log.record(notice(artifacts.NoticeWarning, "%v", historyErr))
 	}
 	settle := func(work *artifacts.Work) { *work = worktree.Left(*work, wt, seen, historyErr == nil) }
 	_ = r.changeWork(settle)

@@ -1,0 +1,123 @@
+package runner
+
+import (
+	"context"
+	"path/filepath"
+
+	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/agents/drivers"
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
+)
+
+func isWorkflow(launch artifacts.Launch) bool { return launch.Driver == artifacts.DriverWorkflow }
+
+// asksBeforeCalls reports whether a run's driver asks before each model call, which a CLI does not.
+func asksBeforeCalls(launch artifacts.Launch) bool {
+	return isWorkflow(launch) || config.DriverNamed(launch.Driver).OwnLoop
+}
+
+// assemble reads the run's settings, and makes the parts that do its work.
+func (r *run) assemble() error {
+	site, launch := r.site, r.Status().Launch
+	settings, err := config.Load(site.Paths, launch.Cwd)
+	if err != nil {
+		return err
+	}
+	ancestors, err := site.ancestors(launch)
+	if err != nil {
+		return err
+	}
+	driver, err := site.driverOf(launch)
+	if err != nil {
+		return err
+	}
+	r.settings = settings
+	router := site.Router(settings)
+	limits := newLiveLimits(site.Paths, launch.Cwd, settings.Limits)
+	r.claim.concurrency = func() int { return limits.get().Concurrency }
+
+	idle := newIdleTimer()
+	guard := &budgetGuard{
+		site: site, log: r.log, messages: r.messages, clock: &r.clock, halt: r.halt,
+		router: router, limits: limits, workTime: settings.Limits.WorkTime, ancestors: ancestors, project: config.ProjectRoot(launch.Cwd),
+	}
+	pool := &modelPool{log: r.log, router: router, limits: settings.Limits}
+	host := &host{
+		messageQueue:  r.messages,
+		requestBroker: &requestBroker{log: r.log, claim: r.claim, turn: &r.turn, guard: guard},
+		idleTimer:     idle,
+		log:           r.log, turn: &r.turn, guard: guard, pool: pool, keeper: r.keeper,
+		asksBeforeCalls: asksBeforeCalls(launch), toolEnded: r.noteWork,
+	}
+	r.loop = &turnLoop{
+		log: r.log, claim: r.claim, turn: &r.turn, pool: pool, host: host,
+		session: &driverSession{driver: driver, host: host, specOf: r.specOf},
+		enter:   r.enter, checks: r.checks(),
+	}
+	r.timekeeper = &timekeeper{
+		log: r.log, hosted: site.hosted, claim: r.claim, clock: &r.clock, idle: idle,
+		limits: settings.Limits, halt: r.halt,
+	}
+	return nil
+}
+
+func (s Site) driverOf(launch artifacts.Launch) (agents.Driver, error) {
+	if isWorkflow(launch) {
+		return s.hooks.Workflow(s), nil
+	}
+	return drivers.New(launch.Driver)
+}
+
+// specOf is what the driver is told of the run as it stands.
+func (r *run) specOf(status artifacts.Status) agents.Spec {
+	spec := agents.Spec{
+		Launch: status.Launch, Dir: filepath.Join(r.owner.Dir(), driverDir),
+		Handle: status.Handle, Forking: status.Forking, Settings: r.settings, Env: r.site.Env,
+	}
+	spec.Launch.Cwd = Folder(status)
+	if status.Launch.Agent.Nested {
+		spec.Tools = r.site.hooks.Delegation(r.site, r)
+	}
+	return spec
+}
+
+// enter does what comes once in a runner's life, before the first turn.
+func (r *run) enter(ctx context.Context) error {
+	if r.entered {
+		return nil
+	}
+	r.entered = true
+	if err := r.loop.pool.startOnBest(); err != nil {
+		return err
+	}
+	return r.enterWorkspace(ctx)
+}
+
+// checks lists what judges an answer, in order. A new check is one more entry.
+func (r *run) checks() []check {
+	launch := r.Status().Launch
+	schema := schemaCheck{log: r.log}
+	if isWorkflow(launch) {
+		return []check{schema.check, r.messages.checkNoneWaits}
+	}
+	gates := gateRunner{
+		log: r.log, changeWork: r.changeWork, logFile: filepath.Join(r.owner.Dir(), GateFile),
+		run: func(ctx context.Context, command string) (ShellResult, error) {
+			return r.shell().Run(ctx, Folder(r.Status()), command)
+		},
+	}
+	changes := &changesCheck{launch: launch, rule: r.settings.Worktree.NoChanges, changedNothing: r.changedNothing, changeWork: r.changeWork}
+	return []check{
+		checkNotEmpty,
+		schema.check,
+		r.messages.checkNoneWaits,
+		changes.look, // A gate may leave files of its own.
+		gates.check,
+		changes.check,
+	}
+}
+
+func (r *run) shell() Shell {
+	return Shell{Env: r.site.Env, Settings: r.settings, Start: r.keeper.start}
+}
