@@ -1,9 +1,7 @@
 package builtin
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -45,36 +43,42 @@ func systemPrompt(spec agents.Spec) (text string, warnings []string) {
 	}
 	p.add(role.Prompt)
 	if !role.SkipProjectContext {
-		p.addProjectContext(launch.Cwd, spec.Settings.Project.Trusted)
+		p.addProjectContext(spec)
 	}
 	p.add(fmt.Sprintf("Working folder: %s\nSystem: %s/%s", launch.Cwd, runtime.GOOS, runtime.GOARCH))
 	return strings.Join(p.sections, "\n\n"), p.warnings
 }
 
 func (p *prompt) add(section string) {
-	if section = strings.TrimSpace(section); section != "" {
+	section = strings.TrimSpace(section)
+	if section != "" {
 		p.sections = append(p.sections, section)
 	}
 }
 
-// addProjectContext takes one file from each folder between the project's root and cwd, the nearest last.
-func (p *prompt) addProjectContext(cwd string, trusted bool) {
-	root, dirs := config.ProjectRoot(cwd), []string{cwd}
-	for dir := cwd; dir != root && dir != filepath.Dir(dir); {
+// addProjectContext takes the instructions of each folder between the project's root and the run's, the nearest last.
+func (p *prompt) addProjectContext(spec agents.Spec) {
+	root, dirs := config.ProjectRoot(spec.Launch.Cwd), []string{spec.Launch.Cwd}
+	for dir := spec.Launch.Cwd; dir != root && dir != filepath.Dir(dir); {
 		dir = filepath.Dir(dir)
 		dirs = append(dirs, dir)
 	}
+	project := spec.Settings.Project
+	guide := files.Guide{Trusted: project.Trusted, Home: spec.Env.Get("HOME")}
 	for _, dir := range slices.Backward(dirs) {
-		for _, name := range []string{"AGENTS.md", "CLAUDE.md"} {
-			path := filepath.Join(dir, name)
-			text, err := files.Instructions(path, root, trusted)
-			if err == nil {
-				p.add(fmt.Sprintf("<project_instructions path=%q>\n%s\n</project_instructions>", path, strings.TrimSpace(text)))
-				break
-			}
-			if !errors.Is(err, fs.ErrNotExist) {
-				p.warnings = append(p.warnings, fmt.Sprintf("the project's instructions are left out: %v", err))
-			}
+		if !guide.Add(filepath.Join(dir, "AGENTS.md"), root) {
+			guide.Add(filepath.Join(dir, "CLAUDE.md"), root)
 		}
+		local := filepath.Join(dir, "CLAUDE.local.md")
+		// Git ignores this file, so a worktree lacks it and the user's own checkout has it.
+		if !guide.Add(local, root) && project.Root != "" && project.Root != root {
+			guide.Add(filepath.Join(project.Root, strings.TrimPrefix(local, root)), project.Root)
+		}
+	}
+	for _, file := range guide.Files {
+		p.add(fmt.Sprintf("<project_instructions path=%q>\n%s\n</project_instructions>", file.Path, strings.TrimSpace(file.Text)))
+	}
+	for _, err := range guide.LeftOut {
+		p.warnings = append(p.warnings, fmt.Sprintf("the project's instructions are left out: %v", err))
 	}
 }

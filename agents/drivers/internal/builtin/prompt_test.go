@@ -1,6 +1,7 @@
 package builtin_test
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -63,4 +64,30 @@ func TestInstructionsLeaveOnlyATrustedProjectThroughALink(t *testing.T) {
 	r.spec.Settings.Project.Trusted = true
 	r.finish()
 	contains(t, r.lastRequest().System, "from inside", "from outside")
+}
+
+func TestImportsAndLocalInstructionsAreRead(t *testing.T) {
+	r := newRun(t, config.OpenAIChat, inOrder())
+	r.write("CLAUDE.md", "@docs/my_rules.md\r\nAsk @alice, and see @docs/two\\ words.md.\n@gone.md @../private.md `see @quoted.md`\n```\n@quoted.md\n```\n")
+	r.write("docs/my_rules.md", "first import @deep/1.md @../CLAUDE.md")
+	r.write("docs/two words.md", "second import @my_rules.md")
+	for level := 1; level <= 5; level++ {
+		r.write(fmt.Sprintf("docs/deep/%d.md", level), fmt.Sprintf("level %d @%d.md", level, level+1))
+	}
+	r.write("quoted.md", "from code")
+	r.write("../private.md", "from outside")
+	r.write("CLAUDE.local.md", "my own rule")
+	r.finish()
+	system := r.lastRequest().System
+	contains(t, system, "second import", "level 4", "my own rule")
+	lacks(t, system, "from code", "from outside", "level 5")
+	equal(t, "copies of a file that is imported twice", strings.Count(system, "first import"), 1)
+	equal(t, "notices", len(r.notices()), 3)
+	contains(t, fmt.Sprint(r.notices()), "more than 5 imports deep", "imports @gone.md", "muster trust")
+
+	r.spec.Settings.Project = config.Project{Root: r.spec.Launch.Cwd, Trusted: true}
+	r.write("CLAUDE.local.md", "my own rule @../private.md")
+	r.spec.Launch.Cwd = t.TempDir() // as a worktree, it lacks what git ignores
+	r.finish()
+	contains(t, r.lastRequest().System, "my own rule", "from outside")
 }

@@ -11,18 +11,10 @@ import (
 	"iter"
 	"net/http"
 	"os"
-	"path/filepath"
-	"strings"
 	"syscall"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
-const (
-	maxInstructions = 256 << 10
-	maxLine         = 64 << 20
-)
+const maxLine = 64 << 20
 
 // Open opens a regular file. Reading a FIFO or a device could block for ever, and even opening one can
 // have an effect.
@@ -62,10 +54,12 @@ func Read(path string, limit int64) ([]byte, error) {
 
 // Picture returns a picture of at most limit bytes that models take, and its media type.
 func Picture(path string, limit int64) (data []byte, mediaType string, err error) {
-	if data, err = Read(path, limit); err != nil {
+	data, err = Read(path, limit)
+	if err != nil {
 		return nil, "", err
 	}
-	if mediaType = PictureType(data); mediaType == "" {
+	mediaType = PictureType(data)
+	if mediaType == "" {
 		return nil, "", fmt.Errorf("%s is not a PNG, JPEG, GIF or WebP picture", path)
 	}
 	return data, mediaType, nil
@@ -78,27 +72,6 @@ func PictureType(start []byte) string {
 		return kind
 	}
 	return ""
-}
-
-// Instructions returns the text of a file such as AGENTS.md in the project at root. Unless the project is
-// trusted, a link must stay inside it: no rule stands between this file and the model.
-func Instructions(path, root string, trusted bool) (string, error) {
-	data, err := Read(path, maxInstructions)
-	if err != nil {
-		return "", err
-	}
-	if !trusted && !leadsInto(root, path) {
-		return "", fmt.Errorf("%s is a link that leads out of the project; to follow it, run `muster trust`", path)
-	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
-	return strings.ReplaceAll(string(data), "\r\n", "\n"), err
-}
-
-func leadsInto(root, path string) bool {
-	root, rootErr := filepath.EvalSymlinks(root)
-	path, pathErr := filepath.EvalSymlinks(path)
-	inside, err := filepath.Rel(root, path)
-	return errors.Join(rootErr, pathErr, err) == nil && filepath.IsLocal(inside)
 }
 
 // Lines yields the lines of a conversation that a CLI has saved, with their endings. It leaves out a last

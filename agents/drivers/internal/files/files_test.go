@@ -18,7 +18,8 @@ func TestLinesAreWholeAndBounded(t *testing.T) {
 	} {
 		var got []string
 		for line, err := range Lines(io.MultiReader(strings.NewReader("a\nb\r\n"), strings.NewReader(test.rest))) {
-			if got = append(got, string(line)); err != nil {
+			got = append(got, string(line))
+			if err != nil {
 				got[len(got)-1] = fmt.Sprint(err)
 			}
 		}
