@@ -160,6 +160,20 @@ type ToolResult struct {
 	Diff string `json:"diff,omitempty"`
 	// Images are paths of pictures that go to the model with the output.
 	Images []string `json:"images,omitempty"`
+	// Seen is what the model knows of a file after a call that read or changed it.
+	Seen *SeenFile `json:"seen,omitempty"`
+}
+
+// SeenFile is how much of one version of a file the model has seen. The built-in write replaces a file
+// only if the model has seen all of it as it is now.
+type SeenFile struct {
+	// Path has its links followed, and is relative if it is in the run's folder.
+	Path string `json:"path"`
+	// Digest is a hash of the file's whole content.
+	Digest string `json:"digest"`
+	// Lines counts the lines that were read from the start, with no gap.
+	Lines int  `json:"lines,omitempty"`
+	Whole bool `json:"whole,omitempty"`
 }
 
 // NoticeKind says what a notice is about.

@@ -85,6 +85,7 @@ func workspaceOf(spec agents.Spec) tools.Workspace {
 func (c *conversation) open(ctx context.Context) error {
 	launch, workspace := c.spec.Launch, workspaceOf(c.spec)
 	workspace.Host, workspace.Sees = c.host, c.model.Sees
+	workspace.Seen = func() *tools.Seen { return &c.history.seen }
 	c.tools = workspace.Own(launch.Agent)
 	for _, tool := range c.spec.Tools {
 		c.tools = append(c.tools, tools.Lent(tool))

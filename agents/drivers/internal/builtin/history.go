@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agent-muster/muster/agents/drivers/internal/builtin/tools"
 	"github.com/agent-muster/muster/artifacts"
 )
 
@@ -44,6 +45,8 @@ type history struct {
 	firstDate, lastDate string
 	// omitted is what cures have left out since the last reply.
 	omitted omission
+	// seen is what the model knows of files. A compaction does not change it.
+	seen tools.Seen
 }
 
 // step is a message from the user, or a reply with the results of its calls.
@@ -82,6 +85,7 @@ type toolCall struct {
 func newHistory() *history { return &history{calls: map[string]*toolCall{}} }
 
 func (h *history) apply(event artifacts.Event) {
+	h.seen.Apply(event)
 	switch {
 	case event.Receipt != nil && event.Receipt.State == artifacts.ReceiptDelivered && event.Receipt.Message != nil:
 		h.addMessage(*event.Receipt.Message)

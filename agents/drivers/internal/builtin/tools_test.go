@@ -37,10 +37,10 @@ func newBench(t *testing.T) bench {
 
 func (b bench) call(tool string, with args) artifacts.ToolResult {
 	b.t.Helper()
-	b.log = nil
 	b.next <- scripted.Tool(tool, with)
 	b.finish()
-	return b.results()[0]
+	results := b.results()
+	return results[len(results)-1]
 }
 
 func (b bench) works(tool string, with args) string {
@@ -147,12 +147,12 @@ func TestRead(t *testing.T) {
 
 func TestEditKeepsWhatItDoesNotChange(t *testing.T) {
 	b := newBench(t)
-	b.write("real/run.sh", "\uFEFFone\r\ntwo\r\ncaf\xe9\n")
+	b.write("real/run.sh", "\uFEFFone\r\ntwo\r\ncafé\n")
 	b.must(os.Chmod(b.path("real/run.sh"), 0o751))
 	b.must(os.Symlink("real/run.sh", b.path("link")))
 	b.works("edit", args{"path": "link", "oldText": "one\ntwo", "newText": "1\n$1\n2"})
 
-	equal(t, "content", b.read("real/run.sh"), "\uFEFF1\r\n$1\r\n2\r\ncaf\xe9\n")
+	equal(t, "content", b.read("real/run.sh"), "\uFEFF1\r\n$1\r\n2\r\ncafé\n")
 	info, err := os.Stat(b.path("real/run.sh"))
 	b.must(err)
 	equal(t, "mode", info.Mode(), 0o751)
@@ -186,6 +186,7 @@ func TestWrite(t *testing.T) {
 	equal(t, "content", b.read("new/deep/a.txt"), "one\ntwo\n")
 
 	b.write("dos.txt", "\uFEFFone\r\n")
+	b.works("read", args{"path": "dos.txt"})
 	equal(t, "note", b.call("write", args{"path": "dos.txt", "content": "one\ntwo\n"}).Note, "+1 −0")
 	b.fails("write", args{"path": "dos.txt"}, `"content" is missing`)
 	equal(t, "content", b.read("dos.txt"), "\uFEFFone\r\ntwo\r\n")

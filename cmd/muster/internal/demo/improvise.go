@@ -36,6 +36,9 @@ func improvise(s scene) []scripted.Reply {
 			"3. Add a suite under `test/`, and run it with `sh test/run.sh NAME`.%s", task, file, disclaimer)))
 	}
 	note := "notes/" + word + ".md"
+	if strings.Contains(s.result(agents.ToolGrep), note) {
+		replies = append(replies, read("There is a plan for this already. I'll read it before I replace it.", note))
+	}
 	return append(replies,
 		write("I have what I need. I'll write the plan down where the next person will find it.", note,
 			fmt.Sprintf("# %s\n\n- [ ] Change `%s`\n- [ ] Add a suite under `test/`\n- [ ] Add a line to `CHANGELOG.md`\n", task, file)),

@@ -2,10 +2,10 @@ package tools
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strconv"
 	"strings"
@@ -49,8 +49,8 @@ func (w Workspace) edit(path string, args editArgs) (artifacts.ToolResult, error
 	if err != nil {
 		return artifacts.ToolResult{}, err
 	}
-	if isBinary(before) {
-		return artifacts.ToolResult{}, fmt.Errorf("%s is a binary file, or text in UTF-16, and cannot be edited", path)
+	if err := checkText(before); err != nil {
+		return artifacts.ToolResult{}, fmt.Errorf("%s is unchanged: %w", w.show(path), err)
 	}
 	after, err := replaceOnce(string(before), args.OldText, args.NewText)
 	if err != nil {
@@ -59,7 +59,12 @@ func (w Workspace) edit(path string, args editArgs) (artifacts.ToolResult, error
 	if err := replaceFile(path, []byte(after)); err != nil {
 		return artifacts.ToolResult{}, err
 	}
-	return changed("Edited "+w.show(path), before, []byte(after)), nil
+	result := changed("Edited "+w.show(path), before, []byte(after))
+	// An edit needs no read, since the model quotes all that it replaces. But it shows nothing of the rest.
+	if w.Seen().check(w.version(path, before)) == nil {
+		result.Seen = w.seenWhole(path, []byte(after))
+	}
+	return result, nil
 }
 
 // replaceOnce matches whatever the line endings are, and keeps every byte outside the match. The new
@@ -87,7 +92,8 @@ func replaceOnce(content, oldText, newText string) (string, error) {
 	if usesCRLF(content, start) {
 		newText = strings.ReplaceAll(newText, "\n", "\r\n")
 	}
-	if content = content[:start] + newText + content[end:]; hasBOM {
+	content = content[:start] + newText + content[end:]
+	if hasBOM {
 		content = bom + content
 	}
 	return content, nil
@@ -149,7 +155,7 @@ func notFound(text, oldText string) error {
 type writeArgs struct{ Path, Content string }
 
 func (w Workspace) writeTool() Tool {
-	return define(agents.ToolWrite, "Create a file, with its folders, or replace all of one. To change part of a file, use edit.",
+	return define(agents.ToolWrite, "Create a file, with its folders, or replace one that you have read to its end. To change part of a file, use edit.",
 		[]param{required("path", "The file to write"), required("content", "The whole content")},
 		func(args writeArgs) (Action, error) {
 			return w.onPath(args.Path, args.Path, func(_ context.Context, path string) (artifacts.ToolResult, error) {
@@ -159,8 +165,10 @@ func (w Workspace) writeTool() Tool {
 }
 
 func (w Workspace) write(path, content string) (artifacts.ToolResult, error) {
-	// The old content is only for the diff and the file's conventions. replaceFile says what is wrong with the path.
-	before, readErr := files.Read(path, maxFile)
+	before, exists, err := w.replaceable(path)
+	if err != nil {
+		return artifacts.ToolResult{}, err
+	}
 	// read shows neither CRLF nor a byte-order mark, so the model cannot know to keep them.
 	if crlf := bytes.Count(before, []byte("\r\n")); crlf > 0 && crlf == bytes.Count(before, []byte("\n")) && !strings.Contains(content, "\r") {
 		content = strings.ReplaceAll(content, "\n", "\r\n")
@@ -172,13 +180,28 @@ func (w Workspace) write(path, content string) (artifacts.ToolResult, error) {
 		return artifacts.ToolResult{}, err
 	}
 	verb := "Replaced "
-	if errors.Is(readErr, fs.ErrNotExist) {
+	if !exists {
 		verb = "Created "
 	}
-	if isBinary(before) {
-		before = nil
+	result := changed(verb+w.show(path), before, []byte(content))
+	result.Seen = w.seenWhole(path, []byte(content))
+	return result, nil
+}
+
+// replaceable returns what a write to path would replace, or says why the model may not replace it.
+func (w Workspace) replaceable(path string) (content []byte, exists bool, err error) {
+	_, old, err := writeTarget(path)
+	if err != nil || old == nil {
+		return nil, false, err
 	}
-	return changed(verb+w.show(path), before, []byte(content)), nil
+	content, err = files.Read(path, maxFile)
+	if err == nil && len(content) > 0 {
+		err = cmp.Or(checkText(content), w.Seen().check(w.version(path, content)))
+	}
+	if err != nil {
+		return nil, true, fmt.Errorf("%s is unchanged: %w", w.show(path), err)
+	}
+	return content, true, nil
 }
 
 // changed is the result of a call that changed a file.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+	"unicode/utf8"
 
 	"golang.org/x/sys/unix"
 )
@@ -21,6 +22,17 @@ const (
 )
 
 func isBinary(data []byte) bool { return bytes.IndexByte(data[:min(len(data), sniffSize)], 0) >= 0 }
+
+// checkText refuses content that would be damaged if UTF-8 were put in it or in its place.
+func checkText(content []byte) error {
+	switch {
+	case isBinary(content):
+		return errors.New("it is a binary file, or text in UTF-16, and cannot be edited")
+	case !utf8.Valid(content):
+		return errors.New("it is not UTF-8, and this tool would damage it. Change it with a program that keeps its encoding")
+	}
+	return nil
+}
 
 // replaceFile gives path this content, whole or not at all. It writes through a symbolic link, and keeps
 // the mode and, where it may, the owner.
@@ -42,7 +54,8 @@ func replaceFile(path string, content []byte) error {
 	if err == nil {
 		_, err = temp.Write(content)
 	}
-	if err = errors.Join(err, temp.Sync(), temp.Close()); err == nil {
+	err = errors.Join(err, temp.Sync(), temp.Close())
+	if err == nil {
 		err = os.Rename(temp.Name(), target)
 	}
 	if err != nil {
@@ -63,7 +76,8 @@ func writeTarget(path string) (target string, old fs.FileInfo, err error) {
 	if err != nil {
 		return "", nil, fmt.Errorf("%s: %w", path, err)
 	}
-	if old, err = os.Stat(target); err != nil {
+	old, err = os.Stat(target)
+	if err != nil {
 		return "", nil, err
 	}
 	if !old.Mode().IsRegular() {

@@ -35,7 +35,8 @@ func (w Workspace) newOutput() *output { return &output{dir: filepath.Join(w.Dir
 
 // Write never fails: a command goes on even if its output cannot be saved.
 func (o *output) Write(p []byte) (int, error) {
-	if o.total += int64(len(p)); o.total > maxOutput {
+	o.total += int64(len(p))
+	if o.total > maxOutput {
 		if o.file == nil && o.saveErr == nil {
 			o.saveErr = o.create()
 			o.save(o.head)
@@ -68,7 +69,8 @@ func (o *output) create() error {
 			left -= info.Size()
 		}
 	}
-	if o.room = min(left, maxSaved); o.room <= 0 {
+	o.room = min(left, maxSaved)
+	if o.room <= 0 {
 		return errors.New("this run has saved too much output already")
 	}
 	o.file, err = os.OpenFile(filepath.Join(o.dir, randomName()+".txt"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
@@ -78,7 +80,8 @@ func (o *output) create() error {
 func randomName() string { return strings.ToLower(rand.Text()[:10]) }
 
 func (o *output) save(p []byte) {
-	if p = p[:min(int64(len(p)), max(o.room-o.saved, 0))]; o.saveErr == nil && len(p) > 0 {
+	p = p[:min(int64(len(p)), max(o.room-o.saved, 0))]
+	if o.saveErr == nil && len(p) > 0 {
 		_, o.saveErr = o.file.Write(p)
 		o.saved += int64(len(p))
 	}
@@ -90,7 +93,8 @@ func (o *output) finish() string {
 		return string(o.head) + string(o.tail)
 	}
 	if o.file != nil {
-		if o.saveErr = errors.Join(o.saveErr, o.file.Close()); o.saveErr != nil {
+		o.saveErr = errors.Join(o.saveErr, o.file.Close())
+		if o.saveErr != nil {
 			_ = os.Remove(o.file.Name()) // The disk may be full, and the run's log needs the space more.
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/files"
@@ -54,51 +55,89 @@ func (w Workspace) readTool() Tool {
 		})
 }
 
+const notUTF8Note = "\n[This file is not UTF-8. Bytes that could not be read are shown as \uFFFD, and edit and write refuse it.]"
+
 func (w Workspace) read(ctx context.Context, path string, offset, limit int) (artifacts.ToolResult, error) {
 	file, info, err := files.Open(path)
 	if err != nil {
 		return artifacts.ToolResult{}, err
 	}
 	defer file.Close()
-	reader := bufio.NewReaderSize(file, maxLine)
-	start, _ := reader.Peek(sniffSize) // A shorter file gives less, and a real error comes again below.
+	// The page and the digest come from the same bytes, though the file may change meanwhile.
+	head, err := io.ReadAll(io.LimitReader(file, maxFile+1))
 	switch {
-	case files.PictureType(start) != "":
+	case err != nil:
+		return artifacts.ToolResult{}, err
+	case files.PictureType(head) != "":
 		return w.readImage(path)
-	case isBinary(start):
+	case isBinary(head):
 		return artifacts.ToolResult{}, fmt.Errorf("%s is a binary file of %d bytes, or text in UTF-16; it cannot be read as UTF-8", path, info.Size())
-	case bytes.HasPrefix(start, []byte(bom)):
-		_, _ = reader.Discard(len(bom)) // They were just peeked at.
 	}
 
-	var page strings.Builder
-	number, shown := 0, 0
+	shown, err := readPage(ctx, io.MultiReader(bytes.NewReader(bytes.TrimPrefix(head, []byte(bom))), file), offset, limit)
+	if err != nil {
+		return artifacts.ToolResult{}, err
+	}
+	if shown.lines == 0 && offset > 1 {
+		return artifacts.ToolResult{}, fmt.Errorf("offset %d is past the end: %s has %s", offset, path, count(shown.first-1, "line", "lines"))
+	}
+	result := artifacts.ToolResult{Output: cmp.Or(shown.text, "(the file is empty)"), Note: count(shown.lines, "line", "lines")}
+	if shown.more {
+		next := offset + shown.lines
+		result.Output += fmt.Sprintf("\n[Lines %d-%d. There is more: go on with offset=%d.]", offset, next-1, next)
+	}
+	isWholeFile := len(head) <= maxFile
+	if !utf8.ValidString(shown.text) || isWholeFile && !utf8.Valid(head) {
+		result.Output += notUTF8Note
+	} else if isWholeFile {
+		result.Seen = w.Seen().afterRead(w.version(path, head), shown)
+	}
+	return result, nil
+}
+
+// page is the part of a file that one read shows.
+type page struct {
+	text string
+	// first is the number of its first line, and lines how many it has.
+	first, lines int
+	// intact counts its lines up to the first that was cut.
+	intact int
+	// more is set if the file goes on after it.
+	more bool
+}
+
+func readPage(ctx context.Context, file io.Reader, offset, limit int) (page, error) {
+	reader := bufio.NewReaderSize(file, maxLine)
+	shown := page{first: 1}
+	var text strings.Builder
 	for {
-		line, err := nextLine(ctx, reader)
+		line, cut, err := nextLine(ctx, reader)
 		if errors.Is(err, io.EOF) {
 			break
 		}
 		if err != nil {
-			return artifacts.ToolResult{}, err
+			return page{}, err
 		}
-		if number++; number < offset {
+		if shown.first < offset {
+			shown.first++
 			continue
 		}
-		if shown == limit || page.Len()+len(line) > maxRead {
-			fmt.Fprintf(&page, "\n[Lines %d-%d. There is more: go on with offset=%d.]", offset, number-1, number)
+		if shown.lines == limit || text.Len()+len(line) > maxRead {
+			shown.more = true
 			break
 		}
-		page.WriteString(line)
-		shown++
+		if !cut && shown.intact == shown.lines {
+			shown.intact++
+		}
+		text.WriteString(line)
+		shown.lines++
 	}
-	if shown == 0 && offset > 1 {
-		return artifacts.ToolResult{}, fmt.Errorf("offset %d is past the end: %s has %s", offset, path, count(number, "line", "lines"))
-	}
-	return artifacts.ToolResult{Output: cmp.Or(page.String(), "(the file is empty)"), Note: count(shown, "line", "lines")}, nil
+	shown.text = text.String()
+	return shown, nil
 }
 
 // nextLine returns a line with LF for its ending, cut if it is too long, or io.EOF.
-func nextLine(ctx context.Context, reader *bufio.Reader) (string, error) {
+func nextLine(ctx context.Context, reader *bufio.Reader) (line string, cut bool, err error) {
 	data, err := reader.ReadSlice('\n')
 	line, skipped := string(data), 0
 	for errors.Is(err, bufio.ErrBufferFull) && ctx.Err() == nil {
@@ -109,11 +148,12 @@ func nextLine(ctx context.Context, reader *bufio.Reader) (string, error) {
 		err = nil
 	}
 	if skipped > 0 {
-		line += fmt.Sprintf("[… %d more bytes on this line]\n", skipped)
+		// The cut can fall inside a character.
+		line = strings.ToValidUTF8(line, "\uFFFD") + fmt.Sprintf("[… %d more bytes on this line]\n", skipped)
 	} else if text, ok := strings.CutSuffix(line, "\r\n"); ok {
 		line = text + "\n"
 	}
-	return line, cmp.Or(ctx.Err(), err)
+	return line, skipped > 0, cmp.Or(ctx.Err(), err)
 }
 
 func (w Workspace) readImage(path string) (artifacts.ToolResult, error) {

@@ -141,7 +141,8 @@ func (w Workspace) grepFile(found *findings, pattern *regexp.Regexp, file string
 	if isBinary(data) {
 		return nil
 	}
-	if data = bytes.TrimPrefix(data, []byte(bom)); bytes.IndexByte(data, '\r') >= 0 {
+	data = bytes.TrimPrefix(data, []byte(bom))
+	if bytes.IndexByte(data, '\r') >= 0 {
 		data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
 	}
 	// Most files have no match, and one pass over the whole is the quickest way to know.

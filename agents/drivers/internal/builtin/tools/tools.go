@@ -36,6 +36,8 @@ type Workspace struct {
 	BashTimeout time.Duration
 	// Sees says whether the model takes pictures.
 	Sees bool
+	// Seen returns what the model knows of files, as of the latest event.
+	Seen func() *Seen
 }
 
 // Tool is something that the model can call.

@@ -45,7 +45,8 @@ func readRules(file, dir string) []rule {
 		trimmed, r.negated = strings.CutPrefix(trimmed, "!")
 		trimmed, r.onlyDirs = strings.CutSuffix(trimmed, "/")
 		r.anchored = strings.Contains(trimmed, "/")
-		if r.pattern = escape.Replace(strings.TrimPrefix(trimmed, "/")); strings.HasSuffix(r.pattern, "/**") {
+		r.pattern = escape.Replace(strings.TrimPrefix(trimmed, "/"))
+		if strings.HasSuffix(r.pattern, "/**") {
 			r.pattern += "/*" // What is inside, but not the folder itself.
 		}
 		rules = append(rules, r)
