@@ -66,9 +66,11 @@ type Definition struct {
 	// These can be read from the Role.
 	replacePrompt, skipProjectContext bool
 	otherTools, excludedTools, mcp    []string
-	permissions                       []config.Rules
-	nested, outputFileOnly            bool
-	toolTimeout                       time.Duration
+	// sharedMCP has the entries of mcp whose server is in .mcp.json, which a CLI may read for itself.
+	sharedMCP              []string
+	permissions            []config.Rules
+	nested, outputFileOnly bool
+	toolTimeout            time.Duration
 
 	// native is the driver of the CLI from whose folder the agent came, if it did.
 	native string
@@ -106,8 +108,11 @@ func (d Definition) Notes(driver string) []string {
 	if d.nested && !can.LaunchesChildren {
 		notes = append(notes, fmt.Sprintf("agent %s cannot launch children on %s; only the builtin driver can", d.Name, driver))
 	}
-	if len(d.mcp) > 0 && !can.UsesMCPServers {
-		notes = append(notes, fmt.Sprintf("agent %s goes without %s, since mcp_servers are for the builtin driver", d.Name, strings.Join(d.mcp, ", ")))
+	unserved := slices.DeleteFunc(slices.Clone(d.mcp), func(entry string) bool {
+		return can.UsesMCPServers || slices.Contains(d.sharedMCP, entry) && slices.Contains(can.OtherTools, "mcp__*")
+	})
+	if len(unserved) > 0 {
+		notes = append(notes, fmt.Sprintf("agent %s goes without %s, since mcp_servers are for the builtin driver", d.Name, strings.Join(unserved, ", ")))
 	}
 	return append(notes, d.notes...)
 }

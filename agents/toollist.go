@@ -234,7 +234,11 @@ func (d *parsedAgent) addOtherTool(entry toolEntry, servers map[string]config.MC
 	rest, isMCP := strings.CutPrefix(entry.name, "mcp__")
 	server, tool, _ := strings.Cut(rest, "__")
 	if _, configured := servers[server]; isMCP && (configured || strings.HasPrefix(entry.written, "mcp:")) {
-		d.mcp = appendNew(d.mcp, strings.TrimSuffix(server+"/"+tool, "/*"))
+		served := strings.TrimSuffix(server+"/"+tool, "/*")
+		d.mcp = appendNew(d.mcp, served)
+		if servers[server].File != "" {
+			d.sharedMCP = appendNew(d.sharedMCP, served)
+		}
 		return
 	}
 	d.otherTools = appendNew(d.otherTools, entry.written)

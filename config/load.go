@@ -70,6 +70,12 @@ func loadFor(paths Paths, project Project) (*Settings, error) {
 			settings.Warnings = append(settings.Warnings, fmt.Sprintf("this project's files are waiting in %s (%s): read them, then run `muster trust`", own, strings.Join(waiting, ", ")))
 		}
 	}
+	if servers := filepath.Join(project.Root, mcpFile); project.Trusted {
+		settings.addMCPFile(servers)
+	} else if exists(servers) {
+		settings.Project.Waiting = true
+		settings.Warnings = append(settings.Warnings, fmt.Sprintf("this project's MCP servers are waiting in %s: read it, then run `muster trust`", servers))
+	}
 	return settings, nil
 }
 

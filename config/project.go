@@ -27,7 +27,10 @@ func (s *Settings) overlayProject(paths Paths, file string) error {
 	top.Content = kept
 	// A server is replaced whole, so that the user's env never reaches the project's command.
 	for name := range document.Pairs(document.Find(top, "mcp_servers")) {
-		delete(s.MCPServers, name.Value)
+		if s.MCPServers == nil {
+			s.MCPServers = map[string]MCPServer{}
+		}
+		s.MCPServers[name.Value] = MCPServer{fromProject: true}
 	}
 
 	user := *s

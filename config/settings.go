@@ -109,14 +109,6 @@ type Override struct {
 	Fields *yaml.Node
 }
 
-// MCPServer is a server of tools for the built-in driver: a program that speaks on stdio, or a URL.
-type MCPServer struct {
-	Command string            `yaml:"command"`
-	Args    []string          `yaml:"args"`
-	Env     map[string]string `yaml:"env"`
-	URL     string            `yaml:"url"`
-}
-
 // Limits bounds the fleet. A limit of 0 is off, except for Concurrency, RetryDelay, MaxRetryWait and MaxDepth.
 type Limits struct {
 	// Concurrency is how many runs work at once.

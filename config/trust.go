@@ -15,7 +15,7 @@ type Project struct {
 	Root string
 	// Trusted is set once the user has run `muster trust` there. Until then none of its files load.
 	Trusted bool
-	// Waiting is set if its settings, teams or workflows wait for that trust. One of the settings' warnings says so.
+	// Waiting is set if its settings, MCP servers, teams or workflows wait for that trust. One of the settings' warnings says so.
 	Waiting bool
 	// Permissions count only where they are stricter than the user's.
 	Permissions Rules

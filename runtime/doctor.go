@@ -149,13 +149,23 @@ func (f *Fleet) examineSettings(ctx context.Context, e *examination, settings *c
 			e.add(SeverityOK, "notify.command", hook, "")
 		}
 	}
-	for name, server := range sortedEntries(settings.MCPServers) {
-		if server.Command == "" {
-			continue
+	for name := range sortedEntries(settings.MCPServers) {
+		examineMCPServer(e, settings, name, f.site.Env)
+	}
+}
+
+// examineMCPServer checks what can be known without starting the server or calling it.
+func examineMCPServer(e *examination, settings *config.Settings, name string, env config.Env) {
+	server, subject := settings.ExpandMCPServer(name, env, settings.Project.Root), "mcp_servers."+name
+	for _, warning := range server.Warnings {
+		e.add(SeverityWarning, subject, warning, "set it where you start muster, or give it a default as in ${NAME:-default}")
+	}
+	if server.Command == "" {
+		if _, err := server.Address(); err != nil {
+			e.add(SeverityFault, subject, err.Error(), "correct it in "+cmp.Or(server.File, "config.yaml"))
 		}
-		if _, err := f.site.Env.LookPath(server.Command); err != nil {
-			e.add(SeverityFault, "mcp_servers."+name, err.Error(), "install it, or give its whole path")
-		}
+	} else if _, _, err := server.Program(env); err != nil {
+		e.add(SeverityFault, subject, err.Error(), "install it, or give its whole path")
 	}
 }
 

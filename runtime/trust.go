@@ -76,6 +76,7 @@ func projectFiles(paths config.Paths, root string) []ProjectFile {
 	files := []ProjectFile{}
 	for _, place := range []ProjectFile{
 		{"settings", ".muster/config.yaml"},
+		{"settings", ".mcp.json"},
 		{"workflow", ".muster/workflows/*"},
 		{"workflow", ".crew/workflows/*"},
 		{"team", ".muster/teams/*"},
@@ -116,7 +117,11 @@ func serverCommand(server config.MCPServer) string {
 	for _, name := range slices.Sorted(maps.Keys(server.Env)) {
 		words = append(words, fmt.Sprintf("%s=%s", name, server.Env[name]))
 	}
-	return strings.TrimSpace(strings.Join(slices.Concat(words, []string{server.URL + server.Command}, server.Args), " "))
+	words = slices.Concat(words, []string{server.URL + server.Command}, server.Args)
+	for _, name := range slices.Sorted(maps.Keys(server.Headers)) {
+		words = append(words, fmt.Sprintf("[%s: %s]", name, server.Headers[name]))
+	}
+	return strings.TrimSpace(strings.Join(words, " "))
 }
 
 // Trust lets the files of the project of the folder dir load, from now on and however they change.

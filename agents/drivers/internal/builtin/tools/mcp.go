@@ -5,25 +5,20 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"path/filepath"
+	"slices"
 	"strings"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/files"
-	"github.com/agent-muster/muster/agents/drivers/internal/piped"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 )
 
 const (
-	// connectTimeout allows for a server that is downloaded on its first start.
-	connectTimeout = 2 * time.Minute
-	// exitGrace is how long a server has to end by itself, or to say why it did.
-	exitGrace = 500 * time.Millisecond
 	// maxToolName is the longest name that every provider takes.
 	maxToolName = 64
 	// maxServerTools bounds the tools of one server, and maxToolList their descriptions and schemas together.
@@ -31,105 +26,106 @@ const (
 	maxToolList    = 4 << 20
 )
 
-// Server is an MCP server that is connected.
+// Server is an MCP server. It takes one call at a time.
 type Server struct {
-	// Tools are named mcp__SERVER__TOOL.
+	// Tools are named mcp__SERVER__TOOL. Connect lists them.
 	Tools []Tool
 
-	name    string
-	session *mcp.ClientSession
-	// process is nil for a server at a URL.
-	process *piped.Process
+	name      string
+	workspace Workspace
+	settings  config.ExpandedMCPServer
+	// A server has a program or an endpoint.
+	program                     agents.Program
+	endpoint                    *endpoint
+	hideInErrors, hideInResults *strings.Replacer
+
+	// connection is nil while the server is down.
+	connection *connection
+	restarts   int
 }
 
-// CheckServer says why an MCP server could not be started. It runs nothing.
-func (w Workspace) CheckServer(name string, server config.MCPServer) error {
-	if server.URL != "" {
-		return nil
-	}
-	_, _, err := w.serverProgram(name, server)
-	return err
-}
-
-func (w Workspace) serverProgram(name string, server config.MCPServer) (path string, env config.Env, err error) {
-	env, path = w.Env, server.Command
-	for variable, value := range server.Env {
-		env = env.With(variable, value)
-	}
-	if strings.Contains(path, "/") && !filepath.IsAbs(path) {
-		path = filepath.Join(w.Cwd, path)
-	}
-	if path, err = env.LookPath(path); err != nil {
-		return "", nil, fmt.Errorf("MCP server %q cannot start: %w; install it, or correct mcp_servers.%[1]s.command", name, err)
-	}
-	return path, env, nil
-}
-
-// Connect starts or reaches an MCP server, and lists its tools. ctx bounds only that.
-func (w Workspace) Connect(ctx context.Context, name string, server config.MCPServer) (*Server, error) {
-	s := &Server{name: name}
-	transport := overHTTP(server.URL)
-	if server.URL == "" {
-		var err error
-		if transport, err = s.start(w, server); err != nil {
-			return nil, err
+// Server returns an MCP server that is not connected yet, or says why it could not be. It runs nothing.
+func (w Workspace) Server(name string, settings config.ExpandedMCPServer) (*Server, error) {
+	s := &Server{name: name, workspace: w, settings: settings}
+	s.hideInErrors, s.hideInResults = hiders(settings)
+	if settings.Command == "" {
+		address, err := settings.Address()
+		if err != nil {
+			return nil, s.errorf("MCP server %q cannot be reached: %v; correct %s", name, err, s.place(".url"))
 		}
+		s.endpoint = &endpoint{url: address, headers: settings.Headers}
+		return s, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
-	defer cancel()
-	if err := s.listTools(ctx, w, transport); err != nil {
-		s.end()
-		said := ""
-		if s.process != nil && s.process.Exited() {
-			said = s.process.Stderr.Quote()
-		}
-		s.Close()
-		return nil, fmt.Errorf("MCP server %q did not start; check mcp_servers.%[1]s: %w%s", name, err, said)
+	path, env, err := settings.Program(w.Env)
+	if err != nil {
+		return nil, s.errorf("MCP server %q cannot start: %v; install it, or correct %s", name, err, s.place(".command"))
 	}
+	s.program = agents.Program{Path: path, Args: append([]string{settings.Command}, settings.Args...), Dir: settings.Dir, Env: env}
 	return s, nil
 }
 
-func (s *Server) start(w Workspace, server config.MCPServer) (mcp.Transport, error) {
-	path, env, err := w.serverProgram(s.name, server)
-	if err != nil {
-		return nil, err
-	}
-	s.process, err = piped.Start(w.Host, agents.Program{Path: path, Args: append([]string{server.Command}, server.Args...), Dir: w.Cwd, Env: env})
-	if err != nil {
-		return nil, fmt.Errorf("MCP server %q: %w", s.name, err)
-	}
-	return overPipes(s.process), nil
+// place says where the user finds one of the server's settings.
+func (s *Server) place(setting string) string {
+	return cmp.Or(s.settings.File, "mcp_servers."+s.name+setting)
 }
 
-func (s *Server) listTools(ctx context.Context, w Workspace, transport mcp.Transport) (err error) {
-	client := mcp.NewClient(&mcp.Implementation{Name: "muster", Version: "1"}, nil)
-	if s.session, err = client.Connect(ctx, transport, nil); err != nil {
-		return err
+// errorf is an error with no secret in it, and with the likely causes after it.
+func (s *Server) errorf(format string, args ...any) error {
+	lines := append([]string{fmt.Sprintf(format, args...)}, s.settings.Warnings...)
+	if s.endpoint != nil && s.endpoint.wantsCredentials() {
+		lines = append(lines, "Give it a valid token under headers: muster cannot sign in with OAuth.")
 	}
-	size := 0
-	for tool, err := range s.session.Tools(ctx, nil) {
-		if err != nil {
-			return err
-		}
-		if len(s.Tools) == maxServerTools {
-			return fmt.Errorf("it has more than %d tools", maxServerTools)
-		}
-		schema := json.RawMessage("{}")
-		if tool.InputSchema != nil {
-			if schema, err = json.Marshal(tool.InputSchema); err != nil {
-				return err
-			}
-		}
-		if size += len(tool.Name) + len(tool.Description) + len(schema); size > maxToolList {
-			return fmt.Errorf("it describes its tools in more than %d MiB", maxToolList>>20)
-		}
+	return errors.New(s.hideInErrors.Replace(strings.Join(lines, "\n")))
+}
+
+// Connect starts or reaches the server, and lists its tools. ctx bounds only that.
+func (s *Server) Connect(ctx context.Context) (err error) {
+	s.connection, err = s.connect(ctx)
+	if err != nil {
+		return cmp.Or(ctx.Err(), s.errorf("MCP server %q did not start; check %s: %v", s.name, s.place(""), err))
+	}
+	for _, tool := range s.connection.tools {
 		name := "mcp__" + s.name + "__" + tool.Name
 		s.Tools = append(s.Tools, Tool{
-			Name: name, OfferedAs: portableName(name), Description: cmp.Or(tool.Description, tool.Name), Schema: schema,
-			Prepare: func(args string) (Action, error) { return s.prepare(w, tool.Name, args) },
+			Name: name, OfferedAs: portableName(name), Description: cmp.Or(tool.Description, tool.Name), Schema: schemaOf(tool),
+			Prepare: func(args string) (Action, error) { return s.prepare(tool.Name, args) },
 		})
 	}
 	return nil
+}
+
+func listTools(ctx context.Context, session *mcp.ClientSession) ([]*mcp.Tool, error) {
+	var tools []*mcp.Tool
+	listed, size := 0, 0
+	for tool, err := range session.Tools(ctx, nil) {
+		if err != nil {
+			return nil, err
+		}
+		listed++
+		size += len(tool.Name) + len(tool.Description) + len(schemaOf(tool))
+		switch {
+		case listed > maxServerTools:
+			return nil, fmt.Errorf("it has more than %d tools", maxServerTools)
+		case size > maxToolList:
+			return nil, fmt.Errorf("it describes its tools in more than %d MiB", maxToolList>>20)
+		case !slices.ContainsFunc(tools, func(other *mcp.Tool) bool { return other.Name == tool.Name }):
+			tools = append(tools, tool) // Providers refuse a name that comes twice.
+		}
+	}
+	return tools, nil
+}
+
+// schemaOf is a tool's whole schema, with the two keywords that providers demand of every one.
+func schemaOf(tool *mcp.Tool) json.RawMessage {
+	schema := map[string]any{"type": "object", "properties": struct{}{}}
+	given, _ := tool.InputSchema.(map[string]any)
+	for keyword, value := range given {
+		if value != nil {
+			schema[keyword] = value
+		}
+	}
+	data, _ := json.Marshal(schema) // It was decoded from JSON.
+	return data
 }
 
 // portableName is a name that every provider takes. One that had to be changed ends in a hash, to stay unique.
@@ -147,20 +143,20 @@ func portableName(full string) string {
 	return fmt.Sprintf("%.*s_%x", maxToolName-7, name, sum[:3])
 }
 
-func (s *Server) prepare(w Workspace, tool, args string) (Action, error) {
+func (s *Server) prepare(tool, args string) (Action, error) {
 	if err := decode(args, nil, &struct{}{}); err != nil {
 		return Action{}, err
 	}
 	return Action{Subject: args, Run: func(ctx context.Context, _ artifacts.ToolCall) (artifacts.ToolResult, error) {
-		reply, err := s.session.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: json.RawMessage(args)})
+		reply, err := s.call(ctx, &mcp.CallToolParams{Name: tool, Arguments: json.RawMessage(args)})
 		if err != nil {
-			return artifacts.ToolResult{}, fmt.Errorf("MCP server %q: %w", s.name, err)
+			return artifacts.ToolResult{}, cmp.Or(ctx.Err(), s.errorf("MCP server %q: %v", s.name, err))
 		}
-		return w.serverResult(reply)
+		return s.result(reply)
 	}}, nil
 }
 
-func (w Workspace) serverResult(reply *mcp.CallToolResult) (artifacts.ToolResult, error) {
+func (s *Server) result(reply *mcp.CallToolResult) (artifacts.ToolResult, error) {
 	result := artifacts.ToolResult{Failed: reply.IsError}
 	var texts []string
 	for _, content := range reply.Content {
@@ -175,7 +171,7 @@ func (w Workspace) serverResult(reply *mcp.CallToolResult) (artifacts.ToolResult
 				text = cmp.Or(content.Resource.Text, text)
 			}
 		case *mcp.ImageContent:
-			path, err := w.keepImage(content.Data, cmp.Or(files.PictureType(content.Data), "bin"))
+			path, err := s.workspace.keepImage(content.Data, cmp.Or(files.PictureType(content.Data), "bin"))
 			if err != nil {
 				return result, err
 			}
@@ -190,30 +186,6 @@ func (w Workspace) serverResult(reply *mcp.CallToolResult) (artifacts.ToolResult
 		}
 		texts = append(texts, string(data))
 	}
-	result.Output = w.bounded(strings.Join(texts, "\n"))
+	result.Output = s.workspace.bounded(s.hideInResults.Replace(strings.Join(texts, "\n")))
 	return result, nil
-}
-
-// Close ends the server.
-func (s *Server) Close() {
-	s.end()
-	if s.process != nil {
-		s.process.Stop()
-	}
-	if s.session != nil {
-		_ = s.session.Close() // It is going away, so its errors change nothing.
-	}
-}
-
-// end ends the server's program, if it has one.
-func (s *Server) end() {
-	if s.process == nil {
-		return
-	}
-	s.process.CloseStdin()
-	select {
-	case <-s.process.Done():
-	case <-time.After(exitGrace):
-		s.process.Kill()
-	}
 }
