@@ -111,6 +111,9 @@ func TestReplayCutResumeAndFork(t *testing.T) {
 		h.wantAnswer(conversation, "Forked.")
 		h.ok(conversation.Close())
 		h.wantTranscript("delivered task", "delivered s1", "said Turned.", "delivered s2", "said Resumed.", "said Forked.")
+		if calls := h.cutCalls(); len(calls) != 1 || calls[0].Input < 1000 || calls[0].Output == 0 || !calls[0].Estimate {
+			h.t.Errorf("the cut calls are %+v, want one", calls)
+		}
 	})
 }
 
@@ -141,6 +144,14 @@ func TestReplayProviderFailures(t *testing.T) {
 		_, err := conversation.Turn(h.ctx)
 		if failure, ok := errors.AsType[*artifacts.Error](err); !ok || failure.Code != artifacts.CodeNoAnswer {
 			h.t.Errorf("the length limit gave %#v", err)
+		}
+		// The three refusals are free. Codex gives no counts for a reply that ends at the length limit.
+		want := 1
+		if h.spec.Launch.Driver == drivers.Codex {
+			want = 2
+		}
+		if calls := h.cutCalls(); len(calls) != want {
+			h.t.Errorf("the cut calls are %+v, want %d", calls, want)
 		}
 	})
 }

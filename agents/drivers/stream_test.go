@@ -151,7 +151,8 @@ func TestRestartsAreBounded(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			eachCLI(t, func(h *host) {
 				h.install("printf . >>../starts\n" + test.script)
-				if _ = h.wantFailure(test.want); h.read("starts") != test.starts {
+				_ = h.wantFailure(test.want)
+				if h.read("starts") != test.starts {
 					h.t.Errorf("it was started %d times, want %d", len(h.read("starts")), len(test.starts))
 				}
 			})

@@ -146,7 +146,8 @@ func canonical(line []byte, drop ...string) string {
 		switch value := value.(type) {
 		case map[string]any:
 			for key, inner := range value {
-				if prune(inner); inner == nil || slices.Contains(drop, key) {
+				prune(inner)
+				if inner == nil || slices.Contains(drop, key) {
 					delete(value, key)
 				}
 			}

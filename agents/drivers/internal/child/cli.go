@@ -29,7 +29,9 @@ type CLI struct {
 	Oldest string
 	// Login tells a user how to sign in.
 	Login string
-	Dial  Dial
+	// PromptTokens is about the size of its own prompt and tools, for a first call that is cut.
+	PromptTokens int64
+	Dial         Dial
 	// Refusal, if it is set, says what of a run the CLI cannot honour.
 	Refusal func(agents.Spec) error
 }

@@ -11,19 +11,26 @@ import (
 	"github.com/agent-muster/muster/artifacts/plain"
 )
 
-// ProviderError completes what a CLI says of a model call that failed. The CLI's own class holds only
-// where the status and the words say no more than that the call failed or was refused.
-func (s *Session) ProviderError(failed agents.ProviderError) error {
-	verdict := failure.Classify(failure.Report{Status: failed.Status, Message: failed.Message, Wait: failed.RetryAfter}, time.Now())
-	if failed.Failure == "" || verdict.Failure != agents.Transient && verdict.Failure != agents.Rejected {
-		failed.Failure = verdict.Failure
+// ProviderError classes what a CLI says of a model call that failed. named is the CLI's own class, if it
+// gave one. That holds only where the report says no more than that the call failed or was refused.
+func (s *Session) ProviderError(report failure.Report, named agents.Failure) *agents.ProviderError {
+	verdict := failure.Classify(report, time.Now())
+	failed := &agents.ProviderError{
+		Failure: verdict.Failure, Status: report.Status, RetryAfter: verdict.RetryAfter,
+		Message: plain.Text(clip(cmp.Or(strings.TrimSpace(report.Message), "the model call failed"))),
 	}
-	failed.RetryAfter = verdict.RetryAfter
-	failed.Message = plain.Text(clip(cmp.Or(strings.TrimSpace(failed.Message), "the model call failed")))
+	if verdict.Cause == "" && (verdict.Failure == agents.Transient || verdict.Failure == agents.Rejected) {
+		failed.Failure = cmp.Or(named, verdict.Failure)
+	}
 	if failed.Failure == agents.Unauthorized {
 		failed.Message += "; " + s.cli.Login
 	}
-	return &failed
+	s.turn.cause = verdict.Cause
+	// No list of phrases is complete, so the size of the request counts too.
+	if failed.Failure == agents.Rejected && verdict.Cause == "" && s.Meter.isNearlyFull() {
+		s.turn.cause = failure.TooLarge
+	}
+	return failed
 }
 
 // LengthError is the end of a turn whose last reply was cut at the length limit.
@@ -34,7 +41,23 @@ func LengthError() error {
 	}
 }
 
-// UntilReset is how long it is until a limit resets, given in seconds since 1970. It is 0 if that is past.
-func UntilReset(seconds int64) time.Duration {
-	return max(0, time.Until(time.Unix(seconds, 0)))
+// EndingError is the end of a turn whose last reply stopped for a reason that is not known to be good.
+// ending is the provider's name for that reason, and explanation what else it said.
+func EndingError(ending, explanation string) error {
+	reason := plain.Text(clip(cmp.Or(explanation, ending)))
+	if failure.IsRefusal(ending) {
+		return &artifacts.Error{
+			Code:    artifacts.CodeNoAnswer,
+			Message: "the provider stopped the model's reply (" + reason + "); resume the run with other words, or on another model",
+		}
+	}
+	return &agents.ProviderError{Failure: agents.Transient, Message: "the model's reply ended early (" + reason + ")"}
+}
+
+// ResetTime reads a time in seconds since 1970, where 0 stands for none.
+func ResetTime(seconds int64) time.Time {
+	if seconds == 0 {
+		return time.Time{}
+	}
+	return time.Unix(seconds, 0)
 }

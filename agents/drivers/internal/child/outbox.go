@@ -2,12 +2,12 @@ package child
 
 import (
 	"encoding/base64"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/agent-muster/muster/agents/drivers/internal/failure"
 	"github.com/agent-muster/muster/agents/drivers/internal/files"
 	"github.com/agent-muster/muster/artifacts"
 )
@@ -40,7 +40,7 @@ type outbox struct {
 
 // Take returns the pending messages that the CLI does not have yet, if there are any.
 func (s *Session) Take() (Batch, bool) {
-	if s.turn.cutting {
+	if s.turn.cutting || s.turn.curing {
 		return Batch{}, false
 	}
 	var batch Batch
@@ -51,6 +51,7 @@ func (s *Session) Take() (Batch, bool) {
 		}
 	}
 	s.outbox.handed = append(s.outbox.handed, batch.IDs...)
+	s.Meter.unsent += len(batch.Text)
 	return batch, len(batch.IDs) > 0
 }
 
@@ -70,11 +71,10 @@ func (s *Session) firstBatch() Batch {
 	s.outbox.handed = nil
 	var batch Batch
 	for _, message := range s.outbox.replay {
-		// A picture that has been deleted since must not keep the run from going on.
-		batch.add(message.Prompt(), slices.DeleteFunc(slices.Clone(message.Images), func(path string) bool {
-			_, err := os.Stat(path)
-			return err != nil
-		}))
+		batch.add(message.Prompt(), message.Images)
+	}
+	if s.WasRefused(failure.Picture) {
+		batch.Images = nil
 	}
 	if s.outbox.word != "" {
 		batch.add(s.outbox.word, nil)
@@ -133,7 +133,8 @@ func (s *Session) prepareReplay() {
 			s.outbox.replay = append(s.outbox.replay, *receipt.Message)
 		}
 	}
-	if s.outbox.replay != nil {
+	s.Meter.forget()
+	if s.outbox.replay != nil && !s.WasRefused(failure.Picture) {
 		s.Notice(artifacts.NoticeWarning, s.cli.Name+" no longer has the conversation, so the run starts again from its task")
 	}
 }
@@ -144,15 +145,19 @@ type Image struct {
 	Base64    string
 }
 
-// ReadImages reads pictures in the formats that models take.
-func ReadImages(paths []string) ([]Image, error) {
+// ReadImages reads a batch's pictures. One that cannot be sent becomes a note in the batch's text, since
+// its message would otherwise fail the run at every resume.
+func (s *Session) ReadImages(batch *Batch) []Image {
 	var images []Image
-	for _, path := range paths {
+	for _, path := range batch.Images {
 		data, mediaType, err := files.Picture(path, maxImage)
 		if err != nil {
-			return nil, fmt.Errorf("read an image: %w", err)
+			note := "a picture is left out: " + err.Error()
+			s.Notice(artifacts.NoticeWarning, note)
+			batch.add("["+note+"]", nil)
+			continue
 		}
 		images = append(images, Image{MediaType: mediaType, Base64: base64.StdEncoding.EncodeToString(data)})
 	}
-	return images, nil
+	return images
 }

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/agents/drivers/internal/failure"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 )
@@ -28,6 +28,10 @@ type Protocol interface {
 	Steer()
 	// Interrupt cuts the turn, which leads to Session.Finish once the CLI is idle with nothing queued.
 	Interrupt()
+	// CountCutCall records the usage of a model call that the end of a turn has left open.
+	CountCutCall()
+	// Remedy returns the CLI's way to mend a conversation that the provider refuses for this cause.
+	Remedy(cause failure.Cause) Remedy
 }
 
 // Origin is the conversation that a process takes up.
@@ -90,12 +94,16 @@ func (s *Session) Ready() { s.ready = true }
 // instead. With an empty one, the run starts again from its task.
 func (s *Session) Reopen(handle string) {
 	s.origin = Origin{Handle: handle, Fork: s.origin.Fork && handle != ""}
-	s.Check(errReopen)
+	s.Restart()
 }
+
+// Restart has a new process take up the conversation.
+func (s *Session) Restart() { s.Check(errReopen) }
 
 // Mark records where the conversation stands, for a resume or a fork.
 func (s *Session) Mark(handle string) {
-	if here := (Origin{Handle: handle}); here != s.origin {
+	here := Origin{Handle: handle}
+	if here != s.origin {
 		s.origin = here
 		s.record(artifacts.Event{Handle: &artifacts.Handle{ID: handle}})
 	}
@@ -119,19 +127,6 @@ func (s *Session) Abandon(err error) {
 
 // Cutting reports whether the turn is being cut.
 func (s *Session) Cutting() bool { return s.turn.cutting }
-
-// Progress tells of a sign of life that gives no event.
-func (s *Session) Progress() { s.host.Progress() }
-
-// Quiet tells whether the CLI is at work that gives no events, such as a compaction. That counts as
-// progress for a bounded time, or the watchdog would cut it again at each try.
-func (s *Session) Quiet(quiet bool) {
-	s.host.Progress()
-	s.turn.pulse = nil
-	if quiet {
-		s.turn.pulse, s.turn.quietSince = time.Tick(quietPulse), time.Now()
-	}
-}
 
 // HasTool reports whether the run's agent may call a tool.
 func (s *Session) HasTool(tool string) bool { return agents.HasTool(s.Spec.Launch.Agent, tool) }

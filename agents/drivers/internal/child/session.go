@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/agents/drivers/internal/failure"
 	"github.com/agent-muster/muster/agents/drivers/internal/piped"
 	"github.com/agent-muster/muster/artifacts"
 )
@@ -20,18 +21,18 @@ const (
 	greetTimeout = 2 * time.Minute
 	// settleTimeout is how long an interrupted CLI has to come to rest before it is ended.
 	settleTimeout = 3 * time.Second
-	quietPulse    = 250 * time.Millisecond
-	maxQuiet      = 10 * time.Minute
 )
 
 var (
-	errReopen = errors.New("the conversation cannot be taken up")
+	errReopen = errors.New("the conversation needs a new process")
 	errSilent = errors.New("the program exited in silence")
 )
 
 // Session is a run's conversation with a CLI, through as many processes as that takes.
 type Session struct {
-	Spec agents.Spec
+	Spec   agents.Spec
+	Vitals *Vitals
+	Meter  *Meter
 
 	cli    CLI
 	host   agents.Host
@@ -41,6 +42,8 @@ type Session struct {
 	// broken is the first error since the opening or the turn began.
 	broken   error
 	restarts int
+	// refused holds the causes for which a remedy was applied, and remedied those since the run last got further.
+	refused, remedied map[failure.Cause]bool
 
 	// These belong to the process, which is nil while there is none.
 	process  *piped.Process
@@ -64,20 +67,23 @@ type turn struct {
 	cutting, finished bool
 	answer            string
 	err               error
-	// pulse ticks while the CLI is at quiet work.
-	pulse      <-chan time.Time
-	quietSince time.Time
+	// cause is what in the conversation the provider refused, if err is such a refusal.
+	cause failure.Cause
+	// curing is set if the turn applies a remedy, and sends no message.
+	curing bool
 }
 
 // openSession starts a CLI on the run's conversation.
 func openSession(ctx context.Context, cli CLI, spec agents.Spec, host agents.Host) (agents.Conversation, error) {
 	s := &Session{
-		Spec: spec, cli: cli, host: host,
+		Spec: spec, Vitals: newVitals(host), cli: cli, host: host,
+		refused: map[failure.Cause]bool{}, remedied: map[failure.Cause]bool{},
 		origin: Origin{Handle: spec.Handle, Fork: spec.Forking && spec.Handle != ""},
 	}
+	s.Meter = &Meter{session: s}
 	s.loadJoined()
 	s.newTurn(ctx)
-	defer s.turn.close()
+	defer s.endTurn()
 	if err := s.connect(ctx); err != nil {
 		return nil, err
 	}
@@ -86,10 +92,18 @@ func openSession(ctx context.Context, cli CLI, spec agents.Spec, host agents.Hos
 
 // Turn implements agents.Conversation.
 func (s *Session) Turn(ctx context.Context) (string, error) {
+	clear(s.remedied)
 	for {
-		answer, err := s.attempt(ctx)
-		if !errors.Is(err, errSilent) && !errors.Is(err, errTimedOut) {
+		answer, err := s.attempt(ctx, func() { s.protocol.Begin(s.firstBatch()) })
+		if errors.Is(err, errSilent) || errors.Is(err, errTimedOut) {
+			continue
+		}
+		remedy, curable := s.remedyFor(err)
+		if !curable {
 			return answer, err
+		}
+		if err := s.cure(ctx, remedy, err); err != nil {
+			return "", err
 		}
 	}
 }
@@ -105,12 +119,18 @@ func (s *Session) newTurn(ctx context.Context) {
 	s.turn = &turn{transcript: transcript{calls: map[string]*openCall{}}, requests: newRequests(ctx)}
 }
 
-func (s *Session) attempt(ctx context.Context) (string, error) {
+func (s *Session) endTurn() {
+	s.turn.close()
+	s.Vitals.Reset()
+}
+
+// attempt has begin start one turn of the CLI, and follows it to its end.
+func (s *Session) attempt(ctx context.Context, begin func()) (string, error) {
 	if err := ctx.Err(); err != nil {
 		return "", err
 	}
 	s.newTurn(ctx)
-	defer s.turn.close()
+	defer s.endTurn()
 	if s.process != nil && s.active {
 		select {
 		case <-s.process.Done():
@@ -123,8 +143,9 @@ func (s *Session) attempt(ctx context.Context) (string, error) {
 			return "", err
 		}
 	}
-	s.protocol.Begin(s.firstBatch())
+	begin()
 	s.follow(ctx)
+	s.protocol.CountCutCall()
 	if !s.turn.finished {
 		s.disconnect()
 	}
@@ -160,10 +181,8 @@ func (s *Session) follow(ctx context.Context) {
 			s.protocol.Steer()
 		case deliver := <-s.turn.replies:
 			deliver()
-		case <-s.turn.pulse:
-			if time.Since(s.turn.quietSince) < maxQuiet {
-				s.host.Progress()
-			}
+		case <-s.Vitals.pulse:
+			s.Vitals.beat()
 		case <-done:
 			s.Abandon(ctx.Err())
 		case <-giveUp:
@@ -266,13 +285,20 @@ func (s *Session) start() {
 func (s *Session) greet(ctx context.Context) {
 	timeout := time.After(greetTimeout)
 	for s.broken == nil && !s.ready {
+		// The wait starts again after a hook, which has the CLI's own timeout.
+		inHook := len(s.Vitals.hooks) > 0
 		select {
 		case out := <-s.lines:
 			s.receive(out)
 		case <-ctx.Done():
 			s.Check(ctx.Err())
 		case <-timeout:
-			s.Check(s.Errorf("did not answer within %v of its start; run it by hand to see why", greetTimeout))
+			if !inHook {
+				s.Check(s.Errorf("did not answer within %v of its start; run it by hand to see why", greetTimeout))
+			}
+		}
+		if inHook {
+			timeout = time.After(greetTimeout)
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package child
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -38,13 +37,26 @@ func (s *Session) Notice(kind artifacts.NoticeKind, text string) {
 	s.record(artifacts.Event{Notice: &artifacts.Notice{Kind: kind, Text: clip(text)}})
 }
 
+// NoticeOnce is Notice, unless the run's transcript has that line already.
+func (s *Session) NoticeOnce(kind artifacts.NoticeKind, text string) {
+	for event, err := range s.host.History() {
+		s.Check(err)
+		if event.Notice != nil && event.Notice.Text == text {
+			return
+		}
+	}
+	s.Notice(kind, text)
+}
+
 // Compacted tells that the CLI has replaced the older part of the conversation with a summary.
 func (s *Session) Compacted(summary string) {
+	s.Meter.forget()
 	s.record(artifacts.Event{Compaction: &artifacts.Compaction{Summary: summary}})
 }
 
 // Delta records a piece of the reply that is streaming.
 func (s *Session) Delta(text string, thinking bool) {
+	s.Meter.Accepted(len(text))
 	if text == "" {
 		s.host.Progress()
 		return
@@ -71,27 +83,6 @@ func (s *Session) EndReply() {
 	}
 }
 
-// Used records what a model call used. A call that reports no tokens has an unknown cost, not none.
-func (s *Session) Used(usage artifacts.CallUsage) {
-	if usage.Input+usage.Output+usage.CacheRead+usage.CacheWrite > 0 || usage.Aside {
-		usage.Estimate = usage.Estimate && usage.CostUSD != nil
-		s.record(artifacts.Event{Usage: &usage})
-	}
-}
-
-// Priced gives usage its cost and its window from the catalogue, if that has the model.
-func (s *Session) Priced(provider string, usage artifacts.CallUsage) artifacts.CallUsage {
-	model, err := s.Spec.Settings.Model(provider + "/" + usage.Model)
-	if err != nil {
-		return usage
-	}
-	usage.WindowLimit = cmp.Or(usage.WindowLimit, model.Context)
-	if model.Price != nil {
-		usage.CostUSD = new(model.Price.Cost(usage.Input, usage.Output, usage.CacheRead, usage.CacheWrite))
-	}
-	return usage
-}
-
 // Announce makes a call known that has not started, and may yet be denied.
 func (s *Session) Announce(call artifacts.ToolCall) { s.open(call) }
 
@@ -112,14 +103,16 @@ func (s *Session) Call(id string) (artifacts.ToolCall, bool) {
 
 // StartCall records the start of a call, unless it has been recorded.
 func (s *Session) StartCall(call artifacts.ToolCall) {
-	if open := s.open(call); !open.started {
-		open.started = true
-		if limit := s.timeoutOf(open.ToolCall); limit > 0 {
-			open.deadline = time.Now().Add(limit)
-		}
-		s.EndReply()
-		s.record(artifacts.Event{ToolStart: &open.ToolCall})
+	open := s.open(call)
+	if open.started {
+		return
 	}
+	open.started = true
+	if limit := s.timeoutOf(open.ToolCall); limit > 0 {
+		open.deadline = time.Now().Add(limit)
+	}
+	s.EndReply()
+	s.record(artifacts.Event{ToolStart: &open.ToolCall})
 }
 
 // EndCall records the result of a known call, and fills in its name and subject.
@@ -141,6 +134,10 @@ func (s *Session) EndCall(result artifacts.ToolResult) {
 		result.Note = countChanges(result.Diff)
 	}
 	result.Output, result.Diff = clip(result.Output), clip(result.Diff)
+	s.Meter.unsent += len(result.Output)
+	if !result.Cut {
+		clear(s.remedied)
+	}
 	s.record(artifacts.Event{ToolEnd: &result})
 }
 

@@ -17,6 +17,7 @@ type controlRequest struct {
 	Subtype      string             `json:"subtype"`
 	Hooks        map[string][]hooks `json:"hooks,omitempty"`
 	CancelQueued bool               `json:"cancel_queued,omitempty"`
+	Mode         string             `json:"mode,omitempty"`
 	// SkipBehaviors spares get_usage a scan of all the user's conversations.
 	SkipBehaviors bool `json:"skip_behaviors,omitempty"`
 	// Detached lets an interrupt overtake get_usage.

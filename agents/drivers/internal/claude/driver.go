@@ -22,7 +22,7 @@ import (
 func New() child.CLI {
 	return child.CLI{
 		Name: "claude", Package: "@anthropic-ai/claude-code", Oldest: "2.1.326",
-		Login: "to sign in, run: claude auth login", Dial: dial,
+		Login: "to sign in, run: claude auth login", PromptTokens: 7_000, Dial: dial,
 	}
 }
 
@@ -31,7 +31,7 @@ func (p *protocol) Command(env config.Env) ([]string, config.Env) {
 	launch := p.Spec.Launch
 	args := append([]string{
 		"-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose",
-		"--include-partial-messages", "--permission-prompt-tool", "stdio",
+		"--include-partial-messages", "--include-hook-events", "--permission-prompt-tool", "stdio",
 		"--tools=" + strings.Join(toolsOf(launch.Agent), ","),
 	}, p.sessionArgs()...)
 	if p.HasTool(agents.ToolContactSupervisor) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
 	"github.com/agent-muster/muster/agents/permission"
 	"github.com/agent-muster/muster/artifacts"
@@ -35,6 +34,8 @@ type protocol struct {
 	// answer is the text of the latest reply, and failure Claude Code's name for an error in its place.
 	answer, failure string
 	called          bool
+	// compactError is why the latest compaction failed.
+	compactError string
 	// resetsAt is when a subscription's limit that has been reached resets, in seconds since 1970.
 	resetsAt int64
 }
@@ -65,13 +66,11 @@ func (p *protocol) Steer() {
 }
 
 func (p *protocol) send(batch child.Batch) {
-	user := userMessage{Type: "user", UUID: newUUID(), Composed: true}
-	images, err := child.ReadImages(batch.Images)
-	p.Check(err)
-	for _, image := range images {
-		user.Message.Content = append(user.Message.Content, content{Type: "image", Source: source{"base64", image.MediaType, image.Base64}})
+	var blocks []content
+	for _, image := range p.ReadImages(&batch) {
+		blocks = append(blocks, content{Type: "image", Source: source{"base64", image.MediaType, image.Base64}})
 	}
-	user.Message.Role, user.Message.Content = "user", append(user.Message.Content, content{Type: "text", Text: batch.Text})
+	user := newUserMessage(append(blocks, content{Type: "text", Text: batch.Text})...)
 	p.queued[user.UUID] = batch.IDs
 	p.noteSent(user.UUID, batch.IDs)
 	p.Send(user)
@@ -120,27 +119,51 @@ func (p *protocol) Receive(line []byte) {
 }
 
 func (p *protocol) acknowledged(event event) {
-	switch response := event.Response; {
-	case response.RequestID == "interrupt":
+	response := event.Response
+	switch response.RequestID {
+	case "interrupt":
 		p.interrupting = false
 		p.finishIfIdle()
-	case response.RequestID == "get_usage":
-		p.meter.told(response.Response.Session.Models)
-	case response.RequestID != "initialize":
-	case response.Subtype == "error":
-		p.Check(p.Errorf("refused to start: %s", response.Error))
-	default:
-		account := response.Response.Account
-		p.meter.subscription = account.APIProvider == "firstParty" && cmp.Or(account.APIKeySource, "none") == "none"
-		p.greeted = true
-		// On a subscription each question is also a request for its rate limits, so only a budget warrants it.
-		if !p.meter.subscription || p.mayHaveCostLimit() {
-			p.meter.startAsking(p.askUsage, p.from.Handle != "")
+	case "get_usage":
+		p.meter.takeTotals(response.Response.Session.Models)
+	case "initialize", "set_permission_mode":
+		if response.Subtype == "error" {
+			p.Check(p.Errorf("refused to start: %s", response.Error))
+			return
+		}
+		if response.RequestID == "initialize" {
+			p.signedIn(response.Response.Account)
+		}
+		if response.Response.PermissionMode == "plan" {
+			p.leavePlanMode()
+			return
 		}
 		p.findSent()
 		p.Ready()
 	}
 }
+
+func (p *protocol) signedIn(account account) {
+	p.greeted = true
+	hasLogin := account.TokenSource == "claude.ai" || account.TokenSource == "CLAUDE_CODE_OAUTH_TOKEN"
+	if hasLogin && account.APIKeySource == "ANTHROPIC_API_KEY" {
+		p.NoticeOnce(artifacts.NoticeWarning, "Claude Code has both a login and ANTHROPIC_API_KEY, and bills the key; "+
+			"to use the subscription, launch without that variable")
+	}
+	p.meter.subscription = account.APIProvider == "firstParty" && cmp.Or(account.APIKeySource, "none") == "none"
+	// On a subscription each question is also a request for its rate limits, so only a budget warrants it.
+	if !p.meter.subscription || p.mayHaveCostLimit() {
+		p.meter.startAsking(p.askUsage, p.from.Handle != "")
+	}
+}
+
+// leavePlanMode turns to the mode that asks before each change. Plan mode ends only at a person's prompt.
+func (p *protocol) leavePlanMode() {
+	p.NoticeOnce(artifacts.NoticeInfo, "Claude Code's settings start it in plan mode, which a run cannot leave, so it works in its default mode")
+	p.control(controlRequest{Subtype: "set_permission_mode", Mode: "default"})
+}
+
+func (p *protocol) CountCutCall() { p.meter.endCalls() }
 
 // mayHaveCostLimit counts every child, since the limits of its tree are not known here.
 func (p *protocol) mayHaveCostLimit() bool {
@@ -154,7 +177,8 @@ func (p *protocol) askUsage() {
 }
 
 func (p *protocol) lifecycle(uuid, state string) {
-	if _, ours := p.queued[uuid]; !ours || state == "queued" {
+	_, ours := p.queued[uuid]
+	if !ours || state == "queued" {
 		return
 	}
 	if state == "started" {
@@ -191,38 +215,68 @@ func (p *protocol) advance(uuid string) {
 }
 
 func (p *protocol) system(event event) {
-	switch {
-	case event.Subtype == "status" && event.Status == "requesting":
-		for _, uuid := range event.UserMessages {
-			p.join(uuid)
-		}
-		p.meter.flush()
-		p.Quiet(false)
-		p.answer, p.failure, p.called = "", "", false
-		p.Requested(p.handle(p.position))
-	case event.Subtype == "status" && event.Status == "compacting":
-		p.Quiet(true)
-	case event.Subtype == "model_fallback":
+	switch event.Subtype {
+	case "init":
+		p.meter.model = cmp.Or(p.meter.model, strings.TrimSuffix(event.Model, "[1m]"))
+	case "status":
+		p.status(event)
+	case "hook_started":
+		p.Vitals.StartHook(event.HookID, "the hook "+event.HookName)
+	case "hook_response":
+		p.Vitals.EndHook(event.HookID)
+	case "model_fallback", "informational":
 		p.Notice(artifacts.NoticeWarning, event.Content)
-	case event.Subtype == "compact_boundary":
+	case "compact_boundary":
 		p.position = ""
 		p.Compacted("")
 	}
 }
 
+func (p *protocol) status(event event) {
+	p.compactError = cmp.Or(event.CompactError, p.compactError)
+	switch event.Status {
+	case "requesting":
+		for _, uuid := range event.UserMessages {
+			p.join(uuid)
+		}
+		p.Meter.Failed() // Claude Code asks again by itself after some refusals
+		p.meter.flush()
+		p.Vitals.Reset()
+		p.answer, p.failure, p.called = "", "", false
+		p.Requested(p.handle(p.position))
+		p.Meter.Sent()
+	case "compacting":
+		p.Vitals.Progress()
+		p.Vitals.Hidden(true)
+	}
+}
+
 func (p *protocol) stream(event streamEvent) {
 	switch event.Type {
+	case "ping":
+		p.Vitals.KeepAlive()
 	case "message_start":
 		p.meter.begin(event.Message)
-		p.Progress()
+		p.Vitals.Progress()
+		p.Vitals.Hidden(true)
+	case "content_block_start":
+		p.Vitals.Hidden(event.Block.Type != "text")
 	case "content_block_delta":
+		p.Meter.Accepted(len(event.Delta.ToolInput))
 		p.Delta(event.Delta.Text+event.Delta.Thinking, event.Delta.Thinking != "")
+	case "content_block_stop":
+		p.Vitals.Hidden(true)
 	case "message_delta":
 		p.meter.count(event.Usage)
+		// After an error, Claude Code makes up this event with no reason in it.
+		if event.Delta.StopReason != "" {
+			p.Meter.Finished()
+		}
 		if event.Delta.StopReason == "tool_use" {
 			p.meter.flush()
 		}
 	case "message_stop":
+		p.Vitals.Hidden(false)
 		p.EndReply()
 	}
 }
@@ -231,12 +285,13 @@ func (p *protocol) stream(event streamEvent) {
 func (p *protocol) assistant(event event) {
 	model := event.Message.Model
 	if event.Error != "" || model == "<synthetic>" {
-		p.failure = event.Error
+		p.noteFailure(event)
 		return
 	}
-	if p.Cutting() {
-		return // it is the part of a reply that came before the interrupt
+	if p.Cutting() || event.Aborted {
+		return // it is the part of a reply that came before the cut
 	}
+	p.failure = "" // Claude Code has got past it
 	for _, block := range event.Message.Content {
 		switch block.Type {
 		case "text":
@@ -245,7 +300,8 @@ func (p *protocol) assistant(event event) {
 		case "thinking":
 			p.Say(model, artifacts.Part{Text: block.Thinking, Thinking: true})
 		case "tool_use":
-			if call := toolCall(block.ID, block.Name, block.Input); p.called {
+			call := toolCall(block.ID, block.Name, block.Input)
+			if p.called {
 				p.Announce(call) // so that one reply is not recorded as many
 			} else {
 				p.called = true
@@ -262,8 +318,15 @@ func (p *protocol) result(event event) {
 		return
 	}
 	p.busy = false
+	switch {
+	case event.TerminalReason == "completed" && !event.IsError:
+		p.Meter.Finished()
+	case !strings.HasPrefix(event.TerminalReason, "aborted"):
+		p.Meter.Failed()
+	}
 	p.meter.endTurn(event.Models)
-	if err := p.outcome(event); err != nil && !p.Cutting() {
+	err := p.outcome(event)
+	if err != nil && !p.Cutting() {
 		if len(p.queued) == 0 {
 			p.Finish("", err)
 		} else {
@@ -293,38 +356,4 @@ func (p *protocol) failedToStart(reason string) {
 	default:
 		p.Check(p.Errorf("could not start: %s", reason))
 	}
-}
-
-// outcome reads a result. Its subtype is "success" even when the provider failed.
-func (p *protocol) outcome(result event) error {
-	reason := cmp.Or(result.Result, strings.Join(result.Errors, "; "), result.TerminalReason)
-	switch {
-	case p.failure == "max_output_tokens":
-		return child.LengthError()
-	case p.failure != "" || result.TerminalReason == "api_error":
-		failure := agents.ProviderError{Status: result.APIErrorStatus, Message: reason, Failure: failureOf(p.failure)}
-		if failure.Failure == agents.RateLimited {
-			failure.RetryAfter = child.UntilReset(p.resetsAt)
-		}
-		return p.ProviderError(failure)
-	case result.IsError || result.TerminalReason != "completed":
-		return p.Errorf("ended its turn early (%s): %s", cmp.Or(result.TerminalReason, result.Subtype), reason)
-	}
-	return nil
-}
-
-func failureOf(name string) agents.Failure {
-	switch name {
-	case "authentication_failed":
-		return agents.Unauthorized
-	case "billing_error":
-		return agents.OutOfCredit
-	case "rate_limit":
-		return agents.RateLimited
-	case "model_not_found":
-		return agents.ModelNotFound
-	case "invalid_request":
-		return agents.Rejected
-	}
-	return ""
 }

@@ -13,7 +13,7 @@ const roundingError = 1e-9
 // end of the turn takes up what that fell short by.
 type meter struct {
 	session *child.Session
-	// ask requests the conversation's cost so far, which leads to told. It may be nil.
+	// ask requests the conversation's cost so far, which leads to takeTotals. It may be nil.
 	ask func()
 	// subscription is set if Claude Code is signed in with no key.
 	subscription bool
@@ -30,7 +30,8 @@ type meter struct {
 
 // startAsking first finds out what a conversation that is taken up has cost already.
 func (m *meter) startAsking(ask func(), takenUp bool) {
-	if m.ask, m.inherits = ask, takenUp; takenUp {
+	m.ask, m.inherits = ask, takenUp
+	if takenUp {
 		m.askOnce()
 	}
 }
@@ -43,7 +44,10 @@ func (m *meter) askOnce() {
 }
 
 func (m *meter) begin(reply message) {
-	m.flush()
+	if m.call != nil {
+		m.flush()
+	}
+	m.session.Meter.Accepted(0)
 	m.call, m.model = &artifacts.CallUsage{Model: reply.Model}, reply.Model
 	m.count(reply.Usage)
 }
@@ -58,21 +62,35 @@ func (m *meter) count(tokens tokens) {
 
 // flush ends the open call in the middle of a turn.
 func (m *meter) flush() {
-	if m.hold(); m.ask != nil && len(m.held) > 0 && m.held[0].CostUSD == nil {
+	m.hold()
+	if m.ask != nil && len(m.held) > 0 && m.held[0].CostUSD == nil {
 		m.askOnce()
 	} else {
 		m.settle(nil, 0)
 	}
 }
 
+// hold ends the open call, and keeps it until its cost is known.
 func (m *meter) hold() {
+	usage := artifacts.CallUsage{Model: m.model}
 	if m.call != nil {
-		m.held, m.call = append(m.held, m.session.Priced("anthropic", *m.call)), nil
+		usage = *m.call
 	}
+	usage, cut := m.session.Meter.Cut(usage)
+	if cut || m.call != nil {
+		m.held = append(m.held, m.session.Meter.Priced("anthropic", usage))
+	}
+	m.call = nil
 }
 
-// told takes the conversation's usage so far. It is empty if Claude Code would not say.
-func (m *meter) told(models map[string]modelUsage) {
+// endCalls records what a turn with no result has left, at the catalogue's prices.
+func (m *meter) endCalls() {
+	m.hold()
+	m.settle(nil, 0)
+}
+
+// takeTotals takes the conversation's usage so far. It is empty if Claude Code would not say.
+func (m *meter) takeTotals(models map[string]modelUsage) {
 	m.asking = false
 	total, _ := costOf(models)
 	if m.inherits {
@@ -88,7 +106,8 @@ func (m *meter) told(models map[string]modelUsage) {
 // endTurn takes the usage of the whole turn, which may have been cut between two calls.
 func (m *meter) endTurn(models map[string]modelUsage) {
 	total, known := costOf(models)
-	if m.hold(); len(m.held) == 0 && known && total-m.recorded > roundingError {
+	m.hold()
+	if len(m.held) == 0 && known && total-m.recorded > roundingError {
 		m.held = append(m.held, artifacts.CallUsage{Model: m.model, Aside: true})
 	}
 	m.settle(models, total)
@@ -103,13 +122,15 @@ func (m *meter) settle(models map[string]modelUsage, spent float64) {
 		if window := models[usage.Model].ContextWindow; window > 0 {
 			usage.WindowLimit = window
 		}
-		if known {
-			usage.CostUSD = new(max(0, spent-m.recorded))
+		// Claude Code counts little of a call that was cut, or nothing.
+		share := max(0, spent-m.recorded)
+		if known && (!usage.Cut || usage.CostUSD == nil || share > *usage.CostUSD) {
+			usage.CostUSD = &share
 		}
 		if usage.CostUSD != nil {
 			m.recorded += *usage.CostUSD
 		}
-		m.session.Used(usage)
+		m.session.Meter.Record(usage)
 	}
 	m.held = nil
 }

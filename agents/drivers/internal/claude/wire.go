@@ -18,6 +18,12 @@ type userMessage struct {
 	} `json:"message"`
 }
 
+func newUserMessage(blocks ...content) userMessage {
+	user := userMessage{Type: "user", UUID: newUUID(), Composed: true}
+	user.Message.Role, user.Message.Content = "user", blocks
+	return user
+}
+
 type content struct {
 	Type   string `json:"type"`
 	Text   string `json:"text,omitempty"`
@@ -42,21 +48,27 @@ type event struct {
 		Subtype, Error string
 		RequestID      string `json:"request_id"`
 		Response       struct {
-			Account struct{ APIKeySource, APIProvider string }
-			Session struct {
+			Account        account
+			PermissionMode string `json:"current_permission_mode"`
+			Session        struct {
 				Models map[string]modelUsage `json:"model_usage"`
 			}
 		}
 	}
 
-	Command       string `json:"command_uuid"`
-	State, Status string
-	Content       string
-	UserMessages  []string `json:"user_message_uuids"`
+	Command        string `json:"command_uuid"`
+	State, Status  string
+	Content, Model string
+	UserMessages   []string `json:"user_message_uuids"`
+	CompactError   string   `json:"compact_error"`
+	HookID         string   `json:"hook_id"`
+	HookName       string   `json:"hook_name"`
 
-	Event         streamEvent
-	Message       message
-	Error         string
+	Event   streamEvent
+	Message message
+	Error   string
+	// Aborted is set on what had come of a reply that was cut.
+	Aborted       bool
 	ToolUseResult json.RawMessage `json:"tool_use_result"`
 	RateLimit     struct {
 		Status   string
@@ -66,17 +78,28 @@ type event struct {
 	IsError        bool   `json:"is_error"`
 	TerminalReason string `json:"terminal_reason"`
 	APIErrorStatus int    `json:"api_error_status"`
-	Result         string
-	Errors         []string
-	Models         map[string]modelUsage `json:"model_usage_since_last_result"`
+	APIErrorType   string `json:"api_error_type"`
+	APIError       string `json:"api_error"`
+	APIErrorParams struct {
+		ConnectionCode string `json:"connection_code"`
+	} `json:"api_error_params"`
+	StopReason string `json:"stop_reason"`
+	Result     string
+	Errors     []string
+	Models     map[string]modelUsage `json:"model_usage_since_last_result"`
 }
 
+// account says how Claude Code is signed in. A source that is not there is empty, or "none".
+type account struct{ APIKeySource, TokenSource, APIProvider string }
+
 type streamEvent struct {
+	Block   struct{ Type string } `json:"content_block"`
 	Type    string
 	Message message
 	Usage   tokens
 	Delta   struct {
 		Text, Thinking string
+		ToolInput      string `json:"partial_json"`
 		StopReason     string `json:"stop_reason"`
 	}
 }

@@ -2,6 +2,8 @@
 package codex
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,11 +16,14 @@ import (
 	"github.com/agent-muster/muster/config"
 )
 
+// builtinProvider is the provider that Codex uses unless its settings name another.
+const builtinProvider = "openai"
+
 // New returns the driver.
 func New() child.CLI {
 	return child.CLI{
 		Name: "codex", Package: "@openai/codex", Oldest: "0.168.0", Login: "to sign in, run: codex login",
-		Dial: dial, Refusal: checkRestrictions,
+		PromptTokens: 11_000, Dial: dial, Refusal: checkRestrictions,
 	}
 }
 
@@ -78,25 +83,45 @@ func (p *protocol) confine(params *threadParams, user userConfig) {
 		params.Sandbox = "danger-full-access"
 	}
 
-	// Codex does not show us these calls first, so the tools are there unrestricted or not at all.
+	// Codex does not show us a search first, so the tool is there unrestricted or not at all.
 	if !p.HasTool("websearch") || child.Restriction(p.Spec, "websearch") != "" {
 		params.Config["web_search"] = "disabled"
 	}
-	for server := range user.MCPServers {
-		if server == "muster" {
-			// Through muster's own server, an agent would launch runs outside its tree's depth and budget.
-			params.Config["mcp_servers.muster.enabled"] = false
-			continue
-		}
-		restriction := child.Restriction(p.Spec, p.ruledTools("mcp__"+server+"__")...)
-		if role.Tools == nil && restriction == "" {
-			continue
-		}
-		params.Config["mcp_servers."+server+".enabled"] = false
-		if role.Tools == nil {
-			p.Notice(artifacts.NoticeWarning, "the MCP server "+server+" is off, since codex cannot honour "+restriction+" for it")
+	p.confineServers(params, user)
+}
+
+// confineServers has Codex ask about each call to an MCP server that a rule restricts, or turns the server off.
+func (p *protocol) confineServers(params *threadParams, user userConfig) {
+	// A policy that is not a name is a list of the prompts that Codex may show.
+	policy := cmp.Or(params.ApprovalPolicy, child.Decode[string](user.ApprovalPolicy))
+	asks := policy != "never" && (policy != "" || !bytes.HasPrefix(user.ApprovalPolicy, []byte("{")))
+	for name, server := range user.MCPServers {
+		key := "mcp_servers." + name
+		restriction := child.Restriction(p.Spec, p.ruledTools("mcp__"+name+"__")...)
+		switch {
+		// Through muster's own server, an agent would launch runs outside its tree's depth and budget.
+		case name == "muster" || p.Spec.Launch.Agent.Tools != nil:
+			params.Config[key+".enabled"] = false
+		case restriction == "":
+		case asks && !server.hasOwnApprovals():
+			params.ApprovalsReviewer = "user"
+			params.Config[key+".default_tools_approval_mode"] = "prompt"
+		default:
+			params.Config[key+".enabled"] = false
+			p.Notice(artifacts.NoticeWarning, "the MCP server "+name+" is off, since codex cannot honour "+restriction+
+				" for it; its own settings let calls run unasked")
 		}
 	}
+}
+
+// hasOwnApprovals reports whether the user's settings let a tool of the server run unasked, whatever the server's default.
+func (s mcpServer) hasOwnApprovals() bool {
+	for _, tool := range s.Tools {
+		if tool.ApprovalMode != "" && tool.ApprovalMode != "prompt" {
+			return true
+		}
+	}
+	return false
 }
 
 // ruledTools returns a name for any tool with this prefix, and those that the rules single out.

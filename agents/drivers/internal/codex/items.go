@@ -10,25 +10,33 @@ import (
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
 	"github.com/agent-muster/muster/artifacts"
-	"github.com/agent-muster/muster/config"
 )
 
 func (p *protocol) startItem(item item) {
+	p.Vitals.Progress()
+	p.Vitals.Hidden(item.Type != "agentMessage")
+	switch item.Type {
+	case "agentMessage", "reasoning":
+		p.Meter.Accepted(0)
+	case "contextCompaction":
+		p.compacting = true
+		p.Meter.Sent()
+	case "fileChange":
+		p.changes[item.ID] = item.Changes
+	case "mcpToolCall":
+		p.mcpCalls = append(p.mcpCalls, item)
+	}
 	calls := toolCalls(item)
 	if len(calls) == 0 {
-		p.Quiet(item.Type == "reasoning" || item.Type == "contextCompaction")
 		return
 	}
 	p.called(calls[0])
-	if item.Type == "fileChange" {
-		p.changes[item.ID] = item.Changes
-	}
 	for _, call := range calls {
-		// A patch, and a command that has no process yet, may first need an approval.
+		// A patch, an MCP tool, and a command that has no process yet, may first need an approval.
 		switch {
 		case item.Type == "fileChange":
 			p.Announce(call)
-		case item.Type == "commandExecution" && item.ProcessID == "":
+		case item.Type == "mcpToolCall", item.Type == "commandExecution" && item.ProcessID == "":
 			p.StartUnlessAsked(call)
 		default:
 			p.StartCall(call)
@@ -38,7 +46,8 @@ func (p *protocol) startItem(item item) {
 
 // called notes a tool call of the model. What it said before is no answer.
 func (p *protocol) called(call artifacts.ToolCall) {
-	if p.answer = ""; !p.replied {
+	p.answer = ""
+	if !p.replied {
 		p.replied = true
 		p.Say(p.model, artifacts.Part{Call: &call})
 	}
@@ -46,6 +55,8 @@ func (p *protocol) called(call artifacts.ToolCall) {
 
 func (p *protocol) endItem(item item) {
 	failed := item.Status == "failed" || item.Status == "declined"
+	p.Vitals.Hidden(true)
+	p.mcpCalls = slices.DeleteFunc(p.mcpCalls, item.hasSameID)
 	switch item.Type {
 	case "userMessage":
 		p.answer = ""
@@ -53,9 +64,9 @@ func (p *protocol) endItem(item item) {
 		// An interrupt can put a message in the thread with no model call to follow.
 		if !p.Cutting() {
 			p.Requested(p.handle())
+			p.Meter.Sent()
 		}
 	case "reasoning":
-		p.Quiet(false)
 		p.Say(p.model, artifacts.Part{Text: strings.Join(item.Summary, "\n\n"), Thinking: true})
 	case "agentMessage":
 		p.Say(p.model, artifacts.Part{Text: item.Text})
@@ -65,7 +76,7 @@ func (p *protocol) endItem(item item) {
 			p.answer, p.spoke = item.Text, true
 		}
 	case "contextCompaction":
-		p.Quiet(false)
+		p.compacting = false
 		p.Compacted("")
 	case "commandExecution":
 		p.EndCall(artifacts.ToolResult{Call: item.ID, Output: item.AggregatedOutput, Failed: failed, Note: child.ExitNote(item.ExitCode)})
@@ -82,6 +93,8 @@ func (p *protocol) endItem(item item) {
 		p.EndCall(artifacts.ToolResult{Call: item.ID, Output: string(item.Result.Content) + item.Error.Message, Failed: failed})
 	}
 }
+
+func (i item) hasSameID(other item) bool { return i.ID == other.ID }
 
 // toolCalls gives an item as our calls: one for each file of a patch, and none if it is no tool's.
 func toolCalls(item item) []artifacts.ToolCall {
@@ -132,7 +145,8 @@ func encode(args map[string]string) string {
 
 // commandCall takes the model's command out of the shell that Codex puts around it, so that rules match it.
 func commandCall(id, line string) artifacts.ToolCall {
-	if words := splitWords(line); len(words) == 3 && isSystemShell(words[0]) && (words[1] == "-lc" || words[1] == "-c") {
+	words := splitWords(line)
+	if len(words) == 3 && isSystemShell(words[0]) && (words[1] == "-lc" || words[1] == "-c") {
 		line = words[2]
 	}
 	return artifacts.ToolCall{ID: id, Name: agents.ToolBash, Subject: line, Args: encode(map[string]string{"command": line})}
@@ -151,7 +165,8 @@ func splitWords(line string) []string {
 	var word []byte
 	var quote byte
 	for i := 0; i < len(line); i++ {
-		switch c := line[i]; {
+		c := line[i]
+		switch {
 		case quote != 0 && c == quote:
 			quote = 0
 		case quote == 0 && (c == '\'' || c == '"'):
@@ -169,55 +184,4 @@ func splitWords(line string) []string {
 		return nil
 	}
 	return append(words, string(word))
-}
-
-// serve answers a request of Codex. One that went unanswered would hold up the turn for good.
-func (p *protocol) serve(id json.RawMessage, method string, params params) {
-	switch {
-	case method == "item/commandExecution/requestApproval":
-		call, known := p.Call(params.ItemID)
-		if !known || params.Command != "" {
-			call = commandCall(params.ItemID, params.Command)
-		}
-		p.approve(id, []artifacts.ToolCall{call})
-	case method == "item/fileChange/requestApproval" && len(p.changes[params.ItemID]) > 0:
-		changes := p.changes[params.ItemID]
-		calls := toolCalls(item{Type: "fileChange", ID: params.ItemID, Changes: changes})
-		for i, change := range changes {
-			if target := change.Kind.MovePath; target != "" {
-				calls = append(calls, artifacts.ToolCall{ID: calls[i].ID, Name: agents.ToolWrite, Subject: target, Args: calls[i].Args})
-			}
-		}
-		p.approve(id, calls)
-	case method == "item/tool/call" && params.Tool == agents.ToolContactSupervisor:
-		call := child.ContactCall(params.CallID, params.Arguments)
-		p.called(call)
-		p.Contact(string(id), call, func(text string, failed bool) {
-			p.Send(outgoing{ID: id, Result: struct {
-				Success bool    `json:"success"`
-				Items   []input `json:"contentItems"`
-			}{!failed, []input{{Type: "inputText", Text: text}}}})
-		})
-	default:
-		p.Notice(artifacts.NoticeWarning, "codex asked for "+method+", which muster does not serve")
-		p.Send(outgoing{ID: id, Error: &rpcError{Code: -32601, Message: "muster does not serve " + method}})
-	}
-}
-
-// approve accepts once each of the calls is permitted. What Codex has had accepted runs outside its
-// sandbox, so nothing is accepted unless a rule or the supervisor says so.
-func (p *protocol) approve(id json.RawMessage, calls []artifacts.ToolCall) {
-	if len(calls) == 0 {
-		p.Send(outgoing{ID: id, Result: map[string]string{"decision": "accept"}})
-		return
-	}
-	p.Permit(string(id), calls[0], config.Ask, func(verdict agents.Verdict) {
-		if verdict.Allowed {
-			p.approve(id, calls[1:])
-			return
-		}
-		// A decline has no room for a reason.
-		p.steer(child.Batch{Text: "About your last tool call: " + verdict.Reason})
-		p.Send(outgoing{ID: id, Result: map[string]string{"decision": "decline"}})
-	})
 }

@@ -1,12 +1,9 @@
 package codex
 
 import (
-	"cmp"
 	"encoding/json"
 	"strconv"
-	"strings"
 
-	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
 	"github.com/agent-muster/muster/artifacts"
 )
@@ -25,6 +22,13 @@ type protocol struct {
 	turn string
 	// changes holds the files of each patch that has not ended, since its approval does not name them.
 	changes map[string][]change
+	// mcpCalls holds the calls of MCP tools that have not ended, and that Codex has not asked about.
+	mcpCalls []item
+	// patchSize is how many bytes have come of the patch that is streaming.
+	patchSize  int
+	compacting bool
+	// fellBack is set once Codex has given up on WebSockets.
+	fellBack bool
 	// answer is the text of the latest model call. spoke is set if the call in progress has any.
 	answer string
 	spoke  bool
@@ -64,7 +68,8 @@ func (p *protocol) Begin(batch child.Batch) {
 	p.answer, p.spoke, p.replied = "", false, false
 	clear(p.changes)
 	params := p.turnParams(batch)
-	if params.Effort = p.Spec.Launch.Thinking; params.Effort == "off" {
+	params.Effort = p.Spec.Launch.Thinking
+	if params.Effort == "off" {
 		params.Effort = "none"
 	}
 	p.must("turn/start", params, nil)
@@ -119,6 +124,8 @@ func (p *protocol) notified(method string, params params) {
 	switch method {
 	case "turn/started":
 		p.turn = params.Turn.ID
+		// Codex shows nothing of a tool's input until it is whole, and that can be all of a reply.
+		p.Vitals.Hidden(true)
 		if p.Cutting() {
 			p.Interrupt()
 		}
@@ -127,8 +134,18 @@ func (p *protocol) notified(method string, params params) {
 		p.Delta(params.Delta, false)
 	case "item/reasoning/summaryTextDelta", "item/reasoning/textDelta":
 		p.Delta(params.Delta, true)
-	case "item/commandExecution/outputDelta", "item/fileChange/patchUpdated", "item/plan/delta":
-		p.Progress()
+	case "item/commandExecution/outputDelta", "item/mcpToolCall/progress", "item/plan/delta":
+		p.Vitals.Progress()
+	case "item/fileChange/patchUpdated":
+		p.patchGrew(params.Changes)
+	case "hook/started":
+		if params.Run.ExecutionMode != "async" {
+			p.Vitals.StartHook(params.Run.ID, "the hook "+params.Run.EventName)
+		}
+	case "hook/completed":
+		p.Vitals.EndHook(params.Run.ID)
+	case "warning":
+		p.warned(params.Message)
 	case "item/started":
 		p.startItem(params.Item)
 	case "item/completed":
@@ -143,33 +160,26 @@ func (p *protocol) notified(method string, params params) {
 	case "account/rateLimits/updated":
 		p.noteLimits(params.RateLimits.Primary, params.RateLimits.Secondary)
 	case "error":
-		// Retries are the runtime's, and on a built-in provider only an interrupt ends Codex's own.
-		if params.WillRetry && p.turn != "" {
-			p.Abandon(p.failure(params.Error))
+		if params.WillRetry {
+			p.retrying(params.Error)
 		}
 	case "turn/completed":
 		p.endTurn(params)
 	}
 }
 
-func (p *protocol) count(params params) {
-	usage := params.TokenUsage
-	// A resume repeats the last event, and so can news of the rate limits.
-	repeated := p.turn == "" || params.TurnID != p.turn || usage.Total.TotalTokens == p.counted
-	if p.counted = usage.Total.TotalTokens; repeated {
-		return
+// patchGrew takes all that has come of a patch so far.
+func (p *protocol) patchGrew(changes []change) {
+	size := 0
+	for _, change := range changes {
+		size += len(change.Diff)
 	}
-	if !p.spoke {
-		p.answer = ""
+	if size < p.patchSize {
+		p.patchSize = 0 // it is another patch
 	}
-	p.spoke, p.replied = false, false
-	p.EndReply()
-	last := usage.Last
-	p.Used(p.Priced(p.provider, artifacts.CallUsage{
-		Model: p.model, Output: last.OutputTokens, CacheRead: last.CachedInputTokens, CacheWrite: last.CacheWriteInputTokens,
-		Input:       max(0, last.InputTokens-last.CachedInputTokens-last.CacheWriteInputTokens),
-		WindowLimit: usage.ModelContextWindow, Estimate: p.subscription,
-	}))
+	p.Meter.Accepted(size - p.patchSize)
+	p.patchSize = size
+	p.Vitals.Progress()
 }
 
 func (p *protocol) noteLimits(primary, secondary limitWindow) {
@@ -180,49 +190,17 @@ func (p *protocol) noteLimits(primary, secondary limitWindow) {
 }
 
 func (p *protocol) endTurn(params params) {
-	p.turn = ""
+	p.turn, p.compacting, p.mcpCalls, p.patchSize = "", false, nil, 0
 	switch {
 	case p.Cutting():
 		// An interrupt leaves the commands running.
 		p.call("thread/backgroundTerminals/clean", turnParams{ThreadID: p.thread}, func(result, *rpcError) { p.Finish("", nil) })
 	case params.Turn.Status == "completed":
+		p.Meter.Finished()
 		p.Finish(p.answer, nil)
 	case params.Turn.Status == "failed":
-		p.Finish("", p.failure(params.Turn.Error))
+		p.Finish("", p.callError(params.Turn.Error))
 	default:
 		p.Finish("", p.Errorf("ended its turn as %s", params.Turn.Status))
 	}
-}
-
-func (p *protocol) failure(err turnError) error {
-	// The message of an error that Codex would retry says only that it is reconnecting.
-	failure := agents.ProviderError{Message: err.Message}
-	if strings.HasPrefix(err.Message, "Reconnecting") {
-		failure.Message = cmp.Or(err.AdditionalDetails, err.Message)
-	}
-	if strings.Contains(failure.Message, "max_output_tokens") {
-		return child.LengthError()
-	}
-	for _, details := range child.Decode[map[string]struct{ HTTPStatusCode int }](err.CodexErrorInfo) {
-		failure.Status = details.HTTPStatusCode
-	}
-	switch child.Decode[string](err.CodexErrorInfo) {
-	case "usageLimitExceeded":
-		failure.Failure, failure.RetryAfter = agents.RateLimited, child.UntilReset(p.resetsAt)
-		if strings.Contains(failure.Message, "billing") {
-			failure.Failure, failure.RetryAfter = agents.OutOfCredit, 0
-		}
-	case "rateLimitExceeded":
-		failure.Failure = agents.RateLimited
-	case "unauthorized":
-		failure.Failure = agents.Unauthorized
-	case "modelNotFound":
-		failure.Failure = agents.ModelNotFound
-	case "apiKeySpendLimitExceeded", "projectSpendLimitExceeded", "organizationSpendLimitExceeded":
-		failure.Failure = agents.OutOfCredit
-	case "badRequest", "contextWindowExceeded", "sessionBudgetExceeded", "tooManyDenials", "sandboxError",
-		"cyberPolicy", "bioPolicy", "misalignmentPolicyViolation", "inferenceHookDenied":
-		failure.Failure = agents.Rejected
-	}
-	return p.ProviderError(failure)
 }

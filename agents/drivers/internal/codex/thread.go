@@ -6,6 +6,7 @@ import (
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
+	"github.com/agent-muster/muster/agents/drivers/internal/failure"
 	"github.com/agent-muster/muster/config"
 )
 
@@ -30,6 +31,7 @@ func (p *protocol) threadParams(user userConfig) threadParams {
 	params := threadParams{Model: launch.Model, Config: map[string]any{
 		"features.instant_interrupt":                    false, // or a steer would cut the reply
 		"features.unbounded_connection_retries":         false,
+		"features.apply_patch_streaming_events":         true,
 		"features.goals":                                false,
 		"agents.enabled":                                false,
 		"tools.experimental_request_user_input.enabled": false,
@@ -45,6 +47,9 @@ func (p *protocol) threadParams(user userConfig) threadParams {
 	}
 	if launch.Agent.SkipProjectContext {
 		params.Config["project_doc_max_bytes"] = 0
+	}
+	if p.WasRefused(failure.Picture) {
+		params.Config["features.view_image"] = false
 	}
 	p.confine(&params, user)
 	return params
@@ -66,7 +71,8 @@ func (p *protocol) openThread(params threadParams) {
 		return
 	}
 	// cwd is left out: with it, Codex would mark the project as trusted in the user's settings.
-	if role := p.Spec.Launch.Agent; role.ReplacePrompt {
+	role := p.Spec.Launch.Agent
+	if role.ReplacePrompt {
 		params.BaseInstructions = role.Prompt
 	} else {
 		params.DeveloperInstructions = role.Prompt

@@ -78,10 +78,17 @@ type result struct {
 	Data                 []struct{ Item item }
 }
 
-// userConfig has only names from the user's settings, whose values may hold credentials.
+// userConfig has only names and modes from the user's settings, whose other values may hold credentials.
 type userConfig struct {
-	Providers  map[string]struct{} `json:"model_providers"`
-	MCPServers map[string]struct{} `json:"mcp_servers"`
+	Providers      map[string]struct{}  `json:"model_providers"`
+	MCPServers     map[string]mcpServer `json:"mcp_servers"`
+	ApprovalPolicy json.RawMessage      `json:"approval_policy"`
+}
+
+type mcpServer struct {
+	Tools map[string]struct {
+		ApprovalMode string `json:"approval_mode"`
+	}
 }
 
 // params has what we read of any notification or request.
@@ -97,6 +104,17 @@ type params struct {
 	ItemID, CallID, Tool, Command string
 	Arguments, RequestID          json.RawMessage
 
+	Run     struct{ ID, EventName, ExecutionMode string }
+	Changes []change
+
+	Reason, ServerName, Message string
+	Permissions                 json.RawMessage
+	Meta                        struct {
+		Kind      string          `json:"codex_approval_kind"`
+		Tool      string          `json:"tool_name"`
+		Arguments json.RawMessage `json:"tool_params"`
+	} `json:"_meta"`
+
 	Error     turnError
 	WillRetry bool
 	ToModel   string
@@ -106,6 +124,21 @@ type params struct {
 		ModelContextWindow int64
 	}
 	RateLimits struct{ Primary, Secondary limitWindow }
+}
+
+// access is what the model asks for beyond its sandbox.
+type access struct {
+	Network    struct{ Enabled bool }
+	FileSystem struct {
+		Read, Write []string
+		Entries     []struct {
+			Access string
+			Path   struct {
+				Path, Pattern string
+				Value         json.RawMessage
+			}
+		}
+	}
 }
 
 type turnError struct {

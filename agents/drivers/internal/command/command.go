@@ -147,7 +147,8 @@ func (c conversation) relay(stdout io.Reader) (string, error) {
 	buffer := make([]byte, 32<<10)
 	for {
 		n, err := text.Read(buffer)
-		if output.Write(buffer[:n]); output.Len() > maxOutput {
+		output.Write(buffer[:n])
+		if output.Len() > maxOutput {
 			return "", fmt.Errorf("%s printed more than 16 MiB, which is the most that muster reads; have it write to a file", c.program.Args[0])
 		}
 		if n > 0 {
@@ -157,7 +158,8 @@ func (c conversation) relay(stdout io.Reader) (string, error) {
 		}
 		if errors.Is(err, io.EOF) {
 			return output.String(), nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return "", fmt.Errorf("read the output of %s: %w", c.program.Args[0], err)
 		}
 	}

@@ -43,7 +43,7 @@ var rules = []rule{
 	{failure: agents.OutOfCredit, statuses: []int{http.StatusPaymentRequired}, phrases: []string{
 		"insufficient_quota", "billing_error", "billing_hard_limit", "billing_not_active", "credit balance", "insufficient credit",
 		"insufficient balance", "insufficient_balance", "insufficient funds", "all available credits", "out of credits",
-		"key limit exceeded", "exceeded_current_quota", "budget has been exceeded", "out of extra usage",
+		"key limit exceeded", "exceeded_current_quota", "budget has been exceeded", "out of extra usage", "quota exceeded. check your plan",
 	}},
 	{failure: agents.RateLimited, statuses: []int{http.StatusTooManyRequests}},
 	{failure: agents.Rejected, cause: StaleThinking, phrases: []string{

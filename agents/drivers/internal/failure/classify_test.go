@@ -50,6 +50,7 @@ var wordings = []struct {
 	{"Copilot", 400, `{"error":{"message":"prompt token count of 130000 exceeds the limit of 128000"}}`, tooLarge},
 	{"Qwen", 400, `{"error":{"message":"Range of input length should be [1, 129024]"}}`, tooLarge},
 	{"OpenRouter", 400, `{"error":{"code":400,"message":"Provider returned error","metadata":{"raw":"{\"message\":\"Input is too long for requested model.\"}"}}}`, tooLarge},
+	{"Codex", 0, `Codex ran out of room in the model's context window. Start a new thread or clear earlier history before retrying.`, tooLarge},
 	{"a proxy", 413, `<html>Request Entity Too Large</html>`, tooLarge},
 
 	{"Anthropic", 400, "{\"error\":{\"message\":\"messages.1.content.0: Invalid `signature` in `thinking` block. The block is bound to a different conversation.\"}}", stale},
@@ -60,9 +61,11 @@ var wordings = []struct {
 	{"Anthropic", 400, `{"error":{"message":"messages.2.content.1.image.source.base64.data: At least one of the image dimensions exceed max allowed size: 8000 pixels"}}`, picture},
 	{"OpenAI", 400, `{"error":{"code":"image_parse_error","message":"You uploaded an unsupported image."}}`, picture},
 	{"Gemini", 400, `{"error":{"code":400,"message":"Unable to process input image."}}`, picture},
+	{"Codex", 0, `Invalid image in your last message. Please remove it and try again.`, picture},
 	{"OpenRouter", 404, `{"error":{"code":404,"message":"No endpoints found that support image input"}}`, picture},
 
 	{"DeepSeek", 400, `{"error":{"message":"Insufficient Balance"}}`, outOfCredit},
+	{"Codex", 0, `Quota exceeded. Check your plan and billing details.`, outOfCredit},
 	{"pi", 400, `400 Insufficient balance`, outOfCredit},
 	{"Z.ai", 429, `{"error":{"code":"1113","message":"Insufficient balance or no resource package. Please recharge."}}`, outOfCredit},
 	{"OpenAI", 429, `{"error":{"code":"insufficient_quota","message":"You exceeded your current quota"}}`, outOfCredit},
@@ -86,6 +89,10 @@ var wordings = []struct {
 	{"Anthropic", 529, `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`, transient},
 	{"Anthropic", 0, `{"type":"error","error":{"type":"api_error","message":"Internal server error"}}`, transient},
 	{"Cloudflare", 524, `<html>A timeout occurred</html>`, transient},
+	{"Claude Code", 0, `API Error: Connection to the API was lost (ECONNRESET). This is usually temporary — try again.`, transient},
+	{"Claude Code", 529, `API Error: Overloaded`, transient},
+	{"Codex", 0, `stream disconnected before completion: Transport error: network error: error decoding response body`, transient},
+	{"pi", 0, `Provider finish_reason: network_error`, transient},
 	{"pi", 0, `Connection error.`, transient},
 
 	{"Groq", 400, `{"error":{"code":"model_decommissioned","type":"invalid_request_error","message":"The model has been decommissioned and is no longer supported."}}`, unsuitable},
@@ -97,6 +104,8 @@ var wordings = []struct {
 	{"Anthropic", 401, `{"type":"error","error":{"type":"authentication_error","message":"invalid x-api-key"}}`, unauthorized},
 	{"Gemini", 400, `{"error":{"code":400,"message":"API key not valid.","details":[{"reason":"API_KEY_INVALID"}]}}`, unauthorized},
 	{"xAI", 400, `{"code":"Client specified an invalid argument","error":"Incorrect API key provided: xa***."}`, unauthorized},
+	{"Claude Code", 401, `Failed to authenticate. API Error: 401 Bad key`, unauthorized},
+	{"Codex", 401, `unexpected status 401 Unauthorized: Bad key, url: http://127.0.0.1:4000/v1/responses`, unauthorized},
 	{"Claude Code", 0, `Not logged in · Please run /login`, unauthorized},
 	{"Codex", 0, "Missing environment variable: `OPENAI_API_KEY`.", unauthorized},
 

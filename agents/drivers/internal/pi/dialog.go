@@ -3,6 +3,7 @@ package pi
 import (
 	"cmp"
 	"encoding/json"
+	"net/http"
 	"strings"
 
 	"github.com/agent-muster/muster/agents"
@@ -33,12 +34,17 @@ func (p *protocol) dialog(request event) {
 	signal := child.Decode[signal]([]byte(text))
 	switch {
 	case signal.Kind == "response":
-		p.response = signal
+		p.responded(signal)
 	case p.Cutting():
 		answer(false, "The call was cut.")
 	case signal.Kind == "request":
 		p.subscription, p.response.Status, p.response.RetryAfter = signal.Subscription, 0, ""
 		p.Requested(p.handle(signal.Leaf))
+		if !p.compacting {
+			p.awaitsReply = true
+			p.Vitals.Reset()
+			p.Meter.Sent()
+		}
 		answer(true, "")
 	case signal.Kind == "permit":
 		p.Mark(p.handle(signal.Leaf))
@@ -54,6 +60,15 @@ func (p *protocol) dialog(request event) {
 	default:
 		// It may be a call whose arguments are nested too deeply to read, which no rule has seen.
 		answer(false, "muster cannot read this call.")
+	}
+}
+
+// responded takes the provider's HTTP response. pi drops the pings that follow, so only text can be heard.
+func (p *protocol) responded(response signal) {
+	p.response = response
+	if response.Status < http.StatusBadRequest && p.awaitsReply {
+		p.Meter.Accepted(0)
+		p.Vitals.Hidden(true)
 	}
 }
 

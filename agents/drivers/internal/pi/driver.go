@@ -29,7 +29,7 @@ const sessionFile = "pi.jsonl"
 func New() child.CLI {
 	return child.CLI{
 		Name: "pi", Package: "@earendil-works/pi-coding-agent", Oldest: "1.6.0",
-		Login: "to sign in, start pi and type /login", Dial: dial,
+		Login: "to sign in, start pi and type /login", PromptTokens: 1_500, Dial: dial,
 	}
 }
 
@@ -53,7 +53,8 @@ func (p *protocol) Command(env config.Env) ([]string, config.Env) {
 		args = append(args, "--thinking", launch.Thinking)
 	}
 	// pi's tools have our names. A list keeps the tools of MCP servers, so those are turned off.
-	switch tools := toolsOf(launch.Agent); {
+	tools := toolsOf(launch.Agent)
+	switch {
 	case launch.Agent.Tools == nil:
 	case len(tools) == 0:
 		args = append(args, "--no-mcp", "--no-tools")
@@ -76,7 +77,9 @@ func toolsOf(role artifacts.Role) []string {
 }
 
 func (p *protocol) writeExtension() string {
-	source := extension
+	refused, err := json.Marshal(p.refusedBlocks())
+	p.Check(err)
+	source := strings.Replace(extension, "const refused = []", "const refused = "+string(refused), 1)
 	if p.HasTool(agents.ToolContactSupervisor) {
 		tool, err := json.Marshal(struct {
 			Description string          `json:"description"`

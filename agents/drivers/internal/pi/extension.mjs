@@ -10,6 +10,22 @@
  * @type {{description: string, parameters: any} | null} */
 const supervisor = null;
 
+/** The driver puts here the types of content that the provider has refused.
+ * @type {string[]} */
+const refused = [];
+const started = Date.now();
+
+/** Takes the refused content out of a message from before this process. The saved session keeps it.
+ * @param {any} message @returns {any} */
+function withoutRefused(message) {
+  if (!Array.isArray(message.content) || message.timestamp >= started) return message;
+  const content = message.content.flatMap((/** @type {{type: string}} */ block) => {
+    if (!refused.includes(block.type)) return [block];
+    return block.type === "image" ? [{ type: "text", text: "[a picture is left out: the provider refused it]" }] : [];
+  });
+  return { ...message, content };
+}
+
 /** @param {ExtensionContext} ctx @param {Signal} signal @returns {string} */
 function encode(ctx, signal) {
   return "muster:" + JSON.stringify({ ...signal, leaf: ctx.sessionManager.getLeafId() });
@@ -41,6 +57,10 @@ export default function (pi) {
   pi.on("turn_end", async (_event, ctx) => {
     await ask(ctx, { kind: "pause" });
   });
+
+  if (refused.length > 0) {
+    pi.on("context", (event) => ({ messages: event.messages.map(withoutRefused) }));
+  }
 
   if (supervisor) {
     pi.registerTool({

@@ -3,12 +3,10 @@ package pi
 import (
 	"cmp"
 	"encoding/json"
-	"net/http"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
@@ -30,8 +28,10 @@ type protocol struct {
 	sent      int
 	callbacks map[string]func(event)
 	// prompts holds the batches that pi has been sent in this turn and has not yet taken, oldest first.
-	prompts []child.Batch
-	running bool
+	prompts             []child.Batch
+	running, compacting bool
+	// awaitsReply is set from a request of the conversation to the end of its reply.
+	awaitsReply bool
 	// last is the latest reply, and response the HTTP response that it came in.
 	last     message
 	response signal
@@ -78,25 +78,17 @@ func (p *protocol) Begin(batch child.Batch) {
 	})
 }
 
-func (p *protocol) refusal(reason string) error {
-	if strings.Contains(reason, "/login") || strings.Contains(reason, "API key") {
-		return p.ProviderError(agents.ProviderError{Failure: agents.Unauthorized, Message: reason})
-	}
-	return p.Errorf("refused the message: %s", reason)
-}
-
 func (p *protocol) prompt(batch child.Batch, then func(event)) {
 	if strings.HasPrefix(batch.Text, "/") {
 		batch.Text = " " + batch.Text // or pi would take it for a command or a template
 	}
+	images := p.ReadImages(&batch)
 	request := command{Type: "prompt", Message: batch.Text, StreamingBehavior: "steer"}
-	images, err := child.ReadImages(batch.Images)
-	p.Check(err)
 	for _, picture := range images {
 		request.Images = append(request.Images, image{Type: "image", Data: picture.Base64, MimeType: picture.MediaType})
 	}
 	if len(images) > 0 && !slices.Contains(p.model.Input, "image") {
-		p.Notice(artifacts.NoticeWarning, p.model.Provider+"/"+p.model.ID+" takes no images, so pi leaves them out")
+		p.Notice(artifacts.NoticeWarning, p.model.name()+" takes no images, so pi leaves them out")
 	}
 	p.prompts = append(p.prompts, batch)
 	p.call(request, then)
@@ -108,7 +100,7 @@ func (p *protocol) Steer() {}
 
 // Interrupt waits for a turn that has not started, since pi would start it after an early abort.
 func (p *protocol) Interrupt() {
-	if p.running {
+	if p.running || p.Curing() {
 		// abort alone would move a queued steer into the conversation.
 		p.call(command{Type: "clear_queue"}, nil)
 		p.call(command{Type: "abort"}, nil)
@@ -129,24 +121,24 @@ func (p *protocol) Receive(line []byte) {
 			p.Interrupt()
 		}
 	case "message_update":
-		update := event.AssistantMessageEvent
-		if thinking := update.Type == "thinking_delta"; thinking || update.Type == "text_delta" {
-			p.Delta(update.Delta, thinking)
-		} else {
-			p.Progress()
-		}
+		p.stream(event.AssistantMessageEvent)
 	case "message_end":
 		p.endMessage(child.Decode[message](event.Message))
 	case "tool_execution_start":
 		p.Announce(toolCall(event.ToolCallID, event.ToolName, event.Args))
 	case "tool_execution_update":
-		p.Progress()
+		p.Vitals.Progress()
 	case "tool_execution_end":
 		p.endTool(event)
 	case "compaction_start":
-		p.Quiet(true)
+		p.compacting = true
+		p.Vitals.Reset()
+		p.Vitals.Progress()
+		p.Vitals.Hidden(true)
 	case "compaction_end":
-		p.Quiet(false)
+		p.compacting = false
+		p.Vitals.Hidden(false)
+		p.countSummary(event.Result.Usage)
 		if event.Result.Summary != "" {
 			p.Compacted(event.Result.Summary)
 		}
@@ -162,32 +154,35 @@ func (p *protocol) Receive(line []byte) {
 	}
 }
 
+func (p *protocol) stream(update update) {
+	p.Vitals.Hidden(update.Type != "text_start" && update.Type != "text_delta")
+	switch update.Type {
+	case "text_delta", "thinking_delta":
+		p.Delta(update.Delta, update.Type == "thinking_delta")
+	default:
+		p.Meter.Accepted(len(update.Delta))
+		p.Vitals.Progress()
+	}
+}
+
 func (p *protocol) endMessage(message message) {
 	switch message.Role {
 	case "user":
 		p.join(message.text())
 	case "assistant":
-		p.last = message
-		name := message.Provider + "/" + message.Model
+		p.last, p.awaitsReply = message, false
+		p.Vitals.Hidden(false)
 		if message.StopReason != "error" && message.StopReason != "aborted" {
 			for _, block := range message.blocks() {
-				p.Say(name, block.part())
+				p.Say(message.Provider+"/"+message.Model, block.part())
 			}
 			p.EndReply()
 		}
-		usage := artifacts.CallUsage{
-			Model: name, Input: message.Usage.Input, Output: message.Usage.Output, CacheRead: message.Usage.CacheRead,
-			CacheWrite: message.Usage.CacheWrite, WindowLimit: p.model.ContextWindow, Estimate: p.subscription,
+		p.count(message)
+		if message.StopReason == "stop" {
+			// pi does not announce the handlers that the user's extensions run at the end of a turn.
+			p.Vitals.StartHook("end", "pi's extensions")
 		}
-		if cost := message.Usage.Cost.Total; cost > 0 {
-			usage.CostUSD = &cost
-		} else {
-			// pi counts a model with no price as free.
-			usage.Model = message.Model
-			usage = p.Priced(message.Provider, usage)
-			usage.Model = name
-		}
-		p.Used(usage)
 	}
 }
 
@@ -213,34 +208,6 @@ func (p *protocol) endTool(event event) {
 		result.Diff = child.WholeFile('+', toolargs.Parse([]byte(call.Args)).Text("content"))
 	}
 	p.EndCall(result)
-}
-
-func (p *protocol) outcome() (string, error) {
-	switch p.last.StopReason {
-	case "length":
-		return "", child.LengthError()
-	case "aborted":
-		return "", p.Errorf("cut its own turn")
-	case "error":
-		failure := agents.ProviderError{Message: p.last.ErrorMessage, RetryAfter: retryAfter(p.response.RetryAfter)}
-		// Not every provider reports its responses, but then the message begins with the status.
-		status, _ := strconv.Atoi(failure.Message[:min(3, len(failure.Message))])
-		if status = cmp.Or(p.response.Status, status); status >= http.StatusBadRequest {
-			failure.Status = status
-		}
-		return "", p.ProviderError(failure)
-	}
-	return p.last.text(), nil
-}
-
-func retryAfter(header string) time.Duration {
-	if wait, err := time.ParseDuration(header + "s"); err == nil {
-		return max(0, wait)
-	}
-	if date, err := http.ParseTime(header); err == nil {
-		return child.UntilReset(date.Unix())
-	}
-	return 0
 }
 
 func toolCall(id, name string, args json.RawMessage) artifacts.ToolCall {

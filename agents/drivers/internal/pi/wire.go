@@ -38,7 +38,7 @@ type event struct {
 
 	// Message is a message of the conversation, or the text of a notification.
 	Message               json.RawMessage
-	AssistantMessageEvent struct{ Type, Delta string }
+	AssistantMessageEvent update
 
 	ToolCallID, ToolName string
 	Args                 json.RawMessage
@@ -50,25 +50,37 @@ type event struct {
 			ExitCode int `json:"exit_code"`
 		}
 		Summary string
+		Usage   tokens
 	}
 
 	Method, Title string
 }
 
+// update is a step of the reply that is streaming.
+type update struct{ Type, Delta string }
+
 type model struct {
 	ID, Provider  string
 	Input         []string
 	ContextWindow int64
+	// Cost is in dollars for a million tokens.
+	Cost struct{ Input, Output, CacheRead, CacheWrite float64 }
 }
+
+func (m model) name() string { return m.Provider + "/" + m.ID }
 
 type message struct {
 	Role, Provider, Model    string
 	StopReason, ErrorMessage string
-	Content                  json.RawMessage
-	Usage                    struct {
-		Input, Output, CacheRead, CacheWrite int64
-		Cost                                 struct{ Total float64 }
-	}
+	// RawStopReason is the provider's own name for the ending.
+	RawStopReason string
+	Content       json.RawMessage
+	Usage         tokens
+}
+
+type tokens struct {
+	Input, Output, CacheRead, CacheWrite int64
+	Cost                                 struct{ Total float64 }
 }
 
 func (m message) blocks() []block { return child.Decode[[]block](m.Content) }

@@ -1,0 +1,172 @@
+package codex
+
+import (
+	"cmp"
+	"encoding/json"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/agents/drivers/internal/child"
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
+)
+
+// permissionsTool is the tool with which the model asks Codex for a wider sandbox.
+const permissionsTool = "request_permissions"
+
+// serve answers a request of Codex. One that went unanswered would hold up the turn for good.
+func (p *protocol) serve(id json.RawMessage, method string, params params) {
+	switch {
+	case method == "item/commandExecution/requestApproval":
+		call, known := p.Call(params.ItemID)
+		if !known || params.Command != "" {
+			call = commandCall(params.ItemID, params.Command)
+		}
+		p.approve(id, []artifacts.ToolCall{call}, p.decide(id))
+	case method == "item/fileChange/requestApproval" && len(p.changes[params.ItemID]) > 0:
+		p.approve(id, p.patchCalls(params.ItemID), p.decide(id))
+	case method == "item/permissions/requestApproval":
+		p.widenSandbox(id, params)
+	case method == "mcpServer/elicitation/request":
+		p.elicit(id, params)
+	case method == "item/tool/call" && params.Tool == agents.ToolContactSupervisor:
+		p.contact(id, params)
+	default:
+		p.Notice(artifacts.NoticeWarning, "codex asked for "+method+", which muster does not serve")
+		p.Send(outgoing{ID: id, Error: &rpcError{Code: -32601, Message: "muster does not serve " + method}})
+	}
+}
+
+// approve tells answer whether each of the calls is permitted. What Codex has had accepted runs outside
+// its sandbox, so nothing is accepted unless a rule or the supervisor says so.
+func (p *protocol) approve(id json.RawMessage, calls []artifacts.ToolCall, answer func(accepted bool)) {
+	if len(calls) == 0 {
+		answer(true)
+		return
+	}
+	p.Permit(string(id), calls[0], config.Ask, func(verdict agents.Verdict) {
+		if verdict.Allowed {
+			p.approve(id, calls[1:], answer)
+			return
+		}
+		// A decline has no room for a reason.
+		p.steer(child.Batch{Text: "About your last tool call: " + verdict.Reason})
+		answer(false)
+	})
+}
+
+// decide returns the answer to the approval of a command or a patch.
+func (p *protocol) decide(id json.RawMessage) func(accepted bool) {
+	return func(accepted bool) {
+		p.Send(outgoing{ID: id, Result: map[string]string{"decision": decision(accepted)}})
+	}
+}
+
+func decision(accepted bool) string {
+	if accepted {
+		return "accept"
+	}
+	return "decline"
+}
+
+// patchCalls returns a call for each file of a patch, and one for each place that it moves a file to.
+func (p *protocol) patchCalls(itemID string) []artifacts.ToolCall {
+	changes := p.changes[itemID]
+	calls := toolCalls(item{Type: "fileChange", ID: itemID, Changes: changes})
+	for i, change := range changes {
+		if target := change.Kind.MovePath; target != "" {
+			calls = append(calls, artifacts.ToolCall{ID: calls[i].ID, Name: agents.ToolWrite, Subject: target, Args: calls[i].Args})
+		}
+	}
+	return calls
+}
+
+// elicit serves both Codex's approval of an MCP tool's call and a server's own form, which come the same way.
+func (p *protocol) elicit(id json.RawMessage, params params) {
+	answer := func(accepted bool) {
+		p.Send(outgoing{ID: id, Result: map[string]string{"action": decision(accepted)}})
+	}
+	call, found := p.takeMCPCall(params)
+	if !found {
+		p.Notice(artifacts.NoticeWarning, "the MCP server "+params.ServerName+" asked, and was declined: "+params.Message)
+		answer(false)
+		return
+	}
+	p.approve(id, []artifacts.ToolCall{call}, answer)
+}
+
+// takeMCPCall finds the call that an approval is about, since Codex does not give its id.
+func (p *protocol) takeMCPCall(approval params) (artifacts.ToolCall, bool) {
+	meta := approval.Meta
+	at := slices.IndexFunc(p.mcpCalls, func(call item) bool {
+		sameTool := call.Server == approval.ServerName && call.Tool == cmp.Or(meta.Tool, call.Tool)
+		return sameTool && (meta.Arguments == nil || sameJSON(meta.Arguments, call.Arguments))
+	})
+	if meta.Kind != "mcp_tool_call" || at < 0 {
+		return artifacts.ToolCall{}, false
+	}
+	call := toolCalls(p.mcpCalls[at])[0]
+	p.mcpCalls = slices.Delete(p.mcpCalls, at, at+1)
+	return call, true
+}
+
+func sameJSON(a, b json.RawMessage) bool {
+	return reflect.DeepEqual(child.Decode[any](a), child.Decode[any](b))
+}
+
+// widenSandbox serves the model's request for more access, which lasts until the end of Codex's turn.
+func (p *protocol) widenSandbox(id json.RawMessage, params params) {
+	call := artifacts.ToolCall{
+		ID: params.ItemID, Name: permissionsTool, Args: string(params.Permissions), Subject: describeAccess(params.Permissions),
+	}
+	if params.Reason != "" {
+		call.Subject += ": " + params.Reason
+	}
+	p.called(call)
+	p.approve(id, []artifacts.ToolCall{call}, func(accepted bool) {
+		granted := json.RawMessage("{}")
+		if accepted && params.Permissions != nil {
+			granted = params.Permissions
+		}
+		// Codex sends no item for this call.
+		p.EndCall(artifacts.ToolResult{Call: call.ID, Output: "Granted for this turn."})
+		p.Send(outgoing{ID: id, Result: map[string]json.RawMessage{"permissions": granted}})
+	})
+}
+
+// describeAccess words a request for access, as in "network, write /srv/cache".
+func describeAccess(permissions json.RawMessage) string {
+	asked := child.Decode[access](permissions)
+	var parts []string
+	add := func(part string) {
+		if !slices.Contains(parts, part) {
+			parts = append(parts, part)
+		}
+	}
+	if asked.Network.Enabled {
+		add("network")
+	}
+	for _, path := range asked.FileSystem.Read {
+		add("read " + path)
+	}
+	for _, path := range asked.FileSystem.Write {
+		add("write " + path)
+	}
+	for _, entry := range asked.FileSystem.Entries {
+		add(entry.Access + " " + cmp.Or(entry.Path.Path, entry.Path.Pattern, string(entry.Path.Value)))
+	}
+	return cmp.Or(strings.Join(parts, ", "), string(permissions))
+}
+
+func (p *protocol) contact(id json.RawMessage, params params) {
+	call := child.ContactCall(params.CallID, params.Arguments)
+	p.called(call)
+	p.Contact(string(id), call, func(text string, failed bool) {
+		p.Send(outgoing{ID: id, Result: struct {
+			Success bool    `json:"success"`
+			Items   []input `json:"contentItems"`
+		}{!failed, []input{{Type: "inputText", Text: text}}}})
+	})
+}
