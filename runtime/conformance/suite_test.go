@@ -7,6 +7,7 @@ import (
 
 	"github.com/agent-muster/muster/agents/drivers"
 	"github.com/agent-muster/muster/agents/drivers/drivertest"
+	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime"
 )
 
@@ -79,16 +80,25 @@ func TestConformance(t *testing.T) {
 			if driver != drivers.Builtin {
 				needCLI(t, driver)
 			}
-			for _, row := range table {
+			for i, row := range table {
 				if row.drivers == nil || slices.Contains(row.drivers, driver) {
 					t.Run(row.name, func(t *testing.T) {
 						t.Parallel()
-						row.run(newWorld(t, driver))
+						row.run(newWorldOn(t, driver, apiOfRow(driver, i)))
 					})
 				}
 			}
 		})
 	}
+}
+
+// apiOfRow spreads the built-in driver's rows over the four APIs. All on each would take four times as long.
+func apiOfRow(driver string, row int) config.API {
+	if driver != drivers.Builtin {
+		return config.OpenAIChat
+	}
+	apis := []config.API{config.OpenAIChat, config.OpenAIResponses, config.Anthropic, config.Gemini}
+	return apis[row%len(apis)]
 }
 
 // needCLI skips a test unless the real CLIs are asked for. Then a missing one fails it.

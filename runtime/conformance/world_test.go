@@ -33,12 +33,14 @@ type world struct {
 	drivertest.Tools
 	ctx    context.Context
 	driver string
-	fleet  *runtime.Fleet
-	model  *scripted.Server
-	calls  chan *call
-	env    config.Env
-	home   string
-	dir    string
+	// api is what the built-in driver speaks to the model.
+	api   config.API
+	fleet *runtime.Fleet
+	model *scripted.Server
+	calls chan *call
+	env   config.Env
+	home  string
+	dir   string
 	// id is the run that the test is about.
 	id string
 }
@@ -50,13 +52,21 @@ type call struct {
 	replies chan scripted.Reply
 }
 
-func newWorld(t *testing.T, driver string) *world {
+func newWorld(t *testing.T, driver string) *world { return newWorldOn(t, driver, config.OpenAIChat) }
+
+func newWorldOn(t *testing.T, driver string, api config.API) *world {
 	ctx, cancel := context.WithTimeout(t.Context(), 3*patience)
 	t.Cleanup(cancel)
-	w := &world{T: t, Tools: drivertest.Tools(driver), ctx: ctx, driver: driver, calls: make(chan *call, 64)}
+	w := &world{T: t, Tools: drivertest.Tools(driver), ctx: ctx, driver: driver, api: api, calls: make(chan *call, 64)}
 	root := filepath.Join(must(filepath.EvalSymlinks(t.TempDir()))(w), "My Work", "it's ü")
 	w.home, w.dir = filepath.Join(root, "home"), filepath.Join(root, "shop")
-	w.model = must(scripted.Start(func(request scripted.Request) scripted.Reply {
+	start := scripted.Start
+	if driver == drivers.Builtin {
+		start = func(script func(scripted.Request) scripted.Reply) (*scripted.Server, error) {
+			return scripted.StartStrict(scripted.Strict{}, script)
+		}
+	}
+	w.model = must(start(func(request scripted.Request) scripted.Reply {
 		c := &call{Request: request, w: w, replies: make(chan scripted.Reply, 1)}
 		w.calls <- c
 		select {
@@ -127,7 +137,7 @@ func (w *world) read(name string) string {
 func (w *world) configure(more string) {
 	w.write(filepath.Join(w.home, "muster", "config.yaml"), fmt.Sprintf(`providers:
   mock:
-    api: openai-chat
+    api: %s
     base_url: %s
     models:
       big: {context: 200000, price: {input: 3, output: 15}}
@@ -137,7 +147,7 @@ models:
 limits:
   retry_delay: 10ms
 %s
-`, w.model.BaseURL(config.OpenAIChat), more))
+`, w.api, w.model.BaseURL(w.api), more))
 }
 
 func (w *world) agent(name, frontMatter, prompt string) {

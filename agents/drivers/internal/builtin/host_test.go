@@ -74,11 +74,19 @@ func bash(command string) scripted.Reply { return scripted.Tool("bash", args{"co
 
 // newRun has the task "the task" pending, on the model API/big. Every API is a provider of that name.
 func newRun(tb testing.TB, api config.API, script func(scripted.Request) scripted.Reply) *run {
-	model, err := scripted.Start(script)
+	model, err := scripted.StartStrict(scripted.Strict{}, script)
 	if err != nil {
 		tb.Fatal(err)
 	}
-	tb.Cleanup(model.Close)
+	tb.Cleanup(func() {
+		model.Close()
+		// The driver can cure a refusal, which would hide the fault behind it.
+		for _, request := range model.Requests() {
+			if request.Refused != "" {
+				tb.Errorf("%s would refuse a request: %s", request.API, request.Refused)
+			}
+		}
+	})
 	settings := config.Defaults()
 	settings.Providers = map[string]config.Provider{}
 	for _, api := range []config.API{config.OpenAIChat, config.OpenAIResponses, config.Anthropic, config.Gemini} {

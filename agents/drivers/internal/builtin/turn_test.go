@@ -2,10 +2,10 @@ package builtin_test
 
 import (
 	"context"
-	"encoding/base64"
 	"errors"
 	"math"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -235,19 +235,24 @@ func TestConversationCarriesOverToEveryAPI(t *testing.T) {
 		if request.Last().Role == scripted.RoleTool {
 			return scripted.Reply{Text: "Done."}
 		}
+		id := "functions.bash:0"
+		if request.API == config.Anthropic {
+			id = "toolu_0" // It makes no id that it would refuse.
+		}
 		return scripted.Reply{Thinking: "thought-of-" + string(request.API), Calls: []scripted.Call{
-			{ID: "functions.bash:0", Name: "bash", Args: `{"command":"echo ` + string(request.API) + `"}`},
+			{ID: id, Name: "bash", Args: `{"command":"echo ` + string(request.API) + `"}`},
 			{ID: "same", Name: "ls", Args: `{"path":`},
 		}}
 	})
-	signature := base64.StdEncoding.EncodeToString([]byte("scripted\xff\xfe\x00")) // The scripted model signs its thinking so.
+	// The strict model refuses a signature that was altered, so it is enough that one is there.
+	signature := regexp.MustCompile(`"(signature|thoughtSignature)":"[A-Za-z0-9+/=]+"`)
 	var earlier []config.API
 	for _, api := range []config.API{config.Anthropic, config.Gemini, config.OpenAIResponses, config.OpenAIChat} {
 		r.spec.Launch.Model = string(api) + "/big"
 		r.finish()
 		body := string(r.lastRequest().Body)
 		if api == config.Anthropic || api == config.Gemini {
-			contains(t, body, signature)
+			equal(t, "the signature goes back", signature.MatchString(body), true)
 		}
 		for _, other := range earlier {
 			lacks(t, body, "thought-of-"+string(other))
@@ -374,8 +379,8 @@ const png = "\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR"
 func TestPicturesReachAModelThatSees(t *testing.T) {
 	onEachAPI(t, func(t *testing.T, api config.API) {
 		r := newRun(t, api, inOrder(together(scripted.Tool("read", args{"path": "b.png"}), bash("rm b.png"))))
-		r.write("a.png", png)
-		r.write("b.png", png+"b")
+		r.writePicture("a.png", 1, 1)
+		r.writePicture("b.png", 2, 2)
 		r.pending[0].Images = []string{r.path("a.png")}
 		r.finish()
 		equal(t, "pictures with the task", r.lastRequest().Messages[0].Images, 1)
