@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agent-muster/muster/agents/toolparams"
 	"github.com/agent-muster/muster/config"
 )
 
@@ -16,43 +17,43 @@ func (s *Supervisor) Tools() []Tool {
 	}
 	return []Tool{
 		defineTool(Tool{Name: "list_agents", ReadOnly: true, Description: "List the agents that you can launch, with what each is for and its tools."},
-			[]toolArg{optionalArg("offset", numberArg, "How many to skip, if the list was cut")}, s.listAgents),
+			toolparams.List{toolparams.Optional("offset", "number", "How many to skip, if the list was cut")}, s.listAgents),
 		s.launchTool(),
 		s.workflowTool(),
 		defineTool(Tool{Name: "status", ReadOnly: true, Description: "Show one run with its answer, or with no id list the runs in short. To learn when a run ends, use wait."},
-			[]toolArg{
-				optionalArg("id", textArg, "A run's id or name"),
-				optionalArg("offset", numberArg, "Where to read on in an answer that was cut: its next_offset"),
+			toolparams.List{
+				toolparams.Optional("id", "string", "A run's id or name"),
+				toolparams.Optional("offset", "number", "Where to read on in an answer that was cut: its next_offset"),
 			}, s.status),
 		defineTool(Tool{Name: "wait", ReadOnly: true, Description: "Wait until one of your runs comes to rest or needs attention, and get its answer or its request. " +
 			"With no ids, each result comes once. If timed_out is true nothing is wrong: call it again while runs are pending."},
-			[]toolArg{
-				optionalArg("ids", listArg, "The runs to wait for. Leave it out for all that you launched"),
-				optionalArg("all", flagArg, "Wait for every one, not only the first. A request still ends the wait"),
-				optionalArg("timeout", numberArg, timeoutHelp),
+			toolparams.List{
+				toolparams.Optional("ids", "array", "The runs to wait for. Leave it out for all that you launched"),
+				toolparams.Optional("all", "boolean", "Wait for every one, not only the first. A request still ends the wait"),
+				toolparams.Optional("timeout", "number", timeoutHelp),
 			}, s.wait),
 		defineTool(Tool{Name: "control", Description: "Direct a run. steer: send it text. park: pause it. resume: go on with one that is parked or has ended, with text if given. " +
 			"retarget: replace its task with text. fork: start a new run from its conversation, with text if given. stop: end it for good. apply: bring its worktree's changes into the checkout."},
-			[]toolArg{
-				requiredArg("id", "A run's id or name"),
-				requiredArg("action", "What to do", "steer", "park", "resume", "retarget", "fork", "stop", "apply"),
-				optionalArg("text", textArg, "The message, for steer, resume, retarget and fork"),
-				optionalArg("mode", textArg, "When a steer arrives: before the next model call (the default), when the run would finish, or at once", "steer", "follow-up", "now"),
+			toolparams.List{
+				toolparams.Required("id", "A run's id or name"),
+				toolparams.Required("action", "What to do", "steer", "park", "resume", "retarget", "fork", "stop", "apply"),
+				toolparams.Optional("text", "string", "The message, for steer, resume, retarget and fork"),
+				toolparams.Optional("mode", "string", "When a steer arrives: before the next model call (the default), when the run would finish, or at once", "steer", "follow-up", "now"),
 			}, s.control),
 		defineTool(Tool{Name: "reply", Description: "Answer a run's decision or interview. Only the user can grant an approval: tell them of it, or reply deny, which a reason may follow."},
-			[]toolArg{requiredArg("request", "The request's id"), requiredArg("text", "The answer")}, s.reply),
+			toolparams.List{toolparams.Required("request", "The request's id"), toolparams.Required("text", "The answer")}, s.reply),
 	}
 }
 
 func (s *Supervisor) launchTool() Tool {
-	takes := []toolArg{
-		requiredArg("agent", "The agent's name, from list_agents"),
-		requiredArg("task", "All that the agent needs to know, and what it should report"),
-		optionalArg("name", textArg, "A short name that the user sees"),
-		optionalArg("schema", objectArg, "A JSON Schema that the answer must match"),
+	takes := toolparams.List{
+		toolparams.Required("agent", "The agent's name, from list_agents"),
+		toolparams.Required("task", "All that the agent needs to know, and what it should report"),
+		toolparams.Optional("name", "string", "A short name that the user sees"),
+		toolparams.Optional("schema", "object", "A JSON Schema that the answer must match"),
 	}
 	if s.parent != nil {
-		takes = append(takes, optionalArg("context", textArg, "fork starts it from your conversation, and fresh from the task alone. The default is the agent's", "fresh", "fork"))
+		takes = append(takes, toolparams.Optional("context", "string", "fork starts it from your conversation, and fresh from the task alone. The default is the agent's", "fresh", "fork"))
 	}
 	return defineTool(Tool{Name: "launch", Description: "Start an agent on a task in the background. It returns at once; wait gives the answer."},
 		slices.Concat(takes, s.runArgs()), s.launch)
@@ -65,26 +66,26 @@ runs.lanes([{key, stages: [{key, agent, task}]}]) -> lanes side by side, the sta
 Writers that run side by side get worktrees, which are applied when they pass.`
 
 func (s *Supervisor) workflowTool() Tool {
-	takes := []toolArg{
-		optionalArg("name", textArg, "A saved workflow"),
-		optionalArg("script", textArg, "A script's text, in place of a name"),
-		optionalArg("goal", textArg, "What the workflow is to achieve"),
-		optionalArg("args", objectArg, "The script's args"),
-		optionalArg("team", textArg, "A saved team"),
+	takes := toolparams.List{
+		toolparams.Optional("name", "string", "A saved workflow"),
+		toolparams.Optional("script", "string", "A script's text, in place of a name"),
+		toolparams.Optional("goal", "string", "What the workflow is to achieve"),
+		toolparams.Optional("args", "object", "The script's args"),
+		toolparams.Optional("team", "string", "A saved team"),
 	}
 	return defineTool(Tool{Name: "workflow", Description: workflowHelp}, slices.Concat(takes, s.runArgs()), s.workflow)
 }
 
 // runArgs are the arguments of runOptions.
-func (s *Supervisor) runArgs() []toolArg {
-	return []toolArg{
-		optionalArg("driver", textArg, "One of "+strings.Join(config.GeneralDrivers(), ", ")+". Leave it out unless the user named one"),
-		optionalArg("model", textArg, "Leave it out unless the user named one"),
-		optionalArg("cwd", textArg, "The folder to work in, if not "+s.dir),
-		optionalArg("worktree", flagArg, "Work in a git worktree, whose changes wait until they are applied"),
-		optionalArg("gate", listArg, "Shell commands that must pass before the work counts as done"),
-		optionalArg("permissions", textArg, "ask has the user approve each change and command. You cannot widen permissions"),
-		optionalArg("timeout", numberArg, "Seconds of work after which it fails"),
-		optionalArg("max_cost", numberArg, "Dollars after which it parks"),
+func (s *Supervisor) runArgs() toolparams.List {
+	return toolparams.List{
+		toolparams.Optional("driver", "string", "One of "+strings.Join(config.GeneralDrivers(), ", ")+". Leave it out unless the user named one"),
+		toolparams.Optional("model", "string", "Leave it out unless the user named one"),
+		toolparams.Optional("cwd", "string", "The folder to work in, if not "+s.dir),
+		toolparams.Optional("worktree", "boolean", "Work in a git worktree, whose changes wait until they are applied"),
+		toolparams.Optional("gate", "array", "Shell commands that must pass before the work counts as done"),
+		toolparams.Optional("permissions", "string", "ask has the user approve each change and command. You cannot widen permissions"),
+		toolparams.Optional("timeout", "number", "Seconds of work after which it fails"),
+		toolparams.Optional("max_cost", "number", "Dollars after which it parks"),
 	}
 }

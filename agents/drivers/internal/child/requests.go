@@ -3,11 +3,12 @@ package child
 import (
 	"context"
 	"encoding/json"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/agents/drivers/internal/contact"
+	"github.com/agent-muster/muster/agents/internal/toolargs"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 )
@@ -135,29 +136,10 @@ func (s *Session) Permitted(id string) bool {
 	return open != nil && open.verdict != nil && open.verdict.Allowed
 }
 
-// SupervisorDescription tells a model what contact_supervisor is for.
-const SupervisorDescription = "Contact the person or agent who launched you. Use need_decision when you cannot go on " +
-	"without a choice that is not yours to make, and interview_request when you need information; both wait for the " +
-	"reply. Use progress_update to report a milestone; it does not wait."
-
-// SupervisorSchema returns the JSON Schema of the arguments of contact_supervisor.
-func SupervisorSchema() json.RawMessage {
-	return json.RawMessage(`{"type":"object","required":["reason","message"],"properties":{` +
-		`"reason":{"type":"string","enum":["need_decision","interview_request","progress_update"]},` +
-		`"message":{"type":"string","description":"The question or the update, clear without your context."},` +
-		`"options":{"type":"array","items":{"type":"string"},"description":"Short answers to choose from."}}}`)
-}
-
-type contactArgs struct {
-	Reason  string
-	Message string
-	Options []string
-}
-
 // ContactCall is a call of contact_supervisor.
 func ContactCall(id string, args json.RawMessage) artifacts.ToolCall {
 	return artifacts.ToolCall{
-		ID: id, Name: agents.ToolContactSupervisor, Args: string(args), Subject: Decode[contactArgs](args).Message,
+		ID: id, Name: agents.ToolContactSupervisor, Args: string(args), Subject: toolargs.Parse(args).Text("message"),
 	}
 }
 
@@ -170,23 +152,17 @@ func (s *Session) Contact(key string, call artifacts.ToolCall, then func(text st
 		s.EndCall(artifacts.ToolResult{Call: call.ID, Output: text, Failed: failed})
 		then(text, failed)
 	}
-	args := Decode[contactArgs]([]byte(call.Args))
-	question := agents.Question{Call: call, Kind: artifacts.Decision, Message: args.Message, Options: args.Options}
+	args, err := contact.Read(call.Args)
 	switch {
-	case strings.TrimSpace(args.Message) == "":
-		answer("message is empty; say what you need.", true)
+	case err != nil:
+		answer(err.Error(), true)
 		return
-	case args.Reason == "progress_update":
+	case !args.Waits():
 		s.Notice(artifacts.NoticeProgress, args.Message)
-		answer("Noted. Go on.", false)
-		return
-	case args.Reason == "interview_request":
-		question.Kind = artifacts.Interview
-	case args.Reason != "need_decision":
-		answer("reason must be need_decision, interview_request or progress_update.", true)
+		answer(contact.Noted, false)
 		return
 	}
 	await(s, key, s.open(call), func(ctx context.Context) (string, error) {
-		return s.host.Ask(ctx, question)
+		return s.host.Ask(ctx, args.Question(call))
 	}, func(reply string) { answer(reply, false) })
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
+	"github.com/agent-muster/muster/agents/drivers/internal/contact"
 	"github.com/agent-muster/muster/config"
 )
 
@@ -159,7 +160,7 @@ func (p *protocol) serveMCP(id string, message mcpMessage) {
 		}
 		// Without alwaysLoad, the tool can be hidden behind a search.
 		reply(map[string][]tool{"tools": {{
-			agents.ToolContactSupervisor, child.SupervisorDescription, child.SupervisorSchema(),
+			agents.ToolContactSupervisor, contact.Description, contact.Schema(),
 			map[string]bool{"anthropic/alwaysLoad": true},
 		}}})
 	case "tools/call":

@@ -6,6 +6,7 @@ import (
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
+	"github.com/agent-muster/muster/agents/drivers/internal/contact"
 	"github.com/agent-muster/muster/agents/drivers/internal/failure"
 	"github.com/agent-muster/muster/config"
 )
@@ -78,7 +79,7 @@ func (p *protocol) openThread(params threadParams) {
 		params.DeveloperInstructions = role.Prompt
 	}
 	if p.HasTool(agents.ToolContactSupervisor) {
-		params.DynamicTools = []dynamicTool{{"function", agents.ToolContactSupervisor, child.SupervisorDescription, child.SupervisorSchema()}}
+		params.DynamicTools = []dynamicTool{{"function", agents.ToolContactSupervisor, contact.Description, contact.Schema()}}
 	}
 	p.must("thread/start", params, p.opened)
 }

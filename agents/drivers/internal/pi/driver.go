@@ -15,6 +15,7 @@ import (
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
+	"github.com/agent-muster/muster/agents/drivers/internal/contact"
 	"github.com/agent-muster/muster/agents/drivers/internal/files"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
@@ -84,7 +85,7 @@ func (p *protocol) writeExtension() string {
 		tool, err := json.Marshal(struct {
 			Description string          `json:"description"`
 			Parameters  json.RawMessage `json:"parameters"`
-		}{child.SupervisorDescription, child.SupervisorSchema()})
+		}{contact.Description, contact.Schema()})
 		p.Check(err)
 		source = strings.Replace(source, "const supervisor = null", "const supervisor = "+string(tool), 1)
 	}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/agents/toolparams"
 	"github.com/agent-muster/muster/artifacts"
 )
 
@@ -34,9 +35,9 @@ func (w Workspace) bashTool() Tool {
 	return define(agents.ToolBash,
 		"Run a command with bash in the working folder, and return its output and exit status. Each call is a new shell with no terminal and no input. "+
 			"A process started with & lives on after the call, until your work ends; redirect its output to a file to read it later.",
-		[]param{
-			required("command", "The command line"),
-			optional("timeout", "number", "Seconds after which the command is killed"),
+		toolparams.List{
+			toolparams.Required("command", "The command line"),
+			toolparams.Optional("timeout", "number", "Seconds after which the command is killed"),
 		},
 		func(args bashArgs) (Action, error) {
 			if strings.TrimSpace(args.Command) == "" || strings.Contains(args.Command, "\x00") {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/files"
+	"github.com/agent-muster/muster/agents/toolparams"
 	"github.com/agent-muster/muster/artifacts"
 )
 
@@ -29,10 +30,10 @@ type editArgs struct{ Path, OldText, NewText string }
 func (w Workspace) editTool() Tool {
 	return define(agents.ToolEdit,
 		"Replace one piece of a file. oldText must match exactly one place, whitespace included, so take in enough lines to make it unique.",
-		[]param{
-			required("path", "The file to change"),
-			required("oldText", "The text to replace, exactly as it is in the file"),
-			required("newText", "The text to put in its place"),
+		toolparams.List{
+			toolparams.Required("path", "The file to change"),
+			toolparams.Required("oldText", "The text to replace, exactly as it is in the file"),
+			toolparams.Required("newText", "The text to put in its place"),
 		},
 		func(args editArgs) (Action, error) {
 			if args.OldText == "" {
@@ -156,7 +157,7 @@ type writeArgs struct{ Path, Content string }
 
 func (w Workspace) writeTool() Tool {
 	return define(agents.ToolWrite, "Create a file, with its folders, or replace one that you have read to its end. To change part of a file, use edit.",
-		[]param{required("path", "The file to write"), required("content", "The whole content")},
+		toolparams.List{toolparams.Required("path", "The file to write"), toolparams.Required("content", "The whole content")},
 		func(args writeArgs) (Action, error) {
 			return w.onPath(args.Path, args.Path, func(_ context.Context, path string) (artifacts.ToolResult, error) {
 				return w.write(path, args.Content)

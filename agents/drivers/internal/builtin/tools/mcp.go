@@ -14,6 +14,7 @@ import (
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/files"
+	"github.com/agent-muster/muster/agents/toolparams"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 )
@@ -144,7 +145,7 @@ func portableName(full string) string {
 }
 
 func (s *Server) prepare(tool, args string) (Action, error) {
-	if err := decode(args, nil, &struct{}{}); err != nil {
+	if _, err := toolparams.Read[struct{}](args, nil); err != nil {
 		return Action{}, err
 	}
 	return Action{Subject: args, Run: func(ctx context.Context, _ artifacts.ToolCall) (artifacts.ToolResult, error) {

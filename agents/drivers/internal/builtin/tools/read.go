@@ -15,6 +15,7 @@ import (
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/files"
+	"github.com/agent-muster/muster/agents/toolparams"
 	"github.com/agent-muster/muster/artifacts"
 )
 
@@ -40,10 +41,10 @@ func (w Workspace) readTool() Tool {
 		description += " It also shows you PNG, JPEG, GIF and WebP pictures."
 	}
 	return define(agents.ToolRead, description,
-		[]param{
-			required("path", "The file, absolute or relative to the working folder"),
-			optional("offset", "integer", "The first line to read, counted from 1"),
-			optional("limit", "integer", "How many lines to read"),
+		toolparams.List{
+			toolparams.Required("path", "The file, absolute or relative to the working folder"),
+			toolparams.Optional("offset", "integer", "The first line to read, counted from 1"),
+			toolparams.Optional("limit", "integer", "How many lines to read"),
 		},
 		func(args readArgs) (Action, error) {
 			if args.Offset < 0 || args.Limit < 0 {
@@ -179,7 +180,7 @@ func (w Workspace) keepImage(data []byte, mediaType string) (string, error) {
 
 func (w Workspace) lsTool() Tool {
 	return define(agents.ToolLs, "List a folder. The names of folders end in /, and links show their target.",
-		[]param{optional("path", "string", "The folder; the working folder by default")},
+		toolparams.List{toolparams.Optional("path", "string", "The folder; the working folder by default")},
 		func(args struct{ Path string }) (Action, error) {
 			return w.onPath(cmp.Or(args.Path, "."), args.Path, w.ls)
 		})

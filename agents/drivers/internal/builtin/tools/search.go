@@ -15,6 +15,7 @@ import (
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/files"
+	"github.com/agent-muster/muster/agents/toolparams"
 	"github.com/agent-muster/muster/artifacts"
 )
 
@@ -83,9 +84,9 @@ func checkGlob(glob string) error {
 
 func (w Workspace) findTool() Tool {
 	return define(agents.ToolFind, "Find files and folders by glob. It leaves out what .gitignore ignores.",
-		[]param{
-			required("pattern", "A glob such as *.go, which matches names at any depth, or src/**/*.ts"),
-			optional("path", "string", "The folder to search; the working folder by default"),
+		toolparams.List{
+			toolparams.Required("pattern", "A glob such as *.go, which matches names at any depth, or src/**/*.ts"),
+			toolparams.Optional("path", "string", "The folder to search; the working folder by default"),
 		},
 		func(args searchArgs) (Action, error) {
 			if err := checkGlob(args.Pattern); err != nil {
@@ -108,10 +109,10 @@ func (w Workspace) findTool() Tool {
 
 func (w Workspace) grepTool() Tool {
 	return define(agents.ToolGrep, "Search the text of files, and return path:line:text for each match. It leaves out binary files and what .gitignore ignores.",
-		[]param{
-			required("pattern", "A regular expression in RE2 syntax; start it with (?i) to ignore case"),
-			optional("path", "string", "The file or folder to search; the working folder by default"),
-			optional("glob", "string", "Search only the files that match, such as *.go; or with ! before it, all others"),
+		toolparams.List{
+			toolparams.Required("pattern", "A regular expression in RE2 syntax; start it with (?i) to ignore case"),
+			toolparams.Optional("path", "string", "The file or folder to search; the working folder by default"),
+			toolparams.Optional("glob", "string", "Search only the files that match, such as *.go; or with ! before it, all others"),
 		},
 		func(args searchArgs) (Action, error) {
 			pattern, err := regexp.Compile("(?m)" + args.Pattern)

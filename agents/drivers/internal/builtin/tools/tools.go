@@ -5,7 +5,6 @@ package tools
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	"time"
 
 	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/agents/toolparams"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 )
@@ -74,74 +74,15 @@ func (w Workspace) Own(role artifacts.Role) []Tool {
 	return slices.DeleteFunc(all, func(tool Tool) bool { return !agents.HasTool(role, tool.Name) })
 }
 
-// param is an argument of one of muster's own tools.
-type param struct {
-	name        string
-	required    bool
-	Type        string   `json:"type"`
-	Description string   `json:"description,omitempty"`
-	Enum        []string `json:"enum,omitempty"`
-	Items       *param   `json:"items,omitempty"`
-}
-
-// required is an argument that must be given. All such are strings.
-func required(name, description string) param {
-	return param{name: name, required: true, Type: "string", Description: description}
-}
-
-func optional(name, kind, description string) param {
-	return param{name: name, Type: kind, Description: description}
-}
-
 // define makes a tool whose arguments decode into A.
-func define[A any](name, description string, params []param, prepare func(A) (Action, error)) Tool {
-	// The properties keep their order, so that a model writes a file's path before its content.
-	var properties, names []string
-	needed := []string{}
-	for _, p := range params {
-		properties = append(properties, fmt.Sprintf("%q:%s", p.name, encode(p)))
-		names = append(names, p.name)
-		if p.required {
-			needed = append(needed, p.name)
-		}
-	}
-	schema := fmt.Appendf(nil, `{"type":"object","properties":{%s},"required":%s}`, strings.Join(properties, ","), encode(needed))
-	return Tool{Name: name, OfferedAs: name, Description: description, Schema: schema, Prepare: func(text string) (Action, error) {
-		var args A
-		if err := decode(text, params, &args); err != nil {
-			return Action{}, fmt.Errorf("%w; %s takes {%s}", err, name, strings.Join(names, ", "))
+func define[A any](name, description string, params toolparams.List, prepare func(A) (Action, error)) Tool {
+	return Tool{Name: name, OfferedAs: name, Description: description, Schema: params.Schema(), Prepare: func(text string) (Action, error) {
+		args, err := toolparams.Read[A](text, params)
+		if err != nil {
+			return Action{}, fmt.Errorf("%w; %s takes %v", err, name, params)
 		}
 		return prepare(args)
 	}}
-}
-
-func encode[T param | []string](value T) []byte {
-	data, _ := json.Marshal(value) // Both types always encode.
-	return data
-}
-
-// decode takes each argument by its exact name, as the permissions do.
-func decode[A any](text string, params []param, args *A) error {
-	var given map[string]json.RawMessage
-	if err := json.Unmarshal([]byte(text), &given); err != nil {
-		return fmt.Errorf("the arguments are not a valid JSON object (%w)", err)
-	}
-	for _, p := range params {
-		for name := range given {
-			if name != p.name && strings.EqualFold(name, p.name) {
-				return fmt.Errorf("write the argument %q as %q", name, p.name)
-			}
-		}
-		if value, ok := given[p.name]; p.required && (!ok || string(value) == "null") {
-			return fmt.Errorf("the argument %q is missing", p.name)
-		}
-	}
-	once, _ := json.Marshal(given) // It was just decoded. Of a name that is given twice, only the last is left.
-	err := json.Unmarshal(once, args)
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("the argument %q must be of type %s, not %s", wrong.Field, wrong.Type, wrong.Value)
-	}
-	return err
 }
 
 // onPath is an action on the path that the model named. An empty one is the run's folder.
