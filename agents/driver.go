@@ -11,7 +11,7 @@ import (
 )
 
 // Driver runs agents of one kind. It only translates: the message queue, states, retries, the
-// choice of model and the watchdogs belong to the runtime, which it reaches through a Host.
+// choice of model and the time limits belong to the runtime, which it reaches through a Host.
 type Driver interface {
 	// Abilities says what the driver can do. It does no I/O.
 	Abilities() Abilities
@@ -70,7 +70,7 @@ type Host interface {
 	Record(events ...artifacts.Event) error
 	// History reads the run's log from its start.
 	History() iter.Seq2[artifacts.Event, error]
-	// Progress tells the watchdog of a sign of life that gave no event. A heartbeat is not one.
+	// Progress tells the idle timer of progress that gave no event. For a heartbeat, see Vitals.
 	Progress()
 
 	// Pending returns the messages that are due and not yet delivered, oldest first.

@@ -90,6 +90,8 @@ type Message struct {
 	Mode   Mode     `json:"mode,omitempty"`
 	Text   string   `json:"text"`
 	Images []string `json:"images,omitempty"`
+	// SchemaRound marks the message that sends back an answer which fails its schema.
+	SchemaRound bool `json:"schema_round,omitempty"`
 }
 
 // Prompt is the message's text as the model is sent it.

@@ -7,10 +7,11 @@ import "strings"
 // parses muster's own words, apart from the demo's scripted model, which has only words to go by. The
 // texts here are frozen: they are what lies on users' disks, and do not follow today's messages.
 const (
-	oldGatePassed = "gate passed: "
-	oldCutCall    = "This call was cut before it finished."
-	oldCommand    = ": muster "
-	oldHasUsed    = " has used "
+	oldGatePassed  = "gate passed: "
+	oldCutCall     = "This call was cut before it finished."
+	oldSchemaRound = "Your answer does not match its schema: "
+	oldCommand     = ": muster "
+	oldHasUsed     = " has used "
 )
 
 // fillFromOldText sets the fields that an event of the first release lacks.
@@ -20,6 +21,11 @@ func (e *Event) fillFromOldText() {
 		e.State.Error.fillFromOldText()
 	case e.Receipt != nil && e.Receipt.State == ReceiptFailed && e.Receipt.Advice == Advice{}:
 		e.Receipt.Advice = oldAdvice(e.Receipt.Reason)
+	case e.Receipt != nil && e.Receipt.Message != nil:
+		message := e.Receipt.Message
+		if message.Origin == FromMuster && strings.HasPrefix(message.Text, oldSchemaRound) {
+			message.SchemaRound = true
+		}
 	case e.Notice != nil && e.Notice.Kind == NoticeInfo && strings.HasPrefix(e.Notice.Text, oldGatePassed):
 		e.Notice.GatePassed = true
 	case e.ToolEnd != nil && e.ToolEnd.Cut && strings.HasPrefix(e.ToolEnd.Output, oldCutCall):

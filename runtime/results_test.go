@@ -67,7 +67,7 @@ func TestTransientErrorsAreRetriedAfterTheirTime(t *testing.T) {
 	contains(t, w.notices(id), "retry 1 of 5", "slow down", "retry 3 of 5")
 }
 
-func TestTheWatchdogCutsOnlyASilentStream(t *testing.T) {
+func TestTheIdleTimeoutCutsOnlyASilentStream(t *testing.T) {
 	var held atomic.Bool
 	w := newWorld(t, func(request scripted.Request) scripted.Reply {
 		if len(request.Results()) == 2 && !held.Swap(true) {

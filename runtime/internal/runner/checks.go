@@ -46,14 +46,8 @@ func checkNotEmpty(_ context.Context, answer *string) error {
 	return nil
 }
 
-const (
-	// schemaRounds is how often an answer that fails its schema goes back to the agent.
-	schemaRounds = 2
-	// schemaIDPrefix begins the id of the message that sends it back.
-	schemaIDPrefix = "schema-"
-	// format1SchemaText begins that message in the logs that were stored before it had such an id.
-	format1SchemaText = "Your answer does not match its schema: "
-)
+// schemaRounds is how often an answer that fails its schema goes back to the agent.
+const schemaRounds = 2
 
 // schemaCheck holds an answer to the launch's schema, and replaces it with the JSON that it holds.
 type schemaCheck struct {
@@ -83,7 +77,14 @@ func (c schemaCheck) check(ctx context.Context, answer *string) error {
 			"the answer does not match its schema: %.500v; muster log %s shows it", mismatch, launch.ID)}
 	}
 	text := fmt.Sprintf("Your answer does not match its schema: %.2000v\n\nAnswer again. %s", mismatch, schema.Instruction(launch.Schema))
-	return sentBackUnless(c.log.record(sayWithID(schemaIDPrefix+artifacts.NewCommandID(), text)))
+	return sentBackUnless(c.log.record(schemaRound(text)))
+}
+
+// schemaRound returns the event that sends an answer back with this text.
+func schemaRound(text string) artifacts.Event {
+	event := say(text)
+	event.Receipt.Message.SchemaRound = true
+	return event
 }
 
 // countSchemaRounds counts in the log, so that a park or a crash gives no new rounds. A resume after a failure does.
@@ -102,11 +103,7 @@ func countSchemaRounds(history iter.Seq2[artifacts.Event, error]) (rounds int, e
 }
 
 func queuesSchemaRound(receipt artifacts.Receipt) bool {
-	message := receipt.Message
-	if receipt.State != artifacts.ReceiptQueued || message == nil || message.Origin != artifacts.FromMuster {
-		return false
-	}
-	return strings.HasPrefix(message.ID, schemaIDPrefix) || strings.HasPrefix(message.Text, format1SchemaText)
+	return receipt.State == artifacts.ReceiptQueued && receipt.Message != nil && receipt.Message.SchemaRound
 }
 
 // workChanger records a change to what is known of a run's work, with any other events.

@@ -77,7 +77,7 @@ func TestAWriterThatChangedNothing(t *testing.T) {
 }
 
 func TestSchemaRoundsAreCountedWhateverTheirWording(t *testing.T) {
-	round := sayWithID(schemaIDPrefix+"1", "Any words at all.")
+	round := schemaRound("Any words at all.")
 	state := func(to artifacts.State) artifacts.Event {
 		return artifacts.Event{State: &artifacts.StateChange{To: to}}
 	}
@@ -90,15 +90,11 @@ func TestSchemaRoundsAreCountedWhateverTheirWording(t *testing.T) {
 		"in an older log":     {[]artifacts.Event{say("Your answer does not match its schema: a is missing")}, 1},
 		"its delivery":        {[]artifacts.Event{messageReceipt(*round.Receipt.Message, artifacts.ReceiptDelivered, "")}, 0},
 		"another message":     {[]artifacts.Event{say("Wrap up.")}, 0},
-		"a person's own text": {[]artifacts.Event{Queue(artifacts.Message{Origin: artifacts.FromSteer, Text: format1SchemaText})}, 0},
+		"a person's own text": {[]artifacts.Event{Queue(artifacts.Message{Origin: artifacts.FromSteer, Text: "Your answer does not match its schema: "})}, 0},
 	} {
-		rounds, err := countSchemaRounds(func(yield func(artifacts.Event, error) bool) {
-			for _, event := range test.log {
-				if !yield(event, nil) {
-					return
-				}
-			}
-		})
+		f := newFixture(t, "")
+		must(t, f.owner.Append(test.log...))
+		rounds, err := countSchemaRounds(f.site.Store.Events("k3f9"))
 		must(t, err)
 		equal(t, "the count "+name, rounds, test.want)
 	}

@@ -170,7 +170,7 @@ func takeWaiting(pipe *os.File, out io.Writer) {
 	})
 }
 
-// progressWriter tells the watchdog of each write.
+// progressWriter tells the idle timer of each write.
 type progressWriter struct{ host Host }
 
 func (p progressWriter) Write(data []byte) (int, error) {
