@@ -139,9 +139,9 @@ func decode[A any](given arguments, params List) (args A, err error) {
 	// The field of the error is spelt as in A, which may differ in case.
 	at := slices.IndexFunc(params, func(param Param) bool { return strings.EqualFold(param.name, wrong.Field) })
 	if at < 0 {
-		return args, fmt.Errorf("the argument %q cannot be a %s", wrong.Field, wrong.Value)
+		return args, fmt.Errorf("the argument %q cannot be of type %s", wrong.Field, wrong.Value)
 	}
-	return args, fmt.Errorf("the argument %q must be of type %s, and cannot be a %s", params[at].name, params[at].schema, wrong.Value)
+	return args, fmt.Errorf("the argument %q cannot be of type %s; it must be of type %s", params[at].name, wrong.Value, params[at].schema)
 }
 
 // String names the type.
