@@ -206,14 +206,15 @@ func (m *model) jump(match runtime.Match, text string) {
 
 // answer opens the selected run's request. If it has none, it only goes to the run that has waited longest.
 func (m *model) answer(walking bool) {
-	oldest := m.roster.Requests()[0]
-	switch subject := m.roster.Subject(); {
+	oldest, subject := m.roster.Requests()[0], m.roster.Subject()
+	asks := subject != nil && len(subject.Requests) > 0
+	switch {
 	case walking:
 		m.dialog = m.inbox
-		m.inbox.Open(oldest, true, m.now)
-	case subject != nil && len(subject.Requests) > 0:
+		m.inbox.Open(oldest, true, asks && subject.Requests[0].ID == oldest.ID, m.now)
+	case asks:
 		m.dialog = m.inbox
-		m.inbox.Open(subject.Requests[0], false, m.now)
+		m.inbox.Open(subject.Requests[0], false, true, m.now)
 	default:
 		m.roster.Select(oldest.Run)
 		m.opened = m.opened || m.width < twoPanes

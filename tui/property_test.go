@@ -120,6 +120,38 @@ type session struct {
 	// meant holds the runs that the user could take a command to be for: those selected or marked
 	// when the open dialog was asked for.
 	meant []string
+	// reading is the request that the inbox shows. chosen says that the user has typed or moved since it came
+	// up, and replied is when the inbox last sent an answer and went on.
+	reading string
+	chosen  bool
+	replied time.Time
+}
+
+// checkReply holds an answer from the inbox to the request on screen, and to a choice that was made for it.
+func (s *session) checkReply(command string, msg tea.Msg) {
+	_, clicked := msg.(tea.MouseMsg)
+	words := strings.Fields(command)
+	switch {
+	case words[1] != s.reading:
+		s.t.Fatalf("sent %q while %s was being read", command, s.reading)
+	case s.now.Sub(s.replied) < 500*time.Millisecond:
+		s.t.Fatalf("sent %q only %v after the answer before it", command, s.now.Sub(s.replied))
+	case !clicked && msg.(tea.KeyMsg).Type != tea.KeyEnter:
+		s.t.Fatalf("%v sent %q, where only Enter or a click may", msg, command)
+	case !clicked && !s.chosen && (words[2] == artifacts.Allow || words[2] == artifacts.Always):
+		s.t.Fatalf("Enter alone sent %q", command)
+	}
+	s.replied = s.now
+}
+
+func (s *session) noteReading(msg tea.Msg) {
+	key, isKey := msg.(tea.KeyMsg)
+	s.chosen = s.chosen || !isKey || key.Type != tea.KeyEnter
+	if s.m.dialog != s.m.inbox {
+		s.reading, s.replied = "", time.Time{}
+	} else if s.reading != s.m.inbox.Request() {
+		s.reading, s.chosen = s.m.inbox.Request(), false
+	}
 }
 
 func (s *session) noteMeant() {
@@ -144,12 +176,15 @@ func (s *session) input(msg tea.Msg) {
 		words := strings.Fields(command)
 		switch {
 		case words[0] != "reply" && slices.Contains(s.meant, words[1]):
-		case words[0] == "reply" && (inInbox || onScreen.Requests[0].ID == words[1]):
+		case words[0] == "reply" && inInbox:
+			s.checkReply(command, msg)
+		case words[0] == "reply" && onScreen.Requests[0].ID == words[1]:
 		default:
 			s.t.Fatalf("sent %q, but the user meant one of %q", command, s.meant)
 		}
 	}
 	s.fleet.sent = nil
+	s.noteReading(msg)
 }
 
 func pick[T any](s *session, from ...T) T { return from[s.random.IntN(len(from))] }
@@ -207,5 +242,20 @@ func TestRandomSessionsKeepTheFrameAndTheTarget(t *testing.T) {
 				s.checkFrame()
 			}
 		})
+	}
+}
+
+func TestRandomKeysInTheInboxAnswerOnlyWhatIsBeingRead(t *testing.T) {
+	t.Parallel()
+	names := append(strings.Fields("enter enter enter 1 2 3 up down tab backspace x"), " ")
+	for seed := range 2 * *sessions {
+		s := &session{desk: busyDesk(t, 120, 30), random: rand.New(rand.NewPCG(uint64(seed), 1))}
+		for range 30 {
+			s.now = s.now.Add(pick(s, 20*time.Millisecond, 700*time.Millisecond))
+			if s.m.dialog == nil {
+				s.input(keyOf("i"))
+			}
+			s.input(keyOf(pick(s, names...)))
+		}
 	}
 }

@@ -80,9 +80,14 @@ func TestALongCallIsNotApprovedUnread(t *testing.T) {
 	d.wait(time.Second)
 	d.press("1")
 	d.sent()
-	d.press("a", "pgdown", "pgdown")
+	d.press("a", "1", "enter", "enter")
+	d.sent()
+	d.press("esc", "a", "1", "enter")
+	d.see("You have not seen all of this call")
+	d.sent()
+	d.press("esc", "a", "pgdown", "pgdown")
 	d.see("rm notes")
-	d.press("up", "1")
+	d.press("1", "enter")
 	d.sent("reply r-1 allow")
 }
 
@@ -91,13 +96,47 @@ func TestInboxWalksOldestFirstAndAnInterviewIsAForm(t *testing.T) {
 	d := busyDesk(t, 120, 36)
 	d.press("G", "i")
 	d.wait(time.Second)
-	d.press("2", "1")
+	d.press("2", "enter", "1", "enter")
 	d.sent("reply k3f9-1 Flat files")
 	d.wait(time.Second)
-	d.press("enter", "EUR", "enter", "Yes", "enter")
+	d.press("1", "enter")
+	d.wait(time.Second)
+	d.press("EUR", "enter", "Yes", "enter")
 	d.sent("reply p4sh-1 allow", "reply i7vw-1 1. Which currencies?\nEUR\n\n2. Is tax included?\nYes")
 	if d.m.dialog != nil {
 		t.Fatal("the inbox stays open with nothing left")
+	}
+}
+
+func TestOneAnswerGoesToTheOneRequestBeingRead(t *testing.T) {
+	t.Parallel()
+	for reply, typed := range map[string][]string{
+		"Flat files":          {"2", "enter", "enter", "enter"},
+		"SQLite":              {"up", "up", "enter", "enter"},
+		"2 retries then fail": {"2", " retries then fail", "enter", "enter"},
+		"1 or 2":              {"up", "1", " or ", "2", "enter"},
+	} {
+		for _, opener := range []string{"i", "a"} {
+			d := busyDesk(t, 120, 36)
+			d.press(opener)
+			for _, key := range typed {
+				d.wait(time.Second)
+				d.press(key)
+			}
+			d.sent("reply k3f9-1 " + reply)
+		}
+	}
+}
+
+func TestAllowIsNeverPreselected(t *testing.T) {
+	t.Parallel()
+	for _, before := range [][]string{{"i", "tab"}, {"j", "a", "1", "esc", "a"}, {"j", "a", "allow", "esc", "a"}, {"i", "tab", "1", "enter"}} {
+		d := busyDesk(t, 120, 36)
+		d.press(before...)
+		d.wait(time.Second)
+		d.see("Allow this bash call?")
+		d.press("enter")
+		d.sent()
 	}
 }
 

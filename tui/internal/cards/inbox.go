@@ -3,6 +3,7 @@ package cards
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -38,7 +39,11 @@ type Inbox struct {
 
 	request artifacts.Request
 	label   string
-	since   time.Time
+	// readyAt is when the request has been on screen for long enough to take an answer.
+	readyAt time.Time
+	// unread counts the lines of the request that have never been on screen. warned says that the user was told of them.
+	unread int
+	warned bool
 	// gone marks a request that was closed elsewhere. The dialog stays, so that the keys still being
 	// typed do not act on the fleet.
 	gone bool
@@ -59,27 +64,42 @@ func NewInbox(kit ui.Kit, fleet Fleet, drafts ui.Drafts, dispatch ui.Dispatch) *
 	return &Inbox{painter: newPainter(kit), fleet: fleet, drafts: drafts, dispatch: dispatch}
 }
 
-// Open starts on a request. If walking, each reply leads to the oldest one left.
-func (in *Inbox) Open(request artifacts.Request, walking bool, now time.Time) {
+// Open starts on a request. If walking, each reply leads to the oldest one left. A request of the selected
+// run takes an answer at once, and any other only when there has been time to see it.
+func (in *Inbox) Open(request artifacts.Request, walking, selected bool, now time.Time) {
 	in.walking, in.replied = walking, map[string]bool{}
 	in.show(request, now)
+	if selected {
+		in.readyAt = now
+	}
 }
 
 func (in *Inbox) show(request artifacts.Request, now time.Time) {
 	run, _ := in.fleet.Run(request.Run)
-	in.request, in.label, in.since, in.gone = request, cmp.Or(words.Label(&run), request.Run), now, false
+	in.request, in.label, in.gone = request, cmp.Or(words.Label(&run), request.Run), false
+	in.readyAt, in.unread, in.warned = now.Add(minShown), math.MaxInt, false
 	in.options, in.questions = optionsOf(&request), questionsOf(&request)
 	in.fields, in.scroller, in.top, in.drawn = nil, ui.Scroller{}, 0, nil
 	for i := range max(1, len(in.questions)) {
 		in.fields = append(in.fields, field.Draft(in.painter.Kit, words.Title(ownAnswer(&request))+"…", in.drafts, in.draftKey(i)))
 	}
-	in.cursor = len(in.options)
-	if in.walking && in.fields[0].Empty() {
-		in.cursor = 0
-	}
+	in.deselect()
 	if in.walking {
 		in.fleet.Select(request.Run)
 	}
+}
+
+// deselect leaves no option chosen, so that Enter alone answers nothing.
+func (in *Inbox) deselect() {
+	in.cursor = len(in.options)
+	if in.typedOption() >= 0 || in.grants(verdict(in.typed())) {
+		in.fields[0].Set("")
+	}
+}
+
+// grants reports whether the reply lets a call run.
+func (in *Inbox) grants(reply string) bool {
+	return in.request.Kind == artifacts.Approval && !strings.HasPrefix(reply, artifacts.Deny)
 }
 
 func (in *Inbox) draftKey(at int) string {
@@ -97,6 +117,9 @@ func (in *Inbox) open() []artifacts.Request {
 func (in *Inbox) place(open []artifacts.Request) int {
 	return slices.IndexFunc(open, func(r artifacts.Request) bool { return r.ID == in.request.ID })
 }
+
+// Request is the id of the request that is shown.
+func (in *Inbox) Request() string { return in.request.ID }
 
 // Dock puts the dialog where the card was.
 func (in *Inbox) Dock() ui.Dock { return ui.UnderRun }
@@ -124,9 +147,7 @@ func (in *Inbox) Key(key tea.KeyMsg, now time.Time) (tea.Cmd, bool) {
 	case keys.PageAbove, keys.PageBelow:
 		in.scroller.Act(action)
 	default:
-		if at := bindings.OptionOf(key); in.cursor < len(in.options) && at >= 0 && at < len(in.options) {
-			return in.choose(at, now)
-		}
+		// A digit is typed like any other key, since it may begin a sentence.
 		if field.Typed(key) {
 			in.cursor = max(in.cursor, len(in.options))
 		}
@@ -172,9 +193,7 @@ func (in *Inbox) submit(now time.Time) (tea.Cmd, bool) {
 		in.cursor++
 		return nil, false
 	case in.typedOption() >= 0:
-		at := in.typedOption()
-		in.fields[0].Set("")
-		return in.choose(at, now)
+		return in.choose(in.typedOption(), now)
 	case in.typed() == "" && len(in.options) > 0:
 		return ui.Say(ui.Info, "Type an answer, or the number of an option"), false
 	case in.typed() == "":
@@ -228,15 +247,24 @@ func (in *Inbox) choose(at int, now time.Time) (tea.Cmd, bool) {
 	switch {
 	case in.gone:
 		return nil, false
-	case in.walking && now.Sub(in.since) < minShown:
-		return ui.Say(ui.Info, "That request has only just appeared; press the key again"), false
-	case in.request.Kind == artifacts.Approval && reply == artifacts.Deny:
+	case in.request.Kind == artifacts.Approval && reply == artifacts.Deny && in.typedOption() < 0:
 		reply = words.Join(" ", reply, in.typed())
 	}
 	return in.send(reply, now)
 }
 
 func (in *Inbox) send(text string, now time.Time) (tea.Cmd, bool) {
+	switch {
+	case now.Before(in.readyAt):
+		if len(in.options) > 0 {
+			in.deselect()
+		}
+		return ui.Say(ui.Info, "Nothing was sent, since that came too soon; read the request, then answer"), false
+	case in.grants(text) && in.unread > 0 && !in.warned:
+		in.warned, in.readyAt = true, now.Add(minShown)
+		return ui.Say(ui.Note, "You have not seen all of this call: "+in.painter.Keys.Key(keys.PageBelow)+" scrolls, and "+
+			in.painter.Keys.Key(keys.Submit)+" allows it all the same"), false
+	}
 	order := replyOrder(&in.request, in.label, text)
 	order.Drafts = in.takeDrafts()
 	in.replied[in.request.ID] = true
@@ -299,6 +327,7 @@ func (in *Inbox) Layout(space ui.Space) []string {
 	in.top = cells.Window(cells.Window(in.top, first, formHeight, len(form)), last, formHeight, len(form))
 
 	lines := cells.Indent(slices.Clone(in.scroller.Cut(body, room-formHeight)), " ", " ")
+	in.unread = min(in.unread, in.scroller.Below())
 	if below := in.scroller.Below(); below > 0 {
 		box.Foot = p.Attention.Of(words.Count(below, "more line")+" · ") + p.Hint(keys.PageBelow, "scrolls")
 	}
