@@ -103,7 +103,8 @@ func (r *run) resumeChildren(ctx context.Context) error {
 		return nil
 	}
 	for _, child := range r.site.Store.Children(r.id) {
-		if state := child.Run.State; state != artifacts.Parked && state != artifacts.Lost || Refusal(child.Run, artifacts.Resume) != nil {
+		restedWithParent := child.Run.State == artifacts.Parked || child.Run.State == artifacts.Lost
+		if !restedWithParent || Refusal(child.Run, artifacts.Resume) != nil {
 			continue
 		}
 		_, err := r.site.Send(ctx, child, artifacts.Command{Verb: artifacts.Resume})

@@ -10,10 +10,10 @@ import (
 	"github.com/agent-muster/muster/runtime/internal/worktree"
 )
 
-// Rival returns the id of a live writer that works in the checkout itself, or "". With begun, one that
-// has yet to begin does not count. It starts no process.
-func (s Site) Rival(checkout, self string, begun bool) string {
-	live, _ := s.Store.LiveIDs() // Then the launch itself fails, and says why.
+// Rival returns the id of a live writer that works in the checkout itself, or "". If onlyBegun is set,
+// one that has yet to begin does not count. It starts no process.
+func (s Site) Rival(checkout, self string, onlyBegun bool) string {
+	live, _ := s.Store.LiveIDs() // If they cannot be read, the launch itself fails and says why.
 	for _, id := range live {
 		if id == self {
 			continue
@@ -23,7 +23,7 @@ func (s Site) Rival(checkout, self string, begun bool) string {
 			continue
 		}
 		work := status.Run.SeenWork()
-		shares := work.Shares || !begun && status.Launch.Workspace.Host == "" && work.State == ""
+		shares := work.Shares || !onlyBegun && status.Launch.Workspace.Host == "" && work.State == ""
 		if shares && worktree.CheckoutOf(status.Launch.Cwd) == checkout {
 			return id
 		}
@@ -46,7 +46,8 @@ func (r *run) share(ctx context.Context, status artifacts.Status) (own artifacts
 	begin := func(work *artifacts.Work) { work.Shares, work.Unchanged, work.Gate = checkout != "", false, nil }
 	if checkout == "" && status.Run.Work == nil {
 		return own, nil
-	} else if !status.Launch.Workspace.Auto || status.Run.Work != nil {
+	}
+	if !status.Launch.Workspace.Auto || status.Run.Work != nil {
 		return own, r.changeWork(begin)
 	}
 	lock, err := filelock.Open(filepath.Join(r.site.Paths.State, "writers.lock"), filelock.Create)
