@@ -11,7 +11,7 @@
 //   - a verb, add it to package orders
 //   - something to read or do again and again, add a round in package rounds
 //
-// Of Bubbles it uses the key bindings and the viewport. Packages bars, field, help, menu and transcript
+// Of Bubbles it uses key, viewport and textinput. Packages bars, field, help, menu and transcript
 // say why they do not use its other components. There is no spinner, since each tick would draw a frame.
 package tui
 

@@ -13,12 +13,14 @@ import (
 	"github.com/agent-muster/muster/tui/internal/ui"
 )
 
-func area(text string) *Model {
+func filled(kind func(ui.Kit, string) *Model, text string) *Model {
 	bindings, _ := keys.NewMap(nil)
-	m := Area(ui.Kit{Theme: theme.New(theme.Options{}), Keys: bindings}, "")
+	m := kind(ui.Kit{Theme: theme.New(theme.Options{}), Keys: bindings}, "")
 	m.Set(text)
 	return m
 }
+
+func area(text string) *Model { return filled(Area, text) }
 
 func TestEditing(t *testing.T) {
 	for _, test := range []struct {
@@ -27,19 +29,40 @@ func TestEditing(t *testing.T) {
 	}{
 		{"a👩‍👩‍👧‍👦", "a", []tea.KeyType{tea.KeyBackspace}},
 		{"e\u0301x", "x", []tea.KeyType{tea.KeyLeft, tea.KeyLeft, tea.KeyDelete}},
+		{"🇯🇵👍🏽x", "🇯🇵x", []tea.KeyType{tea.KeyHome, tea.KeyRight, tea.KeyDelete}},
+		{"価格 表", "表価格 ", []tea.KeyType{tea.KeyCtrlW, tea.KeyHome, tea.KeyCtrlY}},
 		{"one two ", "one ", []tea.KeyType{tea.KeyCtrlW}},
 		{"one\ntwo", "one\n", []tea.KeyType{tea.KeyCtrlU}},
 		{"one\ntwo", "one\ntwo", []tea.KeyType{tea.KeyCtrlU, tea.KeyCtrlY}},
 		{"one two", "one", []tea.KeyType{tea.KeyHome, tea.KeyCtrlRight, tea.KeyCtrlK}},
 		{"", "", []tea.KeyType{tea.KeyBackspace, tea.KeyDelete, tea.KeyLeft, tea.KeyRight, tea.KeyCtrlW}},
 	} {
-		m := area(test.text)
-		for _, key := range test.keys {
-			m.Key(tea.KeyMsg{Type: key})
+		fields := []*Model{area(test.text)}
+		if !strings.Contains(test.text, "\n") {
+			fields = append(fields, filled(Line, test.text))
 		}
-		if m.Value() != test.want {
-			t.Errorf("%q after %v is %q, want %q", test.text, test.keys, m.Value(), test.want)
+		for _, m := range fields {
+			for _, key := range test.keys {
+				m.Key(tea.KeyMsg{Type: key})
+			}
+			if m.Value() != test.want {
+				t.Errorf("%T: %q after %v is %q, want %q", m.editor, test.text, test.keys, m.Value(), test.want)
+			}
 		}
+	}
+}
+
+func TestTextInALineIsNeverAKey(t *testing.T) {
+	m := filled(Line, "go ")
+	m.Key(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune("home")})
+	m.Key(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune("ctrl+u"), Paste: true})
+	m.Key(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune("\x15\r\nnow\r\n"), Paste: true})
+	m.Key(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune("x"), Alt: true})
+	if want := "go homectrl+u now"; m.Value() != want {
+		t.Errorf("got %q, want %q", m.Value(), want)
+	}
+	if m.editor.(*lineEditor).input.KeyMap.Paste.Enabled() {
+		t.Error("a key would start the clipboard program")
 	}
 }
 

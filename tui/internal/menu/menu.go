@@ -1,7 +1,7 @@
 // Package menu is a list to choose from, which typing filters.
 //
 // The list of Bubbles turns pages and filters in a mode of its own, through a command whose result the
-// next key can overtake. It also brings textinput, which would slow every start (see package field).
+// next key can overtake.
 package menu
 
 import (
