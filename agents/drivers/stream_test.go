@@ -404,6 +404,7 @@ func TestClaudeGetsTheInstructionsOfAnUntrustedProjectWholeOrNotAtAll(t *testing
 	for _, test := range []struct{ file, content, role, notice string }{
 		{"CLAUDE.md", "\xff\xfeT\x00a\x00b\x00s\x00", "Tabs", ""},
 		{"CLAUDE.md", strings.Repeat("x", 300<<10), "", "CLAUDE.md is too big"},
+		{"CLAUDE.local.md", "Tabs, and @more.md", "Tabs", "imports @more.md"},
 		{"CLAUDE.md/inside", "", "", "CLAUDE.md is a folder"},
 	} {
 		h := newHost(t, drivers.Claude)

@@ -3,9 +3,7 @@ package claude
 
 import (
 	"crypto/rand"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -116,16 +114,20 @@ func (p *protocol) untrustedFile() string {
 	return ""
 }
 
-// projectInstructions reads the CLAUDE.md that is left out along with the project's settings.
+// projectInstructions reads the CLAUDE.md files that are left out along with the project's settings.
 func (p *protocol) projectInstructions() string {
-	var text strings.Builder
+	guide := files.Guide{Home: p.Spec.Env.Get("HOME")}
+	root := config.ProjectRoot(p.Spec.Launch.Cwd)
 	for _, dir := range p.projectDirs() {
-		instructions, err := files.Instructions(filepath.Join(dir, "CLAUDE.md"), config.ProjectRoot(p.Spec.Launch.Cwd), false)
-		if err == nil {
-			text.WriteString("\n\n# The project's CLAUDE.md\n\n" + instructions)
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			p.Notice(artifacts.NoticeWarning, "the project's instructions are left out: "+err.Error())
-		}
+		guide.Add(filepath.Join(dir, "CLAUDE.md"), root)
+		guide.Add(filepath.Join(dir, "CLAUDE.local.md"), root)
+	}
+	for _, err := range guide.LeftOut {
+		p.Notice(artifacts.NoticeWarning, "the project's instructions are left out: "+err.Error())
+	}
+	var text strings.Builder
+	for _, file := range guide.Files {
+		text.WriteString("\n\n# The project's " + strings.TrimPrefix(file.Path, root+"/") + "\n\n" + file.Text)
 	}
 	return text.String()
 }

@@ -27,9 +27,9 @@ const (
 	maxImported = 1 << 20
 )
 
-// Instructions returns the text of a file such as AGENTS.md in the project at root. Unless the project is
+// readInstructions returns the text of a file such as AGENTS.md in the project at root. Unless the project is
 // trusted, the file must be inside it: no rule stands between this file and the model.
-func Instructions(path, root string, trusted bool) (string, error) {
+func readInstructions(path, root string, trusted bool) (string, error) {
 	data, err := Read(path, maxInstructions)
 	if err != nil {
 		return "", err
@@ -96,7 +96,7 @@ func (g *Guide) add(path, root string, depth int) error {
 	if depth > maxImportDepth {
 		return fmt.Errorf("%s is more than %d imports deep", path, maxImportDepth)
 	}
-	content, err := Instructions(path, root, g.Trusted)
+	content, err := readInstructions(path, root, g.Trusted)
 	if err != nil {
 		return err
 	}
