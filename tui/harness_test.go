@@ -16,6 +16,7 @@ import (
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime"
 	"github.com/agent-muster/muster/tui/internal/cells"
+	"github.com/agent-muster/muster/tui/internal/drafts"
 	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/limits"
 	"github.com/agent-muster/muster/tui/internal/outside"
@@ -166,7 +167,7 @@ func newDesk(tb testing.TB, width, height int, options deskOptions) *desk {
 	}
 	d.m = newModel(context.Background(), setup{
 		Options: Options{Dir: shop}, kit: testKit(options.theme, options.keys), fleet: options.fleet,
-		terminal: &outside.Terminal{Out: &d.written}, settings: config.Defaults(), home: "/home/demo",
+		terminal: &outside.Terminal{Out: &d.written}, settings: config.Defaults(), drafts: drafts.InMemory(), home: "/home/demo",
 		clock: func() time.Time { return d.now },
 		after: func(time.Duration, func(time.Time) tea.Msg) tea.Cmd { d.timers++; return nil },
 	})

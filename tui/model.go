@@ -14,6 +14,7 @@ import (
 	"github.com/agent-muster/muster/tui/internal/costs"
 	"github.com/agent-muster/muster/tui/internal/details"
 	"github.com/agent-muster/muster/tui/internal/diff"
+	"github.com/agent-muster/muster/tui/internal/drafts"
 	"github.com/agent-muster/muster/tui/internal/finder"
 	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/notify"
@@ -61,6 +62,7 @@ type setup struct {
 	listen, listenSchedules tea.Cmd
 	terminal                *outside.Terminal
 	settings                *config.Settings
+	drafts                  ui.Drafts
 	home                    string
 	clock                   func() time.Time
 	after                   func(time.Duration, func(time.Time) tea.Msg) tea.Cmd
@@ -86,7 +88,6 @@ type model struct {
 	notices    bars.Notices
 	notifier   notify.Watcher
 	decoder    keys.Decoder
-	drafts     ui.Drafts
 	send       ui.Dispatch
 
 	// inFlight counts the orders and launches that have not reported, which quitting waits for.
@@ -101,7 +102,7 @@ type model struct {
 }
 
 func newModel(ctx context.Context, s setup) *model {
-	m := &model{setup: s, now: s.clock(), started: s.clock(), drafts: ui.Drafts{}, completing: map[string]bool{}}
+	m := &model{setup: s, now: s.clock(), started: s.clock(), completing: map[string]bool{}}
 	sender := orders.NewSender(s.fleet, s.kit.Keys)
 	m.send = func(order ui.Order) tea.Cmd {
 		m.inFlight++
@@ -114,7 +115,7 @@ func newModel(ctx context.Context, s setup) *model {
 	m.finder = finder.New(ctx, s.kit, s.fleet, m.roster.Run, m.jump)
 	m.rounds = rounds.New(ctx, s.fleet, m.roster, s.Dir, s.after)
 	m.pane = pane.New(s.kit, cards.NewCard(s.kit, m.send), m.transcript, m.diff, timeline.New(s.kit, s.fleet), details.New(s.kit))
-	m.picker = picker.New(ctx, s.kit, s.fleet, s.Dir, s.home)
+	m.picker = picker.New(ctx, s.kit, s.fleet, m.drafts, s.Dir, s.home)
 	m.inbox = cards.NewInbox(s.kit, m.roster, m.drafts, m.send)
 	return m
 }
@@ -132,6 +133,10 @@ func (m *model) Init() tea.Cmd {
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	m.now = m.clock()
 	cmd := m.route(msg)
+	if m.inFlight == 0 {
+		m.drafts.Settle()
+	}
+	cmd = tea.Batch(cmd, m.drafts.Save())
 	if m.quitting && m.inFlight == 0 && !m.picker.Busy() && !m.rounds.Launching() {
 		return m, tea.Quit
 	}
@@ -173,6 +178,8 @@ func (m *model) route(msg tea.Msg) tea.Cmd {
 		return m.restoreTerminal()
 	case ui.NoticeMsg:
 		m.notices.Add(msg, m.now)
+	case drafts.SavedMsg:
+		m.fail(m.drafts.Saved(msg))
 	case orders.DoneMsg:
 		m.orderDone(msg)
 	case picker.LaunchedMsg:

@@ -23,6 +23,7 @@ import (
 	"github.com/agent-muster/muster/agents/scripted"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/tui/internal/drafts"
 	"github.com/agent-muster/muster/tui/internal/outside"
 	"github.com/agent-muster/muster/tui/internal/theme"
 )
@@ -52,6 +53,7 @@ func TestMain(m *testing.M) {
 		m := newModel(context.Background(), setup{
 			fleet: brokenFleet{&recorder{workshop: workshop{asked: map[string]int{}}}},
 			kit:   testKit(theme.Options{}, nil), terminal: &outside.Terminal{Out: os.Stdout}, settings: config.Defaults(), clock: time.Now, after: tea.Tick,
+			drafts: drafts.InMemory(),
 		})
 		err = show(context.Background(), m, nil)
 	case "nothing":

@@ -20,7 +20,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -36,6 +35,7 @@ import (
 	"github.com/agent-muster/muster/artifacts/plain"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/tui/internal/drafts"
 	_ "github.com/agent-muster/muster/tui/internal/guard" // Keeps every command from stalling on a silent terminal.
 	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/outside"
@@ -60,7 +60,7 @@ const (
 )
 
 // Run shows the dashboard on the process's terminal until the user quits, a signal comes or ctx ends.
-// The runs go on afterwards. Whatever was typed and not sent is printed to standard error.
+// The runs go on afterwards. Whatever was typed and not sent is kept on disk, and printed to standard error.
 func Run(ctx context.Context, fleet *runtime.Fleet, options Options) error {
 	dir, err := filepath.Abs(options.Dir)
 	if err != nil {
@@ -93,17 +93,17 @@ func Run(ctx context.Context, fleet *runtime.Fleet, options Options) error {
 	terminal := &outside.Terminal{Env: os.Environ(), Out: os.Stdout}
 	look, typedAhead := theme.Detect(settings.UI, terminal.Env, os.Stdin, os.Stdout)
 	bindings, warnings := keys.NewMap(settings.UI.Keys)
+	kept, draftsErr := drafts.Open(filepath.Join(fleet.Paths().State, "drafts"), time.Now())
 	m := newModel(watching, setup{
 		Options: options, kit: ui.Kit{Theme: theme.New(look), Keys: bindings}, fleet: newLiveFleet(fleet),
 		listen: listen(updates), listenSchedules: listenSchedules(fleet.WatchSchedules(watching)),
-		terminal: terminal, settings: settings, home: fleet.Paths().Home, clock: time.Now, after: tea.Tick,
+		terminal: terminal, settings: settings, drafts: kept, home: fleet.Paths().Home, clock: time.Now, after: tea.Tick,
 	})
 	for _, warning := range slices.Concat(settings.Warnings, warnings) {
 		m.notices.Add(ui.NoticeMsg{Tone: ui.Warning, Text: warning}, m.now)
 	}
-	if settingsErr != nil {
-		m.notices.Add(ui.NoticeMsg{Tone: ui.Failure, Text: settingsErr.Error()}, m.now)
-	}
+	m.fail(settingsErr)
+	m.fail(draftsErr)
 	// Waiting for the first runs keeps the first frame from showing an empty fleet.
 	select {
 	case first := <-updates:
@@ -117,8 +117,9 @@ func Run(ctx context.Context, fleet *runtime.Fleet, options Options) error {
 	m.typedAhead = keys.Parse(typedAhead)
 
 	err = show(ctx, m, signals)
+	closeErr := kept.Close()
 	printDrafts(os.Stderr, m)
-	return err
+	return errors.Join(err, closeErr)
 }
 
 func show(ctx context.Context, m *model, signals <-chan os.Signal) error {
@@ -166,9 +167,8 @@ func toldToEnd(ctx context.Context, signals <-chan os.Signal, terminal *outside.
 }
 
 func printDrafts(out io.Writer, m *model) {
-	m.drafts.Keep("task", m.picker.Draft())
-	for _, key := range slices.Sorted(maps.Keys(m.drafts)) {
+	for _, key := range m.drafts.Typed() {
 		// There is nowhere left to report a failure to.
-		_, _ = fmt.Fprintf(out, "Not sent (%s):\n%s\n", plain.Line(key), plain.Text(m.drafts[key]))
+		_, _ = fmt.Fprintf(out, "Not sent (%s):\n%s\n", plain.Line(drafts.Label(key)), plain.Text(m.drafts.Text(key)))
 	}
 }

@@ -42,7 +42,7 @@ func (c *comments) follow(run string, s *sheet) {
 }
 
 func (c *comments) unsent(run string) []*comment {
-	return slices.DeleteFunc(slices.Clone(c.byRun[run]), func(one *comment) bool { return c.drafts[one.key] == "" })
+	return slices.DeleteFunc(slices.Clone(c.byRun[run]), func(one *comment) bool { return c.drafts.Text(one.key) == "" })
 }
 
 func (a anchor) String() string {
@@ -59,7 +59,7 @@ func (m *Model) Unsent(run string) int { return len(m.comments.unsent(run)) }
 func (m *Model) Take(order ui.Order) ui.Order {
 	var names []string
 	for _, one := range m.comments.unsent(order.Targets[0].ID) {
-		order.Comments = append(order.Comments, runtime.Comment{Path: one.path, Line: one.line, Text: m.comments.drafts[one.key]})
+		order.Comments = append(order.Comments, runtime.Comment{Path: one.path, Line: one.line, Text: m.comments.drafts.Text(one.key)})
 		names = append(names, one.key)
 	}
 	order.Drafts = m.comments.drafts.Take(names...)

@@ -99,7 +99,7 @@ func (m *Model) draw(at int) []string {
 		lines = m.code(r.line)
 	}
 	for _, c := range m.comments.byRun[m.run.ID] {
-		if text := m.comments.drafts[c.key]; c.row == at && text != "" {
+		if text := m.comments.drafts.Text(c.key); c.row == at && text != "" {
 			bar := kit.Attention.Of("  ┃ ")
 			lines = append(lines, cells.Indent(kit.Attention.Each(cells.Wrap(clean(text), m.width-4)), bar, bar)...)
 		}

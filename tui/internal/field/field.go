@@ -56,7 +56,10 @@ func Draft(kit ui.Kit, placeholder string, drafts ui.Drafts, key string) *Model 
 
 // catchUp reloads the draft. A refused order can put its text back at the start of the draft at any moment.
 func (m *Model) catchUp() {
-	switch kept := m.drafts[m.key]; {
+	if m.drafts == nil {
+		return
+	}
+	switch kept := m.drafts.Text(m.key); {
 	case kept == "":
 	case strings.HasSuffix(kept, m.text):
 		m.text, m.at = kept, m.at+len(kept)-len(m.text)

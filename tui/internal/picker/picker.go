@@ -63,13 +63,13 @@ type Model struct {
 }
 
 // New returns the picker for launches from the folder dir.
-func New(ctx context.Context, kit ui.Kit, fleet Fleet, dir, home string) *Model {
+func New(ctx context.Context, kit ui.Kit, fleet Fleet, drafts ui.Drafts, dir, home string) *Model {
 	m := &Model{
 		kit: kit, fleet: fleet, dir: dir, home: home,
 		start:   func(r request, memory runtime.LaunchSpec) tea.Cmd { return launch(ctx, fleet, dir, r, memory) },
 		agents:  menu.New(kit, "Type to find an agent, a workflow or a team"),
 		drivers: menu.New(kit, "Type to find a driver"),
-		task:    field.Area(kit, "What should it do?"),
+		task:    field.Draft(kit, "What should it do?", drafts, "task\n"+dir),
 	}
 	m.agents.Loose, m.drivers.Loose = true, true
 	m.all = m.newOptions()
@@ -113,9 +113,6 @@ func (m *Model) Again(run artifacts.Run) (displaced string, cmd tea.Cmd) {
 	m.again, m.loaded = run.ID, false
 	return displaced, loadCatalog(m.fleet, m.dir, run.ID)
 }
-
-// Draft is the task that has not been launched.
-func (m *Model) Draft() string { return m.task.Value() }
 
 func (m *Model) fill(spec runtime.LaunchSpec) {
 	m.setAgent(spec.Agent)
