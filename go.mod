@@ -3,7 +3,6 @@ module github.com/agent-muster/muster
 go 1.26.6
 
 require (
-	charm.land/catwalk v0.52.1
 	github.com/anthropics/anthropic-sdk-go v1.63.1
 	github.com/bluekeyes/go-gitdiff v0.9.0
 	github.com/bmatcuk/doublestar/v4 v4.10.7

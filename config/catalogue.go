@@ -1,98 +1,151 @@
 package config
 
 import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
 	"strings"
-	"sync"
+	"time"
 
-	"charm.land/catwalk/pkg/catwalk"
-	"charm.land/catwalk/pkg/embedded"
+	"golang.org/x/net/http/httpproxy"
+
+	"github.com/agent-muster/muster/config/internal/catalogue"
 )
 
-// knownProvider is a provider that needs no settings. All but its models is listed here, so that
-// finding a key or a URL does not pay for parsing the catalogue.
-type knownProvider struct {
-	name         string
-	api          API
-	baseURL      string
-	keyEnv       string
-	defaultModel string
+// catalogueURLVar names the variable that gives another address for the public catalogue.
+const catalogueURLVar = "MUSTER_CATALOGUE_URL"
+
+// catalogue has only the bundled models where the settings were not loaded from a user's folders.
+func (s *Settings) catalogue() *catalogue.Catalogue {
+	if s.known == nil {
+		return catalogue.Open("")
+	}
+	return s.known
 }
 
-// knownProviders is in the order in which their keys are tried.
-func knownProviders() []knownProvider {
-	return []knownProvider{
-		{"anthropic", Anthropic, "https://api.anthropic.com", "ANTHROPIC_API_KEY", "claude-sonnet-4-6"},
-		{"openai", OpenAIResponses, "https://api.openai.com/v1", "OPENAI_API_KEY", "gpt-5.6-sol"},
-		{"gemini", Gemini, "https://generativelanguage.googleapis.com", "GEMINI_API_KEY", "gemini-3.1-pro-preview-customtools"},
-		{"openrouter", OpenAIChat, "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", "anthropic/claude-sonnet-4.6"},
-		{"deepseek", OpenAIChat, "https://api.deepseek.com/v1", "DEEPSEEK_API_KEY", "deepseek-v4-pro"},
-		{"xai", OpenAIChat, "https://api.x.ai/v1", "XAI_API_KEY", "grok-4.5"},
-		{"moonshot", OpenAIChat, "https://api.moonshot.ai/v1", "MOONSHOT_API_KEY", "kimi-k3"},
-		{"zai", OpenAIChat, "https://api.z.ai/api/coding/paas/v4", "ZAI_API_KEY", "glm-5.2"},
-		{"groq", OpenAIChat, "https://api.groq.com/openai/v1", "GROQ_API_KEY", "moonshotai/kimi-k2-instruct-0905"},
-		{"cerebras", OpenAIChat, "https://api.cerebras.ai/v1", "CEREBRAS_API_KEY", "gpt-oss-120b"},
-		{"fireworks", OpenAIChat, "https://api.fireworks.ai/inference/v1", "FIREWORKS_API_KEY", "accounts/fireworks/models/deepseek-v4-pro-0813"},
-	}
+// CatalogueInfo describes the catalogue of models. Its JSON is what "muster models --refresh --json" prints.
+type CatalogueInfo struct {
+	// Date is when its facts were gathered, by a refresh if Refreshed is true, or else for this release.
+	Date      time.Time `json:"date"`
+	Refreshed bool      `json:"refreshed"`
+	Models    int       `json:"models"`
+	// Added names the models that a refresh has just brought, as provider/id.
+	Added []string `json:"added"`
 }
 
-func findKnown(name string) (knownProvider, bool) {
-	for _, provider := range knownProviders() {
-		if provider.name == name {
-			return provider, true
-		}
-	}
-	return knownProvider{}, false
+// DescribeCatalogue also returns an error if what a refresh stored is damaged. The description then
+// holds for the rest.
+func DescribeCatalogue(paths Paths) (CatalogueInfo, error) {
+	status, err := catalogue.Open(paths.State).Status()
+	return describeCatalogue(status, status), err
 }
 
-// catalogue takes about 20 ms to parse.
-var catalogue = sync.OnceValue(func() map[string][]catwalk.Model {
-	models := map[string][]catwalk.Model{}
-	for _, provider := range embedded.GetAll() {
-		if _, ok := findKnown(string(provider.ID)); ok {
-			models[string(provider.ID)] = provider.Models
+func describeCatalogue(now, before catalogue.Status) CatalogueInfo {
+	info := CatalogueInfo{Date: now.Date, Refreshed: now.Refreshed, Models: len(now.Names), Added: []string{}}
+	old := slices.Sorted(slices.Values(before.Names))
+	for _, name := range now.Names {
+		if _, found := slices.BinarySearch(old, name); !found {
+			info.Added = append(info.Added, name)
 		}
 	}
-	return models
-})
-
-// catalogued returns a provider's models. Only a known provider has any, or has the catalogue parsed.
-func catalogued(provider string) []catwalk.Model {
-	if _, ok := findKnown(provider); !ok {
-		return nil
-	}
-	return catalogue()[provider]
+	return info
 }
 
-// findCatalogued also takes an id without its date, as the providers do.
-func findCatalogued(provider, id string) (model catwalk.Model, found bool) {
-	for _, entry := range catalogued(provider) {
-		if entry.ID == id {
-			return entry, true
-		}
-		date, ok := strings.CutPrefix(entry.ID, id+"-")
-		if ok && !found && len(date) == len("20060102") && strings.Trim(date, "0123456789") == "" {
-			model, found = entry, true
-		}
+// RefreshCatalogue downloads current models and prices into the state folder. If it fails, nothing has changed.
+func RefreshCatalogue(ctx context.Context, paths Paths, env Env) (CatalogueInfo, error) {
+	address, err := url.Parse(cmp.Or(strings.TrimSpace(env.Get(catalogueURLVar)), catalogue.PublicURL))
+	if err != nil || !isWebAddress(address) {
+		return CatalogueInfo{}, fmt.Errorf("%s must be a URL that starts with http:// or https://", catalogueURLVar)
 	}
-	return model, found
+	known := catalogue.Open(paths.State)
+	before, _ := known.Status() // A damaged table is about to be replaced.
+	if err := known.Refresh(ctx, address.String(), env.proxy()); err != nil {
+		return CatalogueInfo{}, fmt.Errorf("refresh the catalogue from %s: %w. Nothing was changed; try again later, or give another address in %s",
+			address.Host, err, catalogueURLVar)
+	}
+	now, err := known.Status()
+	return describeCatalogue(now, before), err
 }
 
-// cataloguePrice tells the two cache prices apart by their size, since some entries have them swapped.
-func cataloguePrice(entry catwalk.Model) *Price {
-	if entry.CostPer1MIn <= 0 && entry.CostPer1MOut <= 0 && !strings.HasSuffix(entry.ID, ":free") {
-		return nil
+func isWebAddress(address *url.URL) bool {
+	return address.Host != "" && (address.Scheme == "http" || address.Scheme == "https")
+}
+
+// proxy reads the usual variables from e, where net/http would read the process's own.
+func (e Env) proxy() catalogue.Proxy {
+	get := func(name string) string { return cmp.Or(e.Get(name), e.Get(strings.ToLower(name))) }
+	settings := httpproxy.Config{HTTPProxy: get("HTTP_PROXY"), HTTPSProxy: get("HTTPS_PROXY"), NoProxy: get("NO_PROXY")}
+	choose := settings.ProxyFunc()
+	return func(request *http.Request) (*url.URL, error) { return choose(request.URL) }
+}
+
+// unknownModelError is the refusal of an id that a provider may have all the same.
+type unknownModelError struct {
+	// provider is empty for a bare id.
+	provider, id string
+	message      string
+}
+
+func (e *unknownModelError) Error() string { return e.message }
+
+// FindModel is ResolveModel, except that it looks in the provider's own list before it refuses an id
+// as unknown. For a bare id that is the list of preferProvider, or else of the default model's provider.
+// What it finds there is known to s alone, until SaveFoundModels.
+func (s *Settings) FindModel(ctx context.Context, name, preferProvider string, env Env) (Model, error) {
+	model, err := s.ResolveModel(name, preferProvider, env)
+	unknown, isUnknown := errors.AsType[*unknownModelError](err)
+	if !isUnknown {
+		return model, err
 	}
-	price := Price{
-		Input:      entry.CostPer1MIn,
-		Output:     entry.CostPer1MOut,
-		CacheRead:  entry.CostPer1MIn,
-		CacheWrite: max(entry.CostPer1MInCached, entry.CostPer1MIn),
+	provider := cmp.Or(unknown.provider, preferProvider, s.defaultProvider(env))
+	_, exists := s.provider(provider)
+	full := provider + "/" + unknown.id
+	if !exists || unknown.id == "" || !s.Allows(full) {
+		return Model{}, err
 	}
-	for _, cached := range []float64{entry.CostPer1MOutCached, entry.CostPer1MInCached} {
-		if cached > 0 && cached < price.Input {
-			price.CacheRead = cached
-			break
-		}
+	listed, listErr := s.askForList(ctx, provider, env)
+	if ctx.Err() != nil {
+		return Model{}, ctx.Err()
 	}
-	return &price
+	if listErr != nil {
+		return Model{}, fmt.Errorf("%w (%s's own list could not be checked: %w)", err, provider, listErr)
+	}
+	entry, found := listed.Find(full)
+	if !found && unknown.provider == "" {
+		return Model{}, err
+	}
+	if !found {
+		ids := slices.Concat(s.modelIDs(provider), listed.IDs(provider))
+		return Model{}, fmt.Errorf("%w (%s's own list lacks it too)", unknownID(provider, unknown.id, ids), provider)
+	}
+	if s.known == nil {
+		s.known = catalogue.Open("")
+	}
+	s.known.AddFound(full, entry)
+	return s.ResolveModel(name, provider, env)
+}
+
+// SaveFoundModels writes the models that FindModel has found to the state folder, where all settings
+// then know them.
+func (s *Settings) SaveFoundModels() error { return s.catalogue().SaveFound() }
+
+func (s *Settings) defaultProvider(env Env) string {
+	name, _, _ := s.DefaultModel(env) // With no default model there is no provider to ask.
+	name, _ = s.expandAlias(name)
+	provider, _, _ := strings.Cut(name, "/")
+	return provider
+}
+
+func (s *Settings) askForList(ctx context.Context, name string, env Env) (catalogue.Table, error) {
+	provider, _ := s.provider(name)
+	key, err := Model{KeyEnv: provider.APIKeyEnv}.Key(env)
+	if err != nil {
+		return catalogue.Table{}, fmt.Errorf("%s holds no key", provider.APIKeyEnv)
+	}
+	server := catalogue.Provider{Name: name, API: string(provider.API), BaseURL: provider.BaseURL, Key: key, Proxy: env.proxy()}
+	return server.List(ctx)
 }

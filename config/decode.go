@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/agent-muster/muster/config/document"
+	"github.com/agent-muster/muster/config/internal/catalogue"
 	"github.com/agent-muster/muster/config/suggest"
 )
 
@@ -48,6 +49,8 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value, path string, tag r
 		return nil
 	case *[]string:
 		return d.list(node, target, path)
+	case *[catalogue.MaxTiers]PriceTier:
+		return d.tiers(node, target[:], path)
 	case *time.Duration:
 		duration, err := time.ParseDuration(strings.ReplaceAll(node.Value, " ", ""))
 		if err != nil || duration < 0 {
@@ -156,6 +159,26 @@ func (d *decoder) entries(node *yaml.Node, into reflect.Value, path string, keys
 			return err
 		}
 		into.SetMapIndex(name, entry)
+	}
+	return nil
+}
+
+// tiers takes a single tier as a list of one.
+func (d *decoder) tiers(node *yaml.Node, into []PriceTier, path string) error {
+	items := node.Content
+	if node.Kind != yaml.SequenceNode {
+		items = []*yaml.Node{node}
+	}
+	if len(items) > len(into) {
+		return document.At(d.file, node.Line, "%s has more than the limit of %d tiers", path, len(into))
+	}
+	for i, item := range items {
+		if err := d.fields(item, reflect.ValueOf(&into[i]).Elem(), path); err != nil {
+			return err
+		}
+		if into[i].Above == 0 || document.Find(item, "input") == nil || document.Find(item, "output") == nil {
+			return document.At(d.file, item.Line, "each of %s needs above, input and output, as in {above: 200000, input: 6, output: 22.5}", path)
+		}
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/agent-muster/muster/config/document"
+	"github.com/agent-muster/muster/config/internal/catalogue"
 )
 
 // Load reads the user's config.yaml, and over it that of dir's project if the project is trusted.
@@ -26,9 +27,11 @@ func Load(paths Paths, dir string) (*Settings, error) {
 // LoadBothWays gives the settings for dir as they are while its project is not trusted, and once it is.
 func LoadBothWays(paths Paths, dir string) (without, with *Settings, err error) {
 	root := ProjectRoot(dir)
-	if without, err = loadFor(paths, Project{Root: root}); err == nil {
-		with, err = loadFor(paths, Project{Root: root, Trusted: true})
+	without, err = loadFor(paths, Project{Root: root})
+	if err != nil {
+		return nil, nil, err
 	}
+	with, err = loadFor(paths, Project{Root: root, Trusted: true})
 	return without, with, err
 }
 
@@ -36,6 +39,7 @@ func LoadBothWays(paths Paths, dir string) (without, with *Settings, err error) 
 func LoadUser(paths Paths) (*Settings, error) {
 	settings := Defaults()
 	settings.Home = paths.Home
+	settings.known = catalogue.Open(paths.State)
 	if paths.Config != "" {
 		top, err := readYAML(paths.File())
 		if err != nil {
@@ -57,7 +61,8 @@ func loadFor(paths Paths, project Project) (*Settings, error) {
 		return nil, err
 	}
 	settings.Project = project
-	switch own := filepath.Join(project.Root, projectDir); {
+	own := filepath.Join(project.Root, projectDir)
+	switch {
 	case SameFile(own, paths.Config): // MUSTER_HOME is ~/.muster, or the like.
 	case settings.Project.Trusted:
 		if err := settings.overlayProject(paths, filepath.Join(own, settingsFile)); err != nil {
@@ -102,7 +107,8 @@ func (s *Settings) overlay(paths Paths, d *decoder, top *yaml.Node, base string)
 	s.Warnings = append(s.Warnings, d.warnings...)
 
 	absolute := func(path string) string {
-		if path = paths.Expand(path); path == "" || filepath.IsAbs(path) {
+		path = paths.Expand(path)
+		if path == "" || filepath.IsAbs(path) {
 			return path
 		}
 		return filepath.Join(base, path)
@@ -141,7 +147,7 @@ func (s *Settings) checkProvider(file string, name, node *yaml.Node) error {
 		return document.At(file, name.Line, "a provider's name cannot be empty, or hold a slash or a space: %q", name.Value)
 	case provider.BaseURL == "" && !known:
 		return document.At(file, name.Line, "providers.%s needs a base_url, such as http://127.0.0.1:11434/v1", name.Value)
-	case provider.BaseURL != "" && (err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https"):
+	case provider.BaseURL != "" && (err != nil || !isWebAddress(address)):
 		return document.At(file, document.Find(node, "base_url").Line, "providers.%s.base_url must be a URL that starts with http:// or https://", name.Value)
 	case strings.ContainsFunc(provider.APIKeyEnv, func(r rune) bool {
 		return r != '_' && (r < '0' || r > '9') && (r < 'A' || r > 'Z') && (r < 'a' || r > 'z')

@@ -88,22 +88,9 @@ func ThinkingLevels() []string {
 // qwen3:8b, is part of the id.
 func SplitModel(name string) (model, thinking string) {
 	name = strings.TrimSpace(name)
-	if i := strings.LastIndexByte(name, ':'); i >= 0 && slices.Contains(ThinkingLevels(), name[i+1:]) {
+	i := strings.LastIndexByte(name, ':')
+	if i >= 0 && slices.Contains(ThinkingLevels(), name[i+1:]) {
 		return name[:i], name[i+1:]
 	}
 	return name, ""
-}
-
-// Price is in dollars per million tokens.
-type Price struct {
-	Input      float64 `yaml:"input"`
-	Output     float64 `yaml:"output"`
-	CacheRead  float64 `yaml:"cache_read"`
-	CacheWrite float64 `yaml:"cache_write"`
-}
-
-// Cost is what so many tokens cost, in dollars. input leaves out the cached ones.
-func (p Price) Cost(input, output, cacheRead, cacheWrite int64) float64 {
-	return (float64(input)*p.Input + float64(output)*p.Output +
-		float64(cacheRead)*p.CacheRead + float64(cacheWrite)*p.CacheWrite) / 1e6
 }

@@ -82,7 +82,8 @@ func ToolName(name string) string {
 		}
 		return name
 	}
-	switch name = strings.ToLower(strings.TrimSpace(name)); name {
+	name = strings.ToLower(strings.TrimSpace(name))
+	switch name {
 	case "glob":
 		return "find"
 	case "list":

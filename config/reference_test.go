@@ -20,7 +20,7 @@ type setting struct {
 func settingsOf(value reflect.Value, path string, tag reflect.StructTag) map[string]setting {
 	found := map[string]setting{}
 	switch t := value.Type(); {
-	case t.Kind() == reflect.Pointer:
+	case t.Kind() == reflect.Pointer || t.Kind() == reflect.Array:
 		return settingsOf(reflect.Zero(t.Elem()), path, tag)
 	case t.Kind() == reflect.Map && t.Elem().Kind() == reflect.Struct:
 		return settingsOf(reflect.Zero(t.Elem()), path+".NAME", "")

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/agent-muster/muster/config/suggest"
@@ -45,17 +46,30 @@ func (s *Settings) usableProviders(env Env) []string {
 	})
 }
 
-// modelNames lists a provider's models as provider/id: those of the settings, then the catalogue's.
-func (s *Settings) modelNames(provider string) []string {
-	var names []string
-	listed := s.Providers[provider].Models
-	for _, id := range slices.Sorted(maps.Keys(listed)) {
-		names = append(names, provider+"/"+id)
+// modelIDs lists a provider's models: those of the settings, its usual one, and the catalogue's.
+func (s *Settings) modelIDs(provider string) []string {
+	ids := slices.Sorted(maps.Keys(s.Providers[provider].Models))
+	if known, ok := findKnown(provider); ok {
+		ids = append(ids, known.defaultModel)
 	}
-	for _, entry := range catalogued(provider) {
-		if _, ok := listed[entry.ID]; !ok {
-			names = append(names, provider+"/"+entry.ID)
-		}
+	return withoutRepeats(append(ids, s.catalogue().IDs(provider)...))
+}
+
+// withoutRepeats keeps the first of each name.
+func withoutRepeats(names []string) []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(names, func(name string) bool {
+		repeated := seen[name]
+		seen[name] = true
+		return repeated
+	})
+}
+
+// modelNames is modelIDs, as provider/id.
+func (s *Settings) modelNames(provider string) []string {
+	names := s.modelIDs(provider)
+	for i, id := range names {
+		names[i] = provider + "/" + id
 	}
 	return names
 }
@@ -80,15 +94,15 @@ func (s *Settings) Model(name string) (Model, error) {
 	}
 	model := Model{Provider: providerName, ID: id, API: provider.API, BaseURL: provider.BaseURL, KeyEnv: provider.APIKeyEnv, Thinks: true}
 	spec, found := provider.Models[id]
-	if spec.Context == 0 || spec.Price == nil || spec.MaxOutput == 0 || spec.Thinking == nil || spec.Vision == nil {
-		if entry, ok := findCatalogued(providerName, id); ok {
+	if !spec.complete() {
+		if entry, ok := s.catalogue().Find(providerName, id); ok {
 			found = true
-			model.Context, model.MaxOutput, model.Price = entry.ContextWindow, entry.DefaultMaxTokens, cataloguePrice(entry)
-			model.Thinks, model.Sees = entry.CanReason, entry.SupportsImages
+			model.Context, model.MaxOutput, model.Price = entry.Context, entry.MaxOutput, cataloguePrice(entry.Prices)
+			model.Thinks, model.Sees, model.levels = entry.Thinks, entry.Sees, entry.Levels
 		}
 	}
 	if !found && !s.takesAnyID(providerName) {
-		return Model{}, s.unknownID(providerName, id)
+		return Model{}, unknownID(providerName, id, s.modelIDs(providerName))
 	}
 	if vision, _ := s.expandAlias(s.Models.Vision); vision == name || vision == id {
 		model.Sees = true
@@ -96,16 +110,18 @@ func (s *Settings) Model(name string) (Model, error) {
 	return spec.over(model), nil
 }
 
-func (s *Settings) unknownID(provider, id string) error {
-	ids := s.modelNames(provider)
-	for i := range ids {
-		ids[i] = ids[i][len(provider)+1:]
-	}
-	name := provider + "/" + id
+// unknownID refuses an id that is not among a provider's ids.
+func unknownID(provider, id string, ids []string) error {
+	hint := fmt.Sprintf("%s has %s.", provider, some(withoutRepeats(slices.Clone(ids))))
 	if nearest := suggest.Nearest(id, ids); nearest != "" {
-		return fmt.Errorf("unknown model %q; did you mean %q? If it is new, add it under providers.%s.models", name, provider+"/"+nearest, provider)
+		hint = fmt.Sprintf("did you mean %q?", provider+"/"+nearest)
 	}
-	return fmt.Errorf("unknown model %q; %s has %s. If it is new, add it under providers.%[2]s.models", name, provider, some(ids))
+	remedy := "add it under providers." + provider + ".models"
+	if _, ok := findKnown(provider); ok {
+		remedy = "run `muster models --refresh`, or " + remedy
+	}
+	message := fmt.Sprintf("unknown model %q; %s If it is new, %s", provider+"/"+id, hint, remedy)
+	return &unknownModelError{provider: provider, id: id, message: message}
 }
 
 // some lists the first few names.
@@ -117,14 +133,16 @@ func some(names []string) string {
 	return strings.Join(names, ", ")
 }
 
+// complete reports whether the settings say all that they can about a model, and so replace the catalogue.
+func (spec ModelSpec) complete() bool {
+	return spec.Context > 0 && spec.MaxOutput > 0 && spec.Price != nil && spec.Thinking != nil && spec.Vision != nil
+}
+
 func (spec ModelSpec) over(model Model) Model {
 	model.Context = cmp.Or(spec.Context, model.Context)
 	model.MaxOutput = cmp.Or(spec.MaxOutput, model.MaxOutput)
 	if spec.Price != nil {
-		// Cached tokens with no price of their own are not free, or a budget would not hold.
-		price := *spec.Price
-		price.CacheRead, price.CacheWrite = cmp.Or(price.CacheRead, price.Input), cmp.Or(price.CacheWrite, price.Input)
-		model.Price = &price
+		model.Price = spec.Price.withCachePrices()
 	}
 	if spec.Thinking != nil {
 		model.Thinks = *spec.Thinking
@@ -179,12 +197,15 @@ func (s *Settings) lookUp(name, prefer string, env Env) (Model, error) {
 	if found := s.withID(name, []string{prefer}); len(found) > 0 {
 		return s.Model(found[0])
 	}
-	// The user's own providers come first, since looking at the others parses the catalogue.
 	usable := s.usableProviders(env)
 	for _, providers := range [][]string{slices.Sorted(maps.Keys(s.Providers)), usable} {
 		found := s.withID(name, providers)
 		if len(found) == 1 {
 			return s.Model(found[0])
+		}
+		// maker/model is OpenRouter's form of a name, which a few other providers borrow.
+		if qualified && slices.Contains(found, "openrouter/"+name) {
+			return s.Model("openrouter/" + name)
 		}
 		if len(found) > 1 {
 			return Model{}, fmt.Errorf("model %q is ambiguous; name one of %s", name, some(found))
@@ -202,11 +223,10 @@ func (s *Settings) lookUp(name, prefer string, env Env) (Model, error) {
 	}
 	names := slices.Sorted(maps.Keys(s.Models.Aliases))
 	for _, provider := range usable {
-		for _, full := range s.modelNames(provider) {
-			names = append(names, full[len(provider)+1:])
-		}
+		names = append(names, s.modelIDs(provider)...)
 	}
-	return Model{}, fmt.Errorf("unknown model %q%s", name, cmp.Or(suggest.Hint(name, names), "; write it as provider/id, or see `muster models`"))
+	hint := cmp.Or(suggest.Hint(name, names), "; write it as provider/id, or see `muster models`")
+	return Model{}, &unknownModelError{id: name, message: fmt.Sprintf("unknown model %q%s", name, hint)}
 }
 
 // withID returns provider/id for each of the providers that is known to have the id.
@@ -215,23 +235,46 @@ func (s *Settings) withID(id string, providers []string) []string {
 	for _, provider := range providers {
 		if _, ok := s.Providers[provider].Models[id]; ok {
 			found = append(found, provider+"/"+id)
-		} else if _, ok := findCatalogued(provider, id); ok {
+		} else if _, ok := s.catalogue().Find(provider, id); ok {
 			found = append(found, provider+"/"+id)
 		} else if provider == "anthropic" {
-			found = append(found, newestOfFamily(id)...)
+			found = append(found, s.newestOfFamily(id)...)
 		}
 	}
 	return found
 }
 
 // newestOfFamily reads sonnet, opus and haiku as Claude Code's agent files mean them.
-func newestOfFamily(family string) []string {
-	for _, entry := range catalogued("anthropic") {
-		if version, ok := strings.CutPrefix(entry.ID, "claude-"+family+"-"); ok && version != "" && !strings.Contains(family, "-") {
-			return []string{"anthropic/" + entry.ID}
+func (s *Settings) newestOfFamily(family string) []string {
+	if strings.Contains(family, "-") {
+		return nil
+	}
+	var newest []string
+	var highest []int
+	for _, id := range s.catalogue().IDs("anthropic") {
+		rest, ok := strings.CutPrefix(id, "claude-"+family+"-")
+		if !ok {
+			continue
+		}
+		version := versionNumbers(rest)
+		if newest == nil || slices.Compare(version, highest) > 0 {
+			newest, highest = []string{"anthropic/" + id}, version
 		}
 	}
-	return nil
+	return newest
+}
+
+// versionNumbers reads 4-5-20251001 as 4 and 5.
+func versionNumbers(version string) []int {
+	var numbers []int
+	for part := range strings.SplitSeq(version, "-") {
+		number, err := strconv.Atoi(part)
+		if err != nil || len(part) == len("20060102") {
+			break
+		}
+		numbers = append(numbers, number)
+	}
+	return numbers
 }
 
 // Allows reports whether models.allow, both the user's and the project's, has the model provider/id.

@@ -6,8 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"charm.land/catwalk/pkg/catwalk"
-	"charm.land/catwalk/pkg/embedded"
+	"github.com/agent-muster/muster/config/internal/catalogue"
 )
 
 const servers = `providers:
@@ -38,7 +37,9 @@ func TestResolveModel(t *testing.T) {
 		{"whatever", "open", "open/whatever", ""},
 		{"claude-sonnet-4-6", "local", "anthropic/claude-sonnet-4-6", ""},
 		{"anthropic/claude-haiku-4-5", "", "anthropic/claude-haiku-4-5", ""},
-		{"haiku", "", "anthropic/claude-haiku-4-5-20251001", ""},
+		{"haiku", "", "anthropic/claude-haiku-5-5", ""},
+		{"sonnet", "", "anthropic/claude-sonnet-5-5", ""},
+		{"anthropic/claude-opus-4-1", "", "anthropic/claude-opus-4-1", ""},
 		{"google/gemini-2.5-pro", "", "gemini/gemini-2.5-pro", ""},
 		{"openrouter/anthropic/claude-sonnet-4.6", "", "openrouter/anthropic/claude-sonnet-4.6", ""},
 	} {
@@ -69,7 +70,7 @@ func TestAModelHasAllThatACallNeeds(t *testing.T) {
 	if key, err := big.Key(Env{"OPENAI_API_KEY=mine"}); key != "" || err != nil {
 		t.Errorf("a local server got the key %q, %v", key, err)
 	}
-	if big.API != OpenAIChat || big.Context != 1000 || big.Sees || *big.Price != (Price{3, 15, 3, 3}) {
+	if big.API != OpenAIChat || big.Context != 1000 || big.Sees || *big.Price != (Price{Input: 3, Output: 15, CacheRead: 3, CacheWrite: 3}) {
 		t.Errorf("got %+v, %+v", big, big.Price)
 	}
 	tiny, _ := s.Model("other/tiny")
@@ -94,11 +95,11 @@ func TestAKnownProvidersKeyGoesOnlyToItsOwnAddress(t *testing.T) {
 }
 
 func TestOwnModelsLeaveTheCatalogueUnparsed(t *testing.T) {
-	parse := catalogue
-	t.Cleanup(func() { catalogue = parse })
-	catalogue = func() map[string][]catwalk.Model {
+	parse := catalogue.Bundled
+	t.Cleanup(func() { catalogue.Bundled = parse })
+	catalogue.Bundled = func() catalogue.Table {
 		t.Error("the catalogue was parsed")
-		return nil
+		return catalogue.Table{}
 	}
 	s := loadText(t, strings.Replace(servers, "providers:\n", "providers:\n  openai: {models: {x: {context: 1, max_output: 1, price: {input: 1, output: 1}, thinking: true, vision: true}}}\n", 1))
 	for _, name := range []string{"local/big", "deep", "open/x", "openai/x"} {
@@ -147,28 +148,11 @@ func TestKeyVarsLeavesOutWhatIsPassed(t *testing.T) {
 	}
 }
 
-func TestKnownProvidersAgreeWithTheCatalogue(t *testing.T) {
-	all := embedded.GetAll()
+func TestEachKnownProvidersDefaultIsInTheCatalogue(t *testing.T) {
 	for _, known := range knownProviders() {
-		entry := all[slices.IndexFunc(all, func(p catwalk.Provider) bool { return string(p.ID) == known.name })]
-		if entry.APIKey != "$"+known.keyEnv || entry.APIEndpoint[0] != '$' && entry.APIEndpoint != known.baseURL {
-			t.Errorf("%s is at %s with %s", known.name, entry.APIEndpoint, entry.APIKey)
-		}
 		model, err := Defaults().Model(known.name + "/" + known.defaultModel)
-		if err != nil || model.Context == 0 || !strings.HasPrefix(model.BaseURL, "https://") {
+		if err != nil || model.Context == 0 || model.Price == nil || !strings.HasPrefix(model.BaseURL, "https://") {
 			t.Errorf("got %+v, %v", model, err)
 		}
-	}
-}
-
-func TestCachePricesAreToldApartBySize(t *testing.T) {
-	for _, c := range []struct{ inCached, outCached, read, write float64 }{{5, 0.4, 0.4, 5}, {0.4, 0, 0.4, 4}, {0.4, 9, 0.4, 4}, {0, 0, 4, 4}} {
-		got := cataloguePrice(catwalk.Model{CostPer1MIn: 4, CostPer1MOut: 20, CostPer1MInCached: c.inCached, CostPer1MOutCached: c.outCached})
-		if got.CacheRead != c.read || got.CacheWrite != c.write {
-			t.Errorf("%+v: got %+v", c, got)
-		}
-	}
-	if got := cataloguePrice(catwalk.Model{ID: "x"}); got != nil {
-		t.Errorf("a model with no price costs %+v", got)
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/agent-muster/muster/config/internal/catalogue"
 )
 
 // Settings is config.yaml, with the defaults filled in. The tag "oneof" lists the values that a
@@ -31,6 +33,9 @@ type Settings struct {
 	Project Project `yaml:"-"`
 	// Warnings tells of what was ignored, each with its file and line.
 	Warnings []string `yaml:"-"`
+
+	// known is the catalogue of the user's state folder.
+	known *catalogue.Catalogue `yaml:"-"`
 }
 
 // Provider is a server of models.

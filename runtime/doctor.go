@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -79,9 +78,10 @@ func (f *Fleet) Doctor(ctx context.Context, dir string) (Diagnosis, error) {
 		e.add(SeverityFault, "config.yaml", err.Error(), "mend that line; until then nothing can be launched, and agents and models are not checked")
 	} else {
 		f.examineSettings(ctx, e, settings)
+		findNewModels(f.router(settings).ForCheck(ctx), agents.Discover(f.site.Paths, settings, dir).All())
 		f.examineDrivers(ctx, e, settings, dir)
 		f.examineAgents(e, settings, dir)
-		f.examineModels(e, settings)
+		e.examineModels(ctx, f.site.Paths, f.router(settings))
 	}
 	e.section = "runs"
 	if runs, err := f.site.Store.Runs(); err != nil {
@@ -183,7 +183,8 @@ func (f *Fleet) checkHook(ctx context.Context, hook string) error {
 	if program == "" || strings.ContainsAny(program, "\"'\\$`=(){};<>|&*?#") {
 		return nil // Only running it would tell which program that is.
 	}
-	if program = f.site.Paths.Expand(program); strings.Contains(program, "/") {
+	program = f.site.Paths.Expand(program)
+	if strings.Contains(program, "/") {
 		_, err := exec.LookPath(filepath.Join("/", program))
 		return err
 	} else if _, err := shell("-c", `command -v -- "$0"`, program); err != nil {
@@ -264,37 +265,4 @@ func describeRoute(route routing.Route) string {
 	}
 	chain[0] += " (" + route.Reason + ")"
 	return route.Driver + ": " + strings.Join(chain, " → ")
-}
-
-func (f *Fleet) examineModels(e *examination, settings *config.Settings) {
-	e.section = "models"
-	env, router := f.site.Env, f.router(settings)
-	if keys := settings.KeysIn(env); len(keys) > 0 {
-		e.add(SeverityOK, "keys", strings.Join(keys, ", "), "")
-	} else {
-		e.add(SeverityAbsent, "keys", "none in the environment", "")
-	}
-	named := map[string]string{"subagent": settings.Models.Subagent, "compaction": settings.Models.Compaction, "vision": settings.Models.Vision}
-	for setting, name := range sortedEntries(named) {
-		if name == "" {
-			continue
-		}
-		model, err := settings.ResolveModel(name, "", env)
-		if err == nil {
-			_, err = model.Key(env)
-		}
-		if err != nil {
-			e.add(SeverityFault, "models."+setting, err.Error(), "")
-		}
-	}
-	for _, patterns := range [][]string{settings.Models.Allow, settings.Project.Allow} {
-		if patterns != nil {
-			e.add(SeverityOK, "models.allow", "excludes every model but ["+strings.Join(patterns, ", ")+"]", "")
-		}
-	}
-	for _, setback := range router.Setbacks() {
-		e.add(SeverityWarning, cmp.Or(setback.Model, setback.Driver),
-			fmt.Sprintf("is at the back of every pool until %s: %s", setback.Until.Local().Format(time.DateTime), setback.Message),
-			strings.TrimSpace("to try it first again: muster models --clear "+setback.Model))
-	}
 }

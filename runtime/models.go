@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -53,6 +54,11 @@ func (f *Fleet) ClearSetbacks(dir, model string) ([]Setback, error) {
 	}
 	cleared, err := router.Clear(model)
 	return setbacksOf(cleared), err
+}
+
+// RefreshModels downloads current models and prices from the public catalogue. If it fails, nothing has changed.
+func (f *Fleet) RefreshModels(ctx context.Context) (config.CatalogueInfo, error) {
+	return config.RefreshCatalogue(ctx, f.site.Paths, f.site.Env)
 }
 
 // ModelInfo is a model of the built-in driver. Its JSON is what "muster models --json" prints.

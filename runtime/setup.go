@@ -42,10 +42,13 @@ type SetupReport struct {
 	Problem string `json:"problem,omitempty"`
 	// Changes are the settings that the choices write, each as "key: value".
 	Changes []string `json:"changes"`
+	// Warnings tell what about a new server would spoil runs, each with its remedy.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // PreviewSetup tells how things would stand after Setup, and writes nothing. With an empty spec that is
-// how they stand now. The only server that it contacts is the one in spec.
+// how they stand now. It contacts only the server in spec, and the provider of a chosen model that
+// the catalogue lacks.
 func (f *Fleet) PreviewSetup(ctx context.Context, spec SetupSpec) (SetupReport, error) {
 	report, _, err := f.planSetup(ctx, spec)
 	return report, err
@@ -64,7 +67,9 @@ func (f *Fleet) Setup(ctx context.Context, spec SetupSpec) (SetupReport, error) 
 // setupDraft is the user's settings as they will be, with the changes that make them so.
 type setupDraft struct {
 	settings *config.Settings
+	router   routing.Router
 	changes  []config.Change
+	warnings []string
 }
 
 func (d *setupDraft) set(value any, key ...string) {
@@ -76,10 +81,10 @@ func (f *Fleet) planSetup(ctx context.Context, spec SetupSpec) (SetupReport, []c
 	if err != nil {
 		return SetupReport{}, nil, err
 	}
-	draft := &setupDraft{settings: settings}
+	draft := &setupDraft{settings: settings, router: f.router(settings).ForCheck(ctx)}
 	var served []string
 	if spec.Server != "" {
-		if served, err = f.addServer(ctx, draft, spec); err != nil {
+		if served, err = draft.addServer(ctx, spec); err != nil {
 			return SetupReport{}, nil, err
 		}
 		if spec.Model == "" && settings.Models.Default == "" && config.DriverNamed(cmp.Or(spec.Driver, settings.Driver, drivers.Builtin)).UsesCatalogue {
@@ -88,13 +93,14 @@ func (f *Fleet) planSetup(ctx context.Context, spec SetupSpec) (SetupReport, []c
 	} else if spec.Provider != "" || spec.KeyEnv != "" {
 		return SetupReport{}, nil, errors.New("a provider's name and key go with its server; give that too, with --server URL")
 	}
-	if err := f.chooseModels(draft, spec); err != nil {
+	if err := draft.chooseModels(spec); err != nil {
 		return SetupReport{}, nil, err
 	}
 	if spec.DailyCost != nil {
 		draft.set(*spec.DailyCost, "limits", "daily_cost")
 	}
 	report := f.setupReport(settings)
+	report.Warnings = draft.warnings
 	report.Models = slices.Concat(served, slices.DeleteFunc(report.Models, func(name string) bool { return slices.Contains(served, name) }))
 	report.Models = append([]string{}, report.Models...)
 	for _, change := range draft.changes {
@@ -107,17 +113,18 @@ func (f *Fleet) setupReport(settings *config.Settings) SetupReport {
 	report := SetupReport{File: f.site.Paths.File(), Keys: settings.KeysIn(f.site.Env), Models: settings.UsableModels(f.site.Env), Changes: []string{}}
 	report.Drivers = f.driverInfos(settings)
 	route, err := f.router(settings).ChooseUsable(routing.Ask{})
-	if report.Driver, report.Model = route.Driver, route.Model; err != nil {
+	report.Driver, report.Model = route.Driver, route.Model
+	if err != nil {
 		report.Problem = err.Error()
 	}
 	return report
 }
 
-func (f *Fleet) chooseModels(draft *setupDraft, spec SetupSpec) error {
+func (d *setupDraft) chooseModels(spec SetupSpec) error {
 	if spec.Driver == "" && spec.Model == "" && spec.Fallbacks == nil {
 		return nil
 	}
-	settings, router := draft.settings, f.router(draft.settings)
+	settings, router := d.settings, d.router
 	// Only the driver is wanted: the model that is there now may be what the user has come to mend.
 	route, err := router.Choose(routing.Ask{Driver: spec.Driver, Model: spec.Model})
 	driver := route.Driver
@@ -141,15 +148,15 @@ func (f *Fleet) chooseModels(draft *setupDraft, spec SetupSpec) error {
 	}
 	if spec.Driver != "" {
 		settings.Driver = driver
-		draft.set(driver, "driver")
+		d.set(driver, "driver")
 	}
 	if spec.Model != "" {
 		chosen.Default, pool = pool[0], pool[1:]
-		draft.set(chosen.Default, append(slices.Clip(block), "default")...)
+		d.set(chosen.Default, append(slices.Clip(block), "default")...)
 	}
 	if spec.Fallbacks != nil {
 		chosen.Fallbacks = pool
-		draft.set(pool, append(slices.Clip(block), "fallbacks")...)
+		d.set(pool, append(slices.Clip(block), "fallbacks")...)
 	}
 	if config.DriverNamed(driver).UsesCatalogue {
 		settings.Models.Default, settings.Models.Fallbacks = chosen.Default, chosen.Fallbacks

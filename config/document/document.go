@@ -156,10 +156,12 @@ type expander struct {
 }
 
 func (e *expander) expand(node *yaml.Node, depth int) (*yaml.Node, error) {
-	if e.values++; e.values > maxValues {
+	e.values++
+	if e.values > maxValues {
 		return nil, At(e.path, node.Line, "more than the limit of %d values", maxValues)
 	}
-	if e.text += len(node.Value); e.text > maxText {
+	e.text += len(node.Value)
+	if e.text > maxText {
 		return nil, At(e.path, node.Line, "its aliases expand to more than the limit of %d MiB", maxText>>20)
 	}
 	if depth > maxDepth {

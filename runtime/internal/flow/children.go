@@ -204,7 +204,7 @@ func (c *childPlanner) plan(ctx context.Context, child script.Child, place workf
 		err = launch.CheckOwnLimits(p.Settings.Limits, child.Timeout, child.Budget)
 	}
 	if err == nil && p.Source != nil {
-		err = c.flows.launcher.ChangeModel(&p, child.Model)
+		err = c.flows.launcher.ChangeModel(ctx, &p, child.Model)
 		if child.Thinking != "" {
 			notes = append(notes, "it goes on from a conversation, so thinking is ignored; give the level with its model, as MODEL:LEVEL")
 		}

@@ -108,7 +108,7 @@ func (l *Launcher) checkFlags(ctx context.Context, p launch.Plan, spec Spec) err
 	if defaults.Driver == "" && defaults.Model == "" {
 		return nil
 	}
-	router := l.site.Router(p.Settings)
+	router := l.site.Router(p.Settings).ForLaunch(ctx)
 	route, err := router.Choose(routing.Ask{Driver: defaults.Driver, Model: defaults.Model})
 	if err == nil && !config.DriverNamed(route.Driver).RunsCommand {
 		err = router.Usable(route, agents.Definition{})

@@ -55,7 +55,7 @@ func (l *Launcher) PlanFork(ctx context.Context, source artifacts.Status, spec F
 	if p.Settings, err = config.Load(l.site.Paths, launch.Cwd); err != nil {
 		return Plan{}, err
 	}
-	if err := l.ChangeModel(&p, spec.Model); err != nil {
+	if err := l.ChangeModel(ctx, &p, spec.Model); err != nil {
 		return Plan{}, err
 	}
 	err = l.planForkWork(ctx, &p)
@@ -64,8 +64,8 @@ func (l *Launcher) PlanFork(ctx context.Context, source artifacts.Status, spec F
 
 // ChangeModel puts a plan on the model that was asked for, if one was. It is for a run that goes on from
 // another's conversation, whose plan has the model of that conversation.
-func (l *Launcher) ChangeModel(p *Plan, model string) error {
-	change, err := runs.ModelChange(l.site, p.Launch, model, "the launch")
+func (l *Launcher) ChangeModel(ctx context.Context, p *Plan, model string) error {
+	change, err := runs.ModelChange(ctx, l.site, p.Launch, model, "the launch")
 	if err != nil {
 		return err
 	}

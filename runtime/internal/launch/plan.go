@@ -95,7 +95,7 @@ func (l *Launcher) Plan(ctx context.Context, request Request) (Plan, error) {
 		}
 		p.Source, p.Text, launch.ForkOf = &source, launch.Task, request.ForkOf
 	}
-	if err := l.planRoute(&p, request, agent); err != nil {
+	if err := l.planRoute(ctx, &p, request, agent); err != nil {
 		return p, err
 	}
 	if err = planSchema(launch); err == nil {
@@ -104,7 +104,7 @@ func (l *Launcher) Plan(ctx context.Context, request Request) (Plan, error) {
 	return p, err
 }
 
-func (l *Launcher) planRoute(p *Plan, request Request, agent agents.Definition) error {
+func (l *Launcher) planRoute(ctx context.Context, p *Plan, request Request, agent agents.Definition) error {
 	launch, spec := &p.Launch, request.Spec
 	ask := routing.Ask{
 		Driver: spec.Driver, Model: spec.Model, Role: request.Role, Agent: agent, TreeDriver: request.TreeDriver, TreeModel: request.TreeModel,
@@ -117,7 +117,7 @@ func (l *Launcher) planRoute(p *Plan, request Request, agent agents.Definition) 
 	if p.Source != nil {
 		ask.Source = &p.Source.Launch
 	}
-	router := l.site.Router(p.Settings)
+	router := l.site.Router(p.Settings).ForLaunch(ctx)
 	route, err := router.Choose(ask)
 	if err != nil {
 		return err

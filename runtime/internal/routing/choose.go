@@ -3,6 +3,7 @@ package routing
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,11 +19,33 @@ import (
 // Router chooses by one set of settings, keys and setbacks.
 type Router struct {
 	Health
+	// findModel resolves a name of the catalogue, and has the parameters of Settings.ResolveModel.
+	findModel func(name, preferProvider string, env config.Env) (config.Model, error)
 }
 
-// New returns the router for a state folder.
+// New returns the router for a state folder. It contacts no provider, and so suits a listing.
 func New(state string, settings *config.Settings, env config.Env) Router {
-	return Router{Health{State: state, Settings: settings, Env: env}}
+	return Router{Health: Health{State: state, Settings: settings, Env: env}, findModel: settings.ResolveModel}
+}
+
+// ForCheck returns a router that looks in a provider's own list before it refuses a model as unknown.
+func (r Router) ForCheck(ctx context.Context) Router {
+	r.findModel = func(name, preferProvider string, env config.Env) (config.Model, error) {
+		return r.Settings.FindModel(ctx, name, preferProvider, env)
+	}
+	return r
+}
+
+// ForLaunch is ForCheck, and also saves what it finds, which the run's own process has to know.
+func (r Router) ForLaunch(ctx context.Context) Router {
+	r.findModel = func(name, preferProvider string, env config.Env) (config.Model, error) {
+		model, err := r.Settings.FindModel(ctx, name, preferProvider, env)
+		if err != nil {
+			return model, err
+		}
+		return model, r.Settings.SaveFoundModels()
+	}
+	return r
 }
 
 // Ask is all that has a say in a run's driver and model.
@@ -88,6 +111,10 @@ func (r Router) Choose(ask Ask) (Route, error) {
 		return route, err
 	}
 	route.Model, route.Thinking = route.Pool[0].Model, route.Pool[0].Thinking
+	if name := r.Settings.Models.Compaction; name != "" && config.DriverNamed(route.Driver).UsesCatalogue {
+		// The run cannot look for a new model itself. If this one is unknown, it says so when it compacts.
+		_, _ = r.Resolve(route.Driver, name, route.Model)
+	}
 	return route, nil
 }
 
@@ -130,7 +157,7 @@ func (r Router) chooseModel(ask Ask, route *Route) (string, error) {
 	places = append(places, place{ask.parentModel(route.Driver), "its parent"},
 		place{r.Settings.Drivers[route.Driver].Default, "drivers." + route.Driver + ".default"})
 	for _, place := range places {
-		if !namesNone(place.name) {
+		if !NamesNone(place.name) {
 			route.Reason = place.reason
 			return place.name, nil
 		}
@@ -140,13 +167,15 @@ func (r Router) chooseModel(ask Ask, route *Route) (string, error) {
 		return "", nil
 	}
 	name, reason, err := r.Settings.DefaultModel(r.Env)
-	if route.Reason = reason; err == nil && r.Settings.Models.Default == "" {
+	route.Reason = reason
+	if err == nil && r.Settings.Models.Default == "" {
 		route.Notes = append(route.Notes, fmt.Sprintf("picked the model %s: %s", name, reason))
 	}
 	return name, err
 }
 
-func namesNone(name string) bool { return name == "" || name == "inherit" || name == "false" }
+// NamesNone reports whether a name leaves the choice of a model to the next place.
+func NamesNone(name string) bool { return name == "" || name == "inherit" || name == "false" }
 
 func (r Router) chooseDriver(ask Ask) (Route, error) {
 	settings := r.Settings
@@ -194,7 +223,7 @@ func (r Router) Resolve(driver, name, current string) (artifacts.Candidate, erro
 	case config.DriverNamed(driver).Opaque:
 		return artifacts.Candidate{}, fmt.Errorf("the %s driver has no model to choose; put it in the agent's command", driver)
 	case config.DriverNamed(driver).UsesCatalogue:
-		found, err := r.Settings.ResolveModel(name, providerOf(current), r.Env)
+		found, err := r.findModel(name, providerOf(current), r.Env)
 		return artifacts.Candidate{Model: found.Name(), Thinking: found.Level}, err
 	case strings.HasPrefix(model, "-"):
 		return artifacts.Candidate{}, fmt.Errorf("the model %q looks like a flag; give one of %s's own names for a model", model, driver)

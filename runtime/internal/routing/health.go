@@ -3,7 +3,6 @@ package routing
 import (
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -82,7 +81,10 @@ func (h Health) replace(drop func(Setback) bool, add ...Setback) error {
 	}
 	defer filelock.Release(lock)
 	data, err := json.Marshal(healthFile{Format: artifacts.Format, Setbacks: append(slices.DeleteFunc(h.read(), drop), add...)})
-	if err = errors.Join(err, os.WriteFile(h.path()+".new", data, 0o600)); err == nil {
+	if err == nil {
+		err = os.WriteFile(h.path()+".new", data, 0o600)
+	}
+	if err == nil {
 		err = os.Rename(h.path()+".new", h.path())
 	}
 	if err != nil {
@@ -141,7 +143,8 @@ func (h Health) Order(driver string, pool []artifacts.Candidate) (ordered []arti
 			ordered = append(ordered, candidate)
 			continue
 		}
-		if back = append(back, candidate); i == 0 {
+		back = append(back, candidate)
+		if i == 0 {
 			reason = fmt.Sprintf("%s has failed lately (%s); muster models shows and clears that", Shown(driver, candidate.Model), setbacks[at].Message)
 		}
 	}

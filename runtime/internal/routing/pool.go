@@ -56,7 +56,7 @@ func (r Router) fillPool(ask Ask, route *Route, chosen artifacts.Candidate, thin
 	usesCatalogue := config.DriverNamed(route.Driver).UsesCatalogue
 	standIn := "the first of the pool that can see"
 	// models.vision stands in for a model that was not named for this very run.
-	if vision := r.Settings.Models.Vision; usesCatalogue && ask.Sees && vision != "" && (namesNone(ask.Model) || r.unfit(chosen.Model, ask) != nil) {
+	if vision := r.Settings.Models.Vision; usesCatalogue && ask.Sees && vision != "" && (NamesNone(ask.Model) || r.unfit(chosen.Model, ask) != nil) {
 		if err := p.addNamed(vision, chosen.Model); err != nil {
 			return fmt.Errorf("models.vision: %w", err)
 		} else if len(route.Pool) > 0 {
@@ -97,7 +97,7 @@ func (r Router) fallbacks(ask Ask, driver string) []string {
 	if config.DriverNamed(driver).UsesCatalogue {
 		usual = r.Settings.Models.Fallbacks
 	}
-	return slices.DeleteFunc(slices.Concat(ask.Role.Fallbacks, ask.Agent.FallbackModels, usual, []string{ask.parentModel(driver)}), namesNone)
+	return slices.DeleteFunc(slices.Concat(ask.Role.Fallbacks, ask.Agent.FallbackModels, usual, []string{ask.parentModel(driver)}), NamesNone)
 }
 
 // tail returns the models that models.auto_fallback draws from, the best first.

@@ -133,7 +133,7 @@ func (s *Set) Resume(ctx context.Context, ref string, spec ResumeSpec) (artifact
 	} else if spec.Budget != (artifacts.Budget{}) {
 		command.Budget = &spec.Budget
 	}
-	if command.Model, err = ModelChange(s.site, status.Launch, spec.Model, "chosen at the resume"); err != nil {
+	if command.Model, err = ModelChange(ctx, s.site, status.Launch, spec.Model, "chosen at the resume"); err != nil {
 		return status.Run, err
 	}
 	return s.act(ctx, status, command)
@@ -166,7 +166,7 @@ func (s *Set) Move(ctx context.Context, ref, model string) (artifacts.Run, error
 	} else if model == "" {
 		return status.Run, errors.New("the model is empty; muster models lists them")
 	}
-	change, err := ModelChange(s.site, status.Launch, model, "moved by the supervisor")
+	change, err := ModelChange(ctx, s.site, status.Launch, model, "moved by the supervisor")
 	if err != nil {
 		return status.Run, err
 	}
@@ -179,7 +179,7 @@ func Suspended(run artifacts.Run) bool {
 }
 
 // ModelChange resolves the model that a run is to go on with. It returns nil if name is empty.
-func ModelChange(site runner.Site, launch artifacts.Launch, name, reason string) (*artifacts.ModelChange, error) {
+func ModelChange(ctx context.Context, site runner.Site, launch artifacts.Launch, name, reason string) (*artifacts.ModelChange, error) {
 	if name == "" {
 		return nil, nil //nolint:nilnil // No change.
 	}
@@ -190,7 +190,7 @@ func ModelChange(site runner.Site, launch artifacts.Launch, name, reason string)
 	if launch.Driver == artifacts.DriverWorkflow {
 		return nil, errors.New("a workflow calls no model itself; name one of its children, which muster list shows")
 	}
-	router := site.Router(settings)
+	router := site.Router(settings).ForLaunch(ctx)
 	next, err := router.Resolve(launch.Driver, name, launch.Model)
 	if err == nil {
 		err = router.Usable(routing.Route{Driver: launch.Driver, Model: next.Model}, agents.Definition{})

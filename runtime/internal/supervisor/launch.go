@@ -86,7 +86,7 @@ func (s *Supervisor) launch(ctx context.Context, call toolCall[launchArgs]) (str
 		request.ForkOf = request.Parent.ID
 		if p, err = s.fleet.Launcher.Plan(ctx, request); err == nil {
 			p.Text = launch.ForkPreface + p.Text
-			err = s.fleet.Launcher.ChangeModel(&p, spec.Model)
+			err = s.fleet.Launcher.ChangeModel(ctx, &p, spec.Model)
 		}
 	case args.Context == "fork":
 		err = fmt.Errorf("an agent on the %s driver cannot start from your conversation; leave context out, and put what it needs in the task", p.Launch.Driver)

@@ -19,13 +19,19 @@ func modelsCommand() command {
 		operands: []operand{{name: "MODEL", optional: true, complete: completeModels}},
 		summary:  "List the usable models, and those that have failed lately",
 		about: "It lists the built-in driver's models that are allowed and have their key, or those whose name holds MODEL. Prices are for a million tokens.\n\n" +
-			"A model that fails goes to the back of every pool for a while. --clear gives it its place back, or all of them theirs.",
-		examples: []string{"muster models", "muster models sonnet", "muster models --clear local/big"},
+			"A model that fails goes to the back of every pool for a while. --clear gives it its place back, or all of them theirs.\n\n" +
+			"--refresh downloads current models and prices from models.dev, or from the address in MUSTER_CATALOGUE_URL. Nothing else does.",
+		examples: []string{"muster models", "muster models sonnet", "muster models --clear local/big", "muster models --refresh"},
 		setup: func(flags *flagSet) action {
 			forgive := flags.Bool("clear", false, "forget the failures of MODEL, or of every model")
+			refresh := flags.Bool("refresh", false, "download current models and prices")
 			asJSON := flags.json()
-			return onFleet(func(_ context.Context, a *app, fleet *runtime.Fleet, operands []string) error {
+			return onFleet(func(ctx context.Context, a *app, fleet *runtime.Fleet, operands []string) error {
 				switch name := strings.Join(operands, ""); {
+				case *refresh && (*forgive || len(operands) > 0):
+					return usagef("--refresh takes neither MODEL nor --clear")
+				case *refresh:
+					return refreshModels(ctx, a, fleet, *asJSON)
 				case !*forgive:
 					return listModels(a, fleet, name, *asJSON)
 				case len(operands) > 0 && name == "":
@@ -38,6 +44,25 @@ func modelsCommand() command {
 	}
 }
 
+func refreshModels(ctx context.Context, a *app, fleet *runtime.Fleet, asJSON bool) error {
+	const shown = 20
+	info, err := fleet.RefreshModels(ctx)
+	if err != nil {
+		return err
+	}
+	return a.print(asJSON, info, func() string {
+		text := fmt.Sprintf("The catalogue is current, with %d models and their prices.", info.Models)
+		if len(info.Added) == 0 {
+			return text + " None is new."
+		}
+		added := info.Added
+		if len(added) > shown {
+			added = append(added[:shown:shown], fmt.Sprintf("and %d more", len(added)-shown))
+		}
+		return text + " New:\n" + indent(table(column(added), 0))
+	})
+}
+
 func listModels(a *app, fleet *runtime.Fleet, part string, asJSON bool) error {
 	models, err := fleet.ModelInfos(".")
 	if err != nil {
@@ -47,11 +72,13 @@ func listModels(a *app, fleet *runtime.Fleet, part string, asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	if len(models) == 0 {
-		a.notef("The built-in driver has no model: no provider has its key. To find one: muster setup")
-	} else if models = slices.DeleteFunc(models, func(model runtime.ModelInfo) bool {
+	usable := len(models)
+	models = slices.DeleteFunc(models, func(model runtime.ModelInfo) bool {
 		return !strings.Contains(strings.ToLower(model.Name), strings.ToLower(part))
-	}); len(models) == 0 {
+	})
+	if usable == 0 {
+		a.notef("The built-in driver has no model: no provider has its key. To find one: muster setup")
+	} else if len(models) == 0 {
 		a.notef("No usable model has %q in its name.", part)
 	}
 	return a.print(asJSON, models, func() string { return joinWith("\n\n", describeModels(models), describeSetbacks(setbacks)) })

@@ -21,7 +21,8 @@ func setupCommand() command {
 		summary: "Choose a driver, a model and a daily limit",
 		about: "It finds the keys in the environment and the agent CLIs on PATH. On a terminal it asks; with flags it takes those; with neither it only shows what it found. " +
 			"It accepts only what is usable, and keeps the rest of config.yaml, comments included.\n\n" +
-			"It stores no key, and contacts only the server that you name, which must be on this machine or a private network.",
+			"It stores no key, and contacts only the server that you name, which must be on this machine or a private network, " +
+			"and the provider of a model that you choose and the catalogue lacks.",
 		examples: []string{"muster setup", "muster setup --server localhost:11434 --model qwen3:8b", "muster setup --driver claude --daily-cost 20"},
 		setup: func(flags *flagSet) action {
 			var spec runtime.SetupSpec
@@ -66,6 +67,9 @@ func describeSetup(report runtime.SetupReport) string {
 	text := describeFound(report) + "\n\nNothing was changed. To choose without a terminal: muster setup --help"
 	if len(report.Changes) > 0 {
 		text = fmt.Sprintf("Written to %s:\n%s", report.File, indent(table(column(report.Changes), 0)))
+	}
+	for _, warning := range report.Warnings {
+		text += "\n\nWarning: " + warning
 	}
 	if report.Problem != "" {
 		return text + "\n\nNo agent can run yet: " + report.Problem
