@@ -134,6 +134,7 @@ func TestAProgramThatDiedIsStartedAgainWithinABound(t *testing.T) {
 
 func TestAProgramThatHangsIsReplaced(t *testing.T) {
 	t.Parallel()
+	const pingTimeout = 5 * time.Second
 	call := scripted.Tool("mcp__local__a", args{})
 	r := newRun(t, config.OpenAIChat, inOrder(call, call))
 	r.useServer("local")
@@ -141,7 +142,7 @@ func TestAProgramThatHangsIsReplaced(t *testing.T) {
 start='{"jsonrpc":"2.0","id":'${id%%,*}
 mkdir hung && echo "$start"',"error":{"code":-32603,"message":"stuck"}}' && exec sleep 600
 echo "$start"',"result":{"content":[{"type":"text","text":"well"}]}}'; read -r line`)
-	r.spec.Launch.Agent.ToolTimeout = time.Minute
+	r.spec.Launch.Agent.ToolTimeout = pingTimeout // The ping must leave time for the call.
 	r.finish()
 	equal(t, "the second result", r.lastRequest().Results()[1], "well")
 }
@@ -149,7 +150,7 @@ echo "$start"',"result":{"content":[{"type":"text","text":"well"}]}}'; read -r l
 func TestHeadersReachOnlyTheirServerAndNotTheLog(t *testing.T) {
 	t.Parallel()
 	const token, tenant = "opensesame", "acme-corp"
-	elsewhere := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+	elsewhere := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
 		equal(t, "the header at another host", request.Header.Get("X-Token"), "")
 		panic(http.ErrAbortHandler)
 	}))

@@ -109,7 +109,12 @@ func (c *connection) isWell(ctx context.Context) bool {
 	if !c.suspect {
 		return true
 	}
-	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
+	// Under a short toolTimeoutMs, the ping must leave time for the call.
+	patience := pingTimeout
+	if deadline, ok := ctx.Deadline(); ok {
+		patience = min(patience, time.Until(deadline)/4)
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	err := c.session.Ping(ctx, nil)
 	refusal, answered := errors.AsType[*jsonrpc.Error](err)
