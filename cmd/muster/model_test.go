@@ -106,7 +106,7 @@ func listModelsBefore(modelURL string) (*httptest.Server, error) {
 	mux.HandleFunc("GET /v1/models", func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprint(w, `{"data": [{"id": "nomic-embed-text"}, {"id": "big", "max_model_len": 32768}, {"id": "qwen3:8b"}]}`)
 	})
-	mux.HandleFunc("GET /api.json", func(w http.ResponseWriter, _ *http.Request) {
+	mux.HandleFunc("GET /v1/api.json", func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprint(w, `{"groq": {"models": {"newest": {"tool_call": true, "limit": {"context": 9000}, "cost": {"input": 1, "output": 2}}}}}`)
 	})
 	return httptest.NewServer(mux), nil
