@@ -19,7 +19,7 @@ VERSION ?= $(patsubst v%,%,$(shell git describe --tags --exact-match --match='v*
 SEED ?= 1
 KILLS ?= 1000
 
-.PHONY: build dist bench soak soak-agents fuzz test test-agents record-agents lint fmt vet docs
+.PHONY: build dist bench soak soak-agents fuzz test test-agents test-live record-agents lint fmt vet docs
 
 build:
 	CGO_ENABLED=0 go build -ldflags '-s -w -X main.commit=$(COMMIT)' -o bin/muster ./cmd/muster
@@ -52,6 +52,10 @@ test:
 # The shell reads ARGS, so quote a pattern inside it.
 test-agents:
 	.ci/test-agents ./runtime/conformance $(ARGS)
+
+# This calls real services with your keys and logins, and spends money. ARGS picks some, as in: ARGS='openai claude=sonnet'
+test-live: build
+	CGO_ENABLED=0 go run ./cmd/muster-live $(ARGS)
 
 record-agents:
 	.ci/test-agents ./agents/drivers -test.run=Replay -record $(ARGS)
