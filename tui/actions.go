@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"path/filepath"
 	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -224,14 +223,16 @@ func (m *model) answer(walking bool) {
 func (m *model) query() ui.Dialog {
 	if m.opened {
 		m.pane.Show(m.transcript)
+		line := field.Line(m.kit, "Text to find")
+		line.ArrowsRecall = true
 		return &prompt.Query{
-			Kit: m.kit, Title: "Search the transcript", Where: ui.UnderRun, Field: field.Line(m.kit, "Text to find"),
+			Kit: m.kit, Title: "Search the transcript", Where: ui.UnderRun, Line: line,
 			Entered: func(text string) tea.Cmd { return m.transcript.Search(strings.TrimSpace(text)) },
 		}
 	}
 	line := field.Line(m.kit, "words state: agent: driver: model: project:")
 	line.Set(m.roster.Filter())
-	return &prompt.Query{Kit: m.kit, Title: "Filter", Where: ui.UnderList, Field: line, Changed: m.roster.SetFilter, Move: m.roster.Move}
+	return &prompt.Query{Kit: m.kit, Title: "Filter", Where: ui.UnderList, Line: line, Changed: m.roster.SetFilter, Move: m.roster.Move}
 }
 
 func (m *model) actOnRun(action keys.Action, run artifacts.Run) tea.Cmd {
@@ -255,10 +256,7 @@ func (m *model) actOnRun(action keys.Action, run artifacts.Run) tea.Cmd {
 	case keys.Pager:
 		return m.terminal.Page(export)
 	default:
-		if run.Worktree != nil {
-			return m.terminal.Shell(filepath.Join(run.Worktree.Path, run.SeenWork().Place.Sub))
-		}
-		return m.terminal.Shell(run.Cwd)
+		return m.terminal.Shell(folderOf(run))
 	}
 }
 
@@ -271,7 +269,6 @@ func (m *model) again(run artifacts.Run) tea.Cmd {
 	m.dialog = m.picker
 	displaced, cmd := m.picker.Again(run)
 	if displaced != "" {
-		m.drafts.Restore(map[string]string{"earlier task": displaced})
 		text := "Your unsent task is put aside; " + m.kit.Keys.Key(keys.Undo) + " brings it back"
 		m.notices.Add(ui.NoticeMsg{Tone: ui.Note, Text: text}, m.now)
 	}

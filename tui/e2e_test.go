@@ -252,6 +252,9 @@ func (term *terminal) restored() {
 			return strings.LastIndex(raw, "\x1b["+set) < strings.LastIndex(raw, "\x1b["+reset)
 		})
 	}
+	term.until("the keys to be plain again", func(_, raw string) bool {
+		return strings.Count(raw, "\x1b[>4;1m\x1b[>5u") == strings.Count(raw, "\x1b[<u\x1b[>4m")
+	})
 }
 
 func TestTheTerminalIsRestoredAfterAPanic(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 // hints is the key bar: what can act now, the likeliest first.
 func (m *model) hints(subject *ui.Subject) []keys.Hint {
 	if m.dialog != nil {
-		return m.dialog.Hints()
+		return m.assist.Hints(m.typingIn(), m.dialog.Hints())
 	}
 	var hints []keys.Hint
 	offer := func(action keys.Action, label string, wanted bool) {

@@ -9,6 +9,7 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/tui/internal/assist"
 	"github.com/agent-muster/muster/tui/internal/bars"
 	"github.com/agent-muster/muster/tui/internal/cards"
 	"github.com/agent-muster/muster/tui/internal/costs"
@@ -85,6 +86,7 @@ type model struct {
 	rounds     *rounds.Model
 	picker     *picker.Model
 	inbox      *cards.Inbox
+	assist     *assist.Model
 	notices    bars.Notices
 	notifier   notify.Watcher
 	decoder    keys.Decoder
@@ -116,6 +118,7 @@ func newModel(ctx context.Context, s setup) *model {
 	m.rounds = rounds.New(ctx, s.fleet, m.roster, s.Dir, s.after)
 	m.pane = pane.New(s.kit, cards.NewCard(s.kit, m.send), m.transcript, m.diff, timeline.New(s.kit, s.fleet), details.New(s.kit))
 	m.picker = picker.New(ctx, s.kit, s.fleet, m.drafts, s.Dir, s.home)
+	m.assist = assist.New(s.kit, m.drafts, s.terminal)
 	m.inbox = cards.NewInbox(s.kit, m.roster, m.drafts, m.send)
 	return m
 }
@@ -151,7 +154,12 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 }
 
 // View returns the frame that Update laid out.
-func (m *model) View() string { return m.screen.frame }
+func (m *model) View() string {
+	if m.screen.place != nil {
+		m.screen.place(m.screen.caret)
+	}
+	return m.screen.frame
+}
 
 func (m *model) route(msg tea.Msg) tea.Cmd {
 	switch msg := msg.(type) {
@@ -176,6 +184,8 @@ func (m *model) route(msg tea.Msg) tea.Cmd {
 	case outside.BackMsg:
 		m.fail(msg.Err)
 		return m.restoreTerminal()
+	case outside.ComposedMsg:
+		return tea.Batch(m.assist.Composed(m.typingIn(), msg.Text, m.dialogKey), m.restoreTerminal())
 	case ui.NoticeMsg:
 		m.notices.Add(msg, m.now)
 	case drafts.SavedMsg:
@@ -185,6 +195,7 @@ func (m *model) route(msg tea.Msg) tea.Cmd {
 	case picker.LaunchedMsg:
 		m.launched(msg)
 	default:
+		m.assist.Update(msg)
 		cmds := []tea.Cmd{m.routeData(msg), m.pane.Update(msg), m.picker.Update(msg), m.rounds.Update(msg, m.now)}
 		if listener, ok := m.dialog.(ui.Listener); ok && m.dialog != m.picker {
 			cmds = append(cmds, listener.Update(msg))
@@ -249,8 +260,8 @@ func (m *model) key(key tea.KeyMsg) tea.Cmd {
 	if bindings.Action(keys.Anywhere, key) == keys.Suspend {
 		return m.terminal.Suspend()
 	}
-	if dialog := m.dialog; dialog != nil {
-		return m.closing(dialog)(dialog.Key(key, m.now))
+	if m.dialog != nil {
+		return m.assist.Key(m.typingIn(), m.dialogFolder(), key, m.dialogKey)
 	}
 	if action := bindings.Action(keys.Searching, key); action != keys.None && m.searching() {
 		return m.act(action)

@@ -36,6 +36,10 @@ func (a area) holds(x, y int) bool {
 type screen struct {
 	frame, title      string
 	list, run, dialog area
+	// caret is where typing goes, or nil.
+	caret *cells.Point
+	// place, unless nil, is told the caret of each frame that Bubble Tea takes.
+	place func(*cells.Point)
 	// ticking says that a tick is on its way, and moving that something in view changes with time.
 	ticking, moving bool
 }
@@ -43,6 +47,7 @@ type screen struct {
 // layout draws the frame, and returns the commands that what is now in view calls for.
 func (m *model) layout() tea.Cmd {
 	s := &m.screen
+	s.caret = nil
 	s.list, s.run, s.dialog, s.moving = area{}, area{}, area{}, m.notices.Passing(m.now)
 	if m.width < leastWidth || m.height < leastHeight {
 		m.pane.Card.Hide()
@@ -57,6 +62,12 @@ func (m *model) layout() tea.Cmd {
 	lines := slices.Concat(header, body, notices)
 	if len(lines) < m.height {
 		lines = append(lines, bars.Keys(m.kit, m.hints(subject), m.width))
+	}
+	if m.dialog != nil {
+		s.caret = cells.FindCaret(lines)
+	}
+	if s.caret != nil {
+		m.assist.Cover(m.typingIn(), lines, *s.caret)
 	}
 	s.frame = m.kit.Finish(strings.Join(lines, "\n"))
 

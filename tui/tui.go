@@ -30,11 +30,13 @@ import (
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
+	"github.com/charmbracelet/x/term"
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/artifacts/plain"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/tui/internal/console"
 	"github.com/agent-muster/muster/tui/internal/drafts"
 	_ "github.com/agent-muster/muster/tui/internal/guard" // Keeps every command from stalling on a silent terminal.
 	"github.com/agent-muster/muster/tui/internal/keys"
@@ -123,7 +125,21 @@ func Run(ctx context.Context, fleet *runtime.Fleet, options Options) error {
 }
 
 func show(ctx context.Context, m *model, signals <-chan os.Signal) error {
-	options := []tea.ProgramOption{tea.WithAltScreen(), tea.WithFPS(m.settings.UI.FPS), tea.WithoutSignalHandler()}
+	keyboard := os.Stdin
+	if !term.IsTerminal(keyboard.Fd()) {
+		tty, err := os.Open("/dev/tty")
+		if err != nil {
+			return fmt.Errorf("the dashboard needs a terminal: %w", err)
+		}
+		defer tty.Close()
+		keyboard = tty
+	}
+	in, out := console.NewInput(keyboard), console.NewOutput(os.Stdout)
+	m.screen.place = out.Place
+	options := []tea.ProgramOption{
+		tea.WithInput(in), tea.WithFilter(in.Filter), tea.WithOutput(out),
+		tea.WithAltScreen(), tea.WithFPS(m.settings.UI.FPS), tea.WithoutSignalHandler(),
+	}
 	if m.settings.UI.Mouse {
 		options = append(options, tea.WithMouseCellMotion())
 	}

@@ -121,6 +121,14 @@ func (in *Inbox) place(open []artifacts.Request) int {
 // Request is the id of the request that is shown.
 func (in *Inbox) Request() string { return in.request.ID }
 
+// Field returns the field that typing goes to, or nil while the cursor is on an option.
+func (in *Inbox) Field() *field.Model {
+	if at := in.cursor - len(in.options); at >= 0 {
+		return in.fields[at]
+	}
+	return nil
+}
+
 // Dock puts the dialog where the card was.
 func (in *Inbox) Dock() ui.Dock { return ui.UnderRun }
 

@@ -101,6 +101,8 @@ type editor struct {
 	field   *field.Model
 }
 
+func (e *editor) Field() *field.Model { return e.field }
+
 func (e *editor) Dock() ui.Dock { return ui.UnderRun }
 
 func (e *editor) Key(key tea.KeyMsg, _ time.Time) (tea.Cmd, bool) {

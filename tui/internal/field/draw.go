@@ -1,6 +1,8 @@
 package field
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -8,53 +10,112 @@ import (
 	"github.com/agent-muster/muster/tui/internal/cells"
 )
 
-// Lines draws the part of the text around the cursor, in at most width by height cells.
-func (m *Model) Lines(width, height int, focused bool) []string {
-	m.catchUp()
-	width, height = max(width, 3), max(height, 1)
-	if m.text == "" {
-		line := m.kit.Muted.Of(m.Placeholder)
-		if focused {
-			first, _ := cells.Next(m.Placeholder + " ")
-			line = m.kit.Cursor.Of(first) + m.kit.Muted.Of(strings.TrimPrefix(m.Placeholder, first))
-		}
-		return []string{cells.Clip(line, width)}
-	}
-	var lines []string
-	var line strings.Builder
-	used, cursorLine := 0, 0
-	breakLine := func() {
-		lines, used = append(lines, line.String()), 0
-		line.Reset()
-	}
+// view is how the field was last drawn.
+type view struct {
+	width int
+	// top is the offset in the text of the first row in view.
+	top int
+	// column is where Up and Down aim, counted from 1, through rows that are too short. It is 0 after any other key.
+	column int
+}
+
+// glyph is one character of the text, as it is drawn.
+type glyph struct {
+	at, width int
+	shown     string
+}
+
+// row is one line on the screen. It is never empty.
+type row []glyph
+
+// rows wraps the text around the caret, and says which glyph of which row the caret is on.
+func (m *Model) rows() (rows []row, caretRow, caretGlyph int) {
+	width := cmp.Or(m.view.width, layoutBytes)
 	start := m.windowStart()
-	// The last newline gives the cursor a cell at the end of the text.
+	// The last newline gives the caret a cell at the end of the text.
 	text := cells.Head(m.text[start:], m.at-start+layoutBytes) + "\n"
+	var line row
+	used := 0
 	for at, wordStart := 0, true; at < len(text); {
 		char, _ := cells.Next(text[at:])
-		shown := visible(char)
-		need := cells.Width(shown)
-		room := need
+		g := glyph{at: start + at, shown: visible(char)}
+		if pasted, folded := m.folds.of(char); folded {
+			g.shown = m.kit.Accent.Of(cells.Clip(pasted.label, width))
+		}
+		g.width = cells.Width(g.shown)
+		room := g.width
 		if wordStart && m.multiline {
-			room = max(need, wordWidth(text[at:], width))
+			room = max(room, wordWidth(text[at:], width))
 		}
 		if used > 0 && used+room > width {
-			breakLine()
+			rows, line, used = append(rows, line), nil, 0
 		}
-		if offset := m.at - start; at <= offset && offset < at+len(char) {
-			cursorLine = len(lines)
-			if focused {
-				shown = m.kit.Cursor.Of(shown)
-			}
+		if g.at <= m.at && m.at < g.at+len(char) {
+			caretRow, caretGlyph = len(rows), len(line)
 		}
-		line.WriteString(shown)
-		at, used, wordStart = at+len(char), used+need, char == " "
+		line = append(line, g)
+		at, used, wordStart = at+len(char), used+g.width, char == " "
 		if strings.HasSuffix(char, "\n") {
-			breakLine()
+			rows, line, used = append(rows, line), nil, 0
 		}
 	}
-	top := cells.Window(0, cursorLine, height, len(lines))
-	return lines[top:min(top+height, len(lines))]
+	return rows, caretRow, caretGlyph
+}
+
+// OnEdge reports whether the caret has no line above it (-1), or below it (1).
+func (m *Model) OnEdge(step int) bool {
+	rows, from, _ := m.rows()
+	return !m.multiline || from+step < 0 || from+step >= len(rows)
+}
+
+// MoveByLine moves the caret up (-1) or down (1) by a line of the screen, and reports whether there was such a line.
+func (m *Model) MoveByLine(step int) bool {
+	if m.OnEdge(step) {
+		return false
+	}
+	rows, from, caret := m.rows()
+	if m.view.column == 0 {
+		m.view.column = 1
+		for _, g := range rows[from][:caret] {
+			m.view.column += g.width
+		}
+	}
+	column := 1
+	for _, g := range rows[from+step] {
+		if column <= m.view.column {
+			m.at = g.at
+		}
+		column += g.width
+	}
+	m.changes.last = single
+	return true
+}
+
+// Lines draws the part of the text around the caret, in at most width by height cells.
+func (m *Model) Lines(width, height int, focused bool) []string {
+	m.catchUp()
+	m.view.width, height = max(width, 3), max(height, 1)
+	caret := ""
+	if focused {
+		caret = cells.Caret
+	}
+	if m.text == "" {
+		return []string{caret + cells.Clip(m.kit.Muted.Of(m.Placeholder), m.view.width)}
+	}
+	rows, caretRow, caretGlyph := m.rows()
+	rows[caretRow][caretGlyph].shown = caret + rows[caretRow][caretGlyph].shown
+	top := slices.IndexFunc(rows, func(r row) bool { return r[0].at >= m.view.top })
+	top = cells.Window(top, caretRow, height, len(rows))
+	m.view.top = rows[top][0].at
+	var lines []string
+	for _, r := range rows[top:min(top+height, len(rows))] {
+		var line strings.Builder
+		for _, g := range r {
+			line.WriteString(g.shown)
+		}
+		lines = append(lines, line.String())
+	}
+	return lines
 }
 
 // wordWidth is the width of the word that starts the text with the space after it, or 0 if no line can hold it.

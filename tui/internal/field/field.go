@@ -10,7 +10,6 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"github.com/agent-muster/muster/tui/internal/cells"
 	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/ui"
 )
@@ -21,16 +20,33 @@ type editor interface {
 	press(on content, action keys.Action, key tea.KeyMsg) content
 }
 
+// Holder is a dialog with text fields. Package assist gives the one in focus its history, its files and an editor.
+type Holder interface {
+	// Field returns the field that typing goes to, or nil.
+	Field() *Model
+}
+
 // Model is the text and the caret.
 type Model struct {
 	// Placeholder shows while the field is empty.
 	Placeholder string
+	// Kind names the history that the field shares with others of its use.
+	Kind string
+	// ArrowsRecall lets Up reach the history, in a dialog that has no other use for the key.
+	ArrowsRecall bool
 
 	kit       ui.Kit
 	editor    editor
 	multiline bool
 	content
-	erased string
+	folds folds
+	// value is the text with its pastes unfolded.
+	value   string
+	changes changes
+	erased  string
+	// staged is what the next key turns the field into, or nil.
+	staged *content
+	view   view
 	// drafts keeps the text under key. It is nil unless the field is a draft's.
 	drafts ui.Drafts
 	key    string
@@ -38,12 +54,12 @@ type Model struct {
 
 // Line returns a field for one line.
 func Line(kit ui.Kit, placeholder string) *Model {
-	return &Model{kit: kit, Placeholder: placeholder, editor: newLineEditor(kit.Keys)}
+	return &Model{kit: kit, Placeholder: placeholder, Kind: placeholder, editor: newLineEditor(kit.Keys)}
 }
 
 // Area returns a field for many lines.
 func Area(kit ui.Kit, placeholder string) *Model {
-	return &Model{kit: kit, Placeholder: placeholder, editor: areaEditor{}, multiline: true}
+	return &Model{kit: kit, Placeholder: placeholder, Kind: "message", editor: areaEditor{}, multiline: true}
 }
 
 // Draft returns a field for many lines, whose text is the draft with this key. Each change is kept at once.
@@ -59,39 +75,85 @@ func (m *Model) catchUp() {
 	if m.drafts == nil {
 		return
 	}
-	switch kept := m.drafts.Text(m.key); {
-	case kept == "":
-	case strings.HasSuffix(kept, m.text):
-		m.text, m.at = kept, m.at+len(kept)-len(m.text)
-	default:
-		m.text, m.at = kept, len(kept)
+	kept := m.drafts.Text(m.key)
+	if kept == "" || kept == m.value {
+		return
+	}
+	if added, grew := strings.CutSuffix(kept, m.value); grew {
+		added = m.folds.quote(added)
+		m.content = content{added + m.text, len(added) + m.at}
+	} else {
+		m.content = m.holding(kept)
+	}
+	m.value = kept
+}
+
+// holding is the content of a field with just this text, and the caret at its end.
+func (m *Model) holding(text string) content { return m.editor.insert(content{}, m.folds.quote(text)) }
+
+// become makes the field hold c, and keeps its draft.
+func (m *Model) become(c content) {
+	changed := c.text != m.text
+	m.content, m.view.column = c, 0
+	if !changed {
+		return
+	}
+	m.value = m.folds.expand(c.text)
+	if m.drafts != nil {
+		m.drafts.Keep(m.key, m.value)
 	}
 }
 
-func (m *Model) keep() {
-	if m.drafts != nil {
-		m.drafts.Keep(m.key, m.text)
+// change is become for what the user can undo.
+func (m *Model) change(c content, kind changeKind) {
+	if c.text == m.text {
+		m.changes.last = single
+	} else {
+		m.changes.record(m.content, kind)
 	}
+	m.become(c)
 }
 
 // Value is the text.
-func (m *Model) Value() string { return m.text }
+func (m *Model) Value() string { return m.value }
 
 // Empty reports whether the text is only white space.
-func (m *Model) Empty() bool { return strings.TrimSpace(m.text) == "" }
+func (m *Model) Empty() bool { return strings.TrimSpace(m.value) == "" }
 
-// Set replaces the text, and puts the cursor at its end.
+// Multiline reports whether the field takes many lines.
+func (m *Model) Multiline() bool { return m.multiline }
+
+// Set starts afresh with a text, and puts the caret at its end.
 func (m *Model) Set(text string) {
-	m.content = m.editor.insert(content{}, text)
-	m.keep()
+	m.changes = changes{}
+	m.become(m.holding(text))
 }
 
-// Replace is Set for text that the user did not type. The undo key brings back what was there.
+// Replace is Set for text that the user did not type. The keys that undo and put back both bring back what was there.
 func (m *Model) Replace(text string) {
-	if m.text != "" && m.text != text {
+	if m.text != "" && m.value != text {
 		m.erased = m.text
 	}
-	m.Set(text)
+	m.change(m.holding(text), single)
+}
+
+// Word returns the part of a word that lies before the caret.
+func (m *Model) Word() string {
+	return m.text[len(strings.TrimRightFunc(m.text[:m.at], inWord)):m.at]
+}
+
+// Rewrite returns a key that replaces all of the text. The change comes as a key so that it passes
+// through the dialog, which may filter or search by the text.
+func (m *Model) Rewrite(text string) tea.KeyMsg { return m.stage(m.holding(lineFeeds(text))) }
+
+// RewriteWord is Rewrite for what Word returns.
+func (m *Model) RewriteWord(text string) tea.KeyMsg {
+	return m.stage(m.editor.insert(m.splice(m.at-len(m.Word()), m.at, ""), m.folds.quote(text)))
+}
+
+func (m *Model) stage(c content) tea.KeyMsg {
+	m.staged = &c
+	return tea.KeyMsg{Type: tea.KeyRunes, Paste: true}
 }
 
 // Typed reports whether the key is text rather than a command.
@@ -102,46 +164,46 @@ func Typed(key tea.KeyMsg) bool {
 // Key types, moves or erases.
 func (m *Model) Key(key tea.KeyMsg) {
 	m.catchUp()
-	defer m.keep()
-	if Typed(key) {
-		m.insert(string(key.Runes))
-		return
+	staged, text := m.staged, lineFeeds(string(key.Runes))
+	m.staged = nil
+	switch {
+	case staged != nil && key.Paste && text == "":
+		m.change(*staged, single)
+	case key.Paste && m.multiline:
+		m.change(m.editor.insert(m.content, m.folds.paste(text)), single)
+	case key.Paste:
+		m.change(m.editor.insert(m.content, m.folds.quote(text)), single)
+	case Typed(key):
+		if text == " " {
+			m.changes.last = single // Each word is undone by itself.
+		}
+		m.change(m.editor.insert(m.content, m.folds.quote(text)), typing)
+	default:
+		m.press(key)
 	}
+}
+
+func (m *Model) press(key tea.KeyMsg) {
 	before := m.content
 	switch action := m.kit.Keys.Action(keys.Editing, key); action {
 	case keys.None:
+	case keys.UndoChange:
+		m.become(m.changes.undo(before))
+	case keys.RedoChange:
+		m.become(m.changes.redo(before))
 	case keys.Undo:
-		m.insert(m.erased)
+		m.change(m.editor.insert(before, m.erased), single)
 	case keys.EraseWord, keys.EraseStart, keys.EraseToEnd:
-		m.content = m.editor.press(before, action, key)
+		m.change(m.editor.press(before, action, key), single)
 		m.erased = before.text[m.at : m.at+len(before.text)-len(m.text)]
+	case keys.Erase, keys.EraseRight:
+		m.change(m.editor.press(before, action, key), erasing)
 	default:
-		m.content = m.editor.press(before, action, key)
+		m.change(m.editor.press(before, action, key), single)
 	}
 }
 
-func (m *Model) insert(text string) {
-	// Terminals paste a line's end as a carriage return.
-	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
-	m.content = m.editor.insert(m.content, text)
+// lineFeeds mends the ends of lines, which terminals paste as carriage returns.
+func lineFeeds(text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
 }
-
-// MoveByLine moves the cursor a line up (-1) or down (1), and reports whether there was such a line.
-func (m *Model) MoveByLine(step int) bool {
-	start, end := m.lineStart(m.at), m.lineEnd(m.at)
-	column := cells.Width(m.text[start:m.at])
-	switch {
-	case step < 0 && start > 0:
-		m.at = m.lineStart(start - 1)
-	case step > 0 && end < len(m.text):
-		m.at = end + 1
-	default:
-		return false
-	}
-	for end = m.lineEnd(m.at); column > 0 && m.at < end; {
-		char, width := cells.Next(m.text[m.at:])
-		m.at, column = m.at+len(char), column-width
-	}
-	return true
-}
-

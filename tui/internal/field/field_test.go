@@ -75,3 +75,58 @@ func TestLinesWrapAtWordsAndFollowTheCursor(t *testing.T) {
 		t.Errorf("got %q, want %q", lines, want)
 	}
 }
+
+func (m *Model) typed(text string) {
+	for _, r := range text {
+		m.Key(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune{r}})
+	}
+}
+
+func (m *Model) pasted(text string) {
+	m.Key(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune(text), Paste: true})
+}
+
+func TestUndoGoesBackByWordsAndRedoReturns(t *testing.T) {
+	undo, redo := tea.KeyMsg{Type: tea.KeyCtrlUnderscore}, tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune("/"), Alt: true}
+	for _, m := range []*Model{area(""), filled(Line, "")} {
+		m.typed("one two")
+		m.pasted(" three")
+		m.Key(tea.KeyMsg{Type: tea.KeyBackspace})
+		m.Key(tea.KeyMsg{Type: tea.KeyBackspace})
+		var got []string
+		for _, key := range []tea.KeyMsg{undo, undo, undo, undo, undo, redo, redo} {
+			m.Key(key)
+			got = append(got, m.Value())
+		}
+		if want := []string{"one two three", "one two", "one", "", "", "one", "one two"}; !slices.Equal(got, want) {
+			t.Errorf("%T went through %q, want %q", m.editor, got, want)
+		}
+	}
+}
+
+func TestUpAndDownGoThroughWrappedLinesAndKeepTheColumn(t *testing.T) {
+	m := area("first 価格 then\nx\nlast line")
+	m.Lines(12, 5, true)
+	var got []string
+	for m.MoveByLine(-1) {
+		got = append(got, m.text[:m.at])
+	}
+	if want := []string{"first 価格 then\nx", "first 価格 then", "first 価"}; !slices.Equal(got, want) {
+		t.Errorf("the caret stood after %q, want %q", got, want)
+	}
+}
+
+func TestALongPasteIsOneToken(t *testing.T) {
+	long := strings.Repeat("\tline\n", 20_000)
+	m := area("see ")
+	m.pasted(long)
+	m.pasted(string(firstToken))
+	if got := cells.Strip(m.Lines(40, 5, true)[0]); got != "see [pasted 20000 lines]· " || m.Value() != "see "+long+string(firstToken) {
+		t.Errorf("it shows %q, and holds %d bytes", got, len(m.Value()))
+	}
+	m.Key(tea.KeyMsg{Type: tea.KeyBackspace})
+	m.Key(tea.KeyMsg{Type: tea.KeyBackspace})
+	if m.Value() != "see " {
+		t.Errorf("%d bytes are left", len(m.Value()))
+	}
+}

@@ -105,6 +105,9 @@ func (m *Model) Update(msg tea.Msg) tea.Cmd {
 
 func (m *Model) move(by int) { m.cursor = max(0, min(m.cursor+by, len(m.found.result.Matches)-1)) }
 
+// Field returns the field that typing goes to.
+func (m *Model) Field() *field.Model { return m.field }
+
 // Dock puts the dialog over the screen.
 func (m *Model) Dock() ui.Dock { return ui.Centered }
 

@@ -9,6 +9,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/agent-muster/muster/tui/internal/cells"
+	"github.com/agent-muster/muster/tui/internal/field"
 	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/menu"
 	"github.com/agent-muster/muster/tui/internal/theme"
@@ -47,6 +48,9 @@ func New(kit ui.Kit, refusal func(keys.Action) error, run func(keys.Action) tea.
 	m.menu.SetItems(items)
 	return m
 }
+
+// Field returns the field that typing goes to.
+func (m *Model) Field() *field.Model { return m.menu.Field() }
 
 // Dock puts the help over the screen.
 func (m *Model) Dock() ui.Dock { return ui.Centered }

@@ -99,6 +99,11 @@ const (
 	EraseWord  Action = "erase-word"
 	EraseStart Action = "erase-to-start"
 	EraseToEnd Action = "erase-to-end"
+	UndoChange Action = "undo-change"
+	RedoChange Action = "redo-change"
+	Earlier    Action = "earlier"
+	Later      Action = "later"
+	Compose    Action = "compose"
 )
 
 // Binding is an action with its keys and its help.
@@ -177,7 +182,7 @@ func defaults() []Binding {
 		bind(PageAbove, Dialog, k{"pgup"}, "Scroll up"),
 		bind(PageBelow, Dialog, k{"pgdown"}, "Scroll down"),
 
-		bind(Newline, Editing, k{"ctrl+j", "alt+enter"}, "Start a new line"),
+		bind(Newline, Editing, k{"ctrl+j", "alt+enter"}, "Start a new line; Shift+Enter counts as alt+enter"),
 		bind(Left, Editing, k{"left", "ctrl+b"}, "Move left, or to the previous choice"),
 		bind(Right, Editing, k{"right", "ctrl+f"}, "Move right, or to the next choice"),
 		bind(WordLeft, Editing, k{"alt+b", "ctrl+left", "alt+left"}, "Move a word left"),
@@ -190,6 +195,11 @@ func defaults() []Binding {
 		bind(EraseStart, Editing, k{"ctrl+u"}, "Erase to the start of the line"),
 		bind(EraseToEnd, Editing, k{"ctrl+k"}, "Erase to the end of the line"),
 		bind(Undo, Editing, k{"ctrl+y"}, "Put back what was last erased"),
+		bind(UndoChange, Editing, k{"ctrl+_", "alt+z"}, "Undo the last change"),
+		bind(RedoChange, Editing, k{"alt+/", "alt+Z"}, "Redo it"),
+		bind(Earlier, Editing, k{"ctrl+r", "alt+p"}, "Recall an earlier text from the history"),
+		bind(Later, Editing, k{"alt+n"}, "Recall a later one"),
+		bind(Compose, Editing, k{"ctrl+g"}, "Write the text in the editor"),
 
 		bind(Yes, Confirming, k{"y"}, "Go ahead; any other key cancels"),
 

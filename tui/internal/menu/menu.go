@@ -69,6 +69,9 @@ func (m *Model) Point(value string) {
 	}
 }
 
+// Field returns the field that typing goes to.
+func (m *Model) Field() *field.Model { return m.filter }
+
 // Typed is the filter's text.
 func (m *Model) Typed() string { return strings.TrimSpace(m.filter.Value()) }
 

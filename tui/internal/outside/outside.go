@@ -8,15 +8,19 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"strings"
 	"sync/atomic"
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/sys/unix"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/agent-muster/muster/artifacts/plain"
 	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/tui/internal/console"
 	"github.com/agent-muster/muster/tui/internal/ui"
 	"github.com/agent-muster/muster/tui/internal/words"
 )
@@ -75,9 +79,11 @@ func (t *Terminal) Copy(text string) tea.Cmd {
 	return tea.Batch(t.Write(ansi.SetSystemClipboard(text)), ui.Say(ui.Info, "Copied "+words.Count(len([]rune(text)), "character")))
 }
 
+func (t *Terminal) editor() string { return cmp.Or(t.Env.Get("VISUAL"), t.Env.Get("EDITOR"), "vi") }
+
 // Edit opens what write produces in the user's editor.
 func (t *Terminal) Edit(write func(io.Writer) error) tea.Cmd {
-	return t.show(cmp.Or(t.Env.Get("VISUAL"), t.Env.Get("EDITOR"), "vi"), "EDITOR", write)
+	return t.show(t.editor(), "EDITOR", write)
 }
 
 // Page opens what write produces in the user's pager.
@@ -87,22 +93,60 @@ func (t *Terminal) Page(write func(io.Writer) error) tea.Cmd {
 
 func (t *Terminal) show(program, variable string, write func(io.Writer) error) tea.Cmd {
 	return t.handOver(func(run func(*exec.Cmd) error) error {
-		file, err := os.CreateTemp("", "muster-*.md")
-		if err != nil {
-			return fmt.Errorf("cannot save the transcript: %w", err)
-		}
-		defer func() { _ = os.Remove(file.Name()) }() // The editor may have removed it.
-		writeErr := write(file)
-		closeErr := file.Close()
-		if err := errors.Join(writeErr, closeErr); err != nil {
-			return fmt.Errorf("cannot save the transcript: %w", err)
-		}
-		// The user's setting may hold flags, so a shell reads it. The path is only ever an argument.
-		if err := run(exec.Command("/bin/sh", "-c", program+` "$1"`, "sh", file.Name())); err != nil {
-			return fmt.Errorf("%s failed (%w); set %s to choose another program", program, err, variable)
-		}
-		return nil
+		return withFile(write, func(path string) error { return openWith(run, program, variable, path) })
 	})
+}
+
+// ComposedMsg says that the dashboard has the terminal again, and brings the text that the editor saved.
+type ComposedMsg struct{ Text string }
+
+// Compose lets the user change a text in the editor. It ends in a ComposedMsg, or on failure in a BackMsg.
+func (t *Terminal) Compose(text string) tea.Cmd {
+	write := func(file io.Writer) error {
+		_, err := io.WriteString(file, text+"\n")
+		return err
+	}
+	var saved []byte
+	work := func(run func(*exec.Cmd) error) error {
+		return withFile(write, func(path string) (err error) {
+			if err = openWith(run, t.editor(), "EDITOR", path); err != nil {
+				return err
+			}
+			if saved, err = os.ReadFile(path); err == nil {
+				saved, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), saved)
+			}
+			return err
+		})
+	}
+	return tea.Exec(&foregroundJob{terminal: t, work: work}, func(err error) tea.Msg {
+		if err != nil {
+			return BackMsg{err}
+		}
+		return ComposedMsg{strings.TrimSuffix(strings.TrimSuffix(string(saved), "\n"), "\r")}
+	})
+}
+
+// withFile gives use a temporary file with what write produces.
+func withFile(write func(io.Writer) error, use func(path string) error) error {
+	file, err := os.CreateTemp("", "muster-*.md")
+	if err != nil {
+		return fmt.Errorf("cannot save the text: %w", err)
+	}
+	defer func() { _ = os.Remove(file.Name()) }() // The editor may have removed it.
+	writeErr := write(file)
+	closeErr := file.Close()
+	if err := errors.Join(writeErr, closeErr); err != nil {
+		return fmt.Errorf("cannot save the text: %w", err)
+	}
+	return use(file.Name())
+}
+
+func openWith(run func(*exec.Cmd) error, program, variable, path string) error {
+	// The user's setting may hold flags, so a shell reads it. The path is only ever an argument.
+	if err := run(exec.Command("/bin/sh", "-c", program+` "$1"`, "sh", path)); err != nil {
+		return fmt.Errorf("%s failed (%w); set %s to choose another program", program, err, variable)
+	}
+	return nil
 }
 
 // Shell starts the user's shell in a folder.
@@ -138,6 +182,13 @@ func (j *foregroundJob) SetStdout(out io.Writer) { j.out = out }
 func (j *foregroundJob) SetStderr(err io.Writer) { j.err = err }
 
 func (j *foregroundJob) Run() error {
+	// A program that is given anything but a file gets a pipe.
+	if in, ok := j.in.(*console.Input); ok {
+		j.in = in.File()
+	}
+	if out, ok := j.out.(*console.Output); ok {
+		j.out = out.File()
+	}
 	j.terminal.away.Store(true)
 	defer func() {
 		j.terminal.back.Store(new(time.Now()))

@@ -67,12 +67,14 @@ func (m *Model) newOptions() []*option {
 	permissions := text("Permissions", func(s *request) *string { return &s.Permissions }, fixed("as in the settings"))
 	permissions.choices = func() []string { return []string{"ask", "edits", "all"} }
 
+	m.folder = text("Folder", func(s *request) *string { return &s.Cwd }, func() string { return m.shorten(m.dir) })
+
 	name := text("Name", func(s *request) *string { return &s.Name }, fixed("none"))
 	name.once = true
 
 	options := append(m.workflowOptions(), []*option{
 		m.driver, m.model,
-		text("Folder", func(s *request) *string { return &s.Cwd }, func() string { return m.shorten(m.dir) }),
+		m.folder,
 		name,
 		{label: "Worktree", unset: fixed("if another writer is at work"), get: getWorktree, set: setWorktree, choices: func() []string { return []string{"yes", "no"} }},
 		text("Base", func(s *request) *string { return &s.Base }, fixed("the checkout as it stands")),
@@ -92,6 +94,7 @@ func (m *Model) newOptions() []*option {
 		&option{label: "Schema", unset: fixed("none, or a file of JSON Schema"), get: m.getSchema, set: m.setSchema})
 	for _, o := range options {
 		o.field = field.Line(m.kit, "")
+		o.field.Kind = o.label
 	}
 	return options
 }

@@ -39,6 +39,7 @@ const onTask = -1
 type Model struct {
 	kit       ui.Kit
 	fleet     Fleet
+	drafts    ui.Drafts
 	start     func(r request, memory runtime.LaunchSpec) tea.Cmd
 	dir, home string
 
@@ -52,9 +53,9 @@ type Model struct {
 	agent           string
 	task            *field.Model
 	// all holds every option, and options those that the form shows for this agent.
-	all, options  []*option
-	driver, model *option
-	focus         int
+	all, options          []*option
+	driver, model, folder *option
+	focus                 int
 	// again is the run being repeated, while its launch is read. script is its script, if it is a workflow.
 	again, script string
 	// refusal is why the last try did not launch.
@@ -65,13 +66,14 @@ type Model struct {
 // New returns the picker for launches from the folder dir.
 func New(ctx context.Context, kit ui.Kit, fleet Fleet, drafts ui.Drafts, dir, home string) *Model {
 	m := &Model{
-		kit: kit, fleet: fleet, dir: dir, home: home,
+		kit: kit, fleet: fleet, drafts: drafts, dir: dir, home: home,
 		start:   func(r request, memory runtime.LaunchSpec) tea.Cmd { return launch(ctx, fleet, dir, r, memory) },
 		agents:  menu.New(kit, "Type to find an agent, a workflow or a team"),
 		drivers: menu.New(kit, "Type to find a driver"),
 		task:    field.Draft(kit, "What should it do?", drafts, "task\n"+dir),
 	}
 	m.agents.Loose, m.drivers.Loose = true, true
+	m.task.Kind, m.task.ArrowsRecall = "task", true
 	m.all = m.newOptions()
 	m.setAgent("")
 	return m
@@ -98,6 +100,7 @@ func (m *Model) Again(run artifacts.Run) (displaced string, cmd tea.Cmd) {
 	}
 	if m.task.Value() != run.Task {
 		displaced = m.task.Value()
+		m.drafts.Remember(m.task.Kind, displaced)
 	}
 	spec := runtime.LaunchSpec{Agent: run.Agent, Driver: run.Driver, Cwd: run.Cwd}
 	switch {
@@ -222,6 +225,27 @@ func (m *Model) choose(agent string) {
 	}
 	m.setAgent(agent)
 }
+
+// Field returns the field that typing goes to, or nil.
+func (m *Model) Field() *field.Model {
+	switch {
+	case m.Busy():
+		return nil
+	case m.step == choosingAgent:
+		return m.agents.Field()
+	case m.step == choosingDriver:
+		return m.drivers.Field()
+	case m.focus == onTask:
+		return m.task
+	case m.options[m.focus].choices != nil:
+		return nil
+	default:
+		return m.options[m.focus].field
+	}
+}
+
+// Folder is where the run would work.
+func (m *Model) Folder() string { return m.resolve(strings.TrimSpace(m.folder.field.Value())) }
 
 // Dock puts the picker over the screen.
 func (m *Model) Dock() ui.Dock { return ui.Centered }
@@ -371,6 +395,10 @@ func (m *Model) submit() tea.Cmd {
 	spec.Cwd = m.resolve(spec.Cwd)
 	if memory.Cwd != "" {
 		memory.Cwd = spec.Cwd
+	}
+	m.drafts.Remember(m.task.Kind, m.task.Value())
+	for _, o := range m.options {
+		m.drafts.Remember(o.field.Kind, o.field.Value())
 	}
 	m.step = launching
 	return m.start(spec, memory)

@@ -46,9 +46,13 @@ func NewComposer(kit ui.Kit, order ui.Order, modes []artifacts.Mode, drafts ui.D
 		placeholder = "What the new run should do, if anything else"
 	}
 	c.field = field.Draft(kit, placeholder, drafts, c.draftKey)
+	c.field.ArrowsRecall = true
 	c.order.Mode = artifacts.ModeSteer
 	return c
 }
+
+// Field returns the field that typing goes to.
+func (c *Composer) Field() *field.Model { return c.field }
 
 // Dock keeps the transcript in view.
 func (c *Composer) Dock() ui.Dock { return ui.UnderRun }

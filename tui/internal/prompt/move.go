@@ -8,6 +8,7 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/tui/internal/cells"
+	"github.com/agent-muster/muster/tui/internal/field"
 	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/menu"
 	"github.com/agent-muster/muster/tui/internal/theme"
@@ -56,6 +57,9 @@ func (m *Move) Update(msg tea.Msg) tea.Cmd {
 	}
 	return nil
 }
+
+// Field returns the field that typing goes to.
+func (m *Move) Field() *field.Model { return m.menu.Field() }
 
 // Dock keeps the transcript in view.
 func (m *Move) Dock() ui.Dock { return ui.UnderRun }

@@ -15,7 +15,7 @@ import (
 type Query struct {
 	Kit   ui.Kit
 	Title string
-	Field *field.Model
+	Line  *field.Model
 	Where ui.Dock
 	// Changed is told the text after each key, and "" if the user cancels. It may be nil.
 	Changed func(text string)
@@ -25,6 +25,9 @@ type Query struct {
 	Move func(by int)
 }
 
+// Field returns the field that typing goes to.
+func (q *Query) Field() *field.Model { return q.Line }
+
 // Dock keeps what is filtered or searched in view.
 func (q *Query) Dock() ui.Dock { return q.Where }
 
@@ -33,7 +36,7 @@ func (q *Query) Key(key tea.KeyMsg, _ time.Time) (tea.Cmd, bool) {
 	action := q.Kit.Keys.Action(keys.Dialog, key)
 	switch {
 	case action == keys.Submit && q.Entered != nil:
-		return q.Entered(q.Field.Value()), true
+		return q.Entered(q.Line.Value()), true
 	case action == keys.Submit:
 		return nil, true
 	case action == keys.Above && q.Move != nil:
@@ -43,19 +46,19 @@ func (q *Query) Key(key tea.KeyMsg, _ time.Time) (tea.Cmd, bool) {
 		q.Move(1)
 		return nil, false
 	case action == keys.Cancel:
-		q.Field.Set("")
+		q.Line.Set("")
 	default:
-		q.Field.Key(key)
+		q.Line.Key(key)
 	}
 	if q.Changed != nil {
-		q.Changed(q.Field.Value())
+		q.Changed(q.Line.Value())
 	}
 	return nil, action == keys.Cancel
 }
 
 // Layout draws the line.
 func (q *Query) Layout(space ui.Space) []string {
-	return q.Kit.Pane(q.Title, true).Around(q.Field.Lines(space.Width-theme.BoxWidth, 1, true), space.Width, 1+theme.BoxHeight)
+	return q.Kit.Pane(q.Title, true).Around(q.Line.Lines(space.Width-theme.BoxWidth, 1, true), space.Width, 1+theme.BoxHeight)
 }
 
 // Hints lists the dialog's keys.

@@ -33,12 +33,16 @@ func NewRaise(kit ui.Kit, order ui.Order, run artifacts.Run, reached limits.Limi
 	r := &Raise{kit: kit, order: order, why: cmp.Or(run.Error.Cause, run.Error.Message), dispatch: dispatch}
 	for at, limit := range limits.All() {
 		r.fields = append(r.fields, field.Line(kit, cmp.Or(limit.Get(run.Budget), "as in the settings")))
+		r.fields[at].Kind = limit.Label()
 		if limit == reached {
 			r.focus = at
 		}
 	}
 	return r
 }
+
+// Field returns the field that typing goes to.
+func (r *Raise) Field() *field.Model { return r.fields[r.focus] }
 
 // Dock keeps the transcript in view.
 func (r *Raise) Dock() ui.Dock { return ui.UnderRun }

@@ -1,0 +1,43 @@
+package tui
+
+import (
+	"path/filepath"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/tui/internal/field"
+)
+
+// typingIn returns the text field that has the focus, or nil.
+func (m *model) typingIn() *field.Model {
+	if holder, ok := m.dialog.(field.Holder); ok {
+		return holder.Field()
+	}
+	return nil
+}
+
+// dialogKey gives the open dialog a key.
+func (m *model) dialogKey(key tea.KeyMsg) tea.Cmd {
+	dialog := m.dialog
+	return m.closing(dialog)(dialog.Key(key, m.now))
+}
+
+// dialogFolder is the folder whose files the open dialog can name.
+func (m *model) dialogFolder() string {
+	if m.dialog == m.picker {
+		return m.picker.Folder()
+	}
+	if subject := m.roster.Subject(); subject != nil {
+		return folderOf(subject.Run)
+	}
+	return m.Dir
+}
+
+// folderOf is where a run works.
+func folderOf(run artifacts.Run) string {
+	if run.Worktree != nil {
+		return filepath.Join(run.Worktree.Path, run.SeenWork().Place.Sub)
+	}
+	return run.Cwd
+}
