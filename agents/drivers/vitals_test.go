@@ -179,3 +179,15 @@ func TestOwnFormOfAnMCPServerIsDeclinedAloud(t *testing.T) {
 		t.Errorf("it was sent:\n%s", taken)
 	}
 }
+
+func TestCallThatKeepsPisCacheWarmIsCountedAside(t *testing.T) {
+	h := newHost(t, drivers.Pi)
+	s := h.stub()
+	h.install(s.begin() + emit(`{"type":"message_end","message":{"role":"assistant","stopReason":"toolUse"}}`) + s.request +
+		emit(`{"type":"entry_appended","entry":{"type":"usage","usage":{"cacheRead":9000,"cost":{"total":0.25}}}}`) + "exit 3")
+	_ = h.wantFailure("status 3")
+	events := slices.DeleteFunc(h.log(), func(event artifacts.Event) bool { return event.Usage == nil })
+	if len(events) != 1 || !events[0].Usage.Aside || *events[0].Usage.CostUSD != 0.25 {
+		t.Errorf("got %d calls, want one aside: %+v", len(events), events)
+	}
+}

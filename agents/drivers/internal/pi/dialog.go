@@ -40,8 +40,7 @@ func (p *protocol) dialog(request event) {
 	case signal.Kind == "request":
 		p.subscription, p.response.Status, p.response.RetryAfter = signal.Subscription, 0, ""
 		p.Requested(p.handle(signal.Leaf))
-		if !p.compacting {
-			p.awaitsReply = true
+		if p.awaitsReply() {
 			p.Vitals.Reset()
 			p.Meter.Sent()
 		}
@@ -63,10 +62,13 @@ func (p *protocol) dialog(request event) {
 	}
 }
 
+// awaitsReply reports whether a request that goes out now is a call of the conversation.
+func (p *protocol) awaitsReply() bool { return !p.betweenCalls && !p.compacting }
+
 // responded takes the provider's HTTP response. pi drops the pings that follow, so only text can be heard.
 func (p *protocol) responded(response signal) {
 	p.response = response
-	if response.Status < http.StatusBadRequest && p.awaitsReply {
+	if response.Status < http.StatusBadRequest && p.awaitsReply() {
 		p.Meter.Accepted(0)
 		p.Vitals.Hidden(true)
 	}

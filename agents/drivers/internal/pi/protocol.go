@@ -30,8 +30,8 @@ type protocol struct {
 	// prompts holds the batches that pi has been sent in this turn and has not yet taken, oldest first.
 	prompts             []child.Batch
 	running, compacting bool
-	// awaitsReply is set from a request of the conversation to the end of its reply.
-	awaitsReply bool
+	// betweenCalls is set while no reply is due. A request of that time only keeps the cache warm.
+	betweenCalls bool
 	// last is the latest reply, and response the HTTP response that it came in.
 	last     message
 	response signal
@@ -68,6 +68,7 @@ func (p *protocol) Greet() {
 
 func (p *protocol) Begin(batch child.Batch) {
 	p.prompts, p.last, p.response = nil, message{}, signal{}
+	p.betweenCalls = false
 	p.prompt(batch, func(response event) {
 		switch {
 		case !response.Success:
@@ -120,6 +121,8 @@ func (p *protocol) Receive(line []byte) {
 		if p.Cutting() {
 			p.Interrupt()
 		}
+	case "turn_start":
+		p.betweenCalls = false
 	case "message_update":
 		p.stream(event.AssistantMessageEvent)
 	case "message_end":
@@ -138,9 +141,13 @@ func (p *protocol) Receive(line []byte) {
 	case "compaction_end":
 		p.compacting = false
 		p.Vitals.Hidden(false)
-		p.countSummary(event.Result.Usage)
+		p.countAside(event.Result.Usage, p.model.Provider, p.model.ID)
 		if event.Result.Summary != "" {
 			p.Compacted(event.Result.Summary)
+		}
+	case "entry_appended":
+		if entry := event.Entry; entry.Type == "usage" {
+			p.countAside(entry.Usage, entry.Provider, entry.Model)
 		}
 	case "auto_retry_start":
 		p.call(command{Type: "abort_retry"}, nil)
@@ -170,7 +177,7 @@ func (p *protocol) endMessage(message message) {
 	case "user":
 		p.join(message.text())
 	case "assistant":
-		p.last, p.awaitsReply = message, false
+		p.last, p.betweenCalls = message, true
 		p.Vitals.Hidden(false)
 		if message.StopReason != "error" && message.StopReason != "aborted" {
 			for _, block := range message.blocks() {

@@ -28,12 +28,12 @@ func (p *protocol) CountCutCall() {
 	}
 }
 
-// countSummary records the calls of a compaction.
-func (p *protocol) countSummary(counts tokens) {
-	usage := counts.callUsage(p.model.name())
+// countAside records calls that are no part of the conversation: a summary, or one that keeps the cache warm.
+func (p *protocol) countAside(counts tokens, provider, id string) {
+	usage := counts.callUsage(provider + "/" + id)
 	usage.Aside = true
 	if usage.Tokens() > 0 {
-		p.record(usage, p.model.Provider, p.model.ID)
+		p.record(usage, provider, id)
 	}
 }
 

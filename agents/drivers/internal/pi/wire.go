@@ -53,6 +53,11 @@ type event struct {
 		Usage   tokens
 	}
 
+	Entry struct {
+		Type, Provider, Model string
+		Usage                 tokens
+	}
+
 	Method, Title string
 }
 
