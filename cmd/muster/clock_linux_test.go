@@ -73,6 +73,7 @@ func TestARunGoesOnAfterTheClockHasJumped(t *testing.T) {
 			s.sent("the result")
 			s.muster("park", id)
 			s.awaitRelease()
+			before := *s.get(id).Usage.CostUSD // The first call, and the one that the park has cut.
 			s.moveDates(years)
 
 			s.contains(s.muster("list"), id, "parked")
@@ -87,8 +88,8 @@ func TestARunGoesOnAfterTheClockHasJumped(t *testing.T) {
 			if cost := s.cost(); cost.Today.CostUSD != callCost || cost.LastHourUSD != callCost {
 				t.Errorf("today has cost $%v and the last hour $%v, want only the call since the jump", cost.Today.CostUSD, cost.LastHourUSD)
 			}
-			if kept := s.get(id).Usage.CostUSD; kept == nil || *kept != 2*callCost {
-				t.Errorf("the run does not count both of its calls: %s", s.muster("status", id))
+			if kept := s.get(id).Usage.CostUSD; before <= callCost || kept == nil || *kept != before+callCost {
+				t.Errorf("the run does not count all three of its calls: %s", s.muster("status", id))
 			}
 		})
 	}

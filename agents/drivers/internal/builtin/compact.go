@@ -107,7 +107,7 @@ func (c *conversation) summarize(ctx context.Context, client *llm.Client, transc
 			usage.Aside = true
 			err = c.recordCut(usage, err)
 		}
-		refusal, refused := errors.AsType[*llm.Refusal](err)
+		refusal, refused := errors.AsType[*llm.RefusalError](err)
 		if refused && isTooLarge(refusal, model, request.Tokens) && halvings < maxHalvings {
 			room = len(text) / 2
 			continue

@@ -16,7 +16,7 @@ const smallWindow = 32_768
 
 // cure changes a conversation that a provider refuses, and would refuse at every resume.
 type cure struct {
-	fits func(*llm.Refusal) bool
+	fits func(*llm.RefusalError) bool
 	// says tells the user what is done.
 	says string
 	// omits is what it leaves out. A cure that leaves out nothing compacts.
@@ -29,22 +29,24 @@ func (c *conversation) cures() []cure {
 	return []cure{
 		{
 			says: "the model's earlier thinking is left out", omits: omission{Thinking: true},
-			fits: func(r *llm.Refusal) bool { return r.Cause == failure.StaleThinking && h.replies() > 0 },
+			fits: func(r *llm.RefusalError) bool { return r.Cause == failure.StaleThinking && h.replies() > 0 },
 		},
 		{
 			says: "the latest pictures are left out", omits: omission{NewPictures: true},
-			fits: func(r *llm.Refusal) bool {
+			fits: func(r *llm.RefusalError) bool {
 				return (r.Cause == failure.Picture || r.Unexplained()) && c.model.Sees && sendsPictures(h.newSteps())
 			},
 		},
 		{
 			says: "the conversation is compacted",
-			fits: func(r *llm.Refusal) bool { return isTooLarge(r, c.model, h.window(c.fixedTokens)) && h.replies() > 0 },
+			fits: func(r *llm.RefusalError) bool {
+				return isTooLarge(r, c.model, h.window(c.fixedTokens)) && h.replies() > 0
+			},
 		},
 		{
 			// After a change of model, pictures that one provider took may be what the next refuses.
 			says: "all the pictures are left out", omits: omission{Pictures: true},
-			fits: func(r *llm.Refusal) bool {
+			fits: func(r *llm.RefusalError) bool {
 				return (r.Cause == failure.Picture || r.Cause == failure.TooLarge || r.Unexplained()) && c.model.Sees && sendsPictures(h.allSteps())
 			},
 		},
@@ -52,11 +54,11 @@ func (c *conversation) cures() []cure {
 }
 
 // isTooLarge judges by the request's size too, since no list of wordings is complete.
-func isTooLarge(refusal *llm.Refusal, model config.Model, tokens int64) bool {
+func isTooLarge(refusal *llm.RefusalError, model config.Model, tokens int64) bool {
 	return refusal.Cause == failure.TooLarge || refusal.Unexplained() && tokens > cmp.Or(model.Context, smallWindow)/2
 }
 
-func (c *conversation) try(ctx context.Context, cure cure, refusal *llm.Refusal) error {
+func (c *conversation) try(ctx context.Context, cure cure, refusal *llm.RefusalError) error {
 	notice := artifacts.Notice{Kind: artifacts.NoticeWarning, Text: cure.says + ", after this refusal: " + refusal.Message}
 	if err := c.record(artifacts.Event{Notice: &notice}); err != nil {
 		return err
@@ -70,7 +72,7 @@ func (c *conversation) try(ctx context.Context, cure cure, refusal *llm.Refusal)
 }
 
 // incurable is the error of a refusal that no cure is left for.
-func incurable(refusal *llm.Refusal) *agents.ProviderError {
+func incurable(refusal *llm.RefusalError) *agents.ProviderError {
 	if refusal.Cause == failure.TooLarge {
 		refusal.Message += " (resume with a model that has a larger window, or launch a shorter task)"
 	}

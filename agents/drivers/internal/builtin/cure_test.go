@@ -167,3 +167,13 @@ func TestServerThatDropsMessagesIsWarnedOf(t *testing.T) {
 		equal(t, "warned", strings.Contains(r.noticeText(), "OLLAMA_CONTEXT_LENGTH"), warned)
 	}
 }
+
+func TestLevelThatTheModelLacksBecomesTheNearest(t *testing.T) {
+	r := newRun(t, config.OpenAIResponses, inOrder())
+	r.spec.Settings.Providers["openai"] = config.Provider{BaseURL: r.model.BaseURL(config.OpenAIResponses)}
+	r.spec.Launch.Model, r.spec.Launch.Thinking = "openai/gpt-5.6-sol", "minimal"
+	r.finish()
+	equal(t, "requests", len(r.model.Requests()), 1)
+	contains(t, string(r.lastRequest().Body), `"effort":"low"`)
+	contains(t, r.noticeText(), `no thinking level "minimal"`)
+}

@@ -51,7 +51,7 @@ func (c *conversation) nextReply(ctx context.Context) (artifacts.Assistant, erro
 	untried := c.cures()
 	for {
 		reply, err := c.callModel(ctx)
-		refusal, refused := errors.AsType[*llm.Refusal](err)
+		refusal, refused := errors.AsType[*llm.RefusalError](err)
 		if !refused {
 			return reply, err
 		}

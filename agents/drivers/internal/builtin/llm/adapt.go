@@ -34,7 +34,7 @@ var adaptations = []adaptation{
 }
 
 // adapt changes how the client speaks, if that may end the refusal, and says how. It returns "" if it cannot.
-func (c *Client) adapt(refusal *Refusal) string {
+func (c *Client) adapt(refusal *RefusalError) string {
 	report := refusal.report
 	ofRequest := refusal.Failure == agents.Rejected || refusal.Failure == agents.Unsuitable
 	if !ofRequest || refusal.Cause != "" || report.Status == http.StatusForbidden {
@@ -56,7 +56,7 @@ func (c *Client) adapt(refusal *Refusal) string {
 }
 
 // adaptLevel moves a level that the provider has refused by name towards those that every model takes.
-func (c *Client) adaptLevel(refusal *Refusal) string {
+func (c *Client) adaptLevel(refusal *RefusalError) string {
 	steps := []struct {
 		from, to string
 		names    []string

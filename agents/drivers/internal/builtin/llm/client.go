@@ -143,12 +143,12 @@ func (c *Client) Level() string { return c.level }
 func (c *Client) Close() { c.transport.next.CloseIdleConnections() }
 
 // Stream calls the model. It sends the request again only if the provider refused a part that the call
-// can do without, which costs nothing. It fails with ctx's error, the observer's or a *Refusal, and the
+// can do without, which costs nothing. It fails with ctx's error, the observer's or a *RefusalError, and the
 // reply then holds what came before.
 func (c *Client) Stream(ctx context.Context, request Request, observer Observer) (Reply, error) {
 	for {
 		reply, err := c.call(ctx, request, observer)
-		refusal, refused := errors.AsType[*Refusal](err)
+		refusal, refused := errors.AsType[*RefusalError](err)
 		if !refused || reply.Paid {
 			return reply, err
 		}

@@ -149,7 +149,7 @@ func refusal(t *testing.T, err error) *agents.ProviderError {
 }
 
 func causeOf(err error) failure.Cause {
-	if refused, ok := errors.AsType[*llm.Refusal](err); ok {
+	if refused, ok := errors.AsType[*llm.RefusalError](err); ok {
 		return refused.Cause
 	}
 	return ""

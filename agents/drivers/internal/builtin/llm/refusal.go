@@ -17,18 +17,18 @@ import (
 // maxMessage bounds a provider's words in an error, in characters.
 const maxMessage = 600
 
-// Refusal is a call that failed, with what in the conversation may be to blame.
-type Refusal struct {
+// RefusalError is a call that failed, with what in the conversation may be to blame.
+type RefusalError struct {
 	*agents.ProviderError
 	Cause failure.Cause
 	// report has the provider's own words, which may hold the key. It is empty if the provider said nothing.
 	report failure.Report
 }
 
-func (r *Refusal) Unwrap() error { return r.ProviderError }
+func (r *RefusalError) Unwrap() error { return r.ProviderError }
 
 // Unexplained reports whether the provider refused the request itself, for no cause that we know.
-func (r *Refusal) Unexplained() bool {
+func (r *RefusalError) Unexplained() bool {
 	return r.Failure == agents.Rejected && r.Cause == "" && r.report.Status/100 == 4
 }
 
@@ -75,7 +75,7 @@ func (c *Client) badEnding(reply *draft) error {
 }
 
 // unsent explains a call that got no answer at all.
-func (c *Client) unsent(err error) *Refusal {
+func (c *Client) unsent(err error) *RefusalError {
 	cause, ofNetwork := errors.AsType[*url.Error](err)
 	if !ofNetwork {
 		return c.fail(agents.Rejected, fmt.Sprintf("cannot make the request: %v", err))
@@ -87,7 +87,7 @@ func (c *Client) unsent(err error) *Refusal {
 	return c.fail(class, fmt.Sprintf("cannot reach %s: %v", c.transport.base.Host, cause.Err))
 }
 
-func (c *Client) classify(report failure.Report, header http.Header) *Refusal {
+func (c *Client) classify(report failure.Report, header http.Header) *RefusalError {
 	report.Header = header
 	verdict := failure.Classify(report, time.Now())
 	message := cmp.Or(strings.TrimSpace(report.Message), http.StatusText(report.Status), "the provider gave no reason")
@@ -103,8 +103,8 @@ func (c *Client) classify(report failure.Report, header http.Header) *Refusal {
 	return refusal
 }
 
-func (c *Client) fail(class agents.Failure, message string) *Refusal {
-	return &Refusal{ProviderError: &agents.ProviderError{Failure: class, Message: c.model.Name() + ": " + c.oneLine(message)}}
+func (c *Client) fail(class agents.Failure, message string) *RefusalError {
+	return &RefusalError{ProviderError: &agents.ProviderError{Failure: class, Message: c.model.Name() + ": " + c.oneLine(message)}}
 }
 
 // oneLine makes one bounded line of a provider's words, without the key, which some servers echo.

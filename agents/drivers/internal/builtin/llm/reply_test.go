@@ -102,7 +102,8 @@ func TestCountsAndChargesAreTheProvidersOwn(t *testing.T) {
 		{"test", `{"prompt_tokens":100,"cost":7}`, llm.Usage{Input: 100}, 0},
 		{
 			"openrouter", `{"prompt_tokens":100,"prompt_tokens_details":{"cached_tokens":50,"cache_write_tokens":30},"cost":0.25,"cost_details":{"upstream_inference_cost":0.25}}`,
-			llm.Usage{Input: 20, CacheRead: 50, CacheWrite: 30}, 0.25,
+			llm.Usage{Input: 20, CacheRead: 50, CacheWrite: 30},
+			0.25,
 		},
 		{"openrouter", `{"prompt_tokens":100,"cost":0.25,"is_byok":true,"cost_details":{"upstream_inference_cost":2}}`, llm.Usage{Input: 100}, 2.25},
 	} {
