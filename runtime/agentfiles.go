@@ -4,20 +4,25 @@ import (
 	"fmt"
 
 	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/runtime/internal/runner"
 )
 
+// agentFiles finds, makes and checks agents' files.
+type agentFiles struct {
+	site runner.Site
+}
+
 // discover finds the agents that can be named in the folder dir.
-func (f *Fleet) discover(dir string) (*agents.Set, error) {
-	settings, err := f.Settings(dir)
+func (a agentFiles) discover(dir string) (*agents.Set, error) {
+	settings, err := a.site.Settings(dir)
 	if err != nil {
 		return nil, err
 	}
-	return agents.Discover(f.site.Paths, settings, settings.Project.Root), nil
+	return agents.Discover(a.site.Paths, settings, settings.Project.Root), nil
 }
 
-// NewAgentFile writes the file of a new agent of the user's, from a template, and returns its path.
-func (f *Fleet) NewAgentFile(dir, name string) (string, error) {
-	known, err := f.discover(dir)
+func (a agentFiles) NewAgentFile(dir, name string) (string, error) {
+	known, err := a.discover(dir)
 	if err != nil {
 		return "", err
 	}
@@ -25,23 +30,19 @@ func (f *Fleet) NewAgentFile(dir, name string) (string, error) {
 	if agent, err := known.Find(name); err == nil && agent.Name == name {
 		return "", fmt.Errorf("there is an agent %s already; to change it: muster agents edit %[1]s", name)
 	}
-	return agents.Create(f.site.Paths, name)
+	return agents.Create(a.site.Paths, name)
 }
 
-// AgentFile returns the path of an agent's file, even if that is broken. A bundled agent is first
-// copied to the user's folder, where the copy takes its place.
-func (f *Fleet) AgentFile(dir, name string) (string, error) {
-	known, err := f.discover(dir)
+func (a agentFiles) AgentFile(dir, name string) (string, error) {
+	known, err := a.discover(dir)
 	if err != nil {
 		return "", err
 	}
 	return known.File(name)
 }
 
-// CheckAgentFile returns the name of a file's agent and what in the file has no effect, or else its
-// first fault, with the line.
-func (f *Fleet) CheckAgentFile(dir, path string) (name string, warnings []string, err error) {
-	known, err := f.discover(dir)
+func (a agentFiles) CheckAgentFile(dir, path string) (name string, warnings []string, err error) {
+	known, err := a.discover(dir)
 	if err != nil {
 		return "", nil, err
 	}

@@ -19,7 +19,11 @@ import (
 	"github.com/agent-muster/muster/agents/drivers"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime/internal/flow"
 	"github.com/agent-muster/muster/runtime/internal/routing"
+	"github.com/agent-muster/muster/runtime/internal/runner"
+	"github.com/agent-muster/muster/runtime/internal/runs"
+	"github.com/agent-muster/muster/runtime/internal/work"
 )
 
 // Severity says how much a finding matters.
@@ -63,42 +67,48 @@ func (e *examination) add(severity Severity, subject, detail, remedy string) {
 	}
 }
 
-// Doctor examines all that a launch from the folder dir depends on, and what earlier runs have left.
-// It changes nothing, and calls no model.
-func (f *Fleet) Doctor(ctx context.Context, dir string) (Diagnosis, error) {
-	dir, err := f.folder(dir)
+// doctor examines a fleet.
+type doctor struct {
+	site  runner.Site
+	runs  *runs.Set
+	work  *work.Manager
+	flows *flow.Launcher
+}
+
+func (d doctor) Doctor(ctx context.Context, dir string) (Diagnosis, error) {
+	dir, err := d.site.AbsFolder(dir)
 	if err != nil {
 		return Diagnosis{}, err
 	}
 	e := &examination{}
-	f.examinePaths(e)
+	d.examinePaths(e)
 	e.section = "settings"
-	settings, err := config.Load(f.site.Paths, dir)
+	settings, err := config.Load(d.site.Paths, dir)
 	if err != nil {
 		e.add(SeverityFault, "config.yaml", err.Error(), "mend that line; until then nothing can be launched, and agents and models are not checked")
 	} else {
-		f.examineSettings(ctx, e, settings)
-		findNewModels(f.router(settings).ForCheck(ctx), agents.Discover(f.site.Paths, settings, dir).All())
-		f.examineDrivers(ctx, e, settings, dir)
-		f.examineAgents(e, settings, dir)
-		e.examineModels(ctx, f.site.Paths, f.router(settings))
+		d.examineSettings(ctx, e, settings)
+		findNewModels(d.site.Router(settings).ForCheck(ctx), agents.Discover(d.site.Paths, settings, dir).All())
+		d.examineDrivers(ctx, e, settings, dir)
+		d.examineAgents(e, settings, dir)
+		e.examineModels(ctx, d.site.Paths, d.site.Router(settings))
 	}
 	e.section = "runs"
-	if runs, err := f.site.Store.Runs(); err != nil {
-		e.add(SeverityFault, "runs", err.Error(), "check the permissions of "+f.site.Paths.State)
+	if runs, err := d.site.Store.Runs(); err != nil {
+		e.add(SeverityFault, "runs", err.Error(), "check the permissions of "+d.site.Paths.State)
 	} else {
-		f.examineRuns(e, runs)
-		f.examineProcesses(ctx, e, runs)
+		d.examineRuns(e, runs)
+		d.examineProcesses(ctx, e, runs)
 	}
 	if settings != nil {
-		f.examineWorktrees(e, settings)
+		d.examineWorktrees(e, settings)
 	}
 	return e.Diagnosis, ctx.Err()
 }
 
-func (f *Fleet) examinePaths(e *examination) {
+func (d doctor) examinePaths(e *examination) {
 	e.section = "paths"
-	paths := f.site.Paths
+	paths := d.site.Paths
 	if _, err := os.Stat(paths.File()); errors.Is(err, fs.ErrNotExist) {
 		e.add(SeverityAbsent, "settings", paths.File()+" does not exist, so the defaults hold", "to write one: muster setup")
 	} else {
@@ -109,7 +119,7 @@ func (f *Fleet) examinePaths(e *examination) {
 	} else {
 		e.add(SeverityOK, "state", paths.State, "")
 	}
-	if git, err := f.site.Env.LookPath("git"); err != nil {
+	if git, err := d.site.Env.LookPath("git"); err != nil {
 		e.add(SeverityWarning, "git", "is not on PATH, so no run can have a worktree", "install git")
 	} else {
 		e.add(SeverityOK, "git", git, "")
@@ -133,7 +143,7 @@ func checkWritable(folder string) error {
 	return nil
 }
 
-func (f *Fleet) examineSettings(ctx context.Context, e *examination, settings *config.Settings) {
+func (d doctor) examineSettings(ctx context.Context, e *examination, settings *config.Settings) {
 	if project := settings.Project; project.Trusted {
 		e.add(SeverityOK, "project", project.Root+" is trusted", "")
 	} else {
@@ -143,14 +153,14 @@ func (f *Fleet) examineSettings(ctx context.Context, e *examination, settings *c
 		e.add(SeverityWarning, "ignored", warning, "")
 	}
 	if hook := settings.Notify.Command; hook != "" {
-		if err := f.checkHook(ctx, hook); err != nil {
+		if err := d.checkHook(ctx, hook); err != nil {
 			e.add(SeverityFault, "notify.command", err.Error(), "mend it in config.yaml; as it is, no notification is sent")
 		} else {
 			e.add(SeverityOK, "notify.command", hook, "")
 		}
 	}
 	for name := range sortedEntries(settings.MCPServers) {
-		examineMCPServer(e, settings, name, f.site.Env)
+		examineMCPServer(e, settings, name, d.site.Env)
 	}
 }
 
@@ -170,10 +180,10 @@ func examineMCPServer(e *examination, settings *config.Settings, name string, en
 }
 
 // checkHook has the shell read a hook and look for its first program. It runs none of it.
-func (f *Fleet) checkHook(ctx context.Context, hook string) error {
+func (d doctor) checkHook(ctx context.Context, hook string) error {
 	shell := func(args ...string) ([]byte, error) {
 		command := exec.CommandContext(ctx, "/bin/sh", args...)
-		command.Dir, command.Env = "/", []string{"PATH=" + f.site.Env.Get("PATH")} // A hook runs in the root folder.
+		command.Dir, command.Env = "/", []string{"PATH=" + d.site.Env.Get("PATH")} // A hook runs in the root folder.
 		return command.CombinedOutput()
 	}
 	if said, err := shell("-n", "-c", hook); err != nil {
@@ -183,7 +193,7 @@ func (f *Fleet) checkHook(ctx context.Context, hook string) error {
 	if program == "" || strings.ContainsAny(program, "\"'\\$`=(){};<>|&*?#") {
 		return nil // Only running it would tell which program that is.
 	}
-	program = f.site.Paths.Expand(program)
+	program = d.site.Paths.Expand(program)
 	if strings.Contains(program, "/") {
 		_, err := exec.LookPath(filepath.Join("/", program))
 		return err
@@ -193,15 +203,15 @@ func (f *Fleet) checkHook(ctx context.Context, hook string) error {
 	return nil
 }
 
-func (f *Fleet) examineDrivers(ctx context.Context, e *examination, settings *config.Settings, dir string) {
+func (d doctor) examineDrivers(ctx context.Context, e *examination, settings *config.Settings, dir string) {
 	e.section = "drivers"
-	router := f.router(settings)
+	router := d.site.Router(settings)
 	usual, _ := router.ChooseUsable(routing.Ask{}) // Its fault is found again below.
 	for _, name := range config.GeneralDrivers() {
 		route, err := router.ChooseUsable(routing.Ask{Driver: name})
-		installed, _ := drivers.Installed(name, f.site.Env)
+		installed, _ := drivers.Installed(name, d.site.Env)
 		if err == nil {
-			err = f.site.Check(ctx, artifacts.Launch{Driver: name, Model: route.Model, Thinking: route.Thinking, Cwd: dir}, settings)
+			err = d.site.Check(ctx, artifacts.Launch{Driver: name, Model: route.Model, Thinking: route.Thinking, Cwd: dir}, settings)
 		}
 		switch {
 		case err == nil && name == usual.Driver:
@@ -218,9 +228,9 @@ func (f *Fleet) examineDrivers(ctx context.Context, e *examination, settings *co
 	}
 }
 
-func (f *Fleet) examineAgents(e *examination, settings *config.Settings, dir string) {
+func (d doctor) examineAgents(e *examination, settings *config.Settings, dir string) {
 	e.section = "agents"
-	known, router := agents.Discover(f.site.Paths, settings, dir), f.router(settings)
+	known, router := agents.Discover(d.site.Paths, settings, dir), d.site.Router(settings)
 	_, usualFault := router.ChooseUsable(routing.Ask{})
 	var notes []string
 	for _, agent := range known.All() {
@@ -244,7 +254,7 @@ func (f *Fleet) examineAgents(e *examination, settings *config.Settings, dir str
 	for _, fault := range broken {
 		e.add(SeverityFault, "broken", fault, "mend that line, or delete the file")
 	}
-	_, skipped, _ := f.Workflows(dir) // It could fail only on the settings, which have loaded.
+	_, skipped, _ := d.flows.List(dir) // It could fail only on the settings, which have loaded.
 	for _, warning := range slices.Concat(known.Warnings(), skipped) {
 		if !slices.Contains(broken, warning) && !slices.Contains(settings.Warnings, warning) {
 			e.add(SeverityWarning, "skipped", warning, "")

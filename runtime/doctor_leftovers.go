@@ -31,7 +31,7 @@ func sortedEntries[V any](entries map[string]V) iter.Seq2[string, V] {
 	}
 }
 
-func (f *Fleet) examineRuns(e *examination, kept []artifacts.Run) {
+func (d doctor) examineRuns(e *examination, kept []artifacts.Run) {
 	live := 0
 	for _, run := range kept {
 		if run.State.Live() {
@@ -49,14 +49,14 @@ func (f *Fleet) examineRuns(e *examination, kept []artifacts.Run) {
 			e.add(SeverityWarning, run.ID, "should have resumed by now", "muster schedule run-due")
 		}
 	}
-	for source, err := range sortedEntries(f.runs.Faults()) {
+	for source, err := range sortedEntries(d.runs.Faults()) {
 		e.add(SeverityWarning, source, err.Error(), "")
 	}
 }
 
 // examineProcesses finds this fleet's runners and keepers that no run accounts for. It names them and
 // signals none: only the user can tell that a pid is still the same process.
-func (f *Fleet) examineProcesses(ctx context.Context, e *examination, kept []artifacts.Run) {
+func (d doctor) examineProcesses(ctx context.Context, e *examination, kept []artifacts.Run) {
 	busy := map[string]bool{}
 	for _, run := range kept {
 		if !run.AtRest() || time.Since(run.Changed) < windDown || run.State == artifacts.Unreadable {
@@ -72,9 +72,9 @@ func (f *Fleet) examineProcesses(ctx context.Context, e *examination, kept []art
 	}
 	found := false
 	for pid, line := range sortedEntries(lines) {
-		name, id, ours := f.helperOf(line)
+		name, id, ours := d.helperOf(line)
 		// A run may have been launched since the runs were listed.
-		if status, err := f.site.Store.Load(id); !ours || busy[id] || err == nil && !status.Run.AtRest() {
+		if status, err := d.site.Store.Load(id); !ours || busy[id] || err == nil && !status.Run.AtRest() {
 			continue
 		}
 		found = true
@@ -87,9 +87,9 @@ func (f *Fleet) examineProcesses(ctx context.Context, e *examination, kept []art
 
 // helperOf reads the command line of a runner or a keeper, in which the run's id comes before the
 // state folder and the config folder. One of the two alone could be another fleet's home.
-func (f *Fleet) helperOf(line string) (name, id string, ours bool) {
+func (d doctor) helperOf(line string) (name, id string, ours bool) {
 	program, _, _ := strings.Cut(line, " ")
-	before, _, named := strings.Cut(line, " "+f.site.Paths.State+" "+f.site.Paths.Config+" ")
+	before, _, named := strings.Cut(line, " "+d.site.Paths.State+" "+d.site.Paths.Config+" ")
 	id = before[strings.LastIndexByte(before, ' ')+1:]
 	if !named || strings.Contains(id, "/") || program != "muster-runner" && program != "muster-keeper" {
 		return "", "", false
@@ -117,13 +117,13 @@ func commandLines(ctx context.Context) (map[string]string, error) {
 	return lines, err
 }
 
-func (f *Fleet) examineWorktrees(e *examination, settings *config.Settings) {
-	root := worktree.RootOf(f.site.Paths, settings)
+func (d doctor) examineWorktrees(e *examination, settings *config.Settings) {
+	root := worktree.RootOf(d.site.Paths, settings)
 	if err := checkWritable(root); err != nil {
 		e.add(SeverityFault, "worktrees", err.Error(), "make it writable, or set worktree.root to a folder that is")
 		return
 	}
-	folders, err := f.work.Leftovers(root)
+	folders, err := d.work.Leftovers(root)
 	if err != nil {
 		e.add(SeverityWarning, "worktrees", err.Error(), "")
 	} else if len(folders) == 0 {

@@ -12,7 +12,6 @@ import (
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime/internal/flow"
 	"github.com/agent-muster/muster/runtime/internal/launch"
-	"github.com/agent-muster/muster/runtime/internal/routing"
 	"github.com/agent-muster/muster/runtime/internal/runner"
 	"github.com/agent-muster/muster/runtime/internal/runs"
 	"github.com/agent-muster/muster/runtime/internal/supervisor"
@@ -54,6 +53,13 @@ type Fleet struct {
 	work     *work.Manager
 	launcher *launch.Launcher
 	flows    *flow.Launcher
+
+	doctor       doctor
+	installer    installer
+	catalogue    catalogue
+	agentFiles   agentFiles
+	projectTrust projectTrust
+	scheduler    scheduler
 }
 
 // Open returns the fleet that env leads to. Its new runners get env, which is never stored.
@@ -69,16 +75,21 @@ func newFleet(site runner.Site, others ...runs.Source) *Fleet {
 	set := runs.NewSet(site, others...)
 	manager := work.New(site, set)
 	launcher := launch.New(site, set, manager)
-	return &Fleet{site: site, runs: set, work: manager, launcher: launcher, flows: flow.New(site, set, manager, launcher)}
+	flows := flow.New(site, set, manager, launcher)
+	return &Fleet{
+		site: site, runs: set, work: manager, launcher: launcher, flows: flows,
+		doctor:       doctor{site, set, manager, flows},
+		installer:    installer{site},
+		catalogue:    catalogue{site},
+		agentFiles:   agentFiles{site},
+		projectTrust: projectTrust{site},
+		scheduler:    scheduler{site, set, launcher, flows},
+	}
 }
 
 func (f *Fleet) parts() supervisor.Fleet {
 	return supervisor.Fleet{Site: f.site, Runs: f.runs, Work: f.work, Launcher: f.launcher, Flows: f.flows}
 }
-
-func (f *Fleet) router(settings *config.Settings) routing.Router { return f.site.Router(settings) }
-
-func (f *Fleet) folder(dir string) (string, error) { return f.site.AbsFolder(dir) }
 
 // Paths says where the fleet's settings and runs are.
 func (f *Fleet) Paths() config.Paths { return f.site.Paths }

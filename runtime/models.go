@@ -29,22 +29,20 @@ func setbacksOf(found []routing.Setback) []Setback {
 	return setbacks
 }
 
-// Setbacks lists the models, of any driver, that have failed lately.
-func (f *Fleet) Setbacks(dir string) ([]Setback, error) {
-	settings, err := f.Settings(dir)
+func (c catalogue) Setbacks(dir string) ([]Setback, error) {
+	settings, err := c.site.Settings(dir)
 	if err != nil {
 		return nil, err
 	}
-	return setbacksOf(f.router(settings).Setbacks()), nil
+	return setbacksOf(c.site.Router(settings).Setbacks()), nil
 }
 
-// ClearSetbacks gives a model its place in the pools back, or all models if none is named. It returns what it cleared.
-func (f *Fleet) ClearSetbacks(dir, model string) ([]Setback, error) {
-	settings, err := f.Settings(dir)
+func (c catalogue) ClearSetbacks(dir, model string) ([]Setback, error) {
+	settings, err := c.site.Settings(dir)
 	if err != nil {
 		return nil, err
 	}
-	router := f.router(settings)
+	router := c.site.Router(settings)
 	if !slices.ContainsFunc(router.Setbacks(), func(setback routing.Setback) bool { return setback.Model == model }) && model != "" {
 		found, err := router.Resolve(drivers.Builtin, model, "")
 		if err != nil {
@@ -56,9 +54,8 @@ func (f *Fleet) ClearSetbacks(dir, model string) ([]Setback, error) {
 	return setbacksOf(cleared), err
 }
 
-// RefreshModels downloads current models and prices from the public catalogue. If it fails, nothing has changed.
-func (f *Fleet) RefreshModels(ctx context.Context) (config.CatalogueInfo, error) {
-	return config.RefreshCatalogue(ctx, f.site.Paths, f.site.Env)
+func (c catalogue) RefreshModels(ctx context.Context) (config.CatalogueInfo, error) {
+	return config.RefreshCatalogue(ctx, c.site.Paths, c.site.Env)
 }
 
 // ModelInfo is a model of the built-in driver. Its JSON is what "muster models --json" prints.
@@ -74,17 +71,16 @@ type ModelInfo struct {
 	Setback   *Setback `json:"setback"`
 }
 
-// ModelInfos describes the models that Models lists.
-func (f *Fleet) ModelInfos(dir string) ([]ModelInfo, error) {
-	settings, err := f.Settings(dir)
+func (c catalogue) ModelInfos(dir string) ([]ModelInfo, error) {
+	settings, err := c.site.Settings(dir)
 	if err != nil {
 		return nil, err
 	}
-	router := f.router(settings)
+	router := c.site.Router(settings)
 	usual, _ := router.Choose(routing.Ask{Driver: drivers.Builtin}) // With no default, none is marked.
 	setbacks := setbacksOf(router.Setbacks())
 	infos := []ModelInfo{}
-	for _, name := range settings.UsableModels(f.site.Env) {
+	for _, name := range settings.UsableModels(c.site.Env) {
 		if model, err := settings.Model(name); err == nil {
 			infos = append(infos, describeModel(model, name == usual.Model, setbacks))
 		}

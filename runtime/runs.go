@@ -56,6 +56,11 @@ func (f *Fleet) Get(ref string) (artifacts.Run, error) { return f.runs.Get(ref) 
 // List returns the runs that the filter takes, oldest first.
 func (f *Fleet) List(filter Filter) ([]artifacts.Run, error) { return f.runs.List(filter) }
 
+// Descendants returns all the runs below a run.
+func (f *Fleet) Descendants(run artifacts.Run) []artifacts.Run {
+	return runs.Of(f.runs.Descendants(run))
+}
+
 // Requests returns the open requests, oldest first.
 func (f *Fleet) Requests() ([]artifacts.Request, error) { return f.runs.Requests() }
 

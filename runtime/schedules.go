@@ -17,6 +17,8 @@ import (
 	"github.com/agent-muster/muster/config/suggest"
 	"github.com/agent-muster/muster/runtime/internal/flow"
 	"github.com/agent-muster/muster/runtime/internal/launch"
+	"github.com/agent-muster/muster/runtime/internal/runner"
+	"github.com/agent-muster/muster/runtime/internal/runs"
 	"github.com/agent-muster/muster/runtime/internal/schedule"
 	"github.com/agent-muster/muster/runtime/internal/worktree"
 )
@@ -101,23 +103,30 @@ type AddedSchedule struct {
 	Notes []string `json:"notes"`
 }
 
-func (f *Fleet) book() schedule.Book { return schedule.Open(f.site.Paths.State) }
+// scheduler keeps a fleet's schedules, and launches what is due.
+type scheduler struct {
+	site     runner.Site
+	runs     *runs.Set
+	launcher *launch.Launcher
+	flows    *flow.Launcher
+}
 
-// AddSchedule stores a schedule, if what it would launch could be launched now.
-func (f *Fleet) AddSchedule(ctx context.Context, spec ScheduleSpec) (AddedSchedule, error) {
+func (s scheduler) book() schedule.Book { return schedule.Open(s.site.Paths.State) }
+
+func (s scheduler) AddSchedule(ctx context.Context, spec ScheduleSpec) (AddedSchedule, error) {
 	now := time.Now()
-	rule, err := schedule.Parse(schedule.When{At: spec.At, Every: spec.Every, Cron: spec.Cron, Zone: f.site.Env.Get("TZ")}, now)
+	rule, err := schedule.Parse(schedule.When{At: spec.At, Every: spec.Every, Cron: spec.Cron, Zone: s.site.Env.Get("TZ")}, now)
 	if err != nil {
 		return AddedSchedule{}, err
 	}
 	if policy := cmp.Or(spec.CatchUp, CatchUpLatest); policy != CatchUpLatest && policy != CatchUpNone {
 		return AddedSchedule{}, fmt.Errorf("the catch-up %q is not latest or none%s", policy, suggest.Hint(policy, []string{CatchUpLatest, CatchUpNone}))
 	}
-	job, name, err := f.jobOf(spec)
+	job, name, err := s.jobOf(spec)
 	if err != nil {
 		return AddedSchedule{}, err
 	}
-	notes, err := f.checkJob(ctx, job)
+	notes, err := s.checkJob(ctx, job)
 	if err != nil {
 		return AddedSchedule{}, err
 	}
@@ -125,11 +134,11 @@ func (f *Fleet) AddSchedule(ctx context.Context, spec ScheduleSpec) (AddedSchedu
 	if err != nil {
 		return AddedSchedule{}, fmt.Errorf("save the schedule: %w", err)
 	}
-	entry, err := f.book().Add(ctx, schedule.Entry{Name: name, Rule: rule, Job: data, SkipMissed: spec.CatchUp == CatchUpNone}, now)
+	entry, err := s.book().Add(ctx, schedule.Entry{Name: name, Rule: rule, Job: data, SkipMissed: spec.CatchUp == CatchUpNone}, now)
 	if err != nil {
 		return AddedSchedule{}, err
 	}
-	line, advice := f.crontab(job.options().Cwd)
+	line, advice := s.crontab(job.options().Cwd)
 	return AddedSchedule{Schedule: scheduleOf(entry), Crontab: line, Notes: append(notes, advice...)}, nil
 }
 
@@ -142,7 +151,7 @@ func (j ScheduledJob) options() *LaunchSpec {
 }
 
 // jobOf copies what a spec launches, with paths that mean the same from cron's folder, and finds the schedule's name.
-func (f *Fleet) jobOf(spec ScheduleSpec) (job ScheduledJob, name string, err error) {
+func (s scheduler) jobOf(spec ScheduleSpec) (job ScheduledJob, name string, err error) {
 	switch {
 	case (spec.Launch == nil) == (spec.Workflow == nil):
 		return job, "", errors.New("a schedule launches either an agent or a workflow; name one")
@@ -150,7 +159,7 @@ func (f *Fleet) jobOf(spec ScheduleSpec) (job ScheduledJob, name string, err err
 		job.Launch = new(*spec.Launch)
 	default:
 		job.Workflow = new(*spec.Workflow)
-		job.Workflow.Workflow, job.Workflow.Team = f.pinFile(spec.Workflow.Workflow), f.pinFile(spec.Workflow.Team)
+		job.Workflow.Workflow, job.Workflow.Team = s.pinFile(spec.Workflow.Workflow), s.pinFile(spec.Workflow.Team)
 	}
 	options := job.options()
 	name, options.Name = cmp.Or(spec.Name, options.Name), ""
@@ -158,15 +167,15 @@ func (f *Fleet) jobOf(spec ScheduleSpec) (job ScheduledJob, name string, err err
 		strings.HasPrefix(name, "-") || strings.TrimSpace(name) != name {
 		return job, "", fmt.Errorf("the name %.100q will not do; choose plain text of at most %d characters, with no dash or space in front", name, maxScheduleName)
 	}
-	if options.Cwd, err = f.folder(options.Cwd); err == nil {
-		options.Images, err = f.launcher.CheckImages(options.Images)
+	if options.Cwd, err = s.site.AbsFolder(options.Cwd); err == nil {
+		options.Images, err = s.launcher.CheckImages(options.Images)
 	}
 	return job, name, err
 }
 
 // pinFile makes the path of a file absolute, and leaves a name as it is.
-func (f *Fleet) pinFile(name string) string {
-	if path, err := filepath.Abs(f.site.Paths.Expand(name)); err == nil && flow.IsPath(name) {
+func (s scheduler) pinFile(name string) string {
+	if path, err := filepath.Abs(s.site.Paths.Expand(name)); err == nil && flow.IsPath(name) {
 		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
 			return path
 		}
@@ -174,9 +183,9 @@ func (f *Fleet) pinFile(name string) string {
 	return name
 }
 
-func (f *Fleet) checkJob(ctx context.Context, job ScheduledJob) (notes []string, err error) {
+func (s scheduler) checkJob(ctx context.Context, job ScheduledJob) (notes []string, err error) {
 	if job.Workflow != nil {
-		checked, err := f.flows.Check(ctx, flow.Request{Spec: *job.Workflow, Scheduled: true})
+		checked, err := s.flows.Check(ctx, flow.Request{Spec: *job.Workflow, Scheduled: true})
 		if flags := job.Workflow.Defaults; flags.Worktree == nil && flags.Base == "" && worktree.CheckoutOf(flags.Cwd) != "" {
 			checked.Warnings = append(checked.Warnings,
 				"each firing puts its work on a new branch, muster-DATE-ID, and leaves the checkout alone; with --worktree it waits for review instead")
@@ -188,11 +197,11 @@ func (f *Fleet) checkJob(ctx context.Context, job ScheduledJob) (notes []string,
 	if spec.Worktree == nil && spec.Base == "" {
 		spec.Worktree = new(false)
 	}
-	p, err := f.launcher.Plan(ctx, launch.Request{Spec: spec})
+	p, err := s.launcher.Plan(ctx, launch.Request{Spec: spec})
 	if err != nil {
 		return nil, err
 	}
-	return p.Notes, f.site.Check(ctx, p.Launch, p.Settings)
+	return p.Notes, s.site.Check(ctx, p.Launch, p.Settings)
 }
 
 func scheduleOf(entry schedule.Entry) Schedule {
@@ -225,9 +234,8 @@ func decodeJob(data json.RawMessage) (job ScheduledJob, err error) {
 	return job, nil
 }
 
-// Schedules lists the schedules, the one that fires next first. Those that will not fire come last.
-func (f *Fleet) Schedules() ([]Schedule, error) {
-	entries, err := f.book().All()
+func (s scheduler) Schedules() ([]Schedule, error) {
+	entries, err := s.book().All()
 	active, others := []Schedule{}, []Schedule{}
 	for _, entry := range entries {
 		if shown := scheduleOf(entry); shown.Next != nil {
@@ -240,19 +248,16 @@ func (f *Fleet) Schedules() ([]Schedule, error) {
 	return append(active, others...), err
 }
 
-// PauseSchedule keeps a schedule from firing. ref is its id, a unique prefix of that, or its name.
-func (f *Fleet) PauseSchedule(ctx context.Context, ref string) (Schedule, error) {
-	return changedSchedule(f.book().SetPaused(ctx, ref, true, time.Now()))
+func (s scheduler) PauseSchedule(ctx context.Context, ref string) (Schedule, error) {
+	return changedSchedule(s.book().SetPaused(ctx, ref, true, time.Now()))
 }
 
-// ResumeSchedule lets a paused schedule fire again, from its next time on.
-func (f *Fleet) ResumeSchedule(ctx context.Context, ref string) (Schedule, error) {
-	return changedSchedule(f.book().SetPaused(ctx, ref, false, time.Now()))
+func (s scheduler) ResumeSchedule(ctx context.Context, ref string) (Schedule, error) {
+	return changedSchedule(s.book().SetPaused(ctx, ref, false, time.Now()))
 }
 
-// RemoveSchedule deletes a schedule and its history, and returns it as it was. Its runs stay.
-func (f *Fleet) RemoveSchedule(ctx context.Context, ref string) (Schedule, error) {
-	return changedSchedule(f.book().Remove(ctx, ref))
+func (s scheduler) RemoveSchedule(ctx context.Context, ref string) (Schedule, error) {
+	return changedSchedule(s.book().Remove(ctx, ref))
 }
 
 func changedSchedule(entry schedule.Entry, err error) (Schedule, error) {

@@ -13,20 +13,21 @@ import (
 
 // crontab returns the line that has cron call RunDue on this fleet, and what the user must know of it.
 // It names the keys that the settings in the folder dir use, and never holds one.
-func (f *Fleet) crontab(dir string) (line string, notes []string) {
-	env := f.site.Env
-	tab := schedule.Crontab{EnvFile: filepath.Join(f.site.Paths.Config, "cron.env"), Log: filepath.Join(f.book().Dir(), "cron.log")}
+func (s scheduler) crontab(dir string) (line string, notes []string) {
+	env := s.site.Env
+	tab := schedule.Crontab{EnvFile: filepath.Join(s.site.Paths.Config, "cron.env"), Log: filepath.Join(s.book().Dir(), "cron.log")}
 	if env.Get("MUSTER_HOME") != "" {
-		env = env.With("MUSTER_HOME", f.site.Paths.State)
+		env = env.With("MUSTER_HOME", s.site.Paths.State)
 	}
 	for _, name := range []string{"HOME", "MUSTER_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "PI_CODING_AGENT_DIR", "TZ", "LANG"} {
 		if value := env.Get(name); value != "" {
 			tab.Env = append(tab.Env, name+"="+value)
 		}
 	}
-	needed := f.keysInUse(dir)
+	needed := s.keysInUse(dir)
 	program, err := ownPath(env)
-	if tab.Program = program; err == nil {
+	tab.Program = program
+	if err == nil {
 		withPath := tab
 		withPath.Env = append(slices.Clip(tab.Env), "PATH="+lastingPath(env))
 		if line, err = withPath.Line(); err != nil {
@@ -46,13 +47,13 @@ func (f *Fleet) crontab(dir string) (line string, notes []string) {
 }
 
 // keysInUse names the providers' keys that this environment has.
-func (f *Fleet) keysInUse(dir string) []string {
-	settings, err := config.Load(f.site.Paths, dir)
+func (s scheduler) keysInUse(dir string) []string {
+	settings, err := config.Load(s.site.Paths, dir)
 	if err != nil {
 		return nil // The launch was checked with these settings a moment ago.
 	}
 	settings.PassEnv = nil
-	return slices.DeleteFunc(settings.KeyVars(), func(name string) bool { return f.site.Env.Get(name) == "" })
+	return slices.DeleteFunc(settings.KeyVars(), func(name string) bool { return s.site.Env.Get(name) == "" })
 }
 
 // ownPath prefers the name on PATH, which outlasts an upgrade that moves the file behind it.

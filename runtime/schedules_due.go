@@ -10,6 +10,7 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime/internal/flow"
+	"github.com/agent-muster/muster/runtime/internal/launch"
 	"github.com/agent-muster/muster/runtime/internal/schedule"
 )
 
@@ -50,19 +51,18 @@ func firingOf(entry schedule.Entry, firing schedule.Firing) Firing {
 	}
 }
 
-// ScheduleHistory returns the latest firings of a schedule, or of all if ref is empty, oldest first.
-func (f *Fleet) ScheduleHistory(ref string) ([]Firing, error) {
-	entries, err := f.book().All()
+func (s scheduler) ScheduleHistory(ref string) ([]Firing, error) {
+	entries, err := s.book().All()
 	if ref != "" {
 		var entry schedule.Entry
-		entry, err = f.book().Find(ref)
+		entry, err = s.book().Find(ref)
 		entries, err = []schedule.Entry{entry}, errors.Join(err, entry.Problem)
 	}
 	history := []Firing{}
 	for _, entry := range entries {
 		for _, firing := range entry.History {
 			shown := firingOf(entry, firing)
-			if status, err := f.site.Store.Load(firing.Run); err == nil {
+			if status, err := s.site.Store.Load(firing.Run); err == nil {
 				shown.State = status.Run.State
 			}
 			history = append(history, shown)
@@ -79,18 +79,14 @@ type Due struct {
 	Resumed []artifacts.Run `json:"resumed"`
 }
 
-// RunDue fires the schedules whose time has come, and resumes the runs whose usage limit is over. Any
-// number of processes may call it at once. With an error, the result still has all that was done.
-func (f *Fleet) RunDue(ctx context.Context) (Due, error) {
-	firings, firingErr := f.FireSchedules(ctx)
-	resumed, resumeErr := f.runs.ResumeDue(ctx)
+func (s scheduler) RunDue(ctx context.Context) (Due, error) {
+	firings, firingErr := s.FireSchedules(ctx)
+	resumed, resumeErr := s.runs.ResumeDue(ctx)
 	return Due{Firings: firings, Resumed: resumed}, errors.Join(firingErr, resumeErr)
 }
 
-// FireSchedules is the half of RunDue that does not list the runs, for a caller that watches them
-// already. Its error names each firing that failed.
-func (f *Fleet) FireSchedules(ctx context.Context) ([]Firing, error) {
-	fired, err := f.book().FireDue(ctx, time.Now(), scheduleLauncher{f})
+func (s scheduler) FireSchedules(ctx context.Context) ([]Firing, error) {
+	fired, err := s.book().FireDue(ctx, time.Now(), scheduleLauncher{s})
 	firings, faults := []Firing{}, []error{err}
 	for _, one := range fired {
 		firings = append(firings, firingOf(one.Entry, one.Firing))
@@ -102,7 +98,7 @@ func (f *Fleet) FireSchedules(ctx context.Context) ([]Firing, error) {
 }
 
 // scheduleLauncher is the fleet as a schedule.Launcher.
-type scheduleLauncher struct{ fleet *Fleet }
+type scheduleLauncher struct{ scheduler }
 
 func (l scheduleLauncher) Launch(ctx context.Context, data json.RawMessage, name string) (string, error) {
 	job, err := decodeJob(data)
@@ -110,17 +106,18 @@ func (l scheduleLauncher) Launch(ctx context.Context, data json.RawMessage, name
 		return "", err
 	}
 	var launched Launched
-	if job.options().Name = name; job.Workflow != nil {
-		launched, err = l.fleet.flows.Launch(ctx, flow.Request{Spec: *job.Workflow, Scheduled: true})
+	job.options().Name = name
+	if job.Workflow != nil {
+		launched, err = l.flows.Launch(ctx, flow.Request{Spec: *job.Workflow, Scheduled: true})
 	} else {
-		launched, err = l.fleet.Launch(ctx, *job.Launch)
+		launched, err = l.launcher.Launch(ctx, launch.Request{Spec: *job.Launch})
 	}
 	return launched.Run.ID, err
 }
 
 // Find goes through every run, since the crash that it follows may have kept one out of the index.
 func (l scheduleLauncher) Find(name string) (string, error) {
-	runs, err := l.fleet.site.Store.Runs()
+	runs, err := l.site.Store.Runs()
 	if at := slices.IndexFunc(runs, func(run artifacts.Run) bool { return run.Name == name }); at >= 0 {
 		return runs[at].ID, nil
 	}
@@ -128,6 +125,6 @@ func (l scheduleLauncher) Find(name string) (string, error) {
 }
 
 func (l scheduleLauncher) Busy(id string) bool {
-	status, err := l.fleet.site.Store.Load(id)
+	status, err := l.site.Store.Load(id)
 	return err == nil && !status.Run.AtRest()
 }

@@ -8,13 +8,11 @@ import (
 	"github.com/fsnotify/fsnotify"
 )
 
-// WatchSchedules signals whenever the schedules may have changed, so that a caller with none needs no
-// timer. Where the system has no watch to spare, it signals once a minute. The channel is closed when ctx ends.
-func (f *Fleet) WatchSchedules(ctx context.Context) <-chan struct{} {
+func (s scheduler) WatchSchedules(ctx context.Context) <-chan struct{} {
 	var events <-chan fsnotify.Event
 	var faults <-chan error
 	var poll <-chan time.Time
-	watcher, err := watchFolder(f.book().Dir())
+	watcher, err := watchFolder(s.book().Dir())
 	if err == nil {
 		events, faults = watcher.Events, watcher.Errors
 	} else {
@@ -31,7 +29,7 @@ func (f *Fleet) WatchSchedules(ctx context.Context) <-chan struct{} {
 			case <-ctx.Done():
 				return
 			case event := <-events:
-				if event.Name == f.book().Dir() { // The folder is gone, and its watch with it.
+				if event.Name == s.book().Dir() { // The folder is gone, and its watch with it.
 					poll = time.Tick(time.Minute)
 				}
 			case <-faults: //nolint:errcheck // Events were lost, which counts as a change.

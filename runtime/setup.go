@@ -12,6 +12,7 @@ import (
 	"github.com/agent-muster/muster/agents/drivers"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime/internal/routing"
+	"github.com/agent-muster/muster/runtime/internal/runner"
 )
 
 // SetupSpec is the choices of a set-up. What it leaves out stays as it is.
@@ -46,20 +47,20 @@ type SetupReport struct {
 	Warnings []string `json:"warnings,omitempty"`
 }
 
-// PreviewSetup tells how things would stand after Setup, and writes nothing. With an empty spec that is
-// how they stand now. It contacts only the server in spec, and the provider of a chosen model that
-// the catalogue lacks.
-func (f *Fleet) PreviewSetup(ctx context.Context, spec SetupSpec) (SetupReport, error) {
-	report, _, err := f.planSetup(ctx, spec)
+// installer writes the user's first settings.
+type installer struct {
+	site runner.Site
+}
+
+func (i installer) PreviewSetup(ctx context.Context, spec SetupSpec) (SetupReport, error) {
+	report, _, err := i.planSetup(ctx, spec)
 	return report, err
 }
 
-// Setup checks that the choices are usable, and writes them to the user's config.yaml. The rest of that
-// file stays as it is, comments included.
-func (f *Fleet) Setup(ctx context.Context, spec SetupSpec) (SetupReport, error) {
-	report, changes, err := f.planSetup(ctx, spec)
+func (i installer) Setup(ctx context.Context, spec SetupSpec) (SetupReport, error) {
+	report, changes, err := i.planSetup(ctx, spec)
 	if err == nil && len(changes) > 0 {
-		err = config.Edit(f.site.Paths, changes...)
+		err = config.Edit(i.site.Paths, changes...)
 	}
 	return report, err
 }
@@ -76,12 +77,12 @@ func (d *setupDraft) set(value any, key ...string) {
 	d.changes = append(d.changes, config.Change{Key: key, Value: value})
 }
 
-func (f *Fleet) planSetup(ctx context.Context, spec SetupSpec) (SetupReport, []config.Change, error) {
-	settings, err := config.LoadUser(f.site.Paths)
+func (i installer) planSetup(ctx context.Context, spec SetupSpec) (SetupReport, []config.Change, error) {
+	settings, err := config.LoadUser(i.site.Paths)
 	if err != nil {
 		return SetupReport{}, nil, err
 	}
-	draft := &setupDraft{settings: settings, router: f.router(settings).ForCheck(ctx)}
+	draft := &setupDraft{settings: settings, router: i.site.Router(settings).ForCheck(ctx)}
 	var served []string
 	if spec.Server != "" {
 		if served, err = draft.addServer(ctx, spec); err != nil {
@@ -99,7 +100,7 @@ func (f *Fleet) planSetup(ctx context.Context, spec SetupSpec) (SetupReport, []c
 	if spec.DailyCost != nil {
 		draft.set(*spec.DailyCost, "limits", "daily_cost")
 	}
-	report := f.setupReport(settings)
+	report := i.setupReport(settings)
 	report.Warnings = draft.warnings
 	report.Models = slices.Concat(served, slices.DeleteFunc(report.Models, func(name string) bool { return slices.Contains(served, name) }))
 	report.Models = append([]string{}, report.Models...)
@@ -109,10 +110,10 @@ func (f *Fleet) planSetup(ctx context.Context, spec SetupSpec) (SetupReport, []c
 	return report, draft.changes, nil
 }
 
-func (f *Fleet) setupReport(settings *config.Settings) SetupReport {
-	report := SetupReport{File: f.site.Paths.File(), Keys: settings.KeysIn(f.site.Env), Models: settings.UsableModels(f.site.Env), Changes: []string{}}
-	report.Drivers = f.driverInfos(settings)
-	route, err := f.router(settings).ChooseUsable(routing.Ask{})
+func (i installer) setupReport(settings *config.Settings) SetupReport {
+	report := SetupReport{File: i.site.Paths.File(), Keys: settings.KeysIn(i.site.Env), Models: settings.UsableModels(i.site.Env), Changes: []string{}}
+	report.Drivers = catalogue{i.site}.driverInfos(settings)
+	route, err := i.site.Router(settings).ChooseUsable(routing.Ask{})
 	report.Driver, report.Model = route.Driver, route.Model
 	if err != nil {
 		report.Problem = err.Error()

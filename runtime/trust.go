@@ -12,6 +12,7 @@ import (
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime/internal/runner"
 )
 
 // maxProjectFiles bounds how many files of one folder a trust report lists.
@@ -42,13 +43,17 @@ type ProjectCommand struct {
 	Command string `json:"command"`
 }
 
-// PreviewTrust tells what trusting the project of the folder dir would load. It runs none of it.
-func (f *Fleet) PreviewTrust(dir string) (TrustReport, error) {
-	dir, err := f.folder(dir)
+// projectTrust grants and withdraws the trust in projects.
+type projectTrust struct {
+	site runner.Site
+}
+
+func (p projectTrust) PreviewTrust(dir string) (TrustReport, error) {
+	dir, err := p.site.AbsFolder(dir)
 	if err != nil {
 		return TrustReport{}, err
 	}
-	paths := f.site.Paths
+	paths := p.site.Paths
 	without, with, err := config.LoadBothWays(paths, dir)
 	if err != nil {
 		return TrustReport{}, err
@@ -124,12 +129,10 @@ func serverCommand(server config.MCPServer) string {
 	return strings.TrimSpace(strings.Join(words, " "))
 }
 
-// Trust lets the files of the project of the folder dir load, from now on and however they change.
-// It refuses settings that would not load, since those would stop every launch there.
-func (f *Fleet) Trust(dir string) (TrustReport, error) {
-	report, err := f.PreviewTrust(dir)
+func (p projectTrust) Trust(dir string) (TrustReport, error) {
+	report, err := p.PreviewTrust(dir)
 	if err == nil {
-		if _, err = config.Trust(f.site.Paths, report.Root); err != nil {
+		if _, err = config.Trust(p.site.Paths, report.Root); err != nil {
 			return report, artifacts.WriteError("trust "+report.Root, err)
 		}
 		report.Trusted = true
@@ -137,11 +140,10 @@ func (f *Fleet) Trust(dir string) (TrustReport, error) {
 	return report, err
 }
 
-// Distrust undoes Trust, and returns the project's root. Runs that have been launched go on as they are.
-func (f *Fleet) Distrust(dir string) (string, error) {
-	dir, err := f.folder(dir)
+func (p projectTrust) Distrust(dir string) (string, error) {
+	dir, err := p.site.AbsFolder(dir)
 	if err != nil {
 		return "", err
 	}
-	return config.Distrust(f.site.Paths, dir)
+	return config.Distrust(p.site.Paths, dir)
 }

@@ -148,11 +148,7 @@ func (c *liveChildren) Await(ctx context.Context, id string) (artifacts.Run, err
 }
 
 func (c *liveChildren) Children() []artifacts.Run {
-	var runs []artifacts.Run
-	for _, child := range c.flows.site.Store.Children(c.parent.ID) {
-		runs = append(runs, child.Run)
-	}
-	return runs
+	return runs.Of(c.flows.site.Store.Children(c.parent.ID))
 }
 
 func (c *liveChildren) TakeUp(ctx context.Context, id string, retry bool) (bool, error) {

@@ -113,3 +113,12 @@ func (s *Set) Faults() map[string]error {
 	}
 	return faults
 }
+
+// Of returns the runs that these are the statuses of.
+func Of(statuses []artifacts.Status) []artifacts.Run {
+	var runs []artifacts.Run
+	for _, status := range statuses {
+		runs = append(runs, status.Run)
+	}
+	return runs
+}

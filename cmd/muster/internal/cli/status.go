@@ -112,14 +112,7 @@ func detailsOf(fleet *runtime.Fleet, run artifacts.Run, met []runtime.Overlap) r
 	if page, err := fleet.EventsAfter(run.ID, 0); err == nil && len(page.Events) > 0 && page.Events[0].Launch != nil {
 		d.launch = *page.Events[0].Launch
 	}
-	family := []artifacts.Run{run}
-	if d.launch.HasChildren() || run.Source != artifacts.SourceMuster {
-		runs, _ := fleet.List(runtime.Filter{All: time.Since(run.Created) > 23*time.Hour})
-		family = append(family, slices.DeleteFunc(runs, func(other artifacts.Run) bool {
-			return other.Parent != run.ID && !slices.Contains(other.Ancestors, run.ID)
-		})...)
-	}
-	d.tree = arrange(family)
+	d.tree = arrange(append([]artifacts.Run{run}, fleet.Descendants(run)...))
 	return d
 }
 
