@@ -5,13 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
-
-	"golang.org/x/net/http/httpproxy"
 
 	"github.com/agent-muster/muster/config/internal/catalogue"
 )
@@ -63,7 +60,7 @@ func RefreshCatalogue(ctx context.Context, paths Paths, env Env) (CatalogueInfo,
 	}
 	known := catalogue.Open(paths.State)
 	before, _ := known.Status() // A damaged table is about to be replaced.
-	if err := known.Refresh(ctx, address.String(), env.proxy()); err != nil {
+	if err := known.Refresh(ctx, address.String(), env.Proxy()); err != nil {
 		return CatalogueInfo{}, fmt.Errorf("refresh the catalogue from %s: %w. Nothing was changed; try again later, or give another address in %s",
 			address.Host, err, catalogueURLVar)
 	}
@@ -73,14 +70,6 @@ func RefreshCatalogue(ctx context.Context, paths Paths, env Env) (CatalogueInfo,
 
 func isWebAddress(address *url.URL) bool {
 	return address.Host != "" && (address.Scheme == "http" || address.Scheme == "https")
-}
-
-// proxy reads the usual variables from e, where net/http would read the process's own.
-func (e Env) proxy() catalogue.Proxy {
-	get := func(name string) string { return cmp.Or(e.Get(name), e.Get(strings.ToLower(name))) }
-	settings := httpproxy.Config{HTTPProxy: get("HTTP_PROXY"), HTTPSProxy: get("HTTPS_PROXY"), NoProxy: get("NO_PROXY")}
-	choose := settings.ProxyFunc()
-	return func(request *http.Request) (*url.URL, error) { return choose(request.URL) }
 }
 
 // unknownModelError is the refusal of an id that a provider may have all the same.
@@ -146,6 +135,6 @@ func (s *Settings) askForList(ctx context.Context, name string, env Env) (catalo
 	if err != nil {
 		return catalogue.Table{}, fmt.Errorf("%s holds no key", provider.APIKeyEnv)
 	}
-	server := catalogue.Provider{Name: name, API: string(provider.API), BaseURL: provider.BaseURL, Key: key, Proxy: env.proxy()}
+	server := catalogue.Provider{Name: name, API: string(provider.API), BaseURL: provider.BaseURL, Key: key, Proxy: env.Proxy()}
 	return server.List(ctx)
 }

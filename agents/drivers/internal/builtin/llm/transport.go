@@ -12,8 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/net/http/httpproxy"
-
 	"github.com/agent-muster/muster/agents/drivers/internal/failure"
 	"github.com/agent-muster/muster/config"
 )
@@ -45,7 +43,7 @@ func newTransport(model config.Model, env config.Env) (*transport, error) {
 		return nil, fmt.Errorf("provider %s needs a base_url that starts with http:// or https://; set it in config.yaml", model.Provider)
 	}
 	return &transport{api: model.API, base: base, key: key, next: &http.Transport{
-		Proxy:               proxyFrom(env),
+		Proxy:               env.Proxy(),
 		DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
 		TLSHandshakeTimeout: 30 * time.Second,
 		IdleConnTimeout:     90 * time.Second,
@@ -53,18 +51,6 @@ func newTransport(model config.Model, env config.Env) (*transport, error) {
 		// Without pings, a retry after a laptop's sleep would go down the same dead connection.
 		HTTP2: &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
 	}}, nil
-}
-
-func proxyFrom(env config.Env) func(*http.Request) (*url.URL, error) {
-	get := func(name string) string {
-		if value := env.Get(name); value != "" {
-			return value
-		}
-		return env.Get(strings.ToLower(name))
-	}
-	settings := httpproxy.Config{HTTPProxy: get("HTTP_PROXY"), HTTPSProxy: get("HTTPS_PROXY"), NoProxy: get("NO_PROXY")}
-	proxy := settings.ProxyFunc()
-	return func(request *http.Request) (*url.URL, error) { return proxy(request.URL) }
 }
 
 // RoundTrip turns every status but 2xx into an error, so that no redirect is followed with the key.
