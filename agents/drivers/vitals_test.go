@@ -191,3 +191,16 @@ func TestCallThatKeepsPisCacheWarmIsCountedAside(t *testing.T) {
 		t.Errorf("got %d calls, want one aside: %+v", len(events), events)
 	}
 }
+
+func TestCutCallOfANewClaudeModelHasThePriceOfAnEarlierRelease(t *testing.T) {
+	h := newHost(t, drivers.Claude)
+	h.install(h.stub().begin() + emit(claudeStream(`{"type":"message_start","message":{"model":"claude-opus-4-99","usage":{"input_tokens":1000}}}`),
+		`{"type":"result","terminal_reason":"api_error","result":"Overloaded"}`) + linger)
+	_ = h.wantFailure("Overloaded")
+	earlier, err := h.spec.Settings.Model("anthropic/claude-opus-4-8")
+	h.ok(err)
+	calls := h.cutCalls()
+	if len(calls) != 1 || calls[0].Model != "claude-opus-4-99" || calls[0].CostUSD == nil || *calls[0].CostUSD != earlier.Price.Cost(1000, 0, 0, 0) {
+		t.Errorf("the cut calls are %+v", calls)
+	}
+}

@@ -1,6 +1,9 @@
 package claude
 
 import (
+	"regexp"
+	"strconv"
+
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
 	"github.com/agent-muster/muster/artifacts"
 )
@@ -78,9 +81,42 @@ func (m *meter) hold() {
 	}
 	usage, cut := m.session.Meter.Cut(usage)
 	if cut || m.call != nil {
-		m.held = append(m.held, m.session.Meter.Priced("anthropic", usage))
+		m.held = append(m.held, m.priced(usage))
 	}
 	m.call = nil
+}
+
+// priced prices a call from the catalogue. Claude Code may never name the cost of one that was cut, so
+// if its model is newer than the catalogue, the nearest earlier release stands in.
+func (m *meter) priced(usage artifacts.CallUsage) artifacts.CallUsage {
+	usage = m.session.Meter.Priced("anthropic", usage)
+	if !usage.Cut {
+		return usage
+	}
+	for _, model := range earlierReleases(usage.Model) {
+		if usage.CostUSD != nil {
+			break
+		}
+		standIn := usage
+		standIn.Model = model
+		usage.CostUSD = m.session.Meter.Priced("anthropic", standIn).CostUSD
+	}
+	return usage
+}
+
+// earlierReleases counts down from a name such as claude-opus-5-2, to claude-opus-5-1 and claude-opus-5.
+func earlierReleases(model string) []string {
+	match := regexp.MustCompile(`^(.+-\d+)-(\d\d?)$`).FindStringSubmatch(model)
+	if match == nil {
+		return nil
+	}
+	major := match[1]
+	minor, _ := strconv.Atoi(match[2]) // the pattern took only digits
+	var models []string
+	for earlier := minor - 1; earlier > 0; earlier-- {
+		models = append(models, major+"-"+strconv.Itoa(earlier))
+	}
+	return append(models, major)
 }
 
 // endCalls records what a turn with no result has left, at the catalogue's prices.
