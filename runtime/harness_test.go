@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -14,9 +13,10 @@ import (
 
 	"github.com/agent-muster/muster/agents/scripted"
 	"github.com/agent-muster/muster/artifacts"
-	"github.com/agent-muster/muster/artifacts/filelock"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/testdata/fleettest"
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 func TestMain(m *testing.M) {
@@ -44,26 +44,15 @@ type world struct {
 func newWorld(t *testing.T, script func(scripted.Request) scripted.Reply, settings ...string) *world {
 	t.Helper()
 	t.Parallel()
-	model, err := scripted.Start(script)
-	if err != nil {
-		t.Fatal(err)
-	}
-	root := filepath.Join(t.TempDir(), "My Work", "it's ü")
+	root := fleettest.AwkwardFolder(t)
+	f := fleettest.New(t, script, fleettest.Options{
+		Home: root, State: filepath.Join(root, "muster"), Env: []string{"LOCAL_KEY=local-secret", "PI_SUBAGENTS_TEMP_ROOT=" + filepath.Join(root, "pi")},
+	})
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	w := &world{t: t, ctx: ctx, model: model, home: filepath.Join(root, "muster"), dir: filepath.Join(root, "project")}
-	w.env = config.Env{
-		"MUSTER_HOME=" + w.home, "HOME=" + root, "PATH=" + os.Getenv("PATH"), "LOCAL_KEY=local-secret",
-		"GORACE=atexit_sleep_ms=0", "GIT_CONFIG_NOSYSTEM=1", "PI_SUBAGENTS_TEMP_ROOT=" + filepath.Join(root, "pi"),
-	}
+	t.Cleanup(cancel)
+	w := &world{Fleet: f.Fleet, t: t, ctx: ctx, model: f.Model, env: f.Env, home: f.State, dir: filepath.Join(root, "project")}
 	w.must(os.MkdirAll(w.dir, 0o700))
 	w.configure(settings...)
-	w.Fleet, err = runtime.Open(w.env)
-	w.must(err)
-	t.Cleanup(func() {
-		defer model.Close()
-		cancel()
-		w.cleanUp(root)
-	})
 	return w
 }
 
@@ -86,28 +75,6 @@ limits:
 %s
 `, w.model.BaseURL(config.OpenAIChat), w.model.BaseURL(config.Anthropic), strings.Join(settings, "\n"))
 	w.write(filepath.Join(w.home, "config.yaml"), text)
-}
-
-// cleanUp stops what is left, and fails the test if a runner crashed or met a data race.
-func (w *world) cleanUp(root string) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	defer cancel()
-	w.ctx = ctx
-	if _, err := w.StopAll(ctx); err != nil {
-		w.t.Error(err)
-	}
-	w.eventually("every owner has let go", func() bool {
-		dirs, _ := filepath.Glob(filepath.Join(w.home, "runs", "*"))
-		return !slices.ContainsFunc(dirs, filelock.Held)
-	})
-	logs, _ := filepath.Glob(filepath.Join(w.home, "runs", "*", "runner.log"))
-	for _, log := range logs {
-		if text, _ := os.ReadFile(log); len(text) > 0 {
-			w.t.Errorf("a runner wrote:\n%s", text)
-		}
-	}
-	// The keeper of a killed runner may still be on its way to the lock, and write as the folder goes.
-	w.eventually("the folder is removed", func() bool { return os.RemoveAll(root) == nil })
 }
 
 func (w *world) store() *artifacts.Store { return artifacts.NewStore(w.Paths().State) }
@@ -194,19 +161,14 @@ func (w *world) get(id string) artifacts.Run {
 
 func (w *world) eventually(what string, holds func() bool) {
 	w.t.Helper()
-	poll := time.NewTicker(5 * time.Millisecond)
-	defer poll.Stop()
-	for !holds() {
-		select {
-		case <-poll.C:
-		case <-w.ctx.Done():
-			runs, _ := w.List(runtime.Filter{All: true})
-			for _, run := range runs {
-				w.t.Logf("%s %s %s %v", run.ID, run.State, run.Activity, run.Error)
-			}
-			w.t.Fatalf("gave up waiting until %s", what)
-		}
+	if poll.Holds(w.ctx, holds) {
+		return
 	}
+	runs, _ := w.List(runtime.Filter{All: true})
+	for _, run := range runs {
+		w.t.Logf("%s %s %s %v", run.ID, run.State, run.Activity, run.Error)
+	}
+	w.t.Fatalf("gave up waiting until %s", what)
 }
 
 // until returns the run once it is as wanted.

@@ -23,6 +23,7 @@ import (
 	"github.com/agent-muster/muster/agents/scripted"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/testdata/fleettest"
 	"github.com/agent-muster/muster/tui/internal/drafts"
 	"github.com/agent-muster/muster/tui/internal/outside"
 	"github.com/agent-muster/muster/tui/internal/theme"
@@ -88,30 +89,13 @@ type site struct {
 }
 
 func newSite(tb testing.TB, script func(scripted.Request) scripted.Reply) *site {
-	model, err := scripted.Start(script)
-	must(tb, err)
-	tb.Cleanup(model.Close)
-	home := filepath.Join(tb.TempDir(), "My Work", "it's ü")
-	s := &site{t: tb, dir: filepath.Join(home, "shop"), model: model, env: config.Env{
-		"HOME=" + home, "MUSTER_HOME=" + home, "TMPDIR=" + home, "PATH=/usr/bin:/bin", "TERM=xterm-256color", "GORACE=atexit_sleep_ms=0",
-	}}
+	home := fleettest.AwkwardFolder(tb)
+	f := fleettest.New(tb, script, fleettest.Options{Home: home, Env: []string{"TMPDIR=" + home, "PATH=/usr/bin:/bin", "TERM=xterm-256color"}})
+	s := &site{t: tb, dir: filepath.Join(home, "shop"), fleet: f.Fleet, model: f.Model, env: f.Env}
 	must(tb, os.MkdirAll(s.dir, 0o700))
 	settings := fmt.Sprintf("driver: builtin\nproviders:\n  local:\n    api: openai-chat\n    base_url: %s\n    models:\n"+
-		"      big: {context: 200000, price: {input: 3, output: 15}}\nmodels: {default: local/big}\n", model.BaseURL(config.OpenAIChat))
+		"      big: {context: 200000, price: {input: 3, output: 15}}\nmodels: {default: local/big}\n", f.Model.BaseURL(config.OpenAIChat))
 	must(tb, os.WriteFile(filepath.Join(home, "config.yaml"), []byte(settings), 0o600))
-	s.fleet, err = runtime.Open(s.env)
-	must(tb, err)
-	tb.Cleanup(func() {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(tb.Context()), patience)
-		defer cancel()
-		if _, err := s.fleet.StopAll(ctx); err != nil {
-			tb.Error(err)
-		}
-		// A runner tidies up for a moment after its run is at rest.
-		for tick := time.Tick(5 * time.Millisecond); os.RemoveAll(home) != nil; <-tick {
-			must(tb, ctx.Err())
-		}
-	})
 	return s
 }
 

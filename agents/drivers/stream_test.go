@@ -14,6 +14,7 @@ import (
 	"github.com/agent-muster/muster/agents/drivers"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 // stub is the least of a protocol, as pieces of a shell script.
@@ -166,9 +167,7 @@ func (h *host) cutAt(conversation agents.Conversation, file string) {
 	ctx, cut := context.WithCancel(h.ctx)
 	go func() {
 		defer cut()
-		for tick := time.Tick(10 * time.Millisecond); h.read(file) == "" && ctx.Err() == nil; {
-			<-tick
-		}
+		poll.Holds(ctx, func() bool { return h.read(file) != "" })
 	}()
 	if _, err := conversation.Turn(ctx); !errors.Is(err, context.Canceled) {
 		h.t.Fatalf("the turn that was cut gave %v", err)
@@ -295,9 +294,7 @@ func TestCompactionCountsAsProgress(t *testing.T) {
 			`{"method":"item/started","params":{"item":{"type":"contextCompaction"}}}`) +
 			"until [ -e ../enough ]; do sleep 0.01; done\n" + s.answer + linger)
 		go func() {
-			for tick := time.Tick(10 * time.Millisecond); h.progress.Load() < 4 && h.ctx.Err() == nil; {
-				<-tick
-			}
+			poll.Holds(h.ctx, func() bool { return h.progress.Load() >= 4 })
 			_ = os.WriteFile(h.path("enough"), nil, 0o600) // without it, the turn times out
 		}()
 		h.wantFine()

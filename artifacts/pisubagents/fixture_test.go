@@ -160,18 +160,6 @@ func (f *fixture) load(id string) artifacts.Run {
 	return run
 }
 
-func (f *fixture) until(what string, holds func() bool) {
-	f.Helper()
-	deadline := time.After(patience)
-	for tick := time.Tick(2 * time.Millisecond); !holds(); {
-		select {
-		case <-tick:
-		case <-deadline:
-			f.Fatalf("waited in vain for %s", what)
-		}
-	}
-}
-
 // listing has a line for each run, with its parent by its place in the list.
 func (f *fixture) listing() string {
 	runs := f.runs()

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 const stoppedStory = `task TASK-tidy-the-shop
@@ -107,7 +108,7 @@ func TestALiveTranscriptIsReadOnWithNothingTwice(t *testing.T) {
 	readOn("says One\u2028line.")
 	readOn("")
 	kill()
-	f.until("the run to be lost", func() bool { return f.load("new").State == artifacts.Lost })
+	poll.Until(f, "the run to be lost", func() bool { return f.load("new").State == artifacts.Lost })
 	readOn("lost")
 	f.log("new", `{"type":"subagent.run.repaired_stale"}`+"\n")
 	readOn("")

@@ -12,6 +12,7 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/artifacts/pisubagents"
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 // send starts a command. The test then plays the runner, and calls result for the outcome.
@@ -33,7 +34,7 @@ func (f *fixture) send(id string, command artifacts.Command) (result func() (art
 // sent waits for a file under the root, and returns its path and its text with no time.
 func (f *fixture) sent(pattern string) (path, text string) {
 	f.Helper()
-	f.until(pattern, func() bool { return len(f.glob(pattern)) > 0 })
+	poll.Until(f, pattern, func() bool { return len(f.glob(pattern)) > 0 })
 	path = f.glob(pattern)[0]
 	return path, regexp.MustCompile(`\d{13}`).ReplaceAllString(f.read(path), "0")
 }
@@ -58,7 +59,7 @@ func TestASteerHasTrueReceipts(t *testing.T) {
 	f.equal(fmt.Sprint(receipt.State, " ", receipt.Message.Text), `queued Then "rest"`)
 
 	kill()
-	f.until("the steer to fail with its run", func() bool { return f.load(id).Steers[1].State == artifacts.ReceiptFailed })
+	poll.Until(f, "the steer to fail with its run", func() bool { return f.load(id).Steers[1].State == artifacts.ReceiptFailed })
 }
 
 func TestASteerThatIsTurnedDownIsAnError(t *testing.T) {

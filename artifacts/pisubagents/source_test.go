@@ -14,6 +14,7 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/artifacts/pisubagents"
 	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 func TestRecordingsAreListed(t *testing.T) {
@@ -161,7 +162,7 @@ func TestLiveness(t *testing.T) {
 	f.setStatus(id, "pid", pid)
 	f.equal(state(), "running")
 	kill()
-	f.until("the zombie to count as dead", func() bool { return state() == "lost" })
+	poll.Until(f, "the zombie to count as dead", func() bool { return state() == "lost" })
 }
 
 func TestAWorkflowIsLostIfItsHostIsYoungerThanItself(t *testing.T) {
@@ -239,7 +240,7 @@ func TestTheirFlagWithNoQuestionIsAStall(t *testing.T) {
 	run := f.load("quiet")
 	f.equal(fmt.Sprint(run.Attention, ": ", run.Stall), "stalled: scout is silent")
 	kill()
-	f.until("the flag to stop counting", func() bool { return f.load("quiet").Attention == "" })
+	poll.Until(f, "the flag to stop counting", func() bool { return f.load("quiet").Attention == "" })
 }
 
 func TestADamagedStatusGivesWayToTheLastGoodOneOrTheLog(t *testing.T) {

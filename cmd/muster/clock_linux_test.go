@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/agent-muster/muster/agents/scripted"
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 // No namespace has a date of its own. So these tests leave the clock alone, and change what was written
@@ -30,7 +31,7 @@ func TestCommandsKeepTheirOrderWhenTheClockIsSetBack(t *testing.T) {
 	defer syscall.Kill(runner, syscall.SIGCONT) //nolint:errcheck // A runner that is gone needs none.
 	inbox := filepath.Join(s.runDir(id), "inbox")
 	awaitCommands := func(count int) (paths []string) {
-		s.eventually("the command is in the inbox", func() bool {
+		poll.Until(s, "the command is in the inbox", func() bool {
 			paths, _ = filepath.Glob(filepath.Join(inbox, "*.json")) // The pattern is sound.
 			return len(paths) == count
 		})

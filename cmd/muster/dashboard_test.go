@@ -1,17 +1,19 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"io"
 	"os"
 	"os/exec"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/charmbracelet/x/ansi"
 	"github.com/charmbracelet/x/vt"
 	"github.com/creack/pty"
+
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 // dashboard is muster's screen on a pty, read through a virtual terminal.
@@ -61,10 +63,8 @@ func (d *dashboard) look() string {
 func (d *dashboard) see(texts ...string) {
 	d.site.Helper()
 	for _, text := range texts {
-		for deadline := time.Now().Add(patience); !strings.Contains(d.look(), text); <-time.After(20 * time.Millisecond) {
-			if time.Now().After(deadline) {
-				d.site.Fatalf("%q never came on the screen:\n%s", text, d.look())
-			}
+		if !poll.Holds(context.Background(), func() bool { return strings.Contains(d.look(), text) }) {
+			d.site.Fatalf("%q never came on the screen:\n%s", text, d.look())
 		}
 	}
 }
@@ -72,7 +72,7 @@ func (d *dashboard) see(texts ...string) {
 // hasShown waits for a text that may since have left the screen, as a notice does.
 func (d *dashboard) hasShown(text string) {
 	d.site.Helper()
-	d.site.eventually("the dashboard shows "+text, func() bool { return strings.Contains(ansi.Strip(d.raw.written()), text) })
+	poll.Until(d.site, "the dashboard shows "+text, func() bool { return strings.Contains(ansi.Strip(d.raw.written()), text) })
 }
 
 func (d *dashboard) press(keys string) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/agent-muster/muster/agents/scripted"
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 // smallDisk mounts 2 MiB of memory on a new folder. The test must be isolated.
@@ -60,7 +61,7 @@ func TestAFullDiskLosesNothingAndLeavesRunsUnderControl(t *testing.T) {
 	})
 	for _, name := range []string{"writer", "parked", "stopped", "bystander"} {
 		s.muster("run", "worker", name, "--name", name)
-		s.eventually(name+" waits", func() bool { _, err := os.Stat(s.inProject(name + ".waits")); return err == nil })
+		poll.Until(s, name+" waits", func() bool { _, err := os.Stat(s.inProject(name + ".waits")); return err == nil })
 	}
 
 	full.Store(true)
@@ -116,7 +117,7 @@ func TestAReadOnlyStateFolderIsNamedAndCanStillBeRead(t *testing.T) {
 	})
 	s.muster("run", "scout", "the first", "--name", "job", "--wait")
 	s.awaitRelease()
-	s.eventually("the runner has closed its files", func() bool {
+	poll.Until(s, "the runner has closed its files", func() bool {
 		return syscall.Mount("", disk, "", syscall.MS_REMOUNT|syscall.MS_RDONLY, "") == nil
 	})
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/agent-muster/muster/agents/scripted"
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 // stillOpens shows that the transcript of a run that is done can be read, and is of a size to read.
@@ -88,10 +89,10 @@ func TestAHugeEventAndAFloodFromACLITakeBoundedMemory(t *testing.T) {
 	s := newSite(t, nil)
 	s.write(filepath.Join(s.bin, "claude"), floodingClaude)
 	id := s.muster("run", "worker", "Print it", "--driver", "claude")
-	s.eventually("the CLI is ready", func() bool { return s.read("stage") == "before\n" })
+	poll.Until(s, "the CLI is ready", func() bool { return s.read("stage") == "before\n" })
 	before := s.peakMemory(s.runner(id))
 	s.write(s.inProject("before.seen"), "")
-	s.eventually("the flood is over, and its result recorded", func() bool {
+	poll.Until(s, "the flood is over, and its result recorded", func() bool {
 		return s.read("stage") == "after\n" && strings.Contains(s.events(id), `"tool_end"`)
 	})
 	// The race detector triples what the event takes. The flood alone is more than this.

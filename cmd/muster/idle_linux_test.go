@@ -15,6 +15,7 @@ import (
 	"github.com/agent-muster/muster/agents/scripted"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 // sweepEvery is how often a dashboard looks for dead runners.
@@ -30,7 +31,7 @@ func TestADashboardOnSilentRunsReadsNothingAndMakesUpNoSweep(t *testing.T) {
 		`await runs.all(Array.from({length: %d}, (_, i) => ({key: "k" + i, agent: "scout", task: "Be silent"})))`, silent))
 	flow := s.muster("workflow", "wide.js")
 	var runs []artifacts.Run
-	s.eventually("all have fallen silent", func() bool {
+	poll.Until(s, "all have fallen silent", func() bool {
 		var err error
 		runs, err = s.fleet.List(runtime.Filter{})
 		s.must(err)
@@ -64,7 +65,7 @@ func TestADashboardOnSilentRunsReadsNothingAndMakesUpNoSweep(t *testing.T) {
 	<-time.After(2*sweepEvery + time.Second) // The pause is the input of this test.
 	continued := time.Now()
 	s.must(syscall.Kill(pid, syscall.SIGCONT))
-	s.eventually("the dashboard sweeps", func() bool { files.count(); return files.sweeps > 0 })
+	poll.Until(s, "the dashboard sweeps", func() bool { files.count(); return files.sweeps > 0 })
 	screen.press("?")
 	screen.see("Type to filter")
 
@@ -128,7 +129,7 @@ func (spy *spy) count() {
 func (spy *spy) awaitQuietSweep() {
 	spy.site.Helper()
 	lastRead := time.Now()
-	spy.site.eventually("the dashboard sweeps without reading", func() bool {
+	poll.Until(spy.site, "the dashboard sweeps without reading", func() bool {
 		before := *spy
 		spy.count()
 		if spy.reads > before.reads {

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 // procStat returns the fields of a stat file in /proc from the state on, or none if its process is gone.
@@ -20,7 +22,7 @@ func procStat(path string) []string {
 func (s *site) suspend(pid int) {
 	s.Helper()
 	s.must(syscall.Kill(pid, syscall.SIGSTOP))
-	s.eventually("the process is suspended", func() bool {
+	poll.Until(s, "the process is suspended", func() bool {
 		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/stat", pid)) // The pattern is sound.
 		for _, thread := range threads {
 			if stat := procStat(thread); len(stat) > 0 && stat[0] != "T" {

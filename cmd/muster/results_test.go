@@ -9,6 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/agent-muster/muster/agents/scripted"
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 func TestAResultIsAnnouncedGivenAndCountedOnce(t *testing.T) {
@@ -53,7 +54,7 @@ func TestAResultIsAnnouncedGivenAndCountedOnce(t *testing.T) {
 	// A later event gives a second announcement of the first the time to show itself.
 	s.refuses("run", "scout", "Fail", "--wait")
 	var events string
-	s.eventually("the hook has heard of both runs", func() bool {
+	poll.Until(s, "the hook has heard of both runs", func() bool {
 		events, err = readIfPresent(heard)
 		s.must(err)
 		return strings.Contains(events, `"event":"done"`) && strings.Contains(events, `"event":"failed"`)

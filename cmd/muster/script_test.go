@@ -21,6 +21,7 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 // patience is how long a test waits for what should come at once.
@@ -141,12 +142,10 @@ func (w *outputWatcher) Write(p []byte) (int, error) {
 
 func until(ts *testscript.TestScript, args []string) {
 	pattern := regexp.MustCompile("(?m)" + args[0])
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); <-time.After(50 * time.Millisecond) {
-		if ts.Exec(args[1], args[2:]...) == nil && pattern.MatchString(ts.ReadFile("stdout")) {
-			return
-		}
+	matches := func() bool { return ts.Exec(args[1], args[2:]...) == nil && pattern.MatchString(ts.ReadFile("stdout")) }
+	if !poll.Holds(context.Background(), matches) {
+		ts.Fatalf("the output never matched %q", args[0])
 	}
-	ts.Fatalf("the output never matched %q", args[0])
 }
 
 func capture(ts *testscript.TestScript, args []string) {

@@ -10,12 +10,13 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/agent-muster/muster/agents/scripted"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/testdata/fleettest"
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 // site is a home, a project and a scripted model, for what a story cannot tell: several processes at
@@ -42,30 +43,17 @@ func newSiteAt(t *testing.T, disk string, script func(scripted.Request) scripted
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 3*patience)
 	t.Cleanup(cancel)
 	s := &site{T: t, ctx: ctx, home: home, project: t.TempDir(), bin: t.TempDir()}
-	s.env = config.Env{
-		"HOME=" + home, "MUSTER_HOME=" + home, "TMPDIR=" + t.TempDir(), "PATH=" + s.bin + ":" + os.Getenv("PATH"),
-		"TERM=xterm-256color", "GORACE=atexit_sleep_ms=0", "GIT_CONFIG_NOSYSTEM=1",
-	}
-	s.must(os.Mkdir(home, 0o700))
-	var err error
-	s.model, err = scripted.Start(script)
-	s.must(err)
-	t.Cleanup(s.model.Close)
+	f := fleettest.New(t, script, fleettest.Options{
+		Home: home, RunnersMayFail: true, // Some tests fill the disk.
+		Env: []string{"TMPDIR=" + t.TempDir(), "PATH=" + s.bin + ":" + os.Getenv("PATH"), "TERM=xterm-256color"},
+	})
+	s.fleet, s.model, s.env = f.Fleet, f.Model, f.Env
 	s.write(filepath.Join(home, "config.yaml"), fmt.Sprintf(`driver: builtin
 models: {default: local/big}
 providers:
   local: {base_url: %q, models: {big: {context: 200000, price: {input: 10, output: 0}}}}
 %s
 `, s.model.BaseURL(config.OpenAIChat), strings.Join(settings, "\n")))
-	s.fleet, err = runtime.Open(s.env)
-	s.must(err)
-	t.Cleanup(func() {
-		if _, err := s.fleet.StopAll(ctx); err != nil {
-			t.Error(err)
-		}
-		// A runner tidies up for a moment after its run is at rest.
-		s.eventually("the runners have left", func() bool { return os.RemoveAll(home) == nil })
-	})
 	return s
 }
 
@@ -88,15 +76,6 @@ func (s *site) contains(text string, parts ...string) {
 	for _, part := range parts {
 		if !strings.Contains(text, part) {
 			s.Fatalf("%q is missing from:\n%.4000s", part, text)
-		}
-	}
-}
-
-func (s *site) eventually(what string, holds func() bool) {
-	s.Helper()
-	for deadline := time.Now().Add(patience); !holds(); <-time.After(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			s.Fatalf("waited in vain until %s", what)
 		}
 	}
 }
@@ -165,7 +144,7 @@ func (p *process) exits(status int) (stdout, stderr string) {
 
 func (p *process) prints(text string) {
 	p.site.Helper()
-	p.site.eventually(p.cmd.Args[1]+" prints "+text, func() bool { return strings.Contains(p.stdout.written(), text) })
+	poll.Until(p.site, p.cmd.Args[1]+" prints "+text, func() bool { return strings.Contains(p.stdout.written(), text) })
 }
 
 // muster runs a command that must succeed, and returns its output.
@@ -217,7 +196,7 @@ func (s *site) runner(ref string) int {
 // awaitRelease waits until every runner has written the last of its run's files.
 func (s *site) awaitRelease() {
 	s.Helper()
-	s.eventually("no run is live", func() bool {
+	poll.Until(s, "no run is live", func() bool {
 		live, err := artifacts.NewStore(s.home).LiveIDs()
 		s.must(err)
 		return len(live) == 0

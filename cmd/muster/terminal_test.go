@@ -10,10 +10,11 @@ import (
 	"sync"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/charmbracelet/x/ansi"
 	"github.com/creack/pty"
+
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 // terminal is muster on a pty that answers no query, for tests that need only what was written and
@@ -65,10 +66,8 @@ func (o *output) written() string {
 }
 
 func (term *terminal) await(text string) {
-	for deadline := time.Now().Add(patience); !strings.Contains(ansi.Strip(term.written()), text); <-time.After(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			term.t.Fatalf("%q never came; got:\n%s", text, ansi.Strip(term.written()))
-		}
+	if !poll.Holds(context.Background(), func() bool { return strings.Contains(ansi.Strip(term.written()), text) }) {
+		term.t.Fatalf("%q never came; got:\n%s", text, ansi.Strip(term.written()))
 	}
 }
 

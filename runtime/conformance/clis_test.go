@@ -17,6 +17,7 @@ import (
 	"github.com/agent-muster/muster/agents/scripted"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 // TestCLIs runs the real CLIs as people have them set up, against what real providers do.
@@ -102,7 +103,7 @@ func waitsForHiddenWork(w *world) {
 	w.launch()
 	w.next().reply(w.Bash("touch written"))
 	w.next().reply(scripted.Reply{Thinking: "THOUGHT", Text: "All done."})
-	w.until("the run to end, or a retry", func() bool { return w.run().State.Ended() || len(w.calls) > 0 })
+	poll.Until(w, "the run to end, or a retry", func() bool { return w.run().State.Ended() || len(w.calls) > 0 })
 	w.wantRequests(2)
 	w.rest(artifacts.Done)
 	w.made(map[string]bool{"written": true})
@@ -179,7 +180,7 @@ func compactsFullWindow(w *world) {
 	w.next().reply(w.Bash("echo newest"))
 	tooLarge := scripted.Reply{Status: http.StatusBadRequest, Text: "The decoded body exceeds the limit"}
 	for w.run().State.Live() {
-		w.until("a model call or the end", func() bool { return len(w.calls) > 0 || !w.run().State.Live() })
+		poll.Until(w, "a model call or the end", func() bool { return len(w.calls) > 0 || !w.run().State.Live() })
 		if len(w.calls) == 0 {
 			break
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/agent-muster/muster/agents/drivers"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 // launchScript runs a shell script on the command driver, which has no model to be sent anything.
@@ -33,7 +34,7 @@ func TestCommandFails(t *testing.T) {
 
 func TestCommandCanOnlyBeStopped(t *testing.T) {
 	w := launchScript(t, "(trap '' TERM; exec sleep 600) & echo $! >pid; echo working; wait")
-	w.until("its output", func() bool { return w.logged(func(event artifacts.Event) bool { return event.Delta != nil }) })
+	poll.Until(w, "its output", func() bool { return w.logged(func(event artifacts.Event) bool { return event.Delta != nil }) })
 	for _, verb := range []artifacts.Verb{artifacts.Steer, artifacts.Park, artifacts.Retarget, artifacts.Fork} {
 		if err := runtime.Refusal(w.run(), verb); err == nil || !strings.Contains(err.Error(), "command") {
 			t.Errorf("%s gave %v, want a refusal that names the driver", verb, err)
@@ -43,5 +44,5 @@ func TestCommandCanOnlyBeStopped(t *testing.T) {
 		t.Errorf("the run is %s, with the answer %q", run.State, run.Output)
 	}
 	pid := must(strconv.Atoi(strings.TrimSpace(w.read("pid"))))(w)
-	w.until("its child to end", func() bool { return !alive(pid) })
+	poll.Until(w, "its child to end", func() bool { return !alive(pid) })
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 // binaryVar names the variable that holds the path of the muster under test.
@@ -40,7 +41,7 @@ func TestClaudeCodeDelegatesThroughMCP(t *testing.T) {
 	// Claude Code calls the model on Anthropic's API, and the run on another.
 	calls := map[config.API][]*call{}
 	next := func(api config.API) *call {
-		w.until("a call on "+string(api), func() bool {
+		poll.Until(w, "a call on "+string(api), func() bool {
 			if len(w.calls) > 0 {
 				c := <-w.calls
 				calls[c.API] = append(calls[c.API], c)

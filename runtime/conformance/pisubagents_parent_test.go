@@ -20,6 +20,7 @@ import (
 	"github.com/agent-muster/muster/agents/scripted"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 var (
@@ -111,7 +112,7 @@ func (p *parent) runs() []artifacts.Run {
 func (p *parent) find(what string, match func(artifacts.Run) bool) artifacts.Run {
 	p.Helper()
 	var found artifacts.Run
-	p.until(what, func() bool {
+	poll.Until(p, what, func() bool {
 		runs := p.runs()
 		at := slices.IndexFunc(runs, match)
 		if at >= 0 {
@@ -142,7 +143,7 @@ func (p *parent) workflow(script string) artifacts.Run {
 // working waits for the run to be in a tool call whose line of activity holds this text.
 func (p *parent) working(text string) {
 	p.Helper()
-	p.until("the call of "+text, func() bool { return strings.Contains(p.run().Activity, text) })
+	poll.Until(p, "the call of "+text, func() bool { return strings.Contains(p.run().Activity, text) })
 }
 
 // record saves the runs as they are now, if that was asked for. It leaves out the system prompts and the

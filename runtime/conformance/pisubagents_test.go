@@ -10,6 +10,7 @@ import (
 	"github.com/agent-muster/muster/agents/scripted"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 // TestPiSubagents watches and controls the runs of a real pi-subagents through the Fleet.
@@ -75,7 +76,7 @@ func steerAnswerStop(p *parent) {
 	p.next().say("The cache is in.")
 
 	p.next().has("STEER-changelog").lacks("ANSWER-files").reply(p.Bash("echo $$ >pid; exec sleep 600"))
-	p.until("the command to start", func() bool { return strings.HasSuffix(p.read("pid"), "\n") })
+	poll.Until(p, "the command to start", func() bool { return strings.HasSuffix(p.read("pid"), "\n") })
 	p.steer("STEER-late", artifacts.ModeFollowUp)
 	run := must(p.fleet.Stop(p.ctx, p.id))(p.world)
 	if run.State != artifacts.Stopped || run.Usage.Input != 6000 || run.Usage.CostUSD == nil || run.Output != "The cache is in." || run.FailedTools != 1 {
@@ -94,7 +95,7 @@ func parkAndResumeInPi(p *parent) {
 	p.refuses(second(p.fleet.Stop(p.ctx, p.id)), "/subagents-stop "+p.id)
 
 	// pi resumes a run only once its runner has left.
-	p.until("the runner to leave", func() bool { return !alive(first.PID) })
+	poll.Until(p, "the runner to leave", func() bool { return !alive(first.PID) })
 	p.delegate(delegation{Action: "resume", ID: p.id, Message: "Carry on"})
 	if run := p.next().has(task, "Carry on").finish(); run.Task != "Carry on" || run.Usage.Input != 1000 {
 		p.Fatalf("the resumed run is %+v", run)
@@ -111,7 +112,7 @@ func loseRunner(p *parent) {
 		p.Fatalf("the lost run is %+v", run)
 	}
 	p.refuses(second(p.fleet.Reply(p.ctx, request.ID, "The first")), "")
-	p.until("the parent to record the run as failed", func() bool {
+	poll.Until(p, "the parent to record the run as failed", func() bool {
 		logs := must(filepath.Glob(filepath.Join(p.tmp, "*", "*", p.id, "events.jsonl")))(p.world)
 		return strings.Contains(string(must(os.ReadFile(logs[0]))(p.world)), "repaired_stale")
 	})
@@ -188,7 +189,7 @@ func TestEarlyPiSubagents(t *testing.T) {
 		call.reply(p.Read("prices.txt"))
 		call = p.next()
 	}
-	p.until("the steer's receipt", func() bool { return p.run().Steers[0].State == artifacts.ReceiptDelivered })
+	poll.Until(p, "the steer's receipt", func() bool { return p.run().Steers[0].State == artifacts.ReceiptDelivered })
 	p.id = chain.ID
 	p.park()
 	p.record("early-chain")

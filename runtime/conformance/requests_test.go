@@ -12,6 +12,7 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 func asksSupervisor(w *world) {
@@ -177,7 +178,7 @@ func limitsMCPServers(w *world) {
 	w.made(map[string]bool{"started": false})
 	w.launch()
 	c := w.next()
-	w.until("the worker's server to start", func() bool {
+	poll.Until(w, "the worker's server to start", func() bool {
 		_, err := os.Stat(w.path("started"))
 		return err == nil
 	})

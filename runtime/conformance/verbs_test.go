@@ -17,6 +17,7 @@ import (
 	"github.com/agent-muster/muster/agents/scripted"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 const (
@@ -197,7 +198,7 @@ func deliversStorm(w *world) {
 // answerAll gives every model call the same reply, until the run is at rest.
 func (w *world) answerAll(reply scripted.Reply) {
 	w.Helper()
-	w.until("the run to come to rest", func() bool {
+	poll.Until(w, "the run to come to rest", func() bool {
 		for len(w.calls) > 0 {
 			(<-w.calls).reply(reply)
 		}

@@ -20,6 +20,8 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/testdata/fleettest"
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 const (
@@ -60,13 +62,7 @@ func newWorldOn(t *testing.T, driver string, api config.API) *world {
 	w := &world{T: t, Tools: drivertest.Tools(driver), ctx: ctx, driver: driver, api: api, calls: make(chan *call, 64)}
 	root := filepath.Join(must(filepath.EvalSymlinks(t.TempDir()))(w), "My Work", "it's ü")
 	w.home, w.dir = filepath.Join(root, "home"), filepath.Join(root, "shop")
-	start := scripted.Start
-	if driver == drivers.Builtin {
-		start = func(script func(scripted.Request) scripted.Reply) (*scripted.Server, error) {
-			return scripted.StartStrict(scripted.Strict{}, script)
-		}
-	}
-	w.model = must(start(func(request scripted.Request) scripted.Reply {
+	script := func(request scripted.Request) scripted.Reply {
 		c := &call{Request: request, w: w, replies: make(chan scripted.Reply, 1)}
 		w.calls <- c
 		select {
@@ -76,13 +72,13 @@ func newWorldOn(t *testing.T, driver string, api config.API) *world {
 		case <-ctx.Done():
 		}
 		return scripted.Reply{Cut: true}
-	}))(w)
-	t.Cleanup(w.model.Close)
-	w.env = must(drivertest.Home(w.home, w.model.URL()))(w).With("MUSTER_HOME", filepath.Join(w.home, "muster"))
+	}
+	t.Cleanup(w.checkRefusals) // It comes after the fixture has stopped the runs.
+	f := fleettest.New(t, script, fleettest.Options{Home: w.home, State: filepath.Join(w.home, "muster"), CLIs: true, Strict: driver == drivers.Builtin})
+	w.fleet, w.model, w.env = f.Fleet, f.Model, f.Env
 	w.write(filepath.Join(w.dir, "prices.txt"), "one\ntwo\n")
 	w.configure("")
-	w.fleet = must(runtime.Open(w.env))(w)
-	t.Cleanup(w.close)
+	t.Cleanup(w.logFailure)
 	return w
 }
 
@@ -101,18 +97,14 @@ func (w *world) ok(err error) {
 	}
 }
 
-func (w *world) close() {
+func (w *world) logFailure() {
 	if w.Failed() && w.id != "" {
 		log, _ := os.ReadFile(filepath.Join(w.fleet.Paths().State, "runs", w.id, "events.jsonl")) // only for the report
 		w.Logf("the run's log:\n%.12000s", log)
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(w.ctx), patience)
-	defer cancel()
-	if _, err := w.fleet.StopAll(ctx); err != nil {
-		w.Error(err)
-	}
-	// A runner tidies up for a moment after its run is at rest.
-	w.until("the runners to exit", func() bool { return os.RemoveAll(w.home) == nil })
+}
+
+func (w *world) checkRefusals() {
 	for _, request := range w.model.Requests() {
 		if request.Refused != "" {
 			w.Errorf("a provider would refuse a request: %s", request.Refused)
@@ -183,23 +175,10 @@ func (w *world) otherModel() (name, sent string) {
 
 func (w *world) run() artifacts.Run { return must(w.fleet.Get(w.id))(w) }
 
-// until waits for a condition.
-func (w *world) until(what string, holds func() bool) {
-	w.Helper()
-	deadline := time.After(patience)
-	for tick := time.Tick(10 * time.Millisecond); !holds(); {
-		select {
-		case <-tick:
-		case <-deadline:
-			w.Fatalf("waited in vain for %s", what)
-		}
-	}
-}
-
 // next returns the next model call.
 func (w *world) next() *call {
 	w.Helper()
-	w.until("a model call", func() bool {
+	poll.Until(w, "a model call", func() bool {
 		w.Helper()
 		if run := w.run(); len(w.calls) == 0 && run.State.Ended() {
 			w.Fatalf("the run ended as %s (%v) with no further model call", run.State, run.Error)
@@ -219,7 +198,7 @@ func (c *call) stall(text string) (release func()) {
 	c.w.Helper()
 	hold := make(chan struct{})
 	c.reply(scripted.Reply{Text: text, Hold: hold})
-	c.w.until("the streamed text", func() bool {
+	poll.Until(c.w, "the streamed text", func() bool {
 		return c.w.logged(func(event artifacts.Event) bool {
 			return event.Delta != nil && strings.Contains(event.Delta.Text, text)
 		})
@@ -261,7 +240,7 @@ func (c *call) lacks(text string) *call {
 // rest waits for the run to come to rest, which it must do in this state.
 func (w *world) rest(state artifacts.State) artifacts.Run {
 	w.Helper()
-	w.until("the run to come to rest", func() bool { return !w.run().State.Live() })
+	poll.Until(w, "the run to come to rest", func() bool { return !w.run().State.Live() })
 	run := w.run()
 	if run.State != state {
 		w.Fatalf("the run is %s (%v), want %s", run.State, run.Error, state)
@@ -351,7 +330,7 @@ func (w *world) killRunner() {
 // request waits for the run's one open request.
 func (w *world) request(kind artifacts.RequestKind, text string) artifacts.Request {
 	w.Helper()
-	w.until("a request", func() bool { return len(w.run().Requests) > 0 || len(w.calls) > 0 })
+	poll.Until(w, "a request", func() bool { return len(w.run().Requests) > 0 || len(w.calls) > 0 })
 	requests := w.run().Requests
 	if len(requests) != 1 || requests[0].Kind != kind || !strings.Contains(requests[0].Message, text) {
 		w.Fatalf("the requests are %+v, want one %s about %q", requests, kind, text)
@@ -375,7 +354,7 @@ wait
 echo UNBLOCKED
 `)
 	c.reply(w.Bash("sh block.sh"))
-	w.until("the command to start", func() bool {
+	poll.Until(w, "the command to start", func() bool {
 		return strings.HasSuffix(w.read("pids"), "\n") && w.logged(func(event artifacts.Event) bool {
 			return event.ToolStart != nil && event.ToolStart.Subject == "sh block.sh"
 		})
@@ -383,7 +362,7 @@ echo UNBLOCKED
 	return func() {
 		w.Helper()
 		for pid := range strings.FieldsSeq(w.read("pids")) {
-			w.until("process "+pid+" to end", func() bool { return !alive(must(strconv.Atoi(pid))(w)) })
+			poll.Until(w, "process "+pid+" to end", func() bool { return !alive(must(strconv.Atoi(pid))(w)) })
 		}
 	}
 }

@@ -24,6 +24,8 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/testdata/fleettest"
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 var (
@@ -90,14 +92,12 @@ type world struct {
 func newWorld(t *testing.T) *world {
 	root := t.TempDir()
 	w := &world{T: t, dir: filepath.Join(root, "project"), random: rand.New(rand.NewPCG(*seed, 1)), killed: map[string]int{}}
-	var err error
-	w.model, err = scripted.Start(script)
-	w.ok(err)
-	t.Cleanup(w.model.Close)
 	home := filepath.Join(root, "muster")
-	w.env, err = drivertest.Home(root, w.model.URL())
-	w.ok(err)
-	w.env = w.env.With("MUSTER_HOME", home).With("TERM", "xterm-256color").With(drivertest.PathVar, os.Getenv(drivertest.PathVar))
+	f := fleettest.New(t, script, fleettest.Options{
+		Home: root, State: home, CLIs: true, RunnersMayFail: true,
+		Env: []string{"TERM=xterm-256color", drivertest.PathVar + "=" + os.Getenv(drivertest.PathVar)},
+	})
+	w.fleet, w.model, w.env = f.Fleet, f.Model, f.Env
 	w.ok(os.MkdirAll(filepath.Join(home, "agents"), 0o700))
 	w.ok(os.Mkdir(w.dir, 0o700))
 	w.ok(os.WriteFile(filepath.Join(home, "config.yaml"), fmt.Appendf(nil, `driver: builtin
@@ -112,8 +112,7 @@ driver: command
 command: [sh, -c, "setsid sleep 600 >/dev/null 2>&1 & sleep 0.3; echo done"]
 ---
 `), 0o600))
-	w.fleet, err = runtime.Open(w.env)
-	w.ok(err)
+	var err error
 	w.store = artifacts.NewStore(home)
 	w.accepted, err = os.OpenFile(filepath.Join(root, "accepted"), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	w.ok(err)
@@ -268,7 +267,7 @@ func read(path string) string {
 func (w *world) stopAll() {
 	ctx, cancel := context.WithTimeout(w.Context(), patience)
 	defer cancel()
-	for tick := time.Tick(5 * time.Millisecond); ctx.Err() == nil; <-tick {
+	stopped := poll.Holds(ctx, func() bool {
 		_, err := w.fleet.StopAll(ctx)
 		w.ok(err)
 		runs, err := w.store.Runs()
@@ -279,9 +278,11 @@ func (w *world) stopAll() {
 				w.ok(err)
 			}
 		}
-		if live, _ := w.store.LiveIDs(); len(live) == 0 && len(w.processes()) == 0 {
-			return
-		}
+		live, _ := w.store.LiveIDs()
+		return len(live) == 0 && len(w.processes()) == 0
+	})
+	if stopped {
+		return
 	}
 	live, _ := w.store.LiveIDs()
 	w.Fatalf("the runs %v and the processes %v are left", live, w.processes())

@@ -20,6 +20,7 @@ import (
 	"github.com/agent-muster/muster/agents/scripted"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 const (
@@ -170,21 +171,10 @@ func (r *run) cutWhen(condition func() bool) {
 		_, err := r.turn(ctx)
 		ended <- err
 	}()
-	eventually(r.t, condition)
+	poll.Until(r.t, "the run is as the test expects", condition)
 	cancel()
 	if err := <-ended; !errors.Is(err, context.Canceled) {
 		r.t.Fatalf("the turn ended with %v, want it cancelled", err)
-	}
-}
-
-func eventually(tb testing.TB, condition func() bool) {
-	tb.Helper()
-	for end, tick := time.After(deadline), time.Tick(5*time.Millisecond); !condition(); {
-		select {
-		case <-tick:
-		case <-end:
-			tb.Fatal("the condition never held")
-		}
 	}
 }
 

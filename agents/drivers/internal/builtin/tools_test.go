@@ -14,6 +14,7 @@ import (
 	"github.com/agent-muster/muster/agents/scripted"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 // bench is a run whose model makes the calls that the test gives it.
@@ -95,7 +96,7 @@ func TestBackgroundServerOutlivesItsCall(t *testing.T) {
 	server := "(until [ -e go ]; do sleep 0.01; done; head -c 3000000 /dev/zero && echo alive > state; sleep 600) & echo started"
 	equal(t, "output", b.works("bash", args{"command": server}), "started\n")
 	b.write("go", "")
-	eventually(t, func() bool { return b.read("state") == "alive\n" })
+	poll.Until(t, "the run is as the test expects", func() bool { return b.read("state") == "alive\n" })
 }
 
 func TestFloodInTheBackgroundDoesNotHoldTheCall(t *testing.T) {

@@ -19,6 +19,8 @@ import (
 	"github.com/agent-muster/muster/cmd/muster/internal/mcp"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/testdata/fleettest"
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 func TestMain(m *testing.M) {
@@ -45,23 +47,16 @@ func newWorld(t *testing.T) *world {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 90*time.Second)
 	t.Cleanup(cancel)
 	w := &world{T: t, ctx: ctx, home: t.TempDir(), release: make(chan struct{}), progress: make(chan string, 100), served: make(chan error, 1)}
-	model, err := scripted.Start(func(scripted.Request) scripted.Reply { return scripted.Reply{Text: "THE ANSWER", Hold: w.release} })
-	w.ok(err)
-	t.Cleanup(model.Close)
+	script := func(scripted.Request) scripted.Reply { return scripted.Reply{Text: "THE ANSWER", Hold: w.release} }
+	f := fleettest.New(t, script, fleettest.Options{Home: w.home, Env: []string{"TMPDIR=" + w.home}})
+	w.fleet = f.Fleet
 	w.ok(os.WriteFile(filepath.Join(w.home, "config.yaml"), fmt.Appendf(nil, `providers:
   local:
     base_url: %s
     models: {big: {price: {input: 10, output: 0}}}
 notify:
   command: cat >>"$MUSTER_HOME/notified"
-`, model.BaseURL(config.OpenAIChat)), 0o600))
-	w.fleet, err = runtime.Open(config.Env{"MUSTER_HOME=" + w.home, "HOME=" + w.home, "TMPDIR=" + w.home, "PATH=" + os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0"})
-	w.ok(err)
-	t.Cleanup(func() {
-		_, err := w.fleet.StopAll(ctx)
-		w.ok(err)
-		w.until(func() bool { return os.RemoveAll(w.home) == nil }) // A runner tidies up for a moment.
-	})
+`, f.Model.BaseURL(config.OpenAIChat)), 0o600))
 
 	fromClient, toServer := io.Pipe()
 	fromServer, toClient := io.Pipe()
@@ -77,6 +72,7 @@ notify:
 			w.progress <- note.Params.Message
 		},
 	})
+	var err error
 	w.session, err = client.Connect(ctx, &sdk.IOTransport{Reader: fromServer, Writer: toServer}, nil)
 	w.ok(err)
 	t.Cleanup(func() { _ = w.session.Close() }) // The server may have gone first.
@@ -87,13 +83,6 @@ func (w *world) ok(err error) {
 	w.Helper()
 	if err != nil {
 		w.Fatal(err)
-	}
-}
-
-func (w *world) until(holds func() bool) {
-	w.Helper()
-	for tick := time.Tick(5 * time.Millisecond); !holds(); <-tick {
-		w.ok(w.ctx.Err())
 	}
 }
 
@@ -169,12 +158,12 @@ func TestOneFinishIsAnnouncedReportedAndCountedOnce(t *testing.T) {
 		t.Fatalf("the waits gave\n%s\n%s", first, second)
 	}
 	for _, updates := range dashboards {
-		w.until(func() bool {
+		poll.Until(w, "the fleet is as the test expects", func() bool {
 			return slices.ContainsFunc((<-updates).Runs, func(run artifacts.Run) bool { return run.State == artifacts.Done })
 		})
 	}
 	var notified []byte
-	w.until(func() bool {
+	poll.Until(w, "the fleet is as the test expects", func() bool {
 		notified, _ = os.ReadFile(filepath.Join(w.home, "notified")) // It may not be there yet.
 		return len(notified) > 0
 	})
