@@ -23,6 +23,11 @@ func (s *Set) Find(name string) (Definition, error) {
 	return agent.Definition, nil
 }
 
+// Knows reports whether the name is an agent's, even one that is broken, turned off or waiting for trust.
+func (s *Set) Knows(name string) bool {
+	return len(s.matches(name)) > 0 || slices.ContainsFunc(s.waiting, func(path string) bool { return strings.EqualFold(nameOfFile(path), name) })
+}
+
 // All returns the agents that can be launched, in the order of their names.
 func (s *Set) All() []Definition {
 	var all []Definition

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/agent-muster/muster/artifacts/filelock"
 )
@@ -22,6 +23,9 @@ type indexEntry struct {
 
 // briefly returns the run with its long texts and its lists cut.
 func (r Run) briefly() Run {
+	if len(r.Output) > maxLine {
+		r.Excerpt = &Excerpt{Gist: r.Gist(), Question: r.ClosingQuestion()}
+	}
 	r.Brief = true
 	r.Task, r.Output = clip(r.Task, maxLine), clip(r.Output, maxLine)
 	r.Steers, r.ToolErrors, r.Requests = nil, nil, nil
@@ -70,6 +74,13 @@ func indexedID(line []byte) string {
 	return string(id)
 }
 
+// oldAnswersRead is how many of the latest runs are read for their excerpt, if an earlier release indexed them without one.
+const oldAnswersRead = 100
+
+func lacksExcerpt(run Run) bool {
+	return run.State == Done && run.Excerpt == nil && strings.HasSuffix(run.Output, ellipsis)
+}
+
 // indexed yields each wanted run's last line, latest first. It leaves out what it cannot read, since
 // the index is only a cache.
 func (s *Store) indexed(want func(id string, line []byte) bool) iter.Seq[Run] {
@@ -79,7 +90,7 @@ func (s *Store) indexed(want func(id string, line []byte) bool) iter.Seq[Run] {
 			return
 		}
 		defer file.Close()
-		seen := map[string]bool{}
+		seen, answersRead := map[string]bool{}, 0
 		for end, _ := file.Seek(0, io.SeekEnd); end > 0; {
 			var chunk []byte
 			if chunk, end, err = linesBefore(file, end); err != nil {
@@ -96,6 +107,10 @@ func (s *Store) indexed(want func(id string, line []byte) bool) iter.Seq[Run] {
 					continue
 				}
 				entry.Run.Error.fillFromOldText()
+				if answersRead < oldAnswersRead && lacksExcerpt(entry.Run) {
+					answersRead++
+					entry.Run.Excerpt = s.cached(id).Run.briefly().Excerpt
+				}
 				if !yield(entry.Run) {
 					return
 				}

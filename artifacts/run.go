@@ -168,6 +168,20 @@ type Run struct {
 	Seq int64 `json:"seq"`
 	// Brief marks a run that was read from the index, with its long texts and its lists cut.
 	Brief bool `json:"brief,omitempty"`
+	// Excerpt is set if Output was cut.
+	Excerpt *Excerpt `json:"excerpt,omitempty"`
+
+	// Seen says that a person has looked at the run since it came to rest, and Archived that they have put it away.
+	// Conflicts says that its work did not merge with the checkout when that was last tried. No log holds these.
+	Seen      bool `json:"seen,omitempty"`
+	Archived  bool `json:"archived,omitempty"`
+	Conflicts bool `json:"conflicts,omitempty"`
+}
+
+// Excerpt is what a run in brief keeps of a long answer, for Gist and ClosingQuestion. It is for muster's own use.
+type Excerpt struct {
+	Gist     string `json:"gist"`
+	Question string `json:"question,omitempty"`
 }
 
 // Label is the run's name, or its id if it has none.
@@ -184,7 +198,7 @@ func (r Run) WorkedAt(now time.Time) time.Duration {
 	return r.Worked + max(0, now.Sub(r.WorkingSince))
 }
 
-// MarshalJSON writes null for the fields that a run lacks, and a list for its steers.
+// MarshalJSON adds the title and the need, and writes null for the fields that a run lacks, and a list for its steers.
 func (r Run) MarshalJSON() ([]byte, error) {
 	type fields Run
 	if r.Steers == nil {
@@ -198,7 +212,9 @@ func (r Run) MarshalJSON() ([]byte, error) {
 		Parent    *string    `json:"parent"`
 		Key       *string    `json:"key"`
 		Lane      *string    `json:"lane"`
-	}{fields(r), orNull(r.Name), orNull(r.Attention), orNull(r.PID), orNull(r.Parent), orNull(r.Key), orNull(r.Lane)})
+		Title     string     `json:"title"`
+		Needs     *Need      `json:"needs"`
+	}{fields(r), orNull(r.Name), orNull(r.Attention), orNull(r.PID), orNull(r.Parent), orNull(r.Key), orNull(r.Lane), r.Title(), orNull(r.Needs())})
 }
 
 func orNull[T comparable](value T) *T {

@@ -344,6 +344,14 @@ func (s *Status) dropAnswered(call string) {
 	s.Answered = without(s.Answered, func(answered Answered) bool { return answered.Request.WaitsOn(call) })
 }
 
+// Choices returns the replies on offer, in the order in which they are numbered.
+func (r Request) Choices() []string {
+	if r.Kind == Approval {
+		return []string{Allow, Always, Deny}
+	}
+	return r.Options
+}
+
 // WaitsOn reports whether the request was opened for this tool call.
 func (r Request) WaitsOn(call string) bool { return r.Call != nil && r.Call.ID == call }
 

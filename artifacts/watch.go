@@ -210,7 +210,7 @@ func (w *watcher) sendHistory(ctx context.Context, changes chan<- Change) bool {
 }
 
 func (w *watcher) addHistory(run Run) {
-	// What needs a person is never shown in brief.
+	// A run in brief has no requests.
 	if !run.AtRest() || run.Attention != "" {
 		w.load(run.ID)
 		return

@@ -15,6 +15,7 @@ import (
 	"github.com/agent-muster/muster/runtime/internal/runner"
 	"github.com/agent-muster/muster/runtime/internal/runs"
 	"github.com/agent-muster/muster/runtime/internal/supervisor"
+	"github.com/agent-muster/muster/runtime/internal/triage"
 	"github.com/agent-muster/muster/runtime/internal/work"
 )
 
@@ -53,6 +54,7 @@ type Fleet struct {
 	work     *work.Manager
 	launcher *launch.Launcher
 	flows    *flow.Launcher
+	desk     *triage.Desk
 
 	doctor       doctor
 	installer    installer
@@ -77,7 +79,7 @@ func newFleet(site runner.Site, others ...runs.Source) *Fleet {
 	launcher := launch.New(site, set, manager)
 	flows := flow.New(site, set, manager, launcher)
 	return &Fleet{
-		site: site, runs: set, work: manager, launcher: launcher, flows: flows,
+		site: site, runs: set, work: manager, launcher: launcher, flows: flows, desk: triage.New(site, set, manager),
 		doctor:       doctor{site, set, manager, flows},
 		installer:    installer{site},
 		catalogue:    catalogue{site},

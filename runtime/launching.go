@@ -56,6 +56,9 @@ func (f *Fleet) RememberLaunch(dir string, spec LaunchSpec) error {
 // that were passed over. It runs no program.
 func (f *Fleet) Agents(dir string) ([]AgentInfo, []string, error) { return launch.Agents(f.site, dir) }
 
+// IsAgent reports whether a word names an agent in the folder dir, whether or not that can be launched.
+func (f *Fleet) IsAgent(dir, word string) (bool, error) { return launch.IsAgent(f.site, dir, word) }
+
 // Workflows lists the workflows and then the teams that can be named in the folder dir, and tells of the
 // files that were passed over. It runs no program.
 func (f *Fleet) Workflows(dir string) (infos []WorkflowInfo, warnings []string, err error) {

@@ -87,7 +87,7 @@ func (f *Fleet) Wait(ctx context.Context, spec WaitSpec) (WaitResult, error) {
 // Watch reports the fleet at once, its older history soon after, and then each change, until ctx ends.
 // Meanwhile it stands in for runners that died: it records their runs as lost, or resumes those whose usage limit is over.
 func (f *Fleet) Watch(ctx context.Context) (<-chan Update, error) {
-	return f.runs.WatchAndRecover(ctx, artifacts.WatchOptions{History: true}), nil
+	return f.desk.Watch(ctx), nil
 }
 
 // Steer sends a run a message. The receipt is the first, except that a steer in the mode now is
@@ -111,6 +111,11 @@ func (f *Fleet) AwaitReceipt(ctx context.Context, ref, id string) (artifacts.Rec
 // and a later one is an error. A run that is parked or lost is resumed.
 func (f *Fleet) Reply(ctx context.Context, request, text string) (artifacts.Receipt, error) {
 	return f.runs.Reply(ctx, request, text)
+}
+
+// ReplyOption is Reply with one of the request's Choices, counted from 1.
+func (f *Fleet) ReplyOption(ctx context.Context, request string, number int) (artifacts.Receipt, error) {
+	return f.runs.ReplyOption(ctx, request, number)
 }
 
 // Park ends a run's processes and keeps its conversation, requests and queued steers. It returns once the run is at rest.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime/internal/triage"
 	"github.com/agent-muster/muster/runtime/internal/work"
 )
 
@@ -85,7 +86,7 @@ func (f *Fleet) GateOutput(ref string) (string, error) { return f.work.GateOutpu
 // worktrees. It stops at the first that fails, and returns those before it with the error. A conflict
 // is a *ConflictError, and a gate that failed an *artifacts.Error with CodeGate.
 func (f *Fleet) Apply(ctx context.Context, refs []string, spec ApplySpec) ([]Applied, error) {
-	return f.work.Apply(ctx, refs, spec)
+	return f.desk.Apply(ctx, refs, spec)
 }
 
 // Resolve merges the checkout as it stands into a run's worktree, and resumes the agent to resolve the conflicts.
@@ -108,19 +109,23 @@ func (f *Fleet) Discard(ctx context.Context, ref string) (Applied, error) {
 // Prune deletes old runs. It never deletes one that is live, parked or unreadable, or whose worktree
 // holds work that is not in its checkout. After an error it goes on with the other runs.
 func (f *Fleet) Prune(ctx context.Context, spec PruneSpec) (Pruned, error) {
-	return f.work.Prune(ctx, spec)
+	return f.desk.Prune(ctx, spec)
 }
 
 // OverlapFinder finds the overlaps among unapplied work. It remembers its last comparisons, so that asking
 // again costs little more than a snapshot of each checkout. It is safe for concurrent use.
-type OverlapFinder struct{ finder *work.OverlapFinder }
+type OverlapFinder struct {
+	finder *work.OverlapFinder
+	desk   *triage.Desk
+}
 
 // OverlapFinder returns a new finder, to be asked again and again.
-func (f *Fleet) OverlapFinder() *OverlapFinder { return &OverlapFinder{f.work.OverlapFinder()} }
+func (f *Fleet) OverlapFinder() *OverlapFinder { return &OverlapFinder{f.work.OverlapFinder(), f.desk} }
 
 // Overlaps returns the overlaps of these runs by id, conflicts first. The runs may be in brief. It
 // starts no process if none has unapplied work. An ended run whose work it finds in the checkout is
-// recorded as merged. With an error, it still returns what it found for the other runs.
+// recorded as merged, and one that conflicts with it as needing a person.
+// With an error, it still returns what it found for the other runs.
 func (o *OverlapFinder) Overlaps(ctx context.Context, runs []artifacts.Run) (map[string][]Overlap, error) {
-	return o.finder.FindAndRecordMerged(ctx, runs)
+	return o.desk.Overlaps(ctx, o.finder, runs)
 }

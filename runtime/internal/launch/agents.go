@@ -54,3 +54,16 @@ func Agents(site runner.Site, dir string) ([]AgentInfo, []string, error) {
 	}
 	return infos, slices.Concat(settings.Warnings, known.Warnings()), nil
 }
+
+// IsAgent reports whether a word names an agent in the folder dir, whether or not that can be launched.
+func IsAgent(site runner.Site, dir, word string) (bool, error) {
+	dir, err := site.AbsFolder(dir)
+	if err != nil {
+		return false, err
+	}
+	settings, err := config.Load(site.Paths, dir)
+	if err != nil {
+		return false, err
+	}
+	return agents.Discover(site.Paths, settings, dir).Knows(word), nil
+}

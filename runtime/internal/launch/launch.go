@@ -5,14 +5,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"iter"
-	"path/filepath"
 	"time"
 
 	"github.com/agent-muster/muster/artifacts"
-	"github.com/agent-muster/muster/artifacts/filelock"
 	"github.com/agent-muster/muster/runtime/internal/runner"
 	"github.com/agent-muster/muster/runtime/internal/runs"
 	"github.com/agent-muster/muster/runtime/internal/work"
@@ -122,14 +119,11 @@ func (l *Launcher) queue(ctx context.Context, launch artifacts.Launch, opening i
 // createNamed gives a run its id and its directory. Of two launches at once with one name, one is refused.
 func (l *Launcher) createNamed(ctx context.Context, launch artifacts.Launch, opening iter.Seq2[artifacts.Event, error]) (owner *artifacts.Owner, err error) {
 	if launch.Name != "" {
-		lock, err := filelock.Await(ctx, filepath.Join(l.site.Paths.State, "names.lock"), filelock.Create)
+		release, err := l.runs.TakeName(ctx, launch.Name)
 		if err != nil {
-			return nil, fmt.Errorf("take the name %q: %w", launch.Name, err)
-		}
-		defer filelock.Release(lock)
-		if err := l.checkName(launch.Name); err != nil {
 			return nil, err
 		}
+		defer release()
 	}
 	for range 3 {
 		launch.ID = l.site.Store.NewID()

@@ -14,6 +14,7 @@ import (
 	"github.com/agent-muster/muster/artifacts/plain"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime/internal/keeper"
+	"github.com/agent-muster/muster/runtime/internal/news"
 )
 
 // hookTimeout is how long notify.command may take.
@@ -36,15 +37,12 @@ func (s Site) announce(status artifacts.Status, events []artifacts.Event) {
 		note := notification{Run: status.Run, Request: event.Request}
 		switch change := event.State; {
 		case event.Request != nil:
-			note.Event, note.Message = "request", "asks: "+event.Request.Message
-		case change != nil && change.Error != nil:
-			note.Event, note.Message = string(change.To), string(change.To)+": "+change.Error.Message
-		case change != nil && change.To == artifacts.Done && status.Run.Parent == "":
-			note.Event, note.Message = string(change.To), "done"
+			note.Event = "request"
+		case change != nil && (change.Error != nil || change.To == artifacts.Done && status.Run.Parent == ""):
+			note.Event, note.Run.State, note.Run.Error = string(change.To), change.To, change.Error
 		default:
 			continue
 		}
-		note.Message = plain.Line(status.Run.Label() + " " + note.Message)
 		s.notify(status.Launch.Cwd, note)
 	}
 }
@@ -56,6 +54,8 @@ func (s Site) notify(dir string, note notification) {
 	if err != nil || settings.Notify.Command == "" {
 		return
 	}
+	note.Run = s.Marks.Read().Over(note.Run)
+	note.Message = news.Line(note.Run, note.Request)
 	run := &note.Run
 	run.Task, run.Output, run.Activity = plain.Text(run.Task), plain.Text(run.Output), plain.Line(run.Activity)
 	data, err := json.Marshal(note)

@@ -29,6 +29,7 @@ import (
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime/internal/budget"
 	"github.com/agent-muster/muster/runtime/internal/keeper"
+	"github.com/agent-muster/muster/runtime/internal/marks"
 	"github.com/agent-muster/muster/runtime/internal/slots"
 )
 
@@ -38,6 +39,7 @@ type Site struct {
 	Env   config.Env
 	Store *artifacts.Store
 	Queue slots.Queue
+	Marks *marks.Book
 
 	ledgers *budget.Ledgers
 	// hooks and hosted are set inside a runner.
@@ -64,7 +66,7 @@ type Parent interface {
 // NewSite returns the site at these paths.
 func NewSite(paths config.Paths, env config.Env) Site {
 	store := artifacts.NewStore(paths.State)
-	return Site{Paths: paths, Env: env, Store: store, Queue: slots.New(paths.State), ledgers: budget.NewLedgers(store)}
+	return Site{Paths: paths, Env: env, Store: store, Queue: slots.New(paths.State), Marks: marks.Open(paths.State), ledgers: budget.NewLedgers(store)}
 }
 
 // Check says why a run could not start here and now.

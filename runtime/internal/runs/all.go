@@ -46,6 +46,7 @@ func (l localSource) reload(runs []artifacts.Run, keep func(artifacts.Run) bool)
 			kept = append(kept, status.Run)
 		}
 	}
+	l.site.Marks.Read().OverAll(kept)
 	return kept
 }
 

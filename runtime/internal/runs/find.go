@@ -40,8 +40,8 @@ func (s *Set) Resolve(ref string) (string, error) {
 	} else if store.Has(ref) {
 		return ref, nil
 	}
-	if named := store.Named(ref); len(named) > 0 {
-		return s.local.pickNamesake(named)
+	if named := s.named(ref); len(named) > 0 {
+		return s.pickNamesake(named)
 	}
 	if _, err := s.Load(ref); err == nil {
 		return ref, nil
@@ -72,7 +72,7 @@ func (s *Set) Resolve(ref string) (string, error) {
 	return "", fmt.Errorf("%q is ambiguous: it begins the ids %s; type more of the id", ref, strings.Join(matches, ", "))
 }
 
-func (l localSource) pickNamesake(named []artifacts.Run) (string, error) {
+func (s *Set) pickNamesake(named []artifacts.Run) (string, error) {
 	if len(named) == 1 {
 		return named[0].ID, nil
 	}
@@ -82,7 +82,7 @@ func (l localSource) pickNamesake(named []artifacts.Run) (string, error) {
 			continue
 		}
 		// The index learns of an end only when the runner lets go, and the name is free before that.
-		if status, err := l.site.Store.Load(run.ID); err != nil || !status.Run.State.Ended() {
+		if status, err := s.Load(run.ID); err != nil || !status.Run.State.Ended() {
 			open = append(open, run.ID)
 		}
 	}
@@ -96,10 +96,12 @@ func (l localSource) pickNamesake(named []artifacts.Run) (string, error) {
 }
 
 // Filter chooses among the runs. With none of All and States, it takes those that are not ended, hold
-// unapplied work, or ended in the last day.
+// unapplied work, or ended in the last day. Only All and Archived take archived runs.
 type Filter struct {
 	All    bool
 	States []artifacts.State
+	// Archived takes only the archived runs, of any age.
+	Archived bool
 	// Dir, if set, takes only the runs of that folder's project.
 	Dir string
 	// Warn, if set, is told of runs that cannot be listed.
@@ -116,14 +118,20 @@ func (s *Set) List(filter Filter) ([]artifacts.Run, error) {
 		}
 		project = config.ProjectRoot(dir)
 	}
-	return s.where(func(run artifacts.Run) bool {
-		if project != "" && !Within(project, run.Cwd) {
-			return false
-		} else if len(filter.States) > 0 {
-			return slices.Contains(filter.States, run.State)
-		}
-		return filter.All || !run.State.Ended() || run.HasUnappliedWork() || time.Since(run.Changed) < recently
+	return s.Where(func(run artifacts.Run) bool {
+		return (project == "" || Within(project, run.Cwd)) && filter.takes(run)
 	}, filter.Warn)
+}
+
+func (f Filter) takes(run artifacts.Run) bool {
+	switch {
+	case f.Archived && !run.Archived, run.Archived && !f.Archived && !f.All:
+		return false
+	case len(f.States) > 0:
+		return slices.Contains(f.States, run.State)
+	default:
+		return f.All || f.Archived || !run.State.Ended() || run.HasUnappliedWork() || time.Since(run.Changed) < recently
+	}
 }
 
 // Within reports whether path is the folder or is below it.
@@ -134,7 +142,7 @@ func Within(folder, path string) bool {
 
 // Requests returns the open requests, oldest first.
 func (s *Set) Requests() ([]artifacts.Request, error) {
-	runs, err := s.where(func(run artifacts.Run) bool { return run.Attention == artifacts.AttentionRequest }, nil)
+	runs, err := s.Where(func(run artifacts.Run) bool { return run.Attention == artifacts.AttentionRequest }, nil)
 	return requestsOf(runs), err
 }
 

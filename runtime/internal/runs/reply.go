@@ -23,6 +23,26 @@ func (s *Set) Reply(ctx context.Context, request, text string) (artifacts.Receip
 	return s.send(ctx, status, artifacts.Command{Verb: artifacts.Reply, Request: request, Text: text})
 }
 
+// ReplyOption answers a request with one of its choices, counted from 1.
+func (s *Set) ReplyOption(ctx context.Context, ref string, number int) (artifacts.Receipt, error) {
+	status, id, err := s.FindRequest(ref)
+	if err != nil {
+		return artifacts.Receipt{}, err
+	}
+	at := slices.IndexFunc(status.Run.Requests, func(open artifacts.Request) bool { return open.ID == id })
+	if at < 0 {
+		return artifacts.Receipt{}, errNoRequest(ref)
+	}
+	choices := status.Run.Requests[at].Choices()
+	switch {
+	case len(choices) == 0:
+		return artifacts.Receipt{}, fmt.Errorf("request %s has no options; answer it in words: muster reply %[1]s TEXT", id)
+	case number < 1 || number > len(choices):
+		return artifacts.Receipt{}, fmt.Errorf("request %s has no option %d; muster requests lists its options, from 1 to %d", id, number, len(choices))
+	}
+	return s.Reply(ctx, id, choices[number-1])
+}
+
 // FindRequest returns an open request's id, with its run. An id is the run's, a dash and a number.
 func (s *Set) FindRequest(ref string) (artifacts.Status, string, error) {
 	if id, _, ok := strings.Cut(ref, "-"); ok && s.site.Store.Has(id) {

@@ -48,7 +48,9 @@ func askEach[T any](sources []Source, ask func(Source) (T, error)) (answer T, er
 
 // Load returns the status of the run with exactly this id.
 func (s *Set) Load(id string) (artifacts.Status, error) {
-	return askEach(s.sources, func(source Source) (artifacts.Status, error) { return source.Load(id) })
+	status, err := askEach(s.sources, func(source Source) (artifacts.Status, error) { return source.Load(id) })
+	status.Run = s.site.Marks.Read().Over(status.Run)
+	return status, err
 }
 
 // EventsAfter reads a page of a run's events from offset on. The first is at 0.
@@ -63,7 +65,11 @@ func (s *Set) EventsBefore(id string, offset int64) (artifacts.Page, error) {
 
 // Descendants returns the statuses of all the runs below a run.
 func (s *Set) Descendants(run artifacts.Run) []artifacts.Status {
-	return s.sourceOf(run).Descendants(run.ID)
+	below, marks := s.sourceOf(run).Descendants(run.ID), s.site.Marks.Read()
+	for i := range below {
+		below[i].Run = marks.Over(below[i].Run)
+	}
+	return below
 }
 
 func (s *Set) send(ctx context.Context, status artifacts.Status, command artifacts.Command) (artifacts.Receipt, error) {
@@ -71,20 +77,23 @@ func (s *Set) send(ctx context.Context, status artifacts.Status, command artifac
 	return s.sourceOf(status.Run).Send(ctx, status, command)
 }
 
-// where returns the runs that keep accepts, oldest first. A fault in another source hides none of the
+// Where returns the runs that keep accepts, oldest first. A fault in another source hides none of the
 // local runs, and is told to warn.
-func (s *Set) where(keep func(artifacts.Run) bool, warn func(string)) ([]artifacts.Run, error) {
-	runs, err := s.local.List(keep)
+func (s *Set) Where(keep func(artifacts.Run) bool, warn func(string)) ([]artifacts.Run, error) {
+	marks := s.site.Marks.Read()
+	keepMarked := func(run artifacts.Run) bool { return keep(marks.Over(run)) }
+	runs, err := s.local.List(keepMarked)
 	if err != nil {
 		return nil, err
 	}
 	for _, source := range s.sources[1:] {
-		more, err := source.List(keep)
+		more, err := source.List(keepMarked)
 		if err != nil && warn != nil {
 			warn(err.Error())
 		}
 		runs = append(runs, more...)
 	}
+	marks.OverAll(runs)
 	slices.SortStableFunc(runs, artifacts.CompareAge)
 	return runs, nil
 }
@@ -93,7 +102,7 @@ func (s *Set) where(keep func(artifacts.Run) bool, warn func(string)) ([]artifac
 func (s *Set) Briefs() ([]artifacts.Run, error) {
 	var runs []artifacts.Run
 	seen := map[string]bool{}
-	_, err := s.where(func(run artifacts.Run) bool {
+	_, err := s.Where(func(run artifacts.Run) bool {
 		if !seen[run.ID] {
 			seen[run.ID] = true
 			runs = append(runs, run)

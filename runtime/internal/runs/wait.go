@@ -88,7 +88,7 @@ func (s *Set) waitedFor(refs []string) ([]string, error) {
 	if len(ids) > 0 {
 		return ids, nil
 	}
-	live, err := s.where(func(run artifacts.Run) bool { return !run.AtRest() }, nil)
+	live, err := s.Where(func(run artifacts.Run) bool { return !run.AtRest() }, nil)
 	if err == nil && len(live) == 0 {
 		err = ErrNothingLive
 	}

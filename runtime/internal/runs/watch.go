@@ -91,7 +91,7 @@ func (s *Set) WatchAndRecover(ctx context.Context, options artifacts.WatchOption
 // dueCheck is how often a run that is to resume by itself is compared with the wall clock.
 const dueCheck = 5 * time.Second
 
-// relayAndResume passes changes on. Meanwhile it resumes the runs whose usage limit is over, and whose own
+// relayAndResume passes changes on, with their marks. Meanwhile it resumes the runs whose usage limit is over, and whose own
 // runner is no longer there to do it.
 func (s *Set) relayAndResume(ctx context.Context, changes <-chan Update, updates chan<- Update) {
 	sleeping := map[string]artifacts.Run{}
@@ -105,6 +105,7 @@ func (s *Set) relayAndResume(ctx context.Context, changes <-chan Update, updates
 				return
 			}
 			update = change
+			s.site.Marks.Read().OverAll(update.Runs)
 			for _, run := range update.Runs {
 				delete(sleeping, run.ID)
 				if !run.ResumeAt.IsZero() {

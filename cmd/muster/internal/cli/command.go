@@ -17,13 +17,15 @@ type group struct {
 func groups() []group {
 	return []group{
 		{"Launch", []command{demoCommand(), runCommand(), workflowCommand(), chainCommand(), scheduleCommand()}},
-		{"Watch", []command{listCommand(), statusCommand(), logCommand(), waitCommand(), requestsCommand(), searchCommand(), costCommand()}},
+		{"Watch", []command{
+			digestCommand(), listCommand(), statusCommand(), logCommand(), waitCommand(), requestsCommand(), searchCommand(), costCommand(),
+		}},
 		{"Direct", []command{
 			steerCommand(), replyCommand(), parkCommand(), resumeCommand(), retargetCommand(), forkCommand(), moveCommand(), stopCommand(),
 		}},
 		{"Review", []command{diffCommand(), commentCommand(), applyCommand(), discardCommand(), pathCommand()}},
 		{"Set up", []command{setupCommand(), agentsCommand(), modelsCommand(), trustCommand(), doctorCommand()}},
-		{"Other", []command{pruneCommand(), mcpCommand(), completionCommand(), helpCommand()}},
+		{"Other", []command{archiveCommand(), renameCommand(), pruneCommand(), mcpCommand(), completionCommand(), helpCommand()}},
 	}
 }
 
@@ -142,8 +144,9 @@ func (c command) execute(ctx context.Context, a *app, words []string) error {
 }
 
 func (c command) checkOperands(given []string) error {
-	if len(given) < len(c.operands) && !c.operands[len(given)].optional {
-		return usagef("%s is missing", c.operands[len(given)].name)
+	required := slices.DeleteFunc(slices.Clone(c.operands), func(o operand) bool { return o.optional })
+	if len(given) < len(required) {
+		return usagef("%s is missing", required[len(given)].name)
 	}
 	last := c.lastOperand()
 	if len(given) <= len(c.operands) || last.repeated {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -155,13 +156,17 @@ func accepts(verb artifacts.Verb) func(artifacts.Run) bool {
 
 // completeRuns offers the ids and names of the listed runs that suit.
 func completeRuns(suits func(artifacts.Run) bool) completer {
-	list := func(fleet *runtime.Fleet, _ string) ([]artifacts.Run, error) { return fleet.List(runtime.Filter{}) }
+	return completeListed(runtime.Filter{}, suits)
+}
+
+func completeListed(filter runtime.Filter, suits func(artifacts.Run) bool) completer {
+	list := func(fleet *runtime.Fleet, _ string) ([]artifacts.Run, error) { return fleet.List(filter) }
 	return func(a *app) []candidate {
 		return fromFleet(a, list, func(run artifacts.Run) []candidate {
 			if !suits(run) {
 				return nil
 			}
-			about := standing(run) + ": " + run.Task
+			about := standing(run) + ": " + run.Title()
 			return slices.Compact([]candidate{{run.Label(), about}, {run.ID, about}})
 		})
 	}
@@ -170,6 +175,24 @@ func completeRuns(suits func(artifacts.Run) bool) completer {
 func completeRequests(a *app) []candidate {
 	list := func(fleet *runtime.Fleet, _ string) ([]artifacts.Request, error) { return fleet.Requests() }
 	return fromFleet(a, list, func(request artifacts.Request) []candidate { return []candidate{{request.ID, request.Message}} })
+}
+
+// completeOptions offers the numbers of the open requests' options. It is not told which request is meant,
+// so it describes them only if there is just one.
+func completeOptions(a *app) []candidate {
+	var requests []artifacts.Request
+	if fleet, err := a.fleet(); err == nil {
+		requests, _ = fleet.Requests() // The command itself will report what is wrong.
+	}
+	var found []candidate
+	for _, request := range requests {
+		for i, choice := range request.Choices() {
+			if i == len(found) {
+				found = append(found, candidate{strconv.Itoa(i + 1), when(len(requests) == 1, choice)})
+			}
+		}
+	}
+	return found
 }
 
 func completeAgents(a *app) []candidate {

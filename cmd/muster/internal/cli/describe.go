@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/artifacts/plain"
+	"github.com/agent-muster/muster/runtime"
 )
 
 // standing is a run's state in a word or two, with attention first.
@@ -50,8 +52,8 @@ func outcome(run artifacts.Run) string {
 }
 
 // remarks is what a reader of a run's answer should know beside it.
-func remarks(run artifacts.Run) string {
-	return joinWith("\n", failedTools(run), reviewHint(run))
+func remarks(run artifacts.Run, ref string) string {
+	return joinWith("\n", failedTools(run), reviewHint(run, ref))
 }
 
 // failedTools tells of a run's failed tool calls. It is empty if there were none.
@@ -71,19 +73,55 @@ func failedTools(run artifacts.Run) string {
 }
 
 // describeRequest gives a request in whole, since nobody should approve what they saw a part of.
-func describeRequest(request artifacts.Request) string {
-	lines := []string{fmt.Sprintf("◆ %s  %s for run %s", request.ID, request.Kind, request.Run)}
-	reply := "TEXT"
+func describeRequest(request artifacts.Request, asker artifacts.Run) string {
+	lines := []string{fmt.Sprintf("◆ %s  %s for run %s: %s", request.ID, request.Kind, plain.Line(asker.Label()), asker.Title())}
+	message, reply := request.Message, "TEXT"
 	if request.Kind == artifacts.Approval {
-		lines = append(lines, indent(plain.Reveal(request.Message)))
-		reply = artifacts.Allow + "|" + artifacts.Always + "|" + artifacts.Deny
-	} else {
-		lines = append(lines, indent(request.Message))
-		for _, option := range request.Options {
-			lines = append(lines, "  - "+plain.Line(option))
-		}
+		message, reply = plain.Reveal(message), strings.Join(request.Choices(), "|")
+	}
+	lines = append(lines, indent(message))
+	for i, choice := range request.Choices() {
+		lines = append(lines, fmt.Sprintf("  %d. %s", i+1, plain.Line(choice)))
+	}
+	if len(request.Choices()) > 0 {
+		reply += ", or --option N"
 	}
 	return strings.Join(append(lines, fmt.Sprintf("  To answer: muster reply %s %s", request.ID, reply)), "\n")
+}
+
+// askerOf returns the run of a request, or just its id if it can no longer be read.
+func (a *app) askerOf(request artifacts.Request) artifacts.Run {
+	if fleet, err := a.fleet(); err == nil {
+		if run, err := fleet.Get(request.Run); err == nil {
+			return run
+		}
+	}
+	return artifacts.Run{ID: request.Run}
+}
+
+// refOf is the word for a run in a command that is suggested: its name, unless that needs quotes or leads to a later run.
+func (a *app) refOf(run artifacts.Run) string {
+	needsQuotes := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_./", r)
+	}
+	fleet, err := a.fleet()
+	if err != nil || run.Name == "" || strings.ContainsFunc(run.Name, needsQuotes) {
+		return run.ID
+	}
+	if named, err := fleet.Get(run.Name); err != nil || named.ID != run.ID {
+		return run.ID
+	}
+	return run.Name
+}
+
+// noteSeen marks a run as seen if it was printed to a person. What goes to a file or a program does not count.
+func (a *app) noteSeen(fleet *runtime.Fleet, run artifacts.Run) {
+	if !run.Unread() || !isTerminal(a.process.Stdout) {
+		return
+	}
+	if err := fleet.SetSeen([]artifacts.Run{run}, true); err != nil {
+		a.warnOf(err.Error())
+	}
 }
 
 // printReceipt prints what became of a command, and fails if that did.

@@ -19,7 +19,8 @@ func listCommand() command {
 		examples: []string{"muster list --here", "muster list --all --state failed,lost --json"},
 		setup: func(flags *flagSet) action {
 			var filter runtime.Filter
-			flags.BoolVarP(&filter.All, "all", "a", false, "include older runs")
+			flags.BoolVarP(&filter.All, "all", "a", false, "include older runs, and archived ones")
+			flags.BoolVar(&filter.Archived, "archived", false, "only the archived runs")
 			flags.Var((*statesValue)(&filter.States), "state", "only runs in this `STATE`; repeatable, or with commas")
 			flags.completers["state"] = oneOf(stateNames()...)
 			here := flags.Bool("here", false, "only the runs of this project")
@@ -49,14 +50,21 @@ func printList(ctx context.Context, a *app, fleet *runtime.Fleet, filter runtime
 	switch {
 	case err != nil:
 		return err
-	case len(runs) == 0 && (filter.Dir != "" || len(filter.States) > 0):
+	case len(runs) == 0 && (filter.Dir != "" || filter.Archived || len(filter.States) > 0):
 		a.notef("No runs match.")
+	case len(runs) == 0 && hasArchived(fleet):
+		a.notef("No runs. To see those that are archived: muster list --archived")
 	case len(runs) == 0:
 		a.notef(`No runs. To launch one: muster run worker "TASK". To look around first: muster demo`)
 	default:
 		a.printf("%s", table(listRows(runs, met, time.Now()), a.width()))
 	}
 	return nil
+}
+
+func hasArchived(fleet *runtime.Fleet) bool {
+	runs, _ := fleet.List(runtime.Filter{Archived: true}) // It only chooses a hint.
+	return len(runs) > 0
 }
 
 func listRows(runs []artifacts.Run, met overlaps, now time.Time) [][]string {

@@ -43,6 +43,7 @@ func logCommand() command {
 						return a.out.err
 					})
 					printer.Flush()
+					a.noteSeen(fleet, run)
 				}
 				if *follow {
 					return a.explainInterrupt(ctx, err, run.ID)

@@ -13,20 +13,30 @@ func replyCommand() command {
 		name: "reply",
 		operands: []operand{
 			{name: "REQUEST", complete: completeRequests},
-			{name: "TEXT", repeated: true, complete: oneOf(artifacts.Allow, artifacts.Always, artifacts.Deny)},
+			{name: "TEXT", optional: true, repeated: true, complete: oneOf(artifacts.Allow, artifacts.Always, artifacts.Deny)},
 		},
 		summary: "Answer a request, and print the receipt",
 		about: "REQUEST is a request's id, or a run that has one open. A reply to a parked or lost run resumes it.\n\n" +
 			"An approval takes allow, always (such calls, for this run) or deny, which a reason may follow.",
-		examples: []string{`muster reply cache "Use flat files"`, "muster reply release allow", `muster reply release deny "not before the review"`},
+		examples: []string{`muster reply cache "Use flat files"`, "muster reply cache --option 2", "muster reply release allow", `muster reply release deny "not before the review"`},
 		setup: func(flags *flagSet) action {
+			var option int
+			flags.Var((*decimalValue)(&option), "option", "pick option `N`, as requests numbers them, in place of TEXT")
+			flags.completers["option"] = completeOptions
 			asJSON := flags.json()
 			return onFleet(func(ctx context.Context, a *app, fleet *runtime.Fleet, operands []string) error {
-				text, err := a.text(ctx, []string{strings.Join(operands[1:], " ")}, 0)
-				if err != nil {
-					return err
+				var receipt artifacts.Receipt
+				var err error
+				switch picked, worded := flags.Changed("option"), len(operands) > 1; {
+				case picked && worded:
+					return usagef("give either TEXT or --option, not both")
+				case picked:
+					receipt, err = fleet.ReplyOption(ctx, operands[0], option)
+				case worded:
+					receipt, err = replyInWords(ctx, a, fleet, operands[0], operands[1:])
+				default:
+					return usagef("TEXT is missing; to pick an option by its number, use --option N")
 				}
-				receipt, err := fleet.Reply(ctx, operands[0], text)
 				if err != nil {
 					return err
 				}
@@ -34,4 +44,12 @@ func replyCommand() command {
 			})
 		},
 	}
+}
+
+func replyInWords(ctx context.Context, a *app, fleet *runtime.Fleet, request string, words []string) (artifacts.Receipt, error) {
+	text, err := a.text(ctx, []string{strings.Join(words, " ")}, 0)
+	if err != nil {
+		return artifacts.Receipt{}, err
+	}
+	return fleet.Reply(ctx, request, text)
 }

@@ -11,7 +11,7 @@ func requestsCommand() command {
 	return command{
 		name:     "requests",
 		summary:  "List the questions and approvals that wait for you",
-		about:    "The oldest comes first. A request never expires.",
+		about:    "The oldest comes first. A request never expires. Its options are numbered, for muster reply --option N.",
 		examples: []string{"muster requests", "muster requests --json"},
 		setup: func(flags *flagSet) action {
 			asJSON := flags.json()
@@ -28,7 +28,7 @@ func requestsCommand() command {
 				}
 				var cards []string
 				for _, request := range requests {
-					cards = append(cards, describeRequest(request))
+					cards = append(cards, describeRequest(request, a.askerOf(request)))
 				}
 				a.printf("%s", strings.Join(cards, "\n\n"))
 				return nil

@@ -11,13 +11,14 @@ import (
 func runCommand() command {
 	return command{
 		name:     "run",
-		operands: []operand{{name: "AGENT", complete: completeAgents}, {name: "TASK", text: true}},
+		operands: []operand{{name: "AGENT", optional: true, complete: completeAgents}, {name: "TASK", text: true}},
 		summary:  "Launch an agent on a task, and print the run's id",
-		about: "The run goes on in the background, and outlives the terminal. " +
+		about: "With no AGENT, it is worker. The run goes on in the background, and outlives the terminal. " +
 			"A writer gets a worktree by default if another is at work in the same checkout.\n\n" +
 			"With --wait, muster prints the answer in place of the id, and any failed tool calls on standard error. " +
 			"It then exits as wait does, with no time limit of its own. Ctrl+C ends the waiting and leaves the run going.",
 		examples: []string{
+			`muster run "Fix the failing test in ./cart"`,
 			`muster run worker "Add a cache to the price lookup" --name cache`,
 			`muster run scout "Where are sessions checked?" --wait`,
 			`muster run worker "Fix the flaky test" --worktree --gate "make test" --max-cost 2`,
@@ -30,8 +31,10 @@ func runCommand() command {
 				if err != nil {
 					return err
 				}
-				spec.Agent = operands[0]
-				if spec.Task, err = a.text(ctx, operands, 1); err != nil {
+				if spec.Agent, err = agentIn(fleet, spec.Cwd, operands); err != nil {
+					return err
+				}
+				if spec.Task, err = a.text(ctx, operands, len(operands)-1); err != nil {
 					return err
 				}
 				launched, err := fleet.Launch(ctx, spec)
@@ -42,6 +45,18 @@ func runCommand() command {
 			})
 		},
 	}
+}
+
+// agentIn returns the agent that the operands of run ask for.
+func agentIn(fleet *runtime.Fleet, dir string, operands []string) (string, error) {
+	if len(operands) > 1 {
+		return operands[0], nil
+	}
+	isAgent, err := fleet.IsAgent(dir, operands[0])
+	if isAgent {
+		return "", usagef("TASK is missing")
+	}
+	return "worker", err
 }
 
 // launchFlags are the flags of every command that launches something.
@@ -126,16 +141,17 @@ func (l *launchFlags) report(ctx context.Context, a *app, fleet *runtime.Fleet, 
 	} else if run.Output != "" {
 		a.printAnswer(run.Output)
 	}
-	if remarks := joinWith("\n", remarks(run), childrenToReview(fleet, run)); remarks != "" {
+	if remarks := joinWith("\n", remarks(run, a.refOf(run)), childrenToReview(fleet, run)); remarks != "" {
 		a.notef("%s", remarks)
 	}
+	a.noteSeen(fleet, run)
 	status := waitStatus(result)
 	if status != nil {
 		a.notef("muster: run %s", outcome(run))
 		for _, request := range result.Requests {
-			a.notef("%s", describeRequest(request))
+			a.notef("%s", describeRequest(request, a.askerOf(request)))
 		}
-		a.notef("%s", nextStep(run))
+		a.notef("%s", nextStep(run, a.refOf(run)))
 	}
 	return status
 }

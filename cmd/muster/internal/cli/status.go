@@ -60,7 +60,10 @@ func printStatus(ctx context.Context, a *app, fleet *runtime.Fleet, ref string, 
 	case line:
 		a.printf("%s %s %s %s", plain.Line(run.Label()), standing(run), shortDuration(run.WorkedAt(time.Now())), cost(run.Usage))
 	default:
-		a.printf("%s", describeRun(detailsOf(fleet, run, met), time.Now()))
+		details := detailsOf(fleet, run, met)
+		details.ref = a.refOf(run)
+		a.printf("%s", describeRun(details, time.Now()))
+		a.noteSeen(fleet, run)
 	}
 	return nil
 }
@@ -96,6 +99,8 @@ func fleetLine(runs []artifacts.Run) string {
 type runDetails struct {
 	run    artifacts.Run
 	launch artifacts.Launch
+	// ref is the word for the run in the commands that are suggested.
+	ref string
 	// tree is the run and then its descendants.
 	tree     []node
 	overlaps []runtime.Overlap
@@ -216,12 +221,12 @@ func describeRun(d runDetails, now time.Time) string {
 	} else {
 		add("Partial answer", run.Output)
 	}
-	if remarks := remarks(run); remarks != "" {
+	if remarks := remarks(run, d.ref); remarks != "" {
 		sections = append(sections, remarks)
 	}
 	for _, node := range d.tree {
 		for _, request := range node.run.Requests {
-			sections = append(sections, describeRequest(request))
+			sections = append(sections, describeRequest(request, node.run))
 		}
 	}
 	return strings.Join(sections, "\n\n")

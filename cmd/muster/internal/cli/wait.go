@@ -57,14 +57,14 @@ func (a *app) printWaitResult(result runtime.WaitResult, asJSON bool) error {
 	}
 	for _, run := range result.Runs {
 		a.printf("%s", outcome(run))
-		for _, text := range []string{run.Output, remarks(run)} {
+		for _, text := range []string{run.Output, remarks(run, a.refOf(run))} {
 			if text != "" {
 				a.printf("%s", indent(text))
 			}
 		}
 	}
 	for _, request := range result.Requests {
-		a.printf("%s", describeRequest(request))
+		a.printf("%s", describeRequest(request, a.askerOf(request)))
 	}
 	return nil
 }
@@ -98,15 +98,15 @@ func (a *app) explainInterrupt(ctx context.Context, err error, refs ...string) e
 }
 
 // nextStep says what can be done about a run that is not done.
-func nextStep(run artifacts.Run) string {
+func nextStep(run artifacts.Run, ref string) string {
 	switch {
 	case !run.AtRest():
-		return fmt.Sprintf("The run goes on. To wait again: muster wait %s", run.ID)
+		return fmt.Sprintf("The run goes on. To wait again: muster wait %s", ref)
 	case run.State == artifacts.Parked && run.Error != nil && run.Error.Code == artifacts.CodeBudget:
-		return fmt.Sprintf("To see what it did: muster log %s", run.ID) // The error says which limit to raise.
+		return fmt.Sprintf("To see what it did: muster log %s", ref) // The error says which limit to raise.
 	case runtime.Refusal(run, artifacts.Resume) == nil:
-		return fmt.Sprintf("To see why: muster log %s. To go on: muster resume %[1]s", run.ID)
+		return fmt.Sprintf("To see why: muster log %s. To go on: muster resume %[1]s", ref)
 	default:
-		return fmt.Sprintf("To see what it did: muster log %s", run.ID)
+		return fmt.Sprintf("To see what it did: muster log %s", ref)
 	}
 }

@@ -108,10 +108,10 @@ func workFacts(run artifacts.Run, met []runtime.Overlap) (facts [][]string) {
 }
 
 // reviewHint says how to go on with a run whose work waits in its worktree. It is empty for any other.
-func reviewHint(run artifacts.Run) string {
+func reviewHint(run artifacts.Run, ref string) string {
 	if work := run.SeenWork(); workOutcome(run) != "" && work.State == artifacts.WorkOpen && work.Files > 0 {
 		return fmt.Sprintf("Its work (%s, %s) is in its worktree. To see it: muster diff %s. To take it: muster apply %[3]s",
-			count(work.Files, "file"), lineCounts(work.Added, work.Removed), run.ID)
+			count(work.Files, "file"), lineCounts(work.Added, work.Removed), ref)
 	}
 	return ""
 }
@@ -120,7 +120,7 @@ func reviewHint(run artifacts.Run) string {
 func childrenToReview(fleet *runtime.Fleet, run artifacts.Run) string {
 	var ids []string
 	for _, node := range detailsOf(fleet, run, nil).tree[1:] {
-		if reviewHint(node.run) != "" {
+		if reviewHint(node.run, node.run.ID) != "" {
 			ids = append(ids, node.run.ID)
 		}
 	}
