@@ -17,6 +17,13 @@ type Remedy struct {
 	Start func()
 }
 
+// cures holds the causes for which a remedy was applied: ever, and since the run last got further.
+type cures struct{ refused, remedied map[failure.Cause]bool }
+
+func (c *cures) apply(cause failure.Cause) { c.refused[cause], c.remedied[cause] = true, true }
+
+func (c *cures) gotFurther() { clear(c.remedied) }
+
 // Compaction is the remedy in which start has the CLI compact its conversation.
 func Compaction(start func()) Remedy {
 	return Remedy{Does: "the conversation is compacted", Start: start}
@@ -25,19 +32,19 @@ func Compaction(start func()) Remedy {
 // StartOverWithoutPictures is the remedy of a CLI that cannot take a picture out of its conversation.
 func (s *Session) StartOverWithoutPictures() Remedy {
 	return Remedy{Does: "the run starts again from its task, without its pictures", Start: func() {
-		s.outbox.word = "The provider refused a picture, so this is a new conversation without the pictures. Do not open any. " +
+		s.Outbox.word = "The provider refused a picture, so this is a new conversation without the pictures. Do not open any. " +
 			"The files may already hold some of your work."
 		s.Reopen("")
 	}}
 }
 
 // WasRefused reports whether the provider has refused this conversation for a cause that has a remedy.
-func (s *Session) WasRefused(cause failure.Cause) bool { return s.refused[cause] }
+func (s *Session) WasRefused(cause failure.Cause) bool { return s.cures.refused[cause] }
 
 // remedyFor returns the remedy for the error of the last attempt. Each is tried once, until the run gets further.
 func (s *Session) remedyFor(err error) (Remedy, bool) {
 	_, refused := errors.AsType[*agents.ProviderError](err)
-	if !refused || s.turn.cause == "" || s.remedied[s.turn.cause] {
+	if !refused || s.turn.cause == "" || s.cures.remedied[s.turn.cause] {
 		return Remedy{}, false
 	}
 	remedy := s.protocol.Remedy(s.turn.cause)
@@ -46,8 +53,8 @@ func (s *Session) remedyFor(err error) (Remedy, bool) {
 
 // cure applies a remedy for a refusal. It returns nil if the conversation should be sent again.
 func (s *Session) cure(ctx context.Context, remedy Remedy, refusal error) error {
-	s.refused[s.turn.cause], s.remedied[s.turn.cause] = true, true
-	s.Notice(artifacts.NoticeWarning, "the provider refused the conversation, so "+remedy.Does+": "+refusal.Error())
+	s.cures.apply(s.turn.cause)
+	s.Transcript.Notice(artifacts.NoticeWarning, "the provider refused the conversation, so "+remedy.Does+": "+refusal.Error())
 	_, err := s.attempt(ctx, func() {
 		s.turn.curing = true
 		remedy.Start()

@@ -3,7 +3,9 @@ package child
 import (
 	"cmp"
 
+	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
 )
 
 // bytesPerToken is about what English and code come to.
@@ -12,7 +14,12 @@ const bytesPerToken = 4
 // Meter records what model calls use. A CLI gives few counts or none for a call that did not finish, so
 // the meter follows each call, and estimates the rest.
 type Meter struct {
-	session *Session
+	host     agents.Host
+	turn     *turn
+	settings *config.Settings
+	// preamble is about the tokens of the CLI's own prompt and tools, with the agent's prompt.
+	preamble int64
+
 	// latest is the last call of the conversation that finished. It is nil until that has been looked for.
 	latest *artifacts.CallUsage
 	// unsent counts the bytes that have joined the conversation since the last request, and uncounted
@@ -26,7 +33,7 @@ type Meter struct {
 
 // Sent tells that a request is going to the model. In a turn that is being cut, it may never leave.
 func (m *Meter) Sent() {
-	if !m.session.interrupted() {
+	if !m.turn.interrupted() {
 		m.begin()
 	}
 }
@@ -90,7 +97,7 @@ func (m *Meter) estimatePrompt() (input, cached int64) {
 	added := latest.Output + tokensIn(m.uncounted)
 	switch {
 	case promptTokens(latest) == 0:
-		return m.session.cli.PromptTokens + tokensIn(len(m.session.Spec.Launch.Agent.Prompt)) + added, 0
+		return m.preamble + added, 0
 	case latest.CacheRead+latest.CacheWrite > 0:
 		return added, promptTokens(latest)
 	}
@@ -108,8 +115,8 @@ func (m *Meter) isNearlyFull() bool {
 func (m *Meter) latestCall() artifacts.CallUsage {
 	if m.latest == nil {
 		m.forget()
-		for event, err := range m.session.host.History() {
-			m.session.Check(err)
+		for event, err := range m.host.History() {
+			m.turn.check(err)
 			if event.Compaction != nil {
 				m.forget()
 			}
@@ -136,12 +143,12 @@ func (m *Meter) Record(usage artifacts.CallUsage) {
 	}
 	usage.Estimate = usage.Cut || usage.Estimate && usage.CostUSD != nil
 	m.remember(usage)
-	m.session.record(artifacts.Event{Usage: &usage})
+	m.turn.check(m.host.Record(artifacts.Event{Usage: &usage}))
 }
 
 // Priced gives usage its cost and its window from the catalogue, if that has the model.
 func (m *Meter) Priced(provider string, usage artifacts.CallUsage) artifacts.CallUsage {
-	model, err := m.session.Spec.Settings.Model(provider + "/" + usage.Model)
+	model, err := m.settings.Model(provider + "/" + usage.Model)
 	if err != nil {
 		return usage
 	}

@@ -3,10 +3,10 @@ package child
 import (
 	"encoding/base64"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/failure"
 	"github.com/agent-muster/muster/agents/drivers/internal/files"
 	"github.com/agent-muster/muster/artifacts"
@@ -27,9 +27,21 @@ type Batch struct {
 	Images []string
 }
 
-// outbox follows pending messages on their way. One is first handed to the CLI, then joins its
+// Outbox follows pending messages on their way. One is first handed to the CLI, then joins its
 // conversation, and is delivered with the next model call. Only one that has not joined is sent again.
-type outbox struct {
+type Outbox struct {
+	host       agents.Host
+	turn       *turn
+	transcript *Transcript
+	meter      *Meter
+	cures      *cures
+	// cliName is for notices, and joinedPath is where joinedFile is.
+	cliName, joinedPath string
+
+	// origin is the conversation that the messages go to.
+	origin Origin
+	// taken is set once the present process has taken a message. From then on, starting again could repeat work.
+	taken  bool
 	handed []string
 	joined []string
 	// replay holds the messages of a conversation that is gone, which open the new one.
@@ -39,19 +51,19 @@ type outbox struct {
 }
 
 // Take returns the pending messages that the CLI does not have yet, if there are any.
-func (s *Session) Take() (Batch, bool) {
-	if s.turn.cutting || s.turn.curing {
+func (o *Outbox) Take() (Batch, bool) {
+	if o.turn.cutting || o.turn.curing {
 		return Batch{}, false
 	}
 	var batch Batch
-	for _, message := range s.host.Pending() {
-		if !slices.Contains(s.outbox.handed, message.ID) && !slices.Contains(s.outbox.joined, message.ID) {
+	for _, message := range o.host.Pending() {
+		if !slices.Contains(o.handed, message.ID) && !slices.Contains(o.joined, message.ID) {
 			batch.IDs = append(batch.IDs, message.ID)
 			batch.add(message.Prompt(), message.Images)
 		}
 	}
-	s.outbox.handed = append(s.outbox.handed, batch.IDs...)
-	s.Meter.unsent += len(batch.Text)
+	o.handed = append(o.handed, batch.IDs...)
+	o.meter.unsent += len(batch.Text)
 	return batch, len(batch.IDs) > 0
 }
 
@@ -63,24 +75,24 @@ func (b *Batch) add(text string, images []string) {
 	b.Images = append(b.Images, images...)
 }
 
-func (s *Session) firstBatch() Batch {
-	if !s.active && (s.origin.Handle == "" || s.origin.Fork) {
+func (o *Outbox) firstBatch() Batch {
+	if !o.taken && (o.origin.Handle == "" || o.origin.Fork) {
 		// What joined a conversation that was never marked is not in the one that is taken up.
-		s.outbox.joined = nil
+		o.joined = nil
 	}
-	s.outbox.handed = nil
+	o.handed = nil
 	var batch Batch
-	for _, message := range s.outbox.replay {
+	for _, message := range o.replay {
 		batch.add(message.Prompt(), message.Images)
 	}
-	if s.WasRefused(failure.Picture) {
+	if o.cures.refused[failure.Picture] {
 		batch.Images = nil
 	}
-	if s.outbox.word != "" {
-		batch.add(s.outbox.word, nil)
-		s.outbox.word = ""
+	if o.word != "" {
+		batch.add(o.word, nil)
+		o.word = ""
 	}
-	if pending, ok := s.Take(); ok {
+	if pending, ok := o.Take(); ok {
 		batch.IDs = pending.IDs
 		batch.add(pending.Text, pending.Images)
 	}
@@ -91,51 +103,65 @@ func (s *Session) firstBatch() Batch {
 }
 
 // Pending returns how many messages wait for the model.
-func (s *Session) Pending() int { return len(s.host.Pending()) }
+func (o *Outbox) Pending() int { return len(o.host.Pending()) }
 
 // Joined tells that the CLI has put a batch with these ids in its conversation.
-func (s *Session) Joined(ids ...string) {
-	s.active, s.outbox.replay = true, nil
-	s.outbox.joined = append(s.outbox.joined, ids...)
+func (o *Outbox) Joined(ids ...string) {
+	o.taken, o.replay = true, nil
+	o.joined = append(o.joined, ids...)
 }
 
 // Requested tells that the conversation, which stands at handle, is going to the model.
-func (s *Session) Requested(handle string) {
+func (o *Outbox) Requested(handle string) {
 	// The handle comes first, so that no delivered message is in a conversation that cannot be found.
-	s.Mark(handle)
-	s.host.Progress()
-	if len(s.outbox.joined) > 0 {
-		s.Check(s.host.Delivered(s.outbox.joined...))
-		s.outbox.joined = nil
+	o.Mark(handle)
+	o.host.Progress()
+	if len(o.joined) > 0 {
+		o.turn.check(o.host.Delivered(o.joined...))
+		o.joined = nil
 	}
+}
+
+// Mark records where the conversation stands, for a resume or a fork.
+func (o *Outbox) Mark(handle string) {
+	here := Origin{Handle: handle}
+	if here != o.origin {
+		o.origin = here
+		o.transcript.record(artifacts.Event{Handle: &artifacts.Handle{ID: handle}})
+	}
+}
+
+// moveTo has the next process take up another conversation.
+func (o *Outbox) moveTo(handle string) {
+	o.origin = Origin{Handle: handle, Fork: o.origin.Fork && handle != ""}
 }
 
 // SaveJoined leaves word for a later runner. An id that stays in the file is harmless once delivered.
-func (s *Session) SaveJoined() {
-	if len(s.outbox.joined) > 0 {
-		s.WriteFile(joinedFile, []byte(strings.Join(s.outbox.joined, "\n")))
+func (o *Outbox) SaveJoined() {
+	if len(o.joined) > 0 {
+		o.turn.check(writeFile(o.joinedPath, []byte(strings.Join(o.joined, "\n"))))
 	}
 }
 
-func (s *Session) loadJoined() {
-	data, _ := os.ReadFile(filepath.Join(s.Spec.Dir, joinedFile)) // most runs have none
-	s.outbox.joined = strings.Fields(string(data))
+func (o *Outbox) loadJoined() {
+	data, _ := os.ReadFile(o.joinedPath) // most runs have none
+	o.joined = strings.Fields(string(data))
 }
 
 // prepareReplay has a new conversation begin with all that the run was told in an earlier one.
-func (s *Session) prepareReplay() {
-	if s.origin.Handle != "" || s.outbox.replay != nil {
+func (o *Outbox) prepareReplay() {
+	if o.origin.Handle != "" || o.replay != nil {
 		return
 	}
-	for event, err := range s.host.History() {
-		s.Check(err)
+	for event, err := range o.host.History() {
+		o.turn.check(err)
 		if receipt := event.Receipt; receipt != nil && receipt.State == artifacts.ReceiptDelivered && receipt.Message != nil {
-			s.outbox.replay = append(s.outbox.replay, *receipt.Message)
+			o.replay = append(o.replay, *receipt.Message)
 		}
 	}
-	s.Meter.forget()
-	if s.outbox.replay != nil && !s.WasRefused(failure.Picture) {
-		s.Notice(artifacts.NoticeWarning, s.cli.Name+" no longer has the conversation, so the run starts again from its task")
+	o.meter.forget()
+	if o.replay != nil && !o.cures.refused[failure.Picture] {
+		o.transcript.Notice(artifacts.NoticeWarning, o.cliName+" no longer has the conversation, so the run starts again from its task")
 	}
 }
 
@@ -147,13 +173,13 @@ type Image struct {
 
 // ReadImages reads a batch's pictures. One that cannot be sent becomes a note in the batch's text, since
 // its message would otherwise fail the run at every resume.
-func (s *Session) ReadImages(batch *Batch) []Image {
+func (o *Outbox) ReadImages(batch *Batch) []Image {
 	var images []Image
 	for _, path := range batch.Images {
 		data, mediaType, err := files.Picture(path, maxImage)
 		if err != nil {
 			note := "a picture is left out: " + err.Error()
-			s.Notice(artifacts.NoticeWarning, note)
+			o.transcript.Notice(artifacts.NoticeWarning, note)
 			batch.add("["+note+"]", nil)
 			continue
 		}

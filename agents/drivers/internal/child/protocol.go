@@ -24,7 +24,7 @@ type Protocol interface {
 	Receive(line []byte)
 	// Begin starts a turn, which leads to Session.Finish.
 	Begin(batch Batch)
-	// Steer tells that Session.Take may have something new.
+	// Steer tells that Outbox.Take may have something new.
 	Steer()
 	// Interrupt cuts the turn, which leads to Session.Finish once the CLI is idle with nothing queued.
 	Interrupt()
@@ -63,11 +63,7 @@ func (s *Session) Send(value any) {
 }
 
 // Check ends the opening or the turn if err is not nil.
-func (s *Session) Check(err error) {
-	if s.broken == nil {
-		s.broken = err
-	}
-}
+func (s *Session) Check(err error) { s.turn.check(err) }
 
 // Errorf makes the error of a CLI that broke, with the tail of its stderr.
 func (s *Session) Errorf(format string, args ...any) error {
@@ -81,33 +77,29 @@ func (s *Session) Errorf(format string, args ...any) error {
 // WriteFile puts a file in the driver's folder, and returns its path.
 func (s *Session) WriteFile(name string, data []byte) string {
 	path := filepath.Join(s.Spec.Dir, name)
-	if err := errors.Join(os.MkdirAll(s.Spec.Dir, 0o700), os.WriteFile(path, data, 0o600)); err != nil {
-		s.Check(&artifacts.Error{Code: artifacts.CodeDisk, Message: err.Error()})
-	}
+	s.Check(writeFile(path, data))
 	return path
 }
 
+func writeFile(path string, data []byte) error {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, data, 0o600)); err != nil {
+		return &artifacts.Error{Code: artifacts.CodeDisk, Message: err.Error()}
+	}
+	return nil
+}
+
 // Ready ends the greeting.
-func (s *Session) Ready() { s.ready = true }
+func (s *Session) Ready() { s.process.ready = true }
 
 // Reopen tells that the CLI cannot take up the conversation, and has a new process try this handle
 // instead. With an empty one, the run starts again from its task.
 func (s *Session) Reopen(handle string) {
-	s.origin = Origin{Handle: handle, Fork: s.origin.Fork && handle != ""}
+	s.Outbox.moveTo(handle)
 	s.Restart()
 }
 
 // Restart has a new process take up the conversation.
 func (s *Session) Restart() { s.Check(errReopen) }
-
-// Mark records where the conversation stands, for a resume or a fork.
-func (s *Session) Mark(handle string) {
-	here := Origin{Handle: handle}
-	if here != s.origin {
-		s.origin = here
-		s.record(artifacts.Event{Handle: &artifacts.Handle{ID: handle}})
-	}
-}
 
 // Finish ends the turn. The CLI must be idle.
 func (s *Session) Finish(answer string, err error) {

@@ -16,78 +16,78 @@ import (
 // askDelay is how long a CLI takes, at most times, to decide that it must ask about a call.
 const askDelay = 300 * time.Millisecond
 
-// requests are the waits for the supervisor in one turn. Each has a goroutine, so that the CLI is still read.
-type requests struct {
-	ctx     context.Context
-	cancel  context.CancelFunc
+// Requests are the waits for the supervisor. Each has a goroutine, so that the CLI is still read.
+type Requests struct {
+	host       agents.Host
+	turn       *turn
+	transcript *Transcript
+	// abandon cuts the turn.
+	abandon func(error)
+
 	waits   sync.WaitGroup
 	pending map[string]context.CancelFunc
 	// replies carries what is to be done with an answer to the goroutine of the turn.
 	replies chan func()
 }
 
-func newRequests(ctx context.Context) requests {
-	ctx, cancel := context.WithCancel(ctx)
-	return requests{ctx: ctx, cancel: cancel, pending: map[string]context.CancelFunc{}, replies: make(chan func())}
-}
-
-func (r *requests) close() {
-	r.cancel()
+// close waits for the requests of a turn whose context has ended.
+func (r *Requests) close() {
 	r.waits.Wait()
+	clear(r.pending)
 }
 
 // await runs wait beside the turn and gives its outcome to then, unless the request is withdrawn first.
-func await[T any](s *Session, key string, call *openCall, wait func(context.Context) (T, error), then func(T)) {
-	if s.interrupted() {
+func await[T any](r *Requests, key string, call *openCall, wait func(context.Context) (T, error), then func(T)) {
+	if r.turn.interrupted() {
 		return
 	}
-	turn, asked := s.turn, time.Now()
-	ctx, cancel := context.WithCancel(turn.ctx)
-	turn.pending[key], call.waiting = cancel, true
-	turn.waits.Go(func() {
+	asked := time.Now()
+	ctx, cancel := context.WithCancel(r.turn.ctx)
+	r.pending[key], call.waiting = cancel, true
+	r.waits.Go(func() {
 		value, err := wait(ctx)
 		deliver := func() {
 			defer cancel()
-			if ctx.Err() != nil || turn.cutting {
+			if ctx.Err() != nil || r.turn.cutting {
 				return
 			}
-			delete(turn.pending, key)
+			delete(r.pending, key)
 			call.waiting = false
-			turn.postponeTimeouts(time.Since(asked))
+			r.transcript.postponeTimeouts(time.Since(asked))
 			if err != nil {
-				s.Abandon(err)
+				r.abandon(err)
 				return
 			}
 			then(value)
 		}
 		select {
-		case turn.replies <- deliver:
+		case r.replies <- deliver:
 		case <-ctx.Done():
 		}
 	})
 }
 
 // Withdraw closes a request that the CLI no longer waits on. key is the CLI's name for it.
-func (s *Session) Withdraw(key string) {
-	if cancel := s.turn.pending[key]; cancel != nil {
-		delete(s.turn.pending, key)
+func (r *Requests) Withdraw(key string) {
+	if cancel := r.pending[key]; cancel != nil {
+		delete(r.pending, key)
 		cancel()
 	}
 }
 
 // Permit decides whether a call may run, records its start if so, and then calls then. Where no rule
 // speaks, unsaid decides. key is the CLI's name for the request.
-func (s *Session) Permit(key string, call artifacts.ToolCall, unsaid config.Action, then func(agents.Verdict)) {
-	s.EndReply()
-	open := s.open(call)
-	await(s, key, open, func(ctx context.Context) (agents.Verdict, error) {
-		return s.host.Permit(ctx, call, unsaid)
+func (r *Requests) Permit(key string, call artifacts.ToolCall, unsaid config.Action, then func(agents.Verdict)) {
+	r.transcript.EndReply()
+	open := r.transcript.open(call)
+	await(r, key, open, func(ctx context.Context) (agents.Verdict, error) {
+		return r.host.Permit(ctx, call, unsaid)
 	}, func(verdict agents.Verdict) {
 		open.verdict = &verdict
 		if verdict.Allowed {
-			s.StartCall(call)
+			r.transcript.StartCall(call)
 		}
-		if s.broken == nil {
+		if r.turn.broken == nil {
 			then(verdict)
 		}
 	})
@@ -95,13 +95,13 @@ func (s *Session) Permit(key string, call artifacts.ToolCall, unsaid config.Acti
 
 // Afford holds a call that no rule speaks of to the run's budgets, and then calls then. Unlike Permit,
 // it leaves the CLI to decide whether to ask.
-func (s *Session) Afford(key string, call artifacts.ToolCall, then func(agents.Verdict)) {
-	open := s.open(call)
-	await(s, key, open, func(ctx context.Context) (agents.Verdict, error) {
-		return s.host.Permit(ctx, call, config.Allow)
+func (r *Requests) Afford(key string, call artifacts.ToolCall, then func(agents.Verdict)) {
+	open := r.transcript.open(call)
+	await(r, key, open, func(ctx context.Context) (agents.Verdict, error) {
+		return r.host.Permit(ctx, call, config.Allow)
 	}, func(verdict agents.Verdict) {
 		if verdict.Allowed {
-			s.StartUnlessAsked(call)
+			r.StartUnlessAsked(call)
 		} else {
 			open.verdict = &verdict
 		}
@@ -110,29 +110,29 @@ func (s *Session) Afford(key string, call artifacts.ToolCall, then func(agents.V
 }
 
 // StartUnlessAsked records the start of a call after a moment, unless Permit or its end comes first.
-func (s *Session) StartUnlessAsked(call artifacts.ToolCall) {
-	turn, open := s.turn, s.open(call)
+func (r *Requests) StartUnlessAsked(call artifacts.ToolCall) {
+	ctx, open := r.turn.ctx, r.transcript.open(call)
 	start := func() {
-		if turn.calls[call.ID] == open && !open.waiting && open.verdict == nil {
-			s.StartCall(call)
+		if r.transcript.calls[call.ID] == open && !open.waiting && open.verdict == nil {
+			r.transcript.StartCall(call)
 		}
 	}
-	turn.waits.Go(func() {
+	r.waits.Go(func() {
 		select {
 		case <-time.After(askDelay):
-		case <-turn.ctx.Done():
+		case <-ctx.Done():
 			return
 		}
 		select {
-		case turn.replies <- start:
-		case <-turn.ctx.Done():
+		case r.replies <- start:
+		case <-ctx.Done():
 		}
 	})
 }
 
 // Permitted reports whether Permit has allowed a call that is still open.
-func (s *Session) Permitted(id string) bool {
-	open := s.turn.calls[id]
+func (r *Requests) Permitted(id string) bool {
+	open := r.transcript.calls[id]
 	return open != nil && open.verdict != nil && open.verdict.Allowed
 }
 
@@ -145,11 +145,11 @@ func ContactCall(id string, args json.RawMessage) artifacts.ToolCall {
 
 // Contact serves a call of contact_supervisor, and gives then what the model is to be told. key is the
 // CLI's name for the request.
-func (s *Session) Contact(key string, call artifacts.ToolCall, then func(text string, failed bool)) {
-	s.StartCall(call)
+func (r *Requests) Contact(key string, call artifacts.ToolCall, then func(text string, failed bool)) {
+	r.transcript.StartCall(call)
 	// The call ends here, since the CLI's own word of its end would be lost to an interrupt.
 	answer := func(text string, failed bool) {
-		s.EndCall(artifacts.ToolResult{Call: call.ID, Output: text, Failed: failed})
+		r.transcript.EndCall(artifacts.ToolResult{Call: call.ID, Output: text, Failed: failed})
 		then(text, failed)
 	}
 	args, err := contact.Read(call.Args)
@@ -158,11 +158,11 @@ func (s *Session) Contact(key string, call artifacts.ToolCall, then func(text st
 		answer(err.Error(), true)
 		return
 	case !args.Waits():
-		s.Notice(artifacts.NoticeProgress, args.Message)
+		r.transcript.Notice(artifacts.NoticeProgress, args.Message)
 		answer(contact.Noted, false)
 		return
 	}
-	await(s, key, s.open(call), func(ctx context.Context) (string, error) {
-		return s.host.Ask(ctx, args.Question(call))
+	await(r, key, r.transcript.open(call), func(ctx context.Context) (string, error) {
+		return r.host.Ask(ctx, args.Question(call))
 	}, func(reply string) { answer(reply, false) })
 }

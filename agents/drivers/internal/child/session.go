@@ -1,17 +1,15 @@
 package child
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"sync"
+	"path/filepath"
 	"time"
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/failure"
-	"github.com/agent-muster/muster/agents/drivers/internal/piped"
 	"github.com/agent-muster/muster/artifacts"
 )
 
@@ -28,73 +26,68 @@ var (
 	errSilent = errors.New("the program exited in silence")
 )
 
-// Session is a run's conversation with a CLI, through as many processes as that takes.
+// Session is a run's conversation with a CLI, through as many processes as that takes. It leads each
+// turn, and its parts keep what the turn sends, asks and records.
 type Session struct {
-	Spec   agents.Spec
-	Vitals *Vitals
-	Meter  *Meter
+	Spec       agents.Spec
+	Vitals     *Vitals
+	Meter      *Meter
+	Transcript *Transcript
+	Outbox     *Outbox
+	Requests   *Requests
 
-	cli    CLI
-	host   agents.Host
-	origin Origin
-	outbox outbox
-	turn   *turn
-	// broken is the first error since the opening or the turn began.
-	broken   error
+	cli      CLI
+	host     agents.Host
+	turn     *turn
+	cures    *cures
 	restarts int
-	// refused holds the causes for which a remedy was applied, and remedied those since the run last got further.
-	refused, remedied map[failure.Cause]bool
-
-	// These belong to the process, which is nil while there is none.
-	process  *piped.Process
+	// process is nil while there is none, and protocol speaks with the latest.
+	process  *process
 	protocol Protocol
-	lines    chan output
-	ready    bool
-	// active is set once the process has taken a message. From then on, starting again could repeat work.
-	active bool
-}
-
-// output is a line of the CLI, or why there are no more.
-type output struct {
-	line []byte
-	err  error
-}
-
-// turn is the state of one call of Turn.
-type turn struct {
-	transcript
-	requests
-	cutting, finished bool
-	answer            string
-	err               error
-	// cause is what in the conversation the provider refused, if err is such a refusal.
-	cause failure.Cause
-	// curing is set if the turn applies a remedy, and sends no message.
-	curing bool
 }
 
 // openSession starts a CLI on the run's conversation.
 func openSession(ctx context.Context, cli CLI, spec agents.Spec, host agents.Host) (agents.Conversation, error) {
-	s := &Session{
-		Spec: spec, Vitals: newVitals(host), cli: cli, host: host,
-		refused: map[failure.Cause]bool{}, remedied: map[failure.Cause]bool{},
-		origin: Origin{Handle: spec.Handle, Fork: spec.Forking && spec.Handle != ""},
-	}
-	s.Meter = &Meter{session: s}
-	s.loadJoined()
-	s.newTurn(ctx)
-	defer s.endTurn()
+	s := newSession(cli, spec, host)
+	s.Outbox.loadJoined()
+	end := s.newTurn(ctx)
+	defer end()
 	if err := s.connect(ctx); err != nil {
 		return nil, err
 	}
 	return s, nil
 }
 
+func newSession(cli CLI, spec agents.Spec, host agents.Host) *Session {
+	s := &Session{
+		Spec: spec, Vitals: newVitals(host), cli: cli, host: host, turn: &turn{},
+		cures: &cures{refused: map[failure.Cause]bool{}, remedied: map[failure.Cause]bool{}},
+	}
+	s.Meter = &Meter{
+		host: host, turn: s.turn, settings: spec.Settings,
+		preamble: cli.PromptTokens + tokensIn(len(spec.Launch.Agent.Prompt)),
+	}
+	s.Transcript = &Transcript{
+		host: host, turn: s.turn, meter: s.Meter, cures: s.cures,
+		timeouts: timeouts{tool: spec.Launch.Agent.ToolTimeout, bash: spec.Settings.Limits.BashTimeout},
+	}
+	s.Outbox = &Outbox{
+		host: host, turn: s.turn, transcript: s.Transcript, meter: s.Meter, cures: s.cures,
+		cliName: cli.Name, joinedPath: filepath.Join(spec.Dir, joinedFile),
+		origin: Origin{Handle: spec.Handle, Fork: spec.Forking && spec.Handle != ""},
+	}
+	s.Requests = &Requests{
+		host: host, turn: s.turn, transcript: s.Transcript, abandon: s.Abandon,
+		pending: map[string]context.CancelFunc{}, replies: make(chan func()),
+	}
+	return s
+}
+
 // Turn implements agents.Conversation.
 func (s *Session) Turn(ctx context.Context) (string, error) {
-	clear(s.remedied)
+	s.cures.gotFurther()
 	for {
-		answer, err := s.attempt(ctx, func() { s.protocol.Begin(s.firstBatch()) })
+		answer, err := s.attempt(ctx, func() { s.protocol.Begin(s.Outbox.firstBatch()) })
 		if errors.Is(err, errSilent) || errors.Is(err, errTimedOut) {
 			continue
 		}
@@ -114,14 +107,16 @@ func (s *Session) Close() error {
 	return nil
 }
 
-func (s *Session) newTurn(ctx context.Context) {
-	s.broken = nil
-	s.turn = &turn{transcript: transcript{calls: map[string]*openCall{}}, requests: newRequests(ctx)}
-}
-
-func (s *Session) endTurn() {
-	s.turn.close()
-	s.Vitals.Reset()
+// newTurn starts the parts afresh, and returns what ends the turn.
+func (s *Session) newTurn(ctx context.Context) (end func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	*s.turn = turn{ctx: ctx}
+	s.Transcript.reset()
+	return func() {
+		cancel()
+		s.Requests.close()
+		s.Vitals.Reset()
+	}
 }
 
 // attempt has begin start one turn of the CLI, and follows it to its end.
@@ -129,9 +124,9 @@ func (s *Session) attempt(ctx context.Context, begin func()) (string, error) {
 	if err := ctx.Err(); err != nil {
 		return "", err
 	}
-	s.newTurn(ctx)
-	defer s.endTurn()
-	if s.process != nil && s.active {
+	end := s.newTurn(ctx)
+	defer end()
+	if s.process != nil && s.Outbox.taken {
 		select {
 		case <-s.process.Done():
 			s.disconnect() // it went between two turns, so nothing is lost
@@ -149,37 +144,39 @@ func (s *Session) attempt(ctx context.Context, begin func()) (string, error) {
 	if !s.turn.finished {
 		s.disconnect()
 	}
-	s.SaveJoined()
+	s.Outbox.SaveJoined()
 	switch {
 	case s.turn.cutting:
 		return "", s.turn.err
-	case s.broken != nil:
-		return "", s.broken
+	case s.turn.broken != nil:
+		return "", s.turn.broken
 	}
-	s.closeTranscript()
+	s.Transcript.close()
 	if s.turn.err != nil {
 		return "", s.turn.err
 	}
-	return s.turn.answer, s.broken
+	return s.turn.answer, s.turn.broken
 }
 
 // follow serves the CLI until it is idle, has broken, or has failed to settle after an interrupt.
 func (s *Session) follow(ctx context.Context) {
 	done := ctx.Done()
 	var giveUp <-chan time.Time
-	for !s.turn.finished && s.broken == nil {
+	for !s.turn.finished && s.turn.broken == nil {
 		if s.turn.cutting && giveUp == nil {
 			done, giveUp = nil, time.After(settleTimeout)
 		}
 		late, timeout := s.nextTimeout()
 		select {
-		case out := <-s.lines:
+		case out := <-s.process.lines:
 			s.receive(out)
 		case <-timeout:
-			s.timeOut(late)
+			// No CLI can cut one call alone, so the turn is cut, and the next says why.
+			s.Outbox.word = s.Transcript.timeOut(late)
+			s.Abandon(errTimedOut)
 		case <-s.host.Steered():
 			s.protocol.Steer()
-		case deliver := <-s.turn.replies:
+		case deliver := <-s.Requests.replies:
 			deliver()
 		case <-s.Vitals.pulse:
 			s.Vitals.beat()
@@ -189,6 +186,15 @@ func (s *Session) follow(ctx context.Context) {
 			return
 		}
 	}
+}
+
+// nextTimeout is the transcript's, but there is none while the supervisor is asked, since a CLI may hold
+// back its other calls until the reply.
+func (s *Session) nextTimeout() (*openCall, <-chan time.Time) {
+	if s.turn.cutting || len(s.Requests.pending) > 0 {
+		return nil, nil
+	}
+	return s.Transcript.nextTimeout()
 }
 
 func (s *Session) receive(out output) {
@@ -215,8 +221,8 @@ func (s *Session) exitError() error {
 		return s.Errorf("closed its output before the end of its turn")
 	}
 	code := s.process.ExitCode()
-	if s.active || s.turn.cutting || s.process.Stderr.String() != "" {
-		if !s.ready {
+	if s.Outbox.taken || s.turn.cutting || s.process.Stderr.String() != "" {
+		if !s.process.ready {
 			return s.Errorf("exited with status %d as it started", code)
 		}
 		return s.Errorf("exited with status %d before the end of its turn", code)
@@ -225,25 +231,25 @@ func (s *Session) exitError() error {
 		return s.Errorf("exited with status %d and said nothing, %d times; run it by hand to see why", code, s.restarts+1)
 	}
 	s.restarts++
-	s.Notice(artifacts.NoticeRetry, fmt.Sprintf("%s exited with status %d and said nothing; starting it again", s.cli.Name, code))
+	s.Transcript.Notice(artifacts.NoticeRetry, fmt.Sprintf("%s exited with status %d and said nothing; starting it again", s.cli.Name, code))
 	return errSilent
 }
 
 // connect starts processes until one is ready.
 func (s *Session) connect(ctx context.Context) error {
 	for {
-		s.broken = nil
+		s.turn.broken = nil
 		s.start()
 		s.greet(ctx)
-		if s.broken == nil {
-			s.prepareReplay()
+		if s.turn.broken == nil {
+			s.Outbox.prepareReplay()
 		}
-		if s.broken == nil {
+		if s.turn.broken == nil {
 			return nil
 		}
 		s.disconnect()
-		if !errors.Is(s.broken, errReopen) && !errors.Is(s.broken, errSilent) {
-			return s.broken
+		if !errors.Is(s.turn.broken, errReopen) && !errors.Is(s.turn.broken, errSilent) {
+			return s.turn.broken
 		}
 	}
 }
@@ -254,41 +260,28 @@ func (s *Session) start() {
 		s.Check(&artifacts.Error{Code: artifacts.CodeDriver, Message: err.Error()})
 		return
 	}
-	s.protocol, s.ready, s.active = s.cli.Dial(s, s.origin), false, false
+	s.protocol, s.Outbox.taken = s.cli.Dial(s, s.Outbox.origin), false
 	args, env := s.protocol.Command(Environment(s.Spec.Env).With("PWD", s.Spec.Launch.Cwd))
-	if s.broken != nil {
+	if s.turn.broken != nil {
 		return
 	}
-	process, err := piped.Start(s.host, agents.Program{
+	s.process, err = startProcess(s.host, agents.Program{
 		Path: path, Args: append([]string{s.cli.Name}, args...), Dir: s.Spec.Launch.Cwd, Env: env,
 	})
 	if err != nil {
 		s.Check(err)
 		return
 	}
-	lines := make(chan output)
-	s.process, s.lines = process, lines
-	go func() {
-		defer close(lines)
-		reader := bufio.NewReaderSize(process.Stdout, 64<<10)
-		for {
-			line, err := readLine(reader)
-			lines <- output{line, err}
-			if err != nil {
-				return
-			}
-		}
-	}()
 	s.protocol.Greet()
 }
 
 func (s *Session) greet(ctx context.Context) {
 	timeout := time.After(greetTimeout)
-	for s.broken == nil && !s.ready {
+	for s.turn.broken == nil && !s.process.ready {
 		// The wait starts again after a hook, which has the CLI's own timeout.
 		inHook := len(s.Vitals.hooks) > 0
 		select {
-		case out := <-s.lines:
+		case out := <-s.process.lines:
 			s.receive(out)
 		case <-ctx.Done():
 			s.Check(ctx.Err())
@@ -304,17 +297,8 @@ func (s *Session) greet(ctx context.Context) {
 }
 
 func (s *Session) disconnect() {
-	if s.process == nil {
-		return
+	if s.process != nil {
+		s.process.stop()
+		s.process = nil
 	}
-	// A CLI whose output is not read cannot finish saving its conversation.
-	var drain sync.WaitGroup
-	drain.Go(func() {
-		for open := true; open; {
-			_, open = <-s.lines
-		}
-	})
-	s.process.Stop()
-	drain.Wait()
-	s.process = nil
 }

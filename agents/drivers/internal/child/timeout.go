@@ -14,25 +14,24 @@ import (
 
 var errTimedOut = errors.New("a tool call timed out")
 
-// timeoutOf is how long a call may run. Zero is no bound.
-func (s *Session) timeoutOf(call artifacts.ToolCall) time.Duration {
-	if limit := s.Spec.Launch.Agent.ToolTimeout; limit > 0 {
-		return limit
+// timeouts holds the agent's bound on every call, and the bound on a command that names none of its own.
+type timeouts struct{ tool, bash time.Duration }
+
+// of is how long a call may run. Zero is no bound.
+func (t timeouts) of(call artifacts.ToolCall) time.Duration {
+	if t.tool > 0 {
+		return t.tool
 	}
 	if call.Name == agents.ToolBash && toolargs.Parse([]byte(call.Args)).Number("timeout") <= 0 {
-		return s.Spec.Settings.Limits.BashTimeout
+		return t.bash
 	}
 	return 0
 }
 
-// nextTimeout returns the call whose time is up first, and a channel that tells when. There is none
-// while the supervisor is asked, since a CLI may hold back its other calls until the reply.
-func (s *Session) nextTimeout() (*openCall, <-chan time.Time) {
-	if s.turn.cutting || len(s.turn.pending) > 0 {
-		return nil, nil
-	}
+// nextTimeout returns the call whose time is up first, and a channel that tells when.
+func (t *Transcript) nextTimeout() (*openCall, <-chan time.Time) {
 	var first *openCall
-	for _, call := range s.turn.calls {
+	for _, call := range t.calls {
 		if !call.deadline.IsZero() && (first == nil || call.deadline.Before(first.deadline)) {
 			first = call
 		}
@@ -44,7 +43,7 @@ func (s *Session) nextTimeout() (*openCall, <-chan time.Time) {
 }
 
 // postponeTimeouts gives back the time that a wait for the supervisor took.
-func (t *turn) postponeTimeouts(waited time.Duration) {
+func (t *Transcript) postponeTimeouts(waited time.Duration) {
 	for _, call := range t.calls {
 		if !call.deadline.IsZero() {
 			call.deadline = call.deadline.Add(waited)
@@ -52,16 +51,15 @@ func (t *turn) postponeTimeouts(waited time.Duration) {
 	}
 }
 
-// timeOut cuts a call. No CLI can cut one call alone, so the turn is cut, and the next says why.
-func (s *Session) timeOut(late *openCall) {
-	reason := fmt.Sprintf("timed out after %s, which is the most that one call may take", s.timeoutOf(late.ToolCall))
-	s.EndCall(artifacts.ToolResult{Call: late.ID, Output: "The call " + reason + ".", Failed: true, Note: "timed out"})
-	for _, id := range slices.Sorted(maps.Keys(s.turn.calls)) {
-		if s.turn.calls[id].started {
-			s.EndCall(artifacts.ToolResult{Call: id, Cut: true, Note: "cut"})
+// timeOut ends a late call and all others that run, and returns what the model is to be told.
+func (t *Transcript) timeOut(late *openCall) string {
+	reason := fmt.Sprintf("timed out after %s, which is the most that one call may take", t.timeouts.of(late.ToolCall))
+	t.EndCall(artifacts.ToolResult{Call: late.ID, Output: "The call " + reason + ".", Failed: true, Note: "timed out"})
+	for _, id := range slices.Sorted(maps.Keys(t.calls)) {
+		if t.calls[id].started {
+			t.EndCall(artifacts.ToolResult{Call: id, Cut: true, Note: "cut"})
 		}
 	}
-	s.outbox.word = fmt.Sprintf("Your %s call (%.200s) %s, and was cut along with any others that were running. "+
+	return fmt.Sprintf("Your %s call (%.200s) %s, and was cut along with any others that were running. "+
 		"The user did not reject it. Go on with the task.", late.Name, late.Subject, reason)
-	s.Abandon(errTimedOut)
 }

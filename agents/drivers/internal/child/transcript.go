@@ -14,8 +14,15 @@ import (
 // maxOutput bounds a tool's output and its diff in the log. The CLI keeps them whole.
 const maxOutput = 64 << 10
 
-// transcript is what a turn has begun to record.
-type transcript struct {
+// Transcript records what the model says and does, and follows each call from its announcement to its end.
+type Transcript struct {
+	host     agents.Host
+	turn     *turn
+	meter    *Meter
+	cures    *cures
+	timeouts timeouts
+
+	// These are what the turn has begun to record.
 	reply artifacts.Assistant
 	calls map[string]*openCall
 }
@@ -30,126 +37,125 @@ type openCall struct {
 	deadline time.Time
 }
 
-func (s *Session) record(events ...artifacts.Event) { s.Check(s.host.Record(events...)) }
+func (t *Transcript) reset() { t.reply, t.calls = artifacts.Assistant{}, map[string]*openCall{} }
+
+func (t *Transcript) record(events ...artifacts.Event) { t.turn.check(t.host.Record(events...)) }
 
 // Notice adds a line to the transcript that the model is not sent.
-func (s *Session) Notice(kind artifacts.NoticeKind, text string) {
-	s.record(artifacts.Event{Notice: &artifacts.Notice{Kind: kind, Text: clip(text)}})
+func (t *Transcript) Notice(kind artifacts.NoticeKind, text string) {
+	t.record(artifacts.Event{Notice: &artifacts.Notice{Kind: kind, Text: clip(text)}})
 }
 
 // NoticeOnce is Notice, unless the run's transcript has that line already.
-func (s *Session) NoticeOnce(kind artifacts.NoticeKind, text string) {
-	for event, err := range s.host.History() {
-		s.Check(err)
+func (t *Transcript) NoticeOnce(kind artifacts.NoticeKind, text string) {
+	for event, err := range t.host.History() {
+		t.turn.check(err)
 		if event.Notice != nil && event.Notice.Text == text {
 			return
 		}
 	}
-	s.Notice(kind, text)
+	t.Notice(kind, text)
 }
 
 // Compacted tells that the CLI has replaced the older part of the conversation with a summary.
-func (s *Session) Compacted(summary string) {
-	s.Meter.forget()
-	s.record(artifacts.Event{Compaction: &artifacts.Compaction{Summary: summary}})
+func (t *Transcript) Compacted(summary string) {
+	t.meter.forget()
+	t.record(artifacts.Event{Compaction: &artifacts.Compaction{Summary: summary}})
 }
 
 // Delta records a piece of the reply that is streaming.
-func (s *Session) Delta(text string, thinking bool) {
-	s.Meter.Accepted(len(text))
+func (t *Transcript) Delta(text string, thinking bool) {
+	t.meter.Accepted(len(text))
 	if text == "" {
-		s.host.Progress()
+		t.host.Progress()
 		return
 	}
-	s.record(artifacts.Event{Delta: &artifacts.Delta{Text: text, Thinking: thinking}})
+	t.record(artifacts.Event{Delta: &artifacts.Delta{Text: text, Thinking: thinking}})
 }
 
 // Say adds a finished part to the model's reply.
-func (s *Session) Say(model string, part artifacts.Part) {
-	s.turn.reply.Model = model
+func (t *Transcript) Say(model string, part artifacts.Part) {
+	t.reply.Model = model
 	if part.Text != "" || part.Call != nil {
-		s.turn.reply.Parts = append(s.turn.reply.Parts, part)
+		t.reply.Parts = append(t.reply.Parts, part)
 	}
 	if part.Call != nil {
-		s.Announce(*part.Call)
+		t.Announce(*part.Call)
 	}
 }
 
 // EndReply records the reply, if anything was said since the last one.
-func (s *Session) EndReply() {
-	if reply := s.turn.reply; len(reply.Parts) > 0 {
-		s.turn.reply = artifacts.Assistant{}
-		s.record(artifacts.Event{Assistant: &reply})
+func (t *Transcript) EndReply() {
+	if reply := t.reply; len(reply.Parts) > 0 {
+		t.reply = artifacts.Assistant{}
+		t.record(artifacts.Event{Assistant: &reply})
 	}
 }
 
 // Announce makes a call known that has not started, and may yet be denied.
-func (s *Session) Announce(call artifacts.ToolCall) { s.open(call) }
+func (t *Transcript) Announce(call artifacts.ToolCall) { t.open(call) }
 
-func (s *Session) open(call artifacts.ToolCall) *openCall {
-	if s.turn.calls[call.ID] == nil {
-		s.turn.calls[call.ID] = &openCall{ToolCall: call}
+func (t *Transcript) open(call artifacts.ToolCall) *openCall {
+	if t.calls[call.ID] == nil {
+		t.calls[call.ID] = &openCall{ToolCall: call}
 	}
-	return s.turn.calls[call.ID]
+	return t.calls[call.ID]
 }
 
 // Call returns a call that is known and has not ended.
-func (s *Session) Call(id string) (artifacts.ToolCall, bool) {
-	if open := s.turn.calls[id]; open != nil {
+func (t *Transcript) Call(id string) (artifacts.ToolCall, bool) {
+	if open := t.calls[id]; open != nil {
 		return open.ToolCall, true
 	}
 	return artifacts.ToolCall{}, false
 }
 
 // StartCall records the start of a call, unless it has been recorded.
-func (s *Session) StartCall(call artifacts.ToolCall) {
-	open := s.open(call)
+func (t *Transcript) StartCall(call artifacts.ToolCall) {
+	open := t.open(call)
 	if open.started {
 		return
 	}
 	open.started = true
-	if limit := s.timeoutOf(open.ToolCall); limit > 0 {
+	if limit := t.timeouts.of(open.ToolCall); limit > 0 {
 		open.deadline = time.Now().Add(limit)
 	}
-	s.EndReply()
-	s.record(artifacts.Event{ToolStart: &open.ToolCall})
+	t.EndReply()
+	t.record(artifacts.Event{ToolStart: &open.ToolCall})
 }
 
 // EndCall records the result of a known call, and fills in its name and subject.
-func (s *Session) EndCall(result artifacts.ToolResult) {
-	open := s.turn.calls[result.Call]
+func (t *Transcript) EndCall(result artifacts.ToolResult) {
+	open := t.calls[result.Call]
 	// What an interrupt ends looks like a failure. The runtime closes such calls as cut.
-	if open == nil || s.interrupted() && (result.Failed || open.waiting) {
+	if open == nil || t.turn.interrupted() && (result.Failed || open.waiting) {
 		return
 	}
 	if open.verdict != nil && !open.verdict.Allowed {
-		s.EndReply()
+		t.EndReply()
 		result = artifacts.ToolResult{Call: result.Call, Output: open.verdict.Reason, Failed: true, Note: "denied"}
 	} else {
-		s.StartCall(open.ToolCall)
+		t.StartCall(open.ToolCall)
 	}
-	delete(s.turn.calls, result.Call)
+	delete(t.calls, result.Call)
 	result.Name, result.Subject = open.Name, open.Subject
 	if result.Diff != "" && result.Note == "" {
 		result.Note = countChanges(result.Diff)
 	}
 	result.Output, result.Diff = clip(result.Output), clip(result.Diff)
-	s.Meter.unsent += len(result.Output)
+	t.meter.unsent += len(result.Output)
 	if !result.Cut {
-		clear(s.remedied)
+		t.cures.gotFurther()
 	}
-	s.record(artifacts.Event{ToolEnd: &result})
+	t.record(artifacts.Event{ToolEnd: &result})
 }
 
-// interrupted reports whether the turn is cut, or will be as soon as its loop sees the context's end.
-func (s *Session) interrupted() bool { return s.turn.cutting || s.turn.ctx.Err() != nil }
-
-// closeTranscript ends what a turn that was not cut has left open, such as a server that a command started.
-func (s *Session) closeTranscript() {
-	s.EndReply()
-	for _, id := range slices.Sorted(maps.Keys(s.turn.calls)) {
-		if s.turn.calls[id].started {
-			s.EndCall(artifacts.ToolResult{Call: id, Cut: true, Note: "still running"})
+// close ends what a turn that was not cut has left open, such as a server that a command started.
+func (t *Transcript) close() {
+	t.EndReply()
+	for _, id := range slices.Sorted(maps.Keys(t.calls)) {
+		if t.calls[id].started {
+			t.EndCall(artifacts.ToolResult{Call: id, Cut: true, Note: "still running"})
 		}
 	}
 }

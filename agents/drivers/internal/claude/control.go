@@ -84,15 +84,15 @@ func (p *protocol) beforeTool(id string, input hookInput) {
 	case p.Cutting():
 		decide(agents.Verdict{Reason: "The call was cut."})
 	case input.ToolName == supervisorTool:
-		p.StartCall(call)
+		p.Transcript.StartCall(call)
 		p.contacts = append(p.contacts, call.ID)
 		decide(agents.Verdict{Allowed: true})
 	case strings.HasPrefix(input.ToolName, mcpPrefix) && !hasMCPTool(p.Spec.Launch.Agent, call.Name):
 		decide(agents.Verdict{Reason: "This tool is not among yours."})
 	case p.policy.Decide(call) != "":
-		p.Permit(id, call, config.Allow, decide)
+		p.Requests.Permit(id, call, config.Allow, decide)
 	default:
-		p.Afford(id, call, func(verdict agents.Verdict) {
+		p.Requests.Afford(id, call, func(verdict agents.Verdict) {
 			if !verdict.Allowed {
 				decide(verdict)
 				return
@@ -116,13 +116,13 @@ func (p *protocol) canUseTool(id string, request request) {
 		p.respond(controlResponse{RequestID: id, Response: answer})
 	}
 	call := toolCall(request.ToolUseID, request.ToolName, request.Input)
-	known, _ := p.Call(call.ID)
+	known, _ := p.Transcript.Call(call.ID)
 	// One of the user's hooks can change a call after ours has seen it.
-	if request.ToolName == supervisorTool || p.Permitted(call.ID) && known.Subject == call.Subject {
+	if request.ToolName == supervisorTool || p.Requests.Permitted(call.ID) && known.Subject == call.Subject {
 		decide(agents.Verdict{Allowed: true})
 		return
 	}
-	p.Permit(id, call, config.Ask, decide)
+	p.Requests.Permit(id, call, config.Ask, decide)
 }
 
 func behavior(verdict agents.Verdict) string {
@@ -165,7 +165,7 @@ func (p *protocol) serveMCP(id string, message mcpMessage) {
 		}}})
 	case "tools/call":
 		call := child.ContactCall(p.contactID(message.Params.Meta.ToolUseID, id), message.Params.Arguments)
-		p.Contact(id, call, func(text string, failed bool) {
+		p.Requests.Contact(id, call, func(text string, failed bool) {
 			reply(struct {
 				Content []content `json:"content"`
 				Failed  bool      `json:"isError"`

@@ -40,7 +40,7 @@ func (p *protocol) Command(env config.Env) ([]string, config.Env) {
 	}
 	prompt := launch.Agent.Prompt
 	if file := p.untrustedFile(); file != "" {
-		p.Notice(artifacts.NoticeWarning, file+" can run commands, so this project's Claude Code settings are left out; "+
+		p.Transcript.Notice(artifacts.NoticeWarning, file+" can run commands, so this project's Claude Code settings are left out; "+
 			"read them, then run `muster trust` to use them")
 		args = append(args, "--setting-sources=user")
 		if !launch.Agent.SkipProjectContext {
@@ -123,7 +123,7 @@ func (p *protocol) projectInstructions() string {
 		guide.Add(filepath.Join(dir, "CLAUDE.local.md"), root)
 	}
 	for _, err := range guide.LeftOut {
-		p.Notice(artifacts.NoticeWarning, "the project's instructions are left out: "+err.Error())
+		p.Transcript.Notice(artifacts.NoticeWarning, "the project's instructions are left out: "+err.Error())
 	}
 	var text strings.Builder
 	for _, file := range guide.Files {

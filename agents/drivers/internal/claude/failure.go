@@ -16,7 +16,7 @@ func (p *protocol) noteFailure(event event) {
 	p.failure = event.Error
 	switch {
 	case event.APIError == "media_removed" && len(event.Message.Content) > 0:
-		p.Notice(artifacts.NoticeWarning, strings.TrimPrefix(event.Message.Content[0].Text, "API Error: "))
+		p.Transcript.Notice(artifacts.NoticeWarning, strings.TrimPrefix(event.Message.Content[0].Text, "API Error: "))
 	case slices.Contains([]string{"ECONNRESET", "StreamTruncated"}, event.APIErrorParams.ConnectionCode) && p.meter.call == nil:
 		// What had come of the reply is lost along with the connection.
 		p.Meter.Accepted(0)

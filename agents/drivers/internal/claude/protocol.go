@@ -60,14 +60,14 @@ func (p *protocol) Begin(batch child.Batch) {
 }
 
 func (p *protocol) Steer() {
-	if batch, ok := p.Take(); ok {
+	if batch, ok := p.Outbox.Take(); ok {
 		p.send(batch)
 	}
 }
 
 func (p *protocol) send(batch child.Batch) {
 	var blocks []content
-	for _, image := range p.ReadImages(&batch) {
+	for _, image := range p.Outbox.ReadImages(&batch) {
 		blocks = append(blocks, content{Type: "image", Source: source{"base64", image.MediaType, image.Base64}})
 	}
 	user := newUserMessage(append(blocks, content{Type: "text", Text: batch.Text})...)
@@ -90,7 +90,7 @@ func (p *protocol) Receive(line []byte) {
 	case "control_request":
 		p.serve(event.RequestID, event.Request)
 	case "control_cancel_request":
-		p.Withdraw(event.RequestID)
+		p.Requests.Withdraw(event.RequestID)
 	case "control_response":
 		p.acknowledged(event)
 	case "command_lifecycle":
@@ -104,7 +104,7 @@ func (p *protocol) Receive(line []byte) {
 	case "user":
 		for _, block := range event.Message.Content {
 			if block.Type == "tool_result" {
-				p.EndCall(toolResult(block, event.ToolUseResult))
+				p.Transcript.EndCall(toolResult(block, event.ToolUseResult))
 				p.advance(event.UUID)
 			}
 		}
@@ -147,7 +147,7 @@ func (p *protocol) signedIn(account account) {
 	p.greeted = true
 	hasLogin := account.TokenSource == "claude.ai" || account.TokenSource == "CLAUDE_CODE_OAUTH_TOKEN"
 	if hasLogin && account.APIKeySource == "ANTHROPIC_API_KEY" {
-		p.NoticeOnce(artifacts.NoticeWarning, "Claude Code has both a login and ANTHROPIC_API_KEY, and bills the key; "+
+		p.Transcript.NoticeOnce(artifacts.NoticeWarning, "Claude Code has both a login and ANTHROPIC_API_KEY, and bills the key; "+
 			"to use the subscription, launch without that variable")
 	}
 	p.meter.subscription = account.APIProvider == "firstParty" && cmp.Or(account.APIKeySource, "none") == "none"
@@ -159,7 +159,7 @@ func (p *protocol) signedIn(account account) {
 
 // leavePlanMode turns to the mode that asks before each change. Plan mode ends only at a person's prompt.
 func (p *protocol) leavePlanMode() {
-	p.NoticeOnce(artifacts.NoticeInfo, "Claude Code's settings start it in plan mode, which a run cannot leave, so it works in its default mode")
+	p.Transcript.NoticeOnce(artifacts.NoticeInfo, "Claude Code's settings start it in plan mode, which a run cannot leave, so it works in its default mode")
 	p.control(controlRequest{Subtype: "set_permission_mode", Mode: "default"})
 }
 
@@ -196,7 +196,7 @@ func (p *protocol) join(uuid string) {
 		return
 	}
 	delete(p.queued, uuid)
-	p.Joined(ids...)
+	p.Outbox.Joined(ids...)
 	// A steer within a turn is kept under an id that we are not told.
 	p.position = ""
 	if !p.busy {
@@ -210,7 +210,7 @@ func (p *protocol) join(uuid string) {
 func (p *protocol) advance(uuid string) {
 	if !p.Cutting() {
 		p.position = uuid
-		p.Mark(p.handle(uuid))
+		p.Outbox.Mark(p.handle(uuid))
 	}
 }
 
@@ -225,10 +225,10 @@ func (p *protocol) system(event event) {
 	case "hook_response":
 		p.Vitals.EndHook(event.HookID)
 	case "model_fallback", "informational":
-		p.Notice(artifacts.NoticeWarning, event.Content)
+		p.Transcript.Notice(artifacts.NoticeWarning, event.Content)
 	case "compact_boundary":
 		p.position = ""
-		p.Compacted("")
+		p.Transcript.Compacted("")
 	}
 }
 
@@ -243,7 +243,7 @@ func (p *protocol) status(event event) {
 		p.meter.flush()
 		p.Vitals.Reset()
 		p.answer, p.failure, p.called = "", "", false
-		p.Requested(p.handle(p.position))
+		p.Outbox.Requested(p.handle(p.position))
 		p.Meter.Sent()
 	case "compacting":
 		p.Vitals.Progress()
@@ -263,7 +263,7 @@ func (p *protocol) stream(event streamEvent) {
 		p.Vitals.Hidden(event.Block.Type != "text")
 	case "content_block_delta":
 		p.Meter.Accepted(len(event.Delta.ToolInput))
-		p.Delta(event.Delta.Text+event.Delta.Thinking, event.Delta.Thinking != "")
+		p.Transcript.Delta(event.Delta.Text+event.Delta.Thinking, event.Delta.Thinking != "")
 	case "content_block_stop":
 		p.Vitals.Hidden(true)
 	case "message_delta":
@@ -277,7 +277,7 @@ func (p *protocol) stream(event streamEvent) {
 		}
 	case "message_stop":
 		p.Vitals.Hidden(false)
-		p.EndReply()
+		p.Transcript.EndReply()
 	}
 }
 
@@ -296,16 +296,16 @@ func (p *protocol) assistant(event event) {
 		switch block.Type {
 		case "text":
 			p.answer += block.Text
-			p.Say(model, artifacts.Part{Text: block.Text})
+			p.Transcript.Say(model, artifacts.Part{Text: block.Text})
 		case "thinking":
-			p.Say(model, artifacts.Part{Text: block.Thinking, Thinking: true})
+			p.Transcript.Say(model, artifacts.Part{Text: block.Thinking, Thinking: true})
 		case "tool_use":
 			call := toolCall(block.ID, block.Name, block.Input)
 			if p.called {
-				p.Announce(call) // so that one reply is not recorded as many
+				p.Transcript.Announce(call) // so that one reply is not recorded as many
 			} else {
 				p.called = true
-				p.Say(model, artifacts.Part{Call: &call})
+				p.Transcript.Say(model, artifacts.Part{Call: &call})
 			}
 		}
 	}

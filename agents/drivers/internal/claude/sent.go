@@ -27,7 +27,7 @@ func (p *protocol) noteSent(uuid string, ids []string) {
 // findSent looks for the batches of the last process in Claude Code's transcript. What cannot be found
 // or read is sent again, since to repeat a message is better than to lose it.
 func (p *protocol) findSent() {
-	if p.from.Handle == "" || p.from.Fork || p.Pending() == 0 {
+	if p.from.Handle == "" || p.from.Fork || p.Outbox.Pending() == 0 {
 		return
 	}
 	data, _ := os.ReadFile(filepath.Join(p.Spec.Dir, sentFile))
@@ -48,7 +48,7 @@ func (p *protocol) findSent() {
 			}
 		}](line)
 		if uuid := cmp.Or(entry.Attachment.Source, entry.UUID); sent[uuid] != nil {
-			p.Joined(sent[uuid]...)
+			p.Outbox.Joined(sent[uuid]...)
 			p.sent[uuid] = sent[uuid]
 			delete(sent, uuid)
 		}

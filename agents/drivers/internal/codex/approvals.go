@@ -20,7 +20,7 @@ const permissionsTool = "request_permissions"
 func (p *protocol) serve(id json.RawMessage, method string, params params) {
 	switch {
 	case method == "item/commandExecution/requestApproval":
-		call, known := p.Call(params.ItemID)
+		call, known := p.Transcript.Call(params.ItemID)
 		if !known || params.Command != "" {
 			call = commandCall(params.ItemID, params.Command)
 		}
@@ -34,7 +34,7 @@ func (p *protocol) serve(id json.RawMessage, method string, params params) {
 	case method == "item/tool/call" && params.Tool == agents.ToolContactSupervisor:
 		p.contact(id, params)
 	default:
-		p.Notice(artifacts.NoticeWarning, "codex asked for "+method+", which muster does not serve")
+		p.Transcript.Notice(artifacts.NoticeWarning, "codex asked for "+method+", which muster does not serve")
 		p.Send(outgoing{ID: id, Error: &rpcError{Code: -32601, Message: "muster does not serve " + method}})
 	}
 }
@@ -46,7 +46,7 @@ func (p *protocol) approve(id json.RawMessage, calls []artifacts.ToolCall, answe
 		answer(true)
 		return
 	}
-	p.Permit(string(id), calls[0], config.Ask, func(verdict agents.Verdict) {
+	p.Requests.Permit(string(id), calls[0], config.Ask, func(verdict agents.Verdict) {
 		if verdict.Allowed {
 			p.approve(id, calls[1:], answer)
 			return
@@ -90,7 +90,7 @@ func (p *protocol) elicit(id json.RawMessage, params params) {
 	}
 	call, found := p.takeMCPCall(params)
 	if !found {
-		p.Notice(artifacts.NoticeWarning, "the MCP server "+params.ServerName+" asked, and was declined: "+params.Message)
+		p.Transcript.Notice(artifacts.NoticeWarning, "the MCP server "+params.ServerName+" asked, and was declined: "+params.Message)
 		answer(false)
 		return
 	}
@@ -131,7 +131,7 @@ func (p *protocol) widenSandbox(id json.RawMessage, params params) {
 			granted = params.Permissions
 		}
 		// Codex sends no item for this call.
-		p.EndCall(artifacts.ToolResult{Call: call.ID, Output: "Granted for this turn."})
+		p.Transcript.EndCall(artifacts.ToolResult{Call: call.ID, Output: "Granted for this turn."})
 		p.Send(outgoing{ID: id, Result: map[string]json.RawMessage{"permissions": granted}})
 	})
 }
@@ -163,7 +163,7 @@ func describeAccess(permissions json.RawMessage) string {
 func (p *protocol) contact(id json.RawMessage, params params) {
 	call := child.ContactCall(params.CallID, params.Arguments)
 	p.called(call)
-	p.Contact(string(id), call, func(text string, failed bool) {
+	p.Requests.Contact(string(id), call, func(text string, failed bool) {
 		p.Send(outgoing{ID: id, Result: struct {
 			Success bool    `json:"success"`
 			Items   []input `json:"contentItems"`

@@ -108,7 +108,7 @@ func (p *protocol) confineServers(params *threadParams, user userConfig) {
 			params.Config[key+".default_tools_approval_mode"] = "prompt"
 		default:
 			params.Config[key+".enabled"] = false
-			p.Notice(artifacts.NoticeWarning, "the MCP server "+name+" is off, since codex cannot honour "+restriction+
+			p.Transcript.Notice(artifacts.NoticeWarning, "the MCP server "+name+" is off, since codex cannot honour "+restriction+
 				" for it; its own settings let calls run unasked")
 		}
 	}

@@ -30,7 +30,7 @@ func (p *protocol) mayFallBack(err turnError) bool {
 func (p *protocol) warned(message string) {
 	if strings.HasPrefix(message, "Falling back from WebSockets") {
 		p.fellBack = true
-		p.Notice(artifacts.NoticeInfo, "codex: "+message)
+		p.Transcript.Notice(artifacts.NoticeInfo, "codex: "+message)
 	}
 }
 

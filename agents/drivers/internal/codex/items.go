@@ -35,11 +35,11 @@ func (p *protocol) startItem(item item) {
 		// A patch, an MCP tool, and a command that has no process yet, may first need an approval.
 		switch {
 		case item.Type == "fileChange":
-			p.Announce(call)
+			p.Transcript.Announce(call)
 		case item.Type == "mcpToolCall", item.Type == "commandExecution" && item.ProcessID == "":
-			p.StartUnlessAsked(call)
+			p.Requests.StartUnlessAsked(call)
 		default:
-			p.StartCall(call)
+			p.Transcript.StartCall(call)
 		}
 	}
 }
@@ -49,7 +49,7 @@ func (p *protocol) called(call artifacts.ToolCall) {
 	p.answer = ""
 	if !p.replied {
 		p.replied = true
-		p.Say(p.model, artifacts.Part{Call: &call})
+		p.Transcript.Say(p.model, artifacts.Part{Call: &call})
 	}
 }
 
@@ -60,26 +60,26 @@ func (p *protocol) endItem(item item) {
 	switch item.Type {
 	case "userMessage":
 		p.answer = ""
-		p.Joined(p.messageIDs(item.ClientID)...)
+		p.Outbox.Joined(p.messageIDs(item.ClientID)...)
 		// An interrupt can put a message in the thread with no model call to follow.
 		if !p.Cutting() {
-			p.Requested(p.handle())
+			p.Outbox.Requested(p.handle())
 			p.Meter.Sent()
 		}
 	case "reasoning":
-		p.Say(p.model, artifacts.Part{Text: strings.Join(item.Summary, "\n\n"), Thinking: true})
+		p.Transcript.Say(p.model, artifacts.Part{Text: strings.Join(item.Summary, "\n\n"), Thinking: true})
 	case "agentMessage":
-		p.Say(p.model, artifacts.Part{Text: item.Text})
-		p.EndReply()
+		p.Transcript.Say(p.model, artifacts.Part{Text: item.Text})
+		p.Transcript.EndReply()
 		p.replied = true
 		if item.Delivery != "async" {
 			p.answer, p.spoke = item.Text, true
 		}
 	case "contextCompaction":
 		p.compacting = false
-		p.Compacted("")
+		p.Transcript.Compacted("")
 	case "commandExecution":
-		p.EndCall(artifacts.ToolResult{Call: item.ID, Output: item.AggregatedOutput, Failed: failed, Note: child.ExitNote(item.ExitCode)})
+		p.Transcript.EndCall(artifacts.ToolResult{Call: item.ID, Output: item.AggregatedOutput, Failed: failed, Note: child.ExitNote(item.ExitCode)})
 	case "fileChange":
 		delete(p.changes, item.ID)
 		for i, call := range toolCalls(item) {
@@ -87,10 +87,10 @@ func (p *protocol) endItem(item item) {
 			if failed {
 				result = artifacts.ToolResult{Call: call.ID, Failed: true, Output: "The patch was not applied."}
 			}
-			p.EndCall(result)
+			p.Transcript.EndCall(result)
 		}
 	default:
-		p.EndCall(artifacts.ToolResult{Call: item.ID, Output: string(item.Result.Content) + item.Error.Message, Failed: failed})
+		p.Transcript.EndCall(artifacts.ToolResult{Call: item.ID, Output: string(item.Result.Content) + item.Error.Message, Failed: failed})
 	}
 }
 

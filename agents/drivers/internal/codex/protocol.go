@@ -79,7 +79,7 @@ func (p *protocol) Steer() {
 	if p.turn == "" {
 		return
 	}
-	if batch, ok := p.Take(); ok {
+	if batch, ok := p.Outbox.Take(); ok {
 		p.steer(batch)
 	}
 }
@@ -131,9 +131,9 @@ func (p *protocol) notified(method string, params params) {
 		}
 		p.Steer()
 	case "item/agentMessage/delta":
-		p.Delta(params.Delta, false)
+		p.Transcript.Delta(params.Delta, false)
 	case "item/reasoning/summaryTextDelta", "item/reasoning/textDelta":
-		p.Delta(params.Delta, true)
+		p.Transcript.Delta(params.Delta, true)
 	case "item/commandExecution/outputDelta", "item/mcpToolCall/progress", "item/plan/delta":
 		p.Vitals.Progress()
 	case "item/fileChange/patchUpdated":
@@ -151,11 +151,11 @@ func (p *protocol) notified(method string, params params) {
 	case "item/completed":
 		p.endItem(params.Item)
 	case "serverRequest/resolved":
-		p.Withdraw(string(params.RequestID))
+		p.Requests.Withdraw(string(params.RequestID))
 	case "thread/tokenUsage/updated":
 		p.count(params)
 	case "model/rerouted":
-		p.Notice(artifacts.NoticeWarning, "codex went from "+p.model+" to "+params.ToModel)
+		p.Transcript.Notice(artifacts.NoticeWarning, "codex went from "+p.model+" to "+params.ToModel)
 		p.model = params.ToModel
 	case "account/rateLimits/updated":
 		p.noteLimits(params.RateLimits.Primary, params.RateLimits.Secondary)

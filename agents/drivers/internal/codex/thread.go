@@ -103,7 +103,7 @@ func (p *protocol) takeUp(method string, params threadParams) {
 
 func (p *protocol) opened(thread result) {
 	p.thread, p.model, p.provider = thread.Thread.ID, thread.Model, thread.ModelProvider
-	if p.from.Handle == "" || p.from.Fork || p.Pending() == 0 {
+	if p.from.Handle == "" || p.from.Fork || p.Outbox.Pending() == 0 {
 		p.Ready()
 		return
 	}
@@ -115,7 +115,7 @@ func (p *protocol) opened(thread result) {
 	}{p.thread, 8, "desc"}, func(latest result, _ *rpcError) {
 		for _, entry := range latest.Data {
 			if ids := p.messageIDs(entry.Item.ClientID); len(ids) > 0 {
-				p.Joined(ids...)
+				p.Outbox.Joined(ids...)
 			}
 		}
 		p.Ready()

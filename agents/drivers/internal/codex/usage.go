@@ -17,7 +17,7 @@ func (p *protocol) count(params params) {
 		p.answer = ""
 	}
 	p.spoke, p.replied = false, false
-	p.EndReply()
+	p.Transcript.EndReply()
 	p.Meter.Finished()
 	p.record(artifacts.CallUsage{
 		Model: p.model, Output: last.OutputTokens, CacheRead: last.CachedInputTokens, CacheWrite: last.CacheWriteInputTokens,

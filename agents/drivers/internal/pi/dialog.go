@@ -18,7 +18,7 @@ func (p *protocol) dialog(request event) {
 	if !ours {
 		switch request.Method {
 		case "select", "confirm", "input", "editor":
-			p.Notice(artifacts.NoticeWarning, "an extension of pi asked, and was declined: "+request.Title)
+			p.Transcript.Notice(artifacts.NoticeWarning, "an extension of pi asked, and was declined: "+request.Title)
 			p.Send(command{Type: "extension_ui_response", ID: request.ID, Cancelled: true})
 		}
 		return
@@ -39,19 +39,19 @@ func (p *protocol) dialog(request event) {
 		answer(false, "The call was cut.")
 	case signal.Kind == "request":
 		p.subscription, p.response.Status, p.response.RetryAfter = signal.Subscription, 0, ""
-		p.Requested(p.handle(signal.Leaf))
+		p.Outbox.Requested(p.handle(signal.Leaf))
 		if p.awaitsReply() {
 			p.Vitals.Reset()
 			p.Meter.Sent()
 		}
 		answer(true, "")
 	case signal.Kind == "permit":
-		p.Mark(p.handle(signal.Leaf))
-		p.Permit(request.ID, toolCall(signal.Call, signal.Tool, signal.Args), config.Allow, func(verdict agents.Verdict) {
+		p.Outbox.Mark(p.handle(signal.Leaf))
+		p.Requests.Permit(request.ID, toolCall(signal.Call, signal.Tool, signal.Args), config.Allow, func(verdict agents.Verdict) {
 			answer(verdict.Allowed, verdict.Reason)
 		})
 	case signal.Kind == "contact":
-		p.Contact(request.ID, child.ContactCall(signal.Call, signal.Args), func(text string, failed bool) {
+		p.Requests.Contact(request.ID, child.ContactCall(signal.Call, signal.Args), func(text string, failed bool) {
 			answer(!failed, text)
 		})
 	case signal.Kind == "pause":
@@ -80,8 +80,8 @@ func (p *protocol) pause(signal signal, goOn func()) {
 		goOn()
 		return
 	}
-	p.Mark(p.handle(signal.Leaf))
-	batch, ok := p.Take()
+	p.Outbox.Mark(p.handle(signal.Leaf))
+	batch, ok := p.Outbox.Take()
 	if !ok {
 		goOn()
 		return

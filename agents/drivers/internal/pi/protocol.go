@@ -83,13 +83,13 @@ func (p *protocol) prompt(batch child.Batch, then func(event)) {
 	if strings.HasPrefix(batch.Text, "/") {
 		batch.Text = " " + batch.Text // or pi would take it for a command or a template
 	}
-	images := p.ReadImages(&batch)
+	images := p.Outbox.ReadImages(&batch)
 	request := command{Type: "prompt", Message: batch.Text, StreamingBehavior: "steer"}
 	for _, picture := range images {
 		request.Images = append(request.Images, image{Type: "image", Data: picture.Base64, MimeType: picture.MediaType})
 	}
 	if len(images) > 0 && !slices.Contains(p.model.Input, "image") {
-		p.Notice(artifacts.NoticeWarning, p.model.name()+" takes no images, so pi leaves them out")
+		p.Transcript.Notice(artifacts.NoticeWarning, p.model.name()+" takes no images, so pi leaves them out")
 	}
 	p.prompts = append(p.prompts, batch)
 	p.call(request, then)
@@ -128,7 +128,7 @@ func (p *protocol) Receive(line []byte) {
 	case "message_end":
 		p.endMessage(child.Decode[message](event.Message))
 	case "tool_execution_start":
-		p.Announce(toolCall(event.ToolCallID, event.ToolName, event.Args))
+		p.Transcript.Announce(toolCall(event.ToolCallID, event.ToolName, event.Args))
 	case "tool_execution_update":
 		p.Vitals.Progress()
 	case "tool_execution_end":
@@ -143,7 +143,7 @@ func (p *protocol) Receive(line []byte) {
 		p.Vitals.Hidden(false)
 		p.countAside(event.Result.Usage, p.model.Provider, p.model.ID)
 		if event.Result.Summary != "" {
-			p.Compacted(event.Result.Summary)
+			p.Transcript.Compacted(event.Result.Summary)
 		}
 	case "entry_appended":
 		if entry := event.Entry; entry.Type == "usage" {
@@ -154,7 +154,7 @@ func (p *protocol) Receive(line []byte) {
 	case "extension_ui_request":
 		p.dialog(event)
 	case "extension_error":
-		p.Notice(artifacts.NoticeWarning, "an extension of pi failed: "+event.Error)
+		p.Transcript.Notice(artifacts.NoticeWarning, "an extension of pi failed: "+event.Error)
 	case "agent_settled":
 		p.running = false
 		p.Finish(p.outcome())
@@ -165,7 +165,7 @@ func (p *protocol) stream(update update) {
 	p.Vitals.Hidden(update.Type != "text_start" && update.Type != "text_delta")
 	switch update.Type {
 	case "text_delta", "thinking_delta":
-		p.Delta(update.Delta, update.Type == "thinking_delta")
+		p.Transcript.Delta(update.Delta, update.Type == "thinking_delta")
 	default:
 		p.Meter.Accepted(len(update.Delta))
 		p.Vitals.Progress()
@@ -181,9 +181,9 @@ func (p *protocol) endMessage(message message) {
 		p.Vitals.Hidden(false)
 		if message.StopReason != "error" && message.StopReason != "aborted" {
 			for _, block := range message.blocks() {
-				p.Say(message.Provider+"/"+message.Model, block.part())
+				p.Transcript.Say(message.Provider+"/"+message.Model, block.part())
 			}
-			p.EndReply()
+			p.Transcript.EndReply()
 		}
 		p.count(message)
 		if message.StopReason == "stop" {
@@ -200,8 +200,8 @@ func (p *protocol) join(text string) {
 		return
 	}
 	index := max(0, slices.IndexFunc(p.prompts, func(batch child.Batch) bool { return strings.Contains(text, batch.Text) }))
-	p.Joined(p.prompts[index].IDs...)
-	p.SaveJoined() // pi saves it at once, so it outlasts a SIGKILL
+	p.Outbox.Joined(p.prompts[index].IDs...)
+	p.Outbox.SaveJoined() // pi saves it at once, so it outlasts a SIGKILL
 	p.prompts = slices.Delete(p.prompts, index, index+1)
 }
 
@@ -211,10 +211,10 @@ func (p *protocol) endTool(event event) {
 	if _, hunks, found := strings.Cut(event.Result.Details.Patch, "\n@@"); found {
 		result.Diff = "@@" + hunks
 	}
-	if call, _ := p.Call(event.ToolCallID); call.Name == agents.ToolWrite && !event.IsError {
+	if call, _ := p.Transcript.Call(event.ToolCallID); call.Name == agents.ToolWrite && !event.IsError {
 		result.Diff = child.WholeFile('+', toolargs.Parse([]byte(call.Args)).Text("content"))
 	}
-	p.EndCall(result)
+	p.Transcript.EndCall(result)
 }
 
 func toolCall(id, name string, args json.RawMessage) artifacts.ToolCall {
