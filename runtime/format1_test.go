@@ -117,7 +117,8 @@ func TestFormat1KeepsWorkInWorktrees(t *testing.T) {
 	w.must(err)
 	w.must(os.CopyFS(root, archive))
 	for _, file := range archive.File {
-		if text := w.read(filepath.Join(root, file.Name)); filepath.Base(file.Name) == "status.json" {
+		text := w.read(filepath.Join(root, file.Name))
+		if filepath.Base(file.Name) == "status.json" {
 			w.must(os.Remove(filepath.Join(root, file.Name))) // The new paths move the log's lines.
 		} else if strings.Contains(text, "/tmp/format1") {
 			w.write(filepath.Join(root, file.Name), strings.ReplaceAll(text, "/tmp/format1", root))

@@ -42,7 +42,8 @@ func TestARunKeepsItsModelWhateverTheSettingsSayLater(t *testing.T) {
 func TestFallbackCarriesTheConversationToAnotherAPI(t *testing.T) {
 	var broken atomic.Bool
 	w := newWorld(t, func(request scripted.Request) scripted.Reply {
-		if broken.CompareAndSwap(false, len(request.Results()) == 2); broken.Load() && request.Model == "big" {
+		broken.CompareAndSwap(false, len(request.Results()) == 2)
+		if broken.Load() && request.Model == "big" {
 			return scripted.Reply{Status: 401, Text: "key revoked"}
 		}
 		return steps(bash("echo one"), bash("echo two"), says("Done."))(request)

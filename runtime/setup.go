@@ -112,7 +112,7 @@ func (i installer) planSetup(ctx context.Context, spec SetupSpec) (SetupReport, 
 
 func (i installer) setupReport(settings *config.Settings) SetupReport {
 	report := SetupReport{File: i.site.Paths.File(), Keys: settings.KeysIn(i.site.Env), Models: settings.UsableModels(i.site.Env), Changes: []string{}}
-	report.Drivers = catalogue{i.site}.driverInfos(settings)
+	report.Drivers = catalogue(i).driverInfos(settings)
 	route, err := i.site.Router(settings).ChooseUsable(routing.Ask{})
 	report.Driver, report.Model = route.Driver, route.Model
 	if err != nil {
