@@ -133,3 +133,14 @@ func TestWatchTellsOfARootOfPiSubagentsThatComesOrCannotBeTrusted(t *testing.T) 
 		t.Fatalf("listed %+v from a root that anyone can write", runs)
 	}
 }
+
+func TestTheDiffOfARunOfPiSubagentsIsItsEdits(t *testing.T) {
+	w := newPiWorld(t)
+	w.unpack("stopped")
+	diff, err := w.Diff(w.ctx, w.all()[0].ID)
+	w.must(err)
+	if !diff.Edits || len(diff.Files) == 0 || diff.Added == 0 {
+		t.Fatalf("the diff is %+v, want the run's edits", diff)
+	}
+	contains(t, diff.Text, "prices.txt", "-two\n+three")
+}

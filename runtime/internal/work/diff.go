@@ -85,7 +85,7 @@ func (m *Manager) Diff(ctx context.Context, ref string) (Diff, error) {
 	if err != nil {
 		return Diff{}, err
 	} else if !HasOwnWorktree(status) {
-		return m.edits(status)
+		return m.edits(ctx, status)
 	}
 	wt, seen, patch, err := m.readPatch(ctx, status, false)
 	if err != nil {
@@ -114,7 +114,7 @@ func (m *Manager) Patch(ctx context.Context, ref string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	} else if !HasOwnWorktree(status) {
-		diff, err := m.edits(status)
+		diff, err := m.edits(ctx, status)
 		return []byte(diff.Text), err
 	}
 	_, _, patch, err := m.readPatch(ctx, status, true)
@@ -205,14 +205,12 @@ func (d *FileDiff) addHunk(hunk Hunk, before, after int) {
 }
 
 // edits gathers what the edit and write tools of a run did, by file.
-func (m *Manager) edits(status artifacts.Status) (Diff, error) {
+func (m *Manager) edits(ctx context.Context, status artifacts.Status) (Diff, error) {
 	var order []string
 	hunks, count := map[string][]string{}, 0
-	for event, err := range m.site.Store.Events(status.Run.ID) {
-		if err != nil {
-			return Diff{}, err
-		} else if event.ToolEnd == nil || event.Inherited {
-			continue
+	err := m.runs.Scan(ctx, status.Run, nil, func(event artifacts.Event, _ int64) bool {
+		if event.ToolEnd == nil || event.Inherited {
+			return true
 		}
 		if path := runner.EditedFile(*event.ToolEnd, status.Launch.Cwd); path != "" {
 			if hunks[path] == nil {
@@ -221,6 +219,10 @@ func (m *Manager) edits(status artifacts.Status) (Diff, error) {
 			hunks[path] = append(hunks[path], strings.TrimSuffix(event.ToolEnd.Diff, "\n")+"\n")
 			count++
 		}
+		return true
+	})
+	if err := cmp.Or(err, ctx.Err()); err != nil {
+		return Diff{}, fmt.Errorf("read the log of run %s: %w", status.Run.ID, err)
 	}
 	diff := Diff{Files: []FileDiff{}, Edits: true, Version: fmt.Sprint(count)}
 	var text strings.Builder

@@ -120,9 +120,10 @@ func (m *Model) ready() bool { return m.sheet != nil && len(m.sheet.rows) > 0 }
 
 func (m *Model) fetch(now time.Time) tea.Cmd {
 	run := &m.run
-	// A shell command can change the worktree without any event that says so.
-	mayHaveChanged := run.Worktree != nil && run.State == artifacts.Running && run.Seq != m.readSeq && now.Sub(m.readAt) >= rereadEvery
-	if m.busy || run.Source == artifacts.SourcePiSubagents || m.read == workVersionOf(run) && !mayHaveChanged {
+	// A shell command can change the worktree without any event that says so, and not every run counts its edits.
+	uncounted := run.Worktree != nil || run.Work == nil && run.ToolCalls > 0
+	mayHaveChanged := uncounted && run.State == artifacts.Running && run.Seq != m.readSeq && now.Sub(m.readAt) >= rereadEvery
+	if m.busy || m.read == workVersionOf(run) && !mayHaveChanged {
 		return nil
 	}
 	m.busy, m.read, m.readSeq, m.readAt = true, workVersionOf(run), run.Seq, now

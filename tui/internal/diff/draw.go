@@ -26,8 +26,6 @@ func (m *Model) nothing() []string {
 	switch {
 	case m.err != nil:
 		text, style = cells.Line(m.err.Error()), m.kit.Failed
-	case m.run.Source == artifacts.SourcePiSubagents:
-		text = "This is a run of pi-subagents. Its edits show in the transcript."
 	case m.sheet == nil:
 		text = "Reading the changes…"
 	case m.run.Driver == artifacts.DriverWorkflow:
