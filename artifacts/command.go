@@ -35,6 +35,8 @@ type Command struct {
 	Verb   Verb   `json:"verb"`
 	Text   string `json:"text,omitempty"`
 	Mode   Mode   `json:"mode,omitempty"`
+	// Attached goes with the text of a steer or a resume. It may be nil.
+	Attached *Attached `json:"attached,omitempty"`
 	// Request is the id of the request that a reply answers.
 	Request string `json:"request,omitempty"`
 	// Model and Budget are what a resume or a move changes.
@@ -44,6 +46,12 @@ type Command struct {
 	IfDue bool `json:"if_due,omitempty"`
 	// Why is the reason for a park that no person asked for.
 	Why *Error `json:"why,omitempty"`
+}
+
+// Attached is what a command's text carries.
+type Attached struct {
+	// Images are absolute paths of pictures.
+	Images []string `json:"images,omitempty"`
 }
 
 // ReceiptState is what became of a command.

@@ -145,6 +145,9 @@ type Limits struct {
 
 // Worktree says how a run's git worktree is made.
 type Worktree struct {
+	// Default is where a writer works if its launch does not say: "shared" or "always" in a worktree.
+	// Left empty, it is "always" in the dashboard's picker and "shared" elsewhere.
+	Default string `yaml:"default" oneof:"shared always"`
 	// Root is the absolute path of the folder that holds the worktrees, or empty for the default.
 	Root string `yaml:"root"`
 	// Copy names ignored files to bring along.

@@ -46,7 +46,7 @@ func (f *Fleet) Fork(ctx context.Context, ref string, spec ForkSpec) (artifacts.
 // LastLaunch returns the choices that were remembered for the project of the folder dir.
 func (f *Fleet) LastLaunch(dir string) (LaunchSpec, bool) { return f.launcher.LastLaunch(dir) }
 
-// RememberLaunch keeps a launch's choices for the project of the folder dir. The task, its images and
+// RememberLaunch keeps a launch's choices as the picker's defaults for the project of the folder dir. The task, its images and
 // the name belong to one run, and are left out.
 func (f *Fleet) RememberLaunch(dir string, spec LaunchSpec) error {
 	return f.launcher.RememberLaunch(dir, spec)

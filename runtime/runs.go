@@ -96,6 +96,14 @@ func (f *Fleet) Steer(ctx context.Context, ref, text string, mode artifacts.Mode
 	return f.runs.Steer(ctx, ref, text, mode)
 }
 
+// SteerSpec is a message for a run, with all that it can carry.
+type SteerSpec = runs.SteerSpec
+
+// SteerWith is Steer for a message that may carry pictures. It refuses them for a driver or a model that takes none.
+func (f *Fleet) SteerWith(ctx context.Context, ref string, spec SteerSpec) (artifacts.Receipt, error) {
+	return f.runs.SteerWith(ctx, ref, spec)
+}
+
 // Retarget gives a run a new objective, and cuts what it is doing. It resumes a run that is at rest.
 func (f *Fleet) Retarget(ctx context.Context, ref, text string) (artifacts.Receipt, error) {
 	return f.runs.Retarget(ctx, ref, text)

@@ -168,7 +168,7 @@ func (s scheduler) jobOf(spec ScheduleSpec) (job ScheduledJob, name string, err 
 		return job, "", fmt.Errorf("the name %.100q will not do; choose plain text of at most %d characters, with no dash or space in front", name, maxScheduleName)
 	}
 	if options.Cwd, err = s.site.AbsFolder(options.Cwd); err == nil {
-		options.Images, err = s.launcher.CheckImages(options.Images)
+		options.Images, err = runs.CheckImages(s.site.Paths, options.Images)
 	}
 	return job, name, err
 }

@@ -250,6 +250,23 @@ func TestAFailedGateSendsTheAgentBack(t *testing.T) {
 	contains(t, output, "$ sleep 600", "limits.gate_timeout")
 }
 
+func TestWorktreeDefaultSaysWhereAWriterWorks(t *testing.T) {
+	c := newCheckout(t)
+	picker := func(spec *runtime.LaunchSpec) { spec.PreferWorktree = true }
+	inWorktree := func(changes ...func(*runtime.LaunchSpec)) bool {
+		return c.rests(c.start("$ true", changes...), artifacts.Done).Worktree != nil
+	}
+	equal(t, "unset", inWorktree(), false)
+	equal(t, "unset, from the picker", inWorktree(picker), true)
+	equal(t, "a reader", inWorktree(picker, func(spec *runtime.LaunchSpec) { spec.Agent = "scout" }), false)
+	equal(t, "outside a repository", inWorktree(picker, func(spec *runtime.LaunchSpec) { spec.Cwd = t.TempDir() }), false)
+	c.configure("worktree: {default: always}")
+	equal(t, "always", inWorktree(), true)
+	equal(t, "always, but declined", inWorktree(func(spec *runtime.LaunchSpec) { spec.Worktree = new(false) }), false)
+	c.configure("worktree: {default: shared}")
+	equal(t, "shared, from the picker", inWorktree(picker), false)
+}
+
 func TestAWriterThatChangedNothingIsFlagged(t *testing.T) {
 	c := newCheckout(t)
 	equal(t, "in a worktree", c.does("true").Work.Unchanged, true)

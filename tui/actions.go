@@ -43,6 +43,13 @@ func (m *model) refusal(action keys.Action, subject *ui.Subject) error {
 			asking, _ := m.roster.Run(subject.Requests[0].Run)
 			return runtime.Refusal(asking, artifacts.Reply)
 		}
+	case keys.Talk:
+		if subject == nil {
+			return errors.New("no run is selected")
+		}
+		if _, err := orders.Prepare(artifacts.Steer, []artifacts.Run{subject.Run}); err != nil {
+			return errors.New(advice.Reword(m.kit.Keys, subject.Run.ID, err))
+		}
 	case keys.Unfold:
 		if subject == nil || len(subject.Children) == 0 && subject.Run.Parent == "" {
 			return errors.New("only a run with children unfolds")
@@ -124,6 +131,8 @@ func (m *model) act(action keys.Action) tea.Cmd {
 		return m.picker.Open()
 	case keys.Answer, keys.Option, keys.Inbox:
 		m.answer(action == keys.Inbox)
+	case keys.Talk:
+		m.talk(subject.Run)
 	case keys.Filter:
 		m.dialog = m.query()
 	case keys.Find:
@@ -160,9 +169,9 @@ func (m *model) order(verb artifacts.Verb) tea.Cmd {
 	}
 	switch verb {
 	case artifacts.Steer:
-		m.dialog = prompt.NewComposer(m.kit, order, orders.Modes(runs), m.drafts, send)
+		m.dialog = prompt.NewComposer(m.kit, order, orders.Modes(runs), m.dialogFolder(), m.drafts, send)
 	case artifacts.Retarget, artifacts.Fork:
-		m.dialog = prompt.NewComposer(m.kit, order, nil, m.drafts, send)
+		m.dialog = prompt.NewComposer(m.kit, order, nil, m.dialogFolder(), m.drafts, send)
 	case artifacts.Stop:
 		m.dialog = &prompt.Confirm{
 			Kit: m.kit, Order: order, Dispatch: send,

@@ -56,6 +56,10 @@ func (r *recorder) Steer(_ context.Context, id, text string, mode artifacts.Mode
 	return artifacts.Receipt{}, r.record("steer", id, string(mode), text)
 }
 
+func (r *recorder) SteerWith(_ context.Context, id string, spec runtime.SteerSpec) (artifacts.Receipt, error) {
+	return artifacts.Receipt{}, r.record("steer", id, spec.Text, "with", strings.Join(spec.Images, "|"), fmt.Sprint("resume=", spec.Resume))
+}
+
 func (r *recorder) Park(_ context.Context, id string) (artifacts.Run, error) {
 	return artifacts.Run{}, r.record("park", id)
 }

@@ -52,6 +52,7 @@ func (m *model) hints(subject *ui.Subject) []keys.Hint {
 	offer(keys.Resume, "resume", !atLimit || marked)
 	offer(keys.Move, "other model", !run.ResumeAt.IsZero() && !marked)
 	offer(keys.Steer, "resume with text", atRest)
+	offer(keys.Talk, "talk", m.opened && !inDiff)
 	offer(keys.Stop, "stop", true)
 	offer(keys.New, "new", !m.searching())
 	offer(keys.Unfold, "unfold", !m.opened)

@@ -6,8 +6,11 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
@@ -15,6 +18,7 @@ import (
 
 func (d *desk) launched(want runtime.LaunchSpec) {
 	d.t.Helper()
+	want.PreferWorktree = true
 	if got := d.fleet.launches; len(got) != 1 || !reflect.DeepEqual(got[0], want) {
 		d.t.Fatalf("launched %+v, want %+v:\n%s", got, want, d.screen())
 	}
@@ -65,24 +69,72 @@ func TestPickerKeepsTheTaskThroughARefusalAndEsc(t *testing.T) {
 	d.see("the task is empty")
 }
 
-func TestPickerOptionsAreSentAndRemembered(t *testing.T) {
+func TestPickerOptionsAreSentAndBecomeDefaultsOnlyWhenKept(t *testing.T) {
+	t.Parallel()
+	for _, keep := range []bool{false, true} {
+		d := busyDesk(t, 80, 24)
+		d.press("n", "plan", "enter", "Task", "tab", "tab", "sma", "tab", "tab", "right", "tab", "make test")
+		d.seeNo("Timeout")
+		d.press("tab", "~/site", "tab", "fix", "tab", "right", "tab", "main", "tab", "soon", "enter")
+		d.see(`"soon" is not a length of time`)
+		d.press("ctrl+u", "30m", "tab", "2", "tab", "1m", "tab", "tab", "tab", "a.png", "tab", "tab")
+		d.see("folder ~/site · name fix")
+		chosen := runtime.LaunchSpec{Agent: "planner", Task: "Task", Model: "local/small", Cwd: "/home/demo/site", Permissions: "ask", Timeout: 30 * time.Minute}
+		chosen.WorkSpec = runtime.WorkSpec{Worktree: new(true), Base: "main", Gates: []string{"make test"}}
+		chosen.Budget = artifacts.Budget{MaxCost: 2, MaxTokens: 1_000_000}
+		next := runtime.LaunchSpec{Agent: "worker", Task: "Task", Cwd: shop}
+		if keep {
+			d.press("ctrl+s")
+			next = chosen
+		}
+		d.press("enter")
+		chosen.Name, chosen.Images = "fix", []string{shop + "/a.png"}
+		d.launched(chosen)
+
+		later := busyDesk(t, 80, 24)
+		later.fleet.last = d.fleet.last
+		for _, d := range []*desk{d, later} {
+			d.press("n", "enter", "Task", "enter")
+			d.launched(next)
+		}
+	}
+}
+
+func TestTheTaskHasMostOfThePickerAtAnySize(t *testing.T) {
 	t.Parallel()
 	d := busyDesk(t, 80, 24)
-	d.press("n", "enter", "Task", "tab", "tab", "sma", "tab", "tab", "~/site", "tab", "fix")
-	d.press("tab", "right", "tab", "main", "tab", "make test", "tab", "right", "tab", "soon", "enter")
-	d.see(`"soon" is not a length of time`)
-	d.press("ctrl+u", "30m", "tab", "2", "tab", "1m", "tab", "tab", "tab", "a.png", "enter")
-	kept := runtime.LaunchSpec{Agent: "worker", Task: "Task", Model: "local/small", Cwd: "/home/demo/site", Permissions: "ask", Timeout: 30 * time.Minute}
-	kept.WorkSpec = runtime.WorkSpec{Worktree: new(true), Base: "main", Gates: []string{"make test"}}
-	kept.Budget = artifacts.Budget{MaxCost: 2, MaxTokens: 1_000_000}
-	first := kept
-	first.Name, first.Images = "fix", []string{shop + "/a.png"}
-	d.launched(first)
+	d.press("n", "enter")
+	for range 60 {
+		d.press("TASK", "ctrl+j")
+	}
+	d.press("TASK")
+	for _, tabs := range []int{0, 6} {
+		d.press(slices.Repeat([]string{"tab"}, tabs)...)
+		for height := 10; height <= 50; height++ {
+			d.send(tea.WindowSizeMsg{Width: 80, Height: height})
+			d.checkFrame()
+			// The border and the rule are neither's.
+			if task, all := strings.Count(d.screen(), "TASK"), d.m.screen.dialog.height-3; task*2 <= all {
+				t.Fatalf("the task has %d of %d lines:\n%s", task, all, d.screen())
+			}
+		}
+	}
+}
 
-	later := busyDesk(t, 80, 24)
-	later.fleet.last = d.fleet.last
-	later.press("n", "enter", "Task", "enter")
-	later.launched(kept)
+func TestThePickerSaysHowToSetUpAndNamesNoFlags(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, nil)
+	must(t, os.Remove(s.fleet.Paths().File()))
+	s.env = s.env.With("PATH", t.TempDir())
+	term := s.open(terminalOptions{})
+	term.see("No runs yet")
+	term.press("n")
+	term.see("muster setup", "pi, claude, codex", "ANTHROPIC_API_KEY")
+
+	d := busyDesk(t, 120, 36)
+	d.fleet.refusal = errors.New("no key; choose another with --model")
+	d.press("n", "enter", "Task", "enter")
+	d.see("choose another with the option Model")
 }
 
 func TestPickerAsksForTheDriverOnce(t *testing.T) {
@@ -110,10 +162,11 @@ func TestRunAgainEditsTheTaskAndKeepsAnUnsentOne(t *testing.T) {
 
 func TestASchemaIsRememberedByItsFile(t *testing.T) {
 	t.Parallel()
-	d, path := busyDesk(t, 120, 36), filepath.Join(t.TempDir(), "answer.json")
+	d, path := busyDesk(t, 160, 45), filepath.Join(t.TempDir(), "answer.json")
 	d.press("n", "enter", "Task")
+	d.click("More")
 	d.click("Schema")
-	d.press(path, "enter")
+	d.press(path, "ctrl+s", "enter")
 	d.see("read the schema")
 	for _, schema := range []string{`{"type": "object"}`, `{"type": "array"}`} {
 		must(t, os.WriteFile(path, []byte(schema), 0o600))

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -9,6 +10,7 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/tui/internal/advice"
 	"github.com/agent-muster/muster/tui/internal/assist"
 	"github.com/agent-muster/muster/tui/internal/bars"
 	"github.com/agent-muster/muster/tui/internal/cards"
@@ -241,14 +243,14 @@ func (m *model) launched(msg picker.LaunchedMsg) {
 	m.picker.Update(msg)
 	switch {
 	case msg.Err == nil:
-		m.notices.Add(msg.Notice(), m.now)
+		m.notices.Add(msg.Notice(m.kit.Keys), m.now)
 		if m.dialog == m.picker {
 			m.dialog = nil
 			m.roster.Introduce(msg.Run)
 		}
 	case m.dialog != m.picker:
 		m.quitting = false
-		m.fail(msg.Err)
+		m.fail(errors.New(advice.InOptions(m.kit.Keys, msg.Err.Error())))
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/tui/internal/field"
+	"github.com/agent-muster/muster/tui/internal/orders"
+	"github.com/agent-muster/muster/tui/internal/prompt"
 )
 
 // typingIn returns the text field that has the focus, or nil.
@@ -40,4 +42,13 @@ func folderOf(run artifacts.Run) string {
 		return filepath.Join(run.Worktree.Path, run.SeenWork().Place.Sub)
 	}
 	return run.Cwd
+}
+
+// talk opens the box for a conversation, under the run's transcript.
+func (m *model) talk(run artifacts.Run) {
+	order, _ := orders.Prepare(artifacts.Steer, []artifacts.Run{run}) // The key has been refused if this fails.
+	m.opened = true
+	m.pane.Show(m.transcript)
+	composer := prompt.NewComposer(m.kit, order, nil, folderOf(run), m.drafts, m.send)
+	m.dialog = &prompt.Conversation{Composer: composer, Run: m.roster.Run, Scroll: m.transcript.Act}
 }

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -146,4 +147,40 @@ func (s *site) awaitDraft(text string) {
 		}
 	}
 	s.t.Fatalf("the draft %q never reached the disk", text)
+}
+
+func TestASteerCarriesThePicturesThatItMentions(t *testing.T) {
+	t.Parallel()
+	d := busyDesk(t, 120, 36)
+	dir := d.inFolder("ui/shot.png", "cart.go")
+	d.press("s", "Like @shot", "tab", "in @cart.go, or")
+	d.paste(`/tmp/My\ Shot.PNG `)
+	d.see("2 pictures: shot.png, My Shot.PNG")
+	d.press("enter")
+	d.sent(`steer k3f9 Like @ui/shot.png in @cart.go, or @"/tmp/My Shot.PNG" with ` + dir + "/ui/shot.png|/tmp/My Shot.PNG resume=false")
+
+	d.goTo("d6cs")
+	d.press("s")
+	d.paste("'/tmp/a b.png'")
+	d.press("enter")
+	d.sent(`steer d6cs @"/tmp/a b.png" with /tmp/a b.png resume=true`)
+}
+
+func TestTheReplyBoxStaysOpenAndFollowsTheRun(t *testing.T) {
+	t.Parallel()
+	d := busyDesk(t, 80, 24)
+	d.goTo("a2mp")
+	d.press("S", "First", "enter", "enter")
+	d.sent("steer a2mp steer First")
+	d.log("a2mp", said("An answer to that."))
+	d.change("a2mp", func(run *artifacts.Run) { run.State = artifacts.Done })
+	d.see("An answer to that.", "Talk to", "resumes the run")
+	d.fleet.refusal = errors.New("the disk is full")
+	d.press("Second", "enter")
+	d.sent("resume a2mp Second")
+	d.fleet.refusal = nil
+	d.press(" try", "enter")
+	d.sent("resume a2mp Second try")
+	d.press("esc")
+	d.seeNo("Talk to")
 }

@@ -28,6 +28,7 @@ func TestConformance(t *testing.T) {
 		{"works and answers", worksAndAnswers, nil},
 		{"takes the agent's prompt and the project's", takesPrompts, nil},
 		{"keeps the task as text", keepsTaskAsText, nil},
+		{"steers with a picture", steersWithAPicture, nil},
 		{"passes images and thinking", passesImagesAndThinking, clis},
 		{"steers before the next call", steersBeforeNextCall, nil},
 		{"steers after the last reply", steersAfterLastReply, nil},

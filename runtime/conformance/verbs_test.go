@@ -112,6 +112,30 @@ func passesImagesAndThinking(w *world) {
 	c.finish()
 }
 
+func steersWithAPicture(w *world) {
+	pictures := func(c *call) (count int) {
+		for _, message := range c.Messages {
+			count += message.Images
+		}
+		return count
+	}
+	spec := runtime.SteerSpec{Text: "STEER-look", Images: []string{w.picture(16, 16)}}
+	w.launch()
+	w.next().block()
+	must(w.fleet.SteerWith(w.ctx, w.id, spec))(w)
+	w.write(w.path("go"), "")
+	steered := w.next().has("STEER-look")
+	steered.finish()
+
+	spec.Text, spec.Resume = "RESUME-look", true
+	must(w.fleet.SteerWith(w.ctx, w.id, spec))(w)
+	resumed := w.next().has("RESUME-look")
+	resumed.finish()
+	if first, second := pictures(steered), pictures(resumed); first != 1 || second != 2 {
+		w.Errorf("the model was sent %d and then %d pictures, want 1 and 2", first, second)
+	}
+}
+
 func steersBeforeNextCall(w *world) {
 	w.launch()
 	w.next().block()

@@ -132,7 +132,7 @@ func (w *world) configure(more string) {
     api: %s
     base_url: %s
     models:
-      big: {context: 200000, price: {input: 3, output: 15}}
+      big: {context: 200000, vision: true, price: {input: 3, output: 15}}
       small: {context: 200000, price: {input: 3, output: 15}}
 models:
   default: mock/big

@@ -45,7 +45,7 @@ func (l *Launcher) PlanBasics(spec Spec, position Position) (p Plan, err error) 
 	if launch.Cwd, err = l.site.AbsFolder(spec.Cwd); err != nil {
 		return p, err
 	}
-	if launch.Images, err = l.CheckImages(spec.Images); err != nil {
+	if launch.Images, err = runs.CheckImages(l.site.Paths, spec.Images); err != nil {
 		return p, err
 	}
 	if p.Settings, err = config.Load(l.site.Paths, launch.Cwd); err != nil {

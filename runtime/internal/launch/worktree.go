@@ -14,8 +14,10 @@ import (
 // WorkSpec says where a run works, and how its work is proved.
 type WorkSpec struct {
 	// Worktree gives the run a git worktree of its own, or if false has it share its folder. Left out, a
-	// top-level writer gets one if another is at work in the same checkout, and a child does not.
+	// top-level writer gets one if another is at work in the same checkout or worktree.default says so, and a child does not.
 	Worktree *bool `json:"worktree,omitempty"`
+	// PreferWorktree makes this launch take worktree.default as "always", unless the settings name a value.
+	PreferWorktree bool `json:"prefer_worktree,omitempty"`
 	// Base is the commit that the worktree starts from, in place of a snapshot of the checkout. It implies Worktree.
 	Base string `json:"base,omitempty"`
 	// Gates are shell commands that must pass once the agent says that it has finished.
@@ -41,10 +43,22 @@ func (l *Launcher) PlanWork(ctx context.Context, p *Plan, spec WorkSpec, hostRef
 	case declined:
 	case spec.Worktree != nil || spec.Base != "":
 		return l.PlanWorktree(ctx, p, spec.Base)
-	case p.Launch.Parent() == "":
+	case p.Launch.Parent() != "":
+	case wantsWorktree(p, spec):
+		if err := l.PlanWorktree(ctx, p, ""); err != nil {
+			p.Note(fmt.Sprintf("this run works in the checkout: %v", err))
+		}
+	default:
 		l.avoidOtherWriter(ctx, p)
 	}
 	return nil
+}
+
+// wantsWorktree applies worktree.default. An agent that launches a run expects the work in its own folder.
+func wantsWorktree(p *Plan, spec WorkSpec) bool {
+	setting := p.Settings.Worktree.Default
+	always := setting == "always" || setting == "" && spec.PreferWorktree
+	return always && !p.Launch.Delegated && runner.IsWriter(p.Launch) && worktree.CheckoutOf(p.Launch.Cwd) != ""
 }
 
 // PlanWorktree gives a plan a worktree from the commit base, or from the checkout as it stands if that is empty.

@@ -130,8 +130,15 @@ func decideSteer(run artifacts.Run, command artifacts.Command) effect {
 	if slices.Contains(run.Unsupported, string(command.Mode)) {
 		return refuse(command, fmt.Errorf("run %s is on the %s driver, which cannot steer with the mode %s", run.ID, run.Driver, command.Mode))
 	}
-	message := artifacts.Message{ID: command.ID, Origin: artifacts.FromSteer, Mode: command.Mode, Text: command.Text}
+	message := artifacts.Message{ID: command.ID, Origin: artifacts.FromSteer, Mode: command.Mode, Text: command.Text, Images: imagesOf(command)}
 	return effect{events: []artifacts.Event{Queue(message)}, cuts: command.Mode == artifacts.ModeNow}
+}
+
+func imagesOf(command artifacts.Command) []string {
+	if command.Attached == nil {
+		return nil
+	}
+	return command.Attached.Images
 }
 
 // liftWrapUp tells an agent that it need not wrap up after all, when its run goes on past a limit.
@@ -158,7 +165,7 @@ func resumeEvents(command artifacts.Command) []artifacts.Event {
 		events = append(events, artifacts.Event{Budget: command.Budget})
 	}
 	if command.Text != "" {
-		message := artifacts.Message{ID: command.ID + "-text", Origin: artifacts.FromSteer, Mode: artifacts.ModeSteer, Text: command.Text}
+		message := artifacts.Message{ID: command.ID + "-text", Origin: artifacts.FromSteer, Mode: artifacts.ModeSteer, Text: command.Text, Images: imagesOf(command)}
 		events = append(events, Queue(message))
 	}
 	return events

@@ -2,6 +2,7 @@ package runs
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/agent-muster/muster/artifacts"
@@ -75,6 +76,9 @@ func (piSource) Refusal(run artifacts.Run, verb artifacts.Verb) error {
 func (p piSource) Send(ctx context.Context, status artifacts.Status, command artifacts.Command) (artifacts.Receipt, error) {
 	if runner.IsMoot(status.Run, command.Verb) {
 		return alreadyDone(command), nil
+	}
+	if command.Attached != nil {
+		return artifacts.Receipt{}, fmt.Errorf("run %s belongs to pi-subagents, which takes no pictures with a message; send the text alone", status.Run.ID)
 	}
 	return p.Source.Send(ctx, status.Run.ID, command)
 }

@@ -22,11 +22,30 @@ const cutTimeout = 2 * time.Second
 // Steer sends a run a message. The receipt is the first, except that a steer in the mode now is
 // followed for a moment. A run that is parked or lost keeps the message until it is resumed.
 func (s *Set) Steer(ctx context.Context, ref, text string, mode artifacts.Mode) (artifacts.Receipt, error) {
+	return s.SteerWith(ctx, ref, SteerSpec{Text: text, Mode: mode})
+}
+
+// SteerSpec is a message for a run, with all that it can carry.
+type SteerSpec struct {
+	Text string
+	Mode artifacts.Mode
+	// Images are paths of pictures that go with the text.
+	Images []string
+	// Resume sends the message as the text of a resume, to a run that is at rest. The mode then has no effect.
+	Resume bool
+}
+
+// SteerWith is Steer for a message that may carry pictures.
+func (s *Set) SteerWith(ctx context.Context, ref string, spec SteerSpec) (artifacts.Receipt, error) {
+	command := artifacts.Command{Verb: artifacts.Steer, Text: spec.Text, Mode: cmp.Or(spec.Mode, artifacts.ModeSteer)}
 	modes := []string{string(artifacts.ModeSteer), string(artifacts.ModeFollowUp), string(artifacts.ModeNow)}
-	if mode = cmp.Or(mode, artifacts.ModeSteer); !slices.Contains(modes, string(mode)) {
-		return artifacts.Receipt{}, fmt.Errorf("the mode %q is not steer, follow-up or now%s", mode, suggest.Hint(string(mode), modes))
+	if mode := string(command.Mode); !slices.Contains(modes, mode) {
+		return artifacts.Receipt{}, fmt.Errorf("the mode %q is not steer, follow-up or now%s", mode, suggest.Hint(mode, modes))
 	}
-	return s.Tell(ctx, ref, artifacts.Command{Verb: artifacts.Steer, Text: text, Mode: mode})
+	if spec.Resume {
+		command.Verb, command.Mode = artifacts.Resume, ""
+	}
+	return s.tell(ctx, ref, command, spec.Images)
 }
 
 // Retarget gives a run a new objective, and cuts what it is doing. It resumes a run that is at rest.
@@ -35,12 +54,19 @@ func (s *Set) Retarget(ctx context.Context, ref, text string) (artifacts.Receipt
 }
 
 // Tell sends a steer or a retarget. One that cuts the agent's work is followed for a moment.
-func (s *Set) Tell(ctx context.Context, ref string, command artifacts.Command) (receipt artifacts.Receipt, err error) {
+func (s *Set) Tell(ctx context.Context, ref string, command artifacts.Command) (artifacts.Receipt, error) {
+	return s.tell(ctx, ref, command, nil)
+}
+
+func (s *Set) tell(ctx context.Context, ref string, command artifacts.Command, images []string) (receipt artifacts.Receipt, err error) {
 	if command.Text, err = CheckText("text", command.Text); err != nil {
 		return receipt, err
 	}
 	status, err := s.Find(ref)
 	if err != nil {
+		return receipt, err
+	}
+	if command.Attached, err = s.attach(status, images); err != nil {
 		return receipt, err
 	}
 	if receipt, err = s.send(ctx, status, command); err != nil || command.Mode != artifacts.ModeNow || status.Run.State == artifacts.Queued {

@@ -30,7 +30,7 @@ func Reword(bindings *keys.Map, id string, err error) string {
 	lead, endsWithCommand := strings.CutSuffix(err.Error(), next.Command())
 	switch key := bindings.Key(action); {
 	case action == keys.None || key == "" || !endsWithCommand:
-		return err.Error()
+		return InKeys(bindings, id, err.Error())
 	case next.Run == id || next.Run == "":
 		return lead + "press " + key
 	default:

@@ -46,3 +46,22 @@ func TestWordingAdvisesNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestCommandsAndFlagsBecomeKeysAndOptions(t *testing.T) {
+	bindings, _ := keys.NewMap(nil)
+	for message, want := range map[string]string{
+		"to bring it back: muster apply --undo k3f9":    "to bring it back: the key U",
+		"muster apply k3f9, or muster discard k3f9":     "the key A, or the key D",
+		"to end its work: muster park r9ls":             "to end its work: muster park r9ls",
+		"muster requests shows it whole":                "the key i shows it whole",
+		"set KEY, or choose another model with --model": "set KEY, or choose another model with the key m",
+	} {
+		if got := Reword(bindings, "k3f9", errors.New(message)); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+	got := InOptions(bindings, "muster apply brings its changes back, and --no-worktree shares the folder")
+	if want := "the key A brings its changes back, and the option Worktree: no shares the folder"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -21,6 +21,7 @@ type Fleet interface {
 	WorkVerbs
 	Move(ctx context.Context, ref, model string) (artifacts.Run, error)
 	Steer(ctx context.Context, ref, text string, mode artifacts.Mode) (artifacts.Receipt, error)
+	SteerWith(ctx context.Context, ref string, spec runtime.SteerSpec) (artifacts.Receipt, error)
 	Park(ctx context.Context, ref string) (artifacts.Run, error)
 	Stop(ctx context.Context, ref string) (artifacts.Run, error)
 	Resume(ctx context.Context, ref string, spec runtime.ResumeSpec) (artifacts.Run, error)
@@ -121,6 +122,9 @@ func (s *Sender) perform(ctx context.Context, order ui.Order, target ui.Target) 
 		}
 	}
 	switch verb := order.Verb; {
+	case verb == artifacts.Steer && len(order.Images) > 0:
+		spec := runtime.SteerSpec{Text: order.Text, Mode: order.Mode, Images: order.Images, Resume: target.AtRest}
+		return told("Sent " + words.Count(len(order.Images), "picture") + " to")(fleet.SteerWith(ctx, target.ID, spec))
 	case verb == artifacts.Resume, verb == artifacts.Steer && target.AtRest:
 		_, err := fleet.Resume(ctx, target.ID, runtime.ResumeSpec{Text: order.Text, Budget: order.Budget})
 		return result{did: "Resumed", err: err}

@@ -36,9 +36,10 @@ type catalog struct {
 	drivers   []runtime.DriverInfo
 	models    []string
 	warnings  []string
-	// settled says that the user has chosen a driver before, in the settings or by a launch.
-	settled bool
-	last    runtime.LaunchSpec
+	// defaults fill the form for each launch.
+	defaults runtime.LaunchSpec
+	// driver and worktrees are the settings driver and worktree.default.
+	driver, worktrees string
 	// again is the original launch of the run that the user is repeating, if any.
 	again *artifacts.Launch
 	err   error
@@ -60,13 +61,13 @@ func loadCatalog(fleet Fleet, dir, again string) tea.Cmd {
 				c.again = page.Events[0].Launch
 			}
 		}
-		c.last, c.settled = fleet.LastLaunch(dir)
+		c.defaults, _ = fleet.LastLaunch(dir) // A project may have none.
 		settings, err := fleet.Settings(dir)
 		if err != nil {
 			c.err = err
 			return catalogMsg{c, again}
 		}
-		c.settled = c.settled || settings.Driver != ""
+		c.driver, c.worktrees = settings.Driver, settings.Worktree.Default
 		var errs [4]error
 		c.agents, c.warnings, errs[0] = fleet.Agents(dir)
 		c.drivers, errs[1] = fleet.Drivers(dir)
@@ -78,6 +79,12 @@ func loadCatalog(fleet Fleet, dir, again string) tea.Cmd {
 		return catalogMsg{c, again}
 	}
 }
+
+// settled reports whether the user has chosen a driver, in the settings or for the project.
+func (c *catalog) settled() bool { return c.driver != "" || c.defaults.Driver != "" }
+
+// bare reports whether nothing is set up that could run an agent.
+func (c *catalog) bare() bool { return len(c.drivers) > 0 && len(c.availableDrivers()) == 0 }
 
 func (c *catalog) agent(name string) runtime.AgentInfo {
 	for _, agent := range c.agents {
@@ -102,6 +109,8 @@ func (c *catalog) availableDrivers() []string {
 type LaunchedMsg struct {
 	runtime.Launched
 	Err error
+	// defaults is what became the project's defaults with this launch, or nil.
+	defaults *runtime.LaunchSpec
 }
 
 // request is all that the form asks for.
@@ -111,6 +120,8 @@ type request struct {
 	schemaFile string
 	isWorkflow bool
 	flow       runtime.WorkflowSpec
+	// defaults, unless nil, become the project's if the launch succeeds.
+	defaults *runtime.LaunchSpec
 }
 
 func (r request) launch(ctx context.Context, fleet Fleet) (_ runtime.Launched, err error) {
@@ -137,14 +148,24 @@ func readSchema(path string) ([]byte, error) {
 	return bytes.TrimPrefix(data, []byte("\uFEFF")), err
 }
 
-func launch(ctx context.Context, fleet Fleet, dir string, r request, memory runtime.LaunchSpec) tea.Cmd {
+func launch(ctx context.Context, fleet Fleet, dir string, r request) tea.Cmd {
 	return func() tea.Msg {
 		launched, err := r.launch(ctx, fleet)
-		if err == nil {
-			if err := fleet.RememberLaunch(dir, memory); err != nil {
+		if err == nil && r.defaults != nil {
+			if err := fleet.RememberLaunch(dir, *r.defaults); err != nil {
 				launched.Notes = append(launched.Notes, err.Error())
 			}
 		}
-		return LaunchedMsg{launched, err}
+		return LaunchedMsg{launched, err, r.defaults}
 	}
+}
+
+// keptMsg tells whether these have become the project's defaults.
+type keptMsg struct {
+	defaults runtime.LaunchSpec
+	err      error
+}
+
+func keep(fleet Fleet, dir string, defaults runtime.LaunchSpec) tea.Cmd {
+	return func() tea.Msg { return keptMsg{defaults, fleet.RememberLaunch(dir, defaults)} }
 }

@@ -28,9 +28,11 @@ type option struct {
 	suggestions func() []string
 	// when, unless nil, says whether the option is in the form.
 	when func() bool
-	// once marks an option that belongs to one run, and is not kept for the next.
-	once  bool
-	field *field.Model
+	// once marks an option that belongs to one run, and cannot be a default.
+	once bool
+	// folded marks one that shows only once the focus has gone past the common ones. These come last.
+	folded bool
+	field  *field.Model
 }
 
 func text(label string, of func(*request) *string, unset func() string) *option {
@@ -72,16 +74,14 @@ func (m *Model) newOptions() []*option {
 	name := text("Name", func(s *request) *string { return &s.Name }, fixed("none"))
 	name.once = true
 
-	options := append(m.workflowOptions(), []*option{
-		m.driver, m.model,
-		m.folder,
-		name,
-		{label: "Worktree", unset: fixed("if another writer is at work"), get: getWorktree, set: setWorktree, choices: func() []string { return []string{"yes", "no"} }},
+	common := append(m.workflowOptions(), m.driver, m.model,
+		&option{label: "Worktree", unset: m.usualWorktree, get: getWorktree, set: setWorktree, choices: func() []string { return []string{"yes", "no"} }},
+		&option{label: "Gate", unset: fixed("none, or a command that must pass"), get: getGate, set: setGate})
+	options := slices.Concat(common, []*option{
+		m.folder, name, permissions,
 		text("Base", func(s *request) *string { return &s.Base }, fixed("the checkout as it stands")),
-		{label: "Gate", unset: fixed("none, or a command that must pass"), get: getGate, set: setGate},
-		permissions,
 		{label: "Timeout", unset: fixed("none"), get: getTimeout, set: setTimeout},
-	}...)
+	})
 	for _, limit := range limits.All() {
 		options = append(options, &option{
 			label: limit.Label(), unset: fixed("as in the settings"),
@@ -92,11 +92,23 @@ func (m *Model) newOptions() []*option {
 	options = append(options,
 		&option{label: "Images", unset: fixed("none"), once: true, get: getImages, set: m.setImages},
 		&option{label: "Schema", unset: fixed("none, or a file of JSON Schema"), get: m.getSchema, set: m.setSchema})
-	for _, o := range options {
+	for at, o := range options {
+		o.folded = at >= len(common)
 		o.field = field.Line(m.kit, "")
 		o.field.Kind = o.label
 	}
 	return options
+}
+
+func (m *Model) usualWorktree() string {
+	switch {
+	case m.isWorkflow():
+		return "for agents that write side by side"
+	case m.catalog.worktrees == "shared":
+		return "if another writer is at work"
+	default:
+		return "yes, for a writer in a git repository"
+	}
 }
 
 func (m *Model) chosenDriver() string {

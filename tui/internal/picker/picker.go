@@ -14,6 +14,7 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/tui/internal/advice"
 	"github.com/agent-muster/muster/tui/internal/field"
 	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/menu"
@@ -35,17 +36,20 @@ const (
 // onTask is the focus of the task, which comes before the options.
 const onTask = -1
 
+// usualAgent is offered first where the project has no default.
+const usualAgent = "worker"
+
 // Model is the dialog.
 type Model struct {
 	kit       ui.Kit
 	fleet     Fleet
 	drafts    ui.Drafts
-	start     func(r request, memory runtime.LaunchSpec) tea.Cmd
+	start     func(r request) tea.Cmd
 	dir, home string
 
 	catalog catalog
 	loaded  bool
-	// recalled says that the options have been filled in from the project's last launch.
+	// recalled says that the options have been filled in from the project's defaults.
 	recalled bool
 
 	step            step
@@ -58,16 +62,20 @@ type Model struct {
 	focus                 int
 	// again is the run being repeated, while its launch is read. script is its script, if it is a workflow.
 	again, script string
+	// askedDriver answers the question which driver to use. It becomes the default once a launch succeeds on it.
+	askedDriver string
 	// refusal is why the last try did not launch.
 	refusal error
-	drawn   []int
+	// drawn holds the focus that each line of the form leads to. cut says that options lie below the last.
+	drawn []int
+	cut   bool
 }
 
 // New returns the picker for launches from the folder dir.
 func New(ctx context.Context, kit ui.Kit, fleet Fleet, drafts ui.Drafts, dir, home string) *Model {
 	m := &Model{
 		kit: kit, fleet: fleet, drafts: drafts, dir: dir, home: home,
-		start:   func(r request, memory runtime.LaunchSpec) tea.Cmd { return launch(ctx, fleet, dir, r, memory) },
+		start:   func(r request) tea.Cmd { return launch(ctx, fleet, dir, r) },
 		agents:  menu.New(kit, "Type to find an agent, a workflow or a team"),
 		drivers: menu.New(kit, "Type to find a driver"),
 		task:    field.Draft(kit, "What should it do?", drafts, "task\n"+dir),
@@ -88,7 +96,7 @@ func (m *Model) Open() tea.Cmd {
 		return nil
 	}
 	m.step, m.focus = choosingAgent, onTask
-	m.agents.Reset(m.agent)
+	m.agents.Reset(cmp.Or(m.agent, usualAgent))
 	m.again = ""
 	return loadCatalog(m.fleet, m.dir, "")
 }
@@ -165,12 +173,19 @@ func (m *Model) Update(msg tea.Msg) tea.Cmd {
 		m.step, m.refusal = writingTask, msg.Err
 		if msg.Err == nil {
 			m.task.Set("")
-			for _, o := range m.all {
-				if o.once {
-					o.field.Set("")
-				}
+			m.askedDriver = ""
+			if msg.defaults != nil {
+				m.catalog.defaults = *msg.defaults
 			}
+			// What was chosen for this run is not the next one's default.
+			m.fill(m.catalog.defaults)
 		}
+	case keptMsg:
+		if msg.err != nil {
+			return ui.Say(ui.Failure, msg.err.Error())
+		}
+		m.catalog.defaults = msg.defaults
+		return ui.Say(ui.Info, "These are now the project's defaults")
 	}
 	return nil
 }
@@ -201,13 +216,13 @@ func (m *Model) accept(c catalog) {
 		return
 	}
 	m.recalled = true
-	m.fillEmpty(request{LaunchSpec: c.last})
+	m.fillEmpty(request{LaunchSpec: c.defaults})
 	chosen := m.agent
-	m.agent = c.last.Agent
+	m.agent = c.defaults.Agent
 	if chosen != "" {
 		m.choose(chosen)
 	} else if m.agents.Typed() == "" {
-		m.agents.Point(cmp.Or(m.agent, "worker"))
+		m.agents.Point(cmp.Or(m.agent, usualAgent))
 	}
 }
 
@@ -265,6 +280,8 @@ func (m *Model) Key(key tea.KeyMsg, _ time.Time) (tea.Cmd, bool) {
 		m.agents.Key(key)
 	case m.step == choosingDriver:
 		m.drivers.Key(key)
+	case action == keys.KeepOptions:
+		return m.keepOptions(), false
 	default:
 		m.edit(action, key)
 	}
@@ -301,6 +318,7 @@ func (m *Model) enter() tea.Cmd {
 			return nil
 		}
 		m.driver.field.Set(item.Value)
+		m.askedDriver = item.Value
 	}
 	return m.submit()
 }
@@ -369,7 +387,7 @@ func (m *Model) submit() tea.Cmd {
 		m.step = awaitingCatalog
 		return nil
 	}
-	if !m.catalog.settled && m.driver.field.Empty() && len(m.catalog.availableDrivers()) > 1 && !m.catalog.agent(m.agent).OwnDriver {
+	if !m.catalog.settled() && m.driver.field.Empty() && len(m.catalog.availableDrivers()) > 1 && !m.catalog.agent(m.agent).OwnDriver {
 		m.step = choosingDriver
 		m.drivers.Reset(m.chosenDriver())
 		return nil
@@ -378,35 +396,59 @@ func (m *Model) submit() tea.Cmd {
 		item, _ := m.agents.Current()
 		m.setAgent(item.Value)
 	}
-	spec := request{LaunchSpec: runtime.LaunchSpec{Agent: m.agent, Task: m.task.Value()}}
-	for at, o := range m.options {
-		if o.field.Empty() {
-			continue
-		}
-		if m.refusal = o.set(&spec, strings.TrimSpace(o.field.Value())); m.refusal != nil {
-			m.focus = at
-			return nil
-		}
+	spec, ok := m.read(m.options)
+	if !ok {
+		return nil
 	}
+	spec.Task, spec.Cwd = m.task.Value(), m.Folder()
 	if m.isWorkflow() {
 		m.asWorkflow(&spec)
+	} else {
+		spec.PreferWorktree = true
 	}
-	memory := spec.LaunchSpec
-	spec.Cwd = m.resolve(spec.Cwd)
-	if memory.Cwd != "" {
-		memory.Cwd = spec.Cwd
+	if m.askedDriver != "" && m.askedDriver == spec.Driver {
+		defaults := m.catalog.defaults
+		defaults.Driver = spec.Driver
+		spec.defaults = &defaults
 	}
 	m.drafts.Remember(m.task.Kind, m.task.Value())
 	for _, o := range m.options {
 		m.drafts.Remember(o.field.Kind, o.field.Value())
 	}
 	m.step = launching
-	return m.start(spec, memory)
+	return m.start(spec)
+}
+
+// read makes a request of the agent and these options. If one is refused, it gets the focus.
+func (m *Model) read(options []*option) (request, bool) {
+	spec := request{LaunchSpec: runtime.LaunchSpec{Agent: m.agent}}
+	for _, o := range options {
+		if o.field.Empty() {
+			continue
+		}
+		if m.refusal = o.set(&spec, strings.TrimSpace(o.field.Value())); m.refusal != nil {
+			m.focus = slices.Index(m.options, o)
+			return spec, false
+		}
+	}
+	return spec, true
+}
+
+// keepOptions makes the agent and the options that are not one run's own the project's defaults.
+func (m *Model) keepOptions() tea.Cmd {
+	spec, ok := m.read(slices.DeleteFunc(slices.Clone(m.options), func(o *option) bool { return o.once }))
+	if !ok {
+		return nil
+	}
+	if spec.Cwd != "" {
+		spec.Cwd = m.Folder()
+	}
+	return keep(m.fleet, m.dir, spec.LaunchSpec)
 }
 
 // Notice is what to tell the user of a launch that succeeded.
-func (msg LaunchedMsg) Notice() ui.NoticeMsg {
-	notice := ui.NoticeMsg{Text: words.Dots(append([]string{"Launched " + msg.Run.Label()}, msg.Notes...)...)}
+func (msg LaunchedMsg) Notice(bindings *keys.Map) ui.NoticeMsg {
+	notice := ui.NoticeMsg{Text: words.Dots("Launched "+msg.Run.Label(), advice.InOptions(bindings, words.Dots(msg.Notes...)))}
 	if len(msg.Notes) > 0 {
 		notice.Tone = ui.Note
 	}

@@ -1,9 +1,12 @@
 package picker
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
+	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/tui/internal/advice"
 	"github.com/agent-muster/muster/tui/internal/cells"
 	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/menu"
@@ -14,8 +17,8 @@ import (
 
 const (
 	labelWidth = 16
-	// The task's field grows with its text between these heights.
-	shortestTask, tallestTask = 3, 12
+	// shortestTask is the height of the task's field on a screen with room to spare. It grows with its text.
+	shortestTask = 12
 )
 
 // Layout draws the step that the picker is at.
@@ -34,7 +37,7 @@ func (m *Model) Layout(space ui.Space) []string {
 		box, lines = m.kit.Pane("Which driver should run it?", true), m.list(m.drivers, about, width, room)
 	default:
 		box, lines = m.kit.Pane(words.Join(" ", "Launch", cells.Line(m.title())), true), m.form(width, room)
-		if below := len(m.options) - 1 - m.drawn[len(m.drawn)-1]; below > 0 {
+		if below := len(m.options) - 1 - m.drawn[len(m.drawn)-1]; below > 0 && m.cut {
 			box.Foot = m.kit.Muted.Of("↓ " + words.Count(below, "more option"))
 		}
 		if m.Busy() {
@@ -62,13 +65,33 @@ func (m *Model) problems(width int) []string {
 	if m.catalog.err != nil {
 		lines = m.wrap(m.kit.Failed, m.catalog.err.Error(), width)
 	}
-	if item, _ := m.agents.Current(); item.Unavailable != "" {
-		lines = append(lines, m.wrap(m.kit.Attention, item.Unavailable, width)...)
+	if item, _ := m.agents.Current(); item.Unavailable != "" && m.catalog.bare() {
+		lines = append(lines, m.setUp(width)...)
+	} else if item.Unavailable != "" {
+		lines = append(lines, m.wrap(m.kit.Attention, advice.InOptions(m.kit.Keys, item.Unavailable), width)...)
 	}
 	if warnings := m.catalog.warnings; len(warnings) > 0 {
 		lines = append(lines, m.wrap(m.kit.Attention, "▲ "+warnings[0], width)...)
 		if rest := len(warnings) - 1; rest > 0 {
 			lines = append(lines, m.wrap(m.kit.Muted, "muster agents lists "+words.Count(rest, "more warning"), width)...)
+		}
+	}
+	return lines
+}
+
+// setUp names each way to give muster something to run agents with.
+func (m *Model) setUp(width int) []string {
+	var programs []string
+	for _, driver := range config.KnownDrivers() {
+		if driver.Program != "" {
+			programs = append(programs, driver.Program)
+		}
+	}
+	lines := m.wrap(m.kit.Attention, "Nothing is set up yet: quit, and run `muster setup`.", width)
+	lines = append(lines, m.wrap(m.kit.Plain, "• Or install an agent CLI: "+strings.Join(programs, ", "), width)...)
+	for _, driver := range m.catalog.drivers {
+		if driver.Name == config.BuiltinDriver {
+			lines = append(lines, m.wrap(m.kit.Plain, "• Or use the built-in driver; "+advice.InOptions(m.kit.Keys, driver.Hint), width)...)
 		}
 	}
 	return lines
@@ -84,31 +107,62 @@ func (m *Model) list(choices *menu.Model, below []string, width, room int) []str
 
 func (m *Model) rule(width int) string { return m.kit.Border.Of(cells.Repeat("─", width)) }
 
-// form gives its room first to a refusal and the line in focus, then to the options, then to the task.
+// form gives a refusal its room first. Of the rest, the task has more than the options.
 func (m *Model) form(width, room int) []string {
-	var below []string
+	below := m.remark(width, room)
+	room -= len(below) + 1
+	options, owners := m.optionLines(width)
+	shown := max(1, min(len(options), (room-1)/2))
+	first := cells.Window(0, max(m.focus, 0), shown, len(options))
+	m.cut = first+shown < len(options)
+
+	taskRoom := max(1, room-shown)
+	lines := cells.Indent(m.task.Lines(width-2, taskRoom, m.focus == onTask && !m.Busy()), " ", " ")
+	lines = append(cells.Block(lines, width, max(len(lines), min(max(shortestTask, shown+1), taskRoom))), m.rule(width))
+	m.drawn = append(slices.Repeat([]int{onTask}, len(lines)), owners[first:first+shown]...)
+	return slices.Concat(lines, options[first:first+shown], below)
+}
+
+// remark is what stands under the form: a refusal, or else the suggestions for the option in focus.
+func (m *Model) remark(width, room int) (lines []string) {
 	if m.refusal != nil {
-		below = m.wrap(m.kit.Failed, "✗ "+m.refusal.Error(), width)
-		below = below[:min(len(below), max(room-3, 1))]
+		lines = m.wrap(m.kit.Failed, "✗ "+advice.InOptions(m.kit.Keys, m.refusal.Error()), width)
+		if m.catalog.bare() && m.catalog.agent(m.agent).Problem == m.refusal.Error() {
+			lines = m.setUp(width)
+		}
+		lines = lines[:min(len(lines), max(room-3, 1))]
 	} else if m.focus != onTask {
 		if offers := m.options[m.focus].offers(); len(offers) > 0 {
-			below = []string{cells.Clip(" "+m.kit.Muted.Of(cells.Line(strings.Join(offers[:min(len(offers), 8)], " · "))), width-1)}
+			lines = []string{cells.Clip(" "+m.kit.Muted.Of(cells.Line(strings.Join(offers[:min(len(offers), 8)], " · "))), width-1)}
 		}
 	}
-	if len(below) > 0 && room > 8 {
-		below = append([]string{m.rule(width)}, below...)
+	if len(lines) > 0 && room-len(lines) > 7 {
+		lines = append([]string{m.rule(width)}, lines...)
 	}
-	room -= len(below) + 1
-	shown := max(1, min(len(m.options), room-min(shortestTask, room/2)))
-	taskRoom := max(1, min(room-shown, tallestTask))
-	lines := cells.Indent(m.task.Lines(width-2, taskRoom, m.focus == onTask && !m.Busy()), " ", " ")
-	lines = append(cells.Block(lines, width, max(len(lines), min(shortestTask, taskRoom))), m.rule(width))
-	m.drawn = slices.Repeat([]int{onTask}, len(lines))
-	first := cells.Window(0, max(m.focus, 0), shown, len(m.options))
-	for at := first; at < first+shown; at++ {
-		lines, m.drawn = append(lines, m.optionLine(m.options[at], width, at == m.focus)), append(m.drawn, at)
+	return lines
+}
+
+// optionLines draws the options, and says which one each line leads to. Until the focus is on one of
+// the folded options they share a line, which shows those that are set.
+func (m *Model) optionLines(width int) (lines []string, owners []int) {
+	unfolded := m.focus != onTask && m.options[m.focus].folded
+	var set, unset []string
+	for at, o := range m.options {
+		switch name := strings.ToLower(o.label); {
+		case unfolded || !o.folded:
+			lines, owners = append(lines, m.optionLine(o, width, at == m.focus)), append(owners, at)
+		case o.field.Empty():
+			unset = append(unset, name)
+		default:
+			set = append(set, m.kit.Muted.Of(name+" ")+cells.Clip(cells.Line(o.field.Value()), 24))
+		}
 	}
-	return append(lines, below...)
+	if unfolded {
+		return lines, owners
+	}
+	summary := cmp.Or(strings.Join(set, m.kit.Muted.Of(" · ")), m.kit.Muted.Of(strings.Join(unset, ", ")))
+	more := m.kit.Muted.Of(cells.Fit("▸ More", labelWidth)) + cells.Clip(summary, width-labelWidth-2)
+	return append(lines, m.kit.Choice(more, width, false)), append(owners, len(owners))
 }
 
 func (m *Model) optionLine(o *option, width int, focused bool) string {
@@ -127,7 +181,7 @@ func (m *Model) optionLine(o *option, width int, focused bool) string {
 // Hints lists the keys of the step.
 func (m *Model) Hints() []keys.Hint {
 	hint := func(action keys.Action, label string) keys.Hint { return keys.Hint{Action: action, Label: label} }
-	closing := hint(keys.Cancel, "close")
+	closing, keep := hint(keys.Cancel, "close"), hint(keys.KeepOptions, "make these the defaults")
 	switch {
 	case m.Busy():
 		return []keys.Hint{closing}
@@ -138,10 +192,10 @@ func (m *Model) Hints() []keys.Hint {
 	case m.focus == onTask:
 		return []keys.Hint{hint(keys.Submit, "launch"), hint(keys.NextField, "options"), hint(keys.Newline, "new line"), hint(keys.PriorField, "agent"), closing}
 	case m.options[m.focus].choices != nil:
-		return []keys.Hint{hint(keys.Submit, "launch"), hint(keys.Right, "change"), hint(keys.NextField, "next"), closing}
+		return []keys.Hint{hint(keys.Submit, "launch"), hint(keys.Right, "change"), hint(keys.NextField, "next"), keep, closing}
 	case !m.options[m.focus].field.Empty() && len(m.options[m.focus].offers()) > 0:
 		return []keys.Hint{hint(keys.Submit, "launch"), hint(keys.NextField, "complete"), closing}
 	default:
-		return []keys.Hint{hint(keys.Submit, "launch"), hint(keys.NextField, "next"), closing}
+		return []keys.Hint{hint(keys.Submit, "launch"), hint(keys.NextField, "next"), keep, closing}
 	}
 }

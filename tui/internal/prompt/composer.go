@@ -2,6 +2,7 @@
 package prompt
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -28,17 +29,19 @@ type Composer struct {
 	field    *field.Model
 	drafts   ui.Drafts
 	draftKey string
+	// dir is where the paths of pictures start from.
+	dir      string
 	dispatch ui.Dispatch
 }
 
 // NewComposer returns the dialog for an order that lacks only its text, and its mode if there are modes.
-func NewComposer(kit ui.Kit, order ui.Order, modes []artifacts.Mode, drafts ui.Drafts, dispatch ui.Dispatch) *Composer {
-	c := &Composer{kit: kit, order: order, modes: modes, drafts: drafts, dispatch: dispatch}
+func NewComposer(kit ui.Kit, order ui.Order, modes []artifacts.Mode, dir string, drafts ui.Drafts, dispatch ui.Dispatch) *Composer {
+	c := &Composer{kit: kit, order: order, modes: modes, dir: dir, drafts: drafts, dispatch: dispatch}
 	c.draftKey = ui.DraftKey(order.Verb, order.Targets[0].ID)
 	if len(order.Targets) > 1 {
 		c.draftKey = ui.DraftKey(order.Verb, "the marked runs")
 	}
-	placeholder := "What should it know or do?"
+	placeholder := "What should it know or do? @ names a file or a picture"
 	switch order.Verb {
 	case artifacts.Retarget:
 		placeholder = "The new objective; what it is doing now is cut"
@@ -66,6 +69,7 @@ func (c *Composer) Key(key tea.KeyMsg, _ time.Time) (tea.Cmd, bool) {
 		if c.field.Empty() && c.order.Verb != artifacts.Fork && !c.resumes() {
 			return ui.Say(ui.Info, "Type a message first"), false
 		}
+		c.order.Images = c.pictures()
 		c.order.Drafts = c.drafts.Take(c.draftKey)
 		c.order.Text = strings.TrimSpace(c.order.Drafts[c.draftKey])
 		return c.dispatch(c.order), true
@@ -78,9 +82,20 @@ func (c *Composer) Key(key tea.KeyMsg, _ time.Time) (tea.Cmd, bool) {
 	case keys.Below:
 		c.field.MoveByLine(1)
 	default:
+		if c.order.Verb == artifacts.Steer {
+			key = mentionDropped(c.field, key)
+		}
 		c.field.Key(key)
 	}
 	return nil, false
+}
+
+// pictures returns those that go with the text. Only a steer carries any.
+func (c *Composer) pictures() []string {
+	if c.order.Verb != artifacts.Steer {
+		return nil
+	}
+	return picturesIn(c.field, c.dir)
 }
 
 func (c *Composer) turn(step int) {
@@ -99,7 +114,11 @@ func (c *Composer) Layout(space ui.Space) []string {
 	if c.resumes() {
 		verb = artifacts.Resume
 	}
-	box := c.kit.Pane(words.Title(string(verb))+" "+names(c.order.Targets), true)
+	return c.draw(c.box(words.Title(string(verb)), space.Width), space)
+}
+
+func (c *Composer) box(title string, width int) theme.Box {
+	box := c.kit.Pane(title+" "+names(c.order.Targets), true)
 	var modes []string
 	for _, mode := range c.modes {
 		if mode == c.order.Mode {
@@ -108,13 +127,25 @@ func (c *Composer) Layout(space ui.Space) []string {
 			modes = append(modes, c.kit.Muted.Of("○ "+string(mode)))
 		}
 	}
-	if box.Note = strings.Join(modes, " "); cells.Width(box.Title)+cells.Width(box.Note)+9 > space.Width && len(modes) > 0 {
+	if box.Note = strings.Join(modes, " "); cells.Width(box.Title)+cells.Width(box.Note)+9 > width && len(modes) > 0 {
 		box.Note = c.kit.Accent.Of(string(c.order.Mode))
 	}
 	if len(modes) > 0 {
 		box.Foot = c.kit.Muted.Of(meaning(c.order.Mode))
 	}
-	lines := c.field.Lines(space.Width-theme.BoxWidth, min(maxHeight, space.Height-theme.BoxHeight), true)
+	return box
+}
+
+func (c *Composer) draw(box theme.Box, space ui.Space) []string {
+	var below []string
+	if paths := c.pictures(); len(paths) > 0 {
+		for at, path := range paths {
+			paths[at] = filepath.Base(path)
+		}
+		below = []string{c.kit.Accent.Of("▪ " + words.Count(len(paths), "picture") + ": " + cells.Line(strings.Join(paths, ", ")))}
+	}
+	lines := c.field.Lines(space.Width-theme.BoxWidth, min(maxHeight, space.Height-theme.BoxHeight-len(below)), true)
+	lines = append(lines, below...)
 	return box.Around(lines, space.Width, len(lines)+theme.BoxHeight)
 }
 

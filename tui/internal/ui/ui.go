@@ -140,6 +140,8 @@ type Order struct {
 	// Text is the message, or for a move the model.
 	Text string
 	Mode artifacts.Mode
+	// Images are the paths of the pictures that go with a steer.
+	Images []string
 	// Budget has the limits that a resume changes.
 	Budget   artifacts.Budget
 	Comments []runtime.Comment

@@ -20,6 +20,8 @@ func steerCommand() command {
 		setup: func(flags *flagSet) action {
 			mode := string(artifacts.ModeSteer)
 			flags.choice(&mode, "mode", "when the model gets it", mode, string(artifacts.ModeFollowUp), string(artifacts.ModeNow))
+			images := flags.StringArray("image", nil, "send a picture `FILE` with the text; repeatable")
+			flags.completers["image"] = completeFiles
 			wait := flags.Bool("wait", false, "wait until the model has been sent it")
 			asJSON := flags.json()
 			return onFleet(func(ctx context.Context, a *app, fleet *runtime.Fleet, operands []string) error {
@@ -28,7 +30,7 @@ func steerCommand() command {
 				if err != nil {
 					return err
 				}
-				receipt, err := fleet.Steer(ctx, ref, text, artifacts.Mode(mode))
+				receipt, err := fleet.SteerWith(ctx, ref, runtime.SteerSpec{Text: text, Mode: artifacts.Mode(mode), Images: *images})
 				if err != nil {
 					return err
 				}
