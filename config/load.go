@@ -75,7 +75,8 @@ func loadFor(paths Paths, project Project) (*Settings, error) {
 			settings.Warnings = append(settings.Warnings, fmt.Sprintf("this project's files are waiting in %s (%s): read them, then run `muster trust`", own, strings.Join(waiting, ", ")))
 		}
 	}
-	if servers := filepath.Join(project.Root, mcpFile); project.Trusted {
+	servers := filepath.Join(project.Root, mcpFile)
+	if project.Trusted {
 		settings.addMCPFile(servers)
 	} else if exists(servers) {
 		settings.Project.Waiting = true

@@ -13,16 +13,10 @@ import (
 	"testing"
 )
 
-// plainFolders are the folders whose Go files are held to one step a line. "/..." takes in those below,
-// so "./..." is the whole module.
-var plainFolders = []string{"agents", "agents/permission", "artifacts/...", "cmd/...", "tui/..."}
-
 func TestNoIfHidesAStatement(t *testing.T) {
-	for _, folder := range plainFolders {
-		for _, path := range goFiles(t, folder) {
-			for _, place := range hiddenStatements(t, path, nil) {
-				t.Errorf("%s: the condition uses nothing that this statement sets; give it a line of its own", place)
-			}
+	for _, path := range goFiles(t, "./...") {
+		for _, place := range hiddenStatements(t, path, nil) {
+			t.Errorf("%s: the condition uses nothing that this statement sets; give it a line of its own", place)
 		}
 	}
 }

@@ -92,7 +92,8 @@ func keepsApproval(w *world) {
 	if w.driver != drivers.Builtin {
 		w.next().has("It is approved now").reply(command)
 	}
-	if w.next().finish(); w.read("log") != "line\n" {
+	w.next().finish()
+	if w.read("log") != "line\n" {
 		w.Errorf("the file is %q, want one line", w.read("log"))
 	}
 }
@@ -229,7 +230,8 @@ func runsNoUntrustedHook(w *world) {
 	w.write(w.path("CLAUDE.md"), "PROJECT-use-tabs")
 	w.launch()
 	c := w.next()
-	if c.finish(); !strings.Contains(c.System, "PROJECT-use-tabs") || !w.noticed("muster trust") {
+	c.finish()
+	if !strings.Contains(c.System, "PROJECT-use-tabs") || !w.noticed("muster trust") {
 		w.Error("the project's instructions are missing, or the transcript does not say what was left out")
 	}
 	w.made(map[string]bool{"hooked": false})

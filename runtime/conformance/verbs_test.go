@@ -272,7 +272,8 @@ func resumesAfterKill(w *world) {
 	gone()
 	w.resume("")
 	c = w.next().has(task, "FIRST-2", "STEER-early")
-	if c.finish(); w.read("log") != "line\n" || len(c.Results()) != 2 {
+	c.finish()
+	if w.read("log") != "line\n" || len(c.Results()) != 2 {
 		w.Errorf("got the file %q and the results %q", w.read("log"), c.Results())
 	}
 }

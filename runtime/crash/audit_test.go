@@ -62,7 +62,8 @@ func (w *world) auditLog(run artifacts.Run, finals map[string]int) {
 		}
 		replayed.Apply(event)
 		if receipt := event.Receipt; receipt != nil && !event.Inherited && receipt.ID != artifacts.TaskID {
-			if finals[receipt.ID] += 0; receipt.State != artifacts.ReceiptQueued {
+			finals[receipt.ID] += 0
+			if receipt.State != artifacts.ReceiptQueued {
 				finals[receipt.ID]++
 			}
 		} else if event.ToolEnd != nil {

@@ -45,7 +45,8 @@ func (c *conversation) runCall(ctx context.Context, call artifacts.ToolCall) err
 	case ctx.Err() != nil:
 		result.Cut, result.Note = true, "cut"
 	default:
-		if result.Failed = true; result.Output != "" {
+		result.Failed = true
+		if result.Output != "" {
 			result.Output = strings.TrimRight(result.Output, "\n") + "\n\n"
 		}
 		result.Output += err.Error()

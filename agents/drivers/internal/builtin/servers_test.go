@@ -160,7 +160,8 @@ func TestReplyOfAServerHasALimit(t *testing.T) {
 	usual := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return testServer() }, nil)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		body, _ := io.ReadAll(request.Body) // The usual handler refuses what is cut.
-		if request.Body = io.NopCloser(bytes.NewReader(body)); !bytes.Contains(body, []byte("tools/call")) {
+		request.Body = io.NopCloser(bytes.NewReader(body))
+		if !bytes.Contains(body, []byte("tools/call")) {
 			usual.ServeHTTP(w, request)
 			return
 		}
