@@ -172,6 +172,8 @@ type UI struct {
 	Theme string `yaml:"theme" oneof:"auto dark light"`
 	ASCII bool   `yaml:"ascii"`
 	Mouse bool   `yaml:"mouse"`
+	// OneLine starts the dashboard with each run on one line.
+	OneLine bool `yaml:"one_line"`
 	// Keys gives the keys for an action, in place of its own.
 	Keys map[string][]string `yaml:"keys"`
 }

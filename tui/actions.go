@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -11,6 +12,7 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
 	"github.com/agent-muster/muster/tui/internal/advice"
+	"github.com/agent-muster/muster/tui/internal/cells"
 	"github.com/agent-muster/muster/tui/internal/costs"
 	"github.com/agent-muster/muster/tui/internal/field"
 	"github.com/agent-muster/muster/tui/internal/help"
@@ -36,6 +38,9 @@ func (m *model) refusal(action keys.Action, subject *ui.Subject) error {
 	}
 	switch action {
 	case keys.Answer, keys.Inbox, keys.Option:
+		if action == keys.Answer && m.endedWithQuestion(subject) {
+			return m.refusal(keys.Steer, subject)
+		}
 		if len(m.roster.Requests()) == 0 {
 			return errors.New("no run is waiting for an answer")
 		}
@@ -53,6 +58,14 @@ func (m *model) refusal(action keys.Action, subject *ui.Subject) error {
 	case keys.Unfold:
 		if subject == nil || len(subject.Children) == 0 && subject.Run.Parent == "" {
 			return errors.New("only a run with children unfolds")
+		}
+	case keys.Unread:
+		if !slices.ContainsFunc(m.targets(orders.Archive, subject), func(run artifacts.Run) bool { return run.Unread() || run.Seen }) {
+			return errors.New("only a run that is done or has failed can be unread")
+		}
+	case keys.FoldGroup:
+		if m.roster.Filter() != "" {
+			return errors.New("a filter looks into every group; " + m.kit.Keys.Key(keys.Back) + " clears it")
 		}
 	case keys.PriorBlock, keys.NextBlock, keys.UnfoldAll:
 		return m.blockRefusal(action, subject)
@@ -86,6 +99,11 @@ func (m *model) blockRefusal(action keys.Action, subject *ui.Subject) error {
 	}
 }
 
+// endedWithQuestion reports whether a steer would go to the selected run alone, and answer its question.
+func (m *model) endedWithQuestion(subject *ui.Subject) bool {
+	return subject != nil && subject.Run.Needs() == artifacts.NeedQuestion && len(m.markedFor(artifacts.Steer)) == 0
+}
+
 // markedFor returns the marked runs if the verb takes many and the fleet has the focus.
 func (m *model) markedFor(verb artifacts.Verb) []artifacts.Run {
 	if m.opened || !orders.ForMany(verb) {
@@ -107,6 +125,12 @@ func (m *model) targets(verb artifacts.Verb, subject *ui.Subject) []artifacts.Ru
 
 func (m *model) act(action keys.Action) tea.Cmd {
 	subject := m.roster.Subject()
+	if m.roster.OnFoldedGroup() && (action == keys.Open || action == keys.Unfold) {
+		action = keys.FoldGroup
+	}
+	if action == keys.Answer && m.endedWithQuestion(subject) {
+		action = keys.Steer
+	}
 	if err := m.refusal(action, subject); err != nil {
 		m.notices.Add(ui.NoticeMsg{Text: err.Error()}, m.now)
 		return nil
@@ -133,6 +157,10 @@ func (m *model) act(action keys.Action) tea.Cmd {
 		m.answer(action == keys.Inbox)
 	case keys.Talk:
 		m.talk(subject.Run)
+	case keys.Unread:
+		runs := m.targets(orders.Archive, subject)
+		m.roster.Unmark()
+		return m.presence.Toggle(runs)
 	case keys.Filter:
 		m.dialog = m.query()
 	case keys.Find:
@@ -183,6 +211,14 @@ func (m *model) order(verb artifacts.Verb) tea.Cmd {
 			Consequence: "Its worktree is removed, with " + cmp.Or(proof.Size(runs[0].SeenWork()), "whatever it holds") +
 				". The patch stays with the run, and " + m.kit.Keys.Key(keys.TakeBack) + " brings it back.",
 		}
+	case orders.Archive:
+		if order.Verb == orders.Archive {
+			m.opened = false
+			m.roster.Leave(order.Targets)
+		}
+		return send(order)
+	case orders.Rename:
+		m.dialog = m.askName(order, runs[0].Name)
 	case orders.Review:
 		return send(m.diff.Take(order))
 	case artifacts.Move:
@@ -197,6 +233,18 @@ func (m *model) order(verb artifacts.Verb) tea.Cmd {
 		m.dialog = prompt.NewRaise(m.kit, order, runs[0], limit, send)
 	}
 	return nil
+}
+
+func (m *model) askName(order ui.Order, name string) ui.Dialog {
+	line := field.Line(m.kit, "A name to use in place of the id")
+	line.Set(name)
+	return &prompt.Query{
+		Kit: m.kit, Title: "Rename " + cells.Line(order.Targets[0].Label), Where: ui.UnderList, Line: line,
+		Entered: func(text string) tea.Cmd {
+			order.Text = strings.TrimSpace(text)
+			return m.send(order)
+		},
+	}
 }
 
 // reviewing reports whether the diff is on screen.
@@ -299,6 +347,9 @@ func (m *model) navigate(action keys.Action) tea.Cmd {
 		m.opened = true
 	}
 	if !m.opened {
+		if action == keys.Back {
+			m.presence.Digest = nil
+		}
 		m.opened = !m.roster.Act(action) && action == keys.Open
 		return nil
 	}

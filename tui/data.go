@@ -131,7 +131,10 @@ func (m *model) takeUpdate(update runtime.Update) tea.Cmd {
 		}
 		// What happened before the dashboard opened is on screen, and is not news.
 		if before, known := m.roster.Run(run.ID); known && run.Seq >= before.Seq || !known && run.Changed.After(m.started) {
-			if text := m.notifier.Change(&before, run); text != "" {
+			if before.State != run.State && run.AtRest() {
+				cmds = append(cmds, m.presence.Refresh(m.now))
+			}
+			if text := notify.Change(&before, run, m.settings.Notify.Success); text != "" {
 				announcements = append(announcements, text)
 			}
 		}
@@ -144,7 +147,7 @@ func (m *model) takeUpdate(update runtime.Update) tea.Cmd {
 		m.notices.Add(ui.NoticeMsg{Tone: ui.Warning, Text: update.Warning}, m.now)
 	}
 	if len(announcements) > 0 {
-		cmds = append(cmds, m.terminal.Write(notify.Sequence(announcements)))
+		cmds = append(cmds, notify.Send(m.terminal, announcements))
 	}
 	return tea.Batch(cmds...)
 }

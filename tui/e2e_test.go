@@ -150,8 +150,8 @@ func TestAKilledRunnerShowsAsLostWithNoKeyPressed(t *testing.T) {
 		t.Fatalf("the running run has the pid %d", run.PID)
 	}
 	must(t, syscall.Kill(run.PID, syscall.SIGKILL))
-	term.see("1 lost")
-	term.written("muster: job lost")
+	term.see("1 needs you", "◇ lost")
+	term.written("muster: job (Work) lost")
 	term.press("sAgain\r")
 	term.see("Finished.", "1 done")
 }

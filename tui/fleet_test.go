@@ -40,7 +40,7 @@ func TestADialogKeepsItsTargetWhenTheRunIsGone(t *testing.T) {
 	d := busyDesk(t, 120, 36)
 	d.goTo("a2mp")
 	d.press("x")
-	d.see("Stop a2mp?")
+	d.see(`Stop "Map where sessions are checked"?`)
 	d.send(runtime.Update{Gone: []string{"a2mp"}})
 	d.press("y")
 	d.sent("stop a2mp")
@@ -151,7 +151,7 @@ func TestFilterGroupAndThisProject(t *testing.T) {
 	d.press("/", "ui.fix", "enter")
 	d.see("release", "ui.fix", "of 2")
 	d.press("esc", ".")
-	d.seeNo("a2mp")
+	d.seeNo("Map where")
 	d.press(".", "b")
 	d.see("shop 7", "site 1")
 	d.press("b")
@@ -178,7 +178,7 @@ func TestAWorkflowsProgressShowsTheStagesToCome(t *testing.T) {
 			{Label: "write", State: artifacts.StageDone}, {Label: "review", State: artifacts.StageLaunched, Run: "c3ld"}, {Label: "fix", State: artifacts.StageWaiting},
 		}}}}
 	})
-	d.see("workflow 1/9", "api  ✓ write → ● review → · fix", "2 more lanes")
+	d.see("release  ▸ 1/9", "api  ✓ write → ● review → · fix", "2 more lanes")
 }
 
 func TestRunsThatAreTheirOwnAncestorsAreStillListed(t *testing.T) {
@@ -269,10 +269,10 @@ func TestOnlyNewsNotifies(t *testing.T) {
 			run.State, run.Error = artifacts.Failed, &artifacts.Error{Message: "no\a\x1b[2J luck"}
 		})
 	}
-	if got, want := d.written.String(), "\x1b]9;muster: a2mp failed: no luck\x1b\\\a"; got != want {
+	if got, want := d.written.String(), "\x1b]9;muster: a2mp (Map where sessions are checked) failed: no luck\x1b\\\a"; got != want {
 		t.Errorf("wrote %q, want %q", got, want)
 	}
-	if got, want := d.m.screen.title, "muster: 3 waiting for you, 1 in trouble"; got != want {
+	if got, want := d.m.screen.title, "muster: 3 waiting for you, 2 in trouble"; got != want {
 		t.Errorf("the title is %q, want %q", got, want)
 	}
 }
@@ -335,11 +335,12 @@ func TestTheSmallestScreenKeepsItsCountsAndPointsAtTheOpenTab(t *testing.T) {
 
 func TestARowShowsItsDriverWholeOrNotAtAll(t *testing.T) {
 	t.Parallel()
-	d := newDesk(t, 120, 36, deskOptions{})
+	d := newDesk(t, 132, 36, deskOptions{})
 	d.update(sample("r0w1", "short", artifacts.Done, 900, "Task", 0.5))
-	d.see("short     worker · builtin")
+	d.see("short  Task  worker · builtin")
 	d.change("r0w1", func(run *artifacts.Run) { run.Name = "a-rather-longer-name" })
-	d.see("a-rather-longer-name worker  ")
+	d.see("a-rather-longer-name  Task  ")
+	d.seeNo("Task  work")
 }
 
 func TestALateRefusalJoinsTheTextThatIsBeingTyped(t *testing.T) {

@@ -28,6 +28,7 @@ import (
 // a terminal use the real runtime.
 type recorder struct {
 	workshop
+	memory
 	mu       sync.Mutex
 	logs     map[string][]artifacts.Event
 	whole    map[string]artifacts.Run
@@ -195,6 +196,7 @@ func (d *desk) fill() {
 func (d *desk) send(msg tea.Msg) {
 	_, cmd := d.m.Update(msg)
 	d.run(cmd)
+	d.reportMarks()
 }
 
 func (d *desk) run(first tea.Cmd) {

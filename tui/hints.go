@@ -54,6 +54,9 @@ func (m *model) hints(subject *ui.Subject) []keys.Hint {
 	offer(keys.Steer, "resume with text", atRest)
 	offer(keys.Talk, "talk", m.opened && !inDiff)
 	offer(keys.Stop, "stop", true)
+	offer(keys.Archive, "archive", marked || atRest && !run.Archived && !inDiff)
+	offer(keys.Archive, "bring back", run.Archived && !marked)
+	offer(keys.FoldGroup, "unfold", m.roster.OnFoldedGroup())
 	offer(keys.New, "new", !m.searching())
 	offer(keys.Unfold, "unfold", !m.opened)
 	offer(keys.Filter, "filter", !m.opened && !m.roster.Empty())
@@ -65,6 +68,7 @@ func (m *model) hints(subject *ui.Subject) []keys.Hint {
 	offer(keys.Retarget, "retarget", !atRest && !marked)
 	offer(keys.Fork, "fork", !marked)
 	offer(keys.Again, "again", atRest)
+	offer(keys.Rename, "rename", !marked)
 	offer(keys.Quit, "quit", true)
 	offer(keys.Help, "help", true)
 	return hints

@@ -20,11 +20,11 @@ import (
 	"github.com/agent-muster/muster/tui/internal/drafts"
 	"github.com/agent-muster/muster/tui/internal/finder"
 	"github.com/agent-muster/muster/tui/internal/keys"
-	"github.com/agent-muster/muster/tui/internal/notify"
 	"github.com/agent-muster/muster/tui/internal/orders"
 	"github.com/agent-muster/muster/tui/internal/outside"
 	"github.com/agent-muster/muster/tui/internal/pane"
 	"github.com/agent-muster/muster/tui/internal/picker"
+	"github.com/agent-muster/muster/tui/internal/presence"
 	"github.com/agent-muster/muster/tui/internal/roster"
 	"github.com/agent-muster/muster/tui/internal/rounds"
 	"github.com/agent-muster/muster/tui/internal/timeline"
@@ -40,6 +40,7 @@ type fleet interface {
 	diff.Fleet
 	finder.Fleet
 	rounds.Fleet
+	presence.Fleet
 	PreviewTrust(dir string) (runtime.TrustReport, error)
 	Get(ref string) (artifacts.Run, error)
 }
@@ -90,7 +91,7 @@ type model struct {
 	inbox      *cards.Inbox
 	assist     *assist.Model
 	notices    bars.Notices
-	notifier   notify.Watcher
+	presence   *presence.Model
 	decoder    keys.Decoder
 	send       ui.Dispatch
 
@@ -112,8 +113,8 @@ func newModel(ctx context.Context, s setup) *model {
 		m.inFlight++
 		return sender.Send(ctx, order)
 	}
-	m.notifier.Successes = s.settings.Notify.Success
-	m.roster = roster.New(s.kit)
+	m.presence = presence.New(ctx, s.fleet, m.now)
+	m.roster = roster.New(s.kit, s.settings.UI.OneLine)
 	m.transcript = transcript.New(s.kit, s.fleet)
 	m.diff = diff.New(ctx, s.kit, s.fleet, m.drafts)
 	m.finder = finder.New(ctx, s.kit, s.fleet, m.roster.Run, m.jump)
@@ -137,7 +138,7 @@ func (m *model) Init() tea.Cmd {
 // Update routes a message, and then lays out the screen, so that View has nothing left to change.
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	m.now = m.clock()
-	cmd := m.route(msg)
+	cmd := tea.Batch(m.notePresence(msg), m.route(msg))
 	if m.inFlight == 0 {
 		m.drafts.Settle()
 	}
@@ -153,6 +154,16 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		return m, tea.Batch(cmd, m.layout())
 	}
 	return m, tea.Batch(cmd, m.layout(), m.rounds.Step(m.now, days))
+}
+
+// notePresence is told of every message before it is routed, so that a key counts for the screen that it was pressed on.
+func (m *model) notePresence(msg tea.Msg) tea.Cmd {
+	switch msg.(type) {
+	case tea.KeyMsg, tea.MouseMsg:
+		return m.presence.Acted(m.now)
+	default:
+		return m.presence.Update(msg)
+	}
 }
 
 // View returns the frame that Update laid out.
@@ -258,7 +269,6 @@ func (m *model) launched(msg picker.LaunchedMsg) {
 func (m *model) key(key tea.KeyMsg) tea.Cmd {
 	bindings := m.kit.Keys
 	m.notices.Clear()
-	m.notifier.Seen()
 	if bindings.Action(keys.Anywhere, key) == keys.Suspend {
 		return m.terminal.Suspend()
 	}

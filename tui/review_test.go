@@ -196,7 +196,7 @@ func TestSearchGoesToAMatchDeepInAnotherRunsLog(t *testing.T) {
 	d.log("d6cs")
 	d.fleet.reads = 0
 	d.press("/", "state:running", "enter", "F", "needle", "enter")
-	d.see("d6cs docs", "the Needle is here", "/needle")
+	d.see("docs d6cs", "the Needle is here", "/needle")
 	if d.fleet.reads > 3 {
 		t.Errorf("read %d pages to reach the match", d.fleet.reads)
 	}
@@ -219,7 +219,7 @@ func TestALongIDIsShownShortAndSentWhole(t *testing.T) {
 	d := newDesk(t, 120, 36, deskOptions{})
 	d.update(sample(id, "", artifacts.Running, 9, "Task", 0))
 	d.press("x")
-	d.see("Stop 0b5c1f2e?")
+	d.see(`Stop "Task"?`, "Task 0b5c1f2e")
 	d.seeNo("-7a41")
 	d.press("y")
 	d.sent("stop " + id)

@@ -7,9 +7,11 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/tui/internal/bars"
 	"github.com/agent-muster/muster/tui/internal/cells"
 	"github.com/agent-muster/muster/tui/internal/keys"
+	"github.com/agent-muster/muster/tui/internal/notify"
 	"github.com/agent-muster/muster/tui/internal/pane"
 	"github.com/agent-muster/muster/tui/internal/ui"
 )
@@ -57,6 +59,7 @@ func (m *model) layout() tea.Cmd {
 	}
 	subject := m.roster.Subject()
 	header := bars.Header(m.kit, m.roster.Totals(), m.rounds.Report, m.Banner, m.width, m.height)
+	header = append(header, bars.Digest(m.kit, m.presence.Digest, m.roster.Totals(), m.space(m.width, m.height))...)
 	notices := m.notices.Lines(m.kit, m.space(m.width, m.height/4))
 	body, cmd := m.body(subject, area{0, len(header), m.width, m.height - len(header) - max(1, len(notices)+m.keyBarHeight())})
 	lines := slices.Concat(header, body, notices)
@@ -71,17 +74,25 @@ func (m *model) layout() tea.Cmd {
 	}
 	s.frame = m.kit.Finish(strings.Join(lines, "\n"))
 
-	cmds := []tea.Cmd{cmd}
+	cmds := []tea.Cmd{cmd, m.presence.Showing(m.runInView(subject), m.opened, m.now)}
 	if subject != nil {
 		cmds = append(cmds, m.complete(&subject.Run))
 	}
-	if title := m.notifier.Title(m.roster.Totals().Attention); title != s.title {
+	if title := notify.Title(m.roster.Totals()); title != s.title {
 		s.title, cmds = title, append(cmds, tea.SetWindowTitle(title))
 	}
 	if s.moving && !s.ticking {
 		s.ticking, cmds = true, append(cmds, m.after(time.Second, func(time.Time) tea.Msg { return tickMsg{} }))
 	}
 	return tea.Batch(cmds...)
+}
+
+// runInView is the run whose pane can be read, or nil.
+func (m *model) runInView(subject *ui.Subject) *artifacts.Run {
+	if subject == nil || m.screen.run.height == 0 || m.dialog != nil && m.dialog.Dock() == ui.Centered {
+		return nil
+	}
+	return &subject.Run
 }
 
 // keyBarHeight lets a passing notice take the key bar's line, so that the panes do not jump for it.

@@ -109,7 +109,7 @@ func Run(ctx context.Context, fleet *runtime.Fleet, options Options) error {
 	// Waiting for the first runs keeps the first frame from showing an empty fleet.
 	select {
 	case first := <-updates:
-		m.pending = m.takeUpdate(first)
+		m.pending = tea.Batch(m.takeUpdate(first), m.presence.Open(first.Runs))
 	case <-ctx.Done():
 		return nil
 	}
@@ -119,6 +119,7 @@ func Run(ctx context.Context, fleet *runtime.Fleet, options Options) error {
 	m.typedAhead = keys.Parse(typedAhead)
 
 	err = show(ctx, m, signals)
+	_ = m.presence.Close() // At worst a run stays unread, and the next digest starts earlier.
 	closeErr := kept.Close()
 	printDrafts(os.Stderr, m)
 	return errors.Join(err, closeErr)

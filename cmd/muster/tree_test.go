@@ -23,7 +23,7 @@ func TestARequestDeepInATreeShowsOnADashboardOpenedLater(t *testing.T) {
 	s.contains(s.muster("requests"), "echo allowed")
 
 	screen := s.openDashboard()
-	screen.see("1 needs you", "◆ top", "▸ workflow", "leaf: Allow bash echo allowed")
+	screen.see("1 needs you", "◆ top", "top  ▸", "leaf: Allow bash echo allowed")
 	if made := s.read("made"); made != "" {
 		t.Fatalf("the call ran before the reply, and wrote %q", made)
 	}

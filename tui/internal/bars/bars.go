@@ -14,6 +14,7 @@ import (
 	"github.com/agent-muster/muster/tui/internal/cells"
 	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/roster"
+	"github.com/agent-muster/muster/tui/internal/theme"
 	"github.com/agent-muster/muster/tui/internal/ui"
 	"github.com/agent-muster/muster/tui/internal/words"
 )
@@ -69,23 +70,25 @@ func today(kit ui.Kit, spent *runtime.CostReport, width int) string {
 
 const tersest = 5
 
-// counts gets shorter as terseness grows. It first drops the labels: of ended runs, then of all but attention,
-// then all. After that it drops the counts: of ended runs, then of all that are not running.
+// counts gets shorter as terseness grows. It first drops the labels: of ended runs, then of all but what waits for
+// a person. Then go the counts of ended runs, the last labels, and the counts of the others that are not running.
 func counts(kit ui.Kit, totals roster.Totals, terseness int) string {
 	var parts []string
-	if n := totals.Attention; n > 0 {
-		text := fmt.Sprintf("◆ %d", n)
-		if terseness < 3 && n == 1 {
-			text += " needs you"
-		} else if terseness < 3 {
-			text += " need you"
+	waiting := func(style theme.Style, glyph string, n int, label string) {
+		text := fmt.Sprintf("%s %d", glyph, n)
+		if terseness < 4 {
+			text += " " + label
 		}
-		parts = append(parts, kit.Attention.And(kit.Bold).Of(text))
+		if n > 0 {
+			parts = append(parts, style.Of(text))
+		}
 	}
+	waiting(kit.Attention.And(kit.Bold), "◆", totals.NeedsYou, needYou(totals.NeedsYou))
+	waiting(kit.Accent, "±", totals.ToReview, "to review")
 	for _, state := range []artifacts.State{
 		artifacts.Running, artifacts.Queued, artifacts.Parked, artifacts.Lost, artifacts.Failed, artifacts.Done, artifacts.Stopped,
 	} {
-		dropped := terseness > 3 && state.Ended() || terseness > 4 && state != artifacts.Running
+		dropped := terseness > 2 && state.Ended() || terseness > 4 && state != artifacts.Running
 		if n := totals.States[state]; n > 0 && !dropped {
 			glyph, style := kit.State(state)
 			part := style.Of(glyph + " " + strconv.Itoa(n))
@@ -96,6 +99,13 @@ func counts(kit ui.Kit, totals roster.Totals, terseness int) string {
 		}
 	}
 	return strings.Join(parts, cells.Blank(max(3-terseness, 2)))
+}
+
+func needYou(n int) string {
+	if n == 1 {
+		return "needs you"
+	}
+	return "need you"
 }
 
 // Keys draws as many hints as fit. The last one always does.

@@ -46,7 +46,7 @@ func (c *Card) Layout(subject *ui.Subject, space ui.Space) []string {
 	var from string
 	for i := range subject.Children {
 		if child := &subject.Children[i]; child.ID == request.Run {
-			from, c.label = words.Name(child), words.Label(child)
+			from, c.label = words.Label(child), words.Label(child)
 		}
 	}
 	width, room := space.Width-theme.BoxWidth, space.Height-theme.BoxHeight

@@ -73,6 +73,7 @@ func identity(run *artifacts.Run) []fact {
 	facts := []fact{
 		{"Id", run.ID},
 		{"Name", run.Name},
+		{"Title", run.Title()},
 		{"Agent", run.Agent},
 		{"Driver", run.Driver},
 		{"Model", run.Model},
@@ -125,6 +126,7 @@ func (m *Model) progress(subject *ui.Subject, now time.Time) []fact {
 		return t.In(now.Location()).Format("Mon 2 Jan 15:04:05")
 	}
 	facts := []fact{{"State", words.Join(" since ", string(run.State), when(run.Changed))}, {"Stalled", run.Stall}, {"Resumes", when(run.ResumeAt)}}
+	facts = append(facts, fact{"Needs you", string(run.Needs())})
 	if run.Error != nil {
 		facts = append(facts, fact{"Error", words.Join(": ", string(run.Error.Code), advice.Reword(m.kit.Keys, run.ID, run.Error))})
 	}

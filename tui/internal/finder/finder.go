@@ -195,7 +195,7 @@ func (m *Model) Layout(space ui.Space) []string {
 
 func (m *Model) label(match runtime.Match) string {
 	if run, ok := m.known(match.Run); ok {
-		return cells.Line(words.Name(&run))
+		return cells.Line(words.Label(&run))
 	}
 	return cells.Line(match.Label)
 }

@@ -43,6 +43,12 @@ const (
 	Discard      Action = "discard"
 	TakeBack     Action = "take-back"
 
+	Archive   Action = "archive"
+	Rename    Action = "rename"
+	Unread    Action = "unread"
+	FoldGroup Action = "fold-group"
+	OneLine   Action = "one-line"
+
 	Move Action = "move"
 	Cost Action = "cost"
 	Find Action = "find"
@@ -142,6 +148,9 @@ func defaults() []Binding {
 		bind(Resolve, Browsing, k{"M"}, "Send a conflict back to the agent, to merge"),
 		bind(Discard, Browsing, k{"D"}, "Discard the run's work, after a confirmation"),
 		bind(TakeBack, Browsing, k{"U"}, "Undo the run's apply or discard"),
+		bind(Archive, Browsing, k{"X"}, "Archive the run, or bring it back"),
+		bind(Rename, Browsing, k{"N"}, "Give the run another name"),
+		bind(Unread, Browsing, k{"u"}, "Mark the run as seen, or as unread"),
 		bind(Cost, Browsing, k{"$"}, "Show the cost by day, project, agent and model"),
 		bind(Find, Browsing, k{"F", "ctrl+f"}, "Search all transcripts, and go to a match"),
 		bind(Mark, Browsing, k{"space"}, "Mark runs, to steer, park, resume, stop or apply them"),
@@ -150,6 +159,8 @@ func defaults() []Binding {
 		bind(Group, Browsing, k{"b"}, "Group by attention, project or workflow"),
 		bind(Here, Browsing, k{"."}, "Show only this project, or all again"),
 		bind(Unfold, Browsing, k{"z"}, "Unfold or fold a workflow's children"),
+		bind(FoldGroup, Browsing, k{"Z"}, "Fold or unfold the group"),
+		bind(OneLine, Browsing, k{"_"}, "Show each run on one line, or on several"),
 		bind(UnfoldAll, Browsing, k{"o"}, "Unfold or fold all tool calls and thinking"),
 		bind(PriorBlock, Browsing, k{"["}, "Select the previous block, or file of the diff"),
 		bind(NextBlock, Browsing, k{"]"}, "Select the next block, or file of the diff"),

@@ -40,6 +40,10 @@ func VerbOf(action keys.Action) artifacts.Verb {
 		return Discard
 	case keys.TakeBack:
 		return Undo
+	case keys.Archive:
+		return Archive
+	case keys.Rename:
+		return Rename
 	default:
 		return ""
 	}
@@ -47,13 +51,17 @@ func VerbOf(action keys.Action) artifacts.Verb {
 
 // ForMany reports whether a verb acts on the marked runs, when there are any.
 func ForMany(verb artifacts.Verb) bool {
-	return slices.Contains([]artifacts.Verb{artifacts.Steer, artifacts.Park, artifacts.Resume, artifacts.Stop, Apply}, verb)
+	return slices.Contains([]artifacts.Verb{artifacts.Steer, artifacts.Park, artifacts.Resume, artifacts.Stop, Archive, Apply}, verb)
 }
 
 func refusalOf(run *artifacts.Run, verb artifacts.Verb) error {
 	switch verb {
 	case Apply, Resolve, Discard, Undo:
 		return workRefusal(run, verb)
+	case Archive:
+		return runtime.ArchiveRefusal(*run)
+	case Unarchive, Rename:
+		return nil
 	case Review, artifacts.Steer:
 		if verb = artifacts.Steer; !run.State.Live() && !slices.Contains(run.Unsupported, string(verb)) {
 			verb = artifacts.Resume
@@ -63,7 +71,11 @@ func refusalOf(run *artifacts.Run, verb artifacts.Verb) error {
 }
 
 // Prepare returns the order for those of the runs that the verb can act on. If there is none, it says why.
+// Archive brings the runs back if they all are archived.
 func Prepare(verb artifacts.Verb, runs []artifacts.Run) (ui.Order, error) {
+	if verb == Archive && !slices.ContainsFunc(runs, func(run artifacts.Run) bool { return !run.Archived }) {
+		verb = Unarchive
+	}
 	order, refusal := ui.Order{Verb: verb}, errors.New("no run is selected")
 	for _, run := range slices.Backward(runs) {
 		if err := refusalOf(&run, verb); err != nil {

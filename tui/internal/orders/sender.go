@@ -19,6 +19,7 @@ import (
 // Fleet is the runtime's verbs.
 type Fleet interface {
 	WorkVerbs
+	MarkVerbs
 	Move(ctx context.Context, ref, model string) (artifacts.Run, error)
 	Steer(ctx context.Context, ref, text string, mode artifacts.Mode) (artifacts.Receipt, error)
 	SteerWith(ctx context.Context, ref string, spec runtime.SteerSpec) (artifacts.Receipt, error)
@@ -146,6 +147,8 @@ func (s *Sender) perform(ctx context.Context, order ui.Order, target ui.Target) 
 	case verb == artifacts.Move:
 		_, err := fleet.Move(ctx, target.ID, order.Text)
 		return result{summary: "Moved " + target.Label + " to " + order.Text, err: err}
+	case verb == Archive, verb == Unarchive, verb == Rename:
+		return s.performMark(ctx, order, target)
 	default:
 		return s.performWork(ctx, order, target)
 	}

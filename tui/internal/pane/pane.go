@@ -142,7 +142,8 @@ func (m *Model) Layout(subject *ui.Subject, space ui.Space, options Options) ([]
 		}
 		lines[i] = gutter + cells.Clip(line, width)
 	}
-	box := m.kit.Pane(words.Join(" ", cells.Line(words.ID(run.ID)), cells.Line(cmp.Or(run.Name, run.Key))), options.Focused)
+	box := m.kit.Pane(cells.Line(cmp.Or(run.Name, run.Key, words.ShortTitle(run))), options.Focused)
+	box.Title += " " + m.kit.Muted.Of(cells.Line(words.ID(run.ID)))
 	box.Tight, box.Note, box.Foot = true, m.standing(run), m.Tab().Status()
 	return box.Around(lines, space.Width, space.Height), cmd
 }
@@ -155,6 +156,10 @@ func (m *Model) standing(run *artifacts.Run) string {
 		word = "stalled"
 	case run.Attention != "" && run.State.Live():
 		word = "needs you"
+	case run.Archived:
+		word += ", archived"
+	case run.State == artifacts.Done && run.Needs() != "":
+		word += ", with a " + string(run.Needs())
 	}
 	return style.Of(glyph + " " + word)
 }

@@ -27,25 +27,25 @@ const (
 	working
 	toReview
 	parked
-	lost
 	ended
+	archived
 )
 
 func (s section) title() string {
-	return [...]string{"NEEDS YOU", "WORKING", "TO REVIEW", "PARKED", "LOST", "ENDED"}[s]
+	return [...]string{"NEEDS YOU", "WORKING", "TO REVIEW", "PARKED", "ENDED", "ARCHIVED"}[s]
 }
 
-func sectionOf(run *artifacts.Run) section {
+func (m *Model) sectionOf(e *entry) section {
 	switch {
-	case run.Attention != "" || len(run.Requests) > 0:
+	case e.Archived:
+		return archived
+	case e.need != "" || e.ID == m.held:
 		return needsYou
-	case run.State.Live():
+	case e.State.Live():
 		return working
-	case run.State == artifacts.Parked:
+	case e.State == artifacts.Parked, e.State == artifacts.Lost:
 		return parked
-	case run.State == artifacts.Lost:
-		return lost
-	case awaitsReview(run):
+	case e.toReview:
 		return toReview
 	default:
 		return ended
@@ -54,26 +54,40 @@ func sectionOf(run *artifacts.Run) section {
 
 // group is the runs under one heading.
 type group struct {
-	title  string
-	urgent bool
-	trees  []tree
+	// id can be selected as that of a run can, and is no run's.
+	id, title string
+	urgent    bool
+	folded    bool
+	trees     []tree
 }
 
+func groupID(key string) string { return "group " + key }
+
+// row is a run, or with no entry the heading of a folded group.
 type row struct {
 	entry *entry
 	group *group
 	depth int
 }
 
+func (r row) id() string {
+	if r.entry == nil {
+		return r.group.id
+	}
+	return r.entry.ID
+}
+
 // tree is a top-level run. It is sorted by the member of its family that most needs attention.
 type tree struct {
 	root    *entry
 	section section
+	// waiting says that the member has a request open or is stalled.
+	waiting bool
 	since   time.Time
 }
 
 func (m *Model) treeOf(root *entry) tree {
-	t := tree{root, sectionOf(&root.Run), root.Changed}
+	t := tree{root, m.sectionOf(root), root.need != "" && root.Attention != "", root.Changed}
 	switch t.section {
 	case needsYou:
 		t.since = root.asked()
@@ -81,22 +95,29 @@ func (m *Model) treeOf(root *entry) tree {
 		t.since = root.Created
 	}
 	for _, child := range m.children[root.ID] {
-		if below := m.treeOf(child); below.section == needsYou && (t.section != needsYou || below.since.Before(t.since)) {
-			t.section, t.since = needsYou, below.since
-		} else if below.section == toReview && t.section == ended {
-			t.section = toReview
+		below := m.treeOf(child)
+		switch {
+		case below.section == needsYou && compareTrees(below, t) < 0:
+			t.section, t.waiting, t.since = needsYou, below.waiting, below.since
+		case below.section == toReview && t.section == ended, below.section < ended && t.section == archived:
+			t.section = below.section
 		}
 	}
 	return t
 }
 
-// compareTrees puts the longest wait and the oldest work first, and the latest of those at rest.
+// compareTrees puts the longest wait and the oldest work first, and then the latest of those at rest.
 func compareTrees(a, b tree) int {
-	if a.section != b.section {
+	switch {
+	case a.section != b.section:
 		return cmp.Compare(a.section, b.section)
+	case a.waiting && !b.waiting:
+		return -1
+	case b.waiting && !a.waiting:
+		return 1
 	}
 	order := a.since.Compare(b.since)
-	if a.section > working {
+	if !a.waiting && a.section != working {
 		order = -order
 	}
 	if order != 0 {
@@ -111,6 +132,9 @@ func (m *Model) arrange() {
 	if wanted != nil {
 		m.reveal(wanted)
 	}
+	if m.held != m.selected {
+		m.held = ""
+	}
 	trees := make([]tree, 0, len(m.runs))
 	for _, e := range m.runs {
 		if m.parent(e) == nil && m.shows(e) {
@@ -118,10 +142,18 @@ func (m *Model) arrange() {
 		}
 	}
 	slices.SortFunc(trees, compareTrees)
-	m.rows = m.rows[:0]
+	m.rows, m.headings = m.rows[:0], m.headings[:0]
+	selected := m.rootOf(m.runs[m.selected])
 	for _, g := range m.groups(trees) {
+		if g.folded {
+			m.headings = append(m.headings, len(m.rows))
+			m.rows = append(m.rows, row{group: g})
+		}
 		for _, t := range g.trees {
-			m.list(t.root, g, 0)
+			// The selected run stays in view if it comes into a folded group, or the next key would act on another.
+			if !g.folded || t.root == selected {
+				m.list(t.root, g, 0)
+			}
 		}
 	}
 	if at := m.find(m.selected); at >= 0 {
@@ -134,7 +166,7 @@ func (m *Model) arrange() {
 		if m.query.text != "" {
 			m.cursor = 0
 		}
-		m.selected = m.rows[m.cursor].entry.ID
+		m.selected = m.rows[m.cursor].id()
 	}
 }
 
@@ -148,8 +180,16 @@ func (m *Model) reveal(e *entry) {
 	}
 }
 
+// rootOf returns the top-level run above a run, or nil for nil.
+func (m *Model) rootOf(e *entry) *entry {
+	for e != nil && m.parent(e) != nil {
+		e = m.parent(e)
+	}
+	return e
+}
+
 func (m *Model) find(id string) int {
-	return slices.IndexFunc(m.rows, func(r row) bool { return r.entry.ID == id })
+	return slices.IndexFunc(m.rows, func(r row) bool { return r.id() == id })
 }
 
 func (m *Model) groups(trees []tree) []*group {
@@ -159,7 +199,8 @@ func (m *Model) groups(trees []tree) []*group {
 		key, title := m.heading(t)
 		g := byKey[key]
 		if g == nil {
-			g = &group{title: title, urgent: t.section == needsYou}
+			g = &group{id: groupID(key), title: title, urgent: t.section == needsYou}
+			g.folded = m.foldedGroups[g.id] && m.query.text == ""
 			byKey[key], groups = g, append(groups, g)
 		}
 		g.trees = append(g.trees, t)
@@ -169,14 +210,14 @@ func (m *Model) groups(trees []tree) []*group {
 
 func (m *Model) heading(t tree) (key, title string) {
 	switch {
+	case m.grouping == byAttention || t.section == archived:
+		return t.section.title(), t.section.title()
 	case m.grouping == byProject:
 		return m.project(t.root), filepath.Base(m.project(t.root))
 	case m.grouping == byWorkflow && len(m.children[t.root.ID]) > 0:
 		return t.root.ID, words.Label(&t.root.Run)
-	case m.grouping == byWorkflow:
-		return "", "SINGLE RUNS"
 	default:
-		return t.section.title(), t.section.title()
+		return "", "SINGLE RUNS"
 	}
 }
 
@@ -186,7 +227,8 @@ func (m *Model) list(e *entry, g *group, depth int) {
 		return
 	}
 	for _, child := range m.children[e.ID] {
-		if m.matches(e) || m.shows(child) {
+		putAway := child.Archived && !e.Archived && m.query.text == ""
+		if !putAway && (m.matches(e) || m.shows(child)) {
 			m.list(child, g, depth+1)
 		}
 	}

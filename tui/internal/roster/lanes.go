@@ -41,7 +41,7 @@ func lanesOf(children []*entry) []artifacts.Lane {
 		if at < 0 {
 			at, lanes = len(lanes), append(lanes, artifacts.Lane{Key: child.Lane})
 		}
-		label := strings.TrimPrefix(cmp.Or(child.Key, words.Label(&child.Run)), child.Lane+".")
+		label := strings.TrimPrefix(cmp.Or(child.Key, child.Name, words.ShortTitle(&child.Run)), child.Lane+".")
 		lanes[at].Stages = append(lanes[at].Stages, artifacts.Stage{Label: label, State: artifacts.StageLaunched, Run: child.ID})
 	}
 	return lanes

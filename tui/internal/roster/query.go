@@ -48,10 +48,7 @@ func (q query) matches(e *entry, project string) bool {
 func (e *entry) field(name, project string) string {
 	switch name {
 	case "state":
-		if awaitsReview(&e.Run) {
-			return string(e.State) + " review"
-		}
-		return string(e.State) + " " + string(e.Attention)
+		return e.standings()
 	case "agent":
 		return e.Agent
 	case "driver":
@@ -61,4 +58,22 @@ func (e *entry) field(name, project string) string {
 	default:
 		return project
 	}
+}
+
+// standings holds every word that the filter's state finds the run by.
+func (e *entry) standings() string {
+	words := string(e.State)
+	if e.need != "" {
+		words += " needs " + string(e.need)
+	}
+	if e.State.Ended() && e.HasUnappliedWork() && !e.Archived {
+		words += " review"
+	}
+	if e.Unread() {
+		words += " unread"
+	}
+	if e.Archived {
+		words += " archived"
+	}
+	return words
 }

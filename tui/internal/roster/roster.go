@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/agent-muster/muster/artifacts"
@@ -28,8 +29,15 @@ type Model struct {
 	here     bool
 	marked   map[string]bool
 	unfolded map[string]bool
+	// foldedGroups goes by the groups' ids. A filter looks into them all.
+	foldedGroups map[string]bool
+	oneLine      bool
+	// held is a failed run that was seen while it was selected. It keeps its place until the selection moves.
+	held string
 
 	rows []row
+	// headings holds the places of the rows that are folded groups.
+	headings []int
 	// selected is the id of the selected run. cursor follows from it: it is that run's current row.
 	selected    string
 	cursor, top int
@@ -49,8 +57,14 @@ type Model struct {
 
 type entry struct {
 	artifacts.Run
+	need     artifacts.Need
+	toReview bool
 	// haystack is the text that a filter's words are looked for in, made on first need.
 	haystack string
+}
+
+func newEntry(run artifacts.Run) *entry {
+	return &entry{Run: run, need: run.Needs(), toReview: run.AwaitsReview()}
 }
 
 // Projects says which project each folder belongs to.
@@ -61,19 +75,21 @@ type Projects struct {
 	Roots map[string]string
 }
 
-// Totals counts the whole fleet, whatever the filter.
+// Totals counts the whole fleet, whatever the filter, but for the archived runs.
 type Totals struct {
-	Attention int
-	States    map[artifacts.State]int
+	// NeedsYou, ToReview and States count each run once. Asking are those of NeedsYou that have asked or are stalled.
+	NeedsYou, Asking, ToReview int
+	States                     map[artifacts.State]int
 	// Worktrees counts those that hold changes.
 	Worktrees int
 }
 
-// New returns an empty list.
-func New(kit ui.Kit) *Model {
+// New returns an empty list, with one line for each run or with more.
+func New(kit ui.Kit, oneLine bool) *Model {
 	return &Model{
 		kit: kit, runs: map[string]*entry{}, marked: map[string]bool{}, unfolded: map[string]bool{},
 		projects: Projects{Roots: map[string]string{}}, texts: map[string]string{},
+		foldedGroups: map[string]bool{groupID(archived.title()): true}, oneLine: oneLine,
 	}
 }
 
@@ -86,13 +102,15 @@ func (m *Model) Apply(runs []artifacts.Run, gone []string) {
 		switch {
 		case known == nil:
 			m.noteChange(&artifacts.Run{}, &run)
-			m.runs[run.ID], moved = &entry{Run: run}, true
+			m.runs[run.ID], moved = newEntry(run), true
 		case run.Seq < known.Seq && known.State == run.State, run.Brief && !known.Brief && run.Seq <= known.Seq:
 			// An older or shorter copy of what is already here.
 		default:
-			moved = moved || known.sortKey() != (&entry{Run: run}).sortKey()
+			changed := newEntry(run)
+			moved = moved || known.sortKey() != changed.sortKey()
 			m.noteChange(&known.Run, &run)
-			*known = entry{Run: run}
+			m.hold(known, changed)
+			*known = *changed
 		}
 	}
 	for _, id := range gone {
@@ -104,6 +122,17 @@ func (m *Model) Apply(runs []artifacts.Run, gone []string) {
 		m.arrange()
 	}
 	m.count()
+}
+
+// hold keeps a failure from jumping down the list while it is being read.
+func (m *Model) hold(before, after *entry) {
+	switch {
+	case after.ID != m.selected:
+	case after.State != artifacts.Failed:
+		m.held = ""
+	case before.need == artifacts.NeedFailed && after.Seen:
+		m.held = after.ID
+	}
 }
 
 // Introduce selects a run that the fleet may not have reported yet. If it has, that report is the newer.
@@ -124,14 +153,14 @@ func (m *Model) Complete(run artifacts.Run) {
 // sortKey is all that decides where a run is listed. While it stays the same, nothing is sorted again.
 type sortKey struct {
 	state                     artifacts.State
-	attention                 artifacts.Attention
+	need                      artifacts.Need
 	changed, asked            int64
 	parent, lane, name, model string
-	unapplied                 bool
+	toReview, archived        bool
 }
 
 func (e *entry) sortKey() sortKey {
-	return sortKey{e.State, e.Attention, e.Changed.UnixNano(), e.asked().UnixNano(), e.Parent, e.Lane, e.Name, e.Model, e.HasUnappliedWork()}
+	return sortKey{e.State, e.need, e.Changed.UnixNano(), e.asked().UnixNano(), e.Parent, e.Lane, e.Name, e.Model, e.toReview, e.Archived}
 }
 
 func (e *entry) asked() time.Time {
@@ -181,10 +210,18 @@ func (m *Model) walk(e *entry, visit func(*entry)) {
 func (m *Model) count() {
 	m.totals, m.requests = Totals{States: map[artifacts.State]int{}}, nil
 	for _, e := range m.runs {
-		if e.Attention != "" {
-			m.totals.Attention++
-		} else {
+		switch {
+		case e.Archived:
+			continue
+		case e.need != "":
+			m.totals.NeedsYou++
+		case e.toReview:
+			m.totals.ToReview++
+		default:
 			m.totals.States[e.State]++
+		}
+		if e.Attention != "" || e.need == artifacts.NeedQuestion {
+			m.totals.Asking++
 		}
 		if writes(&e.Run) && e.Work.State.InWorktree() {
 			m.totals.Worktrees++
@@ -238,7 +275,7 @@ func (m *Model) Subject() *ui.Subject {
 func (m *Model) Marked() []artifacts.Run {
 	var runs []artifacts.Run
 	for i := 0; i < len(m.rows) && len(runs) < len(m.marked); i++ {
-		if e := m.rows[i].entry; m.marked[e.ID] {
+		if e := m.rows[i].entry; e != nil && m.marked[e.ID] {
 			runs = append(runs, e.Run)
 		}
 	}
@@ -288,6 +325,9 @@ func (m *Model) FoldersWithoutProject(runs []artifacts.Run) []string {
 // Act does the action, and reports whether it is one of the list's.
 func (m *Model) Act(action keys.Action) bool {
 	page := max(1, len(m.drawn)/2-1)
+	if m.oneLine {
+		page = max(1, len(m.drawn)-3)
+	}
 	switch action {
 	case keys.Up:
 		m.Move(-1)
@@ -312,7 +352,7 @@ func (m *Model) reshape(action keys.Action) bool {
 	case keys.Mark:
 		if m.marked[m.selected] {
 			delete(m.marked, m.selected)
-		} else if m.selected != "" {
+		} else if m.runs[m.selected] != nil {
 			m.marked[m.selected] = true
 		}
 		return true
@@ -325,6 +365,12 @@ func (m *Model) reshape(action keys.Action) bool {
 		m.here = !m.here
 	case keys.Unfold:
 		m.toggleFold()
+	case keys.FoldGroup:
+		if len(m.rows) > 0 {
+			m.toggleGroup(m.rows[m.cursor].group.id)
+		}
+	case keys.OneLine:
+		m.oneLine = !m.oneLine
 	case keys.Back:
 		switch {
 		case len(m.marked) > 0:
@@ -347,7 +393,7 @@ func (m *Model) markGroup() {
 		return
 	}
 	for _, r := range m.rows {
-		if r.group == m.rows[m.cursor].group {
+		if r.entry != nil && r.group == m.rows[m.cursor].group {
 			m.marked[r.entry.ID] = true
 		}
 	}
@@ -369,13 +415,21 @@ func (m *Model) Move(by int) {
 	m.wanted = ""
 	if len(m.rows) > 0 {
 		m.cursor = max(0, min(m.cursor+by, len(m.rows)-1))
-		m.selected = m.rows[m.cursor].entry.ID
+		m.selected = m.rows[m.cursor].id()
+	}
+	if m.held != "" || len(m.headings) > 0 && m.listsFolded() {
+		m.arrange()
 	}
 }
 
-// Click selects the run on a line of the pane, and reports whether that run was selected already.
+// Click selects the run on a line of the pane, or folds the group. It reports whether that run was selected already.
 func (m *Model) Click(line int) (again bool) {
 	if line--; line < 0 || line >= len(m.drawn) {
+		return false
+	}
+	if strings.HasPrefix(m.drawn[line], groupID("")) {
+		m.toggleGroup(m.drawn[line])
+		m.arrange()
 		return false
 	}
 	at := m.find(m.drawn[line])

@@ -9,6 +9,8 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/tui/internal/advice"
 	"github.com/agent-muster/muster/tui/internal/cells"
+	"github.com/agent-muster/muster/tui/internal/keys"
+	"github.com/agent-muster/muster/tui/internal/proof"
 	"github.com/agent-muster/muster/tui/internal/words"
 )
 
@@ -19,17 +21,30 @@ const nearlyFull = 80
 type rowView struct {
 	mark, indent string
 	head, stats  string
-	// driver follows the head, whole or not at all.
-	driver       string
+	// role follows the head, whole or not at all.
+	role         string
 	detail, tail string
-	below        []string
-	ticking      bool
+	// size stands in for the lines below, on a row of one line.
+	size    string
+	below   []string
+	ticking bool
 }
 
-func (v rowView) lines(width int) []string {
+// leastDetail is the room that a row of one line must have left over to show its detail.
+const leastDetail = 14
+
+func (v rowView) lines(width int, oneLine bool) []string {
 	under, head := v.indent+"   ", v.indent+v.mark+v.head
-	if cells.Width(head+v.driver+v.stats)+2 <= width {
-		head += v.driver
+	if oneLine {
+		// The title is never cut for the detail. Short ones share a column, so that their details line up.
+		stats, column := words.Join("  ", v.size, v.stats), max(cells.Width(head), width/2)
+		if width-column-cells.Width(stats)-4 >= leastDetail {
+			head = cells.Fit(head, column) + "  " + v.detail
+		}
+		return []string{cells.Spread(head, stats, width)}
+	}
+	if cells.Width(head+v.role+v.stats)+2 <= width {
+		head += v.role
 	}
 	lines := []string{
 		cells.Spread(head, v.stats, width),
@@ -42,6 +57,12 @@ func (v rowView) lines(width int) []string {
 }
 
 func (m *Model) rowHeight(r row) int {
+	switch {
+	case r.entry == nil:
+		return 0
+	case m.oneLine:
+		return 1
+	}
 	lanes, more := m.lanes(r.entry)
 	return 2 + len(lanes) + min(more, 1) + len(m.workLines(r.entry))
 }
@@ -64,7 +85,7 @@ func (m *Model) familyOf(e *entry) family {
 				f.finished++
 			}
 		}
-		if member.Attention != "" && (len(f.neediest.Requests) == 0 || len(member.Requests) > 0 && member.asked().Before(f.neediest.asked())) {
+		if member.isNeedierThan(f.neediest) {
 			f.neediest = member
 		}
 	})
@@ -74,6 +95,18 @@ func (m *Model) familyOf(e *entry) family {
 	return f
 }
 
+// isNeedierThan puts the oldest request first, then a stall, and then any other need.
+func (e *entry) isNeedierThan(other *entry) bool {
+	switch {
+	case e.need == "":
+		return false
+	case len(other.Requests) > 0:
+		return len(e.Requests) > 0 && e.asked().Before(other.asked())
+	default:
+		return other.need == "" || e.Attention != ""
+	}
+}
+
 func (m *Model) viewOf(r row, now time.Time) rowView {
 	e, kit := r.entry, m.kit
 	f := m.familyOf(e)
@@ -81,43 +114,61 @@ func (m *Model) viewOf(r row, now time.Time) rowView {
 	if m.marked[e.ID] {
 		v.mark = kit.Accent.And(kit.Bold).Of("▪")
 	}
-	name := words.Name(&e.Run)
-	role := cmp.Or(cells.Line(e.Agent), cells.Line(e.Driver))
+	glyph, style := kit.Run(&f.neediest.Run)
+	v.head = style.Of(glyph) + " " + m.lead(e, f)
+	if f.total == 0 {
+		v.role = "  " + kit.Muted.Of(words.Dots(cells.Line(e.Agent), cells.Line(e.Driver)))
+	}
+	clock, ticking := m.clock(f.neediest, now)
+	if e.Unread() {
+		clock = kit.Accent.Of("•") + " " + clock
+	}
+	v.stats, v.ticking = words.Join("  ", clock, f.cost.String()), ticking
+	v.detail, v.tail = m.detail(e, f.neediest), m.tail(e)
 	switch {
-	case f.total > 0:
+	case !m.oneLine:
+		v.below = append(m.laneLines(e), m.workLines(e)...)
+	case e.toReview:
+		v.size = proof.Lines(kit, e.Work.Added, e.Work.Removed)
+	}
+	return v
+}
+
+// lead is what the run is called: its name if it has one, a workflow's progress, and its title.
+func (m *Model) lead(e *entry, f family) string {
+	kit := m.kit
+	name, title := cells.Clip(cells.Line(cmp.Or(e.Name, e.Key)), 22), cells.Line(e.Title())
+	if name == "" && (e.Unread() || !e.State.Ended()) {
+		title = kit.Bold.Of(title)
+	}
+	var progress string
+	if f.total > 0 {
 		fold := "▸"
 		if m.isUnfolded(e) {
 			fold = "▾"
 		}
-		role = fmt.Sprintf("%s %s %d/%d", fold, cells.Line(e.Agent), f.finished, f.total)
-	case name == words.ID(e.ID):
-		// An id says nothing of the work, so the task stands beside it.
-		role = words.Dots(cells.Line(e.Agent), cells.Line(e.Task))
-	case e.Agent != "" && e.Driver != "":
-		v.driver = kit.Muted.Of(" · " + cells.Line(e.Driver))
+		progress = kit.Muted.Of(fmt.Sprintf("%s %d/%d", fold, f.finished, f.total))
 	}
-	glyph, style := kit.Run(&f.neediest.Run)
-	label := cells.Clip(cells.Line(name), 22)
-	v.head = style.Of(glyph) + " " + kit.Bold.Of(label) + cells.Blank(max(9-cells.Width(label), 0)+1) + kit.Muted.Of(role)
-
-	clock, ticking := m.clock(f.neediest, now)
-	v.stats, v.ticking = words.Join("  ", clock, f.cost.String()), ticking
-	v.detail, v.tail = m.detail(e, f.neediest), m.tail(e)
-	v.below = append(m.laneLines(e), m.workLines(e)...)
-	return v
+	return words.Join("  ", kit.Bold.Of(name), progress, title)
 }
 
+// clock is how long the run has worked or waited, or when it came to rest. It leads with what the run needs.
 func (m *Model) clock(e *entry, now time.Time) (text string, ticking bool) {
 	_, style := m.kit.Run(&e.Run)
+	rested := m.kit.Muted.Of(words.When(e.Changed, now))
 	switch {
 	case len(e.Requests) > 0:
 		return style.Of("asks " + words.Duration(now.Sub(e.asked()))), true
-	case e.Attention == artifacts.AttentionStalled:
-		return style.Of("stalled"), false
-	case e.State == artifacts.Running, e.State == artifacts.Done, e.State == artifacts.Failed:
+	case e.need == artifacts.NeedStalled:
+		return style.Of(string(e.need)), false
+	case e.need != "":
+		return style.Of(string(e.need)) + " " + rested, false
+	case e.State == artifacts.Running:
 		return m.kit.Muted.Of(words.Duration(e.WorkedAt(now))), !e.WorkingSince.IsZero()
 	case !e.ResumeAt.IsZero():
 		return style.Of("until " + words.Clock(e.ResumeAt, now)), false
+	case e.State.Ended():
+		return rested, false
 	default:
 		return style.Of(cells.Line(string(e.State))), false
 	}
@@ -125,30 +176,43 @@ func (m *Model) clock(e *entry, now time.Time) (text string, ticking bool) {
 
 // detail is the one thing most worth knowing about the run now.
 func (m *Model) detail(e, neediest *entry) string {
-	var from string
-	if neediest != e {
-		from = cells.Line(words.Name(&neediest.Run)) + ": "
-	}
 	_, style := m.kit.Run(&neediest.Run)
 	switch {
-	case len(neediest.Requests) > 0:
-		request := neediest.Requests[0]
-		if request.Kind == artifacts.Approval && request.Call != nil {
-			return style.Of(from + "Allow " + cells.Line(request.Call.Name) + " " + cells.Line(request.Call.Subject))
-		}
-		return style.Of(from + cells.Line(request.Message))
-	case neediest.Attention != "":
-		return style.Of(from + cells.Line(cmp.Or(neediest.Stall, neediest.Activity)))
-	case e.Error != nil && e.Error.Code == artifacts.CodeBudget && !e.State.Live():
-		return style.Of(cells.Line(limitReached(&e.Run)))
-	case e.Error != nil && !e.State.Live():
-		return style.Of(cells.Line(advice.Reword(m.kit.Keys, e.ID, e.Error)))
+	case neediest != e:
+		return style.Of(cells.Line(words.Label(&neediest.Run)) + ": " + m.trouble(neediest))
+	case e.need != "" || e.Error != nil && !e.State.Live():
+		return style.Of(m.trouble(e))
 	case e.State == artifacts.Running && e.Activity != "":
-		return gist(e.Activity)
-	case e.State == artifacts.Done && e.Output != "":
-		return m.kit.Muted.Of(gist(e.Output))
-	default:
+		return unmarked(e.Activity)
+	case e.State.Ended() && e.Output != "":
+		return m.kit.Muted.Of(cells.Line(e.Gist()))
+	case len(e.Task) > len(e.Title())+1:
 		return m.kit.Muted.Of(cells.Line(e.Task))
+	default:
+		// The title is all of the task.
+		return m.kit.Muted.Of(cells.Line(cmp.Or(e.Model, e.Agent)))
+	}
+}
+
+// trouble says what a run needs a person for, or what went wrong.
+func (m *Model) trouble(e *entry) string {
+	switch {
+	case len(e.Requests) > 0:
+		request := e.Requests[0]
+		if request.Kind == artifacts.Approval && request.Call != nil {
+			return "Allow " + cells.Line(request.Call.Name) + " " + cells.Line(request.Call.Subject)
+		}
+		return cells.Line(request.Message)
+	case e.need == artifacts.NeedConflict:
+		return "conflicts with the checkout; press " + m.kit.Keys.Key(keys.Resolve)
+	case e.need == artifacts.NeedQuestion:
+		return cells.Line(e.ClosingQuestion())
+	case e.Error == nil:
+		return cells.Line(cmp.Or(e.Stall, e.Activity))
+	case e.Error.Code == artifacts.CodeBudget:
+		return cells.Line(limitReached(&e.Run))
+	default:
+		return cells.Line(advice.Reword(m.kit.Keys, e.ID, e.Error))
 	}
 }
 
@@ -160,10 +224,9 @@ func limitReached(run *artifacts.Run) string {
 	return cmp.Or(run.Error.Cause, run.Error.Message)
 }
 
-// gist is the start of an answer without the commonest marks of Markdown.
-func gist(output string) string {
-	paragraph, _, _ := strings.Cut(strings.TrimSpace(output), "\n\n")
-	text := strings.TrimLeft(cells.Line(paragraph), "# ")
+// unmarked is a line of a reply without the commonest marks of Markdown.
+func unmarked(line string) string {
+	text := strings.TrimLeft(cells.Line(line), "# ")
 	return strings.ReplaceAll(strings.ReplaceAll(text, "**", ""), "`", "")
 }
 

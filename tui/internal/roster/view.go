@@ -2,6 +2,7 @@ package roster
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/agent-muster/muster/tui/internal/cells"
@@ -20,11 +21,18 @@ func (m *Model) Layout(space ui.Space, focused bool) (pane []string, ticking boo
 	for at := m.top; at < len(m.rows) && len(lines) < height; at++ {
 		r := m.rows[at]
 		for _, line := range m.headingLines(at, width, height) {
-			lines, m.drawn = append(lines, line), append(m.drawn, "")
+			id := r.group.id
+			if line == "" {
+				id = ""
+			}
+			lines, m.drawn = append(lines, line), append(m.drawn, id)
+		}
+		if r.entry == nil {
+			continue
 		}
 		view := m.viewOf(r, space.Now)
 		ticking = ticking || view.ticking
-		for _, line := range view.lines(width - 2) {
+		for _, line := range view.lines(width-2, m.oneLine) {
 			lines, m.drawn = append(lines, m.kit.Choice(line, width, at == m.cursor)), append(m.drawn, r.entry.ID)
 		}
 	}
@@ -80,11 +88,15 @@ func (m *Model) headingLines(at, width, height int) []string {
 	if g.urgent {
 		style = m.kit.Attention
 	}
-	title := " " + style.And(m.kit.Bold).Of(cells.Line(g.title)) + " " + m.kit.Muted.Of(strconv.Itoa(len(g.trees)))
-	if at == m.top || headingHeight(height) == 1 {
-		return []string{cells.Clip(title, width)}
+	title := style.And(m.kit.Bold).Of(cells.Line(g.title)) + " " + m.kit.Muted.Of(strconv.Itoa(len(g.trees)))
+	if g.folded {
+		title += m.kit.Muted.Of(" ▸")
 	}
-	return []string{"", cells.Clip(title, width)}
+	title = m.kit.Choice(title, width, at == m.cursor && m.OnFoldedGroup())
+	if at == m.top || headingHeight(height) == 1 {
+		return []string{title}
+	}
+	return []string{"", title}
 }
 
 func (m *Model) note() string {
@@ -99,10 +111,11 @@ func (m *Model) note() string {
 }
 
 func (m *Model) foot() string {
-	if len(m.rows) == 0 {
+	if len(m.rows) == 0 || m.OnFoldedGroup() {
 		return ""
 	}
-	place := m.kit.Muted.Of(fmt.Sprintf("%d of %d", m.cursor+1, len(m.rows)))
+	headingsAbove, _ := slices.BinarySearch(m.headings, m.cursor)
+	place := m.kit.Muted.Of(fmt.Sprintf("%d of %d", m.cursor+1-headingsAbove, len(m.rows)-len(m.headings)))
 	if marked := len(m.Marked()); marked > 0 {
 		return m.kit.Accent.Of(fmt.Sprintf("%d marked", marked)) + "  " + place
 	}

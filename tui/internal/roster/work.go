@@ -39,7 +39,7 @@ func (m *Model) SetOverlaps(overlaps map[string][]runtime.Overlap) { m.overlaps 
 // writes reports whether the run has changes that another's could overlap.
 func writes(run *artifacts.Run) bool {
 	work := run.Work
-	return work != nil && work.Files > 0 && (work.State.InWorktree() || work.Shares && run.State.Live())
+	return work != nil && !run.Archived && work.Files > 0 && (work.State.InWorktree() || work.Shares && run.State.Live())
 }
 
 func (m *Model) noteChange(before, after *artifacts.Run) {
@@ -48,7 +48,7 @@ func (m *Model) noteChange(before, after *artifacts.Run) {
 	}
 	if writes(before) || writes(after) {
 		was, is := before.SeenWork(), after.SeenWork()
-		if before.State != after.State || was.State != is.State || was.Place != is.Place || was.Files != is.Files {
+		if before.State != after.State || before.Archived != after.Archived || was.State != is.State || was.Place != is.Place || was.Files != is.Files {
 			m.changeCounts.Work++
 		}
 	}
@@ -76,7 +76,7 @@ func (m *Model) overlapsOf(e *entry) []ui.Overlap {
 	for _, overlap := range m.overlaps[e.ID] {
 		other := m.runs[overlap.With]
 		if other != nil {
-			overlap.With = words.Name(&other.Run)
+			overlap.With = words.Label(&other.Run)
 		}
 		if writes(&e.Run) && (overlap.With == "" || other != nil && writes(&other.Run)) {
 			overlaps = append(overlaps, overlap)
@@ -89,8 +89,6 @@ func (m *Model) outsideLimit(e *entry) bool {
 	return m.limited && e.Source == artifacts.SourceMuster && e.Usage.CostUSD == nil && e.Usage.Tokens() > 0
 }
 
-func awaitsReview(run *artifacts.Run) bool { return run.State.Ended() && run.HasUnappliedWork() }
-
 // workLines are those under a row that tell of its work. A folded row includes its descendants' work.
 func (m *Model) workLines(e *entry) []string {
 	var lines []string
@@ -100,11 +98,11 @@ func (m *Model) workLines(e *entry) []string {
 	overlaps, from, waiting := m.overlapsOf(e), "", 0
 	if len(m.children[e.ID]) > 0 && !m.isUnfolded(e) {
 		m.walk(e, func(member *entry) {
-			if member != e && awaitsReview(&member.Run) {
+			if member != e && member.toReview {
 				waiting++
 			}
 			if theirs := m.overlapsOf(member); len(overlaps) == 0 && len(theirs) > 0 && len(theirs[0].Conflicts) > 0 {
-				overlaps, from = theirs, words.Name(&member.Run)+" "
+				overlaps, from = theirs, words.Label(&member.Run)+" "
 			}
 		})
 	}

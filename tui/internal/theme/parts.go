@@ -27,13 +27,15 @@ func (t *Theme) State(state artifacts.State) (string, Style) {
 	}
 }
 
-// Run returns the glyph and the style of a run, in which attention comes before state.
+// Run returns the glyph and the style of a run, in which what it needs comes before its state.
 func (t *Theme) Run(run *artifacts.Run) (string, Style) {
-	switch run.Attention {
-	case artifacts.AttentionRequest:
+	switch run.Needs() {
+	case artifacts.NeedRequest, artifacts.NeedQuestion:
 		return "◆", t.Attention
-	case artifacts.AttentionStalled:
+	case artifacts.NeedStalled, artifacts.NeedConflict:
 		return "▲", t.Attention
+	case artifacts.NeedBudget, artifacts.NeedParked:
+		return "‖", t.Attention
 	default:
 		return t.State(run.State)
 	}

@@ -139,5 +139,5 @@ func (t *Theme) Finish(frame string) string {
 func asciiGlyphs() *strings.Replacer {
 	return strings.NewReplacer(strings.Fields(`
 		╭ + ╮ + ╰ + ╯ + ─ - ━ = │ | ├ + └ + ┼ + ▌ > ▸ > ▾ v › > ‹ < • * · . … ~ − - → > ← < ↑ ^ ↓ v
-		◆ ? ▲ ! ● * ○ o ‖ = ✓ + ✗ x ■ # ◇ % ↻ @ █ # ▪ * ┃ | ▁ _ ▂ _ ▃ _ ▄ = ▅ = ▆ # ▇ #`)...)
+		± d ◆ ? ▲ ! ● * ○ o ‖ = ✓ + ✗ x ■ # ◇ % ↻ @ █ # ▪ * ┃ | ▁ _ ▂ _ ▃ _ ▄ = ▅ = ▆ # ▇ #`)...)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/tui/internal/cells"
 )
 
 // Duration writes a length of time in at most two units.
@@ -45,6 +46,18 @@ func Clock(at, now time.Time) string {
 		return at.Format("Mon 15:04")
 	}
 	return at.Format("15:04")
+}
+
+// When is Clock for the past, with only the date once the time of day no longer matters.
+func When(at, now time.Time) string {
+	switch at = at.In(now.Location()); {
+	case now.Sub(at) > 300*24*time.Hour:
+		return at.Format("Jan 2006")
+	case now.Sub(at) > 6*24*time.Hour:
+		return at.Format("2 Jan")
+	default:
+		return Clock(at, now)
+	}
 }
 
 // Cost is a sum of money that may be unknown, or an estimate.
@@ -141,11 +154,16 @@ func ID(id string) string {
 	return id[:short] + id[whole:]
 }
 
-// Label is a run's name, or else its id.
-func Label(run *artifacts.Run) string { return cmp.Or(run.Name, ID(run.ID)) }
+// ShortTitle is as much of a run's title as a sentence has room for.
+func ShortTitle(run *artifacts.Run) string { return cells.Clip(run.Title(), 32) }
 
-// Name is Label, but a child goes by its key before its id.
-func Name(run *artifacts.Run) string { return cmp.Or(run.Name, run.Key, ID(run.ID)) }
+// Label is what a message calls a run: its name, a child's key, or else its title in quotes.
+func Label(run *artifacts.Run) string {
+	if run.Task == "" {
+		return cmp.Or(run.Name, run.Key, ID(run.ID))
+	}
+	return cmp.Or(run.Name, run.Key, `"`+ShortTitle(run)+`"`)
+}
 
 // Spent is the cost of a row of a report.
 func Spent(row runtime.CostRow) Cost { return Cost{row.CostUSD, true, row.EstimateUSD > 0} }
