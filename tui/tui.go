@@ -5,6 +5,7 @@
 //
 //   - a tab, implement ui.Tab and pass it to pane.New
 //   - a view over the panes, implement ui.Dialog and open it from model.act
+//   - a text field, use package field, and implement field.Holder for its history, files and editor
 //   - a key, add it to the table in package keys, which feeds the help and the manual
 //   - a group of the fleet, add a section in package roster
 //   - a flag of a launch, add an option in package picker

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/agent-muster/muster/tui/internal/keys"
+	"github.com/agent-muster/muster/tui/internal/limits"
 )
 
 // commands finds the command lines, in a message that is not advice as data, that a key stands for.
@@ -46,19 +47,26 @@ func InKeys(bindings *keys.Map, id, message string) string {
 	return message
 }
 
+// flags finds the flags in a message.
+var flags = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\B--(permissions all\b|[a-z-]+)`) })
+
 // InOptions puts the picker's options in the place of the flags of "muster run" in a message about a launch.
 func InOptions(bindings *keys.Map, message string) string {
-	pairs := []string{
-		"--no-worktree", "Worktree: no", "--worktree", "Worktree", "--permissions all", "Permissions: all", "--permissions", "Permissions",
-		"--driver", "Driver", "--model", "Model", "--name", "Name", "--base", "Base", "--gate", "Gate", "--timeout", "Timeout",
-		"--max-cost", "Max cost", "--max-tokens", "Max tokens", "--max-turns", "Max turns", "--max-tool-calls", "Max tool calls",
-		"--image", "Images", "--schema", "Schema", "--team", "Team", "--args", "Args",
+	options := map[string]string{
+		"--no-worktree": "Worktree: no", "--worktree": "Worktree", "--permissions all": "Permissions: all", "--permissions": "Permissions",
+		"--driver": "Driver", "--model": "Model", "--name": "Name", "--base": "Base", "--gate": "Gate", "--timeout": "Timeout",
+		"--image": "Images", "--schema": "Schema", "--team": "Team", "--args": "Args",
 	}
-	for at := 1; at < len(pairs); at += 2 {
-		pairs[at] = "the option " + pairs[at]
+	for _, limit := range limits.All() {
+		options["--max-"+limit.Name()] = limit.Label()
 	}
 	if key := bindings.Key(keys.Apply); key != "" {
-		pairs = append(pairs, "muster apply ", "the key "+key+" ")
+		message = strings.ReplaceAll(message, "muster apply ", "the key "+key+" ")
 	}
-	return strings.NewReplacer(pairs...).Replace(message)
+	return flags().ReplaceAllStringFunc(message, func(flag string) string {
+		if option, known := options[flag]; known {
+			return "the option " + option
+		}
+		return flag
+	})
 }

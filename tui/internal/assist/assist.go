@@ -3,6 +3,8 @@
 package assist
 
 import (
+	"slices"
+
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/agent-muster/muster/tui/internal/field"
@@ -117,7 +119,7 @@ func (m *Model) Hints(f *field.Model, own []keys.Hint) []keys.Hint {
 	}
 	// The key bar keeps its last key when it is short of room.
 	last := own[len(own)-1]
-	hints := append(own[:len(own)-1:len(own)-1], keys.Hint{Action: keys.Compose, Label: "editor"})
+	hints := append(slices.Clone(own[:len(own)-1]), keys.Hint{Action: keys.Compose, Label: "editor"})
 	if len(m.history.store.History(f.Kind)) > 0 {
 		hints = append(hints, keys.Hint{Action: keys.Earlier, Label: "history"})
 	}

@@ -24,8 +24,8 @@ const (
 	// maxFiles is how many of a folder's files are offered, and listTimeout how long they are looked for.
 	maxFiles    = 100_000
 	listTimeout = 5 * time.Second
-	// The list is at most this big, without its border.
-	listHeight, listWidth = 8, 60
+	// The size of the list, without its border.
+	listHeight, narrowestList, widestList = 8, 28, 70
 )
 
 // files is the list that completes the word at a field's caret.
@@ -60,12 +60,14 @@ func listFiles(list *files, env config.Env, dir string) tea.Cmd {
 }
 
 func walk(ctx context.Context, dir string) (paths []string) {
-	// The function returns no error: what cannot be read is not offered.
+	// What cannot be read is not offered.
 	_ = fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case ctx.Err() != nil, len(paths) == maxFiles:
 			return fs.SkipAll
-		case err != nil, path == ".":
+		case err != nil:
+			return fs.SkipDir
+		case path == ".":
 		case strings.HasPrefix(entry.Name(), ".") && entry.IsDir():
 			return fs.SkipDir
 		case !strings.HasPrefix(entry.Name(), ".") && !entry.IsDir():
@@ -125,19 +127,25 @@ func (m *Model) Cover(f *field.Model, lines []string, caret cells.Point) {
 	// The last line is the key bar.
 	below, screenWidth := len(lines)-caret.Y-2, cells.Width(lines[caret.Y])
 	height := min(min(len(l.matches), listHeight)+theme.BoxHeight, max(below, caret.Y))
-	width, rows := min(listWidth, screenWidth-2), height-theme.BoxHeight
+	rows := height - theme.BoxHeight
+	l.top = cells.Window(l.top, l.cursor, rows, len(l.matches))
+	var paths []string
+	width := narrowestList
+	for _, path := range l.matches[l.top:min(l.top+rows, len(l.matches))] {
+		paths = append(paths, cells.Line(path))
+		width = max(width, cells.Width(cells.Line(path))+2)
+	}
+	width = min(width, widestList, screenWidth-2)
 	corner := cells.Point{X: max(0, min(caret.X-cells.Width(mark+l.typed)-1, screenWidth-width-2)), Y: caret.Y + 1}
 	if height > below {
 		corner.Y = caret.Y - height
 	}
-	l.top = cells.Window(l.top, l.cursor, rows, len(l.matches))
-	var shown []string
-	for at := l.top; at < min(l.top+rows, len(l.matches)); at++ {
-		shown = append(shown, m.kit.Choice(tail(cells.Line(l.matches[at]), width-2), width, at == l.cursor))
+	for at, path := range paths {
+		paths[at] = m.kit.Choice(tail(path, width-2), width, l.top+at == l.cursor)
 	}
 	box := m.kit.Pane("Files", false)
 	box.Tight = true
-	cells.Cover(lines, box.Around(shown, width+2, height), corner)
+	cells.Cover(lines, box.Around(paths, width+2, height), corner)
 }
 
 // tail cuts a path at the front, since its end says the most.

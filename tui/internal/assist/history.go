@@ -24,7 +24,7 @@ func (h *history) walking(f *field.Model) bool { return h.field == f && h.texts[
 func (h *history) recall(f *field.Model, action keys.Action) (string, bool) {
 	// The arrows never replace what the user has typed.
 	arrows := f.ArrowsRecall && (f.Value() == "" || h.walking(f) && h.at < len(h.texts)-1)
-	step := 0
+	var step int
 	switch {
 	case action == keys.Earlier, action == keys.Above && arrows && f.OnEdge(-1):
 		step = -1
@@ -35,7 +35,7 @@ func (h *history) recall(f *field.Model, action keys.Action) (string, bool) {
 	}
 	if !h.walking(f) {
 		others := slices.DeleteFunc(slices.Clone(h.store.History(f.Kind)), func(text string) bool { return text == f.Value() })
-		h.field, h.texts, h.at = f, append(others, f.Value()), len(others)
+		h.field, h.texts, h.at = f, slices.Concat(others, []string{f.Value()}), len(others)
 	}
 	to := h.at + step
 	if to < 0 || to >= len(h.texts) {

@@ -84,6 +84,10 @@ func (in *Input) take(piece []byte, cut bool) (whole []byte) {
 		if n == 0 {
 			return whole
 		}
+		if string(in.held[:n]) == ansi.BracketedPasteStart {
+			// Bubble Tea would join an Esc to the mark's own escape, and read the rest of the mark as keys.
+			whole = bytes.TrimRight(whole, "\x1b")
+		}
 		whole = append(whole, in.pass(in.held[:n])...)
 		in.held = in.held[n:]
 	}

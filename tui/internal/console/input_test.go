@@ -9,27 +9,28 @@ import (
 
 func TestKeysAsTerminalsSendThem(t *testing.T) {
 	for sent, want := range map[string]string{
-		"\x1b[13;2u":       "\x1b\r", // Shift+Enter in kitty's protocol
-		"\x1b[13;130u":     "\x1b\r", // with Num Lock
-		"\x1b[27;2;13~":    "\x1b\r", // in xterm and tmux
-		"\x1b[27u":         "\x1b",
-		"\x1b[99;5u":       "\x03",
-		"\x1b[1089::99;5u": "\x03",
-		"\x1b[98;3u":       "\x1bb",
-		"\x1b[45:95;6u":    "\x1f",
-		"\x1b[27;5;47~":    "\x1f",
-		"\x1b[9;2u":        "\x1b[Z",
-		"\x1b[127;3u":      "\x1b\x7f",
-		"\x1b[57414u":      "\r",
-		"\x1b[57419u":      "\x1b[A",
-		"\x1b[1;129A":      "\x1b[A",
-		"\x1b[1;133D":      "\x1b[1;5D",
-		"\x1b[3;65~":       "\x1b[3~",
-		"\x1b[113;9u":      "", // Super+Q is not q.
-		"\x1b[49;5u":       "", // Nor is Ctrl+1 a digit.
-		"\x1b[<0;130;130M": "\x1b[<0;130;130M",
-		"\x1b[1;5C":        "\x1b[1;5C",
-		"\x1b":             "\x1b",
+		"\x1b[13;2u":              "\x1b\r", // Shift+Enter in kitty's protocol
+		"\x1b[13;130u":            "\x1b\r", // with Num Lock
+		"\x1b[27;2;13~":           "\x1b\r", // in xterm and tmux
+		"\x1b[27u":                "\x1b",
+		"\x1b[99;5u":              "\x03",
+		"\x1b[1089::99;5u":        "\x03",
+		"\x1b[98;3u":              "\x1bb",
+		"\x1b[45:95;6u":           "\x1f",
+		"\x1b[27;5;47~":           "\x1f",
+		"\x1b[9;2u":               "\x1b[Z",
+		"\x1b[127;3u":             "\x1b\x7f",
+		"\x1b[57414u":             "\r",
+		"\x1b[57419u":             "\x1b[A",
+		"\x1b[1;129A":             "\x1b[A",
+		"\x1b[1;133D":             "\x1b[1;5D",
+		"\x1b[3;65~":              "\x1b[3~",
+		"\x1b[113;9u":             "", // Super+Q is not q.
+		"\x1b[49;5u":              "", // Nor is Ctrl+1 a digit.
+		"\x1b[<0;130;130M":        "\x1b[<0;130;130M",
+		"\x1b\x1b[200~q\x1b[201~": "\x1b[200~\x1b[201~",
+		"\x1b[1;5C":               "\x1b[1;5C",
+		"\x1b":                    "\x1b",
 	} {
 		if got := string(new(Input).take([]byte(sent), false)); got != want {
 			t.Errorf("%q became %q, want %q", sent, got, want)

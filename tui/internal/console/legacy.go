@@ -49,7 +49,7 @@ func legacy(sequence string) string {
 		return legacyKey(rune(code), held&^locks)
 	case final == "~" && len(fields) == 3 && fields[0] == "27":
 		return legacyKey(rune(number(2, 0)), held)
-	case len(fields) != 2 || held&locks == 0 || !strings.Contains("ABCDFHPQS~", final):
+	case len(fields) != 2 || held&locks == 0 || !strings.ContainsAny(final, "ABCDFHPQS~"):
 		return sequence
 	case held&^locks != 0:
 		return "\x1b[" + fields[0] + ";" + strconv.Itoa(held&^locks+1) + final

@@ -91,7 +91,8 @@ func (m *Model) setUp(width int) []string {
 	lines = append(lines, m.wrap(m.kit.Plain, "• Or install an agent CLI: "+strings.Join(programs, ", "), width)...)
 	for _, driver := range m.catalog.drivers {
 		if driver.Name == config.BuiltinDriver {
-			lines = append(lines, m.wrap(m.kit.Plain, "• Or use the built-in driver; "+advice.InOptions(m.kit.Keys, driver.Hint), width)...)
+			hint := strings.TrimPrefix(driver.Hint, config.ErrNoModel.Error()+": ")
+			lines = append(lines, m.wrap(m.kit.Plain, "• Or, for the built-in driver: "+advice.InOptions(m.kit.Keys, hint), width)...)
 		}
 	}
 	return lines
