@@ -15,6 +15,8 @@ import (
 
 	"github.com/agent-muster/muster/artifacts/plain"
 	"github.com/agent-muster/muster/tui/internal/cells"
+	"github.com/agent-muster/muster/tui/internal/code"
+	"github.com/agent-muster/muster/tui/internal/syntax"
 	"github.com/agent-muster/muster/tui/internal/theme"
 )
 
@@ -88,7 +90,7 @@ func (p page) block(node ast.Node, width int) []string {
 		return cells.Wrap(p.inline(node, p.Plain), width)
 	case *ast.FencedCodeBlock, *ast.CodeBlock:
 		bar := p.Border.Of("│ ")
-		return cells.Indent(p.Code.Each(cells.Chop(p.raw(node), width-2)), bar, bar)
+		return cells.Indent(p.code(node, width-2), bar, bar)
 	case *ast.HTMLBlock:
 		raw := p.raw(node)
 		if node.HasClosure() {
@@ -107,6 +109,18 @@ func (p page) block(node ast.Node, width int) []string {
 	default:
 		return p.blocks(node, width, true)
 	}
+}
+
+// code draws a block in the colours of the language that its fence names, or else in the one colour of code.
+func (p page) code(node ast.Node, width int) []string {
+	painter := code.Painter{Theme: p.Theme}
+	if fenced, ok := node.(*ast.FencedCodeBlock); ok {
+		painter.Language = syntax.For(string(fenced.Language(p.source)))
+	}
+	if painter.Language == nil {
+		return p.Code.Each(cells.Chop(p.raw(node), width))
+	}
+	return cells.Chop(painter.Block(p.raw(node)), width)
 }
 
 func (p page) raw(node ast.Node) string {

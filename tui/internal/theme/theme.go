@@ -67,7 +67,21 @@ type Theme struct {
 	Code, Added, Removed        Style
 	Selected, Cursor, Match     Style
 
+	Syntax      Syntax
+	Plus, Minus DiffSide
+
 	ascii *strings.Replacer
+}
+
+// Syntax holds the colours of code.
+type Syntax struct{ Comment, String, Constant, Keyword, Function Style }
+
+// DiffSide is the look of the added or of the removed lines of a diff.
+type DiffSide struct {
+	// Line lies under the whole line, and Word under the words that changed.
+	Sign, Line, Word Style
+	// Syntax is false where Line is itself a colour of the text, for want of a background that is faint enough.
+	Syntax bool
 }
 
 // shade is a colour at each depth: on a dark background, on a light one, and among the 16.
@@ -89,6 +103,7 @@ func New(options Options) *Theme {
 		}
 	}
 	ink := func(s shade) Style { return compile(base.Foreground(color(s))) }
+	paper := func(s shade) Style { return compile(base.Background(color(s))) }
 	t := &Theme{
 		Bold:      compile(base.Bold(true)),
 		Italic:    compile(base.Italic(true)),
@@ -103,7 +118,7 @@ func New(options Options) *Theme {
 		Failed:    ink(shade{"#ff7f8a", "210", "#c4262e", "160", "1"}),
 		Parked:    ink(shade{"#c3a1f5", "183", "#7a45c2", "97", "5"}),
 		Code:      ink(shade{"#e0b995", "180", "#8a4a1c", "94", "6"}),
-		Selected:  compile(base.Background(color(shade{"#2a3042", "236", "#e4e9f5", "254", ""}))),
+		Selected:  paper(shade{"#2a3042", "236", "#e4e9f5", "254", ""}),
 	}
 	if options.Depth <= Colors16 {
 		// Bright black is the background itself in some palettes, so quiet text is faint instead.
@@ -111,6 +126,12 @@ func New(options Options) *Theme {
 		t.Border, t.Selected = t.Muted, t.Bold
 	}
 	t.Added, t.Removed = t.Done, t.Failed
+	t.Syntax = Syntax{Comment: t.Muted, String: t.Code, Constant: t.Working, Keyword: t.Parked, Function: t.Accent}
+	t.Plus, t.Minus = DiffSide{Line: t.Added, Word: t.Cursor}, DiffSide{Line: t.Removed, Word: t.Cursor}
+	if options.Depth > Colors16 {
+		t.Plus = DiffSide{t.Added, paper(shade{"#16301f", "22", "#e2f7e4", "194", ""}), paper(shade{"#27663a", "28", "#a6e6b0", "157", ""}), true}
+		t.Minus = DiffSide{t.Removed, paper(shade{"#3a1b21", "52", "#fde9e9", "224", ""}), paper(shade{"#802c38", "88", "#f9b9bc", "217", ""}), true}
+	}
 	t.Brand = t.Accent.And(t.Cursor).And(t.Bold)
 	t.Match = t.Attention.And(t.Cursor)
 	if options.ASCII {

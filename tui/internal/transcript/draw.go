@@ -7,10 +7,14 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/artifacts/plain"
+	"github.com/agent-muster/muster/runtime"
 	"github.com/agent-muster/muster/tui/internal/advice"
 	"github.com/agent-muster/muster/tui/internal/cells"
+	"github.com/agent-muster/muster/tui/internal/code"
 	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/markdown"
+	"github.com/agent-muster/muster/tui/internal/paths"
+	"github.com/agent-muster/muster/tui/internal/syntax"
 	"github.com/agent-muster/muster/tui/internal/theme"
 	"github.com/agent-muster/muster/tui/internal/ui"
 	"github.com/agent-muster/muster/tui/internal/words"
@@ -45,8 +49,8 @@ type drawing struct {
 type painter struct {
 	ui.Kit
 	markdown *markdown.Renderer
-	// run is the id of the run that is drawn.
-	run string
+	// run is the id of the run that is drawn, and folder is where it works.
+	run, folder string
 }
 
 func (p painter) lines(b *block, l drawOptions) []string {
@@ -163,25 +167,32 @@ func (p painter) tool(b *block, l drawOptions) []string {
 	}
 	name := cells.Clip(cells.Line(b.call.Name), 24)
 	subject := cmp.Or(b.call.Subject, b.call.Args)
-	head := style.Of(glyph) + " " + p.Accent.Of(name) + cells.Blank(max(5-cells.Width(name), 0)+1) + cells.Line(subject)
+	head := style.Of(glyph) + " " + p.Accent.Of(name) + cells.Blank(max(5-cells.Width(name), 0)+1)
+	room := l.width - cells.Width(head) - cells.Width(note) - 2
+	if paths.IsSubject(b.call) {
+		subject = paths.Within(p.folder, subject)
+		head += paths.Clip(cells.Line(subject), room)
+	} else {
+		head += cells.Line(subject)
+	}
 	lines := []string{cells.Spread(head, noteStyle.Of(note), l.width)}
 
 	width := l.width - 4
 	var body []string
-	if l.unfolded && (cells.Width(head)+cells.Width(note)+2 > l.width || strings.Contains(subject, "\n")) {
+	if l.unfolded && (cells.Width(cells.Line(subject)) > room || strings.Contains(subject, "\n")) {
 		body = p.Code.Each(cells.Chop(clean(subject), width))
 	}
 	if result != nil {
-		body = append(body, p.output(result, width, l.unfolded)...)
+		body = append(body, p.output(b.call.Subject, result, width, l.unfolded)...)
 	}
 	bar := p.Border.Of("  │ ")
 	return append(lines, cells.Indent(body, bar, bar)...)
 }
 
-func (p painter) output(result *artifacts.ToolResult, width int, unfolded bool) []string {
+func (p painter) output(path string, result *artifacts.ToolResult, width int, unfolded bool) []string {
 	switch {
 	case result.Diff != "":
-		return p.diff(result.Diff, width, unfolded)
+		return p.diff(path, result.Diff, width, unfolded)
 	case strings.TrimSpace(result.Output) == "":
 		return nil
 	case unfolded:
@@ -197,33 +208,38 @@ func (p painter) output(result *artifacts.ToolResult, width int, unfolded bool) 
 	}
 }
 
-func (p painter) diff(diff string, width int, unfolded bool) []string {
+func (p painter) diff(path, diff string, width int, unfolded bool) []string {
 	source := strings.Split(clean(diff), "\n")
-	var rest []string
 	if !unfolded {
 		source = fromFirstChange(source)
-		if len(source) > foldedDiff+1 {
-			source, rest = source[:foldedDiff], []string{p.more(len(source) - foldedDiff)}
+	}
+	shown := len(source)
+	if !unfolded && shown > foldedDiff+1 {
+		shown = foldedDiff
+	}
+	// A line that is shown may have its partner among those that are folded away.
+	hunk := make([]runtime.DiffLine, min(len(source), 4*shown))
+	for i := range hunk {
+		if line := source[i]; line != "" && strings.Contains("+- ", line[:1]) {
+			hunk[i] = runtime.DiffLine{Op: line[:1], Text: line[1:]}
 		}
 	}
+	painter := code.Painter{Theme: p.Theme, Language: syntax.For(path)}
 	var lines []string
-	for _, line := range source {
-		style := p.Muted
+	for i, line := range code.Prepare(painter.Language, hunk)[:shown] {
 		switch {
-		case strings.HasPrefix(line, "+"):
-			style = p.Added
-		case strings.HasPrefix(line, "-"):
-			style = p.Removed
-		case strings.HasPrefix(line, "@@"):
-			style = p.Border
-		}
-		if unfolded {
-			lines = append(lines, style.Each(cells.Chop(line, width))...)
-		} else {
-			lines = append(lines, style.Of(cells.Clip(line, width)))
+		case line.Op == "":
+			lines = append(lines, p.Muted.Of(cells.Clip(source[i], width)))
+		case unfolded:
+			lines = append(lines, painter.Line(line, width)...)
+		default:
+			lines = append(lines, painter.Clipped(line, width))
 		}
 	}
-	return append(append(lines, rest...), p.overflow(diff)...)
+	if shown < len(source) {
+		lines = append(lines, p.more(len(source)-shown))
+	}
+	return append(lines, p.overflow(diff)...)
 }
 
 // fromFirstChange skips the context that would fill a folded diff before any change shows.
@@ -241,7 +257,11 @@ func (p painter) exchange(b *block, width int, open bool) []string {
 		// The card holds an open request.
 		return []string{cells.Clip(p.Attention.Of("◆ Waiting for your reply"), width)}
 	}
-	lines := cells.Indent(p.prose(b.text, p.Plain, width-2), p.Attention.Of("◆ "), "  ")
+	text := b.text
+	if call := b.request.Call; b.request.Kind == artifacts.Approval && call != nil && paths.IsSubject(call) {
+		text = "Allow " + call.Name + " " + paths.Within(p.folder, call.Subject)
+	}
+	lines := cells.Indent(p.prose(text, p.Plain, width-2), p.Attention.Of("◆ "), "  ")
 	if b.answer == nil || b.answer.Withdrawn {
 		return withNote(lines, "withdrawn", p.Muted, width)
 	}

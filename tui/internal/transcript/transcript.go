@@ -14,6 +14,7 @@ import (
 	"github.com/agent-muster/muster/tui/internal/cells"
 	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/markdown"
+	"github.com/agent-muster/muster/tui/internal/paths"
 	"github.com/agent-muster/muster/tui/internal/ui"
 	"github.com/agent-muster/muster/tui/internal/words"
 )
@@ -66,7 +67,7 @@ func (m *Model) Layout(subject *ui.Subject, space ui.Space) ([]string, tea.Cmd) 
 		clear(m.flipped)
 	}
 	m.run, m.width, m.height = subject.Run, space.Width, space.Height
-	m.painter.run, m.epilogue = m.run.ID, nil
+	m.painter.run, m.painter.folder, m.epilogue = m.run.ID, paths.Folder(&m.run), nil
 	if !m.window.newer {
 		m.epilogue = m.painter.epilogue(&m.run, m.width)
 	}
