@@ -12,6 +12,12 @@ import (
 type (
 	// Diff is a run's changes as they stand.
 	Diff = work.Diff
+	// DiffSpec says which changes to show, and how.
+	DiffSpec = work.DiffSpec
+	// Changes is a diff, with what a reviewer needs beside it.
+	Changes = work.Changes
+	// SentReview is the comments that were sent together.
+	SentReview = work.SentReview
 	// FileDiff is the change to one file.
 	FileDiff = work.FileDiff
 	// FileChange is what happened to a file.
@@ -66,6 +72,11 @@ const (
 // Diff returns a run's changes, committed or not. It reads the worktree as it is now, even while the
 // run is at work. After an apply or a discard it returns what the changes were.
 func (f *Fleet) Diff(ctx context.Context, ref string) (Diff, error) { return f.work.Diff(ctx, ref) }
+
+// Changes is Diff with choices: more lines around each change, or only what changed since Review.
+func (f *Fleet) Changes(ctx context.Context, ref string, spec DiffSpec) (Changes, error) {
+	return f.work.Changes(ctx, ref, spec)
+}
 
 // Patch returns a run's complete patch, which git apply takes at the top of the repository. For a run
 // without a worktree it is the Text of its Diff.

@@ -26,6 +26,9 @@ import (
 
 // refusal says why an action cannot act now. The key bar hides such an action, and its key says why.
 func (m *model) refusal(action keys.Action, subject *ui.Subject) error {
+	if m.forReview(action, subject) {
+		return m.reviewRefusal(action, subject)
+	}
 	if verb := orders.VerbOf(action); verb != "" {
 		_, err := orders.Prepare(verb, m.targets(verb, subject))
 		if err == nil && verb == orders.Review && m.diff.Unsent(subject.Run.ID) == 0 {
@@ -134,6 +137,9 @@ func (m *model) act(action keys.Action) tea.Cmd {
 	if err := m.refusal(action, subject); err != nil {
 		m.notices.Add(ui.NoticeMsg{Text: err.Error()}, m.now)
 		return nil
+	}
+	if m.forReview(action, subject) {
+		return m.actOnReview(action, subject)
 	}
 	if verb := orders.VerbOf(action); verb != "" {
 		return m.order(verb)

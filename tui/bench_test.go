@@ -11,6 +11,7 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/theme"
 )
 
@@ -209,6 +210,42 @@ func BenchmarkFrame(b *testing.B) {
 }
 
 // BenchmarkDiff opens a diff of 50,000 lines that git has made already, and then pages through it.
+// BenchmarkReview has half of its 50,000 lines replace the other half, so that each has words to mark.
+func BenchmarkReview(b *testing.B) {
+	for _, files := range []int{1, 100} {
+		d := newDesk(b, 160, 45, deskOptions{theme: theme.Options{Depth: theme.TrueColor}})
+		d.fillWork()
+		d.goTo("w4rk")
+		var diff runtime.Diff
+		for i := range files {
+			lines := slices.Repeat([]string{
+				"-\tif total := sum(items, 1); total > 0 { // In cents.", "-\t\treturn format(\"%d\", total)",
+				"+\tif total := round(items, 2); total > 0 { // In cents.", "+\t\treturn format(\"%.2f\", total)",
+			}, 125)
+			diff.Files = append(diff.Files, runtime.FileDiff{Path: fmt.Sprintf("cart/%d.go", i), Hunks: []runtime.Hunk{hunkOf(1, lines...)}})
+		}
+		d.press("w")
+		b.Run(fmt.Sprint("open/", files*500), func(b *testing.B) {
+			for b.Loop() {
+				diff.Version += "v"
+				d.fleet.diffs["w4rk"] = diff
+				d.press("d")
+			}
+		})
+		b.Run(fmt.Sprint("page/", files*500), func(b *testing.B) {
+			for i := 0; b.Loop(); i++ {
+				if i%5 == 0 {
+					// An empty search makes the tab forget the lines that it has drawn.
+					d.m.diff.Search("")
+					d.m.diff.Act(keys.Bottom)
+				}
+				d.press("pgup")
+			}
+			d.see("round(items, 2)")
+		})
+	}
+}
+
 func BenchmarkDiff(b *testing.B) {
 	d := newDesk(b, 120, 36, deskOptions{theme: theme.Options{Depth: theme.TrueColor}})
 	d.fillWork()

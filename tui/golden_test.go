@@ -60,6 +60,7 @@ func TestGoldenScreens(t *testing.T) {
 		"help":              {run: "k3f9", keys: []string{"?"}},
 		"review":            {run: "w4rk", work: true},
 		"diff":              {run: "w4rk", work: true, keys: []string{"d"}},
+		"side-by-side":      {run: "w4rk", work: true, keys: []string{"d", "w", `\`, "G", " ", "/", "total", "enter"}},
 		"comment":           {run: "w4rk", work: true, keys: []string{"d", "enter", "jjjj", "c", "Call it sum", "enter", "jj", "c", "Half up?"}},
 		"work-details":      {run: "w4rk", work: true, keys: []string{"shift+tab"}},
 		"discard":           {run: "w4rk", work: true, keys: []string{"D"}},

@@ -79,6 +79,8 @@ type model struct {
 	now, started  time.Time
 	// opened says that the run's pane has the focus, rather than the fleet's.
 	opened bool
+	// wide gives an opened run the whole width.
+	wide   bool
 	dialog ui.Dialog
 
 	roster     *roster.Model
@@ -295,5 +297,6 @@ func (m *model) closing(dialog ui.Dialog) func(tea.Cmd, bool) tea.Cmd {
 }
 
 func (m *model) searching() bool {
-	return m.opened && m.pane.Tab() == ui.Tab(m.transcript) && m.transcript.Query() != ""
+	tab, searches := m.pane.Tab().(interface{ Query() string })
+	return m.opened && searches && tab.Query() != ""
 }

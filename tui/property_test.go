@@ -88,7 +88,7 @@ func (d *desk) withText(id, text string, kind artifacts.RequestKind) {
 
 func TestWideCharactersFitAtEveryWidth(t *testing.T) {
 	t.Parallel()
-	for _, keys := range [][]string{nil, {"enter", "o"}, {"a", wide}, {"d", "G", "k", "c", wide}} {
+	for _, keys := range [][]string{nil, {"enter", "o"}, {"a", wide}, {"d", "G", "k", "c", wide}, {"d", "w", `\`, "/", "価", "enter"}} {
 		d := newDesk(t, 120, 24, deskOptions{theme: theme.Options{Depth: theme.TrueColor}})
 		d.withText("w2de", wide+" "+wide, artifacts.Decision)
 		d.press(keys...)
@@ -211,7 +211,7 @@ var sessions = flag.Int("sessions", 8, "how many random sessions to run; each is
 func TestRandomSessionsKeepTheFrameAndTheTarget(t *testing.T) {
 	t.Parallel()
 	names := append(strings.Fields("j k j k g G pgup pgdown enter enter enter enter esc esc esc tab shift+tab up down left right "+
-		"backspace ctrl+j ctrl+w ctrl+r ctrl+_ n N a i s S p r t f x y R * / b . z o [ ] J K ? 1 2 3 Y e d d c c C A M D U m $ F X Z _ u"), " ")
+		"backspace ctrl+j ctrl+w ctrl+r ctrl+_ n N a i s S p r t f x y R * / b . z o [ ] J K ? 1 2 3 Y e d d c c C A M D U m $ F X Z _ u w w + - { } \\"), " ")
 	for seed := range *sessions {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()

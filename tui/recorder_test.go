@@ -2,6 +2,7 @@ package tui
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -51,9 +52,12 @@ func (r *recorder) Resolve(_ context.Context, id string) (artifacts.Run, error) 
 	return artifacts.Run{}, r.record("resolve", id)
 }
 
-func (r *recorder) Diff(_ context.Context, id string) (runtime.Diff, error) {
+func (r *recorder) Changes(_ context.Context, id string, spec runtime.DiffSpec) (runtime.Changes, error) {
 	r.asked["diff"]++
-	return r.diffs[id], nil
+	if spec.SinceReview {
+		return runtime.Changes{}, errors.New("it has not been sent any comments")
+	}
+	return runtime.Changes{Diff: r.diffs[id]}, nil
 }
 
 func (r *recorder) Overlaps(context.Context, []artifacts.Run) (map[string][]runtime.Overlap, error) {

@@ -125,7 +125,7 @@ func (m *model) body(subject *ui.Subject, all area) (lines []string, cmd tea.Cmd
 	switch {
 	case m.roster.Empty():
 		lines = m.column(all, m.dialog != nil, func(a area) []string { return m.roster.Welcome(m.space(a.width, a.height)) })
-	case m.width >= twoPanes:
+	case m.width >= twoPanes && (!m.wide || !m.opened):
 		left := area{0, all.y, min(max(m.width*5/12, 44), 72), all.height}
 		right := area{left.width, all.y, m.width - left.width, all.height}
 		lines = cells.Beside(m.column(left, !underRun, drawList), m.column(right, underRun, drawRun))

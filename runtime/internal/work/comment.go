@@ -65,5 +65,5 @@ func (m *Manager) Review(ctx context.Context, ref string, comments []Comment) (a
 		}
 		fmt.Fprintf(&text, "\n%s", remark)
 	}
-	return m.runs.SteerOrResume(ctx, ref, text.String())
+	return m.sendReview(ctx, ref, text.String(), comments)
 }

@@ -57,6 +57,8 @@ type FileDiff struct {
 	Added   int    `json:"added"`
 	Removed int    `json:"removed"`
 	Hunks   []Hunk `json:"hunks"`
+	// Version is the same for two diffs that leave the file the same, whatever they compare it with.
+	Version string `json:"version,omitempty"`
 }
 
 // Hunk is a stretch of changed lines, with those around them.
@@ -99,12 +101,16 @@ func (m *Manager) Diff(ctx context.Context, ref string) (Diff, error) {
 	for _, file := range files {
 		diff.add(describeFile(file))
 	}
+	diff.addNested(seen)
+	return diff, nil
+}
+
+func (d *Diff) addNested(seen worktree.Seen) {
 	for _, name := range seen.Nested {
 		if !slices.Contains(seen.Paths, name) {
-			diff.add(FileDiff{Path: name, Change: FileModified, Summary: "a repository with changes of its own, which cannot be applied", Hunks: []Hunk{}})
+			d.add(FileDiff{Path: name, Change: FileModified, Summary: "a repository with changes of its own, which cannot be applied", Hunks: []Hunk{}})
 		}
 	}
-	return diff, nil
 }
 
 // Patch returns a run's complete patch, which git apply takes at the top of the repository. For a run
@@ -152,6 +158,8 @@ func describeFile(file *gitdiff.File) FileDiff {
 	if mode := cmp.Or(file.NewMode, file.OldMode); mode != 0 && !file.IsDelete {
 		described.Mode = fmt.Sprintf("%o", uint32(mode))
 	}
+	// git makes its abbreviations longer as a repository grows.
+	described.Version = fmt.Sprintf("%.7s:%s", file.NewOIDPrefix, described.Mode)
 	var facts []string
 	switch {
 	case file.IsNew:
@@ -206,10 +214,15 @@ func (d *FileDiff) addHunk(hunk Hunk, before, after int) {
 
 // edits gathers what the edit and write tools of a run did, by file.
 func (m *Manager) edits(ctx context.Context, status artifacts.Status) (Diff, error) {
+	return m.editsAfter(ctx, status, 0)
+}
+
+// editsAfter is edits for what followed an event. After 0 come all of them.
+func (m *Manager) editsAfter(ctx context.Context, status artifacts.Status, seq int64) (Diff, error) {
 	var order []string
-	hunks, count := map[string][]string{}, 0
+	hunks, latest, count := map[string][]string{}, map[string]int64{}, 0
 	err := m.runs.Scan(ctx, status.Run, nil, func(event artifacts.Event, _ int64) bool {
-		if event.ToolEnd == nil || event.Inherited {
+		if event.ToolEnd == nil || event.Inherited || seq > 0 && event.Seq <= seq {
 			return true
 		}
 		if path := runner.EditedFile(*event.ToolEnd, status.Launch.Cwd); path != "" {
@@ -217,6 +230,7 @@ func (m *Manager) edits(ctx context.Context, status artifacts.Status) (Diff, err
 				order = append(order, path)
 			}
 			hunks[path] = append(hunks[path], strings.TrimSuffix(event.ToolEnd.Diff, "\n")+"\n")
+			latest[path] = event.Seq
 			count++
 		}
 		return true
@@ -229,7 +243,9 @@ func (m *Manager) edits(ctx context.Context, status artifacts.Status) (Diff, err
 	for _, path := range order {
 		joined := strings.Join(hunks[path], "")
 		fmt.Fprintf(&text, "--- a/%s\n+++ b/%[1]s\n%s", path, joined)
-		diff.add(describeEdits(path, joined))
+		file := describeEdits(path, joined)
+		file.Version = fmt.Sprint(latest[path])
+		diff.add(file)
 	}
 	diff.Text = text.String()
 	return diff, nil

@@ -167,7 +167,8 @@ func (w *Worktree) Remove(ctx context.Context) error {
 
 // Forget lets go of the saved versions of the work.
 func (w *Worktree) Forget(ctx context.Context) error {
-	return errors.Join(w.objects().run(ctx, "update-ref", "-d", w.keepRef()), os.RemoveAll(w.stamp()))
+	refs := []byte("delete " + w.keepRef() + "\ndelete " + w.reviewedRef() + "\n")
+	return errors.Join(w.objects().withInput(refs).run(ctx, "update-ref", "--stdin"), os.RemoveAll(w.stamp()))
 }
 
 // Trial is a worktree that is to hold a tree for a while, beside this one.

@@ -150,7 +150,8 @@ func common(a, b []string) (inA, inB []bool) {
 	longest := make([]uint16, (len(a)+1)*width)
 	for i := range slices.Backward(a) {
 		for j := range slices.Backward(b) {
-			if at := i*width + j; a[i] == b[j] {
+			at := i*width + j
+			if a[i] == b[j] {
 				longest[at] = longest[at+width+1] + 1
 			} else {
 				longest[at] = max(longest[at+width], longest[at+1])

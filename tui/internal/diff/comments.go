@@ -2,6 +2,7 @@ package diff
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -12,15 +13,22 @@ import (
 	"github.com/agent-muster/muster/tui/internal/cells"
 	"github.com/agent-muster/muster/tui/internal/field"
 	"github.com/agent-muster/muster/tui/internal/keys"
+	"github.com/agent-muster/muster/tui/internal/paths"
 	"github.com/agent-muster/muster/tui/internal/theme"
 	"github.com/agent-muster/muster/tui/internal/ui"
 )
 
-// comment is a review comment and the line that it is on. Its text is a draft, so that a refusal puts it back
-// and quitting prints it.
+// commentPrefix starts the key of every comment's draft.
+const commentPrefix = "comment for "
+
+// comment is a review comment and the line that it is on. Its text is a draft, so that a refusal puts it back,
+// and its exported fields are attached to that draft, so that the next dashboard has it too.
 type comment struct {
 	anchor
-	key string
+	Run string `json:"run"`
+	// Number is its place among all comments.
+	Number int `json:"number"`
+	key    string
 	// row is where it stands in the run's latest diff, or -1.
 	row int
 }
@@ -31,12 +39,42 @@ type comments struct {
 	made   int
 }
 
+func loadComments(drafts ui.Drafts) comments {
+	c := comments{drafts: drafts, byRun: map[string][]*comment{}}
+	for _, key := range drafts.Keys(commentPrefix) {
+		one := &comment{key: key, row: -1}
+		if json.Unmarshal(drafts.Attached(key), one) == nil {
+			c.byRun[one.Run], c.made = append(c.byRun[one.Run], one), max(c.made, one.Number)
+		}
+	}
+	for _, list := range c.byRun {
+		slices.SortFunc(list, func(a, b *comment) int { return cmp.Compare(a.Number, b.Number) })
+	}
+	return c
+}
+
+func (c *comments) add(run string, where anchor, row int) *comment {
+	c.made++
+	key := fmt.Sprintf("%s%s, on %s\n%d", commentPrefix, run, cells.Line(where.String()), c.made)
+	one := &comment{anchor: where, Run: run, Number: c.made, key: key, row: row}
+	c.byRun[run] = append(c.byRun[run], one)
+	c.attach(one)
+	return one
+}
+
+func (c *comments) attach(one *comment) {
+	data, _ := json.Marshal(one) // Strings and numbers always encode.
+	c.drafts.Attach(one.key, data)
+}
+
 // follow moves a run's comments to where their code now stands. One whose code is gone keeps what it
 // was about, and shows under its file.
 func (c *comments) follow(run string, s *sheet) {
 	for _, one := range c.byRun[run] {
-		if one.row = s.find(one.anchor); one.row >= 0 && s.rows[one.row].kind == code {
+		one.row = s.find(one.anchor)
+		if one.row >= 0 && s.rows[one.row].kind == source {
 			one.anchor = s.anchorOf(one.row)
+			c.attach(one)
 		}
 	}
 }
@@ -46,10 +84,10 @@ func (c *comments) unsent(run string) []*comment {
 }
 
 func (a anchor) String() string {
-	if number := cmp.Or(a.line.New, a.line.Old); number > 0 {
-		return fmt.Sprintf("%s:%d", a.path, number)
+	if a.number() > 0 {
+		return fmt.Sprintf("%s:%d", a.Path, a.number())
 	}
-	return a.path
+	return a.Path
 }
 
 // Unsent counts the comments that wait for a run.
@@ -59,33 +97,29 @@ func (m *Model) Unsent(run string) int { return len(m.comments.unsent(run)) }
 func (m *Model) Take(order ui.Order) ui.Order {
 	var names []string
 	for _, one := range m.comments.unsent(order.Targets[0].ID) {
-		order.Comments = append(order.Comments, runtime.Comment{Path: one.path, Line: one.line, Text: m.comments.drafts.Text(one.key)})
+		order.Comments = append(order.Comments, runtime.Comment{Path: one.Path, Line: one.Line, Text: m.comments.drafts.Text(one.key)})
 		names = append(names, one.key)
 	}
 	order.Drafts = m.comments.drafts.Take(names...)
 	return order
 }
 
-// Shows reports whether the tab has changes of this run to comment on.
-func (m *Model) Shows(run string) bool { return m.run.ID == run && m.ready() && m.err == nil }
-
 // Comment returns the dialog for the comment on the cursor's line, or on its file. Shows must hold.
 func (m *Model) Comment() ui.Dialog {
-	if r := m.sheet.rows[m.cursor]; r.kind == listed {
-		m.cursor = m.sheet.starts[r.file]
+	p, c := &m.page, &m.comments
+	r := p.here()
+	m.setFolded(r.file, false)
+	if r.kind == listed {
+		p.goToFile(r.file)
 	} else if r.kind == hunk {
-		m.move(1)
+		p.move(1)
 	}
-	c, run := &m.comments, m.run.ID
-	waiting := c.unsent(run)
+	here, waiting := p.stops[p.cursor], c.unsent(m.run.ID)
 	e := &editor{kit: m.kit}
-	if at := slices.IndexFunc(waiting, func(one *comment) bool { return one.row == m.cursor }); at >= 0 {
+	if at := slices.IndexFunc(waiting, func(one *comment) bool { return here.holds(one.row) }); at >= 0 {
 		e.comment = waiting[at]
 	} else {
-		c.made++
-		where := m.sheet.anchorOf(m.cursor)
-		e.comment = &comment{anchor: where, row: m.cursor, key: fmt.Sprintf("comment %d for %s, on %s", c.made, run, where)}
-		c.byRun[run] = append(c.byRun[run], e.comment)
+		e.comment = c.add(m.run.ID, p.anchorOf(here.row), here.row)
 	}
 	e.field = field.Draft(m.kit, "What should change here?", c.drafts, e.comment.key)
 	return e
@@ -121,7 +155,9 @@ func (e *editor) Key(key tea.KeyMsg, _ time.Time) (tea.Cmd, bool) {
 
 func (e *editor) Layout(space ui.Space) []string {
 	lines := e.field.Lines(space.Width-theme.BoxWidth, min(maxHeight, space.Height-theme.BoxHeight), true)
-	return e.kit.Pane("Comment on "+cells.Line(e.comment.String()), true).Around(lines, space.Width, len(lines)+theme.BoxHeight)
+	const lead = "Comment on "
+	title := lead + paths.Clip(cells.Line(e.comment.String()), space.Width-theme.BoxWidth-len(lead)-2)
+	return e.kit.Pane(title, true).Around(lines, space.Width, len(lines)+theme.BoxHeight)
 }
 
 func (e *editor) Hints() []keys.Hint {

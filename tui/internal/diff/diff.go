@@ -1,10 +1,14 @@
-// Package diff is the tab that shows a run's changes as they stand, and takes comments on them. It
-// draws only the rows in view.
+// Package diff is the tab that shows a run's changes as they stand, and takes comments on them.
+//
+// A sheet is the diff as it was read, and a page is what of it is unfolded, in one column or two. Only
+// the stops of the page that are in view are ever drawn.
 package diff
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -20,11 +24,15 @@ import (
 
 // Fleet reads a run's changes.
 type Fleet interface {
-	Diff(ctx context.Context, ref string) (runtime.Diff, error)
+	Changes(ctx context.Context, ref string, spec runtime.DiffSpec) (runtime.Changes, error)
 }
 
-// rereadEvery is how often a running run's worktree is read again when the run has reported no change.
-const rereadEvery = 2 * time.Second
+const (
+	// rereadEvery is how often a running run's worktree is read again when the run has reported no change.
+	rereadEvery = 2 * time.Second
+	// From roomForColumns the diff is side by side unless the user says otherwise, and from leastForColumns it can be.
+	roomForColumns, leastForColumns = 140, 72
+)
 
 // workVersion holds the fields of a run that change when its diff does.
 type workVersion struct {
@@ -49,35 +57,45 @@ type loadedMsg struct {
 // Model is the tab.
 type Model struct {
 	kit  ui.Kit
-	load func(id string) tea.Cmd
+	load func(id string, spec runtime.DiffSpec) tea.Cmd
 	run  artifacts.Run
+	spec runtime.DiffSpec
 
-	// sheet is nil until the run's diff has been read.
-	sheet *sheet
-	err   error
+	// page has no sheet until the run's diff has been read.
+	page page
+	err  error
 	// busy keeps to one read at a time, however fast the selection moves.
-	busy    bool
-	read    workVersion
-	readSeq int64
-	readAt  time.Time
+	busy     bool
+	read     workVersion
+	readSpec runtime.DiffSpec
+	readSeq  int64
+	readAt   time.Time
 
-	cursor, top   int
 	width, height int
-	// drawn holds the row on each line in view, or -1.
+	// columns says that the page is side by side. wantsColumns is nil until the user chooses.
+	columns      bool
+	wantsColumns *bool
+	// folded holds the files that the user folded or unfolded. Any other is folded if it is viewed.
+	folded map[string]bool
+	// painted holds the lines of code that were drawn lately.
+	painted map[stop][]string
+	// drawn holds the stop on each line in view, or -1.
 	drawn []int
 
+	search   search
+	viewed   viewed
 	comments comments
 }
 
-// New returns the tab. Its comments are kept among the drafts.
+// New returns the tab. Its comments and marks are kept among the drafts.
 func New(ctx context.Context, kit ui.Kit, fleet Fleet, drafts ui.Drafts) *Model {
-	load := func(id string) tea.Cmd {
+	load := func(id string, spec runtime.DiffSpec) tea.Cmd {
 		return func() tea.Msg {
-			diff, err := fleet.Diff(ctx, id)
-			return loadedMsg{id, newSheet(diff), err}
+			changes, err := fleet.Changes(ctx, id, spec)
+			return loadedMsg{id, newSheet(changes, spec), err}
 		}
 	}
-	return &Model{kit: kit, load: load, comments: comments{drafts: drafts, byRun: map[string][]*comment{}}}
+	return &Model{kit: kit, load: load, comments: loadComments(drafts), folded: map[string]bool{}, painted: map[stop][]string{}}
 }
 
 // Title names the tab.
@@ -85,8 +103,8 @@ func (m *Model) Title() string { return "Diff" }
 
 // Badge is the size of the run's changes, for the tab bar.
 func (m *Model) Badge(run *artifacts.Run) string {
-	if m.sheet != nil && m.read == workVersionOf(run) {
-		return proof.Lines(m.kit, m.sheet.Added, m.sheet.Removed)
+	if m.page.sheet != nil && m.read == workVersionOf(run) {
+		return proof.Lines(m.kit, m.page.Added, m.page.Removed)
 	}
 	work := run.SeenWork()
 	return proof.Lines(m.kit, work.Added, work.Removed)
@@ -95,39 +113,79 @@ func (m *Model) Badge(run *artifacts.Run) string {
 // Refresh has the diff read again, since a person may have edited the worktree.
 func (m *Model) Refresh() { m.read = workVersion{} }
 
+// Follow forgets what was shown of another run.
+func (m *Model) Follow(run *artifacts.Run) {
+	if run.ID != m.run.ID {
+		m.page, m.err, m.read, m.spec, m.search = page{}, nil, workVersion{}, runtime.DiffSpec{}, search{}
+		m.viewed = loadViewed(m.comments.drafts, run.ID)
+		clear(m.folded)
+	}
+	m.run = *run
+}
+
 // Layout draws the rows in view, and reads the diff again if it may have changed.
 func (m *Model) Layout(subject *ui.Subject, space ui.Space) ([]string, tea.Cmd) {
-	if subject.Run.ID != m.run.ID {
-		m.sheet, m.err, m.cursor, m.top, m.read = nil, nil, 0, 0, workVersion{}
+	m.Follow(&subject.Run)
+	if space.Width != m.width {
+		clear(m.painted)
 	}
-	m.run, m.width, m.height, m.drawn = subject.Run, space.Width, space.Height, m.drawn[:0]
+	m.width, m.height, m.drawn = space.Width, space.Height, m.drawn[:0]
+	columns := m.width >= roomForColumns
+	if m.wantsColumns != nil {
+		columns = *m.wantsColumns && m.width >= leastForColumns
+	}
+	if columns != m.columns {
+		m.columns = columns
+		m.rearrange()
+	}
 	cmd := m.fetch(space.Now)
-	if m.err != nil || !m.ready() {
+	if !m.ready() {
 		return m.nothing(), cmd
 	}
 	return m.view(), cmd
 }
 
-// Files counts the files in the diff that is shown.
-func (m *Model) Files() int {
-	if m.sheet == nil {
-		return 0
+// rearrange lays the page out again, and keeps the cursor on its row.
+func (m *Model) rearrange() {
+	if p := &m.page; len(p.stops) > 0 {
+		at := p.stops[p.cursor].row
+		p.arrange(m.columns, m.isFolded)
+		p.keepAt(at)
+		m.drawn = m.drawn[:0]
 	}
-	return len(m.sheet.Files)
 }
 
-func (m *Model) ready() bool { return m.sheet != nil && len(m.sheet.rows) > 0 }
+// Files counts the files in the diff that is shown.
+func (m *Model) Files() int {
+	if !m.ready() {
+		return 0
+	}
+	return len(m.page.Files)
+}
+
+func (m *Model) ready() bool { return m.err == nil && len(m.page.stops) > 0 }
+
+// Shows reports whether the tab has changes of this run to act on.
+func (m *Model) Shows(run string) bool { return m.run.ID == run && m.ready() }
+
+// SinceReview reports whether the tab keeps to what changed since the run's review.
+func (m *Model) SinceReview(run string) bool { return m.run.ID == run && m.spec.SinceReview }
+
+// Reviewed reports whether the run is known to have been sent comments.
+func (m *Model) Reviewed(run string) bool {
+	return m.run.ID == run && m.page.sheet != nil && m.page.Review != nil
+}
 
 func (m *Model) fetch(now time.Time) tea.Cmd {
 	run := &m.run
 	// A shell command can change the worktree without any event that says so, and not every run counts its edits.
 	uncounted := run.Worktree != nil || run.Work == nil && run.ToolCalls > 0
 	mayHaveChanged := uncounted && run.State == artifacts.Running && run.Seq != m.readSeq && now.Sub(m.readAt) >= rereadEvery
-	if m.busy || m.read == workVersionOf(run) && !mayHaveChanged {
+	if m.busy || m.read == workVersionOf(run) && m.readSpec == m.spec && !mayHaveChanged {
 		return nil
 	}
-	m.busy, m.read, m.readSeq, m.readAt = true, workVersionOf(run), run.Seq, now
-	return m.load(run.ID)
+	m.busy, m.read, m.readSpec, m.readSeq, m.readAt = true, workVersionOf(run), m.spec, run.Seq, now
+	return m.load(run.ID, m.spec)
 }
 
 // Update takes in a diff, and keeps the cursor and the comments on their code.
@@ -137,88 +195,75 @@ func (m *Model) Update(msg tea.Msg) tea.Cmd {
 		return nil
 	}
 	m.busy = false
-	if loaded.run != m.run.ID {
-		return nil
+	p := &m.page
+	switch {
+	case loaded.run != m.run.ID || loaded.sheet.spec != m.spec:
+		m.Refresh()
+	case loaded.err != nil && m.spec != runtime.DiffSpec{}:
+		// The usual diff may still be there to read.
+		m.spec = runtime.DiffSpec{}
+		return ui.Say(ui.Warning, loaded.err.Error())
+	case loaded.err != nil || p.sheet != nil && p.same(loaded.sheet):
+		m.err = loaded.err
+	default:
+		m.err = nil
+		m.show(loaded.sheet)
 	}
-	if m.err = loaded.err; m.err != nil || m.sheet != nil && m.sheet.Version == loaded.sheet.Version {
-		return nil
-	}
-	if m.ready() && m.sheet.rows[m.cursor].kind != listed {
-		if at := loaded.sheet.find(m.sheet.anchorOf(m.cursor)); at >= 0 {
-			m.top, m.cursor = m.top+at-m.cursor, at
-		}
-	}
-	m.sheet = loaded.sheet
-	m.move(0)
-	m.comments.follow(m.run.ID, m.sheet)
 	return nil
 }
 
-func (m *Model) move(by int) { m.cursor = max(0, min(m.cursor+by, len(m.sheet.rows)-1)) }
-
-// Act moves the cursor, by rows or by files.
-func (m *Model) Act(action keys.Action) (tea.Cmd, bool) {
-	s := m.sheet
-	if !m.ready() {
-		s = &sheet{}
-	}
-	page := max(1, m.height-2)
-	steps := map[keys.Action]int{keys.Up: -1, keys.Down: 1, keys.PageUp: -page, keys.PageDown: page, keys.Top: -len(s.rows), keys.Bottom: len(s.rows)}
-	by, moves := steps[action]
+func (m *Model) show(next *sheet) {
+	p, at := &m.page, -1
 	switch {
-	case !moves && action != keys.NextBlock && action != keys.PriorBlock && action != keys.Open:
-		return nil, false
-	case !m.ready():
-	case moves:
-		m.move(by)
-	default:
-		m.stepFile(action)
+	case len(p.stops) == 0:
+	case p.spec.SinceReview != next.spec.SinceReview:
+		// It is another diff, to be read from its start.
+		p.cursor, p.top = 0, 0
+		clear(m.folded)
+	case p.here().kind != listed:
+		at = next.near(p.anchorOf(p.stops[p.cursor].row))
 	}
-	return nil, true
-}
-
-// stepFile goes from the list to its file, or to the next or the previous file.
-func (m *Model) stepFile(action keys.Action) {
-	r := m.sheet.rows[m.cursor]
-	file := r.file
-	switch {
-	case r.kind == listed && action != keys.PriorBlock:
-	case action == keys.Open:
-		return
-	case action == keys.NextBlock:
-		file++
-	case r.kind == heading, r.kind == listed:
-		file--
+	p.sheet = next
+	p.arrange(m.columns, m.isFolded)
+	if at >= 0 {
+		p.keepAt(at)
 	}
-	if file < 0 || r.kind == listed && action == keys.PriorBlock {
-		m.cursor = 0
-	} else if file < len(m.sheet.Files) {
-		m.cursor = m.sheet.starts[file]
-		m.top = m.cursor
-	}
-}
-
-// Click moves the cursor to a line, or goes to a file of the list.
-func (m *Model) Click(line int) {
-	if line >= 0 && line < len(m.drawn) && m.drawn[line] >= 0 {
-		m.cursor = m.drawn[line]
-		m.stepFile(keys.Open)
-	}
+	p.move(0)
+	m.drawn = m.drawn[:0]
+	m.setSearch(m.search.query)
+	m.comments.follow(m.run.ID, next)
 }
 
 // Selection reports whether a line in view is the cursor's.
-func (m *Model) Selection(line int) bool { return line < len(m.drawn) && m.drawn[line] == m.cursor }
+func (m *Model) Selection(line int) bool {
+	return line < len(m.drawn) && m.drawn[line] == m.page.cursor
+}
 
-// Status tells of the comments that wait, and which file the cursor is in.
+// Status tells of the comments that wait, of what is shown, and of how far the reader has come.
 func (m *Model) Status() string {
-	var waiting, where string
+	var waiting, since, around, seen, where string
 	if n := m.Unsent(m.run.ID); n > 0 {
 		waiting = m.kit.Attention.Of(words.Count(n, "comment")+" · ") + m.kit.Hint(keys.SendComments, "sends")
 	}
-	if m.Files() > 1 {
-		where = m.kit.Muted.Of(fmt.Sprintf("file %d of %d", m.sheet.rows[m.cursor].file+1, m.Files()))
+	if m.page.sheet == nil {
+		return waiting
 	}
-	return words.Join("  ", waiting, where)
+	p := &m.page
+	if p.spec.SinceReview {
+		since = m.kit.Accent.Of("since the review")
+	}
+	if p.spec.Context == wholeFile {
+		around = "whole files"
+	} else if p.spec.Context > 0 {
+		around = fmt.Sprintf("%d lines around", p.spec.Context)
+	}
+	if n := m.viewed.count(p.Files[:p.changed]); n > 0 {
+		seen = fmt.Sprintf("%d viewed", n)
+	}
+	if m.Files() > 1 {
+		where = fmt.Sprintf("file %d of %d", p.here().file+1, m.Files())
+	}
+	return words.Join("  ", m.kit.Attention.Of(m.search.String()), waiting, since, m.kit.Muted.Of(words.Dots(around, seen, where)))
 }
 
 // Text is the change to the file under the cursor.
@@ -226,7 +271,7 @@ func (m *Model) Text() string {
 	if !m.ready() {
 		return ""
 	}
-	file := m.sheet.Files[m.sheet.rows[m.cursor].file]
+	file := m.page.Files[m.page.here().file]
 	var text strings.Builder
 	text.WriteString(file.Path + "\n")
 	for _, h := range file.Hunks {
@@ -236,4 +281,19 @@ func (m *Model) Text() string {
 		}
 	}
 	return text.String()
+}
+
+// Place returns the file and the line under the cursor, for an editor. Shows must hold.
+func (m *Model) Place() (path string, line int, err error) {
+	p := &m.page
+	file := &p.Files[p.here().file]
+	switch path = file.Path; {
+	case file.Change == runtime.FileDeleted:
+		return "", 0, errors.New("the run has deleted that file")
+	case p.Folder == "":
+		return "", 0, errors.New("the run's worktree has no folder, so its files are not on disk")
+	case !filepath.IsAbs(path):
+		path = filepath.Join(p.Folder, path)
+	}
+	return path, p.lineNumber(p.stops[p.cursor].row), nil
 }

@@ -1,6 +1,9 @@
 package diff
 
 import (
+	"cmp"
+	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -8,8 +11,11 @@ import (
 	"github.com/agent-muster/muster/artifacts/plain"
 	"github.com/agent-muster/muster/runtime"
 	"github.com/agent-muster/muster/tui/internal/cells"
+	"github.com/agent-muster/muster/tui/internal/code"
 	"github.com/agent-muster/muster/tui/internal/keys"
+	"github.com/agent-muster/muster/tui/internal/paths"
 	"github.com/agent-muster/muster/tui/internal/proof"
+	"github.com/agent-muster/muster/tui/internal/theme"
 	"github.com/agent-muster/muster/tui/internal/words"
 )
 
@@ -18,6 +24,10 @@ const (
 	maxBytes = 2 << 10
 	// bothNumbers is the width from which a line has its old number beside its new one.
 	bothNumbers = 60
+	// maxPainted is how many lines of code are remembered as they were drawn.
+	maxPainted = 1000
+	// roomToPin is the height from which a file's heading stays above its lines.
+	roomToPin = 8
 )
 
 // nothing returns the text that explains an empty diff.
@@ -26,27 +36,31 @@ func (m *Model) nothing() []string {
 	switch {
 	case m.err != nil:
 		text, style = cells.Line(m.err.Error()), m.kit.Failed
-	case m.sheet == nil:
+	case m.page.sheet == nil:
 		text = "Reading the changes…"
 	case m.run.Driver == artifacts.DriverWorkflow:
 		text = "A workflow's changes are those of its children; " + m.kit.Keys.Key(keys.Unfold) + " lists them."
-	case m.sheet.Edits:
+	case m.page.Edits:
 		text = "No file was edited. Without a worktree, what a command changes does not show here."
 	}
 	lines := style.Each(cells.Wrap(text, m.width))
 	return lines[:min(len(lines), m.height)]
 }
 
-// view scrolls just enough to show the cursor's row, and looks at no row that is more than a screen away.
+// view scrolls just enough to show the cursor's stop, and looks at none that is more than a screen away.
 func (m *Model) view() []string {
-	m.top = max(0, min(m.top, m.cursor), m.highestTop(m.cursor))
+	p := &m.page
+	p.top = max(0, min(p.top, p.cursor), m.highestTop(p.cursor))
 	var view []string
-	for at := m.top; at < len(m.sheet.rows) && len(view) < m.height; at++ {
-		if m.hasGap(at) && at > m.top {
+	if m.pins(p.top) {
+		view, m.drawn = append(view, m.heading(p.rows[p.stops[p.top].row].file)), append(m.drawn, -1)
+	}
+	for at := p.top; at < len(p.stops) && len(view) < m.height; at++ {
+		if at > p.top && m.hasGap(at) {
 			view, m.drawn = append(view, ""), append(m.drawn, -1)
 		}
 		for _, line := range m.draw(at) {
-			if at == m.cursor {
+			if at == p.cursor {
 				line = m.kit.Selected.Under(cells.Fit(line, m.width))
 			}
 			view, m.drawn = append(view, line), append(m.drawn, at)
@@ -55,119 +69,212 @@ func (m *Model) view() []string {
 	return view[:min(len(view), m.height)]
 }
 
-func (m *Model) hasGap(at int) bool { return at > 0 && m.sheet.rows[at].kind == heading }
+// pins reports whether a view that starts at a stop needs the file's heading put above it.
+func (m *Model) pins(top int) bool {
+	kind := m.page.rows[m.page.stops[top].row].kind
+	return m.height >= roomToPin && (kind == hunk || kind == source)
+}
 
-// highestTop returns the first row from which all of row last is still in view.
+// hasGap puts an empty line above a heading, except between folded files.
+func (m *Model) hasGap(at int) bool {
+	p := &m.page
+	r := p.rows[p.stops[at].row]
+	return at > 0 && r.kind == heading && (r.file == 0 || !m.isFolded(r.file) || !m.isFolded(r.file-1))
+}
+
+func (m *Model) heightOf(at int) int {
+	if m.hasGap(at) {
+		return len(m.draw(at)) + 1
+	}
+	return len(m.draw(at))
+}
+
+// highestTop returns the first stop from which all of stop last is still in view.
 func (m *Model) highestTop(last int) int {
-	top, used := last, len(m.draw(last))
+	top, used := last, m.heightOf(last)
 	for ; top > 0; top-- {
-		used += len(m.draw(top - 1))
-		if m.hasGap(top) {
-			used++
+		used += m.heightOf(top - 1)
+		needed := used
+		if m.pins(top - 1) {
+			needed++
+		} else if m.hasGap(top - 1) {
+			needed--
 		}
-		if used > m.height {
+		if needed > m.height {
 			break
 		}
 	}
 	return top
 }
 
+// draw returns the lines of a stop, which the caller must not change.
 func (m *Model) draw(at int) []string {
-	kit, r := m.kit, m.sheet.rows[at]
-	file := &m.sheet.Files[r.file]
-	size := proof.Lines(kit, file.Added, file.Removed)
+	s := m.page.stops[at]
+	r := m.page.rows[s.row]
 	var lines []string
 	switch r.kind {
 	case listed:
-		name := words.Join("  ", m.letter(file)+" "+m.path(file.Path, size), kit.Muted.Of(cells.Line(file.Summary)))
-		return []string{cells.Spread(name, size, m.width)}
+		return []string{m.entry(r.file)}
 	case heading:
-		name := m.letter(file) + " " + kit.Bold.Of(m.path(file.Path, size)) + " "
-		if size != "" {
-			size = " " + size
+		lines = []string{m.heading(r.file)}
+		if m.isFolded(r.file) {
+			return lines
 		}
-		rule := kit.Border.Of(cells.Repeat("─", m.width-cells.Width(name)-cells.Width(size)))
-		lines = []string{cells.Clip(name+rule+size, m.width)}
-		if file.Summary != "" {
-			lines = append(lines, cells.Indent(kit.Muted.Each(cells.Wrap(cells.Line(file.Summary), m.width-2)), "  ", "  ")...)
+		if summary := m.page.Files[r.file].Summary; summary != "" {
+			lines = append(lines, cells.Indent(m.kit.Muted.Each(cells.Wrap(cells.Line(summary), m.width-2)), "  ", "  ")...)
 		}
 	case hunk:
-		lines = []string{cells.Clip(kit.Working.Of(cells.Line(*r.header)), m.width)}
-	case code:
-		lines = m.code(r.line)
+		return []string{cells.Clip(m.kit.Muted.Of(cells.Line(*r.header)), m.width)}
+	case source:
+		lines = slices.Clip(m.source(s))
+	}
+	return append(lines, m.remarks(s)...)
+}
+
+// remarks draws the comments on a stop: those that were sent, and then those that wait.
+func (m *Model) remarks(s stop) (lines []string) {
+	away := m.page.rows[s.row].kind == heading
+	add := func(style theme.Style, lead, text string, line runtime.DiffLine) {
+		if number := cmp.Or(line.New, line.Old); away && number > 0 {
+			lead += fmt.Sprintf("line %d: ", number)
+		}
+		if len(text) > maxBytes {
+			text = cells.Head(text, maxBytes) + "…"
+		}
+		bar := style.Of("  ┃ ")
+		lines = append(lines, cells.Indent(style.Each(cells.Wrap(lead+plain.Reveal(text), m.width-4)), bar, bar)...)
+	}
+	sent := m.page.sent[s.row]
+	if s.left != s.row {
+		sent = slices.Concat(m.page.sent[s.left], sent)
+	}
+	for _, comment := range sent {
+		add(m.kit.Accent, "sent · ", comment.Text, comment.Line)
 	}
 	for _, c := range m.comments.byRun[m.run.ID] {
-		if text := m.comments.drafts.Text(c.key); c.row == at && text != "" {
-			bar := kit.Attention.Of("  ┃ ")
-			lines = append(lines, cells.Indent(kit.Attention.Each(cells.Wrap(clean(text), m.width-4)), bar, bar)...)
+		if text := m.comments.drafts.Text(c.key); s.holds(c.row) && text != "" {
+			add(m.kit.Attention, "", text, c.Line)
 		}
 	}
 	return lines
 }
 
-// path shortens a path from the left, so that the file's own name stays.
-func (m *Model) path(path, size string) string {
-	path = cells.Line(path)
-	for room := m.width - cells.Width(size) - 5; cells.Width(path) > room; {
-		_, rest, found := strings.Cut(strings.TrimPrefix(path, "…/"), "/")
-		if !found {
-			break
-		}
-		path = "…/" + rest
+// entry is a file's line in the list.
+func (m *Model) entry(at int) string {
+	file, note := &m.page.Files[at], m.note(at)
+	mark, style := "  ", m.kit.Plain
+	if m.isViewed(at) {
+		mark, style = m.kit.Done.Of("✓ "), m.kit.Muted
 	}
-	return path
+	name := mark + m.letter(at) + " " + style.Of(m.path(file, note))
+	return cells.Spread(words.Join("  ", name, m.kit.Muted.Of(cells.Line(file.Summary))), note, m.width)
 }
 
-func (m *Model) letter(file *runtime.FileDiff) string {
-	switch file.Change {
-	case runtime.FileAdded:
+func (m *Model) heading(at int) string {
+	file, note := &m.page.Files[at], m.note(at)
+	mark, style := m.kit.Muted.Of("▾ "), m.kit.Bold
+	if m.isFolded(at) {
+		mark = m.kit.Muted.Of("▸ ")
+	}
+	if m.isViewed(at) {
+		style, note = m.kit.Muted, words.Join("  ", m.kit.Done.Of("✓ viewed"), note)
+	}
+	name := mark + m.letter(at) + " " + style.Of(m.path(file, note)) + " "
+	if note != "" {
+		note = " " + note
+	}
+	rule := m.kit.Border.Of(cells.Repeat("─", m.width-cells.Width(name)-cells.Width(note)))
+	return cells.Clip(name+rule+note, m.width)
+}
+
+// note is what stands at the right of a file's name. Where room is short, that is only its size.
+func (m *Model) note(at int) string {
+	p := &m.page
+	file := &p.Files[at]
+	size := proof.Lines(m.kit, file.Added, file.Removed)
+	if m.width < bothNumbers {
+		return size
+	}
+	var outdated, remarks string
+	if at < p.changed && !p.spec.SinceReview && m.viewed.outdated(file) {
+		outdated = m.kit.Attention.Of("changed since viewed")
+	}
+	count := 0
+	for _, c := range m.comments.byRun[m.run.ID] {
+		if c.row >= 0 && p.rows[c.row].file == at && m.comments.drafts.Text(c.key) != "" {
+			count++
+		}
+	}
+	if count > 0 {
+		remarks = m.kit.Attention.Of(words.Count(count, "comment"))
+	}
+	return words.Join("  ", outdated, remarks, size)
+}
+
+func (m *Model) path(file *runtime.FileDiff, note string) string {
+	return paths.Clip(cells.Line(file.Path), m.width-cells.Width(note)-7)
+}
+
+func (m *Model) letter(at int) string {
+	switch change := m.page.Files[at].Change; {
+	case at >= m.page.changed:
+		return m.kit.Muted.Of("=")
+	case change == runtime.FileAdded:
 		return m.kit.Added.Of("A")
-	case runtime.FileDeleted:
+	case change == runtime.FileDeleted:
 		return m.kit.Removed.Of("D")
-	case runtime.FileRenamed:
+	case change == runtime.FileRenamed:
 		return m.kit.Parked.Of("R")
 	default:
 		return m.kit.Accent.Of("M")
 	}
 }
 
-// clean spells out controls, since stripping them would hide code from its reviewer.
-func clean(text string) string {
-	if len(text) > maxBytes {
-		return plain.Reveal(cells.Head(text, maxBytes)) + "…"
+func (m *Model) source(s stop) []string {
+	if lines, known := m.painted[s]; known {
+		return lines
 	}
-	return plain.Reveal(text)
+	if len(m.painted) >= maxPainted {
+		clear(m.painted)
+	}
+	switch line := m.page.rows[s.row].line; {
+	case s.columns:
+		m.painted[s] = m.sideBySide(s)
+	case m.width >= bothNumbers:
+		m.painted[s] = m.numbered(s.row, m.width, line.Old, line.New)
+	default:
+		m.painted[s] = m.numbered(s.row, m.width, cmp.Or(line.New, line.Old))
+	}
+	return m.painted[s]
 }
 
-func (m *Model) code(line *runtime.DiffLine) []string {
-	digits := len(strconv.Itoa(m.sheet.highest))
-	number := func(n int) string {
-		if n == 0 {
-			return cells.Blank(digits + 1)
+func (m *Model) sideBySide(s stop) []string {
+	leftWidth := (m.width - 1) / 2
+	rightWidth := m.width - 1 - leftWidth
+	var left, right []string
+	if s.left >= 0 {
+		left = m.numbered(s.left, leftWidth, m.page.rows[s.left].line.Old)
+	}
+	if line := m.page.rows[s.row].line; line.Op != "-" {
+		right = m.numbered(s.row, rightWidth, line.New)
+	}
+	height, bar := max(len(left), len(right)), m.kit.Border.Of("│")
+	return cells.Beside(cells.Block(left, leftWidth, height), cells.Indent(cells.Block(right, rightWidth, height), bar, bar))
+}
+
+// numbered draws a line of code after its numbers, of which a 0 is left blank.
+func (m *Model) numbered(at, width int, numbers ...int) []string {
+	p := &m.page
+	var gutter strings.Builder
+	for _, number := range numbers {
+		digits := len(strconv.Itoa(p.highest))
+		if number > 0 {
+			fmt.Fprintf(&gutter, "%*d ", digits, number)
+		} else if p.highest > 0 {
+			gutter.WriteString(cells.Blank(digits + 1))
 		}
-		text := strconv.Itoa(n)
-		return cells.Blank(digits-len(text)) + text + " "
 	}
-	var gutter string
-	switch {
-	case m.sheet.highest == 0:
-	case m.width >= bothNumbers:
-		gutter = number(line.Old) + number(line.New)
-	case line.New > 0:
-		gutter = number(line.New)
-	default:
-		gutter = number(line.Old)
-	}
-	style := m.kit.Plain
-	switch line.Op {
-	case "+":
-		style = m.kit.Added
-	case "-":
-		style = m.kit.Removed
-	}
-	lines := style.Each(cells.Chop(clean(strings.TrimSuffix(line.Text, "\r")), m.width-len(gutter)-2))
-	if line.NoNewline {
-		lines = append(lines, m.kit.Muted.Of("no line break at the end"))
-	}
-	return cells.Indent(lines, m.kit.Muted.Of(gutter)+style.Of(line.Op)+" ", cells.Blank(len(gutter)+2))
+	painter := code.Painter{Theme: m.kit.Theme, Language: p.languages[p.rows[at].file], Search: m.search.pattern, MaxBytes: maxBytes}
+	lines := painter.Line(*p.rows[at].line, width-gutter.Len())
+	return cells.Indent(lines, m.kit.Muted.Of(gutter.String()), cells.Blank(gutter.Len()))
 }

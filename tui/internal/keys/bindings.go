@@ -42,6 +42,13 @@ const (
 	Resolve      Action = "resolve"
 	Discard      Action = "discard"
 	TakeBack     Action = "take-back"
+	Widen        Action = "widen"
+	SinceReview  Action = "since-review"
+	SideBySide   Action = "side-by-side"
+	MoreContext  Action = "more-context"
+	LessContext  Action = "less-context"
+	NextHunk     Action = "next-hunk"
+	PriorHunk    Action = "previous-hunk"
 
 	Archive   Action = "archive"
 	Rename    Action = "rename"
@@ -144,6 +151,13 @@ func defaults() []Binding {
 		bind(Diff, Browsing, k{"d"}, "Show the run's changes"),
 		bind(Comment, Browsing, k{"c"}, "Comment on the line of the diff, or edit its comment"),
 		bind(SendComments, Browsing, k{"C"}, "Send all the comments to the run, as one message"),
+		bind(SinceReview, Browsing, k{"S"}, "Show only what changed since the review, or all again"),
+		bind(Widen, Browsing, k{"w"}, "Give the run the whole width, or share it again"),
+		bind(SideBySide, Browsing, k{"\\"}, "Show the diff side by side, or in one column"),
+		bind(MoreContext, Browsing, k{"+", "="}, "Show more lines around each change"),
+		bind(LessContext, Browsing, k{"-"}, "Show fewer lines around each change"),
+		bind(PriorHunk, Browsing, k{"{"}, "Go to the previous hunk of the diff"),
+		bind(NextHunk, Browsing, k{"}"}, "Go to the next hunk of the diff"),
 		bind(Apply, Browsing, k{"A"}, "Apply the run's work to the checkout"),
 		bind(Resolve, Browsing, k{"M"}, "Send a conflict back to the agent, to merge"),
 		bind(Discard, Browsing, k{"D"}, "Discard the run's work, after a confirmation"),
@@ -153,20 +167,20 @@ func defaults() []Binding {
 		bind(Unread, Browsing, k{"u"}, "Mark the run as seen, or as unread"),
 		bind(Cost, Browsing, k{"$"}, "Show the cost by day, project, agent and model"),
 		bind(Find, Browsing, k{"F", "ctrl+f"}, "Search all transcripts, and go to a match"),
-		bind(Mark, Browsing, k{"space"}, "Mark runs, to steer, park, resume, stop or apply them"),
+		bind(Mark, Browsing, k{"space"}, "Mark a run to act on many, or a file of the diff as viewed"),
 		bind(MarkAll, Browsing, k{"*"}, "Mark every run in the group, or clear the marks"),
-		bind(Filter, Browsing, k{"/"}, "Filter the fleet, or search the open transcript"),
+		bind(Filter, Browsing, k{"/"}, "Filter the fleet, or search the open transcript or diff"),
 		bind(Group, Browsing, k{"b"}, "Group by attention, project or workflow"),
 		bind(Here, Browsing, k{"."}, "Show only this project, or all again"),
-		bind(Unfold, Browsing, k{"z"}, "Unfold or fold a workflow's children"),
+		bind(Unfold, Browsing, k{"z"}, "Unfold or fold a workflow's children, or a file"),
 		bind(FoldGroup, Browsing, k{"Z"}, "Fold or unfold the group"),
 		bind(OneLine, Browsing, k{"_"}, "Show each run on one line, or on several"),
-		bind(UnfoldAll, Browsing, k{"o"}, "Unfold or fold all tool calls and thinking"),
+		bind(UnfoldAll, Browsing, k{"o"}, "Unfold or fold all tool calls and thinking, or all files"),
 		bind(PriorBlock, Browsing, k{"["}, "Select the previous block, or file of the diff"),
 		bind(NextBlock, Browsing, k{"]"}, "Select the next block, or file of the diff"),
 		bind(Copy, Browsing, k{"y"}, "Copy the selected block, or the latest answer"),
 		bind(CopyID, Browsing, k{"Y"}, "Copy the run's id"),
-		bind(Editor, Browsing, k{"e"}, "Open the transcript in the editor"),
+		bind(Editor, Browsing, k{"e"}, "Open the transcript, or the diff's line, in the editor"),
 		bind(Pager, Browsing, k{"v"}, "Open the transcript in the pager"),
 		bind(Shell, Browsing, k{"!"}, "Start a shell in the run's folder or worktree"),
 		bind(Open, Browsing, k{"enter", "l", "right"}, "Open the run, or unfold the selected block"),
@@ -184,8 +198,8 @@ func defaults() []Binding {
 		bind(Help, Browsing, k{"?"}, "List the keys, and run one"),
 		bind(Quit, Browsing, k{"q", "ctrl+c"}, "Quit; the runs go on"),
 
-		bind(NextMatch, Searching, k{"n"}, "Go to the next match, further up"),
-		bind(PriorMatch, Searching, k{"N"}, "Go to the previous match, further down"),
+		bind(NextMatch, Searching, k{"n"}, "Go to the next match: up a transcript, down a diff"),
+		bind(PriorMatch, Searching, k{"N"}, "Go to the previous match"),
 
 		bind(Submit, Dialog, k{"enter"}, "Send, or choose"),
 		bind(Cancel, Dialog, k{"esc", "ctrl+c"}, "Close, and keep the text as a draft"),

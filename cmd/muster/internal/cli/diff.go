@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/agent-muster/muster/artifacts"
@@ -16,29 +17,41 @@ func diffCommand() command {
 		operands: []operand{{name: "ID", complete: completeRuns(hasChanges)}},
 		summary:  "Show a run's changes",
 		about: "It reads the worktree as it is now, even while the run is at work. For a run without one it shows what the edit and write tools did.\n\n" +
-			"In a file or a pipe, a worktree's changes are the exact patch, binary files included, which git apply takes.",
-		examples: []string{"muster diff cache", "muster diff cache --stat", "muster diff cache > cache.patch"},
+			"In a file or a pipe, a worktree's changes are the exact patch, binary files included, which git apply takes. " +
+			"With --since-review or --context they lack the content of binary files.",
+		examples: []string{"muster diff cache", "muster diff cache --stat", "muster diff cache --since-review", "muster diff cache > cache.patch"},
 		setup: func(flags *flagSet) action {
 			stat := flags.Bool("stat", false, "list only the files, with their counts")
+			var spec runtime.DiffSpec
+			flags.BoolVar(&spec.SinceReview, "since-review", false, "show only what changed since comments were last sent")
+			flags.IntVar(&spec.Context, "context", 0, "show `N` lines around each change, in place of 3")
 			asJSON := flags.json()
 			return onFleet(func(ctx context.Context, a *app, fleet *runtime.Fleet, operands []string) error {
-				if !*stat && !*asJSON && !isTerminal(a.process.Stdout) {
+				if flags.Changed("context") && spec.Context < 1 {
+					return usagef("--context takes 1 or more lines")
+				}
+				piped := !*stat && !*asJSON && !isTerminal(a.process.Stdout)
+				if piped && spec == (runtime.DiffSpec{}) {
 					return printPatch(ctx, a, fleet, operands[0])
 				}
-				diff, err := fleet.Diff(ctx, operands[0])
+				diff, err := fleet.Changes(ctx, operands[0], spec)
 				switch {
 				case err != nil:
 					return err
 				case *asJSON:
 					return a.printJSON(diff)
+				case len(diff.Files) == 0 && spec.SinceReview:
+					a.notef("Nothing has changed since the review.")
 				case len(diff.Files) == 0:
 					explainNoChanges(a, fleet, operands[0])
 				case *stat:
-					a.printf("%s", describeStat(diff))
+					a.printf("%s", describeStat(diff.Diff))
+				case piped:
+					_, err = io.WriteString(a.out, diff.Text)
 				default:
 					a.printDiff(diff.Text)
 				}
-				return nil
+				return err
 			})
 		},
 	}

@@ -1,0 +1,226 @@
+package work
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bluekeyes/go-gitdiff/gitdiff"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime/internal/worktree"
+)
+
+const (
+	// reviewFile, in a run's directory, holds its latest review.
+	reviewFile   = "review.json"
+	reviewFormat = 1
+	usualContext = 3
+	// maxContext is more lines than a patch within its limit has, and few enough for git's arithmetic.
+	maxContext = 1 << 26
+)
+
+// DiffSpec says which changes to show, and how.
+type DiffSpec struct {
+	// SinceReview leaves out what was there when comments were last sent.
+	SinceReview bool
+	// Context is how many unchanged lines stand around a change. 0 is the usual 3. A run without a worktree has what its tools gave.
+	Context int
+}
+
+// Changes is a diff, with what a reviewer needs beside it.
+type Changes struct {
+	Diff
+	// Folder is where the paths start. It is empty if the changed files are not on disk.
+	Folder string `json:"folder,omitempty"`
+	// Review is the latest, or nil if no comments were ever sent.
+	Review *SentReview `json:"review,omitempty"`
+}
+
+// SentReview is the comments that were sent together.
+type SentReview struct {
+	Sent     time.Time `json:"sent"`
+	Comments []Comment `json:"comments"`
+}
+
+// storedReview is a review, and the work as it stood then.
+type storedReview struct {
+	Format int `json:"format"`
+	SentReview
+	// Tree and Paths are for a worktree. Tree is empty if that could not be read.
+	Tree  string   `json:"tree,omitempty"`
+	Paths []string `json:"paths,omitempty"`
+	// Seq, the last event, is for a run without one.
+	Seq int64 `json:"seq"`
+}
+
+// Changes is Diff with choices.
+func (m *Manager) Changes(ctx context.Context, ref string, spec DiffSpec) (changes Changes, err error) {
+	if spec.Context < 0 {
+		return changes, fmt.Errorf("%d is no number of lines; give 1 or more", spec.Context)
+	}
+	status, err := m.Host(ref)
+	if err != nil {
+		return changes, err
+	}
+	// Only a diff since the review depends on its file, so damage there keeps nobody from the whole diff.
+	review, err := m.loadReview(status.Run.ID)
+	var since *storedReview
+	switch {
+	case !spec.SinceReview:
+	case err != nil:
+		return changes, err
+	case review == nil:
+		return changes, fmt.Errorf("there is no review of run %s to compare with; send it comments first", status.Run.ID)
+	default:
+		since = review
+	}
+	if review != nil {
+		changes.Review = &review.SentReview
+	}
+	changes.Folder = folderOfChanges(status)
+	switch {
+	case spec == DiffSpec{}:
+		changes.Diff, err = m.Diff(ctx, status.Run.ID)
+	case HasOwnWorktree(status):
+		changes.Diff, err = m.compare(ctx, status, since, min(cmp.Or(spec.Context, usualContext), maxContext))
+	case since != nil:
+		changes.Diff, err = m.editsAfter(ctx, status, since.Seq)
+	default:
+		changes.Diff, err = m.edits(ctx, status)
+	}
+	return changes, err
+}
+
+func folderOfChanges(status artifacts.Status) string {
+	work := status.Run.SeenWork()
+	switch wt := worktree.At(nil, work.Place); {
+	case !HasOwnWorktree(status):
+		return status.Launch.Cwd
+	case wt.HasFolder():
+		return wt.Path()
+	case work.State == artifacts.WorkApplied:
+		return wt.Checkout
+	default:
+		return ""
+	}
+}
+
+// compare reads a worktree against its base, or against a review if there is one.
+func (m *Manager) compare(ctx context.Context, status artifacts.Status, since *storedReview, lines int) (Diff, error) {
+	wt := worktree.At(m.site.Env, status.Run.SeenWork().Place)
+	from := wt.Base
+	if since != nil {
+		from = since.Tree
+	}
+	if from == "" {
+		return Diff{}, fmt.Errorf("the work of run %s could not be read when it was reviewed; look at its whole diff", status.Run.ID)
+	}
+	seen, err := wt.Measure(ctx)
+	var patch []byte
+	if err == nil {
+		patch, err = wt.PatchFrom(ctx, from, lines)
+	}
+	var files []*gitdiff.File
+	if err == nil {
+		files, _, err = gitdiff.Parse(bytes.NewReader(patch))
+	}
+	if err != nil {
+		return Diff{}, fmt.Errorf("read the changes of run %s: %w", status.Run.ID, err)
+	}
+	paths := seen.Paths
+	if since != nil {
+		paths = slices.Concat(paths, since.Paths)
+	}
+	own := map[string]bool{}
+	for _, path := range paths {
+		own[path] = true
+	}
+	diff := Diff{Files: []FileDiff{}, Version: fmt.Sprint(from, wt.Tree, seen.Nested, lines)}
+	var text strings.Builder
+	for _, file := range files {
+		// What a merge of the checkout has brought since the review is not the run's doing.
+		if own[file.NewName] || own[file.OldName] {
+			diff.add(describeFile(file))
+			text.WriteString(file.String())
+		}
+	}
+	diff.addNested(seen)
+	diff.Text = text.String()
+	return diff, nil
+}
+
+func (m *Manager) reviewPath(id string) string {
+	return filepath.Join(m.site.Store.Dir(id), reviewFile)
+}
+
+// loadReview returns nil if the run has had none.
+func (m *Manager) loadReview(id string) (*storedReview, error) {
+	data, err := os.ReadFile(m.reviewPath(id))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var review storedReview
+	if err == nil {
+		err = json.Unmarshal(data, &review)
+	}
+	if err == nil && review.Format != reviewFormat {
+		err = fmt.Errorf("it has format %d", review.Format)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w; the next review replaces it", m.reviewPath(id), err)
+	}
+	return &review, nil
+}
+
+// storeReview replaces a run's review, or with nil removes it.
+func (m *Manager) storeReview(id string, review *storedReview) error {
+	if review == nil {
+		return os.Remove(m.reviewPath(id))
+	}
+	data, err := json.Marshal(review)
+	if err != nil {
+		return err
+	}
+	return worktree.Replace(m.reviewPath(id), data)
+}
+
+// sendReview notes the work as it stands, and then sends the message. In the other order, the agent
+// might change the work first.
+func (m *Manager) sendReview(ctx context.Context, ref, message string, comments []Comment) (artifacts.Run, error) {
+	status, err := m.Host(ref)
+	if err != nil {
+		return artifacts.Run{}, err
+	}
+	id := status.Run.ID
+	if !m.site.Store.Has(id) {
+		// Another program's run has no directory of ours to note it in.
+		return m.runs.SteerOrResume(ctx, ref, message)
+	}
+	review := &storedReview{Format: reviewFormat, SentReview: SentReview{time.Now().UTC(), comments}, Seq: status.Run.Seq}
+	if HasOwnWorktree(status) {
+		// Work that cannot be read may be the very thing that the comments are about, so they go all the same.
+		wt := worktree.At(m.site.Env, status.Run.SeenWork().Place)
+		if seen, err := wt.Measure(ctx); err == nil && wt.KeepReviewed(ctx) == nil {
+			review.Tree, review.Paths = wt.Tree, seen.Paths
+		}
+	}
+	earlier, _ := m.loadReview(id) // One that is damaged is as good as none.
+	if err := m.storeReview(id, review); err != nil {
+		return artifacts.Run{}, fmt.Errorf("record the review: %w", err)
+	}
+	run, err := m.runs.SteerOrResume(ctx, ref, message)
+	if err != nil {
+		err = errors.Join(err, m.storeReview(id, earlier))
+	}
+	return run, err
+}
