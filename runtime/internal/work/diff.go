@@ -128,7 +128,13 @@ func (m *Manager) Patch(ctx context.Context, ref string) ([]byte, error) {
 }
 
 func (m *Manager) readPatch(ctx context.Context, status artifacts.Status, binary bool) (wt *worktree.Worktree, seen worktree.Seen, patch []byte, err error) {
-	wt = worktree.At(m.site.Env, status.Run.SeenWork().Place)
+	place := status.Run.SeenWork().Place
+	look, err := worktree.NewLook(m.site.Env, place.GitDir)
+	if err != nil {
+		return nil, seen, nil, err
+	}
+	defer look.Close()
+	wt = look.At(place)
 	if seen, err = wt.Measure(ctx); err == nil {
 		patch, err = wt.Patch(ctx, binary)
 	}

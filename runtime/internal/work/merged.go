@@ -17,7 +17,14 @@ func (m *Manager) recordMerged(ctx context.Context, id string) {
 		return
 	}
 	defer w.Release()
-	if !w.life.Work().State.InWorktree() || w.measure(ctx) != nil {
+	was := w.Status().Run.SeenWork()
+	look, err := worktree.NewLook(m.site.Env, was.Place.GitDir)
+	if err != nil {
+		return
+	}
+	defer look.Close()
+	w.life.Worktree = look.At(was.Place)
+	if !was.State.InWorktree() || w.measure(ctx) != nil {
 		return
 	}
 	arrival, err := w.trace(ctx)
@@ -28,7 +35,8 @@ func (m *Manager) recordMerged(ctx context.Context, id string) {
 	if arrival == worktree.Missing {
 		move = worktree.MoveFindUnmerged
 	}
-	_ = w.life.Find(move, w.Status().Run.SeenWork()) // The next search tries again.
+	w.life.Tree = was.Place.Tree // The one that was just measured goes with the look.
+	_ = w.life.Find(move, was)   // The next search tries again.
 }
 
 // trace says how far the work that was measured has reached the checkout.

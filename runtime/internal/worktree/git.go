@@ -37,6 +37,8 @@ type git struct {
 	dir   string
 	env   config.Env
 	input []byte
+	// settings are options for git itself, which come after the overrides.
+	settings []string
 }
 
 // newGit drops the variables that would point git at another repository or change what it prints.
@@ -109,7 +111,7 @@ func (g git) output(ctx context.Context, args ...string) ([]byte, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, deadline, fmt.Errorf("no answer in %v", deadline))
 	defer cancel()
 	var stdout, stderr bounded
-	command := exec.CommandContext(ctx, program, append(overrides(), args...)...)
+	command := exec.CommandContext(ctx, program, slices.Concat(overrides(), g.settings, args)...)
 	command.Dir, command.Env, command.Stdout, command.Stderr = g.dir, g.env, &stdout, &stderr
 	if g.input != nil {
 		command.Stdin = bytes.NewReader(g.input)

@@ -21,6 +21,8 @@ func (w *Worktree) lock(ctx context.Context, name string, how filelock.How) (unl
 	folder := filepath.Join(w.GitDir, "muster")
 	if w.IsOrphan() {
 		return nil, w.errOrphan()
+	} else if w.scratch != "" && isGone(filepath.Join(folder, name)) {
+		return func() {}, nil // Nobody has ever taken it, and a look makes no file.
 	} else if err := os.Mkdir(folder, 0o777); err != nil && !errors.Is(err, os.ErrExist) {
 		return nil, fmt.Errorf("lock the repository: %w", err)
 	}

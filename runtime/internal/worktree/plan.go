@@ -166,7 +166,7 @@ func (w *Worktree) CheckoutTree(ctx context.Context, also []string) (string, err
 			return seen.tree, err
 		}
 		unlock()
-		if _, err := w.Applier().Recover(ctx); err != nil {
+		if _, err := At(w.env, w.Place).Applier().Recover(ctx); err != nil {
 			return "", err
 		}
 	}

@@ -17,6 +17,8 @@ import (
 type Worktree struct {
 	artifacts.Place
 	env config.Env
+	// scratch is the folder of the Look that this worktree came from, if it did.
+	scratch string
 }
 
 // At returns the worktree at a place.
@@ -51,14 +53,16 @@ func (w *Worktree) errOrphan() error {
 // keepRef holds every version of the work that was saved, out of the reach of git gc.
 func (w *Worktree) keepRef() string { return "refs/muster/" + w.Name }
 
-func (w *Worktree) checkout() git { return newGit(w.env, w.Checkout) }
+func (w *Worktree) checkout() git { return newGit(w.env, w.Checkout).storingIn(w.scratch) }
 
 // objects is for calls that need no working tree.
-func (w *Worktree) objects() git { return newGit(w.env, w.GitDir).with("GIT_DIR", w.GitDir) }
+func (w *Worktree) objects() git {
+	return newGit(w.env, w.GitDir).storingIn(w.scratch).with("GIT_DIR", w.GitDir)
+}
 
 // inside never takes a repository above the folder for the worktree's.
 func (w *Worktree) inside() git {
-	return newGit(w.env, w.Path()).with("GIT_DIR", filepath.Join(w.Path(), ".git")).with("GIT_WORK_TREE", w.Path())
+	return newGit(w.env, w.Path()).storingIn(w.scratch).with("GIT_DIR", filepath.Join(w.Path(), ".git")).with("GIT_WORK_TREE", w.Path())
 }
 
 // Claim names the worktree after a run, with a number if another fleet has used that name.
