@@ -130,11 +130,12 @@ func TestTheHookHearsOfEachEventOnce(t *testing.T) {
 	var events []string
 	for line := range strings.Lines(w.read(w.home + "/heard")) {
 		var note struct {
-			Event string
-			Run   artifacts.Run
+			Event, Message string
+			Run            artifacts.Run
 		}
 		w.must(json.Unmarshal([]byte(line), &note))
 		equal(t, "the run", note.Run.ID, id)
+		contains(t, note.Message, id+" (task) ")
 		lacks(t, line, key)
 		events = append(events, note.Event)
 	}

@@ -38,7 +38,7 @@ func (l *Launcher) PlanFork(ctx context.Context, source artifacts.Status, spec F
 	if err := cmp.Or(runs.Refusal(source.Run, artifacts.Fork), l.runs.CheckName(spec.Name)); err != nil {
 		return Plan{}, err
 	} else if !source.Begun {
-		return Plan{}, fmt.Errorf("run %s has no conversation yet; wait until it starts, or launch its task again with muster run", source.Run.ID)
+		return Plan{}, fmt.Errorf("run %s has no conversation yet; wait until it starts, or launch its task again with muster run", source.Run.Label())
 	}
 	p = Plan{Launch: source.Launch, Source: &source, Notes: []string{"forked from " + source.Run.Label()}}
 	launch := &p.Launch

@@ -15,29 +15,29 @@ import (
 func Refusal(run artifacts.Run, verb artifacts.Verb) error {
 	switch state := run.State; {
 	case state == artifacts.Unreadable:
-		return fmt.Errorf("run %s cannot be used: %w", run.ID, run.Error)
+		return fmt.Errorf("run %s cannot be used: %w", run.Label(), run.Error)
 	case slices.Contains(run.Unsupported, string(verb)) && run.Driver == artifacts.DriverWorkflow:
-		return fmt.Errorf("run %s is a workflow, which has no conversation to %s; name one of its children, which muster list shows", run.ID, verb)
+		return fmt.Errorf("run %s is a workflow, which has no conversation to %s; name one of its children, which muster list shows", run.Label(), verb)
 	case slices.Contains(run.Unsupported, string(verb)):
-		return fmt.Errorf("run %s is on the %s driver, which cannot %s; it can be stopped, and its task run again", run.ID, run.Driver, verb)
+		return fmt.Errorf("run %s is on the %s driver, which cannot %s; it can be stopped, and its task run again", run.Label(), run.Driver, verb)
 	case verb == artifacts.Move && (config.DriverNamed(run.Driver).Opaque || run.Driver == artifacts.DriverWorkflow):
-		return fmt.Errorf("run %s calls no model itself, so it cannot be moved to another", run.ID)
+		return fmt.Errorf("run %s calls no model itself, so it cannot be moved to another", run.Label())
 	case verb == artifacts.Fork:
 		return nil
 	case state == artifacts.Stopped && slices.Contains(run.Unsupported, string(artifacts.Fork)):
-		return fmt.Errorf("run %s is stopped, which is final; launch it again", run.ID)
+		return fmt.Errorf("run %s is stopped, which is final; launch it again", run.Label())
 	case state == artifacts.Stopped:
-		return artifacts.Advice{Verb: artifacts.Fork, Run: run.ID}.Errorf("run %s is stopped; to go on from its conversation", run.ID)
+		return artifacts.Advice{Verb: artifacts.Fork, Run: run.ID}.Errorf("run %s is stopped; to go on from its conversation", run.Label())
 	case verb == artifacts.Steer && state.Ended():
-		return artifacts.Advice{Verb: artifacts.Resume, Run: run.ID, NeedsText: true}.Errorf("run %s has ended as %s; to go on with this text", run.ID, state)
+		return artifacts.Advice{Verb: artifacts.Resume, Run: run.ID, NeedsText: true}.Errorf("run %s has ended as %s; to go on with this text", run.Label(), state)
 	case verb == artifacts.Park && IsMoot(run, verb):
-		return fmt.Errorf("run %s is parked already", run.ID)
+		return fmt.Errorf("run %s is parked already", run.Label())
 	case (verb == artifacts.Park || verb == artifacts.Stop) && state.Ended():
-		return fmt.Errorf("run %s has ended as %s, so there is nothing to %s", run.ID, state, verb)
+		return fmt.Errorf("run %s has ended as %s, so there is nothing to %s", run.Label(), state, verb)
 	case verb == artifacts.Resume && state.Live():
-		return artifacts.Advice{Verb: artifacts.Steer, Run: run.ID, NeedsText: true}.Errorf("run %s is %s already; to tell it something", run.ID, state)
+		return artifacts.Advice{Verb: artifacts.Steer, Run: run.ID, NeedsText: true}.Errorf("run %s is %s already; to tell it something", run.Label(), state)
 	case verb == artifacts.Reply && len(run.Requests) == 0:
-		return fmt.Errorf("run %s has no open request; to list the open ones: muster requests", run.ID)
+		return fmt.Errorf("run %s has no open request; to list the open ones: muster requests", run.Label())
 	}
 	return nil
 }
@@ -84,7 +84,7 @@ func decide(status artifacts.Status, command artifacts.Command) effect {
 		return refuse(command, fmt.Errorf("the text is too long for the model's window of %d tokens; put it in a file, and tell the agent to read that", window))
 	}
 	if command.Verb == artifacts.Steer && len(status.Pending) >= maxPending {
-		return refuse(command, fmt.Errorf("run %s has %d messages queued, which is the limit; let it take them first, or fork it to start without them", status.Run.ID, maxPending))
+		return refuse(command, fmt.Errorf("run %s has %d messages queued, which is the limit; let it take them first, or fork it to start without them", status.Run.Label(), maxPending))
 	}
 	delivered := receipt(command, artifacts.ReceiptDelivered, "")
 	switch command.Verb {
@@ -95,7 +95,7 @@ func decide(status artifacts.Status, command artifacts.Command) effect {
 		return waking(status.Run, effect{events: []artifacts.Event{Queue(message)}, cuts: true})
 	case artifacts.Resume:
 		if command.Text != "" && slices.Contains(status.Run.Unsupported, string(artifacts.Steer)) {
-			return refuse(command, fmt.Errorf("run %s takes no messages; resume it with no text", status.Run.ID))
+			return refuse(command, fmt.Errorf("run %s takes no messages; resume it with no text", status.Run.Label()))
 		}
 		return waking(status.Run, effect{events: slices.Concat(liftWrapUp(status, command), resumeEvents(command), delivered)})
 	case artifacts.Move:
@@ -128,7 +128,7 @@ func decideSteer(run artifacts.Run, command artifacts.Command) effect {
 		return refuse(command, errUnknownCommand)
 	}
 	if slices.Contains(run.Unsupported, string(command.Mode)) {
-		return refuse(command, fmt.Errorf("run %s is on the %s driver, which cannot steer with the mode %s", run.ID, run.Driver, command.Mode))
+		return refuse(command, fmt.Errorf("run %s is on the %s driver, which cannot steer with the mode %s", run.Label(), run.Driver, command.Mode))
 	}
 	message := artifacts.Message{ID: command.ID, Origin: artifacts.FromSteer, Mode: command.Mode, Text: command.Text, Images: imagesOf(command)}
 	return effect{events: []artifacts.Event{Queue(message)}, cuts: command.Mode == artifacts.ModeNow}

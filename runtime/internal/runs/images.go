@@ -67,7 +67,7 @@ func (s *Set) attach(status artifacts.Status, names []string) (*artifacts.Attach
 	run := status.Run
 	driver := config.DriverNamed(run.Driver)
 	if driver.Name == "" || driver.Opaque {
-		return nil, fmt.Errorf("run %s is on the %s driver, which takes no pictures with a message; send the text alone", run.ID, run.Driver)
+		return nil, fmt.Errorf("run %s is on the %s driver, which takes no pictures with a message; send the text alone", run.Label(), run.Driver)
 	}
 	if driver.UsesCatalogue {
 		settings, err := config.Load(s.site.Paths, status.Launch.Cwd)
@@ -76,7 +76,7 @@ func (s *Set) attach(status artifacts.Status, names []string) (*artifacts.Attach
 		}
 		// A model that the settings have lost is the runner's to report.
 		if model, err := settings.Model(run.Model); err == nil && !model.Sees {
-			return nil, fmt.Errorf("run %s is on %s, which cannot see pictures; move it to a model that can, or send the text alone", run.ID, run.Model)
+			return nil, fmt.Errorf("run %s is on %s, which cannot see pictures; move it to a model that can, or send the text alone", run.Label(), run.Model)
 		}
 	}
 	paths, err := CheckImages(s.site.Paths, names)

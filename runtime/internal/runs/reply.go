@@ -73,7 +73,7 @@ func (s *Set) FindRequest(ref string) (artifacts.Status, string, error) {
 	case 1:
 		return asker, open[0].ID, nil
 	default:
-		return status, "", fmt.Errorf("run %s has %d open requests; name one of those that muster requests lists", status.Run.ID, len(open))
+		return status, "", fmt.Errorf("run %s has %d open requests; name one of those that muster requests lists", status.Run.Label(), len(open))
 	}
 }
 

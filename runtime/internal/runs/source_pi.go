@@ -78,7 +78,7 @@ func (p piSource) Send(ctx context.Context, status artifacts.Status, command art
 		return alreadyDone(command), nil
 	}
 	if command.Attached != nil {
-		return artifacts.Receipt{}, fmt.Errorf("run %s belongs to pi-subagents, which takes no pictures with a message; send the text alone", status.Run.ID)
+		return artifacts.Receipt{}, fmt.Errorf("run %s belongs to pi-subagents, which takes no pictures with a message; send the text alone", status.Run.Label())
 	}
 	return p.Source.Send(ctx, status.Run.ID, command)
 }

@@ -73,6 +73,8 @@ type ConflictError struct {
 	Resolvable bool `json:"resolvable"`
 	// Resolving is set if the agent has been sent back.
 	Resolving bool `json:"resolving"`
+
+	label string
 }
 
 func (e *ConflictError) Error() string {
@@ -82,7 +84,7 @@ func (e *ConflictError) Error() string {
 	} else if !e.Resolvable {
 		next = "it does not fit that commit, so commit the changes that it builds on, or apply it to the working tree"
 	}
-	return fmt.Sprintf("the work of run %s has a conflict in %s, and none of it was written; %s", e.Run, worktree.Names(e.Files), next)
+	return fmt.Sprintf("the work of run %s has a conflict in %s, and none of it was written; %s", cmp.Or(e.label, e.Run), worktree.Names(e.Files), next)
 }
 
 // Apply merges the work of runs at rest, in order, each whole or not at all, and removes their
@@ -159,7 +161,7 @@ func (m *Manager) applyOne(ctx context.Context, ref string, spec ApplySpec, exte
 		if w.life.Work().State == artifacts.WorkApplied {
 			return w.appliedBefore(spec)
 		} else if w.life.Work().State == artifacts.WorkDiscarded {
-			return Applied{}, fmt.Errorf("the work of run %s was discarded; to bring it back: muster apply --undo %[1]s", w.id)
+			return Applied{}, fmt.Errorf("the work of run %s was discarded; to bring it back: muster apply --undo %s", w.label, w.id)
 		} else if err := w.makeReady(ctx); err != nil {
 			return Applied{}, err
 		} else if w.life.Work().Files == 0 {
@@ -175,9 +177,9 @@ func (m *Manager) applyOne(ctx context.Context, ref string, spec ApplySpec, exte
 			if committed, _ := w.life.History().WasCommitted(ctx, false); committed && spec.Branch == "" { // With an error, the conflict stands.
 				return w.finish(ctx, OutcomeAlready, "the work was applied already: it is in a commit of "+w.life.Checkout)
 			}
-			return Applied{}, &ConflictError{Run: w.id, Files: conflict.Files, Resolvable: !conflict.Committed}
+			return Applied{}, &ConflictError{Run: w.id, Files: conflict.Files, Resolvable: !conflict.Committed, label: w.label}
 		} else if err != nil {
-			return Applied{}, fmt.Errorf("apply run %s: %w", w.id, err)
+			return Applied{}, fmt.Errorf("apply run %s: %w", w.label, err)
 		}
 		w.life.NoteLanding(landed.Commit, spec.Branch)
 		where := w.life.Checkout
@@ -216,12 +218,12 @@ func (w *lockedWork) makeReady(ctx context.Context) error {
 		return fmt.Errorf("run %s changed a submodule or another repository (%s), which no patch can hold, so nothing was written; move those changes out of %s by hand, then try again",
 			w.id, worktree.Names(w.life.Seen.Nested), w.life.Path())
 	} else if err := w.life.History().Check(ctx); err != nil {
-		return fmt.Errorf("nothing of run %s was written: %w", w.id, err)
+		return fmt.Errorf("nothing of run %s was written: %w", w.label, err)
 	}
 	if files, err := w.life.Unresolved(ctx); err != nil {
 		return err
 	} else if len(files) > 0 {
-		return fmt.Errorf("run %s has left conflict markers in %s; resume it, or edit them in %s", w.id, worktree.Names(files), w.life.Path())
+		return fmt.Errorf("run %s has left conflict markers in %s; resume it, or edit them in %s", w.label, worktree.Names(files), w.life.Path())
 	}
 	return w.save(ctx)
 }

@@ -95,7 +95,7 @@ func (m *Manager) Diff(ctx context.Context, ref string) (Diff, error) {
 	}
 	files, _, err := gitdiff.Parse(bytes.NewReader(patch))
 	if err != nil {
-		return Diff{}, fmt.Errorf("read the diff of run %s: %w", status.Run.ID, err)
+		return Diff{}, fmt.Errorf("read the diff of run %s: %w", status.Run.Label(), err)
 	}
 	diff := Diff{Files: []FileDiff{}, Text: string(patch), Version: fmt.Sprint(wt.Base, wt.Tree, seen.Nested)}
 	for _, file := range files {
@@ -145,9 +145,9 @@ func (m *Manager) readPatch(ctx context.Context, status artifacts.Status, binary
 		}
 	}
 	if errors.Is(err, worktree.ErrTooLarge) {
-		err = fmt.Errorf("run %s: %w; look at the changes in %s", status.Run.ID, err, wt.Path())
+		err = fmt.Errorf("run %s: %w; look at the changes in %s", status.Run.Label(), err, wt.Path())
 	} else if err != nil {
-		err = fmt.Errorf("read the changes of run %s: %w", status.Run.ID, err)
+		err = fmt.Errorf("read the changes of run %s: %w", status.Run.Label(), err)
 	}
 	return wt, seen, patch, err
 }
@@ -242,7 +242,7 @@ func (m *Manager) editsAfter(ctx context.Context, status artifacts.Status, seq i
 		return true
 	})
 	if err := cmp.Or(err, ctx.Err()); err != nil {
-		return Diff{}, fmt.Errorf("read the log of run %s: %w", status.Run.ID, err)
+		return Diff{}, fmt.Errorf("read the log of run %s: %w", status.Run.Label(), err)
 	}
 	diff := Diff{Files: []FileDiff{}, Edits: true, Version: fmt.Sprint(count)}
 	var text strings.Builder

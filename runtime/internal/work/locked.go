@@ -15,8 +15,10 @@ import (
 // lockedWork is the work of a run at rest, whose lock the caller has.
 type lockedWork struct {
 	*runner.Holder
-	id   string
-	life *worktree.Life
+	id string
+	// label is what a message calls the run. A command that it suggests has the id, which cannot come to mean another run.
+	label string
+	life  *worktree.Life
 }
 
 // lock takes the work of a run that has a worktree, or had one. The caller releases it.
@@ -27,9 +29,9 @@ func (m *Manager) lock(ctx context.Context, ref string) (*lockedWork, error) {
 	}
 	id := status.Run.ID
 	if !HasOwnWorktree(status) {
-		return nil, fmt.Errorf("run %s has no worktree: its changes are in %s already", id, status.Launch.Cwd)
+		return nil, fmt.Errorf("run %s has no worktree: its changes are in %s already", status.Run.Label(), status.Launch.Cwd)
 	}
-	busy := id
+	busy := status.Run.Label()
 	owner, err := m.site.Hold(ctx, id)
 	if err == nil {
 		w := m.workOf(owner)
@@ -46,7 +48,7 @@ func (m *Manager) lock(ctx context.Context, ref string) (*lockedWork, error) {
 
 func (m *Manager) workOf(owner *runner.Holder) *lockedWork {
 	run := owner.Status().Run
-	w := &lockedWork{Holder: owner, id: run.ID}
+	w := &lockedWork{Holder: owner, id: run.ID, label: m.site.Marks.Read().Over(run).Label()}
 	w.life = worktree.LifeOf(m.site.Env, run.SeenWork(), w.record)
 	return w
 }
@@ -69,7 +71,7 @@ func (m *Manager) otherRunIn(w *lockedWork) string {
 
 func (w *lockedWork) measure(ctx context.Context) error {
 	if err := w.life.Remeasure(ctx); err != nil {
-		return fmt.Errorf("read the worktree of run %s, which is kept: %w", w.id, err)
+		return fmt.Errorf("read the worktree of run %s, which is kept: %w", w.label, err)
 	}
 	return nil
 }
@@ -78,9 +80,9 @@ func (w *lockedWork) measure(ctx context.Context) error {
 func (w *lockedWork) save(ctx context.Context) error {
 	err := w.life.SavePatch(ctx, w.Dir())
 	if errors.Is(err, worktree.ErrTooLarge) {
-		return fmt.Errorf("run %s: %w, so its worktree is kept; remove or ignore the large files in %s", w.id, err, w.life.Path())
+		return fmt.Errorf("run %s: %w, so its worktree is kept; remove or ignore the large files in %s", w.label, err, w.life.Path())
 	} else if err != nil {
-		return fmt.Errorf("save the work of run %s, whose worktree is kept: %w", w.id, err)
+		return fmt.Errorf("save the work of run %s, whose worktree is kept: %w", w.label, err)
 	}
 	return nil
 }

@@ -79,7 +79,7 @@ func (m *Manager) Host(ref string) (artifacts.Status, error) {
 		status, err = m.site.Store.Load(host)
 	}
 	if err == nil && status.Run.State == artifacts.Unreadable {
-		err = fmt.Errorf("run %s cannot be used: %w", status.Run.ID, status.Run.Error)
+		err = fmt.Errorf("run %s cannot be used: %w", status.Run.Label(), status.Run.Error)
 	}
 	return status, err
 }

@@ -48,7 +48,7 @@ func (m *Manager) SendBack(ctx context.Context, ref, branch string) (artifacts.R
 // rebase puts conflict markers in the worktree, and returns what to tell the agent.
 func (w *lockedWork) rebase(ctx context.Context, branch string) (string, error) {
 	if !w.life.Work().State.InWorktree() {
-		return "", fmt.Errorf("the work of run %s was %s, so there is nothing to resolve", w.id, w.life.Work().State)
+		return "", fmt.Errorf("the work of run %s was %s, so there is nothing to resolve", w.label, w.life.Work().State)
 	} else if err := w.makeReady(ctx); err != nil {
 		return "", err
 	}

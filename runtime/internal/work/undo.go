@@ -30,14 +30,14 @@ func (m *Manager) Undo(ctx context.Context, refs []string) ([]Applied, error) {
 func (w *lockedWork) undo(ctx context.Context) (Applied, error) {
 	summary := "brought back the worktree"
 	if w.life.Work().State.InWorktree() {
-		return Applied{}, fmt.Errorf("the work of run %s is in its worktree, so there is no apply to undo", w.id)
+		return Applied{}, fmt.Errorf("the work of run %s is in its worktree, so there is no apply to undo", w.label)
 	} else if w.life.Work().State == artifacts.WorkApplied {
 		wrote, err := w.life.Applier().Undo(ctx, w.Dir())
 		if conflict, ok := errors.AsType[*worktree.ConflictError](err); ok {
 			return Applied{}, fmt.Errorf("the apply of run %s was not undone, since later edits conflict in %s; take those back first, or go by the patch %s",
 				w.id, worktree.Names(conflict.Files), w.life.Work().Patch)
 		} else if err != nil {
-			return Applied{}, fmt.Errorf("undo the apply of run %s: %w", w.id, err)
+			return Applied{}, fmt.Errorf("undo the apply of run %s: %w", w.label, err)
 		}
 		if wrote {
 			summary = "took back " + w.size() + ", and " + summary
@@ -54,7 +54,7 @@ func (w *lockedWork) undo(ctx context.Context) (Applied, error) {
 func (m *Manager) Discard(ctx context.Context, ref string) (Applied, error) {
 	return m.withTurn(ctx, ref, func(w *lockedWork) (Applied, error) {
 		if w.life.Work().State == artifacts.WorkApplied {
-			return Applied{}, fmt.Errorf("the work of run %s was applied; to take it back: muster apply --undo %[1]s", w.id)
+			return Applied{}, fmt.Errorf("the work of run %s was applied; to take it back: muster apply --undo %s", w.label, w.id)
 		} else if w.life.Work().State == artifacts.WorkDiscarded {
 			return w.result(OutcomeDiscarded, "the work was discarded already"), nil
 		} else if err := w.measure(ctx); err != nil {
