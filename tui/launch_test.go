@@ -56,6 +56,15 @@ func TestPickerKeepsUpWithKeysTypedBeforeItsListLoads(t *testing.T) {
 	d.launched(runtime.LaunchSpec{Agent: "planner", Task: "Plan it", Cwd: shop})
 }
 
+func TestPickerNamesTheUsualAgentIfEnterCameBeforeItsList(t *testing.T) {
+	t.Parallel()
+	d := busyDesk(t, 80, 24)
+	_, loading := d.m.Update(keyOf("n"))
+	d.press("enter")
+	d.run(loading)
+	d.see("Launch worker")
+}
+
 func TestPickerKeepsTheTaskThroughARefusalAndEsc(t *testing.T) {
 	t.Parallel()
 	d := busyDesk(t, 80, 24)

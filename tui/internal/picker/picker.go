@@ -223,6 +223,10 @@ func (m *Model) accept(c catalog) {
 		m.choose(chosen)
 	} else if m.agents.Typed() == "" {
 		m.agents.Point(cmp.Or(m.agent, usualAgent))
+		if item, listed := m.agents.Current(); listed && m.agent == "" && m.step != choosingAgent {
+			// Enter came before the list was there.
+			m.agent = item.Value
+		}
 	}
 }
 
