@@ -50,7 +50,7 @@ func TestGoldenScreens(t *testing.T) {
 		"workflow":          {run: "r9ls", keys: []string{"z"}},
 		"workflow-timeline": {run: "r9ls", keys: []string{"tab", "tab"}},
 		"steer":             {run: "a2mp", keys: []string{"s", "Look in src/ only"}},
-		"talk":              {run: "d6cs", keys: []string{"S", "Now like @shot.png "}},
+		"talk":              {run: "d6cs", keys: []string{"W", "Now like @shot.png "}},
 		"options":           {run: "k3f9", keys: []string{"n", "enter", "Fix the cart", "tab", "tab", "tab", "tab", "tab"}},
 		"stop":              {run: "a2mp", keys: []string{" ", "j", " ", "x"}},
 		"filter":            {run: "k3f9", keys: []string{"/", "state:done"}},

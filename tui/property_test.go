@@ -211,7 +211,7 @@ var sessions = flag.Int("sessions", 8, "how many random sessions to run; each is
 func TestRandomSessionsKeepTheFrameAndTheTarget(t *testing.T) {
 	t.Parallel()
 	names := append(strings.Fields("j k j k g G pgup pgdown enter enter enter enter esc esc esc tab shift+tab up down left right "+
-		"backspace ctrl+j ctrl+w ctrl+r ctrl+_ n N a i s S p r t f x y R * / b . z o [ ] J K ? 1 2 3 Y e d d c c C A M D U m $ F X Z _ u w w + - { } \\"), " ")
+		"backspace ctrl+j ctrl+w ctrl+r ctrl+_ n N a i s S W p r t f x y R * / b . z o [ ] J K ? 1 2 3 Y e d d c c C A M D U m $ F X Z _ u w w + - { } \\"), " ")
 	for seed := range *sessions {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()

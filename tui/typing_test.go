@@ -170,7 +170,7 @@ func TestTheReplyBoxStaysOpenAndFollowsTheRun(t *testing.T) {
 	t.Parallel()
 	d := busyDesk(t, 80, 24)
 	d.goTo("a2mp")
-	d.press("S", "First", "enter", "enter")
+	d.press("W", "First", "enter", "enter")
 	d.sent("steer a2mp steer First")
 	d.log("a2mp", said("An answer to that."))
 	d.change("a2mp", func(run *artifacts.Run) { run.State = artifacts.Done })

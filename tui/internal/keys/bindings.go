@@ -140,7 +140,7 @@ func defaults() []Binding {
 		bind(Option, Browsing, k{"1", "2", "3", "4", "5", "6", "7", "8", "9"}, "Pick an option of the card on screen"),
 		bind(Inbox, Browsing, k{"i"}, "Walk through every open request, oldest first"),
 		bind(Steer, Browsing, k{"s"}, "Steer the run, or resume it with a message"),
-		bind(Talk, Browsing, k{"S"}, "Talk to the run, in a box that stays open"),
+		bind(Talk, Browsing, k{"W"}, "Talk to the run, in a box that stays open"),
 		bind(Park, Browsing, k{"p"}, "Park the run"),
 		bind(Resume, Browsing, k{"r"}, "Resume the run; at its budget, ask for a higher limit"),
 		bind(Retarget, Browsing, k{"t"}, "Retarget the run: give it a new objective"),
