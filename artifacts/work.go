@@ -29,6 +29,8 @@ type Place struct {
 	// Root is the folder for the project's worktrees. Name is this one's there, and its branch's.
 	Root string `json:"root"`
 	Name string `json:"name,omitempty"`
+	// LaunchedOn is the branch that the checkout was on at the launch, if it was on one.
+	LaunchedOn string `json:"launched_on,omitempty"`
 	// Start is the commit that the run started from. Base is the one that its changes are measured
 	// from: Start, or a snapshot on top of it.
 	Start string `json:"start"`

@@ -100,6 +100,12 @@ func (f *Fleet) Apply(ctx context.Context, refs []string, spec ApplySpec) ([]App
 	return f.desk.Apply(ctx, refs, spec)
 }
 
+// WithWaitListener returns a context under which an apply, an undo or a discard that has to wait for
+// another tells listen what it waits for, in a line for people.
+func WithWaitListener(ctx context.Context, listen func(line string)) context.Context {
+	return work.WithWaitListener(ctx, listen)
+}
+
 // Resolve merges the checkout as it stands into a run's worktree, and resumes the agent to resolve the conflicts.
 func (f *Fleet) Resolve(ctx context.Context, ref string) (artifacts.Run, error) {
 	return f.work.Resolve(ctx, ref)

@@ -127,14 +127,14 @@ func (m *Manager) checkRefs(refs []string) error {
 }
 
 // withTurn calls act with a run's work held, once no other apply to its repository is under way and
-// none is left half done.
-func (m *Manager) withTurn(ctx context.Context, ref string, act func(*lockedWork) (Applied, error)) (Applied, error) {
-	w, err := m.lock(ctx, ref)
+// none is left half done. deed names the act for those who wait for it, such as "apply".
+func (m *Manager) withTurn(ctx context.Context, ref, deed string, act func(*lockedWork) (Applied, error)) (Applied, error) {
+	w, err := m.lockAloud(ctx, ref)
 	if err != nil {
 		return Applied{}, err
 	}
 	defer w.Release()
-	done, err := w.life.Applier().TakeTurn(ctx)
+	done, err := w.takeTurn(ctx, deed)
 	if err != nil {
 		return Applied{}, err
 	}
@@ -157,7 +157,11 @@ func (m *Manager) ApplyOnto(ctx context.Context, ref, branch string) (Applied, e
 
 // applyOne applies one run's work. extend lets the spec's branch be one that exists.
 func (m *Manager) applyOne(ctx context.Context, ref string, spec ApplySpec, extend bool) (Applied, error) {
-	return m.withTurn(ctx, ref, func(w *lockedWork) (Applied, error) {
+	deed := "apply"
+	if len(spec.Gates) > 0 {
+		deed = "gates and the apply"
+	}
+	return m.withTurn(ctx, ref, deed, func(w *lockedWork) (Applied, error) {
 		if w.life.Work().State == artifacts.WorkApplied {
 			return w.appliedBefore(spec)
 		} else if w.life.Work().State == artifacts.WorkDiscarded {
@@ -181,18 +185,29 @@ func (m *Manager) applyOne(ctx context.Context, ref string, spec ApplySpec, exte
 		} else if err != nil {
 			return Applied{}, fmt.Errorf("apply run %s: %w", w.label, err)
 		}
-		w.life.NoteLanding(landed.Commit, spec.Branch)
-		where := w.life.Checkout
-		if spec.Branch != "" {
-			where = "the branch " + spec.Branch
-		}
-		if landed.Already {
-			return w.finish(ctx, OutcomeAlready, "the work was applied already: it is all in "+where)
-		} else if landed.Commit != "" {
-			where += fmt.Sprintf(", as commit %.7s", landed.Commit)
-		}
-		return w.finish(ctx, OutcomeApplied, fmt.Sprintf("applied %s to %s", w.size(), where))
+		return w.finishLanded(ctx, landed, spec.Branch)
 	})
+}
+
+// finishLanded is finish, with a summary that says where the work went.
+func (w *lockedWork) finishLanded(ctx context.Context, landed worktree.Landed, branch string) (Applied, error) {
+	w.life.NoteLanding(landed.Commit, branch)
+	where := w.life.Checkout
+	if branch != "" {
+		where = "the branch " + branch
+	}
+	if landed.Already {
+		return w.finish(ctx, OutcomeAlready, "the work was applied already: it is all in "+where)
+	} else if landed.Commit != "" {
+		where += fmt.Sprintf(", as commit %.7s", landed.Commit)
+	}
+	if landed.Commit != "" && branch == "" {
+		where += " on " + cmp.Or(landed.Head, "a detached HEAD")
+		if was := w.life.LaunchedOn; was != "" && was != landed.Head {
+			where += ", though the run was launched on " + was
+		}
+	}
+	return w.finish(ctx, OutcomeApplied, fmt.Sprintf("applied %s to %s", w.size(), where))
 }
 
 // appliedBefore succeeds only if the work is where this apply would have put it.

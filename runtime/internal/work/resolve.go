@@ -34,7 +34,7 @@ func (m *Manager) SendBack(ctx context.Context, ref, branch string) (artifacts.R
 	}
 	var text string
 	if err == nil {
-		_, err = m.withTurn(ctx, ref, func(w *lockedWork) (_ Applied, err error) {
+		_, err = m.withTurn(ctx, ref, "merge into the worktree", func(w *lockedWork) (_ Applied, err error) {
 			text, err = w.rebase(ctx, branch)
 			return Applied{}, err
 		})

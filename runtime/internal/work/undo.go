@@ -18,7 +18,7 @@ func (m *Manager) Undo(ctx context.Context, refs []string) ([]Applied, error) {
 	}
 	results := []Applied{}
 	for _, ref := range slices.Backward(refs) {
-		result, err := m.withTurn(ctx, ref, func(w *lockedWork) (Applied, error) { return w.undo(ctx) })
+		result, err := m.withTurn(ctx, ref, "undo", func(w *lockedWork) (Applied, error) { return w.undo(ctx) })
 		if err != nil {
 			return results, err
 		}
@@ -52,7 +52,7 @@ func (w *lockedWork) undo(ctx context.Context) (Applied, error) {
 // Discard removes the worktree of a run at rest. Its patch stays with the run, and Undo brings it back.
 // Ask the user first.
 func (m *Manager) Discard(ctx context.Context, ref string) (Applied, error) {
-	return m.withTurn(ctx, ref, func(w *lockedWork) (Applied, error) {
+	return m.withTurn(ctx, ref, "discard", func(w *lockedWork) (Applied, error) {
 		if w.life.Work().State == artifacts.WorkApplied {
 			return Applied{}, fmt.Errorf("the work of run %s was applied; to take it back: muster apply --undo %s", w.label, w.id)
 		} else if w.life.Work().State == artifacts.WorkDiscarded {

@@ -41,6 +41,8 @@ type Landed struct {
 	// Already is set if it was all there before.
 	Already bool
 	Commit  string
+	// Head is the branch that HEAD stood for, if the commit was made there.
+	Head string
 }
 
 // Apply merges Tree, whole or not at all, and leaves in dir what Undo needs. The caller has the turn.
@@ -49,8 +51,8 @@ func (a Applier) Apply(ctx context.Context, dir string, to Landing) (landed Land
 	var merged string
 	if to.Branch != "" {
 		merged, err = a.planBranch(ctx, set, to)
-	} else if err = a.planFiles(ctx, set, a.Base, a.Tree); err == nil && to.Commit {
-		err = a.planCommit(ctx, set, to.Message)
+	} else {
+		err = a.planCheckout(ctx, set, to)
 	}
 	if err != nil {
 		return landed, err
@@ -67,7 +69,10 @@ func (a Applier) Apply(ctx context.Context, dir string, to Landing) (landed Land
 			return landed, err
 		}
 	}
-	if set.Ref == "HEAD" { // This comes after the check, during which the user may stage things.
+	if to.Check != nil && to.Branch == "" { // The user may have begun one during the check.
+		err = a.CheckNoOperation(ctx)
+	}
+	if set.Ref == "HEAD" && err == nil { // This comes after the check, during which the user may stage things.
 		err = a.planIndex(ctx, set)
 	}
 	for _, tree := range []string{set.Before, set.After} {
@@ -81,7 +86,21 @@ func (a Applier) Apply(ctx context.Context, dir string, to Landing) (landed Land
 	if err == nil {
 		err = a.write(ctx, set)
 	}
-	return Landed{Commit: set.To}, err
+	return Landed{Commit: set.To, Head: set.Head}, err
+}
+
+// planCheckout plans an apply to the working tree, with the commit if one is asked for.
+func (a Applier) planCheckout(ctx context.Context, set *changeSet, to Landing) error {
+	if err := a.CheckNoOperation(ctx); err != nil {
+		return err
+	}
+	if err := a.planFiles(ctx, set, a.Base, a.Tree); err != nil {
+		return err
+	}
+	if to.Commit {
+		return a.planCommit(ctx, set, to.Message)
+	}
+	return a.checkDeletionsShow(ctx, set)
 }
 
 // lastApply reads the change set in a run's directory. If there is none of this work, the error is fs.ErrNotExist.
@@ -147,10 +166,8 @@ func (a Applier) planIndex(ctx context.Context, set *changeSet) error {
 	} else if set.Head, err = a.checkout().line(ctx, "branch", "--show-current"); err != nil {
 		return err
 	}
-	for _, sign := range []string{"index.lock", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"} {
-		if path := filepath.Join(gitDir, sign); exists(path) {
-			return fmt.Errorf("git is in the middle of something (%s exists); finish that first", path)
-		}
+	if path := filepath.Join(gitDir, "index.lock"); exists(path) {
+		return fmt.Errorf("git is in the middle of something (%s exists); finish that first", path)
 	}
 	scratch, remove, err := a.checkout().indexCopy(ctx)
 	if err != nil {
@@ -202,7 +219,10 @@ func (a Applier) Undo(ctx context.Context, dir string) (bool, error) {
 		return false, fmt.Errorf("read the record of the apply: %w", err)
 	}
 	set := &changeSet{Checkout: a.Checkout, dir: filepath.Join(dir, undoDir)}
-	if last.Ref != "" {
+	if last.branch() == "" {
+		err = a.CheckNoOperation(ctx)
+	}
+	if err == nil && last.Ref != "" {
 		err = a.planRefBack(ctx, set, last)
 	}
 	if err == nil && last.Before != last.After {
@@ -236,6 +256,12 @@ func (a Applier) planRefBack(ctx context.Context, set, last *changeSet) error {
 		return err
 	case now != last.To:
 		return fmt.Errorf("%s has moved on since the apply; to take it back: git revert %.12s", last.Ref, last.To)
+	}
+	pushedTo, err := a.objects().line(ctx, "for-each-ref", "--count=1", "--sort=-refname", "--format=%(refname:lstrip=2)", "--contains", last.To, "refs/remotes")
+	if err != nil {
+		return err
+	} else if pushedTo != "" {
+		return fmt.Errorf("its commit has been pushed to %s; to take it back: git revert %.12s", pushedTo, last.To)
 	}
 	set.Ref, set.From, set.To = last.Ref, last.To, last.From
 	if set.Ref == "HEAD" {

@@ -51,6 +51,9 @@ func Plan(ctx context.Context, env config.Env, dir, root, ref string) (*Worktree
 	if err := w.checkRoot(); err != nil {
 		return nil, err
 	}
+	if w.LaunchedOn, err = w.checkout().line(ctx, "branch", "--show-current"); err != nil {
+		return nil, err
+	}
 	if ref == "" {
 		return w, w.StartAfresh(ctx)
 	}

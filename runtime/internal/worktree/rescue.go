@@ -25,6 +25,11 @@ func (l *Life) rescue(ctx context.Context, dir string) (kept string, err error) 
 	if err != nil {
 		return "", err
 	}
+	for _, name := range l.Seen.Nested {
+		if err := submoduleOf(l.Worktree, name).detach(ctx, l.GitDir); err != nil {
+			return "", fmt.Errorf("keep the history of %s: %w", name, err)
+		}
+	}
 	for _, name := range slices.Concat(l.Seen.Nested, ignored, filtered) {
 		name = strings.TrimSuffix(name, "/")
 		from := filepath.Join(l.Path(), name)

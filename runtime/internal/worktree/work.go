@@ -47,7 +47,7 @@ func (w *Worktree) Measure(ctx context.Context) (seen Seen, err error) {
 		}
 	}
 	for _, name := range slices.Concat(now.untrackedRepos, now.submodules) {
-		if !slices.Contains(seen.Nested, name) && (slices.Contains(now.untrackedRepos, name) || !w.isPristine(ctx, name)) {
+		if !slices.Contains(seen.Nested, name) && (slices.Contains(now.untrackedRepos, name) || !submoduleOf(w, name).isPristine(ctx)) {
 			seen.Nested = append(seen.Nested, name)
 			seen.Files++
 		}
@@ -77,17 +77,6 @@ func (w *Worktree) readFolder(ctx context.Context) (now snapshot, changes []chan
 		}
 	}
 	return now, changes, err
-}
-
-// isPristine reports whether a submodule is known to hold no change.
-func (w *Worktree) isPristine(ctx context.Context, name string) bool {
-	path := filepath.Join(w.Path(), name)
-	if !exists(filepath.Join(path, ".git")) {
-		entries, err := os.ReadDir(path)
-		return len(entries) == 0 && (err == nil || isGone(path))
-	}
-	out, err := newGit(w.env, path).output(ctx, "status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none")
-	return err == nil && len(out) == 0
 }
 
 // Patch returns the changes in Tree. With binary, it is complete, and git apply takes it.
@@ -136,7 +125,8 @@ func (w *Worktree) Save(ctx context.Context, dir string) (string, error) {
 	if err := scratch.steps(ctx, calls...); err != nil {
 		return "", fmt.Errorf("try the saved patch: %w", err)
 	}
-	if tree, err := scratch.line(ctx, "write-tree"); err != nil {
+	// To make sure of each file, a partial clone would fetch all that it lacks.
+	if tree, err := scratch.line(ctx, "write-tree", "--missing-ok"); err != nil {
 		return "", err
 	} else if tree != w.Tree {
 		return "", fmt.Errorf("the patch that git gave for %s does not hold all its changes", w.Path())

@@ -113,6 +113,9 @@ func (w *Worktree) Fill(ctx context.Context) error {
 		[]string{"symbolic-ref", "HEAD", "refs/heads/" + w.Branch()},
 		[]string{"reset", "--quiet", "--mixed", "--intent-to-add"})
 	if err == nil {
+		err = fillSkipped(ctx, w)
+	}
+	if err == nil {
 		err = fillSubmodules(ctx, w.env, w.Checkout, w.Path())
 	}
 	if err == nil {

@@ -32,6 +32,7 @@ func applyCommand() command {
 				if err := checkApplyFlags(flags, spec); err != nil {
 					return err
 				}
+				ctx = runtime.WithWaitListener(ctx, a.warnOf)
 				if *undo {
 					results, err := fleet.Undo(ctx, refs)
 					return errors.Join(a.printApplied(results, *asJSON), err)

@@ -26,7 +26,7 @@ func discardCommand() command {
 				if err != nil {
 					return err
 				}
-				result, err := fleet.Discard(ctx, run.ID)
+				result, err := fleet.Discard(runtime.WithWaitListener(ctx, a.warnOf), run.ID)
 				if err != nil {
 					return err
 				}
