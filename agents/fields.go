@@ -73,6 +73,21 @@ func restricts(field string) bool {
 	return slices.Contains([]string{"tools", "excludeTools", "permission", "permissionMode", "readOnly"}, field)
 }
 
+// bounds reports whether an agent could run or spend more if the field were lost.
+func bounds(field string) bool {
+	return slices.Contains([]string{"timeoutMs", "toolTimeoutMs", "toolBudget", "turnBudget", "maxSubagentDepth"}, field)
+}
+
+// isStrayGuard reports whether a key that is no field was meant as a limit or a rule, such as one that has
+// lost its indentation.
+func isStrayGuard(key string, node *yaml.Node) bool {
+	if slices.Contains([]string{"maxcost", "dailycost", "worktime", "hard", "deny"}, foldKey(key)) {
+		return true
+	}
+	rules, err := config.ParseRules("", node)
+	return err == nil && slices.ContainsFunc(rules, func(rule config.Rule) bool { return rule.Action != config.Allow })
+}
+
 // parsedAgent is an agent as its file and its overrides are read.
 type parsedAgent struct {
 	Definition
@@ -104,7 +119,7 @@ func (d *parsedAgent) apply(file string, mapping *yaml.Node) error {
 		field := fieldOf(key.Value)
 		switch earlier := seen[field]; {
 		case field == "":
-			v.err = d.unknown(file, key)
+			v.err = d.unknown(file, key, node)
 		case earlier != nil && (restricts(field) || earlier.Value == key.Value):
 			v.err = document.At(file, key.Line, "%s repeats %s of line %d; keep one", key.Value, earlier.Value, earlier.Line)
 		default:
@@ -117,7 +132,7 @@ func (d *parsedAgent) apply(file string, mapping *yaml.Node) error {
 }
 
 // unknown ignores the many keys that only other tools read, but reports a typo.
-func (d *parsedAgent) unknown(file string, key *yaml.Node) error {
+func (d *parsedAgent) unknown(file string, key, node *yaml.Node) error {
 	var near []string
 	folded := foldKey(key.Value)
 	for _, name := range slices.Concat(spellings()...) {
@@ -127,13 +142,17 @@ func (d *parsedAgent) unknown(file string, key *yaml.Node) error {
 	}
 	meant := suggest.Nearest(folded, near)
 	switch {
-	case meant == "" || slices.Contains([]string{"mode", "role", "inheritskills", "hooks"}, folded):
-	case restricts(fieldOf(meant)):
+	case slices.Contains([]string{"mode", "role", "inheritskills", "hooks"}, folded):
+	// Other tools give timeout in seconds or in minutes, and their agents must still run.
+	case restricts(fieldOf(meant)) || bounds(fieldOf(meant)) && folded != "timeout":
 		return document.At(file, key.Line, "unknown field %q; did you mean %q?", key.Value, meant)
+	case isStrayGuard(key.Value, node):
+		return document.At(file, key.Line, "unknown field %q, so it would guard nothing; indent a rule under permission, and put a limit on cost in the settings", key.Value)
+	case meant == "":
 	default:
 		d.warnings = append(d.warnings, document.At(file, key.Line, "unknown field %q is ignored; did you mean %q?", key.Value, meant).Error())
 	}
-	if slices.Contains([]string{"hooks", "mcpservers", "extensions", "temperature", "memory", "isolation", "initialprompt"}, folded) {
+	if slices.Contains([]string{"hooks", "mcpservers", "extensions", "temperature", "memory", "isolation", "initialprompt", "maxtokens", "limits", "budget"}, folded) {
 		d.notes = append(d.notes, document.At(file, key.Line, "muster has no use for %s, so it is ignored", key.Value).Error())
 	}
 	return nil
@@ -171,7 +190,9 @@ func (d *parsedAgent) set(field string, v *value) {
 	case "excludeTools":
 		d.excluded = v.excludedTools()
 	case "permission":
-		d.rules = v.rules()
+		var notes []string
+		d.rules, notes = v.rules()
+		d.notes = append(d.notes, notes...)
 	case "permissionMode":
 		// Claude Code's other modes loosen the permissions, which an agent's file may not do.
 		d.readOnly = d.readOnly || strings.EqualFold(v.text(), "plan")

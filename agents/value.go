@@ -2,6 +2,7 @@ package agents
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -128,15 +129,17 @@ func (v *value) flag(unset bool) bool {
 }
 
 func (v *value) count() int {
-	n, err := strconv.ParseUint(strings.ReplaceAll(cmp.Or(v.optional(), "0"), "_", ""), 10, 31)
-	if err != nil {
+	text := strings.ReplaceAll(cmp.Or(v.optional(), "0"), "_", "")
+	n, ok := document.Count(text)
+	// 1.000 is a thousand in much of the world.
+	if !ok || n > math.MaxInt32 || strings.Contains(text, ".") {
 		v.fail("a whole number, 0 or more")
 	}
 	return int(n)
 }
 
 func (v *value) milliseconds() time.Duration {
-	if duration, err := time.ParseDuration(v.node.Value); err == nil && duration >= 0 {
+	if duration, ok := document.Duration(strings.ReplaceAll(v.node.Value, " ", "")); ok {
 		return duration
 	}
 	return time.Duration(v.count()) * time.Millisecond
@@ -229,12 +232,17 @@ func (v *value) turnBudget() (turns int) {
 	return turns
 }
 
-func (v *value) rules() config.Rules {
+// rules also returns notes about those that may fit no call.
+func (v *value) rules() (rules config.Rules, notes []string) {
 	if document.IsNull(v.node) {
-		return nil
+		return nil, nil
 	}
 	rules, err := config.ParseRules(v.file, v.node)
-	v.err = cmp.Or(v.err, err)
+	lost, doubtful := config.CheckRules(v.file, v.node)
+	v.err = cmp.Or(v.err, err, cmp.Or(lost...))
+	for _, doubt := range doubtful {
+		notes = append(notes, doubt.Error())
+	}
 	// In opencode, whose field this is, edit stands for every change to a file.
 	if !slices.ContainsFunc(rules, func(rule config.Rule) bool { return rule.Tool == ToolWrite }) {
 		for _, rule := range rules {
@@ -244,5 +252,5 @@ func (v *value) rules() config.Rules {
 			}
 		}
 	}
-	return rules
+	return rules, notes
 }

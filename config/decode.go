@@ -22,6 +22,8 @@ type decoder struct {
 	file        string
 	fromProject bool
 	warnings    []string
+	// lostGuard is the first of the warnings that is about a guard.
+	lostGuard string
 }
 
 func (d *decoder) warn(node *yaml.Node, format string, args ...any) {
@@ -52,9 +54,9 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value, path string, tag r
 	case *[catalogue.MaxTiers]PriceTier:
 		return d.tiers(node, target[:], path)
 	case *time.Duration:
-		duration, err := time.ParseDuration(strings.ReplaceAll(node.Value, " ", ""))
-		if err != nil || duration < 0 {
-			return d.want(node, path, "a duration with its unit, such as 90s, 30m or 2h")
+		duration, ok := document.Duration(strings.ReplaceAll(node.Value, " ", ""))
+		if !ok {
+			return d.want(node, path, "a duration with its unit, such as 90s, 30m, 2h or 2d")
 		}
 		*target = duration
 		return nil
@@ -87,7 +89,7 @@ func (d *decoder) fields(node *yaml.Node, into reflect.Value, path string) error
 	for key, value := range document.Pairs(node) {
 		i := slices.Index(names, key.Value)
 		if i < 0 {
-			d.warn(key, "unknown setting %q is ignored%s", join(path, key.Value), hintForKey(key.Value, names))
+			d.unknown(path, key, value, names)
 			continue
 		}
 		setting := join(path, key.Value)
@@ -238,9 +240,15 @@ func (d *decoder) number(node *yaml.Node, into reflect.Value, path, bounds strin
 		what += ", 0 or more"
 	}
 	value, err := strconv.ParseFloat(text, 64)
-	// 200.000 is two hundred thousand in much of the world, so a whole number has no point.
-	isWhole := value == math.Trunc(value) && !strings.Contains(text, ".")
-	if err != nil || math.IsNaN(value) || value < low || value > high || into.CanInt() && !isWhole {
+	ok := err == nil && !math.IsNaN(value)
+	if into.CanInt() {
+		var count int64
+		count, ok = document.Count(text)
+		// 200.000 is two hundred thousand in much of the world, so only a count such as 1.5m has a point.
+		ok = ok && (!strings.Contains(text, ".") || strings.ContainsAny(text, "kKmM"))
+		value = float64(count)
+	}
+	if !ok || value < low || value > high {
 		return d.want(node, path, what)
 	}
 	if into.CanFloat() {
@@ -251,15 +259,14 @@ func (d *decoder) number(node *yaml.Node, into reflect.Value, path, bounds strin
 	return nil
 }
 
-// rules reads the permissions of the settings. A rule for a misspelt tool would guard nothing.
+// rules reads the permissions of the settings.
 func (d *decoder) rules(node *yaml.Node) (Rules, error) {
-	tools := []string{"read", "grep", "find", "ls", "bash", "edit", "write", "contact_supervisor", "subagent"}
-	for key := range document.Pairs(node) {
-		if name := ToolName(key.Value); !slices.Contains(tools, name) && !strings.Contains(name, "*") {
-			if hint := suggest.Hint(name, tools); hint != "" {
-				d.warn(key, "permissions has a rule for %q, which is not one of muster's tools%s", key.Value, hint)
-			}
-		}
+	lost, doubtful := CheckRules(d.file, node)
+	for _, problem := range lost {
+		d.refuse(problem)
+	}
+	for _, problem := range doubtful {
+		d.warnings = append(d.warnings, problem.Error())
 	}
 	return ParseRules(d.file, node)
 }

@@ -2,8 +2,8 @@
 //
 // # For muster's own use
 //
-// [LoadBothWays], [Match], [NormalPattern], [ParseRules], [SameFile], [Tighten] and [ToolName] are helpers
-// for muster's other packages. They stay, but other programs have no need of them.
+// [CheckRules], [LoadBothWays], [Match], [NormalPattern], [ParseRules], [SameFile], [Tighten] and [ToolName] are
+// helpers for muster's other packages. They stay, but other programs have no need of them.
 package config
 
 import (

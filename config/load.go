@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -48,8 +49,8 @@ func LoadUser(paths Paths) (*Settings, error) {
 		if err := settings.overlay(paths, &decoder{file: paths.File()}, top, paths.Config); err != nil {
 			return nil, err
 		}
-		if misnamed := filepath.Join(paths.Config, "config.yml"); top == nil && exists(misnamed) {
-			settings.Warnings = append(settings.Warnings, misnamed+" is ignored; rename it to "+settingsFile)
+		if top == nil {
+			settings.noteMisnamed(paths.Config)
 		}
 	}
 	return settings, nil
@@ -106,6 +107,7 @@ func (s *Settings) overlay(paths Paths, d *decoder, top *yaml.Node, base string)
 		return err
 	}
 	s.Warnings = append(s.Warnings, d.warnings...)
+	s.lostGuard = cmp.Or(s.lostGuard, d.lostGuard)
 
 	absolute := func(path string) string {
 		path = paths.Expand(path)

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"path/filepath"
 	"time"
 
 	"go.yaml.in/yaml/v3"
@@ -12,8 +13,12 @@ import (
 // keys and code are sent or what they cost, and it can only narrow permissions, models and limits.
 func (s *Settings) overlayProject(paths Paths, file string) error {
 	top, err := readYAML(file)
-	if err != nil || top == nil {
+	if err != nil {
 		return err
+	}
+	if top == nil {
+		s.noteMisnamed(filepath.Dir(file))
+		return nil
 	}
 	d := &decoder{file: file, fromProject: true}
 	var kept []*yaml.Node

@@ -36,6 +36,8 @@ type Settings struct {
 
 	// known is the catalogue of the user's state folder.
 	known *catalogue.Catalogue `yaml:"-"`
+	// lostGuard is the first of the warnings that keeps runs from starting.
+	lostGuard string `yaml:"-"`
 }
 
 // Provider is a server of models.

@@ -155,6 +155,9 @@ func (d doctor) examineSettings(ctx context.Context, e *examination, settings *c
 	for _, warning := range settings.Warnings {
 		e.add(SeverityWarning, "ignored", warning, "")
 	}
+	if err := settings.CheckGuards(); err != nil {
+		e.add(SeverityFault, "guards", err.Error(), "")
+	}
 	if hook := settings.Notify.Command; hook != "" {
 		if err := d.checkHook(ctx, hook); err != nil {
 			e.add(SeverityFault, "notify.command", err.Error(), "mend it in config.yaml; as it is, no notification is sent")

@@ -24,6 +24,9 @@ func (r *run) assemble() error {
 	if err != nil {
 		return err
 	}
+	if err := settings.CheckGuards(); err != nil {
+		return err
+	}
 	ancestors, err := site.ancestors(launch)
 	if err != nil {
 		return err

@@ -216,7 +216,7 @@ func (l *liveLimits) get() config.Limits {
 	defer l.mu.Unlock()
 	if time.Since(l.readAt) > rereadLimitsAfter {
 		// A file that is half edited leaves the limits as they were.
-		if settings, err := config.Load(l.paths, l.dir); err == nil {
+		if settings, err := config.Load(l.paths, l.dir); err == nil && settings.CheckGuards() == nil {
 			l.latest = settings.Limits
 		}
 		l.readAt = time.Now()

@@ -74,8 +74,8 @@ func (s Site) Check(ctx context.Context, launch artifacts.Launch, settings *conf
 	if info, err := os.Stat(launch.Cwd); err != nil || !info.IsDir() {
 		return fmt.Errorf("the run's folder %s is gone; make it again to go on", launch.Cwd)
 	}
-	if isWorkflow(launch) {
-		return nil
+	if err := settings.CheckGuards(); err != nil || isWorkflow(launch) {
+		return err
 	}
 	driver, err := drivers.New(launch.Driver)
 	if err != nil {

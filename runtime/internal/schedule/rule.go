@@ -3,12 +3,14 @@ package schedule
 import (
 	"errors"
 	"fmt"
-	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/robfig/cron/v3"
+
+	"github.com/agent-muster/muster/config/document"
 )
 
 // The bounds of a span of time, and of the text of a rule.
@@ -69,15 +71,8 @@ func Parse(when When, now time.Time) (Rule, error) {
 
 // parseSpan reads a Go duration, or a number of days or weeks.
 func parseSpan(text string) (time.Duration, error) {
-	span, err := time.ParseDuration(text)
-	for suffix, unit := range map[string]time.Duration{"d": 24 * time.Hour, "w": 7 * 24 * time.Hour} {
-		if number, ok := strings.CutSuffix(text, suffix); ok {
-			var count float64
-			count, err = strconv.ParseFloat(number, 64)
-			span = time.Duration(math.Min(count*float64(unit), float64(2*maxSpan)))
-		}
-	}
-	if err != nil || span < minSpan || span > maxSpan {
+	span, ok := document.Duration(text)
+	if !ok || span < minSpan || span > maxSpan {
 		return 0, fmt.Errorf("%q is not a span from 1s to ten years; write one such as 30m, 6h or 2d", text)
 	}
 	return span, nil
@@ -177,7 +172,7 @@ func (r Rule) series() (series, error) {
 // double it. A rule for every hour goes by the time that passes.
 func (r Rule) cronSeries(zone *time.Location) (series, error) {
 	// The prefix keeps a second one, which the parser might panic on, from being read as one.
-	parsed, err := cron.ParseStandard("TZ=UTC " + r.Cron)
+	parsed, err := cron.ParseStandard("TZ=UTC " + withSundayAsZero(r.Cron))
 	if err != nil {
 		return nil, fmt.Errorf(`the cron expression %q is wrong: %w; write minute, hour, day, month and weekday, as in "0 9 * * 1-5"`, r.Cron, err)
 	}
@@ -197,6 +192,36 @@ func (r Rule) cronSeries(zone *time.Location) (series, error) {
 		}
 		return time.Time{}
 	}, nil
+}
+
+// withSundayAsZero respells the weekday 7, which cron takes for Sunday and the library refuses.
+func withSundayAsZero(line string) string {
+	const weekday = 4
+	fields := strings.Fields(line)
+	if len(fields) != weekday+1 {
+		return line
+	}
+	items := strings.Split(fields[weekday], ",")
+	for i, item := range items {
+		days, stepText, hasStep := strings.Cut(item, "/")
+		from, to, isRange := strings.Cut(days, "-")
+		switch {
+		case from == "7" && (!isRange || to == "7"):
+			items[i] = "0"
+		case to == "7":
+			items[i] = strings.Replace(item, "-7", "-6", 1)
+			first := slices.Index([]string{"sun", "mon", "tue", "wed", "thu", "fri", "sat"}, strings.ToLower(from))
+			if number, err := strconv.Atoi(from); err == nil {
+				first = number
+			}
+			step, _ := strconv.Atoi(stepText) // The library refuses one that is no number.
+			if !hasStep || step > 0 && (7-first)%step == 0 {
+				items[i] += ",0"
+			}
+		}
+	}
+	fields[weekday] = strings.Join(items, ",")
+	return strings.Join(fields, " ")
 }
 
 // latest returns the last time of the series that is not after now. first is one such. It looks back

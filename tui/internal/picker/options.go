@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/config/document"
 	"github.com/agent-muster/muster/tui/internal/field"
 	"github.com/agent-muster/muster/tui/internal/limits"
 )
@@ -122,10 +122,12 @@ func getTimeout(spec request) string {
 	return spec.Timeout.String()
 }
 
-func setTimeout(spec *request, value string) (err error) {
-	if spec.Timeout, err = time.ParseDuration(value); err != nil || spec.Timeout < 0 {
+func setTimeout(spec *request, value string) error {
+	timeout, ok := document.Duration(value)
+	if !ok {
 		return fmt.Errorf("the timeout %q is not a length of time; write it as 90s, 30m or 2h", value)
 	}
+	spec.Timeout = timeout
 	return nil
 }
 

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/agent-muster/muster/config/document"
 	"github.com/agent-muster/muster/config/suggest"
 )
 
@@ -175,18 +175,8 @@ func (d *durationValue) String() string {
 }
 
 func (d *durationValue) Set(word string) error {
-	value, err := time.ParseDuration(word)
-	for suffix, unit := range map[string]time.Duration{"d": day, "w": 7 * day} {
-		if number, ok := strings.CutSuffix(word, suffix); ok {
-			var n float64
-			n, err = strconv.ParseFloat(number, 64)
-			value = -1
-			if n >= 0 && n*float64(unit) < math.MaxInt64 {
-				value = time.Duration(n * float64(unit))
-			}
-		}
-	}
-	if err != nil || value < 0 {
+	value, ok := document.Duration(word)
+	if !ok {
 		return fmt.Errorf("%q is not a length of time; write it like 90s, 15m, 2h or 7d", word)
 	}
 	*d = durationValue(value)

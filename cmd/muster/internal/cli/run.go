@@ -107,6 +107,9 @@ func (l *specFlags) complete() (spec runtime.LaunchSpec, err error) {
 		if spec.Schema, err = readJSONFile(l.schema); err != nil {
 			return spec, fmt.Errorf("--schema: %w", err)
 		}
+		if err := runtime.CheckSchema(spec.Schema); err != nil {
+			return spec, fmt.Errorf("--schema: %s: %w", l.schema, err)
+		}
 	}
 	return spec, nil
 }

@@ -8,6 +8,8 @@ import (
 	"os"
 	"strconv"
 	"strings"
+
+	"github.com/agent-muster/muster/config/document"
 )
 
 // dollarsValue is a flag that takes a sum of money.
@@ -36,10 +38,8 @@ func (c countValue[T]) String() string { return strconv.FormatInt(int64(*c.value
 func (c countValue[T]) Type() string   { return "N" }
 
 func (c countValue[T]) Set(word string) error {
-	const largest = 1e15
-	digits := strings.NewReplacer("k", "e3", "m", "e6").Replace(strings.ToLower(strings.TrimSpace(word)))
-	n, err := strconv.ParseFloat(digits, 64)
-	if err != nil || !(n >= 1 && n <= largest) || n != math.Trunc(n) {
+	n, ok := document.Count(word)
+	if !ok || n < 1 {
 		return fmt.Errorf("%q is not a whole number above 0; write it like 50 or 200k", word)
 	}
 	*c.value = T(n)

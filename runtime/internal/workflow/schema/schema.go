@@ -2,6 +2,7 @@
 package schema
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -35,7 +36,7 @@ func Parse(text []byte) (Schema, error) {
 	}
 	var schema jsonschema.Schema
 	if err := json.Unmarshal(text, &schema); err != nil {
-		return Schema{}, fmt.Errorf("the schema is not valid: %w", err)
+		return Schema{}, fmt.Errorf("the schema is not valid: %w", cmp.Or(findMistyped(document, "", 0), err))
 	}
 	switch version := schema.Schema; {
 	case strings.Contains(version, "draft-07"):

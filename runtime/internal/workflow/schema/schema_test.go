@@ -15,6 +15,11 @@ func TestSchemasThatCannotBeUsedAreRefused(t *testing.T) {
 		`{"properties": {"a": {"$ref": "#/$defs/a"}}, "$defs": {"a": {"anyOf": [{"$ref": "#/$defs/a"}]}}}`: "leads back to itself",
 		`{"$ref": "other.json"}`:                                 "names no part of it",
 		`{"items": {"type": "strnig"}}`:                          `"strnig" is no type`,
+		`{"properties": {"n": {"maximum": "1000"}}}`:             `properties.n.maximum must be a number with no quotes, not "1000"`,
+		`{"anyOf": [{}, {"items": {"minLength": "1"}}]}`:         "anyOf.1.items.minLength must be a whole number",
+		`{"required": "n"}`:                                      "required must be a list of names",
+		`{"properties": {"n": "string"}}`:                        "properties.n must be a schema",
+		`{"uniqueItems": "true"}`:                                "uniqueItems must be true or false",
 		`{"pattern": "("}`:                                       "not valid",
 		`{"$schema": "http://json-schema.org/draft-04/schema#"}`: "use draft-07 or 2020-12",
 	} {

@@ -139,15 +139,17 @@ func (s shape) lookUp(ref string) (any, bool) {
 	return node, node != nil
 }
 
-func samePlace(schema map[string]any) []any {
-	return parts(schema, "allOf anyOf oneOf not if then else", "dependentSchemas dependencies")
-}
+// The keywords that hold schemas for the same value, and for its parts: one or a list, or several by name.
+const (
+	directSamePlace = "allOf anyOf oneOf not if then else"
+	namedSamePlace  = "dependentSchemas dependencies"
+	directWithin    = "items prefixItems additionalItems unevaluatedItems contains additionalProperties unevaluatedProperties propertyNames contentSchema"
+	namedWithin     = "properties patternProperties $defs definitions"
+)
 
-func within(schema map[string]any) []any {
-	return parts(schema,
-		"items prefixItems additionalItems unevaluatedItems contains additionalProperties unevaluatedProperties propertyNames contentSchema",
-		"properties patternProperties $defs definitions")
-}
+func samePlace(schema map[string]any) []any { return parts(schema, directSamePlace, namedSamePlace) }
+
+func within(schema map[string]any) []any { return parts(schema, directWithin, namedWithin) }
 
 // parts returns the schemas under the keywords that hold one or a list, and under those that hold them by name.
 func parts(schema map[string]any, direct, named string) []any {

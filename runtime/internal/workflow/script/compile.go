@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/dop251/goja"
@@ -21,6 +22,9 @@ func (m *machine) compile() (*goja.Program, error) {
 	if err != nil || !isOneCall(tree) {
 		line, message := firstFault(source, err)
 		return nil, fmt.Errorf("%s: SyntaxError: %s", m.start.place(line), message)
+	}
+	if isEmpty(tree) {
+		return nil, fmt.Errorf("%s: the script is empty; write its steps there, or name another workflow", m.start.File)
 	}
 	if !m.start.Own {
 		tracer{file: tree.File, seen: map[any]bool{}}.trace(reflect.ValueOf(tree), 0)
@@ -42,6 +46,15 @@ func isOneCall(tree *ast.Program) bool {
 		}
 	}
 	return false
+}
+
+// isEmpty reports whether the wrapper, which isOneCall has found, holds nothing but comments and semicolons.
+func isEmpty(tree *ast.Program) bool {
+	wrapper := tree.Body[0].(*ast.ExpressionStatement).Expression.(*ast.CallExpression).Callee.(*ast.FunctionLiteral)
+	return !slices.ContainsFunc(wrapper.Body.List, func(statement ast.Statement) bool {
+		_, empty := statement.(*ast.EmptyStatement)
+		return !empty
+	})
 }
 
 // firstFault tells of the parser's error, which may be nil, in terms of the script and not of its wrapper.

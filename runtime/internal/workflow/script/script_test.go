@@ -40,6 +40,8 @@ func TestErrorsNameTheFileAndLine(t *testing.T) {
 		"if (1) {\n1\n":                  "my flow.js:2: SyntaxError: the script ends before a bracket",
 		"})(); (function () {":           "my flow.js:1: SyntaxError: the script closes a bracket",
 		"if (1) {\n}\n}\n\nemit(1)\n":    "my flow.js:3: SyntaxError: the script closes a bracket",
+		"":                               "my flow.js: the script is empty",
+		"// to do\n;\n":                  "my flow.js: the script is empty",
 		"1\n}\n":                         "my flow.js:2: SyntaxError: the script closes a bracket",
 		"1\nlet r = /(/":                 "my flow.js:2: SyntaxError",
 		"'use strict'\n\nundeclared = 1": "my flow.js:3: ReferenceError",
