@@ -2,6 +2,7 @@ package permission
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/agent-muster/muster/agents/internal/ruling"
@@ -33,7 +34,7 @@ func judgeLine(rules config.Rules, line string, commands []command) config.Actio
 // judgeCommand allows a command only as it is written. Its variants can only bring in a stricter rule.
 func judgeCommand(rules config.Rules, c command) config.Action {
 	written := c.text()
-	action := judgeText(rules, written)
+	action := judgeWithEffects(rules, c)
 	if len(c.words) > maxWords && isWrapper(c.words[0]) {
 		return ruling.Stricter(action, judgeText(rules, unknown))
 	}
@@ -47,6 +48,31 @@ func judgeCommand(rules config.Rules, c command) config.Action {
 	for variant := range c.variants {
 		if said := judgeText(others, variant); said == config.Ask || said == config.Deny {
 			action = ruling.Stricter(action, said)
+		}
+	}
+	return action
+}
+
+// judgeWithEffects keeps the leave for one program from covering what that runs or writes on the side, unless
+// the rule spells it out. Such a part needs leave of its own.
+func judgeWithEffects(rules config.Rules, c command) config.Action {
+	action := config.Allow
+	// named holds the words of the patterns that have given leave so far.
+	var named []string
+	for i, part := range append([]command{c}, c.wrapped()...) {
+		text := part.text()
+		if i == 0 || !slices.Contains(named, part.words[0]) {
+			action = worst(action, judgeText(rules, text))
+			leave := ruling.Best(rules, func(rule config.Rule) bool { return fitsCommand(rule.Pattern, text) })
+			if action != config.Allow || i == 0 && (ruling.Blanket(leave) || leave.Pattern == text) {
+				return action
+			}
+			named = append(named, strings.FieldsFunc(leave.Pattern, func(r rune) bool { return strings.ContainsRune(" *=", r) })...)
+		}
+		for _, effect := range part.hiddenEffects() {
+			if !slices.Contains(named, effect) {
+				action = worst(action, ruling.Best(rules, ruling.Blanket).Action)
+			}
 		}
 	}
 	return action

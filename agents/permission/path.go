@@ -39,8 +39,12 @@ func pathOf(call artifacts.ToolCall, tool string) string {
 // target is the file that a call acts on.
 type target struct {
 	// paths holds the path as it was given and as its links lead, each in all its spellings.
-	paths   [][]string
+	paths [][]string
+	// files holds the same paths, each as an absolute one. The first is as it was given.
+	files   []string
 	outside bool
+	// inCheckout is set if the run has a worktree, and the file is in the checkout instead.
+	inCheckout bool
 }
 
 func (p Policy) locate(path string) target {
@@ -51,10 +55,15 @@ func (p Policy) locate(path string) target {
 		path = p.cwd + "/" + path
 	}
 	cwd, home := resolve(p.cwd), resolve(p.home)
-	t := target{paths: [][]string{spellingsOf(filepath.Clean(path), p.cwd, p.home)}}
+	given := filepath.Clean(path)
+	t := target{files: []string{given, resolve(path), resolve(given)}}
+	t.paths = [][]string{append(spellingsOf(given, p.cwd, p.home), p.twinsOf(given)...)}
 	// After a link, .. leads elsewhere for the kernel than for a tool that cleans the path first.
-	for _, resolved := range []string{resolve(path), resolve(filepath.Clean(path))} {
-		spellings := spellingsOf(resolved, cwd, home)
+	for _, resolved := range t.files[1:] {
+		spellings := append(spellingsOf(resolved, cwd, home), p.twinsOf(resolved)...)
+		_, inCheckout := within(resolve(p.checkout), resolved)
+		_, inWorktree := within(resolve(p.top), resolved)
+		t.inCheckout = t.inCheckout || inCheckout && !inWorktree
 		if inside, ok := within(cwd, resolved); ok {
 			spellings = append(spellings, filepath.Join(p.cwd, inside))
 		} else {
@@ -63,6 +72,33 @@ func (p Policy) locate(path string) target {
 		t.paths = append(t.paths, spellings)
 	}
 	return t
+}
+
+// twinsOf spells a file of a worktree as the checkout has it, and one of the checkout as the worktree has it.
+// A rule holds for both, whichever it names.
+func (p Policy) twinsOf(path string) []string {
+	if inside, ok := within(resolve(p.top), path); ok {
+		return spellingsOf(filepath.Join(p.checkout, inside), "", resolve(p.home))
+	}
+	if inside, ok := within(resolve(p.checkout), path); ok {
+		return spellingsOf(filepath.Join(p.top, inside), p.cwd, "")
+	}
+	return nil
+}
+
+// isIn reports whether the file's links lead to a path, or into it.
+func (t target) isIn(dir string) bool {
+	return slices.ContainsFunc(t.files[1:], func(path string) bool {
+		_, inside := within(dir, path)
+		return inside
+	})
+}
+
+// isNamedBy reports whether a rule allows the file by its full path.
+func (t target) isNamedBy(rules config.Rules) bool {
+	return t.judge(slices.DeleteFunc(rules, func(rule config.Rule) bool {
+		return !strings.HasPrefix(rule.Pattern, "/") && !strings.HasPrefix(rule.Pattern, "~/")
+	})) == config.Allow
 }
 
 func spellingsOf(path, cwd, home string) []string {

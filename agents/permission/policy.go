@@ -6,9 +6,12 @@
 package permission
 
 import (
+	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
+	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/internal/ruling"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
@@ -20,7 +23,7 @@ const (
 	PresetAsk = "ask"
 	// PresetEdits allows changes in the run's folder, and asks before commands.
 	PresetEdits = "edits"
-	// PresetAll asks about nothing.
+	// PresetAll asks about nothing but a change to the checkout from a worktree.
 	PresetAll = "all"
 )
 
@@ -33,6 +36,11 @@ type Policy struct {
 	cwd, home  string
 	// ownLoop is set if no CLI has permissions of its own behind these.
 	ownLoop bool
+	// lacksShell is set if the agent has no tool that runs commands.
+	lacksShell bool
+	// top is the top of the run's worktree, and checkout what that is a copy of. Both are empty without one.
+	top, checkout    string
+	findCommandFiles func() []string
 }
 
 // New returns the policy for a launch.
@@ -44,6 +52,10 @@ func New(settings *config.Settings, launch artifacts.Launch) Policy {
 		cwd:        launch.Cwd,
 		home:       settings.Home,
 		ownLoop:    config.DriverNamed(launch.Driver).OwnLoop,
+		lacksShell: !agents.HasTool(launch.Agent, agents.ToolBash),
+	}
+	if place := launch.Workspace.Place; place != nil {
+		policy.top, policy.checkout = filepath.Clean(strings.TrimSuffix(launch.Cwd, place.Sub)), place.Checkout
 	}
 	for _, kept := range launch.Agent.Permissions {
 		policy.tighteners = append(policy.tighteners, ruling.FromLog(kept))
@@ -55,7 +67,6 @@ func New(settings *config.Settings, launch artifacts.Launch) Policy {
 func (p Policy) Decide(call artifacts.ToolCall) config.Action {
 	tool := config.ToolName(call.Name)
 	var judge func(rules config.Rules) config.Action
-	outside := false
 	switch {
 	case tool == "bash":
 		line := commandLine(call)
@@ -67,19 +78,36 @@ func (p Policy) Decide(call artifacts.ToolCall) config.Action {
 			return judgeLine(rules, line, commands())
 		}
 	case takesPath(tool):
-		target := p.locate(pathOf(call, tool))
-		judge, outside = target.judge, target.outside
+		return p.decideOnFile(tool, pathOf(call, tool))
 	default:
 		judge = func(rules config.Rules) config.Action {
 			return ruling.Best(rules, func(rule config.Rule) bool { return ruling.Blanket(rule) || config.Match(rule.Pattern, call.Subject) }).Action
 		}
 	}
-	return p.combine(tool, outside, func(rules config.Rules) config.Action { return judge(ruling.For(rules, tool)) })
+	return p.combine(tool, false, func(rules config.Rules) config.Action { return judge(ruling.For(rules, tool)) })
 }
+
+func (p Policy) decideOnFile(tool, path string) config.Action {
+	target := p.locate(path)
+	action := p.combine(tool, target.outside, func(rules config.Rules) config.Action { return target.judge(ruling.For(rules, tool)) })
+	if !changesFile(tool) {
+		return action
+	}
+	if target.inCheckout && !target.isNamedBy(ruling.For(p.user, tool)) {
+		action = ruling.Stricter(action, config.Ask)
+	}
+	if asCommand := worst(action, p.asCommand(path)); asCommand != action && p.isCommandFile(target) {
+		return asCommand
+	}
+	return action
+}
+
+func changesFile(tool string) bool { return tool == "edit" || tool == "write" }
 
 // Whole tells a driver whether one action holds for every call of a tool, so that a CLI's own checks
 // are lifted no further than the user says. If ok is false, each call needs Decide. An empty action
-// with ok means that nothing speaks of the tool.
+// with ok means that nothing speaks of the tool. It leaves out the writes to a command file or to a
+// worktree's checkout, about which Decide may be stricter.
 func (p Policy) Whole(tool string) (action config.Action, ok bool) {
 	tool = config.ToolName(tool)
 	loosest := p.combine(tool, false, func(rules config.Rules) config.Action {
@@ -104,18 +132,17 @@ func (p Policy) combine(tool string, outside bool, judge func(config.Rules) conf
 			added = ruling.Stricter(added, said)
 		}
 	}
-	changesFile := tool == "edit" || tool == "write"
 	switch {
 	case action == config.Deny || added == config.Deny:
 		return config.Deny
 	case p.preset == PresetAll:
 		return config.Allow
-	case p.preset == PresetEdits && changesFile && !outside:
+	case p.preset == PresetEdits && changesFile(tool) && !outside:
 		action = config.Allow
-	case p.preset == PresetEdits && changesFile && action == config.Allow:
+	case p.preset == PresetEdits && changesFile(tool) && action == config.Allow:
 	case p.preset != "" && !isHarmless(tool):
 		action = config.Ask
-	case action == "" && p.ownLoop && changesFile && outside:
+	case action == "" && p.ownLoop && changesFile(tool) && outside:
 		action = config.Ask
 	}
 	return ruling.Stricter(action, added)

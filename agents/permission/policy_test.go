@@ -203,7 +203,7 @@ func TestScope(t *testing.T) {
 		call("bash", "git push origin main"):     "`git push` commands",
 		call("bash", "go test ./... | tail -n3"): "`go test`, `tail` commands",
 		call("bash", "echo a; echo $(rm b)"):     "`echo`, `rm` commands",
-		call("bash", "echo a > b"):               "`>`, `echo` commands",
+		call("bash", "echo a > b"):               "`> b`, `echo` commands",
 		call("write", "/etc/hosts"):              "write in /etc/",
 		call("edit", "a.go"):                     "edit in the run's folder",
 		call("WebFetch", "x"):                    "WebFetch calls",

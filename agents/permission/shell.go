@@ -57,12 +57,20 @@ func splitScript(script string, depth int) []command {
 			commands = append(commands, command{words: append([]string{node.Variant.Value}, assignments(node.Args)...)})
 		case *syntax.Redirect:
 			if file, ok := writtenBy(node); ok {
-				commands = append(commands, command{words: []string{">", path.Clean(file)}})
+				commands = append(commands, writeTo(file))
 			}
 		}
 		return true
 	})
 	return commands
+}
+
+// writeTo counts a path with an unknown part as wholly unknown, since that part may hold "..".
+func writeTo(file string) command {
+	if strings.Contains(file, unknown) {
+		return command{words: []string{">", unknown}}
+	}
+	return command{words: []string{">", path.Clean(file)}}
 }
 
 func assignments(assigns []*syntax.Assign) []string {
@@ -185,7 +193,7 @@ func (c command) starts() []int {
 		case !seeking || word == "" || word[0] == '-' || isAssignment(word):
 		default:
 			starts = append(starts, i)
-			isValue := wrapper != "find" && strings.HasPrefix(c.words[i-1], "-") || word[0] >= '0' && word[0] <= '9'
+			isValue := wrapper != "find" && mayTakeValue(c.words[i-1]) || word[0] >= '0' && word[0] <= '9'
 			seeking = isValue || wrapper == "flock" // Its first argument is a file.
 			if isWrapper(word) {
 				wrapper = path.Base(word)
@@ -194,6 +202,11 @@ func (c command) starts() []int {
 		}
 	}
 	return starts
+}
+
+// mayTakeValue reports whether a word is an option with no value attached, as -n1 and --null=x have.
+func mayTakeValue(word string) bool {
+	return strings.HasPrefix(word, "-") && !strings.ContainsAny(word, "={0123456789")
 }
 
 func isAssignment(word string) bool {

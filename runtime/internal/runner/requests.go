@@ -99,7 +99,7 @@ func (b *requestBroker) Permit(ctx context.Context, call artifacts.ToolCall, uns
 		return agents.Verdict{Reason: "The user's permissions deny this call. Do not try to get around that."}, nil
 	case answered:
 		// The supervisor's reply stands, and Ask returns it at once.
-	case action == config.Allow || b.useLateApproval(call) || isGranted(status, call):
+	case action == config.Allow || b.useLateApproval(call) || b.isGranted(status, call):
 		return agents.Verdict{Allowed: true}, nil
 	}
 	reply, err := b.Ask(ctx, agents.Question{
@@ -113,9 +113,9 @@ func (b *requestBroker) Permit(ctx context.Context, call artifacts.ToolCall, uns
 }
 
 // isGranted reports whether the supervisor has answered "always" to a call like this one.
-func isGranted(status artifacts.Status, call artifacts.ToolCall) bool {
+func (b *requestBroker) isGranted(status artifacts.Status, call artifacts.ToolCall) bool {
 	return slices.ContainsFunc(status.Granted, func(granted artifacts.ToolCall) bool {
-		return permission.Scope(granted) == permission.Scope(call)
+		return b.policy.Scope(granted) == b.policy.Scope(call)
 	})
 }
 
