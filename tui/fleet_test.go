@@ -367,7 +367,7 @@ func TestTheHelpCutsNoKeyInANarrowWindow(t *testing.T) {
 	d.press("ctrl+u", "previous tab")
 	d.see("shift+tab  Show the previous tab")
 	d.press("ctrl+u", "mark")
-	d.see("│ Mark runs, to steer, park, resume,", "│ stop or apply them")
+	d.see("│ Mark a run to act on many, or a file", "│ of the diff as viewed")
 	d.send(tea.WindowSizeMsg{Width: 120, Height: 36})
 	d.press("ctrl+u", "page")
 	d.see("pgdown ctrl+d  Move a page down")
