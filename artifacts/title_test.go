@@ -68,8 +68,14 @@ func TestWhatARunNeeds(t *testing.T) {
 		NeedConflict: {{State: Done, Conflicts: true, Seen: true}},
 		NeedQuestion: {{State: Done, Output: "Go on?", Seen: true}},
 		"": {
-			{State: Running}, {State: Parked}, {State: Stopped, Output: "Go on?"}, {State: Failed, Seen: true}, {State: Lost, Archived: true},
-			{State: Failed, Parent: "p"}, {ID: "d", Parent: "c", State: Parked, Error: own}, {State: Done, Output: "Go on?", Work: applied},
+			{State: Running},
+			{State: Parked},
+			{State: Stopped, Output: "Go on?"},
+			{State: Failed, Seen: true},
+			{State: Lost, Archived: true},
+			{State: Failed, Parent: "p"},
+			{ID: "d", Parent: "c", State: Parked, Error: own},
+			{State: Done, Output: "Go on?", Work: applied},
 			{State: Parked, Error: &Error{Code: CodeUsageLimit}, ResumeAt: time.Now()},
 		},
 	} {

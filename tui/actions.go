@@ -30,27 +30,11 @@ func (m *model) refusal(action keys.Action, subject *ui.Subject) error {
 		return m.reviewRefusal(action, subject)
 	}
 	if verb := orders.VerbOf(action); verb != "" {
-		_, err := orders.Prepare(verb, m.targets(verb, subject))
-		if err == nil && verb == orders.Review && m.diff.Unsent(subject.Run.ID) == 0 {
-			return errors.New("there are no comments to send; " + m.kit.Keys.Key(keys.Comment) + " puts one on a line of the diff")
-		}
-		if err != nil && subject != nil {
-			return errors.New(advice.Reword(m.kit.Keys, subject.Run.ID, err))
-		}
-		return err
+		return m.orderRefusal(verb, subject)
 	}
 	switch action {
 	case keys.Answer, keys.Inbox, keys.Option:
-		if action == keys.Answer && m.endedWithQuestion(subject) {
-			return m.refusal(keys.Steer, subject)
-		}
-		if len(m.roster.Requests()) == 0 {
-			return errors.New("no run is waiting for an answer")
-		}
-		if action == keys.Answer && subject != nil && len(subject.Requests) > 0 {
-			asking, _ := m.roster.Run(subject.Requests[0].Run)
-			return runtime.Refusal(asking, artifacts.Reply)
-		}
+		return m.answerRefusal(action, subject)
 	case keys.Talk:
 		if subject == nil {
 			return errors.New("no run is selected")
@@ -85,6 +69,31 @@ func (m *model) refusal(action keys.Action, subject *ui.Subject) error {
 		}
 	}
 	return nil
+}
+
+func (m *model) orderRefusal(verb artifacts.Verb, subject *ui.Subject) error {
+	_, err := orders.Prepare(verb, m.targets(verb, subject))
+	if err == nil && verb == orders.Review && m.diff.Unsent(subject.Run.ID) == 0 {
+		return errors.New("there are no comments to send; " + m.kit.Keys.Key(keys.Comment) + " puts one on a line of the diff")
+	}
+	if err != nil && subject != nil {
+		return errors.New(advice.Reword(m.kit.Keys, subject.Run.ID, err))
+	}
+	return err
+}
+
+func (m *model) answerRefusal(action keys.Action, subject *ui.Subject) error {
+	switch {
+	case action == keys.Answer && m.endedWithQuestion(subject):
+		return m.orderRefusal(artifacts.Steer, subject)
+	case len(m.roster.Requests()) == 0:
+		return errors.New("no run is waiting for an answer")
+	case action == keys.Answer && subject != nil && len(subject.Requests) > 0:
+		asking, _ := m.roster.Run(subject.Requests[0].Run)
+		return runtime.Refusal(asking, artifacts.Reply)
+	default:
+		return nil
+	}
 }
 
 func (m *model) blockRefusal(action keys.Action, subject *ui.Subject) error {

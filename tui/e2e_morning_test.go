@@ -46,7 +46,7 @@ func TestANotificationGetsOutOfTmuxAsItIsSetUpByDefault(t *testing.T) {
 		t.Skip("needs tmux")
 	}
 	s := newSite(t, func(scripted.Request) scripted.Reply { return askWhichStore() })
-	folder, err := os.MkdirTemp("", "tmux") // A socket's path must be short.
+	folder, err := os.MkdirTemp("", "tmux") //nolint:usetesting // The path of t.TempDir is too long for a socket.
 	must(t, err)
 	socket := filepath.Join(folder, "socket")
 	t.Cleanup(func() {

@@ -47,14 +47,7 @@ func (m *model) hints(subject *ui.Subject) []keys.Hint {
 	offer(keys.Apply, "apply", marked || changed && !conflicts)
 	offer(keys.Discard, "discard", changed)
 	offer(keys.TakeBack, "undo", changed)
-	offer(keys.NextBlock, "next file", inDiff && m.diff.Files() > 1)
-	offer(keys.Widen, "widen", m.opened && !m.wide)
-	offer(keys.Widen, "narrow", m.opened && m.wide)
-	offer(keys.MoreContext, "context", inDiff)
-	offer(keys.Unfold, "fold", inDiff && m.showsDiff(subject))
-	offer(keys.Filter, "search", inDiff && m.showsDiff(subject))
-	offer(keys.Editor, "edit", inDiff && m.showsDiff(subject))
-	offer(keys.Shell, "shell", inDiff)
+	m.offerViews(offer, subject, inDiff)
 	offer(keys.Steer, "steer", !atRest)
 	offer(keys.Park, "park", true)
 	offer(keys.Resume, "raise the limit", atLimit && !marked)
@@ -66,14 +59,7 @@ func (m *model) hints(subject *ui.Subject) []keys.Hint {
 	offer(keys.Archive, "archive", marked || atRest && !run.Archived && !inDiff)
 	offer(keys.Archive, "bring back", run.Archived && !marked)
 	offer(keys.FoldGroup, "unfold", m.roster.OnFoldedGroup())
-	offer(keys.New, "new", !m.searching())
-	offer(keys.Unfold, "unfold", !m.opened)
-	offer(keys.Filter, "filter", !m.opened && !m.roster.Empty())
-	offer(keys.Filter, "search", m.opened && !inDiff)
-	offer(keys.UnfoldAll, "unfold", m.opened && !inDiff)
-	offer(keys.Open, "open", !m.opened && !narrow)
-	offer(keys.Cost, "cost", !m.roster.Empty())
-	offer(keys.Find, "search all", !m.roster.Empty())
+	m.offerBrowsing(offer, inDiff)
 	offer(keys.Retarget, "retarget", !atRest && !marked)
 	offer(keys.Fork, "fork", !marked)
 	offer(keys.Again, "again", atRest)
@@ -81,4 +67,31 @@ func (m *model) hints(subject *ui.Subject) []keys.Hint {
 	offer(keys.Quit, "quit", true)
 	offer(keys.Help, "help", true)
 	return hints
+}
+
+// offerFunc adds a hint to the key bar, if it is wanted and its action can act.
+type offerFunc func(action keys.Action, label string, wanted bool)
+
+// offerViews offers the ways to look at the open run.
+func (m *model) offerViews(offer offerFunc, subject *ui.Subject, inDiff bool) {
+	offer(keys.NextBlock, "next file", inDiff && m.diff.Files() > 1)
+	offer(keys.Widen, "widen", m.opened && !m.wide)
+	offer(keys.Widen, "narrow", m.opened && m.wide)
+	offer(keys.MoreContext, "context", inDiff)
+	offer(keys.Unfold, "fold", inDiff && m.showsDiff(subject))
+	offer(keys.Filter, "search", inDiff && m.showsDiff(subject))
+	offer(keys.Editor, "edit", inDiff && m.showsDiff(subject))
+	offer(keys.Shell, "shell", inDiff)
+}
+
+// offerBrowsing offers what does not depend on the selected run's state.
+func (m *model) offerBrowsing(offer offerFunc, inDiff bool) {
+	offer(keys.New, "new", !m.searching())
+	offer(keys.Unfold, "unfold", !m.opened)
+	offer(keys.Filter, "filter", !m.opened && !m.roster.Empty())
+	offer(keys.Filter, "search", m.opened && !inDiff)
+	offer(keys.UnfoldAll, "unfold", m.opened && !inDiff)
+	offer(keys.Open, "open", !m.opened && m.width >= twoPanes)
+	offer(keys.Cost, "cost", !m.roster.Empty())
+	offer(keys.Find, "search all", !m.roster.Empty())
 }

@@ -85,7 +85,7 @@ func TestAFullDiskLosesNothingAndLeavesRunsUnderControl(t *testing.T) {
 	s.contains(s.refuses("resume", "writer", long), "disk is full")
 	s.contains(s.muster("list"), "failed", "parked", "stopped", "running")
 	s.contains(s.muster("log", "writer"), "kept by writer")
-	s.openDashboard("writer").see("1 failed", "disk is full")
+	s.openDashboard("writer").see("✗ failed", "disk is full")
 
 	full.Store(false)
 	s.must(os.Remove(filepath.Join(s.home, "ballast")))

@@ -52,7 +52,7 @@ func TestAKilledWorkflowShowsAsLostWithItsChildren(t *testing.T) {
 
 	killed.Store(true)
 	s.must(syscall.Kill(s.runner(top), syscall.SIGKILL))
-	screen.see("3 lost", "◇ one", "◇ two")
+	screen.see("1 needs you", "◇ lost", "2 lost", "◇ one", "◇ two")
 	stdout, _ := waiting.exits(1)
 	s.contains(stdout, "lost")
 	s.muster("run", "scout", "Take the slot", "--wait")

@@ -31,7 +31,7 @@ type rowView struct {
 }
 
 // leastDetail is the room that a row of one line must have left over to show its detail.
-const leastDetail = 14
+const leastDetail = 20
 
 func (v rowView) lines(width int, oneLine bool) []string {
 	under, head := v.indent+"   ", v.indent+v.mark+v.head
@@ -138,6 +138,9 @@ func (m *Model) viewOf(r row, now time.Time) rowView {
 func (m *Model) lead(e *entry, f family) string {
 	kit := m.kit
 	name, title := cells.Clip(cells.Line(cmp.Or(e.Name, e.Key)), 22), cells.Line(e.Title())
+	if title == name {
+		title = ""
+	}
 	if name == "" && (e.Unread() || !e.State.Ended()) {
 		title = kit.Bold.Of(title)
 	}

@@ -52,19 +52,12 @@ func printList(ctx context.Context, a *app, fleet *runtime.Fleet, filter runtime
 		return err
 	case len(runs) == 0 && (filter.Dir != "" || filter.Archived || len(filter.States) > 0):
 		a.notef("No runs match.")
-	case len(runs) == 0 && hasArchived(fleet):
-		a.notef("No runs. To see those that are archived: muster list --archived")
 	case len(runs) == 0:
 		a.notef(`No runs. To launch one: muster run worker "TASK". To look around first: muster demo`)
 	default:
 		a.printf("%s", table(listRows(runs, met, time.Now()), a.width()))
 	}
 	return nil
-}
-
-func hasArchived(fleet *runtime.Fleet) bool {
-	runs, _ := fleet.List(runtime.Filter{Archived: true}) // It only chooses a hint.
-	return len(runs) > 0
 }
 
 func listRows(runs []artifacts.Run, met overlaps, now time.Time) [][]string {
