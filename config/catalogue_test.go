@@ -108,6 +108,8 @@ func TestLongPromptsAndCacheWritesArePriced(t *testing.T) {
 		{"openai/gpt-5.6-sol", 0, 0, 0, 100_000, 0.5},
 		{"openai/gpt-5.6-sol", 100_000, 1000, 200_000, 100_000, 1.99},
 		{"openai/gpt-6.3-astra", 1000, 0, 0, 0, 0.008},
+		{"anthropic/claude-opus-5-6", 500_000, 10_000, 10_000, 10_000, 2.252},
+		{"anthropic/claude-sonnet-5-6", 500_000, 10_000, 10_000, 10_000, 1.126},
 		{"own/m", 100_000, 0, 0, 0, 0.1},
 		{"own/m", 0, 0, 100_000, 100_000, 0.22},
 		{"own/m", 1_000_000, 1_000_000, 0, 0, 12},

@@ -38,7 +38,7 @@ func TestResolveModel(t *testing.T) {
 		{"claude-sonnet-4-6", "local", "anthropic/claude-sonnet-4-6", ""},
 		{"anthropic/claude-haiku-4-5", "", "anthropic/claude-haiku-4-5", ""},
 		{"haiku", "", "anthropic/claude-haiku-5-5", ""},
-		{"sonnet", "", "anthropic/claude-sonnet-5-5", ""},
+		{"sonnet", "", "anthropic/claude-sonnet-5-6", ""},
 		{"anthropic/claude-opus-4-1", "", "anthropic/claude-opus-4-1", ""},
 		{"google/gemini-2.5-pro", "", "gemini/gemini-2.5-pro", ""},
 		{"openrouter/anthropic/claude-sonnet-4.6", "", "openrouter/anthropic/claude-sonnet-4.6", ""},

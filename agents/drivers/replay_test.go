@@ -40,6 +40,10 @@ func TestReplayWork(t *testing.T) {
 		tools := drivertest.Tools(h.spec.Launch.Driver)
 		h.spec.Launch.Agent.Prompt, h.spec.Launch.Thinking = "You tidy.", "low"
 		h.spec.Settings.Permissions = config.Rules{{Tool: "bash", Pattern: "rm *", Action: config.Deny}, {Tool: "write", Pattern: "*", Action: config.Ask}}
+		if tools == drivers.Claude {
+			// Claude Code can price this model and the catalogue cannot, so the driver must ask for each call's cost.
+			h.spec.Launch.Model = "claude-mythos-5-2"
+		}
 		h.useTape("work",
 			tools.Write(h.path("shop/new.txt"), "fresh"), tools.Edit(h.path("shop/new.txt"), "fresh", "stale"),
 			tools.Bash("rm prices.txt"), tools.Bash(`echo "it's"; exit 3`),
