@@ -45,7 +45,11 @@ var rules = []rule{
 		"insufficient balance", "insufficient_balance", "insufficient funds", "all available credits", "out of credits",
 		"key limit exceeded", "exceeded_current_quota", "budget has been exceeded", "out of extra usage", "quota exceeded. check your plan",
 	}},
+	// One request is over the limit for a whole minute, so no wait would help.
+	{failure: agents.Unsuitable, cause: TooLarge, phrases: []string{"tokens must be reduced in order to run"}},
 	{failure: agents.RateLimited, statuses: []int{http.StatusTooManyRequests}},
+	// Groq names the window when it refuses only the reply's limit.
+	{failure: agents.Rejected, phrases: []string{"the maximum value for `max_"}},
 	{failure: agents.Rejected, cause: StaleThinking, phrases: []string{
 		"bound to a different conversation", "invalid `signature`", "invalid signature in thinking", "thinking.signature",
 		"invalid `data` in `redacted_thinking`", "blocks in the latest assistant message cannot be modified",
@@ -67,15 +71,17 @@ var rules = []rule{
 	}},
 	// The model's own slip, which it mends when it is asked again.
 	{failure: agents.Transient, phrases: []string{"tool_use_failed", "output_parse_failed", "error parsing tool call"}},
-	{failure: agents.Transient, statuses: []int{http.StatusRequestTimeout, http.StatusConflict, serverFault}},
+	{failure: agents.Transient, statuses: []int{http.StatusRequestTimeout, http.StatusConflict, outOfCapacity, cancelled, serverFault}},
 	{failure: agents.RateLimited, phrases: []string{
 		"rate_limit", "rate limit", "rate-limit", "usage_limit", "usage limit", "resource_exhausted", "too many requests", "hit your limit",
 	}},
-	{failure: agents.Unsuitable, phrases: []string{
+	{failure: agents.Unsuitable, statuses: []int{http.StatusGone, http.StatusUnavailableForLegalReasons}, phrases: []string{
 		"model_decommissioned", "has been decommissioned", "model has been deprecated", "unsupported_country", "location is not supported",
 		"not available in your region", "not available in your country", "unsupported countries", "unsupported region",
 		"does not support thinking", "thinking is not supported", "does not support tools", "function calling is not enabled",
-		"organization must be verified", "model is not supported when using",
+		"organization must be verified", "model_not_supported", "model is not supported",
+		"is no longer available", "has been retired", "end of life", "non-serverless model", "not supported with this model",
+		"tool choice requires --enable-auto-tool-choice", "doesn't support tool use", "does not support function calling",
 	}},
 	{failure: agents.Unauthorized, statuses: []int{http.StatusUnauthorized, http.StatusForbidden}, phrases: []string{
 		"authentication_error", "permission_error", "invalid_api_key", "api_key_invalid", "api key not valid", "incorrect api key", "api key expired",
@@ -87,6 +93,12 @@ var rules = []rule{
 	// What the CLIs say with no status, before any request.
 	{failure: agents.Unauthorized, phrases: []string{"api key", "not logged in", "/login", "missing environment variable"}},
 }
+
+// Statuses that HTTP does not define: Groq's for its flex tier, and Google's for a call that it gave up.
+const (
+	outOfCapacity = 498
+	cancelled     = 499
+)
 
 // In a rule, these stand for every status of their hundred.
 const (

@@ -95,6 +95,18 @@ var wordings = []struct {
 	{"pi", 0, `Provider finish_reason: network_error`, transient},
 	{"pi", 0, `Connection error.`, transient},
 
+	{
+		"OpenAI", 429, `{"error":{"code":"rate_limit_exceeded","message":"Request too large for gpt-5.5 on tokens per min (TPM): Limit 30000, Requested 41000. ` +
+			`The input or output tokens must be reduced in order to run successfully."}}`,
+		verdict{Failure: agents.Unsuitable, Cause: failure.TooLarge},
+	},
+	{"Groq", 400, "`max_tokens` must be less than or equal to `8192`, the maximum value for `max_tokens` is less than the `context_window` for this model", rejected},
+	{"Groq", 498, `{"error":{"code":"capacity_exceeded"}}`, transient},
+	{"Gemini", 499, `{"error":{"code":499,"message":"The operation was cancelled.","status":"CANCELLED"}}`, transient},
+	{"NVIDIA", 410, `{"title":"Gone","status":410}`, unsuitable},
+	{"Groq", 400, "`tool calling` is not supported with this model", unsuitable},
+	{"vLLM", 400, `{"message":"\"auto\" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set"}`, unsuitable},
+	{"Together", 400, `{"error":{"code":"model_not_available","message":"Unable to access non-serverless model big."}}`, unsuitable},
 	{"Groq", 400, `{"error":{"code":"model_decommissioned","type":"invalid_request_error","message":"The model has been decommissioned and is no longer supported."}}`, unsuitable},
 	{"Gemini", 400, `{"error":{"code":400,"message":"User location is not supported for the API use.","status":"FAILED_PRECONDITION"}}`, unsuitable},
 	{"OpenAI", 403, `{"error":{"code":"unsupported_country_region_territory","message":"Country, region, or territory not supported"}}`, unsuitable},

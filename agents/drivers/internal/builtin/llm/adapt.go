@@ -3,8 +3,11 @@ package llm
 import (
 	"fmt"
 	"net/http"
+	"strconv"
+	"strings"
 
 	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/agents/drivers/internal/failure"
 )
 
 // adaptation changes a trait that a refusal shows to be wrong, since no table knows every server.
@@ -34,7 +37,7 @@ var adaptations = []adaptation{
 }
 
 // adapt changes how the client speaks, if that may end the refusal, and says how. It returns "" if it cannot.
-func (c *Client) adapt(refusal *RefusalError) string {
+func (c *Client) adapt(refusal *RefusalError, request Request) string {
 	report := refusal.report
 	ofRequest := refusal.Failure == agents.Rejected || refusal.Failure == agents.Unsuitable
 	if !ofRequest || refusal.Cause != "" || report.Status == http.StatusForbidden {
@@ -47,12 +50,38 @@ func (c *Client) adapt(refusal *RefusalError) string {
 			return a.change
 		}
 	}
+	if change := c.adaptOutputLimit(report, c.outputLimit(request.Tokens)); change != "" {
+		return change
+	}
 	// With no level, all that the request says of thinking is that it wants to see it.
 	if c.level == "" && c.model.Thinks && report.Says("thinking", "reasoning") && c.dialect.has(summaries|encryptedReasoning) {
 		c.dialect.traits &^= summaries | encryptedReasoning
 		return "the model's thinking is not asked for"
 	}
 	return c.adaptLevel(refusal)
+}
+
+// adaptOutputLimit lowers the reply's limit, once, if the provider has refused it and named its own.
+// That is the largest number in its words that is below what was sent.
+func (c *Client) adaptOutputLimit(report failure.Report, sent int64) string {
+	// A smaller number is a status, or the start of a range.
+	const least = 512
+	if c.mostOutput != 0 || !report.Says("max_tokens", "max_completion_tokens", "max_output_tokens", "maxoutputtokens") {
+		return ""
+	}
+	for _, word := range strings.Fields(report.Message) {
+		number, err := strconv.ParseInt(strings.Trim(word, "`'\"()[].,;:"), 10, 64)
+		if report.Says("(exclusive)") {
+			number--
+		}
+		if err == nil && number >= least && number < sent-1 {
+			c.mostOutput = max(c.mostOutput, number)
+		}
+	}
+	if c.mostOutput == 0 {
+		return ""
+	}
+	return fmt.Sprintf("a reply is limited to %d tokens", c.mostOutput)
 }
 
 // adaptLevel moves a level that the provider has refused by name towards those that every model takes.

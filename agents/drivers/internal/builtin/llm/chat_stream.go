@@ -3,6 +3,7 @@ package llm
 import (
 	"cmp"
 	"encoding/json"
+	"strings"
 )
 
 type chatChunk struct {
@@ -154,7 +155,7 @@ func (r *chatReader) readCall(delta chatCallDelta) {
 			call = known
 		}
 	}
-	if call == nil {
+	if call == nil || delta.ID == "" && delta.startsAfter(call) {
 		call = r.add(toolCall)
 	}
 	call.callID, call.name = cmp.Or(call.callID, delta.ID), cmp.Or(call.name, delta.Function.Name)
@@ -163,6 +164,16 @@ func (r *chatReader) readCall(delta chatCallDelta) {
 		call.seal.Extra = delta.Extra
 	}
 	r.write(call, textOf(delta.Function.Arguments))
+}
+
+// startsAfter reports whether a delta names a tool and opens its arguments, when those of call are whole.
+// Nothing else tells two calls apart on a server that gives them neither indexes nor ids.
+func (d chatCallDelta) startsAfter(call *piece) bool {
+	if d.Function.Name == "" || !strings.HasPrefix(textOf(d.Function.Arguments), "{") {
+		return false
+	}
+	earlier := call.text.String()
+	return strings.HasSuffix(earlier, "}") && json.Valid([]byte(earlier))
 }
 
 // textOf is a JSON string's content, or any other value as it was written.

@@ -24,6 +24,8 @@ type Client struct {
 	dialect   dialect
 	// level is the thinking level that is sent, or empty for the model's own.
 	level string
+	// mostOutput is the limit on a reply that the provider has named in a refusal, or 0.
+	mostOutput int64
 	// patient is set once a call was cut for a silence in which the model may have been writing a long call.
 	patient bool
 }
@@ -152,7 +154,7 @@ func (c *Client) Stream(ctx context.Context, request Request, observer Observer)
 		if !refused || reply.Paid {
 			return reply, err
 		}
-		change := c.adapt(refusal)
+		change := c.adapt(refusal, request)
 		if change == "" {
 			return reply, err
 		}

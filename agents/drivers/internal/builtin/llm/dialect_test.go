@@ -125,3 +125,25 @@ func TestAdaptingEndsAgainstAServerThatRefusesAll(t *testing.T) {
 		}
 	}
 }
+
+func TestLimitOfAReplyComesDownToTheProvidersOwn(t *testing.T) {
+	for _, words := range []string{
+		"max_tokens: 16384 > 8192, which is the maximum allowed number of output tokens for big-9001",
+		"max_tokens is too large: 16384. This model supports at most 8192 completion tokens, whereas you provided 16384.",
+		"Invalid max_tokens value, the valid range of max_tokens is [1, 8192]",
+		"`max_tokens` must be less than or equal to `8192`, the maximum value for `max_tokens` is less than the `context_window` for this model",
+		"it has a maxOutputTokens value of 16384 but the supported range is from 1 (inclusive) to 8193 (exclusive).",
+	} {
+		server := startProvider(t, func(body string) string {
+			if strings.Contains(body, `"max_tokens":8192`) {
+				return events(`{"type":"message_delta","delta":{"stop_reason":"end_turn"}}`)
+			}
+			return events(`{"type":"error","error":{"type":"invalid_request_error","message":"` + words + `"}}`)
+		})
+		heard := &signs{}
+		call{api: config.Anthropic, url: server.url, observer: observer{signs: heard}}.reply(t)
+		if len(server.requests()) != 2 || len(heard.warnings) != 1 || !strings.Contains(heard.warnings[0], "limited to 8192") {
+			t.Errorf("%s: got %d requests and the warnings %q", words, len(server.requests()), heard.warnings)
+		}
+	}
+}

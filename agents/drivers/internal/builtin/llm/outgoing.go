@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -37,7 +38,7 @@ func (c *Client) prepare(request Request) outgoing {
 }
 
 func (c *Client) outputLimit(sent int64) int64 {
-	limit := c.model.MaxOutput
+	limit := cmp.Or(c.mostOutput, c.model.MaxOutput)
 	if limit == 0 && c.model.API == config.Anthropic {
 		limit = anthropicOutput
 	}

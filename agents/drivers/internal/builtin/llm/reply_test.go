@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -160,5 +161,24 @@ func TestServerThatBuffersCallsIsWaitedForAfterOneSilence(t *testing.T) {
 		if _, err := client.Stream(t.Context(), request, listener); err != nil || (waits == 1) != patient {
 			t.Errorf("%s: got %v after %d waits", api, err, waits)
 		}
+	}
+}
+
+func TestCallsWithNeitherIndexesNorIDsAreToldApart(t *testing.T) {
+	delta := func(arguments string) string {
+		return `{"choices":[{"delta":{"tool_calls":[{"id":"","function":{"name":"ls","arguments":` + strconv.Quote(arguments) + `}}]}}]}`
+	}
+	stream := events(delta(`{"path":"}`), delta(`{"}`), delta(`{"path":"b"}`), delta(""), `{"choices":[{"finish_reason":"stop"}]}`)
+	parts := call{api: config.OpenAIChat, url: serve(t, 200, nil, stream)}.reply(t).Parts
+	if len(parts) != 2 || parts[0].Call.Args != `{"path":"}{"}` || parts[1].Call.Args != `{"path":"b"}` {
+		t.Errorf("got %+v", parts)
+	}
+}
+
+func TestReplyThatIsNotStreamedIsNotPaidForAgain(t *testing.T) {
+	const whole = `{"error":null,"choices":[{"message":{"content":"a"},"finish_reason":"stop"}]}`
+	_, err := call{api: config.OpenAIChat, url: serve(t, 200, http.Header{"Content-Type": {"application/json"}}, whole)}.make(t)
+	if refusal(t, err).Failure != agents.Rejected {
+		t.Errorf("got %v, which would be retried", err)
 	}
 }

@@ -3,6 +3,7 @@ package llm
 import (
 	"bufio"
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -81,8 +82,19 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	defer response.Body.Close()
 	words, _ := io.ReadAll(io.LimitReader(body, maxErrorBody)) // The status says enough without it.
 	wire.refused = new(failure.Parse(words))
-	wire.noReply = response.StatusCode < 400 && !bytes.Contains(words, []byte(`"error"`))
+	wire.noReply = response.StatusCode < 400 && !holdsError(words)
 	return nil, errRefused
+}
+
+// holdsError reports whether a document is an API's error. A whole reply may have that field too, as null.
+func holdsError(document []byte) bool {
+	type body struct{ Error json.RawMessage }
+	list, _ := decode[[]body](document) // What is not JSON holds none.
+	if len(list) > 0 {
+		return isSet(list[0].Error)
+	}
+	single, _ := decode[body](document)
+	return isSet(single.Error)
 }
 
 // isDocument spots a success that is no stream: a web page at a mistaken base URL, or an error sent as a 200.
