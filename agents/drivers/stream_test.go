@@ -425,3 +425,31 @@ func TestResetOfALimitIsAtMostAMonthAway(t *testing.T) {
 		t.Errorf("got %#v", failure)
 	}
 }
+
+func TestCodexThatIsSignedOutSaysSoBeforeAnyCall(t *testing.T) {
+	for _, c := range []struct {
+		account, settings, provider string
+		signedOut                   bool
+	}{
+		{"null", "{}", "openai", true},
+		{`{"type":"apiKey"}`, "{}", "openai", false},
+		{"null", `{"openai_base_url":"http://127.0.0.1:1"}`, "openai", false},
+		{"null", "{}", "gateway", false},
+	} {
+		h := newHost(t, drivers.Codex)
+		s := h.stub()
+		s.greet = strings.NewReplacer(
+			`{"id":3,"result":{}}`, `{"id":2,"result":{"requiresOpenaiAuth":true,"account":`+c.account+"}}\n"+`{"id":3,"result":{"config":`+c.settings+`}}`,
+			`"thread":`, `"modelProvider":"`+c.provider+`","thread":`,
+		).Replace(s.greet)
+		h.install(s.begin() + s.answer + linger)
+		if !c.signedOut {
+			h.wantFine()
+			continue
+		}
+		failed, ok := errors.AsType[*agents.ProviderError](h.wantFailure("codex login"))
+		if !ok || failed.Failure != agents.Unauthorized || strings.Contains(h.read("taken"), "turn/start") {
+			t.Errorf("got %+v, after %q", failed, h.read("taken"))
+		}
+	}
+}

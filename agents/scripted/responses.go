@@ -5,6 +5,24 @@ import (
 	"net/http"
 )
 
+// responsesTool is a tool, or a namespace of them.
+type responsesTool struct {
+	Name  string
+	Tools []responsesTool
+}
+
+// toolNames lists the tools of an additional_tools item, in which Codex offers them to its newer models.
+func toolNames(tools []responsesTool) []string {
+	var names []string
+	for _, tool := range tools {
+		if tool.Tools == nil {
+			names = append(names, tool.Name)
+		}
+		names = append(names, toolNames(tool.Tools)...)
+	}
+	return names
+}
+
 func parseResponses(r *Request, _ *http.Request) error {
 	var body struct {
 		Model        string
@@ -14,6 +32,7 @@ func parseResponses(r *Request, _ *http.Request) error {
 			Type, Role, Name, Arguments string
 			CallID                      string `json:"call_id"`
 			Content, Output, Summary    content
+			Tools                       []responsesTool
 		}
 	}
 	if err := json.Unmarshal(r.Body, &body); err != nil {
@@ -25,6 +44,8 @@ func parseResponses(r *Request, _ *http.Request) error {
 	}
 	for _, item := range body.Input {
 		switch {
+		case item.Type == "additional_tools":
+			r.Tools = append(r.Tools, toolNames(item.Tools)...)
 		case item.Type == "function_call":
 			reply := r.assistant()
 			reply.Calls = append(reply.Calls, Call{ID: item.CallID, Name: item.Name, Args: item.Arguments})

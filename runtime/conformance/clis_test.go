@@ -16,6 +16,7 @@ import (
 	"github.com/agent-muster/muster/agents/drivers"
 	"github.com/agent-muster/muster/agents/scripted"
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime"
 	"github.com/agent-muster/muster/testdata/poll"
 )
@@ -39,7 +40,9 @@ func TestCLIs(t *testing.T) {
 		{"fails on a filtered reply", failsOnFilteredReply, all},
 		{"does not retry a rejected request", failsOnRejectedRequest, all},
 		{"works behind a proxy that refuses WebSockets", worksWithoutWebSockets, only(drivers.Codex)},
-		{"prices its default model", pricesDefaultModel, only(drivers.Codex)},
+		{"prices its default model", pricesDefaultModel, only(drivers.Codex, drivers.Claude)},
+		{"gets an approved command out of the sandbox", leavesSandboxOnceApproved, only(drivers.Codex)},
+		{"obeys the rules with the tools of its own models", obeysRulesOnOwnModels, only(drivers.Codex)},
 		{"puts MCP tools to the rules", rulesMCPTools, only(drivers.Codex)},
 		{"asks before it widens the sandbox", asksToWidenSandbox, only(drivers.Codex)},
 		{"says that a key is billed beside a login", saysKeyIsBilled, only(drivers.Claude)},
@@ -286,11 +289,54 @@ func worksWithoutWebSockets(w *world) {
 }
 
 func pricesDefaultModel(w *world) {
-	w.useOpenAI(w.useGateway(nil))
+	provider := "anthropic"
+	if w.driver == drivers.Codex {
+		provider = "openai"
+		w.useOpenAI(w.useGateway(nil))
+	}
 	w.launchAs(runtime.LaunchSpec{Permissions: "all", Budget: artifacts.Budget{MaxCost: 5}})
-	if usage := w.next().finish().Usage; usage.CostUSD == nil || *usage.CostUSD <= 0 || usage.Estimate {
+	c := w.next()
+	if usage := c.finish().Usage; usage.CostUSD == nil || *usage.CostUSD <= 0 || usage.Estimate {
 		w.Errorf("the usage is %+v", usage)
 	}
+	// Only the catalogue can price a call that is cut.
+	if model, err := config.Defaults().Model(provider + "/" + c.Model); err != nil || model.Price == nil {
+		w.Errorf("the catalogue has no price for %s: %v", c.Model, err)
+	}
+}
+
+// leavesSandboxOnceApproved has a command that is too slow for Codex to try again outside by itself.
+func leavesSandboxOnceApproved(w *world) {
+	const command = "sleep 1; touch slow"
+	w.launchAs(runtime.LaunchSpec{Permissions: "ask"})
+	w.next().has("require_escalated").reply(w.Bash(command))
+	w.answer(w.request(artifacts.Approval, command), "allow")
+	c := w.next()
+	if !strings.Contains(c.conversation(), "stopped by the sandbox") {
+		// Codex may have made its next request before the reminder reached it.
+		c.say("It failed.")
+		c = w.next()
+	}
+	w.made(map[string]bool{"slow": false})
+	c.has("stopped by the sandbox").reply(w.writingBash(command))
+	w.answer(w.request(artifacts.Approval, command), "allow")
+	w.next().finish()
+	w.made(map[string]bool{"slow": true})
+}
+
+// obeysRulesOnOwnModels uses a model of Codex's catalogue, which gets its tools in the input, beside a script tool.
+func obeysRulesOnOwnModels(w *world) {
+	w.configure(`permissions: {"*": allow, bash: {"touch denied*": deny}, write: {"*.lock": deny}}`)
+	w.launchAs(runtime.LaunchSpec{Model: "gpt-6-luna"})
+	c := w.next()
+	if !slices.Contains(c.Tools, "exec_command") || !slices.Contains(c.Tools, "contact_supervisor") {
+		w.Errorf("the tools are %q", c.Tools)
+	}
+	c.reply(w.writingBash("touch allowed"))
+	w.next().reply(w.writingBash("touch denied"))
+	w.next().has("permissions deny").reply(w.Write(w.path("go.lock"), "text"))
+	w.next().finish()
+	w.made(map[string]bool{"allowed": true, "denied": false, "go.lock": false})
 }
 
 // inNamespace has Codex take a call of "mcp__shop__TOOL" for one of that server's, which the API names in two parts.

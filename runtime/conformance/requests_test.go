@@ -61,17 +61,25 @@ func (w *world) made(want map[string]bool) {
 	}
 }
 
+// writingBash runs a command that writes, as a model does that has been told of Codex's sandbox.
+func (w *world) writingBash(command string) scripted.Reply {
+	if w.driver != drivers.Codex {
+		return w.Bash(command)
+	}
+	return scripted.Tool("exec_command", map[string]string{"cmd": command, "sandbox_permissions": "require_escalated", "justification": "It writes"})
+}
+
 func approves(w *world) {
 	w.launchAs(runtime.LaunchSpec{Permissions: "ask"})
-	w.next().reply(w.Bash("touch once"))
+	w.next().reply(w.writingBash("touch once"))
 	w.answer(w.request(artifacts.Approval, "bash touch once"), "allow")
-	w.next().reply(w.Bash("touch denied"))
+	w.next().reply(w.writingBash("touch denied"))
 	w.answer(w.request(artifacts.Approval, "touch denied"), "deny REASON-not-that-one")
 	w.next().has("REASON-not-that-one").reply(w.Write(w.path("written"), "text"))
 	w.answer(w.request(artifacts.Approval, "written"), "allow")
-	w.next().reply(w.Bash("touch always"))
+	w.next().reply(w.writingBash("touch always"))
 	w.answer(w.request(artifacts.Approval, "touch always"), "always")
-	w.next().reply(w.Bash("touch unasked"))
+	w.next().reply(w.writingBash("touch unasked"))
 	w.next().finish()
 	w.made(map[string]bool{"once": true, "denied": false, "written": true, "always": true, "unasked": true})
 	if w.logged(func(event artifacts.Event) bool {
@@ -83,7 +91,7 @@ func approves(w *world) {
 
 func keepsApproval(w *world) {
 	w.launchAs(runtime.LaunchSpec{Permissions: "ask"})
-	command := w.Bash("echo line >>log")
+	command := w.writingBash("echo line >>log")
 	w.next().reply(command)
 	request := w.request(artifacts.Approval, "echo line")
 	w.park()
@@ -102,7 +110,7 @@ func keepsApproval(w *world) {
 func obeysRules(w *world) {
 	w.configure(`permissions: {"*": allow, bash: {"echo no*": deny, "pwd*": ask}, write: {"*.lock": deny}}`)
 	w.launchAs(runtime.LaunchSpec{})
-	w.next().reply(w.Bash("touch allowed"))
+	w.next().reply(w.writingBash("touch allowed"))
 	w.next().reply(w.Bash("true && echo no-$((1+1))"))
 	w.next().lacks("no-2").has("permissions deny").reply(w.Write(w.path("go.lock"), "text"))
 	w.next().reply(w.Bash("pwd"))

@@ -39,7 +39,7 @@ func (p *protocol) serve(id json.RawMessage, method string, params params) {
 	}
 }
 
-// approve tells answer whether each of the calls is permitted. What Codex has had accepted runs outside
+// approve tells answer whether each of the calls is permitted. What Codex has had accepted may run outside
 // its sandbox, so nothing is accepted unless a rule or the supervisor says so.
 func (p *protocol) approve(id json.RawMessage, calls []artifacts.ToolCall, answer func(accepted bool)) {
 	if len(calls) == 0 {

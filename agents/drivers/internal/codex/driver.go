@@ -74,8 +74,7 @@ func (p *protocol) confine(params *threadParams, user userConfig) {
 			params.Config["features.shell_tool"] = false
 		}
 	case child.Restriction(p.Spec, agents.ToolBash, agents.ToolEdit, agents.ToolWrite) != "":
-		// Only so does Codex show us each command and patch before it acts.
-		params.ApprovalPolicy, params.ApprovalsReviewer = "untrusted", "user"
+		params.ApprovalPolicy, params.ApprovalsReviewer = askAlways, "user"
 		if edits || p.Spec.Launch.Permissions == permission.PresetEdits {
 			params.Sandbox = "workspace-write"
 		}

@@ -79,6 +79,7 @@ func (p *protocol) endItem(item item) {
 		p.compacting = false
 		p.Transcript.Compacted("")
 	case "commandExecution":
+		p.remindOfSandbox(item)
 		p.Transcript.EndCall(artifacts.ToolResult{Call: item.ID, Output: item.AggregatedOutput, Failed: failed, Note: child.ExitNote(item.ExitCode)})
 	case "fileChange":
 		delete(p.changes, item.ID)

@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"strconv"
 
+	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
+	"github.com/agent-muster/muster/agents/drivers/internal/failure"
 	"github.com/agent-muster/muster/artifacts"
 )
 
@@ -18,6 +20,8 @@ type protocol struct {
 
 	thread, model, provider string
 	subscription            bool
+	// signedOut is set if Codex lacks the login that OpenAI needs, and ownServer if it calls another address, which may need none.
+	signedOut, ownServer bool
 	// turn is the id of the turn in progress, once Codex has started it.
 	turn string
 	// changes holds the files of each patch that has not ended, since its approval does not name them.
@@ -65,6 +69,11 @@ func (p *protocol) must(method string, params any, then func(result)) {
 }
 
 func (p *protocol) Begin(batch child.Batch) {
+	if p.signedOut && p.provider == builtinProvider && !p.ownServer {
+		// Codex would go through all its retries, over WebSockets and then HTTPS, before it said so.
+		p.Finish("", p.ProviderError(failure.Report{Message: "codex is not logged in"}, agents.Unauthorized))
+		return
+	}
 	p.answer, p.spoke, p.replied = "", false, false
 	clear(p.changes)
 	params := p.turnParams(batch)

@@ -19,8 +19,10 @@ func (p *protocol) Greet() {
 		p.Send(outgoing{Method: "initialized"})
 		p.call("account/read", struct{}{}, func(result result, _ *rpcError) {
 			p.subscription = result.Account.Type == "chatgpt"
+			p.signedOut = result.RequiresOpenaiAuth && result.Account.Type == ""
 		})
 		p.must("config/read", map[string]string{"cwd": p.Spec.Launch.Cwd}, func(result result) {
+			p.ownServer = result.Config.BaseURL != "" || p.Spec.Env.Get("OPENAI_BASE_URL") != ""
 			p.openThread(p.threadParams(result.Config))
 		})
 	})
@@ -77,6 +79,9 @@ func (p *protocol) openThread(params threadParams) {
 		params.BaseInstructions = role.Prompt
 	} else {
 		params.DeveloperInstructions = role.Prompt
+	}
+	if params.ApprovalPolicy == askAlways {
+		params.DeveloperInstructions = strings.TrimSpace(params.DeveloperInstructions + "\n\n" + escalationAdvice)
 	}
 	if p.HasTool(agents.ToolContactSupervisor) {
 		params.DynamicTools = []dynamicTool{{"function", agents.ToolContactSupervisor, contact.Description, contact.Schema()}}

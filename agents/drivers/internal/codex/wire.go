@@ -73,15 +73,17 @@ type incoming struct {
 type result struct {
 	Config               userConfig
 	Account              struct{ Type string }
+	RequiresOpenaiAuth   bool
 	Model, ModelProvider string
 	Thread, Turn         struct{ ID string }
 	Data                 []struct{ Item item }
 }
 
-// userConfig has only names and modes from the user's settings, whose other values may hold credentials.
+// userConfig has only names, modes and an address from the user's settings, whose other values may hold credentials.
 type userConfig struct {
 	Providers      map[string]struct{}  `json:"model_providers"`
 	MCPServers     map[string]mcpServer `json:"mcp_servers"`
+	BaseURL        string               `json:"openai_base_url"`
 	ApprovalPolicy json.RawMessage      `json:"approval_policy"`
 }
 
