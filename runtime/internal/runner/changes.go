@@ -43,8 +43,7 @@ func (r *run) noteWork(result artifacts.ToolResult) {
 	if file == "" || status.Run.Worktree != nil {
 		return
 	}
-	seen := status.Run.SeenWork()
-	again := len(seen.Edited) == keptEdited && !slices.Contains(seen.Edited, file) && r.timesEdited(file) > 1
+	again := len(status.Run.SeenWork().Edited) == keptEdited && r.edits.timesOf(file, r.site.Store, status) > 1
 	_ = r.changeWork(func(work *artifacts.Work) { // A write that fails halts the run.
 		work.Added += strings.Count(result.Diff, "\n+")
 		work.Removed += strings.Count(result.Diff, "\n-")
@@ -56,16 +55,6 @@ func (r *run) noteWork(result artifacts.ToolResult) {
 			work.Edited = append(slices.Clip(work.Edited), file)
 		}
 	})
-}
-
-func (r *run) timesEdited(file string) (times int) {
-	folder := r.Status().Launch.Cwd
-	for event, err := range r.site.Store.Events(r.id) {
-		if err == nil && event.ToolEnd != nil && !event.Inherited && EditedFile(*event.ToolEnd, folder) == file {
-			times++
-		}
-	}
-	return times
 }
 
 // followWork keeps the counts of a worktree current until ctx ends. It spends at most a tenth of its time on that.

@@ -31,6 +31,7 @@ type run struct {
 	messages *messageQueue
 	turn     currentTurn
 	clock    workClock
+	edits    editTally
 	// halt ends the work, with the cause that decides the run's state.
 	halt context.CancelCauseFunc
 
