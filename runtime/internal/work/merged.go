@@ -18,12 +18,11 @@ func (m *Manager) recordMerged(ctx context.Context, id string) {
 	}
 	defer w.Release()
 	was := w.Status().Run.SeenWork()
-	look, err := worktree.NewLook(m.site.Env, was.Place.GitDir)
+	done, err := m.onlyLookAt(w)
 	if err != nil {
 		return
 	}
-	defer look.Close()
-	w.life.Worktree = look.At(was.Place)
+	defer done()
 	if !was.State.InWorktree() || w.measure(ctx) != nil {
 		return
 	}
@@ -37,6 +36,20 @@ func (m *Manager) recordMerged(ctx context.Context, id string) {
 	}
 	w.life.Tree = was.Place.Tree // The one that was just measured goes with the look.
 	_ = w.life.Find(move, was)   // The next search tries again.
+}
+
+// onlyLookAt has the work measured and compared without a write to its repository, until done is called.
+func (m *Manager) onlyLookAt(w *lockedWork) (done func(), err error) {
+	stored := w.life.Worktree
+	look, err := worktree.NewLook(m.site.Env, stored.GitDir)
+	if err != nil {
+		return nil, err
+	}
+	w.life.Worktree = look.At(stored.Place)
+	return func() {
+		w.life.Worktree = stored
+		look.Close()
+	}, nil
 }
 
 // trace says how far the work that was measured has reached the checkout.

@@ -12,7 +12,6 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime/internal/runner"
-	"github.com/agent-muster/muster/runtime/internal/runs"
 	"github.com/agent-muster/muster/runtime/internal/worktree"
 )
 
@@ -58,11 +57,12 @@ func (m *Manager) Prune(ctx context.Context, spec PruneSpec) (Pruned, error) {
 		return pruned, err
 	}
 	var faults []error
+	needs := needsOf(runs)
 	for _, tree := range oldTrees(runs, spec) {
 		if ctx.Err() != nil {
 			return pruned, context.Cause(ctx)
 		}
-		deleted, err := m.pruneTree(ctx, tree, runs, spec.DryRun)
+		deleted, err := m.pruneTree(ctx, tree, needs, spec.DryRun)
 		pruned.Deleted = append(pruned.Deleted, deleted...)
 		if kept, ok := errors.AsType[*keptError](err); ok {
 			pruned.Kept = append(pruned.Kept, KeptRun(*kept))
@@ -98,7 +98,11 @@ func oldTrees(runs []artifacts.Run, spec PruneSpec) [][]artifacts.Run {
 }
 
 // pruneTree has the locks of all the runs before it judges any, since the index is only a cache.
-func (m *Manager) pruneTree(ctx context.Context, tree, all []artifacts.Run, dryRun bool) (deleted []string, err error) {
+func (m *Manager) pruneTree(ctx context.Context, tree []artifacts.Run, needs needs, dryRun bool) (deleted []string, err error) {
+	inTree := make(map[string]bool, len(tree))
+	for _, run := range tree {
+		inTree[run.ID] = true
+	}
 	var members []*lockedWork
 	defer func() {
 		for _, w := range slices.Backward(members) { // A command that waits for a parent may need its children.
@@ -108,7 +112,7 @@ func (m *Manager) pruneTree(ctx context.Context, tree, all []artifacts.Run, dryR
 	for _, run := range tree {
 		if run.State == artifacts.Unreadable {
 			return nil, &keptError{run.ID, run.Error.Message}
-		} else if needer := neededBy(run, tree, all); needer != "" {
+		} else if needer := needs.neederOf(run, inTree); needer != "" {
 			return nil, &keptError{run.ID, "run " + needer + " still needs it"}
 		}
 		waiting, stop := context.WithTimeout(ctx, 5*time.Second)
@@ -125,7 +129,7 @@ func (m *Manager) pruneTree(ctx context.Context, tree, all []artifacts.Run, dryR
 		members = append(members, m.workOf(owner))
 	}
 	for _, w := range members {
-		if err := m.checkDeletable(ctx, w, tree); err != nil {
+		if err := m.checkDeletable(ctx, w, inTree); err != nil {
 			return nil, err
 		}
 	}
@@ -148,28 +152,10 @@ func (m *Manager) pruneTree(ctx context.Context, tree, all []artifacts.Run, dryR
 	return deleted, nil
 }
 
-// neededBy returns a run of another tree that depends on this one: a fork that has yet to copy the
-// conversation, or a run that works in its worktree.
-func neededBy(run artifacts.Run, tree, all []artifacts.Run) string {
-	for _, other := range all {
-		if other.State.Ended() && !other.HasUnappliedWork() {
-			continue
-		}
-		needs := other.ForkOf == run.ID && other.Turns == 0 || other.SeenWork().Host == run.ID ||
-			run.SeenWork().State.InWorktree() && runs.Within(run.Worktree.Path, other.Cwd)
-		if needs && !slices.ContainsFunc(tree, func(member artifacts.Run) bool { return member.ID == other.ID }) {
-			return other.ID
-		}
-	}
-	return ""
-}
-
 // checkDeletable says why a run must stay, or returns nil.
-func (m *Manager) checkDeletable(ctx context.Context, w *lockedWork, tree []artifacts.Run) error {
+func (m *Manager) checkDeletable(ctx context.Context, w *lockedWork, inTree map[string]bool) error {
 	status := w.Status()
-	unlisted := func(child artifacts.Status) bool {
-		return !slices.ContainsFunc(tree, func(member artifacts.Run) bool { return member.ID == child.Run.ID })
-	}
+	unlisted := func(child artifacts.Status) bool { return !inTree[child.Run.ID] }
 	if !isOver(status.Run) || len(m.site.Store.Inbox(w.id)) > 0 && !status.Run.State.Ended() ||
 		status.Launch.HasChildren() && slices.ContainsFunc(m.site.Store.Children(w.id), unlisted) {
 		return &keptError{w.id, "it is in use"}
@@ -177,7 +163,13 @@ func (m *Manager) checkDeletable(ctx context.Context, w *lockedWork, tree []arti
 		return nil
 	} else if w.life.IsOrphan() {
 		return &keptError{w.id, fmt.Sprintf("its repository is gone; take what you need from %s, and delete that folder", w.life.Path())}
-	} else if err := w.measure(ctx); err != nil {
+	}
+	done, err := m.onlyLookAt(w)
+	if err != nil {
+		return err
+	}
+	defer done()
+	if err := w.measure(ctx); err != nil {
 		return err
 	} else if err := w.life.History().Check(ctx); err != nil {
 		return &keptError{w.id, err.Error()}
@@ -203,6 +195,9 @@ func (w *lockedWork) clear(ctx context.Context) error {
 		return err
 	}
 	if w.life.Work().State.InWorktree() {
+		if err := w.measure(ctx); err != nil {
+			return err
+		}
 		if err := w.save(ctx); err != nil {
 			return err
 		}
