@@ -129,8 +129,8 @@ func (f *Fleet) Prune(ctx context.Context, spec PruneSpec) (Pruned, error) {
 	return f.desk.Prune(ctx, spec)
 }
 
-// OverlapFinder finds the overlaps among unapplied work. It remembers its last comparisons, so that asking
-// again costs little more than a snapshot of each checkout. It is safe for concurrent use.
+// OverlapFinder finds the overlaps among unapplied work. It writes nothing to a repository, and asking
+// again starts no process unless something has changed. It is safe for concurrent use.
 type OverlapFinder struct {
 	finder *work.OverlapFinder
 	desk   *triage.Desk
@@ -144,5 +144,11 @@ func (f *Fleet) OverlapFinder() *OverlapFinder { return &OverlapFinder{f.work.Ov
 // recorded as merged, and one that conflicts with it as needing a person.
 // With an error, it still returns what it found for the other runs.
 func (o *OverlapFinder) Overlaps(ctx context.Context, runs []artifacts.Run) (map[string][]Overlap, error) {
-	return o.desk.Overlaps(ctx, o.finder, runs)
+	return o.desk.Overlaps(ctx, o.finder, runs, "")
+}
+
+// OverlapsOf is Overlaps for the run with this id alone. It does not compare the others with one another.
+func (o *OverlapFinder) OverlapsOf(ctx context.Context, id string, runs []artifacts.Run) ([]Overlap, error) {
+	found, err := o.desk.Overlaps(ctx, o.finder, runs, id)
+	return found[id], err
 }

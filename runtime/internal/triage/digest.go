@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime/internal/work"
 )
 
 // firstLook is how far back a digest goes for someone who has never looked.
@@ -83,7 +84,7 @@ func (d *Desk) start(spec DigestSpec) time.Time {
 
 // compareWork finds the work that conflicts or was merged by hand, and brings its runs up to date, in place.
 func (d *Desk) compareWork(ctx context.Context, listed []artifacts.Run, warn func(string)) {
-	if _, err := d.Overlaps(ctx, d.work.OverlapFinder(), listed); err != nil && warn != nil {
+	if _, err := d.Overlaps(ctx, d.work.OverlapFinder(), listed, work.NoRun); err != nil && warn != nil {
 		warn("not all changes could be compared: " + err.Error())
 	}
 	for i, run := range listed {

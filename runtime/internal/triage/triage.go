@@ -137,8 +137,9 @@ func (d *Desk) Rename(ctx context.Context, ref, name string) (artifacts.Run, err
 }
 
 // Overlaps finds the overlaps of some runs, and notes which of those at rest conflict with their checkout.
-func (d *Desk) Overlaps(ctx context.Context, finder *work.OverlapFinder, among []artifacts.Run) (map[string][]work.Overlap, error) {
-	found, err := finder.FindAndRecordMerged(ctx, among)
+// If about is a run's id, the others are not compared with one another.
+func (d *Desk) Overlaps(ctx context.Context, finder *work.OverlapFinder, among []artifacts.Run, about string) (map[string][]work.Overlap, error) {
+	found, err := finder.FindAndRecordMerged(ctx, among, about)
 	for _, run := range among {
 		conflicts := slices.ContainsFunc(found[run.ID], func(o work.Overlap) bool { return o.With == "" && len(o.Conflicts) > 0 })
 		// After an error, a run with no overlap may only have been passed over.

@@ -49,7 +49,7 @@ func printStatus(ctx context.Context, a *app, fleet *runtime.Fleet, ref string, 
 	run, err := fleet.Get(ref)
 	var met []runtime.Overlap
 	if err == nil && !line && mayOverlap(run) {
-		met = surveyFleet(ctx, a, fleet)[run.ID]
+		met = overlapsOf(ctx, a, fleet, run.ID)
 		run, err = fleet.Get(run.ID) // The survey may have found its work to be merged.
 	}
 	switch {

@@ -37,10 +37,24 @@ func surveyFleet(ctx context.Context, a *app, fleet *runtime.Fleet) (found overl
 	if err == nil {
 		found, err = fleet.OverlapFinder().Overlaps(ctx, runs)
 	}
+	warnOfSurvey(ctx, a, err)
+	return found
+}
+
+// overlapsOf is surveyFleet for one run.
+func overlapsOf(ctx context.Context, a *app, fleet *runtime.Fleet, id string) (found []runtime.Overlap) {
+	runs, err := fleet.List(runtime.Filter{})
+	if err == nil {
+		found, err = fleet.OverlapFinder().OverlapsOf(ctx, id, runs)
+	}
+	warnOfSurvey(ctx, a, err)
+	return found
+}
+
+func warnOfSurvey(ctx context.Context, a *app, err error) {
 	if err != nil && ctx.Err() == nil {
 		a.notef("muster: not all changes could be compared: %v", err)
 	}
-	return found
 }
 
 // overlappingRun is a run whose JSON also has its overlaps.
