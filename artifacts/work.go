@@ -35,6 +35,9 @@ type Place struct {
 	// from: Start, or a snapshot on top of it.
 	Start string `json:"start"`
 	Base  string `json:"base"`
+	// Head is the commit that the worktree's branch began at, which holds nothing that the user had not
+	// committed. If it is empty, the branch began at Base.
+	Head string `json:"head,omitempty"`
 	// Tree is the work as it was last seen, as a git tree.
 	Tree string `json:"tree"`
 	// Filled is set while the folder holds the work. Otherwise Tree does.

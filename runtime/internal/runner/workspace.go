@@ -146,6 +146,7 @@ func (r *run) leaveWorkspace() {
 		_ = r.log.record(notice(artifacts.NoticeWarning, "could not read the worktree, so it is kept: %v", err))
 		return
 	}
+	r.warnOfUsersChanges(ctx, wt, seen)
 	historyErr := wt.History().Check(ctx)
 	if historyErr != nil {
 		_ = r.log.record(notice(artifacts.NoticeWarning, "%v", historyErr))
@@ -154,6 +155,19 @@ func (r *run) leaveWorkspace() {
 	_ = r.changeWork(settle)
 	if work.Host != "" {
 		r.tellHost(ctx, work.Host, settle)
+	}
+}
+
+// warnOfUsersChanges says what the agent's use of git has done to the user's uncommitted changes.
+func (r *run) warnOfUsersChanges(ctx context.Context, wt *worktree.Worktree, seen worktree.Seen) {
+	// A write that fails halts the run, and a git that fails is reported by the check of the history.
+	if len(seen.Spared) > 0 {
+		_ = r.log.record(notice(artifacts.NoticeWarning,
+			"git has wiped your uncommitted changes to %s from the worktree; that is not counted as work, so your checkout keeps them", worktree.Names(seen.Spared)))
+	}
+	if committed, _ := wt.History().Committed(ctx); len(committed) > 0 {
+		_ = r.log.record(notice(artifacts.NoticeWarning,
+			"the agent has committed %s, which had uncommitted changes of yours; look before you push its branch", worktree.Names(committed)))
 	}
 }
 

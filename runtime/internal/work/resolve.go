@@ -66,7 +66,7 @@ func (w *lockedWork) rebase(ctx context.Context, branch string) (string, error) 
 
 %s
 
-Resolve each so that both changes survive, and remove the conflict markers. Between the markers, the project's version comes first and yours second. A binary or deleted file has no markers: git show %s:PATH gives your version, and git show HEAD:PATH the project's.`,
-		strings.Join(conflicts[:min(len(conflicts), 1000)], "\n"), before)
+Resolve each so that both changes survive, and remove the conflict markers. Between the markers, the project's version comes first and yours second. A binary or deleted file has no markers: git show %s:PATH gives your version, and git show %s:PATH the project's.`,
+		strings.Join(conflicts[:min(len(conflicts), 1000)], "\n"), before, w.life.Base)
 	return text, w.life.Reopen(context.WithoutCancel(ctx), worktree.MoveRebase, "merged the checkout into the worktree, with a conflict in "+worktree.Names(conflicts))
 }

@@ -28,7 +28,7 @@ func (h History) Check(ctx context.Context) error {
 	}
 	if tip, err := h.branchTip(ctx); err != nil {
 		return err
-	} else if tip != "" && tip != h.Base {
+	} else if tip != "" && tip != h.began() {
 		if files, err := h.lacks(ctx, head, tip); err != nil {
 			return err
 		} else if len(files) > 0 {
@@ -36,10 +36,10 @@ func (h History) Check(ctx context.Context) error {
 				h.Branch(), Names(files), h.Path())
 		}
 	}
-	files, err := h.lacks(ctx, head, h.Base)
+	files, err := h.lacks(ctx, head, h.began())
 	if len(files) > 0 {
 		return fmt.Errorf("the worktree has left the commit that it began with, so applying it would take back your changes to %s; in %s, commit, and then: git merge %.12s",
-			Names(files), h.Path(), h.Base)
+			Names(files), h.Path(), h.began())
 	}
 	return err
 }
@@ -66,9 +66,12 @@ func (h History) lacks(ctx context.Context, head, commit string) ([]string, erro
 		return nil, nil
 	}
 	fork, err := h.objects().line(ctx, "merge-base", cmp.Or(head, h.Start), commit)
-	if exitedWith(err, 1) { // The histories are unrelated.
-		fork = h.Start
-	} else if err != nil || fork == commit {
+	if exitedWith(err, 1) && commit == h.Start { // The histories are unrelated, so all of the start is at stake.
+		fork, err = h.objects().withInput([]byte{}).line(ctx, "mktree")
+	} else if exitedWith(err, 1) {
+		fork, err = h.Start, nil
+	}
+	if err != nil || fork == commit {
 		return nil, err
 	}
 	merged, conflicts, err := h.merge(ctx, fork, h.Tree, commit)

@@ -21,13 +21,13 @@ func TestWhatTheAgentDoesWithGitIsChecked(t *testing.T) {
 	for name, test := range map[string]struct{ script, says string }{
 		"commits":                    {commit, ""},
 		"commits on a new branch":    {"git switch -qc feature; " + commit, ""},
-		"amends the snapshot":        {"echo further > draft; git commit -qa --amend --no-edit", ""},
-		"uncommits the snapshot":     {"git reset -q main", ""},
+		"amends its start":           {"echo further > both; git commit -qa --amend --no-edit", ""},
+		"uncommits its start":        {"git reset -q HEAD~", ""},
 		"stashes and pops":           {"echo work >> both; git stash -q; git stash pop -q", ""},
-		"starts a branch from main":  {"git switch -qc feature main; " + commit, "take back your changes to both, draft"},
-		"resets, and edits the file": {"git reset -q --hard main; echo work >> both; echo mine > draft", "take back your changes to both;"},
-		"starts a new history":       {"git switch -q --orphan new; " + commit, "take back your changes to draft"},
-		"mends that as it is told":   {"git switch -qc feature main; " + commit + "git merge -q --no-edit muster-k3f9", ""},
+		"starts from an old commit":  {"git switch -qc feature main~; " + commit, "take back your changes to both, draft"},
+		"resets, and edits the file": {"git reset -q --hard main~; echo work >> both; echo mine > draft", "take back your changes to both;"},
+		"starts a new history":       {"git switch -q --orphan new; " + commit, "take back your changes to both, draft"},
+		"mends that as it is told":   {"git switch -qc feature main~; " + commit + "git merge -q --no-edit muster-k3f9", ""},
 		"leaves its commits behind":  {commit + "git switch -q --detach HEAD~", "the changes to work that were committed there"},
 		"stashes":                    {"echo work >> both; git stash -q", "pop or drop stash@{0}"},
 	} {
@@ -36,6 +36,7 @@ func TestWhatTheAgentDoesWithGitIsChecked(t *testing.T) {
 			r := newRepo(t, map[string]string{"both": "top\n" + lines})
 			r.sh(r.dir, "echo old > both; git stash -q; echo mine > draft")
 			r.put(r.dir, "both", "mine\n"+lines)
+			r.sh(r.dir, "git add -A; git commit -qm second")
 			s := r.space()
 			r.sh(s.Path(), test.script)
 			_, err := s.Measure(t.Context())

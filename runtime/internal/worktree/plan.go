@@ -95,7 +95,8 @@ func (w *Worktree) checkRoot() error {
 func (w *Worktree) StartAt(ctx context.Context, commit string) error {
 	tree, err := w.objects().treeOf(ctx, commit)
 	if err == nil {
-		w.Start, w.Base, w.Tree, w.Filled, w.Resolving = commit, commit, tree, false, false
+		w.Start, w.Head, w.Base, w.Tree = commit, commit, commit, tree
+		w.Filled, w.Resolving = false, false
 	}
 	return err
 }
@@ -147,7 +148,7 @@ func (w *Worktree) Include(ctx context.Context, branch string) error {
 		w.Start = fork
 		return err
 	}
-	w.Tree = tree
+	w.Head, w.Tree = tip, tree
 	w.Base, err = w.objects().commit(ctx, tree, "Merge "+branch, w.Base, tip)
 	return err
 }

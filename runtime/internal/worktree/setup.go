@@ -60,7 +60,7 @@ func (s Setup) copyIn(name string) error {
 
 // Absorb makes what the folder holds now part of the base, so that it never counts as the run's work.
 func (s Setup) Absorb(ctx context.Context) error {
-	seen, err := s.inside().snapshot(ctx, nil)
+	seen, _, err := s.readFolder(ctx)
 	if err != nil || seen.tree == s.Tree {
 		return err
 	}

@@ -21,6 +21,8 @@ type Seen struct {
 	Paths []string
 	// Nested are the submodules and other repositories with changes, which no patch can hold.
 	Nested []string
+	// Spared are the files from which git has wiped the user's uncommitted changes. Tree has those all the same.
+	Spared []string
 }
 
 // Measure reads the work, committed or not, and brings Tree up to date.
@@ -32,8 +34,12 @@ func (w *Worktree) Measure(ctx context.Context) (seen Seen, err error) {
 	var changes []change
 	if w.HasFolder() {
 		now, changes, err = w.readFolder(ctx)
-	} else {
-		changes, err = w.objects().changes(ctx, w.Base, w.Tree)
+		if err == nil {
+			now.tree, seen.Spared, err = uncommitted{w}.spare(ctx, now.tree, changes)
+		}
+	}
+	if err == nil && (!w.HasFolder() || len(seen.Spared) > 0) {
+		changes, err = w.objects().changes(ctx, w.Base, now.tree)
 	}
 	if err == nil && len(changes) > 0 {
 		seen.Counts, err = w.objects().count(ctx, w.Base, now.tree)
@@ -137,6 +143,7 @@ func (w *Worktree) Save(ctx context.Context, dir string) (string, error) {
 // Remove deletes the folder and the branch. The caller must have saved what is in them.
 func (w *Worktree) Remove(ctx context.Context) error {
 	w.Filled, w.Prepared = false, false
+	condition := ownSettings{w}.condition()
 	// A kill must not leave half a worktree at the path.
 	trash := w.Path() + ".removed"
 	if err := artifacts.RemoveAll(trash); err != nil {
@@ -151,6 +158,7 @@ func (w *Worktree) Remove(ctx context.Context) error {
 	_ = w.objects().run(ctx, "worktree", "remove", "--force", "--force", "--", w.Path()) // git may have pruned its record.
 	// git refuses if the user has the branch checked out, and then it is theirs.
 	_ = w.objects().run(ctx, "branch", "--quiet", "-D", "--", w.Branch())
+	w.objects().dropInclude(ctx, condition)
 	unlock()
 	return artifacts.RemoveAll(trash)
 }

@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -62,7 +63,9 @@ func (w *Worktree) objects() git {
 
 // inside never takes a repository above the folder for the worktree's.
 func (w *Worktree) inside() git {
-	return newGit(w.env, w.Path()).storingIn(w.scratch).with("GIT_DIR", filepath.Join(w.Path(), ".git")).with("GIT_WORK_TREE", w.Path())
+	g := newGit(w.env, w.Path()).storingIn(w.scratch)
+	g.settings = append(g.settings, ownSettings{w}.bypass()...)
+	return g.with("GIT_DIR", filepath.Join(w.Path(), ".git")).with("GIT_WORK_TREE", w.Path())
 }
 
 // Claim names the worktree after a run, with a number if another fleet has used that name.
@@ -77,7 +80,7 @@ func (w *Worktree) Claim(ctx context.Context, id string) error {
 	}
 }
 
-// Fill makes the folder hold Tree, on a branch at Base, whatever it held before. It can be repeated after a kill.
+// Fill makes the folder hold Tree, on a branch at Head, whatever it held before. It can be repeated after a kill.
 func (w *Worktree) Fill(ctx context.Context) error {
 	tip, err := w.branchTip(ctx)
 	if err == nil && tip != "" {
@@ -86,6 +89,10 @@ func (w *Worktree) Fill(ctx context.Context) error {
 	if err != nil {
 		return err
 	} else if _, err := w.keep(ctx, w.Tree, w.Base, tip); err != nil {
+		return err
+	}
+	w.Head = cmp.Or(w.Head, w.Start)
+	if err := (uncommitted{w}).release(); err != nil {
 		return err
 	}
 	inside := w.inside()
@@ -109,14 +116,16 @@ func (w *Worktree) Fill(ctx context.Context) error {
 	}
 	err = inside.steps(ctx,
 		[]string{"read-tree", "--reset", "-u", w.Tree},
-		[]string{"update-ref", "refs/heads/" + w.Branch(), w.Base},
-		[]string{"symbolic-ref", "HEAD", "refs/heads/" + w.Branch()},
-		[]string{"reset", "--quiet", "--mixed", "--intent-to-add"})
+		[]string{"update-ref", "refs/heads/" + w.Branch(), w.Head},
+		[]string{"symbolic-ref", "HEAD", "refs/heads/" + w.Branch()})
 	if err == nil {
 		err = fillSkipped(ctx, w)
 	}
 	if err == nil {
 		err = fillSubmodules(ctx, w.env, w.Checkout, w.Path())
+	}
+	if err == nil {
+		err = uncommitted{w}.unstage(ctx)
 	}
 	if err == nil {
 		err = os.MkdirAll(w.Folder(), 0o777) // git has no record of a folder that is empty or ignored.
@@ -166,7 +175,7 @@ func (w *Worktree) register(ctx context.Context) error {
 		return err
 	}
 	// The force overrides only the record of an earlier worktree at this path, whose folder is gone.
-	return w.objects().run(ctx, "worktree", "add", "--quiet", "--force", "--force", "--detach", "--no-checkout", "--", w.Path(), w.Base)
+	return w.objects().run(ctx, "worktree", "add", "--quiet", "--force", "--force", "--detach", "--no-checkout", "--", w.Path(), w.Head)
 }
 
 // fillSubmodules gives a worktree the submodules that the checkout has, without the network.

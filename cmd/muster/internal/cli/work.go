@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -102,7 +103,7 @@ func workOutcome(run artifacts.Run) string {
 func workFacts(run artifacts.Run, met []runtime.Overlap) (facts [][]string) {
 	work := run.SeenWork()
 	if tree := run.Worktree; tree != nil && (work.State.InWorktree() || work.Host != "") {
-		facts = append(facts, []string{"Worktree", tree.Path}, []string{"Branch", fmt.Sprintf("%s, from %.12s", tree.Branch, tree.Base)})
+		facts = append(facts, []string{"Worktree", tree.Path}, []string{"Branch", fmt.Sprintf("%s, from %.12s", tree.Branch, cmp.Or(work.Place.Head, tree.Base))})
 	}
 	changes := when(work.Unchanged, "none, though the agent can write")
 	if work.Files > 0 {
