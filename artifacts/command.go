@@ -137,6 +137,11 @@ type Request struct {
 	// Call is the tool call that waits: the question itself, or the call to be approved.
 	Call  *ToolCall `json:"call,omitempty"`
 	Asked time.Time `json:"asked"`
+	// Covers names the calls that Always allows, Project is the root that this can be saved for, and Folder
+	// is where the run works. Only an approval has them, and not one that an earlier release stored.
+	Covers  string `json:"covers,omitempty"`
+	Project string `json:"project,omitempty"`
+	Folder  string `json:"folder,omitempty"`
 }
 
 // Answer closes a request.

@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"cmp"
 	"errors"
 	"io"
 	"slices"
@@ -19,7 +18,6 @@ import (
 	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/orders"
 	"github.com/agent-muster/muster/tui/internal/prompt"
-	"github.com/agent-muster/muster/tui/internal/proof"
 	"github.com/agent-muster/muster/tui/internal/transcript"
 	"github.com/agent-muster/muster/tui/internal/ui"
 )
@@ -221,11 +219,7 @@ func (m *model) order(verb artifacts.Verb) tea.Cmd {
 			Consequence: "A stopped run cannot be resumed. Its transcript and its work stay, and it can be forked.",
 		}
 	case orders.Discard:
-		m.dialog = &prompt.Confirm{
-			Kit: m.kit, Order: order, Dispatch: send,
-			Consequence: "Its worktree is removed, with " + cmp.Or(proof.Size(runs[0].SeenWork()), "whatever it holds") +
-				". The patch stays with the run, and " + m.kit.Keys.Key(keys.TakeBack) + " brings it back.",
-		}
+		m.dialog = &prompt.Confirm{Kit: m.kit, Order: order, Dispatch: send, Consequence: m.lostByDiscard(order)}
 	case orders.Archive:
 		if order.Verb == orders.Archive {
 			m.opened = false

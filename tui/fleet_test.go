@@ -89,7 +89,7 @@ func TestLateAndTornSequencesAreNotTakenForKeys(t *testing.T) {
 func TestMarkedRunsAreOrderedTogether(t *testing.T) {
 	t.Parallel()
 	d := busyDesk(t, 120, 36)
-	d.press(" ", "j", " ", "G", " ", "p")
+	d.press(" ", " ", "G", " ", "p")
 	d.sent("park k3f9", "park p4sh")
 	d.see("Parked 2 runs; skipped 1")
 	d.seeNo("marked")

@@ -52,7 +52,7 @@ func TestGoldenScreens(t *testing.T) {
 		"steer":             {run: "a2mp", keys: []string{"s", "Look in src/ only"}},
 		"talk":              {run: "d6cs", keys: []string{"W", "Now like @shot.png "}},
 		"options":           {run: "k3f9", keys: []string{"n", "enter", "Fix the cart", "tab", "tab", "tab", "tab", "tab"}},
-		"stop":              {run: "a2mp", keys: []string{" ", "j", " ", "x"}},
+		"stop":              {run: "a2mp", keys: []string{" ", " ", "x"}},
 		"filter":            {run: "k3f9", keys: []string{"/", "state:done"}},
 		"projects":          {run: "a2mp", keys: []string{"b"}},
 		"agents":            {run: "k3f9", keys: []string{"n"}},

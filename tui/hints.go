@@ -45,7 +45,7 @@ func (m *model) hints(subject *ui.Subject) []keys.Hint {
 	offer(keys.Diff, "diff", changed && !inDiff)
 	offer(keys.Resolve, "resolve", changed && conflicts)
 	offer(keys.Apply, "apply", marked || changed && !conflicts)
-	offer(keys.Discard, "discard", changed)
+	offer(keys.Discard, "discard", marked || changed)
 	offer(keys.TakeBack, "undo", changed)
 	m.offerViews(offer, subject, inDiff)
 	offer(keys.Steer, "steer", !atRest)

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"encoding/json"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -69,6 +70,11 @@ var awkward = []string{
 func (d *desk) withText(id, text string, kind artifacts.RequestKind) {
 	call := &artifacts.ToolCall{ID: "c", Name: text, Subject: text, Args: text}
 	run := asking(sample(id, text, artifacts.Running, 500, text, 1), 900, artifacts.Request{Kind: kind, Message: text, Options: []string{text, text}, Call: call})
+	if kind == artifacts.Approval {
+		args, _ := json.Marshal(map[string]string{"oldText": "a " + text, "newText": "b " + text, text: text})
+		request := &run.Requests[0]
+		request.Covers, request.Project, request.Call = text, text, &artifacts.ToolCall{Name: "edit", Subject: text, Args: string(args)}
+	}
 	run.Agent, run.Driver, run.Model, run.Activity, run.Cwd = text, text, text, text, "/"+cells.Head(text, 100)
 	run.Steers = []artifacts.SteerStatus{{Text: text, State: artifacts.ReceiptQueued}}
 	run.Work = &artifacts.Work{State: artifacts.WorkOpen, Files: 2, Added: len(text), Gate: &artifacts.Gate{Command: text, Outcome: text}}
@@ -247,7 +253,7 @@ func TestRandomSessionsKeepTheFrameAndTheTarget(t *testing.T) {
 
 func TestRandomKeysInTheInboxAnswerOnlyWhatIsBeingRead(t *testing.T) {
 	t.Parallel()
-	names := append(strings.Fields("enter enter enter 1 2 3 up down tab backspace x"), " ")
+	names := append(strings.Fields("enter enter enter 1 2 3 4 up down tab backspace x"), " ")
 	for seed := range 2 * *sessions {
 		s := &session{desk: busyDesk(t, 120, 30), random: rand.New(rand.NewPCG(uint64(seed), 1))}
 		for range 30 {

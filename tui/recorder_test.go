@@ -28,6 +28,10 @@ func (r *recorder) Move(_ context.Context, id, model string) (artifacts.Run, err
 	return artifacts.Run{}, r.record("move", id, model)
 }
 
+func (r *recorder) AllowInProject(_ context.Context, request string) (artifacts.Receipt, error) {
+	return artifacts.Receipt{}, r.record("reply", request, "always in the project")
+}
+
 func (r *recorder) Review(_ context.Context, id string, comments []runtime.Comment) (artifacts.Run, error) {
 	words := []string{"review", id}
 	for _, comment := range comments {

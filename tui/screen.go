@@ -60,7 +60,7 @@ func (m *model) layout() tea.Cmd {
 	subject := m.roster.Subject()
 	header := bars.Header(m.kit, m.roster.Totals(), m.rounds.Report, m.Banner, m.width, m.height)
 	header = append(header, bars.Digest(m.kit, m.presence.Digest, m.roster.Totals(), m.space(m.width, m.height))...)
-	notices := m.notices.Lines(m.kit, m.space(m.width, m.height/4))
+	notices := m.notices.Lines(m.kit, m.space(m.width, m.notices.Room(m.height)))
 	body, cmd := m.body(subject, area{0, len(header), m.width, m.height - len(header) - max(1, len(notices)+m.keyBarHeight())})
 	lines := slices.Concat(header, body, notices)
 	if len(lines) < m.height {

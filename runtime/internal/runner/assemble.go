@@ -48,7 +48,7 @@ func (r *run) assemble() error {
 	pool := &modelPool{log: r.log, router: router, limits: settings.Limits}
 	host := &host{
 		messageQueue:  r.messages,
-		requestBroker: &requestBroker{log: r.log, claim: r.claim, turn: &r.turn, guard: guard},
+		requestBroker: &requestBroker{log: r.log, claim: r.claim, turn: &r.turn, guard: guard, saved: site.grantsOf(launch)},
 		idleTimer:     idle,
 		log:           r.log, turn: &r.turn, guard: guard, pool: pool, keeper: r.keeper,
 		asksBeforeCalls: asksBeforeCalls(launch), toolEnded: r.noteWork,

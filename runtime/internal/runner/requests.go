@@ -14,6 +14,7 @@ import (
 	"github.com/agent-muster/muster/agents/permission"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime/internal/grants"
 )
 
 // requestBroker decides whether a tool call may run, and takes questions and approvals to the supervisor.
@@ -25,6 +26,9 @@ type requestBroker struct {
 	guard *budgetGuard
 	// policy is set before each conversation opens.
 	policy permission.Policy
+	// saved is the project's grants, and toldOf holds those that the transcript has named.
+	saved  grants.Book
+	toldOf sync.Map
 
 	mu sync.Mutex
 	// lateApprovals holds the calls that were approved while the CLI that asked was gone. Each may run once.
@@ -37,10 +41,14 @@ func (b *requestBroker) Ask(ctx context.Context, question agents.Question) (stri
 		if answered, ok := answerTo(status, call.ID); ok && answered.Request.Kind == question.Kind {
 			return nil
 		}
-		return []artifacts.Event{{Request: &artifacts.Request{
+		request := &artifacts.Request{
 			ID: fmt.Sprintf("%s-%d", status.Run.ID, status.Asked+1), Run: status.Run.ID, Kind: question.Kind, Message: question.Message,
 			Options: append([]string{}, question.Options...), Call: &call, Asked: time.Now().UTC(),
-		}}}
+		}
+		if question.Kind == artifacts.Approval {
+			request.Covers, request.Project, request.Folder = b.policy.Scope(call), b.saved.Project(), Folder(status)
+		}
+		return []artifacts.Event{{Request: request}}
 	})
 	if err != nil {
 		return "", err
@@ -110,13 +118,6 @@ func (b *requestBroker) Permit(ctx context.Context, call artifacts.ToolCall, uns
 		return agents.Verdict{}, err
 	}
 	return verdictOf(reply), nil
-}
-
-// isGranted reports whether the supervisor has answered "always" to a call like this one.
-func (b *requestBroker) isGranted(status artifacts.Status, call artifacts.ToolCall) bool {
-	return slices.ContainsFunc(status.Granted, func(granted artifacts.ToolCall) bool {
-		return b.policy.Scope(granted) == b.policy.Scope(call)
-	})
 }
 
 func verdictOf(reply string) agents.Verdict {

@@ -23,7 +23,7 @@ func (n *Notices) Add(notice ui.NoticeMsg, now time.Time) {
 	switch {
 	case notice.Tone == ui.Info:
 		n.passing, n.until = notice.Text, now.Add(linger)
-	case !slices.Contains(n.lasting, notice):
+	case !slices.ContainsFunc(n.lasting, func(shown ui.NoticeMsg) bool { return shown.Text == notice.Text && notice.Items == nil }):
 		n.lasting, n.passing = append(n.lasting[max(0, len(n.lasting)-9):], notice), ""
 	}
 }
@@ -50,6 +50,7 @@ func (n *Notices) Lines(kit ui.Kit, space ui.Space) []string {
 			glyph, style = kit.Failed.Of(" ✗ "), kit.Failed
 		}
 		more := cells.Indent(style.Each(cells.Wrap(cells.Line(notice.Text), space.Width-4)), glyph, "   ")
+		more = append(more, itemLines(kit, notice.Items, space.Width, space.Height-len(lines)-len(more))...)
 		lines = append(more[:min(len(more), max(0, space.Height-len(lines)))], lines...)
 	}
 	return cells.Block(lines, space.Width, len(lines))

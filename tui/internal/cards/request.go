@@ -3,7 +3,9 @@ package cards
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -12,6 +14,8 @@ import (
 	"github.com/agent-muster/muster/tui/internal/cells"
 	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/markdown"
+	"github.com/agent-muster/muster/tui/internal/orders"
+	"github.com/agent-muster/muster/tui/internal/paths"
 	"github.com/agent-muster/muster/tui/internal/theme"
 	"github.com/agent-muster/muster/tui/internal/ui"
 	"github.com/agent-muster/muster/tui/internal/words"
@@ -31,11 +35,7 @@ type option struct{ label, about, reply string }
 
 func optionsOf(request *artifacts.Request) []option {
 	if request.Kind == artifacts.Approval {
-		return []option{
-			{"Allow", "this call", artifacts.Allow},
-			{"Always", "such calls, for this run", artifacts.Always},
-			{"Deny", "", artifacts.Deny},
-		}
+		return verdictsOf(request)
 	}
 	if len(questionsOf(request)) > 0 {
 		return nil
@@ -43,6 +43,23 @@ func optionsOf(request *artifacts.Request) []option {
 	var options []option
 	for _, text := range request.Options[:min(len(request.Options), maxOptions)] {
 		options = append(options, option{label: cells.Line(text), reply: text})
+	}
+	return options
+}
+
+// saveReply stands for the option that is an order of its own, and no reply.
+const saveReply = "save"
+
+// verdictsOf puts saving last, so that the other three have the numbers that the command line gives them.
+func verdictsOf(request *artifacts.Request) []option {
+	covers := cmp.Or(strings.ReplaceAll(plain.Reveal(cells.Head(request.Covers, maxBytes)), "\n", `\n`), "such calls")
+	options := []option{
+		{"Allow", "this call", artifacts.Allow},
+		{"Always", covers + ", for this run", artifacts.Always},
+		{"Deny", "", artifacts.Deny},
+	}
+	if request.Project != "" {
+		options = append(options, option{"Save", "the same, for every run in " + cells.Line(filepath.Base(request.Project)), saveReply})
 	}
 	return options
 }
@@ -114,7 +131,7 @@ func (p *painter) body(request *artifacts.Request, width int) []string {
 	p.id, p.width = request.ID, width
 	size := len(request.Message)
 	if request.Kind == artifacts.Approval && request.Call != nil {
-		p.lines, size = p.call(request.Call, width), len(request.Call.Args)
+		p.lines, size = p.call(request, width), len(request.Call.Args)
 	} else {
 		p.lines = p.markdown.Lines(cells.Head(request.Message, maxBytes), width)
 	}
@@ -125,9 +142,22 @@ func (p *painter) body(request *artifacts.Request, width int) []string {
 }
 
 // call draws every argument of the call, with any hidden character spelt out.
-func (p *painter) call(call *artifacts.ToolCall, width int) []string {
-	lines := []string{cells.Clip("Allow this "+p.Accent.And(p.Bold).Of(cells.Line(call.Name))+" call?", width)}
+func (p *painter) call(request *artifacts.Request, width int) []string {
+	call := request.Call
+	if e, ok := editOf(call); ok {
+		return p.edit(request, e, width)
+	}
 	args := argumentsOf(call)
+	for i, arg := range args {
+		if paths.IsSubject(call) && arg.value == call.Subject {
+			args[i].value = paths.Within(request.Folder, arg.value)
+		}
+	}
+	question := cells.Clip("Allow this "+p.Accent.And(p.Bold).Of(cells.Line(call.Name))+" call?", width)
+	return append([]string{question}, p.arguments(args, width)...)
+}
+
+func (p *painter) arguments(args []argument, width int) (lines []string) {
 	nameWidth := 0
 	for _, arg := range args {
 		nameWidth = max(nameWidth, min(cells.Width(cells.Line(arg.name))+1, width/3))
@@ -182,13 +212,14 @@ func (p *painter) option(o option, at, width int) []string {
 		key = optionKeys[at]
 	}
 	indent := cells.Width(key) + 1
-	lines := cells.Wrap(o.label, width-indent)
-	if o.about != "" {
-		lines[0] = cells.Clip(lines[0]+" "+p.Muted.Of(o.about), width-indent)
-	}
+	lines := cells.Wrap(words.Join(" ", o.label, p.Muted.Of(o.about)), width-indent)
 	return cells.Indent(lines, p.Attention.And(p.Bold).Of(key)+" ", cells.Blank(indent))
 }
 
 func replyOrder(request *artifacts.Request, label, text string) ui.Order {
-	return ui.Order{Verb: artifacts.Reply, Request: request.ID, Text: text, Targets: []ui.Target{{ID: request.Run, Label: label}}}
+	order := ui.Order{Verb: artifacts.Reply, Request: request.ID, Text: text, Targets: []ui.Target{{ID: request.Run, Label: label}}}
+	if request.Kind == artifacts.Approval && text == saveReply {
+		order.Verb, order.Text = orders.Save, request.Covers
+	}
+	return order
 }

@@ -172,6 +172,19 @@ func common(a, b []string) (inA, inB []bool) {
 	return inA, inB
 }
 
+// Parse reads a diff that a tool wrote. A line without a sign, such as a hunk's header, has no Op.
+func Parse(diff string) []runtime.DiffLine {
+	var lines []runtime.DiffLine
+	for line := range strings.SplitSeq(diff, "\n") {
+		if line != "" && strings.Contains("+- ", line[:1]) {
+			lines = append(lines, runtime.DiffLine{Op: line[:1], Text: line[1:]})
+		} else {
+			lines = append(lines, runtime.DiffLine{Text: line})
+		}
+	}
+	return lines
+}
+
 // Compare returns every line of two texts as one hunk, without numbers.
 func Compare(before, after string) []runtime.DiffLine {
 	a, b := slices.Collect(strings.Lines(before)), slices.Collect(strings.Lines(after))

@@ -36,8 +36,11 @@ func (p Painter) Block(text string) string {
 	return strings.Join(lines, "\n")
 }
 
-// Line draws an untrusted line of a hunk after its sign, broken into rows of exactly width cells.
+// Line draws an untrusted line of a hunk after its sign, broken into rows of width cells.
 func (p Painter) Line(line Line, width int) []string {
+	if line.Op == "" {
+		return p.Theme.Muted.Each(cells.Chop(p.clean(line), width))
+	}
 	side := p.sideOf(line.Op)
 	rows := cells.Chop(p.paint(line, side), width-2)
 	if line.NoNewline {
@@ -51,19 +54,22 @@ func (p Painter) Line(line Line, width int) []string {
 
 // Clipped is Line, cut to one row.
 func (p Painter) Clipped(line Line, width int) string {
+	if line.Op == "" {
+		return p.Theme.Muted.Of(cells.Clip(p.clean(line), width))
+	}
 	side := p.sideOf(line.Op)
 	return side.Line.Under(cells.Fit(side.Sign.Of(line.Op)+" "+p.paint(line, side), width))
 }
 
 func (p Painter) paint(line Line, side theme.DiffSide) string {
-	text := p.clean(line.Text)
+	text := p.clean(line)
 	kinds := make([]syntax.Kind, len(text))
 	if side.Syntax {
 		p.Language.Scan(text, line.state, kinds)
 	}
 	var changed []bool
 	if line.Partner != nil {
-		changed = changedBytes(text, p.clean(line.Partner.Text), line.Op == "+")
+		changed = changedBytes(text, p.clean(Line{DiffLine: line.Partner, Partner: line.DiffLine}), line.Op == "+")
 	}
 	matched := p.matchedBytes(text)
 	return join(text, func(at int) theme.Style {
@@ -87,9 +93,13 @@ func (p Painter) Hunk(lines []runtime.DiffLine, width int) []string {
 	return rows
 }
 
-// clean spells out controls, since stripping them would hide code from its reviewer.
-func (p Painter) clean(text string) string {
-	text = strings.ReplaceAll(strings.TrimSuffix(text, "\r"), "\n", `\n`)
+// clean spells out controls, since stripping them would hide code from its reviewer. The carriage return
+// of a Windows line shows only where it is what changed.
+func (p Painter) clean(line Line) string {
+	text := strings.ReplaceAll(line.Text, "\n", `\n`)
+	if line.Partner == nil || strings.HasSuffix(line.Partner.Text, "\r") {
+		text = strings.TrimSuffix(text, "\r")
+	}
 	if p.MaxBytes > 0 && len(text) > p.MaxBytes {
 		return plain.Reveal(cells.Head(text, p.MaxBytes)) + "…"
 	}

@@ -51,7 +51,7 @@ func VerbOf(action keys.Action) artifacts.Verb {
 
 // ForMany reports whether a verb acts on the marked runs, when there are any.
 func ForMany(verb artifacts.Verb) bool {
-	return slices.Contains([]artifacts.Verb{artifacts.Steer, artifacts.Park, artifacts.Resume, artifacts.Stop, Archive, Apply}, verb)
+	return slices.Contains([]artifacts.Verb{artifacts.Steer, artifacts.Park, artifacts.Resume, artifacts.Stop, Archive, Apply, Discard}, verb)
 }
 
 func refusalOf(run *artifacts.Run, verb artifacts.Verb) error {
@@ -80,13 +80,14 @@ func Prepare(verb artifacts.Verb, runs []artifacts.Run) (ui.Order, error) {
 	for _, run := range slices.Backward(runs) {
 		if err := refusalOf(&run, verb); err != nil {
 			refusal = err
-			order.Skipped++
+			order.Skipped = append(order.Skipped, ui.Item{Tone: ui.Warning, Label: words.Label(&run), Text: err.Error()})
 			continue
 		}
 		_, atLimit := advice.AtLimit(&run)
 		order.Targets = append(order.Targets, ui.Target{ID: run.ID, Label: words.Label(&run), AtRest: !run.State.Live(), AtLimit: atLimit})
 	}
 	slices.Reverse(order.Targets)
+	slices.Reverse(order.Skipped)
 	if len(order.Targets) == 0 {
 		return order, refusal
 	}

@@ -3,7 +3,6 @@ package orders
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -29,7 +28,11 @@ type Fleet interface {
 	Retarget(ctx context.Context, ref, text string) (artifacts.Receipt, error)
 	Fork(ctx context.Context, ref string, spec runtime.ForkSpec) (artifacts.Run, error)
 	Reply(ctx context.Context, request, text string) (artifacts.Receipt, error)
+	AllowInProject(ctx context.Context, request string) (artifacts.Receipt, error)
 }
+
+// Save answers an approval with "always", for every run of the project. Its order's text is what that covers.
+const Save artifacts.Verb = "save"
 
 // atOnce is how many runs one order acts on at a time.
 const atOnce = 16
@@ -67,8 +70,8 @@ func (s *Sender) Send(ctx context.Context, order ui.Order) tea.Cmd {
 	return func() tea.Msg {
 		defer close(finished)
 		width := atOnce
-		if order.Verb == Apply {
-			// Each lands on top of those before it, so the list's order decides which one conflicts.
+		if order.Verb == Apply || order.Verb == Discard {
+			// They share a repository, and the list's order decides which apply conflicts.
 			width = 1
 		}
 		results, slots := make([]result, len(order.Targets)), make(chan struct{}, width)
@@ -85,8 +88,8 @@ func (s *Sender) Send(ctx context.Context, order ui.Order) tea.Cmd {
 			})
 		}
 		group.Wait()
-		if len(results) == 1 {
-			results[0].err = s.reword(results[0].err, order.Targets[0])
+		for i, target := range order.Targets {
+			results[i].err = s.reword(results[i].err, target)
 		}
 		return report(order, results)
 	}
@@ -135,6 +138,10 @@ func (s *Sender) perform(ctx context.Context, order ui.Order, target ui.Target) 
 		return told("Retargeted")(fleet.Retarget(ctx, target.ID, order.Text))
 	case verb == artifacts.Reply:
 		return told("Replied to")(fleet.Reply(ctx, order.Request, order.Text))
+	case verb == Save:
+		saved := told("")(fleet.AllowInProject(ctx, order.Request))
+		saved.summary = "Saved for the project: " + order.Text + ". To take it back: muster allowed"
+		return saved
 	case verb == artifacts.Park:
 		_, err := fleet.Park(ctx, target.ID)
 		return result{did: "Parked", err: err}
@@ -152,38 +159,4 @@ func (s *Sender) perform(ctx context.Context, order ui.Order, target ui.Target) 
 	default:
 		return s.performWork(ctx, order, target)
 	}
-}
-
-func report(order ui.Order, results []result) DoneMsg {
-	var errs []error
-	var summaries []string
-	for _, r := range results {
-		if r.err != nil {
-			errs = append(errs, r.err)
-		} else {
-			summaries = append(summaries, r.summary)
-		}
-	}
-	summary, skipped := words.Dots(summaries...), ""
-	if order.Skipped > 0 {
-		skipped = fmt.Sprintf("; skipped %d that cannot %s now", order.Skipped, order.Verb)
-	}
-	whom := order.Targets[0].Label
-	if len(results) > 1 {
-		whom = words.Count(len(results), "run")
-	}
-	if len(errs) == 0 && summary != "" {
-		return DoneMsg{Notice: ui.NoticeMsg{Tone: ui.Note, Text: summary + skipped}}
-	} else if len(errs) == 0 {
-		text := results[0].did + " " + whom + skipped
-		return DoneMsg{Notice: ui.NoticeMsg{Text: text}, Source: order.Targets[0].ID, Created: results[0].created}
-	}
-	text := errors.Join(errs...).Error()
-	if len(results) > 1 {
-		text = fmt.Sprintf("%s failed for %d of %s: %s", words.Title(string(order.Verb)), len(errs), whom, text)
-	}
-	if len(order.Drafts) > 0 {
-		text += " (your text is kept as a draft)"
-	}
-	return DoneMsg{Notice: ui.NoticeMsg{Tone: ui.Failure, Text: words.Dots(text, summary)}, Drafts: order.Drafts}
 }

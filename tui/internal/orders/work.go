@@ -56,6 +56,7 @@ func workRefusal(run *artifacts.Run, verb artifacts.Verb) error {
 
 func (s *Sender) performWork(ctx context.Context, order ui.Order, target ui.Target) result {
 	var done []runtime.Applied
+	var did string
 	var err error
 	switch order.Verb {
 	case Review:
@@ -65,10 +66,12 @@ func (s *Sender) performWork(ctx context.Context, order ui.Order, target ui.Targ
 		_, err = s.fleet.Resolve(ctx, target.ID)
 		return result{did: "Sent the conflict back to", err: err}
 	case Apply:
+		did = "Applied the work of"
 		done, err = s.fleet.Apply(ctx, []string{target.ID}, runtime.ApplySpec{})
 	case Undo:
 		done, err = s.fleet.Undo(ctx, []string{target.ID})
 	case Discard:
+		did = "Discarded the work of"
 		done = make([]runtime.Applied, 1)
 		done[0], err = s.fleet.Discard(ctx, target.ID)
 	default:
@@ -85,5 +88,5 @@ func (s *Sender) performWork(ctx context.Context, order ui.Order, target ui.Targ
 	if outcome := done[0].Outcome; outcome == runtime.OutcomeApplied || outcome == runtime.OutcomeDiscarded {
 		summary += "; " + s.keys.Key(keys.TakeBack) + " takes it back"
 	}
-	return result{summary: words.Dots(append([]string{summary}, done[0].Notes...)...)}
+	return result{did: did, summary: words.Dots(append([]string{summary}, done[0].Notes...)...)}
 }

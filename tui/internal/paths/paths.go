@@ -44,6 +44,15 @@ func Within(folder, path string) string {
 	}
 }
 
+// Shorten is Within for a tool's name and its subject, such as "read /shop/cart.go".
+func Shorten(folder, activity string) string {
+	tool, subject, _ := strings.Cut(activity, " ")
+	if !IsSubject(&artifacts.ToolCall{Name: tool, Subject: subject}) {
+		return activity
+	}
+	return tool + " " + Within(folder, subject)
+}
+
 // Clip cuts a clean path to at most width cells. Whole folders go first, so that the file's own name stays.
 func Clip(path string, width int) string {
 	if cells.Width(path) <= width {

@@ -355,6 +355,7 @@ func (m *Model) reshape(action keys.Action) bool {
 		} else if m.runs[m.selected] != nil {
 			m.marked[m.selected] = true
 		}
+		m.Move(1)
 		return true
 	case keys.MarkAll:
 		m.markGroup()

@@ -10,6 +10,7 @@ import (
 	"github.com/agent-muster/muster/tui/internal/advice"
 	"github.com/agent-muster/muster/tui/internal/cells"
 	"github.com/agent-muster/muster/tui/internal/keys"
+	"github.com/agent-muster/muster/tui/internal/paths"
 	"github.com/agent-muster/muster/tui/internal/proof"
 	"github.com/agent-muster/muster/tui/internal/words"
 )
@@ -186,7 +187,7 @@ func (m *Model) detail(e, neediest *entry) string {
 	case e.need != "" || e.Error != nil && !e.State.Live():
 		return style.Of(m.trouble(e))
 	case e.State == artifacts.Running && e.Activity != "":
-		return unmarked(e.Activity)
+		return unmarked(paths.Shorten(paths.Folder(&e.Run), e.Activity))
 	case e.State.Ended() && e.Output != "":
 		return m.kit.Muted.Of(cells.Line(e.Gist()))
 	case len(e.Task) > len(e.Title())+1:
@@ -203,7 +204,7 @@ func (m *Model) trouble(e *entry) string {
 	case len(e.Requests) > 0:
 		request := e.Requests[0]
 		if request.Kind == artifacts.Approval && request.Call != nil {
-			return "Allow " + cells.Line(request.Call.Name) + " " + cells.Line(request.Call.Subject)
+			return "Allow " + cells.Line(request.Call.Name) + " " + cells.Line(paths.Within(paths.Folder(&e.Run), request.Call.Subject))
 		}
 		return cells.Line(request.Message)
 	case e.need == artifacts.NeedConflict:

@@ -209,7 +209,7 @@ func (p painter) output(path string, result *artifacts.ToolResult, width int, un
 }
 
 func (p painter) diff(path, diff string, width int, unfolded bool) []string {
-	source := strings.Split(clean(diff), "\n")
+	source := code.Parse(clean(diff))
 	if !unfolded {
 		source = fromFirstChange(source)
 	}
@@ -217,22 +217,13 @@ func (p painter) diff(path, diff string, width int, unfolded bool) []string {
 	if !unfolded && shown > foldedDiff+1 {
 		shown = foldedDiff
 	}
-	// A line that is shown may have its partner among those that are folded away.
-	hunk := make([]runtime.DiffLine, min(len(source), 4*shown))
-	for i := range hunk {
-		if line := source[i]; line != "" && strings.Contains("+- ", line[:1]) {
-			hunk[i] = runtime.DiffLine{Op: line[:1], Text: line[1:]}
-		}
-	}
 	painter := code.Painter{Theme: p.Theme, Language: syntax.For(path)}
 	var lines []string
-	for i, line := range code.Prepare(painter.Language, hunk)[:shown] {
-		switch {
-		case line.Op == "":
-			lines = append(lines, p.Muted.Of(cells.Clip(source[i], width)))
-		case unfolded:
+	// A line that is shown may have its partner among those that are folded away.
+	for _, line := range code.Prepare(painter.Language, source[:min(len(source), 4*shown)])[:shown] {
+		if unfolded {
 			lines = append(lines, painter.Line(line, width)...)
-		default:
+		} else {
 			lines = append(lines, painter.Clipped(line, width))
 		}
 	}
@@ -243,9 +234,9 @@ func (p painter) diff(path, diff string, width int, unfolded bool) []string {
 }
 
 // fromFirstChange skips the context that would fill a folded diff before any change shows.
-func fromFirstChange(lines []string) []string {
+func fromFirstChange(lines []runtime.DiffLine) []runtime.DiffLine {
 	for at, line := range lines {
-		if strings.HasPrefix(line, "+") || strings.HasPrefix(line, "-") {
+		if line.Op == "+" || line.Op == "-" {
 			return lines[at:]
 		}
 	}

@@ -115,11 +115,19 @@ const (
 type NoticeMsg struct {
 	Tone Tone
 	Text string
+	// Items are listed under it.
+	Items []Item
+}
+
+// Item is what became of one of many runs. Its tone is Note if all went well, and Warning if it was skipped.
+type Item struct {
+	Tone        Tone
+	Label, Text string
 }
 
 // Say returns a command that shows a notice.
 func Say(tone Tone, text string) tea.Cmd {
-	return func() tea.Msg { return NoticeMsg{tone, text} }
+	return func() tea.Msg { return NoticeMsg{Tone: tone, Text: text} }
 }
 
 // Target is a run that a command is for. It is fixed when the user asks, whatever moves afterwards.
@@ -135,8 +143,8 @@ type Target struct {
 type Order struct {
 	Verb    artifacts.Verb
 	Targets []Target
-	// Skipped counts the marked runs that the verb cannot act on.
-	Skipped int
+	// Skipped holds the marked runs that the verb cannot act on, and why.
+	Skipped []Item
 	// Text is the message, or for a move the model.
 	Text string
 	Mode artifacts.Mode

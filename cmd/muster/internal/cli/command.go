@@ -24,7 +24,7 @@ func groups() []group {
 			steerCommand(), replyCommand(), parkCommand(), resumeCommand(), retargetCommand(), forkCommand(), moveCommand(), stopCommand(),
 		}},
 		{"Review", []command{diffCommand(), commentCommand(), applyCommand(), discardCommand(), pathCommand()}},
-		{"Set up", []command{setupCommand(), agentsCommand(), modelsCommand(), trustCommand(), doctorCommand()}},
+		{"Set up", []command{setupCommand(), agentsCommand(), modelsCommand(), trustCommand(), allowedCommand(), doctorCommand()}},
 		{"Other", []command{archiveCommand(), renameCommand(), pruneCommand(), mcpCommand(), completionCommand(), helpCommand()}},
 	}
 }

@@ -17,12 +17,17 @@ func replyCommand() command {
 		},
 		summary: "Answer a request, and print the receipt",
 		about: "REQUEST is a request's id, or a run that has one open. A reply to a parked or lost run resumes it.\n\n" +
-			"An approval takes allow, always (such calls, for this run) or deny, which a reason may follow.",
-		examples: []string{`muster reply cache "Use flat files"`, "muster reply cache --option 2", "muster reply release allow", `muster reply release deny "not before the review"`},
+			"An approval takes allow, always or deny, which a reason may follow. What always covers is in the request. " +
+			"It holds for that run, and with --save for every run of the project.",
+		examples: []string{
+			`muster reply cache "Use flat files"`, "muster reply cache --option 2", "muster reply release allow",
+			"muster reply tests always --save", `muster reply release deny "not before the review"`,
+		},
 		setup: func(flags *flagSet) action {
 			var option int
 			flags.Var((*decimalValue)(&option), "option", "pick option `N`, as requests numbers them, in place of TEXT")
 			flags.completers["option"] = completeOptions
+			save := flags.Bool("save", false, "with always: allow such calls in every run of the project")
 			asJSON := flags.json()
 			return onFleet(func(ctx context.Context, a *app, fleet *runtime.Fleet, operands []string) error {
 				var receipt artifacts.Receipt
@@ -30,6 +35,10 @@ func replyCommand() command {
 				switch picked, worded := flags.Changed("option"), len(operands) > 1; {
 				case picked && worded:
 					return usagef("give either TEXT or --option, not both")
+				case *save && !strings.EqualFold(strings.Join(operands[1:], " "), artifacts.Always):
+					return usagef("--save goes with the reply always")
+				case *save:
+					receipt, err = fleet.AllowInProject(ctx, operands[0])
 				case picked:
 					receipt, err = fleet.ReplyOption(ctx, operands[0], option)
 				case worded:

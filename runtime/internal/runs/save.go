@@ -1,0 +1,39 @@
+package runs
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime/internal/grants"
+)
+
+// AllowInProject answers an approval with "always", and saves what that covers for the run's project.
+// It is no word of a reply, so that an agent which answers its children cannot do it.
+func (s *Set) AllowInProject(ctx context.Context, ref string) (artifacts.Receipt, error) {
+	status, id, err := s.FindRequest(ref)
+	if err != nil {
+		return artifacts.Receipt{}, err
+	}
+	at := slices.IndexFunc(status.Run.Requests, func(open artifacts.Request) bool { return open.ID == id })
+	if at < 0 {
+		return artifacts.Receipt{}, errNoRequest(ref)
+	}
+	request := status.Run.Requests[at]
+	switch {
+	case request.Kind != artifacts.Approval:
+		return artifacts.Receipt{}, fmt.Errorf("request %s is no approval, so there is nothing to save; answer it in words", id)
+	case request.Project == "":
+		return artifacts.Receipt{}, fmt.Errorf("request %s does not say what it covers, so it cannot be saved; reply with always", id)
+	}
+	// The reply goes first: if someone else has denied the call meanwhile, nothing is saved.
+	receipt, err := s.Reply(ctx, id, artifacts.Always)
+	if err != nil || receipt.State == artifacts.ReceiptFailed {
+		return receipt, err
+	}
+	if err := grants.Of(s.site.Paths.State, request.Project).Add(request.Covers); err != nil {
+		return receipt, fmt.Errorf("the calls are allowed for this run, but could not be saved for the project: %w", err)
+	}
+	return receipt, nil
+}
