@@ -128,12 +128,23 @@ func (m *Model) draw(at int) []string {
 	case source:
 		lines = slices.Clip(m.source(s))
 	}
-	return append(lines, m.remarks(s)...)
+	if !s.columns {
+		return append(lines, m.remarks(s.row, m.width)...)
+	}
+	// A line that is on both sides has its comments on the right.
+	var left, right []string
+	if s.left >= 0 && m.page.op(s.left) == "-" {
+		left = m.remarks(s.left, m.columnWidth())
+	}
+	if m.page.op(s.row) != "-" {
+		right = m.remarks(s.row, m.columnWidth())
+	}
+	return append(lines, m.beside(left, right)...)
 }
 
-// remarks draws the comments on a stop: those that were sent, and then those that wait.
-func (m *Model) remarks(s stop) (lines []string) {
-	away := m.page.rows[s.row].kind == heading
+// remarks draws the comments on a row: those that were sent, and then those that wait.
+func (m *Model) remarks(at, width int) (lines []string) {
+	away := m.page.rows[at].kind == heading
 	add := func(style theme.Style, lead, text string, line runtime.DiffLine) {
 		if number := cmp.Or(line.New, line.Old); away && number > 0 {
 			lead += fmt.Sprintf("line %d: ", number)
@@ -142,17 +153,13 @@ func (m *Model) remarks(s stop) (lines []string) {
 			text = cells.Head(text, maxBytes) + "…"
 		}
 		bar := style.Of("  ┃ ")
-		lines = append(lines, cells.Indent(style.Each(cells.Wrap(lead+plain.Reveal(text), m.width-4)), bar, bar)...)
+		lines = append(lines, cells.Indent(style.Each(cells.Wrap(lead+plain.Reveal(text), width-4)), bar, bar)...)
 	}
-	sent := m.page.sent[s.row]
-	if s.left != s.row {
-		sent = slices.Concat(m.page.sent[s.left], sent)
-	}
-	for _, comment := range sent {
+	for _, comment := range m.page.sent[at] {
 		add(m.kit.Accent, "sent · ", comment.Text, comment.Line)
 	}
 	for _, c := range m.comments.byRun[m.run.ID] {
-		if text := m.comments.drafts.Text(c.key); s.holds(c.row) && text != "" {
+		if text := m.comments.drafts.Text(c.key); c.row == at && text != "" {
 			add(m.kit.Attention, "", text, c.Line)
 		}
 	}
@@ -249,17 +256,23 @@ func (m *Model) source(s stop) []string {
 }
 
 func (m *Model) sideBySide(s stop) []string {
-	leftWidth := (m.width - 1) / 2
-	rightWidth := m.width - 1 - leftWidth
+	width := m.columnWidth()
 	var left, right []string
 	if s.left >= 0 {
-		left = m.numbered(s.left, leftWidth, m.page.rows[s.left].line.Old)
+		left = m.numbered(s.left, width, m.page.rows[s.left].line.Old)
 	}
 	if line := m.page.rows[s.row].line; line.Op != "-" {
-		right = m.numbered(s.row, rightWidth, line.New)
+		right = m.numbered(s.row, width, line.New)
 	}
-	height, bar := max(len(left), len(right)), m.kit.Border.Of("│")
-	return cells.Beside(cells.Block(left, leftWidth, height), cells.Indent(cells.Block(right, rightWidth, height), bar, bar))
+	return m.beside(left, right)
+}
+
+// columnWidth is the same on both sides, so that a line wraps alike in them.
+func (m *Model) columnWidth() int { return (m.width - 1) / 2 }
+
+func (m *Model) beside(left, right []string) []string {
+	width, height, bar := m.columnWidth(), max(len(left), len(right)), m.kit.Border.Of("│")
+	return cells.Beside(cells.Block(left, width, height), cells.Indent(cells.Block(right, width, height), bar, bar))
 }
 
 // numbered draws a line of code after its numbers, of which a 0 is left blank.
