@@ -79,8 +79,8 @@ var rules = []rule{
 		"model_decommissioned", "has been decommissioned", "model has been deprecated", "unsupported_country", "location is not supported",
 		"not available in your region", "not available in your country", "unsupported countries", "unsupported region",
 		"does not support thinking", "thinking is not supported", "does not support tools", "function calling is not enabled",
-		"organization must be verified", "model_not_supported", "model is not supported",
-		"is no longer available", "has been retired", "end of life", "non-serverless model", "not supported with this model",
+		"organization must be verified", "model_not_supported", "model is not supported when using",
+		"has been retired", "end of life", "non-serverless model", "`tool calling` is not supported",
 		"tool choice requires --enable-auto-tool-choice", "doesn't support tool use", "does not support function calling",
 	}},
 	{failure: agents.Unauthorized, statuses: []int{http.StatusUnauthorized, http.StatusForbidden}, phrases: []string{

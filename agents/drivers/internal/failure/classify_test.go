@@ -101,6 +101,7 @@ var wordings = []struct {
 		verdict{Failure: agents.Unsuitable, Cause: failure.TooLarge},
 	},
 	{"Groq", 400, "`max_tokens` must be less than or equal to `8192`, the maximum value for `max_tokens` is less than the `context_window` for this model", rejected},
+	{"OpenAI", 400, `{"error":{"type":"invalid_request_error","message":"Web search options not supported with this model."}}`, rejected},
 	{"Groq", 498, `{"error":{"code":"capacity_exceeded"}}`, transient},
 	{"Gemini", 499, `{"error":{"code":499,"message":"The operation was cancelled.","status":"CANCELLED"}}`, transient},
 	{"NVIDIA", 410, `{"title":"Gone","status":410}`, unsuitable},
