@@ -69,7 +69,7 @@ func (c *Client) adaptOutputLimit(report failure.Report, sent int64) string {
 	if c.mostOutput != 0 || !report.Says("max_tokens", "max_completion_tokens", "max_output_tokens", "maxoutputtokens") {
 		return ""
 	}
-	for _, word := range strings.Fields(report.Message) {
+	for word := range strings.FieldsSeq(report.Message) {
 		number, err := strconv.ParseInt(strings.Trim(word, "`'\"()[].,;:"), 10, 64)
 		if report.Says("(exclusive)") {
 			number--
