@@ -25,7 +25,7 @@ func ParseChain(text string) (Plan, error) {
 	} else if strings.TrimSpace(text) == "" {
 		return Plan{}, errors.New("the chain is empty; " + chainForm)
 	}
-	plan := Plan{Name: "chain"}
+	plan := Plan{Name: "chain", isChain: true}
 	ids, before := []string{}, 0
 	for rest, joint := strings.ToValidUTF8(text, "\uFFFD"), "->"; joint != ""; {
 		if len(ids) == maxSteps {
@@ -41,6 +41,18 @@ func ParseChain(text string) (Plan, error) {
 		plan.Steps, ids = append(plan.Steps, step), append(ids, step.ID)
 	}
 	return plan, nil
+}
+
+// linked returns a chain's steps, each depending only on those just before its arrow. That keeps their
+// order, and keeps the script from growing with the square of the steps.
+func linked(chain []Step) []Step {
+	steps := slices.Clone(chain)
+	for i, step := range chain {
+		if before := len(step.DependsOn); before > 0 {
+			steps[i].Before, steps[i].DependsOn = before, step.DependsOn[len(chain[before-1].DependsOn):]
+		}
+	}
+	return steps
 }
 
 // read takes a step off the start of text, with the joint after it, which is empty at the end.

@@ -18,6 +18,9 @@ func Compile(plan Plan, team Team) string {
 		RoleLimits map[string]int `json:"roleLimits"`
 		Worktrees  bool           `json:"worktrees"`
 	}{plan.Steps, plan.Concurrency, map[string]int{}, team.Worktrees}
+	if plan.isChain {
+		compiled.Steps = linked(plan.Steps)
+	}
 	if compiled.Limit == 0 || team.Concurrency > 0 && team.Concurrency < compiled.Limit {
 		compiled.Limit = team.Concurrency
 	}

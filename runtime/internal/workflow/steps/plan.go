@@ -18,6 +18,8 @@ type Plan struct {
 	// Concurrency, unless 0, is how many steps work at once.
 	Concurrency int
 	Warnings    []string
+	// isChain is set if each step depends on the steps from the first up to some other.
+	isChain bool
 }
 
 // Step is a task for one role. Its JSON is what steps.js reads.
@@ -40,6 +42,8 @@ type Step struct {
 	Worktree *bool    `json:"worktree,omitempty"`
 	// Writes is set by whoever knows the role's agent.
 	Writes bool `json:"writes,omitempty"`
+	// Before is set by Compile for a chain: it is how many steps come before the step's arrow.
+	Before int `json:"before,omitempty"`
 }
 
 func stepKeys() []string {

@@ -2,12 +2,14 @@
 
 /**
  * @typedef {{id: string, role?: string, team?: string, task: string, dependsOn: string[], output?: string, reads?: string[],
- *   model?: string, skills: string[] | null, worktree?: boolean, writes?: boolean}} Step
+ *   model?: string, skills: string[] | null, worktree?: boolean, writes?: boolean, before?: number}} Step
  * @typedef {{ok: boolean, output: string, runId: string, error: string | null, worktree?: {path: string}, branch?: string}} Result
  */
 
 /** How many characters of results a step is handed. */
 const room = 200000;
+/** A chain's step is handed the results back to so many arrows, and the older ones only while they are so short together. */
+const arrows = 5, roomForOlder = 2000;
 /** @type {Map<string, Step>} */
 const steps = new Map(plan.steps.map(step => [step.id, step]));
 /** @type {Map<string, Result>} */
@@ -21,14 +23,38 @@ let waiting = plan.steps;
 /** @type {Set<string>} The steps that failed, and those that were skipped because of one. */
 const blocked = new Set();
 
+/** The steps whose work a step goes on from. In a chain, those are all before its arrow.
+ * @type {(step: Step) => string[]} */
+function sourcesOf(step) {
+  return step.before ? plan.steps.slice(0, step.before).map(source => source.id) : step.dependsOn;
+}
+
+/** How many of a step's sources are too old to be handed to it, or every step would store every answer before it.
+ * @type {(step: Step) => number} */
+function leftOut(step) {
+  let older = step.before ?? 0;
+  for (let passed = 0; passed < arrows && older > 0; passed++) older = plan.steps[older - 1].before ?? 0;
+  let size = 0;
+  for (const {id} of plan.steps.slice(0, older)) {
+    size += id.length + results.get(id).output.length;
+    if (size > roomForOlder) return older;
+  }
+  return 0;
+}
+
 /** @type {(step: Step) => string} */
 function taskOf(step) {
   const parts = [step.task.split("{goal}").join(goal)];
   if (goal && !step.task.includes("{goal}")) parts.push(`The goal of the whole workflow: ${goal}`);
   if (step.reads) parts.push(`Before you start, read those of these files that exist: ${step.reads.join(", ")}`);
   if (step.dependsOn.length > 0) parts.push("# Results of the steps before yours");
-  const share = Math.floor(room / step.dependsOn.length);
-  for (const id of step.dependsOn) {
+  const handed = sourcesOf(step);
+  const lastOld = handed.splice(0, leftOut(step)).pop();
+  if (lastOld) {
+    parts.push(`[The results up to ${lastOld} are left out. For that one: muster status ${results.get(lastOld).runId}. The status of its parent lists the others.]`);
+  }
+  const share = Math.floor(room / handed.length);
+  for (const id of handed) {
     const {output, runId, worktree, branch} = results.get(id);
     const name = steps.get(id).output;
     parts.push(name ? `## ${id} (${name})` : `## ${id}`);
@@ -42,7 +68,7 @@ function taskOf(step) {
 /** A step goes on in the worktree of those before it, if they have one between them and no other writer is there.
  * @type {(step: Step) => string | undefined} */
 function worktreeOf(step) {
-  const before = step.dependsOn.map(id => results.get(id)).filter(result => result.worktree);
+  const before = sourcesOf(step).map(id => results.get(id)).filter(result => result.worktree);
   const last = before[before.length - 1];
   if (!last || step.worktree === false || before.some(result => result.worktree.path !== last.worktree.path)) return undefined;
   if (step.writes && [...occupied.values()].includes(last.worktree.path)) return undefined;

@@ -170,3 +170,16 @@ func TestKeysMayEachBeFollowedByABlankLine(t *testing.T) {
 		t.Errorf("got %s and %v", shown(plan.Steps), err)
 	}
 }
+
+func TestAChainsScriptGrowsInProportionToItsSteps(t *testing.T) {
+	size := func(steps int) int {
+		plan, err := ParseChain(strings.Repeat(`"a" & "b" -> `, steps/2-1) + `"z"`)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return len(Compile(plan, Team{}))
+	}
+	if few, many := size(100), size(1000); many > 12*few {
+		t.Errorf("the script has %d bytes for 100 steps, and %d for 1,000", few, many)
+	}
+}
