@@ -35,10 +35,15 @@ type sizes struct {
 	workedTurns int
 	// fewChildren and fewTurns are compared with growth times as many.
 	fewChildren, fewTurns, growth int
+	// So are the runs that share a file, the ended runs of a prune, and the files that one run writes.
+	fewSharers, fewEnded, fewEdits int
 }
 
 func fullSizes() sizes {
-	return sizes{moreRuns: 5, moreChildren: 32, children: 32, turns: 5, workedTurns: 30, fewChildren: 100, fewTurns: 200, growth: 10}
+	return sizes{
+		moreRuns: 5, moreChildren: 32, children: 32, turns: 5, workedTurns: 30,
+		fewChildren: 100, fewTurns: 200, fewSharers: 4, fewEnded: 1000, fewEdits: 150, growth: 10,
+	}
 }
 
 // cases lists the rows. docs/performance.md says where the targets come from.
@@ -51,6 +56,10 @@ func cases(s sizes) []benchCase {
 		{name: "steer", title: "A steer during a long tool call, to the model", target: 100, measure: measureSteer},
 		{name: "scale", title: fmt.Sprintf("Time of %d children against %d", s.fewChildren*s.growth, s.fewChildren), target: 12, measure: measureScale},
 		{name: "disk", title: fmt.Sprintf("Bytes on disk of %d turns against %d", s.fewTurns*s.growth, s.fewTurns), target: 12, exact: true, measure: measureDisk},
+		{name: "overlaps", title: fmt.Sprintf("git processes of a status, with %d runs that share a file against %d", s.fewSharers*s.growth, s.fewSharers), target: 12, exact: true, measure: measureOverlaps},
+		{name: "list", title: fmt.Sprintf("Time of a second list of those %d runs, against runs with no worktrees", s.fewSharers*s.growth), target: 2, measure: measureList},
+		{name: "prune", title: fmt.Sprintf("Time of a prune of %d runs against %d", s.fewEnded*s.growth, s.fewEnded), target: 12, measure: measurePrune},
+		{name: "edits", title: fmt.Sprintf("Bytes read by a run of %d edits against %d", s.fewEdits*s.growth, s.fewEdits), target: 12, exact: true, measure: measureEdits},
 	}
 }
 
@@ -176,7 +185,7 @@ func measureSteer(ctx context.Context, r benchSetup) ([]reading, error) {
 			return nil, err
 		}
 		for !exists(filepath.Join(l.project, sleepingFile)) {
-			if err := l.pause(10 * time.Millisecond); err != nil {
+			if err := l.pause(pollEvery); err != nil {
 				return nil, fmt.Errorf("waiting for the tool to start: %w", err)
 			}
 		}

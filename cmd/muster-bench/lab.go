@@ -28,6 +28,9 @@ const (
 	closeLimit   = 2 * time.Minute
 )
 
+// pollEvery is the pause between two looks for a file.
+const pollEvery = 10 * time.Millisecond
+
 const settingsFormat = `providers:
   bench:
     api: openai-chat
@@ -125,14 +128,19 @@ func (l *lab) close() error {
 
 // muster runs a command in the project, and returns what it printed.
 func (l *lab) muster(args ...string) (string, error) {
+	out, _, err := l.musterWithCPU(args...)
+	return out, err
+}
+
+func (l *lab) musterWithCPU(args ...string) (string, time.Duration, error) {
 	var stderr bytes.Buffer
 	command := exec.CommandContext(l.ctx, l.binary, args...)
 	command.Dir, command.Env, command.Stderr = l.project, l.environment(l.home), &stderr
 	stdout, err := command.Output()
 	if err != nil {
-		return "", fmt.Errorf("muster %s: %w\n%s", args[0], err, bytes.TrimSpace(append(stdout, stderr.Bytes()...)))
+		return "", 0, fmt.Errorf("muster %s: %w\n%s", args[0], err, bytes.TrimSpace(append(stdout, stderr.Bytes()...)))
 	}
-	return strings.TrimSpace(string(stdout)), nil
+	return strings.TrimSpace(string(stdout)), command.ProcessState.UserTime() + command.ProcessState.SystemTime(), nil
 }
 
 func (l *lab) pause(length time.Duration) error {

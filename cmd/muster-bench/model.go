@@ -17,8 +17,10 @@ const (
 	// holdTask gets a reply that starts and never ends. It may follow a readTask.
 	holdTask = "bench hold"
 	// sleepTask gets a command that makes sleepingFile, and then takes ten minutes.
-	sleepTask  = "bench sleep"
-	readPrefix = "bench read "
+	sleepTask = "bench sleep"
+	// appendTask gets a command that adds a line to noteFile, which no other run adds.
+	appendTask              = "bench append"
+	readPrefix, writePrefix = "bench read ", "bench write "
 )
 
 // The files in the project.
@@ -29,6 +31,9 @@ const (
 
 // readTask gets so many turns that read noteFile, and then an answer.
 func readTask(turns int) string { return readPrefix + strconv.Itoa(turns) }
+
+// writeTask gets so many turns that each write a new file, and then goes on as holdTask.
+func writeTask(turns int) string { return fmt.Sprintf("%s%d, %s", writePrefix, turns, holdTask) }
 
 // model is the script, and what it has seen.
 type model struct {
@@ -45,7 +50,13 @@ func (m *model) reply(request scripted.Request) scripted.Reply {
 	}
 	var turns int
 	_, err := fmt.Sscanf(task, readPrefix+"%d", &turns)
+	_, notWriting := fmt.Sscanf(task, writePrefix+"%d", &turns)
 	switch results := request.Results(); {
+	case notWriting == nil && len(results) < turns:
+		return scripted.Tool("write", map[string]string{"path": fmt.Sprintf("written/%d.txt", len(results)), "content": noteText + "\n"})
+	case task == appendTask && len(results) == 0:
+		return scripted.Tool("bash", map[string]string{"command": "pwd >> " + noteFile})
+	case task == appendTask:
 	case strings.Contains(task, holdTask) && len(results) >= turns:
 		select {
 		case m.held <- request.Arrived:
