@@ -1,6 +1,9 @@
 package artifacts
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"time"
+)
 
 // DriverWorkflow is the driver of a run that is a workflow, and the name of its agent.
 const DriverWorkflow = "workflow"
@@ -64,9 +67,42 @@ type Progress struct {
 	Total  int `json:"total"`
 	Done   int `json:"done"`
 	Failed int `json:"failed,omitempty"`
+	// Skipped counts those of Done that were skipped, and Waiting those of Total that are yet to be launched.
+	Skipped int `json:"skipped,omitempty"`
+	Waiting int `json:"waiting,omitempty"`
+	// Unlaunched has the first steps that have no run and are in no lane: those that wait, were skipped or could not be launched.
+	Unlaunched []Stage `json:"unlaunched,omitempty"`
+	// Parked tells of the children that are parked while the workflow runs.
+	Parked Parking `json:"parked,omitzero"`
 	// Lanes are in the script's order. MoreLanes counts those that were left out to bound the size.
 	Lanes     []Lane `json:"lanes,omitempty"`
 	MoreLanes int    `json:"more_lanes,omitempty"`
+}
+
+// Passed counts the children that have ended well.
+func (p Progress) Passed() int { return max(0, p.Done-p.Failed-p.Skipped) }
+
+// Parking is the children of a workflow that are parked for one reason: the commonest, if there are several.
+type Parking struct {
+	Children int `json:"children"`
+	// Code is that of their errors. It is empty if someone parked them.
+	Code ErrorCode `json:"code,omitempty"`
+	// Until is when the first of them resumes by itself, if one will.
+	Until time.Time `json:"until,omitzero"`
+}
+
+// Awaited says what the children wait for, as in "a usage limit to end".
+func (p Parking) Awaited() string {
+	switch {
+	case p.Code == CodeUsageLimit:
+		return "a usage limit to end"
+	case p.Code == CodeBudget:
+		return "a higher limit"
+	case !p.Until.IsZero():
+		return "their next try"
+	default:
+		return "a resume"
+	}
 }
 
 // Lane is stages of a workflow that follow one another.

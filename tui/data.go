@@ -134,7 +134,7 @@ func (m *model) takeUpdate(update runtime.Update) tea.Cmd {
 			if before.State != run.State && run.AtRest() {
 				cmds = append(cmds, m.presence.Refresh(m.now))
 			}
-			if text := notify.Change(&before, run, m.settings.Notify.Success); text != "" {
+			if text := notify.Change(&before, run, m.settings.Notify.Success); text != "" && !m.repeats.Note(run, m.now) {
 				announcements = append(announcements, text)
 			}
 		}

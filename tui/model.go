@@ -20,6 +20,7 @@ import (
 	"github.com/agent-muster/muster/tui/internal/drafts"
 	"github.com/agent-muster/muster/tui/internal/finder"
 	"github.com/agent-muster/muster/tui/internal/keys"
+	"github.com/agent-muster/muster/tui/internal/notify"
 	"github.com/agent-muster/muster/tui/internal/orders"
 	"github.com/agent-muster/muster/tui/internal/outside"
 	"github.com/agent-muster/muster/tui/internal/pane"
@@ -77,6 +78,7 @@ type model struct {
 	setup
 	width, height int
 	now, started  time.Time
+	repeats       notify.Repeats
 	// opened says that the run's pane has the focus, rather than the fleet's.
 	opened bool
 	// wide gives an opened run the whole width.

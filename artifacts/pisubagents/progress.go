@@ -22,8 +22,14 @@ func (c *catalog) progress(f *folder) *artifacts.Progress {
 		if state != artifacts.StageWaiting && state != artifacts.StageLaunched {
 			progress.Done++
 		}
-		if state == artifacts.StageFailed {
+		switch state {
+		case artifacts.StageFailed:
 			progress.Failed++
+		case artifacts.StageSkipped:
+			progress.Skipped++
+		case artifacts.StageWaiting:
+			progress.Waiting++
+		default:
 		}
 	}
 	launched := map[string]artifacts.Stage{}

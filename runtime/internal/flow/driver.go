@@ -50,7 +50,10 @@ func (d driver) Turn(ctx context.Context) (string, error) {
 		return "", err
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	children := &liveChildren{childPlanner: d.flows.newChildPlanner(d.spec.Launch, d.spec.Settings), host: d.host, awaited: map[string]chan struct{}{}}
+	children := &liveChildren{
+		childPlanner: d.flows.newChildPlanner(d.spec.Launch, d.spec.Settings), host: d.host,
+		parked: newParkedChildren(), awaited: map[string]chan struct{}{},
+	}
 	defer children.listeners.Wait()
 	defer cancel()
 	children.listen(ctx)
@@ -61,6 +64,7 @@ func (d driver) Turn(ctx context.Context) (string, error) {
 type liveChildren struct {
 	*childPlanner
 	host      agents.Host
+	parked    *parkedChildren
 	listeners sync.WaitGroup
 	// watchOthers begins to watch the children that this runner does not host. Most workflows never need to.
 	watchOthers func()
@@ -98,6 +102,7 @@ func (c *liveChildren) watch(ctx context.Context) {
 	c.mu.Unlock()
 	_ = tracker.Until(ctx, nil, func() bool { // It ends with the turn.
 		for _, run := range tracker.Latest.Runs {
+			c.parked.note(run)
 			if run.State.Ended() || run.State == artifacts.Unreadable {
 				c.signal(run.ID)
 			}
@@ -134,6 +139,7 @@ func (c *liveChildren) Await(ctx context.Context, id string) (artifacts.Run, err
 	}()
 	for rested := false; ; rested = true {
 		status, err := c.flows.site.Store.Load(id)
+		c.parked.note(status.Run)
 		if run := status.Run; err != nil || run.State.Ended() || run.State == artifacts.Unreadable {
 			return run, err
 		} else if rested || !run.State.Live() || run.PID != 0 && run.PID != os.Getpid() {

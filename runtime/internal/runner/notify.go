@@ -54,6 +54,9 @@ func (s Site) notify(dir string, note notification) {
 	if err != nil || settings.Notify.Command == "" {
 		return
 	}
+	if note.Request == nil && s.isRepeat(note.Run) {
+		return
+	}
 	note.Run = s.Marks.Read().Over(note.Run)
 	note.Message = news.Line(note.Run, note.Request)
 	run := &note.Run

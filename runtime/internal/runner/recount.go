@@ -2,6 +2,8 @@ package runner
 
 import (
 	"context"
+	"reflect"
+	"slices"
 	"time"
 
 	"github.com/agent-muster/muster/artifacts"
@@ -28,8 +30,14 @@ func (s Site) recount(status artifacts.Status) []artifacts.Event {
 		}
 	}
 	now := *told
-	now.Total, now.Done, now.Failed = max(now.Total, len(latest)), max(now.Done, ended), max(now.Failed, failed)
-	if now.Total == told.Total && now.Done == told.Done && now.Failed == told.Failed {
+	now.Total = max(now.Total, len(latest))
+	now.Done = min(now.Total, max(now.Done, ended+now.Skipped))
+	now.Failed = max(now.Failed, failed)
+	now.Parked = artifacts.Parking{} // They now wait for the workflow.
+	// A step may have been launched since the last event.
+	now.Waiting = max(0, min(now.Waiting, now.Total-now.Skipped-len(latest)))
+	now.Unlaunched = slices.DeleteFunc(slices.Clone(now.Unlaunched), func(step artifacts.Stage) bool { return latest[step.Label] != "" })
+	if reflect.DeepEqual(&now, told) {
 		return nil
 	}
 	return []artifacts.Event{{Progress: &now}}

@@ -12,8 +12,9 @@ import (
 
 // The bounds on a progress event, which keep a workflow's log from growing with the square of its children.
 const (
-	shownLanes  = 16
-	shownStages = 12
+	shownLanes      = 16
+	shownStages     = 12
+	shownUnlaunched = 12
 )
 
 // board is the children that a script has announced or launched. It is rebuilt by a replay.
@@ -147,6 +148,7 @@ func (b *board) applies(l *lane, flow artifacts.Workflow) bool {
 // progress leaves out the lanes that have passed before any other.
 func (b *board) progress(name string) artifacts.Progress {
 	progress := artifacts.Progress{Name: name, Total: len(b.stages), Done: b.done, Failed: b.failed}
+	b.addUnlaunched(&progress)
 	lanes := slices.DeleteFunc(slices.Clone(b.lanes), func(l *lane) bool { return l.key == "" })
 	progress.MoreLanes = max(0, len(lanes)-shownLanes)
 	excess := progress.MoreLanes
@@ -160,6 +162,34 @@ func (b *board) progress(name string) artifacts.Progress {
 	return progress
 }
 
+// addUnlaunched counts the steps that have no run, and lists those of them that no lane shows, the ones that are over first.
+func (b *board) addUnlaunched(progress *artifacts.Progress) {
+	var over, waiting []artifacts.Stage
+	for _, l := range b.lanes {
+		for _, s := range l.stages {
+			list := &over
+			switch s.state {
+			case artifacts.StageSkipped:
+				progress.Skipped++
+			case artifacts.StageWaiting:
+				progress.Waiting++
+				list = &waiting
+			default:
+			}
+			if l.key == "" && s.run == "" && len(*list) < shownUnlaunched {
+				*list = append(*list, s.shown())
+			}
+		}
+	}
+	all := slices.Concat(over, waiting)
+	progress.Unlaunched = all[:min(len(all), shownUnlaunched)]
+}
+
+func (s *stage) shown() artifacts.Stage {
+	label := cmp.Or(s.child.Label, strings.TrimPrefix(s.child.Key, s.lane.key+"."))
+	return artifacts.Stage{Label: fmt.Sprintf("%.60s", label), State: s.state, Run: s.run}
+}
+
 // shown keeps the stages around the one that the lane is at.
 func (l *lane) shown() artifacts.Lane {
 	at := slices.IndexFunc(l.stages, func(s *stage) bool { return s.state != artifacts.StageDone })
@@ -170,8 +200,7 @@ func (l *lane) shown() artifacts.Lane {
 	}
 	shown := artifacts.Lane{Key: l.key, MoreStages: more}
 	for _, s := range l.stages[first : first+len(l.stages)-more] {
-		label := cmp.Or(s.child.Label, strings.TrimPrefix(s.child.Key, l.key+"."))
-		shown.Stages = append(shown.Stages, artifacts.Stage{Label: fmt.Sprintf("%.60s", label), State: s.state, Run: s.run})
+		shown.Stages = append(shown.Stages, s.shown())
 	}
 	return shown
 }

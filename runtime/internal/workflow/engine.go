@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -96,7 +97,7 @@ func Run(ctx context.Context, flow artifacts.Workflow, dir string, host Host, fl
 	}
 	if err := e.work(ctx); err != nil {
 		e.countEnded()
-		_ = e.recordProgress() // The run is coming to rest whether or not this is written.
+		_ = e.recordProgress(artifacts.Parking{}) // The run is coming to rest whether or not this is written.
 		return "", err
 	}
 	return e.conclude()
@@ -149,7 +150,9 @@ func (e *engine) work(ctx context.Context) error {
 			case <-ctx.Done():
 				return ctx.Err()
 			case <-due:
-				due, err = nil, e.recordProgress()
+				due, err = nil, e.recordProgress(e.fleet.Parked())
+			case <-e.fleet.ParkedChanged():
+				waiting = false
 			case then := <-e.back:
 				waiting, err = false, then()
 			}
@@ -268,10 +271,10 @@ func (e *engine) countEnded() {
 	}
 }
 
-func (e *engine) recordProgress() error {
+func (e *engine) recordProgress(parked artifacts.Parking) error {
 	progress := e.board.progress(e.flow.Name)
-	if last := e.lastProgress; last != nil && last.Total == progress.Total && last.Done == progress.Done &&
-		slices.EqualFunc(last.Lanes, progress.Lanes, func(a, b artifacts.Lane) bool { return slices.Equal(a.Stages, b.Stages) }) {
+	progress.Parked = parked
+	if reflect.DeepEqual(e.lastProgress, &progress) {
 		return nil
 	}
 	e.lastProgress = &progress
@@ -302,7 +305,7 @@ func (e *engine) conclude() (string, error) {
 		err = e.warn("the script failed with children still running, which are parked until the workflow is resumed: %s", keys)
 	}
 	if err == nil {
-		err = e.recordProgress()
+		err = e.recordProgress(artifacts.Parking{})
 	}
 	if err == nil {
 		err = e.journal.sync()

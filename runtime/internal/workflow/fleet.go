@@ -32,6 +32,9 @@ type Fleet interface {
 	TakeUp(ctx context.Context, id string, retry bool) (bool, error)
 	// Await returns a child once it has ended, however long it is parked before.
 	Await(ctx context.Context, id string) (artifacts.Run, error)
+	// Parked tells of the awaited children that are parked, and ParkedChanged signals when that may have changed.
+	Parked() artifacts.Parking
+	ParkedChanged() <-chan struct{}
 	// Steer acts once for a command's id.
 	Steer(ctx context.Context, id string, command artifacts.Command) artifacts.Receipt
 	Stop(ctx context.Context, id string) error

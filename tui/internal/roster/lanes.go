@@ -2,8 +2,10 @@ package roster
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/tui/internal/cells"
@@ -22,15 +24,55 @@ const (
 func (m *Model) lanes(e *entry) (lanes []artifacts.Lane, more int) {
 	switch {
 	case m.isUnfolded(e):
+		lanes = unlaunched(e)
 	case e.Progress != nil && len(e.Progress.Lanes) > 0:
-		lanes, more = e.Progress.Lanes, e.Progress.MoreLanes
+		lanes, more = slices.Concat(e.Progress.Lanes, unlaunched(e)), e.Progress.MoreLanes
 	default:
-		lanes = lanesOf(m.children[e.ID])
+		lanes = append(lanesOf(m.children[e.ID]), unlaunched(e)...)
 	}
 	if len(lanes)+min(more, 1) > maxLanes {
 		return lanes[:maxLanes-1], more + len(lanes) - maxLanes + 1
 	}
 	return lanes, more
+}
+
+// unlaunched has a lane for the steps that were skipped, and one for those that wait, since they have no rows.
+func unlaunched(e *entry) (lanes []artifacts.Lane) {
+	if e.Progress == nil {
+		return nil
+	}
+	for _, step := range e.Progress.Unlaunched {
+		at := slices.IndexFunc(lanes, func(lane artifacts.Lane) bool { return lane.Stages[0].State == step.State })
+		if at < 0 {
+			at, lanes = len(lanes), append(lanes, artifacts.Lane{})
+		}
+		lanes[at].Stages = append(lanes[at].Stages, step)
+	}
+	return lanes
+}
+
+// shortfall follows a workflow's count, and tells of the steps that will not add to it.
+func (m *Model) shortfall(e *entry) (text string) {
+	if e.Progress == nil {
+		return ""
+	}
+	if failed := e.Progress.Failed; failed > 0 {
+		glyph, style := m.kit.State(artifacts.Failed)
+		text += style.Of(fmt.Sprintf(" %s%d", glyph, failed))
+	}
+	if skipped := e.Progress.Skipped; skipped > 0 {
+		text += m.kit.Muted.Of(fmt.Sprintf(" −%d", skipped))
+	}
+	return text
+}
+
+// parkedChildren says what a workflow's parked children wait for.
+func (m *Model) parkedChildren(parked artifacts.Parking, now time.Time) string {
+	text := fmt.Sprintf("%d waiting for %s", parked.Children, parked.Awaited())
+	if !parked.Until.IsZero() {
+		text += " at " + words.Clock(parked.Until, now)
+	}
+	return m.kit.Parked.Of(text)
 }
 
 // lanesOf groups children by lane. Those in no lane share one with no key.
@@ -59,8 +101,10 @@ func (m *Model) laneLines(e *entry) []string {
 		if i == len(lanes)-1 && more == 0 {
 			line = m.kit.Border.Of("└ ")
 		}
-		if lane.Key != "" {
+		if lane.Key != "" || len(lane.Stages) == 0 {
 			line, between = line+cells.Fit(cells.Line(lane.Key), keyWidth)+"  ", m.kit.Border.Of(" → ")
+		} else if first := lane.Stages[0]; first.Run == "" {
+			line += m.kit.Muted.Of(cells.Line(string(first.State)) + "  ")
 		}
 		var stages []string
 		for _, stage := range lane.Stages[:min(len(lane.Stages), maxStages)] {

@@ -91,7 +91,7 @@ func (m *Model) familyOf(e *entry) family {
 		}
 	})
 	if e.Progress != nil {
-		f.finished, f.total = e.Progress.Done, e.Progress.Total
+		f.finished, f.total = e.Progress.Passed(), e.Progress.Total
 	}
 	return f
 }
@@ -125,7 +125,7 @@ func (m *Model) viewOf(r row, now time.Time) rowView {
 		clock = kit.Accent.Of("•") + " " + clock
 	}
 	v.stats, v.ticking = words.Join("  ", clock, f.cost.String()), ticking
-	v.detail, v.tail = m.detail(e, f.neediest), m.tail(e)
+	v.detail, v.tail = m.detail(e, f.neediest, now), m.tail(e)
 	switch {
 	case !m.oneLine:
 		v.below = append(m.laneLines(e), m.workLines(e)...)
@@ -151,7 +151,7 @@ func (m *Model) lead(e *entry, f family) string {
 		if m.isUnfolded(e) {
 			fold = "▾"
 		}
-		progress = kit.Muted.Of(fmt.Sprintf("%s %d/%d", fold, f.finished, f.total))
+		progress = kit.Muted.Of(fmt.Sprintf("%s %d/%d", fold, f.finished, f.total)) + m.shortfall(e)
 	}
 	return words.Join("  ", kit.Bold.Of(name), progress, title)
 }
@@ -179,13 +179,15 @@ func (m *Model) clock(e *entry, now time.Time) (text string, ticking bool) {
 }
 
 // detail is the one thing most worth knowing about the run now.
-func (m *Model) detail(e, neediest *entry) string {
+func (m *Model) detail(e, neediest *entry, now time.Time) string {
 	_, style := m.kit.Run(&neediest.Run)
 	switch {
 	case neediest != e:
 		return style.Of(cells.Line(words.Label(&neediest.Run)) + ": " + m.trouble(neediest))
 	case e.need != "" || e.Error != nil && !e.State.Live():
 		return style.Of(m.trouble(e))
+	case e.State == artifacts.Running && e.Progress != nil && e.Progress.Parked.Children > 0:
+		return m.parkedChildren(e.Progress.Parked, now)
 	case e.State == artifacts.Running && e.Activity != "":
 		return unmarked(paths.Shorten(paths.Folder(&e.Run), e.Activity))
 	case e.State.Ended() && e.Output != "":

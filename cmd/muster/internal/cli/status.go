@@ -176,6 +176,7 @@ func describeRun(d runDetails, now time.Time) string {
 	facts := [][]string{
 		{"Run", title(run)},
 		{"State", joinWith(" ", standing(run), progress(run))},
+		{"Steps", stepCounts(run)},
 		{"Stalled", run.Stall},
 		{"Doing", run.Activity},
 		{"Agent", agentOf(run)},
@@ -202,6 +203,7 @@ func describeRun(d runDetails, now time.Time) string {
 	}
 	add("Task", run.Task)
 	add("Lanes", d.lanes())
+	add("Not launched", d.unlaunched())
 	add("Children", d.children(now))
 	var steers [][]string
 	for _, steer := range run.Steers {

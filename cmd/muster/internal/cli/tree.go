@@ -64,17 +64,50 @@ func addUsage(sum, more artifacts.Usage) artifacts.Usage {
 	return sum
 }
 
-// progress is how many of a workflow's children have ended, such as 3/6, or in the end how many failed.
-// It is empty for any other run.
+// progress is how many of a workflow's children have passed, such as 3/6, with those that failed, were skipped
+// or are parked. In the end it tells only of what went wrong. It is empty for any other run.
 func progress(run artifacts.Run) string {
-	switch p := run.Progress; {
-	case p == nil || p.Total == 0:
+	p := run.Progress
+	if p == nil || p.Total == 0 {
 		return ""
-	case run.State.Ended():
-		return when(p.Failed > 0, fmt.Sprintf("(%d of %d ✗)", p.Failed, p.Total))
-	default:
-		return fmt.Sprintf("%d/%d", p.Done, p.Total)
 	}
+	skipped := when(p.Skipped > 0, fmt.Sprint(p.Skipped, " skipped"))
+	if run.State.Ended() {
+		return when(p.Failed > 0, "("+joinWith(", ", fmt.Sprintf("%d of %d ✗", p.Failed, p.Total), skipped)+")")
+	}
+	return joinWith(", ", fmt.Sprintf("%d/%d", p.Passed(), p.Total), when(p.Failed > 0, fmt.Sprint(p.Failed, " ✗")), skipped, parkedChildren(run))
+}
+
+// parkedChildren says what the parked children of a workflow at work wait for, or is empty.
+func parkedChildren(run artifacts.Run) string {
+	parked := run.Progress.Parked
+	if parked.Children == 0 || !run.State.Live() {
+		return ""
+	}
+	until := when(!parked.Until.IsZero(), " at "+clockTime(parked.Until, time.Now()))
+	return fmt.Sprintf("%d waiting for %s%s", parked.Children, parked.Awaited(), until)
+}
+
+// stepCounts says what has become of a workflow's children. It is empty for any other run.
+func stepCounts(run artifacts.Run) string {
+	p := run.Progress
+	if p == nil || p.Total == 0 {
+		return ""
+	}
+	some := func(n int, word string) string { return when(n > 0, fmt.Sprint(n, " ", word)) }
+	return joinWith(", ", fmt.Sprintf("%d of %d done", p.Passed(), p.Total), some(p.Failed, "failed"), some(p.Skipped, "skipped"), some(p.Waiting, "waiting"))
+}
+
+// unlaunched gives a line to each step that has no run to be listed by, and is in no lane.
+func (d runDetails) unlaunched() string {
+	if d.run.Progress == nil {
+		return ""
+	}
+	var rows [][]string
+	for _, step := range d.run.Progress.Unlaunched {
+		rows = append(rows, []string{step.Label, string(step.State)})
+	}
+	return table(rows, 0)
 }
 
 // lanes gives a line to each lane, with the state of each stage.

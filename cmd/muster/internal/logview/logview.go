@@ -175,7 +175,11 @@ func (p *Printer) progress(progress artifacts.Progress) {
 		}
 	}
 	if len(progress.Lanes) == 0 && progress.Done != p.ended {
-		p.note(fmt.Sprintf("%d of %d children have ended", progress.Done, progress.Total))
+		text := fmt.Sprintf("%d of %d children have ended", progress.Done-progress.Skipped, progress.Total)
+		if progress.Skipped > 0 {
+			text += fmt.Sprintf(", and %d skipped", progress.Skipped)
+		}
+		p.note(text)
 	}
 	p.ended = progress.Done
 }
