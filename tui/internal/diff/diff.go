@@ -101,9 +101,9 @@ func New(ctx context.Context, kit ui.Kit, fleet Fleet, drafts ui.Drafts) *Model 
 // Title names the tab.
 func (m *Model) Title() string { return "Diff" }
 
-// Badge is the size of the run's changes, for the tab bar.
+// Badge is the size of all the run's changes, which is what an apply takes, for the tab bar.
 func (m *Model) Badge(run *artifacts.Run) string {
-	if m.page.sheet != nil && m.read == workVersionOf(run) {
+	if m.page.sheet != nil && !m.page.spec.SinceReview && m.read == workVersionOf(run) {
 		return proof.Lines(m.kit, m.page.Added, m.page.Removed)
 	}
 	work := run.SeenWork()
