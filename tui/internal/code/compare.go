@@ -176,7 +176,7 @@ func common(a, b []string) (inA, inB []bool) {
 func Parse(diff string) []runtime.DiffLine {
 	var lines []runtime.DiffLine
 	for line := range strings.SplitSeq(diff, "\n") {
-		if line != "" && strings.Contains("+- ", line[:1]) {
+		if line != "" && strings.ContainsAny(line[:1], "+- ") {
 			lines = append(lines, runtime.DiffLine{Op: line[:1], Text: line[1:]})
 		} else {
 			lines = append(lines, runtime.DiffLine{Text: line})

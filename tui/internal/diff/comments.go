@@ -109,9 +109,10 @@ func (m *Model) Comment() ui.Dialog {
 	p, c := &m.page, &m.comments
 	r := p.here()
 	m.setFolded(r.file, false)
-	if r.kind == listed {
+	switch r.kind {
+	case listed:
 		p.goToFile(r.file)
-	} else if r.kind == hunk {
+	case hunk:
 		p.move(1)
 	}
 	here, waiting := p.stops[p.cursor], c.unsent(m.run.ID)
