@@ -2,9 +2,7 @@ package picker
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -69,7 +67,7 @@ func (m *Model) newOptions() []*option {
 	permissions := text("Permissions", func(s *request) *string { return &s.Permissions }, fixed("as in the settings"))
 	permissions.choices = func() []string { return []string{"ask", "edits", "all"} }
 
-	m.folder = text("Folder", func(s *request) *string { return &s.Cwd }, func() string { return m.shorten(m.dir) })
+	m.folder = text("Folder", func(s *request) *string { return &s.Cwd }, func() string { return m.folders.shorten(m.folders.dir) })
 
 	name := text("Name", func(s *request) *string { return &s.Name }, fixed("none"))
 	name.once = true
@@ -90,8 +88,8 @@ func (m *Model) newOptions() []*option {
 		})
 	}
 	options = append(options,
-		&option{label: "Images", unset: fixed("none"), once: true, get: getImages, set: m.setImages},
-		&option{label: "Schema", unset: fixed("none, or a file of JSON Schema"), get: m.getSchema, set: m.setSchema})
+		&option{label: "Images", unset: fixed("none"), once: true, get: getImages, set: m.folders.setImages},
+		&option{label: "Schema", unset: fixed("none, or a file of JSON Schema"), get: m.folders.getSchema, set: m.folders.setSchema})
 	for at, o := range options {
 		o.folded = at >= len(common)
 		o.field = field.Line(m.kit, "")
@@ -160,54 +158,7 @@ func setGate(spec *request, value string) error {
 	return nil
 }
 
-// getSchema reads a file's path from a JSON string, which is how setSchema has it remembered.
-func (m *Model) getSchema(spec request) string {
-	var path string
-	if json.Unmarshal(spec.Schema, &path) == nil {
-		return m.shorten(path)
-	}
-	return strings.Join(strings.FieldsFunc(string(spec.Schema), func(r rune) bool { return r == '\n' || r == '\r' }), " ")
-}
-
-func (m *Model) setSchema(spec *request, value string) (err error) {
-	if strings.HasPrefix(value, "{") {
-		spec.Schema = json.RawMessage(value)
-		return nil
-	}
-	spec.schemaFile = m.resolve(value)
-	spec.Schema, err = json.Marshal(spec.schemaFile)
-	return err
-}
-
 func getImages(spec request) string { return strings.Join(spec.Images, ", ") }
-
-func (m *Model) setImages(spec *request, value string) error {
-	for path := range strings.SplitSeq(value, ",") {
-		if path = strings.TrimSpace(path); path != "" {
-			spec.Images = append(spec.Images, m.resolve(path))
-		}
-	}
-	return nil
-}
-
-// resolve reads a path as a shell in the dashboard's folder would.
-func (m *Model) resolve(path string) string {
-	switch {
-	case m.home != "" && (path == "~" || strings.HasPrefix(path, "~/")):
-		return filepath.Join(m.home, path[1:])
-	case filepath.IsAbs(path):
-		return path
-	default:
-		return filepath.Join(m.dir, path)
-	}
-}
-
-func (m *Model) shorten(path string) string {
-	if rest, ok := strings.CutPrefix(path, m.home+"/"); ok && m.home != "" {
-		return "~/" + rest
-	}
-	return path
-}
 
 // nextChoice goes to the next choice, through the empty one.
 func (o *option) nextChoice(step int) {

@@ -41,11 +41,11 @@ const usualAgent = "worker"
 
 // Model is the dialog.
 type Model struct {
-	kit       ui.Kit
-	fleet     Fleet
-	drafts    ui.Drafts
-	start     func(r request) tea.Cmd
-	dir, home string
+	kit     ui.Kit
+	fleet   Fleet
+	drafts  ui.Drafts
+	start   func(r request) tea.Cmd
+	folders folders
 
 	catalog catalog
 	loaded  bool
@@ -74,7 +74,7 @@ type Model struct {
 // New returns the picker for launches from the folder dir.
 func New(ctx context.Context, kit ui.Kit, fleet Fleet, drafts ui.Drafts, dir, home string) *Model {
 	m := &Model{
-		kit: kit, fleet: fleet, drafts: drafts, dir: dir, home: home,
+		kit: kit, fleet: fleet, drafts: drafts, folders: folders{dir, home},
 		start:   func(r request) tea.Cmd { return launch(ctx, fleet, dir, r) },
 		agents:  menu.New(kit, "Type to find an agent, a workflow or a team"),
 		drivers: menu.New(kit, "Type to find a driver"),
@@ -98,7 +98,7 @@ func (m *Model) Open() tea.Cmd {
 	m.step, m.focus = choosingAgent, onTask
 	m.agents.Reset(cmp.Or(m.agent, usualAgent))
 	m.again = ""
-	return loadCatalog(m.fleet, m.dir, "")
+	return loadCatalog(m.fleet, m.folders.dir, "")
 }
 
 // Again starts at the task, filled in from a run. It returns the unsent task that this pushes aside.
@@ -122,7 +122,7 @@ func (m *Model) Again(run artifacts.Run) (displaced string, cmd tea.Cmd) {
 	m.task.Replace(run.Task)
 	m.step, m.focus, m.refusal = writingTask, onTask, nil
 	m.again, m.loaded = run.ID, false
-	return displaced, loadCatalog(m.fleet, m.dir, run.ID)
+	return displaced, loadCatalog(m.fleet, m.folders.dir, run.ID)
 }
 
 func (m *Model) fill(spec runtime.LaunchSpec) {
@@ -264,7 +264,7 @@ func (m *Model) Field() *field.Model {
 }
 
 // Folder is where the run would work.
-func (m *Model) Folder() string { return m.resolve(strings.TrimSpace(m.folder.field.Value())) }
+func (m *Model) Folder() string { return m.folders.resolve(strings.TrimSpace(m.folder.field.Value())) }
 
 // Dock puts the picker over the screen.
 func (m *Model) Dock() ui.Dock { return ui.Centered }
@@ -447,7 +447,7 @@ func (m *Model) keepOptions() tea.Cmd {
 	if spec.Cwd != "" {
 		spec.Cwd = m.Folder()
 	}
-	return keep(m.fleet, m.dir, spec.LaunchSpec)
+	return keep(m.fleet, m.folders.dir, spec.LaunchSpec)
 }
 
 // Notice is what to tell the user of a launch that succeeded.

@@ -33,7 +33,7 @@ func (m *Model) Layout(space ui.Space) []string {
 			box.Note = m.kit.Muted.Of("your task is kept")
 		}
 	case choosingDriver:
-		about := m.wrap(m.kit.Muted, "Several are installed. Your choice is remembered for this project.", width)
+		about := wrap(m.kit.Muted, "Several are installed. Your choice is remembered for this project.", width)
 		box, lines = m.kit.Pane("Which driver should run it?", true), m.list(m.drivers, about, width, room)
 	default:
 		box, lines = m.kit.Pane(words.Join(" ", "Launch", cells.Line(m.title())), true), m.form(width, room)
@@ -55,7 +55,7 @@ func (m *Model) title() string {
 	return m.agent
 }
 
-func (m *Model) wrap(style theme.Style, text string, width int) []string {
+func wrap(style theme.Style, text string, width int) []string {
 	return cells.Indent(style.Each(cells.Wrap(cells.Line(text), width-2)), " ", " ")
 }
 
@@ -63,17 +63,17 @@ func (m *Model) wrap(style theme.Style, text string, width int) []string {
 func (m *Model) problems(width int) []string {
 	var lines []string
 	if m.catalog.err != nil {
-		lines = m.wrap(m.kit.Failed, m.catalog.err.Error(), width)
+		lines = wrap(m.kit.Failed, m.catalog.err.Error(), width)
 	}
 	if item, _ := m.agents.Current(); item.Unavailable != "" && m.catalog.bare() {
 		lines = append(lines, m.setUp(width)...)
 	} else if item.Unavailable != "" {
-		lines = append(lines, m.wrap(m.kit.Attention, advice.InOptions(m.kit.Keys, item.Unavailable), width)...)
+		lines = append(lines, wrap(m.kit.Attention, advice.InOptions(m.kit.Keys, item.Unavailable), width)...)
 	}
 	if warnings := m.catalog.warnings; len(warnings) > 0 {
-		lines = append(lines, m.wrap(m.kit.Attention, "▲ "+warnings[0], width)...)
+		lines = append(lines, wrap(m.kit.Attention, "▲ "+warnings[0], width)...)
 		if rest := len(warnings) - 1; rest > 0 {
-			lines = append(lines, m.wrap(m.kit.Muted, "muster agents lists "+words.Count(rest, "more warning"), width)...)
+			lines = append(lines, wrap(m.kit.Muted, "muster agents lists "+words.Count(rest, "more warning"), width)...)
 		}
 	}
 	return lines
@@ -87,12 +87,12 @@ func (m *Model) setUp(width int) []string {
 			programs = append(programs, driver.Program)
 		}
 	}
-	lines := m.wrap(m.kit.Attention, "Nothing is set up yet: quit, and run `muster setup`.", width)
-	lines = append(lines, m.wrap(m.kit.Plain, "• Or install an agent CLI: "+strings.Join(programs, ", "), width)...)
+	lines := wrap(m.kit.Attention, "Nothing is set up yet: quit, and run `muster setup`.", width)
+	lines = append(lines, wrap(m.kit.Plain, "• Or install an agent CLI: "+strings.Join(programs, ", "), width)...)
 	for _, driver := range m.catalog.drivers {
 		if driver.Name == config.BuiltinDriver {
 			hint := strings.TrimPrefix(driver.Hint, config.ErrNoModel.Error()+": ")
-			lines = append(lines, m.wrap(m.kit.Plain, "• Or, for the built-in driver: "+advice.InOptions(m.kit.Keys, hint), width)...)
+			lines = append(lines, wrap(m.kit.Plain, "• Or, for the built-in driver: "+advice.InOptions(m.kit.Keys, hint), width)...)
 		}
 	}
 	return lines
@@ -100,13 +100,13 @@ func (m *Model) setUp(width int) []string {
 
 func (m *Model) list(choices *menu.Model, below []string, width, room int) []string {
 	if len(below) > 0 {
-		below = append([]string{m.rule(width)}, below...)
+		below = append([]string{rule(m.kit, width)}, below...)
 		below = below[:min(len(below), room/2)]
 	}
 	return append(choices.Lines(width, min(max(choices.Len(), 4)+2, 16, room-len(below))), below...)
 }
 
-func (m *Model) rule(width int) string { return m.kit.Border.Of(cells.Repeat("─", width)) }
+func rule(kit ui.Kit, width int) string { return kit.Border.Of(cells.Repeat("─", width)) }
 
 // form gives a refusal its room first. Of the rest, the task has more than the options.
 func (m *Model) form(width, room int) []string {
@@ -119,7 +119,7 @@ func (m *Model) form(width, room int) []string {
 
 	taskRoom := max(1, room-shown)
 	lines := cells.Indent(m.task.Lines(width-2, taskRoom, m.focus == onTask && !m.Busy()), " ", " ")
-	lines = append(cells.Block(lines, width, max(len(lines), min(max(shortestTask, shown+1), taskRoom))), m.rule(width))
+	lines = append(cells.Block(lines, width, max(len(lines), min(max(shortestTask, shown+1), taskRoom))), rule(m.kit, width))
 	m.drawn = append(slices.Repeat([]int{onTask}, len(lines)), owners[first:first+shown]...)
 	return slices.Concat(lines, options[first:first+shown], below)
 }
@@ -127,7 +127,7 @@ func (m *Model) form(width, room int) []string {
 // remark is what stands under the form: a refusal, or else the suggestions for the option in focus.
 func (m *Model) remark(width, room int) (lines []string) {
 	if m.refusal != nil {
-		lines = m.wrap(m.kit.Failed, "✗ "+advice.InOptions(m.kit.Keys, m.refusal.Error()), width)
+		lines = wrap(m.kit.Failed, "✗ "+advice.InOptions(m.kit.Keys, m.refusal.Error()), width)
 		if m.catalog.bare() && m.catalog.agent(m.agent).Problem == m.refusal.Error() {
 			lines = m.setUp(width)
 		}
@@ -138,7 +138,7 @@ func (m *Model) remark(width, room int) (lines []string) {
 		}
 	}
 	if len(lines) > 0 && room-len(lines) > 7 {
-		lines = append([]string{m.rule(width)}, lines...)
+		lines = append([]string{rule(m.kit, width)}, lines...)
 	}
 	return lines
 }
@@ -151,7 +151,7 @@ func (m *Model) optionLines(width int) (lines []string, owners []int) {
 	for at, o := range m.options {
 		switch name := strings.ToLower(o.label); {
 		case unfolded || !o.folded:
-			lines, owners = append(lines, m.optionLine(o, width, at == m.focus)), append(owners, at)
+			lines, owners = append(lines, o.line(m.kit, width, at == m.focus)), append(owners, at)
 		case o.field.Empty():
 			unset = append(unset, name)
 		default:
@@ -166,17 +166,17 @@ func (m *Model) optionLines(width int) (lines []string, owners []int) {
 	return append(lines, m.kit.Choice(more, width, false)), append(owners, len(owners))
 }
 
-func (m *Model) optionLine(o *option, width int, focused bool) string {
+func (o *option) line(kit ui.Kit, width int, focused bool) string {
 	o.field.Placeholder = cells.Line(o.unset())
 	value := o.field.Lines(width-labelWidth-2, 1, focused && o.choices == nil)[0]
-	label := m.kit.Muted
+	label := kit.Muted
 	if focused {
-		label = m.kit.Accent
+		label = kit.Accent
 		if o.choices != nil {
-			value = m.kit.Accent.Of("‹ ") + strings.TrimRight(value, " ") + m.kit.Accent.Of(" ›")
+			value = kit.Accent.Of("‹ ") + strings.TrimRight(value, " ") + kit.Accent.Of(" ›")
 		}
 	}
-	return m.kit.Choice(label.Of(cells.Fit(o.label, labelWidth))+value, width, focused)
+	return kit.Choice(label.Of(cells.Fit(o.label, labelWidth))+value, width, focused)
 }
 
 // Hints lists the keys of the step.
