@@ -99,7 +99,7 @@ func (f *Fleet) Steer(ctx context.Context, ref, text string, mode artifacts.Mode
 // SteerSpec is a message for a run, with all that it can carry.
 type SteerSpec = runs.SteerSpec
 
-// SteerWith is Steer for a message that may carry pictures. It refuses them for a driver or a model that takes none.
+// SteerWith is Steer for a message that may carry pictures, or resume the run. It refuses pictures for a driver or a model that takes none.
 func (f *Fleet) SteerWith(ctx context.Context, ref string, spec SteerSpec) (artifacts.Receipt, error) {
 	return f.runs.SteerWith(ctx, ref, spec)
 }
@@ -148,14 +148,14 @@ func (f *Fleet) Move(ctx context.Context, ref, model string) (artifacts.Run, err
 }
 
 // ParkAll parks every run that is not at rest.
-func (f *Fleet) ParkAll(ctx context.Context) ([]artifacts.Run, error) { return f.runs.ParkAll(ctx) }
+func (f *Fleet) ParkAll(ctx context.Context) ([]artifacts.Run, error) { return f.runs.All().Park(ctx) }
 
 // StopAll stops every run that has not ended, the parked and the lost included.
-func (f *Fleet) StopAll(ctx context.Context) ([]artifacts.Run, error) { return f.runs.StopAll(ctx) }
+func (f *Fleet) StopAll(ctx context.Context) ([]artifacts.Run, error) { return f.runs.All().Stop(ctx) }
 
 // ResumeAll resumes every run that is parked or lost, in the order of their launches.
 func (f *Fleet) ResumeAll(ctx context.Context, spec ResumeSpec) ([]artifacts.Run, error) {
-	return f.runs.ResumeAll(ctx, spec)
+	return f.runs.All().Resume(ctx, spec)
 }
 
 // Search looks through the transcripts as they are shown, so it never finds a masked credential.

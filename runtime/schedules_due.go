@@ -81,7 +81,7 @@ type Due struct {
 
 func (s scheduler) RunDue(ctx context.Context) (Due, error) {
 	firings, firingErr := s.FireSchedules(ctx)
-	resumed, resumeErr := s.runs.ResumeDue(ctx)
+	resumed, resumeErr := s.runs.All().ResumeDue(ctx)
 	return Due{Firings: firings, Resumed: resumed}, errors.Join(firingErr, resumeErr)
 }
 

@@ -35,7 +35,7 @@ func (l *Launcher) Fork(ctx context.Context, ref string, spec ForkSpec) (artifac
 
 // PlanFork plans a fork as a top-level run, wherever its source stands.
 func (l *Launcher) PlanFork(ctx context.Context, source artifacts.Status, spec ForkSpec) (p Plan, err error) {
-	if err := cmp.Or(runs.Refusal(source.Run, artifacts.Fork), l.runs.CheckName(spec.Name)); err != nil {
+	if err := cmp.Or(runs.Refusal(source.Run, artifacts.Fork), l.runs.Names().Check(spec.Name)); err != nil {
 		return Plan{}, err
 	} else if !source.Begun {
 		return Plan{}, fmt.Errorf("run %s has no conversation yet; wait until it starts, or launch its task again with muster run", source.Run.Label())

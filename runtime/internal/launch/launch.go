@@ -119,7 +119,7 @@ func (l *Launcher) queue(ctx context.Context, launch artifacts.Launch, opening i
 // createNamed gives a run its id and its directory. Of two launches at once with one name, one is refused.
 func (l *Launcher) createNamed(ctx context.Context, launch artifacts.Launch, opening iter.Seq2[artifacts.Event, error]) (owner *artifacts.Owner, err error) {
 	if launch.Name != "" {
-		release, err := l.runs.TakeName(ctx, launch.Name)
+		release, err := l.runs.Names().Take(ctx, launch.Name)
 		if err != nil {
 			return nil, err
 		}

@@ -39,7 +39,7 @@ func (l *Launcher) PlanBasics(spec Spec, position Position) (p Plan, err error) 
 	if launch.Task, err = runs.CheckText("task", spec.Task); err != nil {
 		return p, err
 	}
-	if err := cmp.Or(l.runs.CheckName(spec.Name), checkOptions(spec), runs.CheckBudget(spec.Budget)); err != nil {
+	if err := cmp.Or(l.runs.Names().Check(spec.Name), checkOptions(spec), runs.CheckBudget(spec.Budget)); err != nil {
 		return p, err
 	}
 	if launch.Cwd, err = l.site.AbsFolder(spec.Cwd); err != nil {

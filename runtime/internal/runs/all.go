@@ -10,14 +10,20 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 )
 
-// ParkAll parks every run that is not at rest.
-func (s *Set) ParkAll(ctx context.Context) ([]artifacts.Run, error) {
-	return s.local.bringAllToRest(ctx, artifacts.Park, func(run artifacts.Run) bool { return !run.AtRest() })
+// All is the verbs that act on every run of the state folder. They leave the runs of other sources alone.
+type All struct{ set *Set }
+
+// All returns the verbs for every run at once.
+func (s *Set) All() All { return All{s} }
+
+// Park parks every run that is not at rest.
+func (a All) Park(ctx context.Context) ([]artifacts.Run, error) {
+	return a.set.local.bringAllToRest(ctx, artifacts.Park, func(run artifacts.Run) bool { return !run.AtRest() })
 }
 
-// StopAll stops every run that has not ended, the parked and the lost included.
-func (s *Set) StopAll(ctx context.Context) ([]artifacts.Run, error) {
-	return s.local.bringAllToRest(ctx, artifacts.Stop, func(run artifacts.Run) bool { return !run.AtRest() || Suspended(run) })
+// Stop stops every run that has not ended, the parked and the lost included.
+func (a All) Stop(ctx context.Context) ([]artifacts.Run, error) {
+	return a.set.local.bringAllToRest(ctx, artifacts.Stop, func(run artifacts.Run) bool { return !run.AtRest() || Suspended(run) })
 }
 
 func (l localSource) bringAllToRest(ctx context.Context, verb artifacts.Verb, take func(artifacts.Run) bool) ([]artifacts.Run, error) {
@@ -50,19 +56,19 @@ func (l localSource) reload(runs []artifacts.Run, keep func(artifacts.Run) bool)
 	return kept
 }
 
-// ResumeAll resumes every run that is parked or lost, in the order of their launches.
-func (s *Set) ResumeAll(ctx context.Context, spec ResumeSpec) ([]artifacts.Run, error) {
-	runs, err := s.local.List(Suspended)
+// Resume resumes every run that is parked or lost, in the order of their launches.
+func (a All) Resume(ctx context.Context, spec ResumeSpec) ([]artifacts.Run, error) {
+	runs, err := a.set.local.List(Suspended)
 	if err != nil {
 		return nil, err
 	}
 	resumed := []artifacts.Run{}
 	var faults []error
 	for _, run := range withoutChildren(runs) {
-		if parent, err := s.site.Store.Load(run.Parent); err == nil && parent.Run.State.Ended() {
+		if parent, err := a.set.site.Store.Load(run.Parent); err == nil && parent.Run.State.Ended() {
 			continue // Nobody would use its result. It goes on when its parent is resumed.
 		}
-		if now, err := s.Resume(ctx, run.ID, spec); err != nil {
+		if now, err := a.set.Resume(ctx, run.ID, spec); err != nil {
 			faults = append(faults, fmt.Errorf("resume %s: %w", run.ID, err))
 		} else {
 			resumed = append(resumed, now)
@@ -73,13 +79,13 @@ func (s *Set) ResumeAll(ctx context.Context, spec ResumeSpec) ([]artifacts.Run, 
 
 // ResumeDue resumes the runs whose usage limit is over, and returns them. Their runners do that
 // themselves, unless the machine was restarted meanwhile.
-func (s *Set) ResumeDue(ctx context.Context) ([]artifacts.Run, error) {
-	runs, err := s.local.List(IsDue)
+func (a All) ResumeDue(ctx context.Context) ([]artifacts.Run, error) {
+	runs, err := a.set.local.List(IsDue)
 	faults := []error{err}
 	for _, run := range runs {
-		faults = append(faults, s.local.resumeIfDue(ctx, run.ID))
+		faults = append(faults, a.set.local.resumeIfDue(ctx, run.ID))
 	}
-	return s.local.reload(runs, func(run artifacts.Run) bool { return !Suspended(run) }), errors.Join(faults...)
+	return a.set.local.reload(runs, func(run artifacts.Run) bool { return !Suspended(run) }), errors.Join(faults...)
 }
 
 // dueGrace leaves a run's own runner the time to resume it, with the environment that it has.

@@ -40,8 +40,8 @@ func (s *Set) Resolve(ref string) (string, error) {
 	} else if store.Has(ref) {
 		return ref, nil
 	}
-	if named := s.named(ref); len(named) > 0 {
-		return s.pickNamesake(named)
+	if named := s.Names().holders(ref); len(named) > 0 {
+		return s.Names().pick(named)
 	}
 	if _, err := s.Load(ref); err == nil {
 		return ref, nil
@@ -70,29 +70,6 @@ func (s *Set) Resolve(ref string) (string, error) {
 		matches = append(matches[:8], "…")
 	}
 	return "", fmt.Errorf("%q is ambiguous: it begins the ids %s; type more of the id", ref, strings.Join(matches, ", "))
-}
-
-func (s *Set) pickNamesake(named []artifacts.Run) (string, error) {
-	if len(named) == 1 {
-		return named[0].ID, nil
-	}
-	var open []string
-	for _, run := range named {
-		if run.State.Ended() {
-			continue
-		}
-		// The index learns of an end only when the runner lets go, and the name is free before that.
-		if status, err := s.Load(run.ID); err != nil || !status.Run.State.Ended() {
-			open = append(open, run.ID)
-		}
-	}
-	switch len(open) {
-	case 0:
-		return named[len(named)-1].ID, nil
-	case 1:
-		return open[0], nil
-	}
-	return "", fmt.Errorf("%q is ambiguous: it is the name of %s, which have not ended; give one of those ids", named[0].Name, strings.Join(open, " and "))
 }
 
 // Filter chooses among the runs. With none of All and States, it takes those that are not ended, hold

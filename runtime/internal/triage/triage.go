@@ -120,7 +120,7 @@ func (d *Desk) Rename(ctx context.Context, ref, name string) (artifacts.Run, err
 	if err := os.MkdirAll(d.site.Paths.State, 0o700); err != nil {
 		return run, artifacts.WriteError("make the state folder", err)
 	}
-	release, err := d.runs.TakeName(ctx, name)
+	release, err := d.runs.Names().Take(ctx, name)
 	if err != nil {
 		return run, err
 	}
