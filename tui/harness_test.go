@@ -53,12 +53,15 @@ func (r *recorder) record(words ...string) error {
 	return r.refusal
 }
 
-func (r *recorder) Steer(_ context.Context, id, text string, mode artifacts.Mode) (artifacts.Receipt, error) {
-	return artifacts.Receipt{}, r.record("steer", id, string(mode), text)
-}
-
 func (r *recorder) SteerWith(_ context.Context, id string, spec runtime.SteerSpec) (artifacts.Receipt, error) {
-	return artifacts.Receipt{}, r.record("steer", id, spec.Text, "with", strings.Join(spec.Images, "|"), fmt.Sprint("resume=", spec.Resume))
+	switch {
+	case len(spec.Images) > 0:
+		return artifacts.Receipt{}, r.record("steer", id, spec.Text, "with", strings.Join(spec.Images, "|"), fmt.Sprint("resume=", spec.Resume))
+	case spec.Resume:
+		return artifacts.Receipt{Verb: artifacts.Resume}, r.record("resume", id, spec.Text)
+	default:
+		return artifacts.Receipt{Verb: artifacts.Steer}, r.record("steer", id, string(spec.Mode), spec.Text)
+	}
 }
 
 func (r *recorder) Park(_ context.Context, id string) (artifacts.Run, error) {

@@ -167,6 +167,10 @@ func TestEveryVerbReachesARunThroughItsSource(t *testing.T) {
 	check("the move", run.Model == "local/big", err)
 	run, err = set.Park(ctx, "scout")
 	check("the park", run.State == artifacts.Parked, err)
+	_, err = set.Steer(ctx, "scout", "wait", "")
+	check("the steer that may not resume", true, err)
+	run, err = set.Get("scout")
+	check("the run after it", run.State == artifacts.Parked, err)
 	for range 2 { // The first resumes it, and the second steers it.
 		run, err = set.SteerOrResume(ctx, "scout", "go on")
 		check("the message", run.State == artifacts.Running, err)
@@ -181,7 +185,7 @@ func TestEveryVerbReachesARunThroughItsSource(t *testing.T) {
 			check("the stop", run.State == artifacts.Stopped, err)
 		}
 	}
-	want := []artifacts.Verb{artifacts.Reply, artifacts.Steer, artifacts.Retarget, artifacts.Move, artifacts.Park, artifacts.Resume, artifacts.Steer, artifacts.Stop}
+	want := []artifacts.Verb{artifacts.Reply, artifacts.Steer, artifacts.Retarget, artifacts.Move, artifacts.Park, artifacts.Steer, artifacts.Resume, artifacts.Steer, artifacts.Stop}
 	if fmt.Sprint(followed) != fmt.Sprint(want) {
 		t.Fatalf("the source was sent %v, want %v", followed, want)
 	}

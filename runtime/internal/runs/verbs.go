@@ -31,11 +31,12 @@ type SteerSpec struct {
 	Mode artifacts.Mode
 	// Images are paths of pictures that go with the text.
 	Images []string
-	// Resume sends the message as the text of a resume, to a run that is at rest. The mode then has no effect.
+	// Resume lets the message resume a run that is not live, and the mode then has no effect. A front end sets
+	// it only if it told the user so, since a run that was parked while they typed must stay parked.
 	Resume bool
 }
 
-// SteerWith is Steer for a message that may carry pictures.
+// SteerWith is Steer for a message that may carry pictures, or resume the run.
 func (s *Set) SteerWith(ctx context.Context, ref string, spec SteerSpec) (artifacts.Receipt, error) {
 	command := artifacts.Command{Verb: artifacts.Steer, Text: spec.Text, Mode: cmp.Or(spec.Mode, artifacts.ModeSteer)}
 	modes := []string{string(artifacts.ModeSteer), string(artifacts.ModeFollowUp), string(artifacts.ModeNow)}
@@ -43,9 +44,28 @@ func (s *Set) SteerWith(ctx context.Context, ref string, spec SteerSpec) (artifa
 		return artifacts.Receipt{}, fmt.Errorf("the mode %q is not steer, follow-up or now%s", mode, suggest.Hint(mode, modes))
 	}
 	if spec.Resume {
-		command.Verb, command.Mode = artifacts.Resume, ""
+		return s.tellOrResume(ctx, ref, command, spec.Images)
 	}
 	return s.tell(ctx, ref, command, spec.Images)
+}
+
+// tellOrResume is the one rule for a message that may resume: it steers a live run, and resumes any other.
+func (s *Set) tellOrResume(ctx context.Context, ref string, steer artifacts.Command, images []string) (artifacts.Receipt, error) {
+	run, err := s.Get(ref)
+	if err != nil {
+		return artifacts.Receipt{}, err
+	}
+	if run.State.Live() {
+		receipt, err := s.tell(ctx, run.ID, steer, images)
+		if err == nil {
+			return receipt, nil
+		}
+		now, loadErr := s.Load(run.ID)
+		if endedFirst := loadErr == nil && now.Run.State.Ended(); !endedFirst {
+			return receipt, err
+		}
+	}
+	return s.tell(ctx, run.ID, artifacts.Command{Verb: artifacts.Resume, Text: steer.Text}, images)
 }
 
 // Retarget gives a run a new objective, and cuts what it is doing. It resumes a run that is at rest.
@@ -165,21 +185,17 @@ func (s *Set) Resume(ctx context.Context, ref string, spec ResumeSpec) (artifact
 	return s.act(ctx, status, command)
 }
 
-// SteerOrResume sends a run a message, and resumes it with that message if it is at rest.
+// SteerOrResume is SteerWith for a message that may resume the run, and returns the run as it is afterwards.
+// One that waits for a usage limit only keeps the message, since it will go on by itself.
 func (s *Set) SteerOrResume(ctx context.Context, ref, text string) (artifacts.Run, error) {
 	run, err := s.Get(ref)
 	if err != nil {
 		return run, err
 	}
-	if !run.AtRest() {
-		_, steerErr := s.Steer(ctx, run.ID, text, artifacts.ModeSteer)
-		run, err = s.Get(run.ID)
-		endedFirst := steerErr != nil && run.State.Ended()
-		if err != nil || !endedFirst {
-			return run, cmp.Or(steerErr, err)
-		}
+	if _, err := s.SteerWith(ctx, run.ID, SteerSpec{Text: text, Resume: run.ResumeAt.IsZero()}); err != nil {
+		return run, err
 	}
-	return s.Resume(ctx, run.ID, ResumeSpec{Text: text})
+	return s.Get(run.ID)
 }
 
 // Move puts a run on another model, from its next call on. A run that waits for a usage limit goes on at once.

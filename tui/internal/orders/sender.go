@@ -20,7 +20,6 @@ type Fleet interface {
 	WorkVerbs
 	MarkVerbs
 	Move(ctx context.Context, ref, model string) (artifacts.Run, error)
-	Steer(ctx context.Context, ref, text string, mode artifacts.Mode) (artifacts.Receipt, error)
 	SteerWith(ctx context.Context, ref string, spec runtime.SteerSpec) (artifacts.Receipt, error)
 	Park(ctx context.Context, ref string) (artifacts.Run, error)
 	Stop(ctx context.Context, ref string) (artifacts.Run, error)
@@ -115,6 +114,18 @@ type result struct {
 	err     error
 }
 
+// steered says what a steer did, in the past tense.
+func steered(spec runtime.SteerSpec, receipt artifacts.Receipt) string {
+	switch {
+	case len(spec.Images) > 0:
+		return "Sent " + words.Count(len(spec.Images), "picture") + " to"
+	case receipt.Verb == artifacts.Resume:
+		return "Resumed"
+	default:
+		return "Steered"
+	}
+}
+
 func (s *Sender) perform(ctx context.Context, order ui.Order, target ui.Target) result {
 	fleet := s.fleet
 	told := func(did string) func(artifacts.Receipt, error) result {
@@ -126,14 +137,13 @@ func (s *Sender) perform(ctx context.Context, order ui.Order, target ui.Target) 
 		}
 	}
 	switch verb := order.Verb; {
-	case verb == artifacts.Steer && len(order.Images) > 0:
+	case verb == artifacts.Steer:
 		spec := runtime.SteerSpec{Text: order.Text, Mode: order.Mode, Images: order.Images, Resume: target.AtRest}
-		return told("Sent " + words.Count(len(order.Images), "picture") + " to")(fleet.SteerWith(ctx, target.ID, spec))
-	case verb == artifacts.Resume, verb == artifacts.Steer && target.AtRest:
+		receipt, err := fleet.SteerWith(ctx, target.ID, spec)
+		return told(steered(spec, receipt))(receipt, err)
+	case verb == artifacts.Resume:
 		_, err := fleet.Resume(ctx, target.ID, runtime.ResumeSpec{Text: order.Text, Budget: order.Budget})
 		return result{did: "Resumed", err: err}
-	case verb == artifacts.Steer:
-		return told("Steered")(fleet.Steer(ctx, target.ID, order.Text, order.Mode))
 	case verb == artifacts.Retarget:
 		return told("Retargeted")(fleet.Retarget(ctx, target.ID, order.Text))
 	case verb == artifacts.Reply:
