@@ -1,9 +1,7 @@
 package tui
 
 import (
-	"errors"
 	"io"
-	"slices"
 	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -22,130 +20,19 @@ import (
 	"github.com/agent-muster/muster/tui/internal/ui"
 )
 
-// refusal says why an action cannot act now. The key bar hides such an action, and its key says why.
-func (m *model) refusal(action keys.Action, subject *ui.Subject) error {
-	if m.forReview(action, subject) {
-		return m.reviewRefusal(action, subject)
-	}
-	if verb := orders.VerbOf(action); verb != "" {
-		return m.orderRefusal(verb, subject)
-	}
-	switch action {
-	case keys.Answer, keys.Inbox, keys.Option:
-		return m.answerRefusal(action, subject)
-	case keys.Talk:
-		if subject == nil {
-			return errors.New("no run is selected")
-		}
-		if _, err := orders.Prepare(artifacts.Steer, []artifacts.Run{subject.Run}); err != nil {
-			return errors.New(advice.Reword(m.kit.Keys, subject.Run.ID, err))
-		}
-	case keys.Unfold:
-		if subject == nil || len(subject.Children) == 0 && subject.Run.Parent == "" {
-			return errors.New("only a run with children unfolds")
-		}
-	case keys.Unread:
-		if !slices.ContainsFunc(m.targets(orders.Archive, subject), func(run artifacts.Run) bool { return run.Unread() || run.Seen }) {
-			return errors.New("only a run that is done or has failed can be unread")
-		}
-	case keys.FoldGroup:
-		if m.roster.Filter() != "" {
-			return errors.New("a filter looks into every group; " + m.kit.Keys.Key(keys.Back) + " clears it")
-		}
-	case keys.PriorBlock, keys.NextBlock, keys.UnfoldAll:
-		return m.blockRefusal(action, subject)
-	case keys.Comment:
-		if subject == nil || !m.reviewing() || !m.diff.Shows(subject.Run.ID) {
-			return errors.New("a comment goes on a line of the diff, which " + m.kit.Keys.Key(keys.Diff) + " shows")
-		}
-	case keys.Diff, keys.Again, keys.Open, keys.Mark, keys.Copy, keys.CopyID, keys.Editor, keys.Pager, keys.Shell:
-		if subject == nil {
-			return errors.New("no run is selected")
-		}
-		if work := subject.Run.SeenWork(); action == keys.Shell && work.State == artifacts.WorkOpen && !work.Place.Filled {
-			return errors.New("the run's worktree has no folder yet; it gets one when the run starts")
-		}
-	}
-	return nil
-}
-
-func (m *model) orderRefusal(verb artifacts.Verb, subject *ui.Subject) error {
-	_, err := orders.Prepare(verb, m.targets(verb, subject))
-	if err == nil && verb == orders.Review && m.diff.Unsent(subject.Run.ID) == 0 {
-		return errors.New("there are no comments to send; " + m.kit.Keys.Key(keys.Comment) + " puts one on a line of the diff")
-	}
-	if err != nil && subject != nil {
-		return errors.New(advice.Reword(m.kit.Keys, subject.Run.ID, err))
-	}
-	return err
-}
-
-func (m *model) answerRefusal(action keys.Action, subject *ui.Subject) error {
-	switch {
-	case action == keys.Answer && m.endedWithQuestion(subject):
-		return m.orderRefusal(artifacts.Steer, subject)
-	case len(m.roster.Requests()) == 0:
-		return errors.New("no run is waiting for an answer")
-	case action == keys.Answer && subject != nil && len(subject.Requests) > 0:
-		asking, _ := m.roster.Run(subject.Requests[0].Run)
-		return runtime.Refusal(asking, artifacts.Reply)
-	default:
-		return nil
-	}
-}
-
-func (m *model) blockRefusal(action keys.Action, subject *ui.Subject) error {
-	switch tab := m.pane.Tab(); {
-	case subject == nil:
-		return errors.New("no run is selected")
-	case tab == ui.Tab(m.transcript):
-		return nil
-	case tab != ui.Tab(m.diff) || action == keys.UnfoldAll:
-		return errors.New("only the transcript has blocks")
-	case m.reviewing() && !m.diff.Shows(subject.Run.ID):
-		return errors.New("the diff has no file to go to")
-	default:
-		return nil
-	}
-}
-
-// endedWithQuestion reports whether a steer would go to the selected run alone, and answer its question.
-func (m *model) endedWithQuestion(subject *ui.Subject) bool {
-	return subject != nil && subject.Run.Needs() == artifacts.NeedQuestion && len(m.markedFor(artifacts.Steer)) == 0
-}
-
-// markedFor returns the marked runs if the verb takes many and the fleet has the focus.
-func (m *model) markedFor(verb artifacts.Verb) []artifacts.Run {
-	if m.opened || !orders.ForMany(verb) {
-		return nil
-	}
-	return m.roster.Marked()
-}
-
-// targets is the marked runs, or else the selected one.
-func (m *model) targets(verb artifacts.Verb, subject *ui.Subject) []artifacts.Run {
-	if marked := m.markedFor(verb); len(marked) > 0 {
-		return marked
-	}
-	if subject == nil {
-		return nil
-	}
-	return []artifacts.Run{subject.Run}
-}
-
 func (m *model) act(action keys.Action) tea.Cmd {
 	subject := m.roster.Subject()
 	if m.roster.OnFoldedGroup() && (action == keys.Open || action == keys.Unfold) {
 		action = keys.FoldGroup
 	}
-	if action == keys.Answer && m.endedWithQuestion(subject) {
+	if action == keys.Answer && m.situation().endedWithQuestion(subject) {
 		action = keys.Steer
 	}
-	if err := m.refusal(action, subject); err != nil {
+	if err := m.situation().refusal(action, subject); err != nil {
 		m.notices.Add(ui.NoticeMsg{Text: err.Error()}, m.now)
 		return nil
 	}
-	if m.forReview(action, subject) {
+	if m.situation().forReview(action, subject) {
 		return m.actOnReview(action, subject)
 	}
 	if verb := orders.VerbOf(action); verb != "" {
@@ -162,7 +49,7 @@ func (m *model) act(action keys.Action) tea.Cmd {
 	case keys.Suspend:
 		return m.terminal.Suspend()
 	case keys.Help:
-		m.dialog = help.New(m.kit, func(action keys.Action) error { return m.refusal(action, subject) }, m.act)
+		m.dialog = help.New(m.kit, func(action keys.Action) error { return m.situation().refusal(action, subject) }, m.act)
 	case keys.New:
 		m.dialog = m.picker
 		return m.picker.Open()
@@ -171,7 +58,7 @@ func (m *model) act(action keys.Action) tea.Cmd {
 	case keys.Talk:
 		m.talk(subject.Run)
 	case keys.Unread:
-		runs := m.targets(orders.Archive, subject)
+		runs := m.situation().targets(orders.Archive, subject)
 		m.roster.Unmark()
 		return m.presence.Toggle(runs)
 	case keys.Filter:
@@ -196,13 +83,13 @@ func (m *model) act(action keys.Action) tea.Cmd {
 }
 
 func (m *model) order(verb artifacts.Verb) tea.Cmd {
-	runs := m.targets(verb, m.roster.Subject())
+	runs := m.situation().targets(verb, m.roster.Subject())
 	order, err := orders.Prepare(verb, runs)
 	if err != nil {
 		return ui.Say(ui.Info, err.Error())
 	}
 	send := m.send
-	if len(m.markedFor(verb)) > 0 {
+	if len(m.situation().markedFor(verb)) > 0 {
 		send = func(order ui.Order) tea.Cmd {
 			m.roster.Unmark()
 			return m.send(order)
@@ -254,11 +141,6 @@ func (m *model) askName(order ui.Order, name string) ui.Dialog {
 			return m.send(order)
 		},
 	}
-}
-
-// reviewing reports whether the diff is on screen.
-func (m *model) reviewing() bool {
-	return m.pane.Tab() == ui.Tab(m.diff) && (m.opened || m.width >= twoPanes)
 }
 
 // jump opens a run at a match of a search.

@@ -9,14 +9,19 @@ import (
 	"github.com/agent-muster/muster/tui/internal/ui"
 )
 
-// hints is the key bar: what can act now, the likeliest first.
+// hints is the key bar.
 func (m *model) hints(subject *ui.Subject) []keys.Hint {
 	if m.dialog != nil {
 		return m.assist.Hints(m.typingIn(), m.dialog.Hints())
 	}
+	return m.situation().hints(subject)
+}
+
+// hints lists what can act now, the likeliest first.
+func (s situation) hints(subject *ui.Subject) []keys.Hint {
 	var hints []keys.Hint
 	offer := func(action keys.Action, label string, wanted bool) {
-		if wanted && m.refusal(action, subject) == nil {
+		if wanted && s.refusal(action, subject) == nil {
 			hints = append(hints, keys.Hint{Action: action, Label: label})
 		}
 	}
@@ -26,40 +31,40 @@ func (m *model) hints(subject *ui.Subject) []keys.Hint {
 		run = subject.Run
 		conflicts = slices.ContainsFunc(subject.Overlaps, func(o ui.Overlap) bool { return o.With == "" && len(o.Conflicts) > 0 })
 	}
-	narrow, marked := m.width < twoPanes, !m.opened && len(m.roster.Marked()) > 0
+	marked := !s.opened && len(s.roster.Marked()) > 0
 	atRest := subject != nil && !run.State.Live() && !marked
 	_, atLimit := advice.AtLimit(&run)
-	changed, inDiff := run.SeenWork().Files > 0 && !marked, m.opened && m.reviewing()
-	offer(keys.NextMatch, "next match", m.searching())
-	offer(keys.PriorMatch, "previous", m.searching())
+	changed, inDiff := run.SeenWork().Files > 0 && !marked, s.opened && s.reviewing()
+	offer(keys.NextMatch, "next match", s.searching())
+	offer(keys.PriorMatch, "previous", s.searching())
 	offer(keys.Comment, "comment", inDiff)
 	offer(keys.SendComments, "send comments", !marked)
 	offer(keys.Answer, "answer", true)
-	offer(keys.SinceReview, "since review", inDiff && m.diff.Reviewed(run.ID) && !m.diff.SinceReview(run.ID))
-	offer(keys.SinceReview, "all changes", inDiff && m.diff.SinceReview(run.ID))
-	offer(keys.Mark, "viewed", inDiff && m.showsDiff(subject))
-	offer(keys.Inbox, "inbox", len(m.roster.Requests()) > 1 && !inDiff)
-	offer(keys.Open, "open", !m.opened && narrow)
-	offer(keys.Back, "back", m.opened)
+	offer(keys.SinceReview, "since review", inDiff && s.diff.Reviewed(run.ID) && !s.diff.SinceReview(run.ID))
+	offer(keys.SinceReview, "all changes", inDiff && s.diff.SinceReview(run.ID))
+	offer(keys.Mark, "viewed", inDiff && s.showsDiff(subject))
+	offer(keys.Inbox, "inbox", len(s.roster.Requests()) > 1 && !inDiff)
+	offer(keys.Open, "open", !s.opened && s.narrow)
+	offer(keys.Back, "back", s.opened)
 	offer(keys.Back, "unmark", marked)
 	offer(keys.Diff, "diff", changed && !inDiff)
 	offer(keys.Resolve, "resolve", changed && conflicts)
 	offer(keys.Apply, "apply", marked || changed && !conflicts)
 	offer(keys.Discard, "discard", marked || changed)
 	offer(keys.TakeBack, "undo", changed)
-	m.offerViews(offer, subject, inDiff)
+	s.offerViews(offer, subject, inDiff)
 	offer(keys.Steer, "steer", !atRest)
 	offer(keys.Park, "park", true)
 	offer(keys.Resume, "raise the limit", atLimit && !marked)
 	offer(keys.Resume, "resume", !atLimit || marked)
 	offer(keys.Move, "other model", !run.ResumeAt.IsZero() && !marked)
 	offer(keys.Steer, "resume with text", atRest)
-	offer(keys.Talk, "talk", m.opened && !inDiff)
+	offer(keys.Talk, "talk", s.opened && !inDiff)
 	offer(keys.Stop, "stop", true)
 	offer(keys.Archive, "archive", marked || atRest && !run.Archived && !inDiff)
 	offer(keys.Archive, "bring back", run.Archived && !marked)
-	offer(keys.FoldGroup, "unfold", m.roster.OnFoldedGroup())
-	m.offerBrowsing(offer, inDiff)
+	offer(keys.FoldGroup, "unfold", s.roster.OnFoldedGroup())
+	s.offerBrowsing(offer, inDiff)
 	offer(keys.Retarget, "retarget", !atRest && !marked)
 	offer(keys.Fork, "fork", !marked)
 	offer(keys.Again, "again", atRest)
@@ -73,25 +78,25 @@ func (m *model) hints(subject *ui.Subject) []keys.Hint {
 type offerFunc func(action keys.Action, label string, wanted bool)
 
 // offerViews offers the ways to look at the open run.
-func (m *model) offerViews(offer offerFunc, subject *ui.Subject, inDiff bool) {
-	offer(keys.NextBlock, "next file", inDiff && m.diff.Files() > 1)
-	offer(keys.Widen, "widen", m.opened && !m.wide)
-	offer(keys.Widen, "narrow", m.opened && m.wide)
+func (s situation) offerViews(offer offerFunc, subject *ui.Subject, inDiff bool) {
+	offer(keys.NextBlock, "next file", inDiff && s.diff.Files() > 1)
+	offer(keys.Widen, "widen", s.opened && !s.wide)
+	offer(keys.Widen, "narrow", s.opened && s.wide)
 	offer(keys.MoreContext, "context", inDiff)
-	offer(keys.Unfold, "fold", inDiff && m.showsDiff(subject))
-	offer(keys.Filter, "search", inDiff && m.showsDiff(subject))
-	offer(keys.Editor, "edit", inDiff && m.showsDiff(subject))
+	offer(keys.Unfold, "fold", inDiff && s.showsDiff(subject))
+	offer(keys.Filter, "search", inDiff && s.showsDiff(subject))
+	offer(keys.Editor, "edit", inDiff && s.showsDiff(subject))
 	offer(keys.Shell, "shell", inDiff)
 }
 
 // offerBrowsing offers what does not depend on the selected run's state.
-func (m *model) offerBrowsing(offer offerFunc, inDiff bool) {
-	offer(keys.New, "new", !m.searching())
-	offer(keys.Unfold, "unfold", !m.opened)
-	offer(keys.Filter, "filter", !m.opened && !m.roster.Empty())
-	offer(keys.Filter, "search", m.opened && !inDiff)
-	offer(keys.UnfoldAll, "unfold", m.opened && !inDiff)
-	offer(keys.Open, "open", !m.opened && m.width >= twoPanes)
-	offer(keys.Cost, "cost", !m.roster.Empty())
-	offer(keys.Find, "search all", !m.roster.Empty())
+func (s situation) offerBrowsing(offer offerFunc, inDiff bool) {
+	offer(keys.New, "new", !s.searching())
+	offer(keys.Unfold, "unfold", !s.opened)
+	offer(keys.Filter, "filter", !s.opened && !s.roster.Empty())
+	offer(keys.Filter, "search", s.opened && !inDiff)
+	offer(keys.UnfoldAll, "unfold", s.opened && !inDiff)
+	offer(keys.Open, "open", !s.opened && !s.narrow)
+	offer(keys.Cost, "cost", !s.roster.Empty())
+	offer(keys.Find, "search all", !s.roster.Empty())
 }

@@ -279,7 +279,7 @@ func (m *model) key(key tea.KeyMsg) tea.Cmd {
 	if m.dialog != nil {
 		return m.assist.Key(m.typingIn(), m.dialogFolder(), key, m.dialogKey)
 	}
-	if action := bindings.Action(keys.Searching, key); action != keys.None && m.searching() {
+	if action := bindings.Action(keys.Searching, key); action != keys.None && m.situation().searching() {
 		return m.act(action)
 	}
 	if option := bindings.OptionOf(key); option >= 0 {
@@ -296,9 +296,4 @@ func (m *model) closing(dialog ui.Dialog) func(tea.Cmd, bool) tea.Cmd {
 		}
 		return cmd
 	}
-}
-
-func (m *model) searching() bool {
-	tab, searches := m.pane.Tab().(interface{ Query() string })
-	return m.opened && searches && tab.Query() != ""
 }
