@@ -14,7 +14,7 @@ type Grant = grants.Grant
 // AllowInProject answers an approval with "always", and saves what that covers for every run of the project.
 // Call it only on a person's word.
 func (f *Fleet) AllowInProject(ctx context.Context, request string) (artifacts.Receipt, error) {
-	return f.runs.AllowInProject(ctx, request)
+	return f.runs.Replies().AllowInProject(ctx, request)
 }
 
 // Grants returns what is saved for the project of the folder dir, oldest first. With an error, it still

@@ -118,12 +118,12 @@ func (f *Fleet) AwaitReceipt(ctx context.Context, ref, id string) (artifacts.Rec
 // Reply answers a request, named by its id or by a run whose tree has only one open. The first reply wins,
 // and a later one is an error. A run that is parked or lost is resumed.
 func (f *Fleet) Reply(ctx context.Context, request, text string) (artifacts.Receipt, error) {
-	return f.runs.Reply(ctx, request, text)
+	return f.runs.Replies().Reply(ctx, request, text)
 }
 
 // ReplyOption is Reply with one of the request's Choices, counted from 1.
 func (f *Fleet) ReplyOption(ctx context.Context, request string, number int) (artifacts.Receipt, error) {
-	return f.runs.ReplyOption(ctx, request, number)
+	return f.runs.Replies().ReplyOption(ctx, request, number)
 }
 
 // Park ends a run's processes and keeps its conversation, requests and queued steers. It returns once the run is at rest.

@@ -9,23 +9,29 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 )
 
+// Replies answers the requests that runs wait on.
+type Replies struct{ set *Set }
+
+// Replies returns the ways to answer a request.
+func (s *Set) Replies() Replies { return Replies{s} }
+
 // Reply answers a request, named by its id or by a run whose tree has only one open. The first reply wins,
 // and a later one is an error. A run that is parked or lost is resumed.
-func (s *Set) Reply(ctx context.Context, request, text string) (artifacts.Receipt, error) {
+func (r Replies) Reply(ctx context.Context, request, text string) (artifacts.Receipt, error) {
 	text, err := CheckText("reply", text)
 	if err != nil {
 		return artifacts.Receipt{}, err
 	}
-	status, request, err := s.FindRequest(request)
+	status, request, err := r.FindRequest(request)
 	if err != nil {
 		return artifacts.Receipt{}, err
 	}
-	return s.send(ctx, status, artifacts.Command{Verb: artifacts.Reply, Request: request, Text: text})
+	return r.set.send(ctx, status, artifacts.Command{Verb: artifacts.Reply, Request: request, Text: text})
 }
 
 // ReplyOption answers a request with one of its choices, counted from 1.
-func (s *Set) ReplyOption(ctx context.Context, ref string, number int) (artifacts.Receipt, error) {
-	status, id, err := s.FindRequest(ref)
+func (r Replies) ReplyOption(ctx context.Context, ref string, number int) (artifacts.Receipt, error) {
+	status, id, err := r.FindRequest(ref)
 	if err != nil {
 		return artifacts.Receipt{}, err
 	}
@@ -40,28 +46,28 @@ func (s *Set) ReplyOption(ctx context.Context, ref string, number int) (artifact
 	case number < 1 || number > len(choices):
 		return artifacts.Receipt{}, fmt.Errorf("request %s has no option %d; muster requests lists its options, from 1 to %d", id, number, len(choices))
 	}
-	return s.Reply(ctx, id, choices[number-1])
+	return r.Reply(ctx, id, choices[number-1])
 }
 
 // FindRequest returns an open request's id, with its run. An id is the run's, a dash and a number.
-func (s *Set) FindRequest(ref string) (artifacts.Status, string, error) {
-	if id, _, ok := strings.Cut(ref, "-"); ok && s.site.Store.Has(id) {
-		status, err := s.site.Store.Load(id)
+func (r Replies) FindRequest(ref string) (artifacts.Status, string, error) {
+	if id, _, ok := strings.Cut(ref, "-"); ok && r.set.site.Store.Has(id) {
+		status, err := r.set.site.Store.Load(id)
 		if err == nil && !slices.ContainsFunc(status.Run.Requests, func(open artifacts.Request) bool { return open.ID == ref }) {
-			err = s.local.whyClosed(id, ref)
+			err = r.set.local.whyClosed(id, ref)
 		}
 		return status, ref, err
 	}
-	status, err := s.Find(ref)
+	status, err := r.set.Find(ref)
 	if err != nil {
 		id := ref[:max(0, strings.LastIndexByte(ref, '-'))] // The id of a run may have dashes of its own.
-		if status, err := s.Load(id); err == nil {
+		if status, err := r.set.Load(id); err == nil {
 			return status, ref, nil
 		}
 		return status, "", errNoRequest(ref)
 	}
 	asker, askers := status, []artifacts.Run{status.Run}
-	for _, below := range s.Descendants(status.Run) {
+	for _, below := range r.set.Descendants(status.Run) {
 		if len(below.Run.Requests) > 0 {
 			asker, askers = below, append(askers, below.Run)
 		}

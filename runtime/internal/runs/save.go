@@ -11,8 +11,8 @@ import (
 
 // AllowInProject answers an approval with "always", and saves what that covers for the run's project.
 // It is no word of a reply, so that an agent which answers its children cannot do it.
-func (s *Set) AllowInProject(ctx context.Context, ref string) (artifacts.Receipt, error) {
-	status, id, err := s.FindRequest(ref)
+func (r Replies) AllowInProject(ctx context.Context, ref string) (artifacts.Receipt, error) {
+	status, id, err := r.FindRequest(ref)
 	if err != nil {
 		return artifacts.Receipt{}, err
 	}
@@ -28,11 +28,11 @@ func (s *Set) AllowInProject(ctx context.Context, ref string) (artifacts.Receipt
 		return artifacts.Receipt{}, fmt.Errorf("request %s does not say what it covers, so it cannot be saved; reply with always", id)
 	}
 	// The reply goes first: if someone else has denied the call meanwhile, nothing is saved.
-	receipt, err := s.Reply(ctx, id, artifacts.Always)
+	receipt, err := r.Reply(ctx, id, artifacts.Always)
 	if err != nil || receipt.State == artifacts.ReceiptFailed {
 		return receipt, err
 	}
-	if err := grants.Of(s.site.Paths.State, request.Project).Add(request.Covers); err != nil {
+	if err := grants.Of(r.set.site.Paths.State, request.Project).Add(request.Covers); err != nil {
 		return receipt, fmt.Errorf("the calls are allowed for this run, but could not be saved for the project: %w", err)
 	}
 	return receipt, nil

@@ -152,7 +152,7 @@ func TestEveryVerbReachesARunThroughItsSource(t *testing.T) {
 	check("the list of requests", len(requests) == 1, err)
 	waited, err := set.Wait(ctx, runs.WaitSpec{})
 	check("the wait for a request", len(waited.Requests) == 1, err)
-	_, err = set.Reply(ctx, requests[0].ID, "yes")
+	_, err = set.Replies().Reply(ctx, requests[0].ID, "yes")
 	check("the reply", len(far.commands) == 1 && far.commands[0].Request == requests[0].ID, err)
 	waited, err = set.Wait(ctx, runs.WaitSpec{Timeout: time.Nanosecond})
 	check("the wait that times out", waited.TimedOut && len(waited.Pending) == 1, err)

@@ -141,7 +141,7 @@ type replyArgs struct {
 
 func (s *Supervisor) reply(ctx context.Context, call toolCall[replyArgs]) (string, error) {
 	args := call.args
-	status, id, err := s.fleet.Runs.FindRequest(args.Request)
+	status, id, err := s.fleet.Runs.Replies().FindRequest(args.Request)
 	if !s.reaches(status.Run) {
 		return "", fmt.Errorf("none of the runs below you has the request %q; wait lists the open ones", args.Request)
 	} else if err != nil {
@@ -154,7 +154,7 @@ func (s *Supervisor) reply(ctx context.Context, call toolCall[replyArgs]) (strin
 		return "", fmt.Errorf("request %s is an approval, which only a person may grant: they see it in the dashboard and in muster requests. "+
 			"Tell the user if you can, and wait; or reply deny", id)
 	}
-	receipt, err := s.fleet.Runs.Reply(ctx, id, args.Text)
+	receipt, err := s.fleet.Runs.Replies().Reply(ctx, id, args.Text)
 	if err != nil {
 		return "", err
 	}
