@@ -115,9 +115,9 @@ func TestAForkCannotApplyItsSourcesConflictMarkers(t *testing.T) {
 func TestAWorktreeIsNotRemovedUnderARunThatWasLaunchedInIt(t *testing.T) {
 	c := newCheckout(t)
 	run := c.does("echo work > work")
-	lodger, _ := c.begins("true", func(spec *runtime.LaunchSpec) { spec.Cwd = filepath.Join(run.Worktree.Path, "sub dir") })
+	inside, _ := c.begins("true", func(spec *runtime.LaunchSpec) { spec.Cwd = filepath.Join(run.Worktree.Path, "sub dir") })
 	_, err := c.Apply(c.ctx, []string{run.ID}, runtime.ApplySpec{})
-	c.refused(err, lodger+" is still at work")
+	c.refused(err, inside+" is still at work")
 }
 
 func TestWorkGoesToABranchOnceItsCheckoutIsGone(t *testing.T) {

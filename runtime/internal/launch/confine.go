@@ -35,7 +35,13 @@ func (l *Launcher) confine(p *Plan) error {
 			}
 		}
 		if above.Launch.Driver != artifacts.DriverWorkflow {
-			return cmp.Or(l.checkReach(p, id), narrow(p, above.Launch), checkUnattended(p, above.Launch.Agent))
+			if err := l.checkReach(p, id); err != nil {
+				return err
+			}
+			if err := narrow(p, above.Launch); err != nil {
+				return err
+			}
+			return checkUnattended(p, above.Launch.Agent)
 		}
 	}
 	return checkUnattended(p, artifacts.Role{})

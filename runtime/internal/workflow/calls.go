@@ -91,7 +91,8 @@ func (e *engine) startChild(ctx context.Context, c *call) error {
 	if err != nil {
 		// The script hears of this before its next child is launched, so one that gives up launches no more.
 		if ctx.Err() != nil || e.end != nil {
-			return cmp.Or(ctx.Err(), e.warn("%s: child %q cannot be launched: %v", c.op.At, s.child.Key, err))
+			warnErr := e.warn("%s: child %q cannot be launched: %v", c.op.At, s.child.Key, err)
+			return cmp.Or(ctx.Err(), warnErr)
 		}
 		return e.settle(ctx, c, valueOrError(0, fmt.Errorf("child %q cannot be launched: %w", s.child.Key, err)))
 	}

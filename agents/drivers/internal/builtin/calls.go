@@ -51,7 +51,10 @@ func (c *conversation) runCall(ctx context.Context, call artifacts.ToolCall) err
 		}
 		result.Output += err.Error()
 	}
-	return cmp.Or(c.endCall(call, result), ctx.Err())
+	if err := c.endCall(call, result); err != nil {
+		return err
+	}
+	return ctx.Err()
 }
 
 // prepare checks a call, and gives it the tool's own name and its subject.
