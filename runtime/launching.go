@@ -84,8 +84,10 @@ type SupervisorTool = supervisor.Tool
 type Supervisor struct{ inner *supervisor.Supervisor }
 
 // Supervise returns the tools for one agent outside the fleet, whose runs work in the folder dir.
-func (f *Fleet) Supervise(dir string) (*Supervisor, error) {
-	inner, err := supervisor.New(f.parts(), dir)
+func (f *Fleet) Supervise(dir string) (*Supervisor, error) { return newSupervisor(f.parts(), dir) }
+
+func newSupervisor(parts supervisor.Fleet, dir string) (*Supervisor, error) {
+	inner, err := supervisor.New(parts, dir)
 	if err != nil {
 		return nil, err
 	}
