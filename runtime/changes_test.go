@@ -24,6 +24,8 @@ func TestTheChangesSinceAReviewOutlastGitsCollection(t *testing.T) {
 	c.sh(fmt.Sprintf(`git gc -q --prune=now; cd "%s"; echo second >> a.txt; rm gone.txt`, wide.Folder))
 	changes, err := c.Changes(c.ctx, id, since)
 	c.must(err)
+	// Looking has stored nothing in the repository.
+	c.sh(fmt.Sprintf(`! git cat-file -e "$(git hash-object "%s/a.txt")"`, wide.Folder))
 	equal(t, "the changes", fmt.Sprint(len(changes.Files), changes.Added, changes.Removed, changes.Review.Comments[0].Text), "2 1 1Add more.")
 	contains(t, changes.Text, " first\n+second\n", "-gone\n")
 	whole, err := c.Changes(c.ctx, id, runtime.DiffSpec{})

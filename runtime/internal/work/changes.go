@@ -117,7 +117,13 @@ func folderOfChanges(status artifacts.Status) string {
 
 // compare reads a worktree against its base, or against a review if there is one.
 func (m *Manager) compare(ctx context.Context, status artifacts.Status, since *storedReview, lines int) (Diff, error) {
-	wt := worktree.At(m.site.Env, status.Run.SeenWork().Place)
+	place := status.Run.SeenWork().Place
+	look, err := worktree.NewLook(m.site.Env, place.GitDir)
+	if err != nil {
+		return Diff{}, err
+	}
+	defer look.Close()
+	wt := look.At(place)
 	from := wt.Base
 	if since != nil {
 		from = since.Tree
