@@ -2,21 +2,10 @@ package roster
 
 import (
 	"cmp"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/agent-muster/muster/artifacts"
-	"github.com/agent-muster/muster/tui/internal/words"
-)
-
-type grouping int
-
-const (
-	byAttention grouping = iota
-	byProject
-	byWorkflow
-	groupings
 )
 
 // section is how much a run needs its supervisor. It orders the runs under every grouping.
@@ -137,7 +126,7 @@ func (m *Model) arrange() {
 	}
 	trees := make([]tree, 0, len(m.runs))
 	for _, e := range m.runs {
-		if m.parent(e) == nil && m.shows(e) {
+		if m.parent(e) == nil && m.outline.shows(e) {
 			trees = append(trees, m.treeOf(e))
 		}
 	}
@@ -163,7 +152,7 @@ func (m *Model) arrange() {
 	} else {
 		m.selected = ""
 		m.cursor = min(m.cursor, len(m.rows)-1)
-		if m.query.text != "" {
+		if m.outline.query.text != "" {
 			m.cursor = 0
 		}
 		m.selected = m.rows[m.cursor].id()
@@ -172,20 +161,12 @@ func (m *Model) arrange() {
 
 func (m *Model) reveal(e *entry) {
 	m.selected, m.wanted = e.ID, ""
-	if !m.shows(e) {
-		m.query, m.here = query{}, false
+	if !m.outline.shows(e) {
+		m.outline.query, m.outline.here = query{}, false
 	}
 	for above := m.parent(e); above != nil; above = m.parent(above) {
-		m.unfolded[above.ID] = true
+		m.outline.unfolded[above.ID] = true
 	}
-}
-
-// rootOf returns the top-level run above a run, or nil for nil.
-func (m *Model) rootOf(e *entry) *entry {
-	for e != nil && m.parent(e) != nil {
-		e = m.parent(e)
-	}
-	return e
 }
 
 func (m *Model) find(id string) int {
@@ -196,11 +177,11 @@ func (m *Model) groups(trees []tree) []*group {
 	var groups []*group
 	byKey := map[string]*group{}
 	for _, t := range trees {
-		key, title := m.heading(t)
+		key, title := m.outline.heading(t)
 		g := byKey[key]
 		if g == nil {
 			g = &group{id: groupID(key), title: title, urgent: t.section == needsYou}
-			g.folded = m.foldedGroups[g.id] && m.query.text == ""
+			g.folded = m.foldedGroups[g.id] && m.outline.query.text == ""
 			byKey[key], groups = g, append(groups, g)
 		}
 		g.trees = append(g.trees, t)
@@ -208,54 +189,15 @@ func (m *Model) groups(trees []tree) []*group {
 	return groups
 }
 
-func (m *Model) heading(t tree) (key, title string) {
-	switch {
-	case m.grouping == byAttention || t.section == archived:
-		return t.section.title(), t.section.title()
-	case m.grouping == byProject:
-		return m.project(t.root), filepath.Base(m.project(t.root))
-	case m.grouping == byWorkflow && len(m.children[t.root.ID]) > 0:
-		return t.root.ID, words.Label(&t.root.Run)
-	default:
-		return "", "SINGLE RUNS"
-	}
-}
-
 func (m *Model) list(e *entry, g *group, depth int) {
 	m.rows = append(m.rows, row{e, g, depth})
-	if !m.isUnfolded(e) {
+	if !m.outline.isUnfolded(e) {
 		return
 	}
 	for _, child := range m.children[e.ID] {
-		putAway := child.Archived && !e.Archived && m.query.text == ""
-		if !putAway && (m.matches(e) || m.shows(child)) {
+		putAway := child.Archived && !e.Archived && m.outline.query.text == ""
+		if !putAway && (m.outline.matches(e) || m.outline.shows(child)) {
 			m.list(child, g, depth+1)
 		}
 	}
 }
-
-// isUnfolded is also true of a workflow that is listed only because a child matches the filter.
-func (m *Model) isUnfolded(e *entry) bool {
-	if len(m.children[e.ID]) == 0 {
-		return false
-	}
-	if choice, made := m.unfolded[e.ID]; made && m.matches(e) {
-		return choice
-	}
-	return m.grouping == byWorkflow || !m.matches(e)
-}
-
-// shows reports whether the run or one of its descendants passes the filters.
-func (m *Model) shows(e *entry) bool {
-	return m.matches(e) || slices.ContainsFunc(m.children[e.ID], m.shows)
-}
-
-func (m *Model) matches(e *entry) bool {
-	if !m.here && m.query.text == "" {
-		return true
-	}
-	project := m.project(e)
-	return (!m.here || project == m.projects.Current) && m.query.matches(e, project)
-}
-
-func (m *Model) project(e *entry) string { return cmp.Or(m.projects.Roots[e.Cwd], e.Cwd) }

@@ -12,7 +12,7 @@ func (m *Model) OnFoldedGroup() bool { return len(m.rows) > 0 && m.rows[m.cursor
 // toggleGroup folds a group and selects its heading, or unfolds it and selects its first run.
 func (m *Model) toggleGroup(id string) {
 	at := slices.IndexFunc(m.rows, func(r row) bool { return r.group.id == id })
-	if at < 0 || m.query.text != "" {
+	if at < 0 || m.outline.query.text != "" {
 		return
 	}
 	g := m.rows[at].group

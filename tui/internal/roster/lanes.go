@@ -21,14 +21,14 @@ const (
 
 // lanes returns those that show under a folded workflow, and how many more it has. They are the
 // script's own if it tells them, since only it knows the stages to come, and else its children's.
-func (m *Model) lanes(e *entry) (lanes []artifacts.Lane, more int) {
+func (p *painter) lanes(e *entry) (lanes []artifacts.Lane, more int) {
 	switch {
-	case m.isUnfolded(e):
+	case p.outline.isUnfolded(e):
 		lanes = unlaunched(e)
 	case e.Progress != nil && len(e.Progress.Lanes) > 0:
 		lanes, more = slices.Concat(e.Progress.Lanes, unlaunched(e)), e.Progress.MoreLanes
 	default:
-		lanes = append(lanesOf(m.children[e.ID]), unlaunched(e)...)
+		lanes = append(lanesOf(p.forest.children[e.ID]), unlaunched(e)...)
 	}
 	if len(lanes)+min(more, 1) > maxLanes {
 		return lanes[:maxLanes-1], more + len(lanes) - maxLanes + 1
@@ -52,27 +52,27 @@ func unlaunched(e *entry) (lanes []artifacts.Lane) {
 }
 
 // shortfall follows a workflow's count, and tells of the steps that will not add to it.
-func (m *Model) shortfall(e *entry) (text string) {
+func (p *painter) shortfall(e *entry) (text string) {
 	if e.Progress == nil {
 		return ""
 	}
 	if failed := e.Progress.Failed; failed > 0 {
-		glyph, style := m.kit.State(artifacts.Failed)
+		glyph, style := p.kit.State(artifacts.Failed)
 		text += style.Of(fmt.Sprintf(" %s%d", glyph, failed))
 	}
 	if skipped := e.Progress.Skipped; skipped > 0 {
-		text += m.kit.Muted.Of(fmt.Sprintf(" −%d", skipped))
+		text += p.kit.Muted.Of(fmt.Sprintf(" −%d", skipped))
 	}
 	return text
 }
 
 // parkedChildren says what a workflow's parked children wait for.
-func (m *Model) parkedChildren(parked artifacts.Parking, now time.Time) string {
+func (p *painter) parkedChildren(parked artifacts.Parking, now time.Time) string {
 	text := fmt.Sprintf("%d waiting for %s", parked.Children, parked.Awaited())
 	if !parked.Until.IsZero() {
 		text += " at " + words.Clock(parked.Until, now)
 	}
-	return m.kit.Parked.Of(text)
+	return p.kit.Parked.Of(text)
 }
 
 // lanesOf groups children by lane. Those in no lane share one with no key.
@@ -89,49 +89,49 @@ func lanesOf(children []*entry) []artifacts.Lane {
 	return lanes
 }
 
-func (m *Model) laneLines(e *entry) []string {
-	lanes, more := m.lanes(e)
+func (p *painter) laneLines(e *entry) []string {
+	lanes, more := p.lanes(e)
 	keyWidth := 0
 	for _, lane := range lanes {
 		keyWidth = max(keyWidth, min(cells.Width(cells.Line(lane.Key)), 10))
 	}
 	var lines []string
 	for i, lane := range lanes {
-		line, between := m.kit.Border.Of("├ "), "  "
+		line, between := p.kit.Border.Of("├ "), "  "
 		if i == len(lanes)-1 && more == 0 {
-			line = m.kit.Border.Of("└ ")
+			line = p.kit.Border.Of("└ ")
 		}
 		if lane.Key != "" || len(lane.Stages) == 0 {
-			line, between = line+cells.Fit(cells.Line(lane.Key), keyWidth)+"  ", m.kit.Border.Of(" → ")
+			line, between = line+cells.Fit(cells.Line(lane.Key), keyWidth)+"  ", p.kit.Border.Of(" → ")
 		} else if first := lane.Stages[0]; first.Run == "" {
-			line += m.kit.Muted.Of(cells.Line(string(first.State)) + "  ")
+			line += p.kit.Muted.Of(cells.Line(string(first.State)) + "  ")
 		}
 		var stages []string
 		for _, stage := range lane.Stages[:min(len(lane.Stages), maxStages)] {
-			stages = append(stages, m.stageGlyph(stage)+" "+m.kit.Muted.Of(cells.Line(stage.Label)))
+			stages = append(stages, p.stageGlyph(stage)+" "+p.kit.Muted.Of(cells.Line(stage.Label)))
 		}
 		if lane.MoreStages > 0 {
-			stages = append(stages, m.kit.Muted.Of("…"))
+			stages = append(stages, p.kit.Muted.Of("…"))
 		}
 		lines = append(lines, line+strings.Join(stages, between))
 	}
 	if more > 0 {
-		lines = append(lines, m.kit.Border.Of("└ ")+m.kit.Muted.Of(words.Count(more, "more lane")))
+		lines = append(lines, p.kit.Border.Of("└ ")+p.kit.Muted.Of(words.Count(more, "more lane")))
 	}
 	return lines
 }
 
-func (m *Model) stageGlyph(stage artifacts.Stage) string {
-	glyph, style := "·", m.kit.Muted
-	switch child := m.runs[stage.Run]; {
+func (p *painter) stageGlyph(stage artifacts.Stage) string {
+	glyph, style := "·", p.kit.Muted
+	switch child := p.forest.runs[stage.Run]; {
 	case stage.State == artifacts.StageDone:
-		glyph, style = m.kit.State(artifacts.Done)
+		glyph, style = p.kit.State(artifacts.Done)
 	case stage.State == artifacts.StageFailed:
-		glyph, style = m.kit.State(artifacts.Failed)
+		glyph, style = p.kit.State(artifacts.Failed)
 	case stage.State == artifacts.StageSkipped:
 		glyph = "−"
 	case child != nil:
-		glyph, style = m.kit.Run(&child.Run)
+		glyph, style = p.kit.Run(&child.Run)
 	}
 	return style.Of(glyph)
 }

@@ -9,26 +9,18 @@ import (
 	"time"
 
 	"github.com/agent-muster/muster/artifacts"
-	"github.com/agent-muster/muster/runtime"
 	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/ui"
 	"github.com/agent-muster/muster/tui/internal/words"
 )
 
-// Model is the list.
+// Model is the list: the rows that the outline makes of the forest, and the selection among them.
 type Model struct {
-	kit      ui.Kit
-	runs     map[string]*entry
-	children map[string][]*entry
-	projects Projects
-	// texts holds one copy of each text that runs have in common.
-	texts map[string]string
+	*forest
+	kit     ui.Kit
+	outline outline
 
-	grouping grouping
-	query    query
-	here     bool
-	marked   map[string]bool
-	unfolded map[string]bool
+	marked map[string]bool
 	// foldedGroups goes by the groups' ids. A filter looks into them all.
 	foldedGroups map[string]bool
 	oneLine      bool
@@ -44,51 +36,17 @@ type Model struct {
 	// wanted is a run to select as soon as it is listed.
 	wanted string
 
-	overlaps map[string][]runtime.Overlap
 	upcoming Upcoming
-	limited  bool
-
-	changeCounts ChangeCounts
-	totals       Totals
-	requests     []artifacts.Request
 	// drawn holds the run on each line of the last layout, for clicks and paging.
 	drawn []string
 }
 
-type entry struct {
-	artifacts.Run
-	need     artifacts.Need
-	toReview bool
-	// haystack is the text that a filter's words are looked for in, made on first need.
-	haystack string
-}
-
-func newEntry(run artifacts.Run) *entry {
-	return &entry{Run: run, need: run.Needs(), toReview: run.AwaitsReview()}
-}
-
-// Projects says which project each folder belongs to.
-type Projects struct {
-	// Current is the project that the dashboard was opened in.
-	Current string
-	// Roots maps the folders of runs to their projects.
-	Roots map[string]string
-}
-
-// Totals counts the whole fleet, whatever the filter, but for the archived runs.
-type Totals struct {
-	// NeedsYou, ToReview and States count each run once. Asking are those of NeedsYou that have asked or are stalled.
-	NeedsYou, Asking, ToReview int
-	States                     map[artifacts.State]int
-	// Worktrees counts those that hold changes.
-	Worktrees int
-}
-
 // New returns an empty list, with one line for each run or with more.
 func New(kit ui.Kit, oneLine bool) *Model {
+	all := &forest{runs: map[string]*entry{}, texts: map[string]string{}}
 	return &Model{
-		kit: kit, runs: map[string]*entry{}, marked: map[string]bool{}, unfolded: map[string]bool{},
-		projects: Projects{Roots: map[string]string{}}, texts: map[string]string{},
+		forest: all, kit: kit, marked: map[string]bool{},
+		outline:      outline{forest: all, unfolded: map[string]bool{}, projects: Projects{Roots: map[string]string{}}},
 		foldedGroups: map[string]bool{groupID(archived.title()): true}, oneLine: oneLine,
 	}
 }
@@ -170,88 +128,6 @@ func (e *entry) asked() time.Time {
 	return e.Changed
 }
 
-func byAge(a, b *entry) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID)) }
-
-func (m *Model) link() {
-	m.children = map[string][]*entry{}
-	for _, e := range m.runs {
-		if parent := m.parent(e); parent != nil {
-			m.children[parent.ID] = append(m.children[parent.ID], e)
-		}
-	}
-	for _, children := range m.children {
-		slices.SortFunc(children, byAge)
-	}
-}
-
-// maxDepth bounds a walk up the parents, since damaged files could make them a loop.
-const maxDepth = 32
-
-// parent is nil for a run that is listed at the top level.
-func (m *Model) parent(e *entry) *entry {
-	above := e
-	for range maxDepth {
-		if above.Parent == "" || m.runs[above.Parent] == nil {
-			return m.runs[e.Parent]
-		}
-		above = m.runs[above.Parent]
-	}
-	return nil
-}
-
-// walk visits a run and its descendants.
-func (m *Model) walk(e *entry, visit func(*entry)) {
-	visit(e)
-	for _, child := range m.children[e.ID] {
-		m.walk(child, visit)
-	}
-}
-
-func (m *Model) count() {
-	m.totals, m.requests = Totals{States: map[artifacts.State]int{}}, nil
-	for _, e := range m.runs {
-		switch {
-		case e.Archived:
-			continue
-		case e.need != "":
-			m.totals.NeedsYou++
-		case e.toReview:
-			m.totals.ToReview++
-		default:
-			m.totals.States[e.State]++
-		}
-		if e.Attention != "" || e.need == artifacts.NeedQuestion {
-			m.totals.Asking++
-		}
-		if writes(&e.Run) && e.Work.State.InWorktree() {
-			m.totals.Worktrees++
-		}
-		m.requests = append(m.requests, e.Requests...)
-	}
-	slices.SortFunc(m.requests, byAsked)
-}
-
-func byAsked(a, b artifacts.Request) int {
-	return cmp.Or(a.Asked.Compare(b.Asked), cmp.Compare(a.Run, b.Run), cmp.Compare(a.ID, b.ID))
-}
-
-// Totals counts the fleet.
-func (m *Model) Totals() Totals { return m.totals }
-
-// Requests returns every open request, oldest first.
-func (m *Model) Requests() []artifacts.Request { return m.requests }
-
-// Empty reports whether the fleet has no runs at all.
-func (m *Model) Empty() bool { return len(m.runs) == 0 }
-
-// Run returns the run with this id.
-func (m *Model) Run(id string) (artifacts.Run, bool) {
-	if e := m.runs[id]; e != nil {
-		return e.Run, true
-	}
-	return artifacts.Run{}, false
-}
-
 // Subject returns the selected run with its family, or nil if none is selected.
 func (m *Model) Subject() *ui.Subject {
 	e := m.runs[m.selected]
@@ -292,19 +168,19 @@ func (m *Model) Select(id string) {
 }
 
 // Filter is the text that the list is filtered by.
-func (m *Model) Filter() string { return m.query.text }
+func (m *Model) Filter() string { return m.outline.query.text }
 
 // SetFilter lists only the runs that match the text.
 func (m *Model) SetFilter(text string) {
-	m.query = parseQuery(text)
+	m.outline.query = parseQuery(text)
 	m.arrange()
 }
 
 // SetProjects adds to what is known of the folders' projects.
 func (m *Model) SetProjects(projects Projects) {
-	m.projects.Current = cmp.Or(projects.Current, m.projects.Current)
-	maps.Copy(m.projects.Roots, projects.Roots)
-	if m.here || m.grouping == byProject || m.query.text != "" {
+	m.outline.projects.Current = cmp.Or(projects.Current, m.outline.projects.Current)
+	maps.Copy(m.outline.projects.Roots, projects.Roots)
+	if m.outline.here || m.outline.grouping == byProject || m.outline.query.text != "" {
 		m.arrange()
 	}
 }
@@ -314,8 +190,8 @@ func (m *Model) FoldersWithoutProject(runs []artifacts.Run) []string {
 	var dirs []string
 	for i := range runs {
 		dir := runs[i].Cwd
-		if _, asked := m.projects.Roots[dir]; !asked && dir != "" {
-			m.projects.Roots[dir] = dir
+		if _, asked := m.outline.projects.Roots[dir]; !asked && dir != "" {
+			m.outline.projects.Roots[dir] = dir
 			dirs = append(dirs, dir)
 		}
 	}
@@ -361,9 +237,9 @@ func (m *Model) reshape(action keys.Action) bool {
 		m.markGroup()
 		return true
 	case keys.Group:
-		m.grouping = (m.grouping + 1) % groupings
+		m.outline.grouping = (m.outline.grouping + 1) % groupings
 	case keys.Here:
-		m.here = !m.here
+		m.outline.here = !m.outline.here
 	case keys.Unfold:
 		m.toggleFold()
 	case keys.FoldGroup:
@@ -376,10 +252,10 @@ func (m *Model) reshape(action keys.Action) bool {
 		switch {
 		case len(m.marked) > 0:
 			m.Unmark()
-		case m.query.text != "":
-			m.query = query{}
+		case m.outline.query.text != "":
+			m.outline.query = query{}
 		default:
-			m.here = false
+			m.outline.here = false
 		}
 	default:
 		return false
@@ -405,9 +281,9 @@ func (m *Model) toggleFold() {
 	switch {
 	case e == nil:
 	case len(m.children[e.ID]) > 0:
-		m.unfolded[e.ID] = !m.unfolded[e.ID]
+		m.outline.unfolded[e.ID] = !m.outline.unfolded[e.ID]
 	case m.parent(e) != nil:
-		m.selected, m.unfolded[e.Parent] = e.Parent, false
+		m.selected, m.outline.unfolded[e.Parent] = e.Parent, false
 	}
 }
 

@@ -12,11 +12,25 @@ import (
 	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/paths"
 	"github.com/agent-muster/muster/tui/internal/proof"
+	"github.com/agent-muster/muster/tui/internal/ui"
 	"github.com/agent-muster/muster/tui/internal/words"
 )
 
 // nearlyFull is the percentage of the context window from which a row calls attention to it.
 const nearlyFull = 80
+
+// painter draws rows. It changes nothing.
+type painter struct {
+	kit     ui.Kit
+	forest  *forest
+	outline *outline
+	marked  map[string]bool
+	oneLine bool
+}
+
+func (m *Model) painter() *painter {
+	return &painter{m.kit, m.forest, &m.outline, m.marked, m.oneLine}
+}
 
 // rowView is the styled pieces of a row.
 type rowView struct {
@@ -57,15 +71,15 @@ func (v rowView) lines(width int, oneLine bool) []string {
 	return lines
 }
 
-func (m *Model) rowHeight(r row) int {
+func (p *painter) rowHeight(r row) int {
 	switch {
 	case r.entry == nil:
 		return 0
-	case m.oneLine:
+	case p.oneLine:
 		return 1
 	}
-	lanes, more := m.lanes(r.entry)
-	return 2 + len(lanes) + min(more, 1) + len(m.workLines(r.entry))
+	lanes, more := p.lanes(r.entry)
+	return 2 + len(lanes) + min(more, 1) + len(p.workLines(r.entry))
 }
 
 // family sums up a run and its descendants.
@@ -76,24 +90,24 @@ type family struct {
 	neediest *entry
 }
 
-func (m *Model) familyOf(e *entry) family {
-	f := family{neediest: e}
-	m.walk(e, func(member *entry) {
-		f.cost = f.cost.Plus(words.CostOf(member.Usage))
+func (f *forest) familyOf(e *entry) family {
+	sum := family{neediest: e}
+	f.walk(e, func(member *entry) {
+		sum.cost = sum.cost.Plus(words.CostOf(member.Usage))
 		if member != e {
-			f.total++
+			sum.total++
 			if member.State.Ended() {
-				f.finished++
+				sum.finished++
 			}
 		}
-		if member.isNeedierThan(f.neediest) {
-			f.neediest = member
+		if member.isNeedierThan(sum.neediest) {
+			sum.neediest = member
 		}
 	})
 	if e.Progress != nil {
-		f.finished, f.total = e.Progress.Passed(), e.Progress.Total
+		sum.finished, sum.total = e.Progress.Passed(), e.Progress.Total
 	}
-	return f
+	return sum
 }
 
 // isNeedierThan puts the oldest request first, then a stall, and then any other need.
@@ -108,27 +122,27 @@ func (e *entry) isNeedierThan(other *entry) bool {
 	}
 }
 
-func (m *Model) viewOf(r row, now time.Time) rowView {
-	e, kit := r.entry, m.kit
-	f := m.familyOf(e)
+func (p *painter) viewOf(r row, now time.Time) rowView {
+	e, kit := r.entry, p.kit
+	f := p.forest.familyOf(e)
 	v := rowView{mark: " ", indent: cells.Blank(2 * min(r.depth, 4))}
-	if m.marked[e.ID] {
+	if p.marked[e.ID] {
 		v.mark = kit.Accent.And(kit.Bold).Of("▪")
 	}
 	glyph, style := kit.Run(&f.neediest.Run)
-	v.head = style.Of(glyph) + " " + m.lead(e, f)
+	v.head = style.Of(glyph) + " " + p.lead(e, f)
 	if f.total == 0 {
 		v.role = "  " + kit.Muted.Of(words.Dots(cells.Line(e.Agent), cells.Line(e.Driver)))
 	}
-	clock, ticking := m.clock(f.neediest, now)
+	clock, ticking := p.clock(f.neediest, now)
 	if e.Unread() {
 		clock = kit.Accent.Of("•") + " " + clock
 	}
 	v.stats, v.ticking = words.Join("  ", clock, f.cost.String()), ticking
-	v.detail, v.tail = m.detail(e, f.neediest, now), m.tail(e)
+	v.detail, v.tail = p.detail(e, f.neediest, now), p.tail(e)
 	switch {
-	case !m.oneLine:
-		v.below = append(m.laneLines(e), m.workLines(e)...)
+	case !p.oneLine:
+		v.below = append(p.laneLines(e), p.workLines(e)...)
 	case e.toReview:
 		v.size = proof.Lines(kit, e.Work.Added, e.Work.Removed)
 	}
@@ -136,8 +150,8 @@ func (m *Model) viewOf(r row, now time.Time) rowView {
 }
 
 // lead is what the run is called: its name if it has one, a workflow's progress, and its title.
-func (m *Model) lead(e *entry, f family) string {
-	kit := m.kit
+func (p *painter) lead(e *entry, f family) string {
+	kit := p.kit
 	name, title := cells.Clip(cells.Line(cmp.Or(e.Name, e.Key)), 22), cells.Line(e.Title())
 	if title == name {
 		title = ""
@@ -148,18 +162,18 @@ func (m *Model) lead(e *entry, f family) string {
 	var progress string
 	if f.total > 0 {
 		fold := "▸"
-		if m.isUnfolded(e) {
+		if p.outline.isUnfolded(e) {
 			fold = "▾"
 		}
-		progress = kit.Muted.Of(fmt.Sprintf("%s %d/%d", fold, f.finished, f.total)) + m.shortfall(e)
+		progress = kit.Muted.Of(fmt.Sprintf("%s %d/%d", fold, f.finished, f.total)) + p.shortfall(e)
 	}
 	return words.Join("  ", kit.Bold.Of(name), progress, title)
 }
 
 // clock is how long the run has worked or waited, or when it came to rest. It leads with what the run needs.
-func (m *Model) clock(e *entry, now time.Time) (text string, ticking bool) {
-	_, style := m.kit.Run(&e.Run)
-	rested := m.kit.Muted.Of(words.When(e.Changed, now))
+func (p *painter) clock(e *entry, now time.Time) (text string, ticking bool) {
+	_, style := p.kit.Run(&e.Run)
+	rested := p.kit.Muted.Of(words.When(e.Changed, now))
 	switch {
 	case len(e.Requests) > 0:
 		return style.Of("asks " + words.Duration(now.Sub(e.asked()))), true
@@ -168,7 +182,7 @@ func (m *Model) clock(e *entry, now time.Time) (text string, ticking bool) {
 	case e.need != "":
 		return style.Of(string(e.need)) + " " + rested, false
 	case e.State == artifacts.Running:
-		return m.kit.Muted.Of(words.Duration(e.WorkedAt(now))), !e.WorkingSince.IsZero()
+		return p.kit.Muted.Of(words.Duration(e.WorkedAt(now))), !e.WorkingSince.IsZero()
 	case !e.ResumeAt.IsZero():
 		return style.Of("until " + words.Clock(e.ResumeAt, now)), false
 	case e.State.Ended():
@@ -179,29 +193,29 @@ func (m *Model) clock(e *entry, now time.Time) (text string, ticking bool) {
 }
 
 // detail is the one thing most worth knowing about the run now.
-func (m *Model) detail(e, neediest *entry, now time.Time) string {
-	_, style := m.kit.Run(&neediest.Run)
+func (p *painter) detail(e, neediest *entry, now time.Time) string {
+	_, style := p.kit.Run(&neediest.Run)
 	switch {
 	case neediest != e:
-		return style.Of(cells.Line(words.Label(&neediest.Run)) + ": " + m.trouble(neediest))
+		return style.Of(cells.Line(words.Label(&neediest.Run)) + ": " + p.trouble(neediest))
 	case e.need != "" || e.Error != nil && !e.State.Live():
-		return style.Of(m.trouble(e))
+		return style.Of(p.trouble(e))
 	case e.State == artifacts.Running && e.Progress != nil && e.Progress.Parked.Children > 0:
-		return m.parkedChildren(e.Progress.Parked, now)
+		return p.parkedChildren(e.Progress.Parked, now)
 	case e.State == artifacts.Running && e.Activity != "":
 		return unmarked(paths.Shorten(paths.Folder(&e.Run), e.Activity))
 	case e.State.Ended() && e.Output != "":
-		return m.kit.Muted.Of(cells.Line(e.Gist()))
+		return p.kit.Muted.Of(cells.Line(e.Gist()))
 	case len(e.Task) > len(e.Title())+1:
-		return m.kit.Muted.Of(cells.Line(e.Task))
+		return p.kit.Muted.Of(cells.Line(e.Task))
 	default:
 		// The title is all of the task.
-		return m.kit.Muted.Of(cells.Line(cmp.Or(e.Model, e.Agent)))
+		return p.kit.Muted.Of(cells.Line(cmp.Or(e.Model, e.Agent)))
 	}
 }
 
 // trouble says what a run needs a person for, or what went wrong.
-func (m *Model) trouble(e *entry) string {
+func (p *painter) trouble(e *entry) string {
 	switch {
 	case len(e.Requests) > 0:
 		request := e.Requests[0]
@@ -210,7 +224,7 @@ func (m *Model) trouble(e *entry) string {
 		}
 		return cells.Line(request.Message)
 	case e.need == artifacts.NeedConflict:
-		return "conflicts with the checkout; press " + m.kit.Keys.Key(keys.Resolve)
+		return "conflicts with the checkout; press " + p.kit.Keys.Key(keys.Resolve)
 	case e.need == artifacts.NeedQuestion:
 		return cells.Line(e.ClosingQuestion())
 	case e.Error == nil:
@@ -218,7 +232,7 @@ func (m *Model) trouble(e *entry) string {
 	case e.Error.Code == artifacts.CodeBudget:
 		return cells.Line(limitReached(&e.Run))
 	default:
-		return cells.Line(advice.Reword(m.kit.Keys, e.ID, e.Error))
+		return cells.Line(advice.Reword(p.kit.Keys, e.ID, e.Error))
 	}
 }
 
@@ -236,20 +250,20 @@ func unmarked(line string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(text, "**", ""), "`", "")
 }
 
-func (m *Model) tail(e *entry) string {
+func (p *painter) tail(e *entry) string {
 	if e.State.Ended() && e.FailedTools > 0 {
-		return m.kit.Failed.Of(words.Count(e.FailedTools, "failed call"))
+		return p.kit.Failed.Of(words.Count(e.FailedTools, "failed call"))
 	}
-	if m.outsideLimit(e) && !e.State.Ended() {
-		return m.kit.Attention.Of("outside the limit")
+	if p.forest.outsideLimit(e) && !e.State.Ended() {
+		return p.kit.Attention.Of("outside the limit")
 	}
 	percent, known := words.Fullness(e.Usage)
 	if !known || e.State.Ended() || percent < nearlyFull && (e.Attention != "" || e.Error != nil) {
 		return ""
 	}
-	style := m.kit.Muted
+	style := p.kit.Muted
 	if percent >= nearlyFull {
-		style = m.kit.Attention
+		style = p.kit.Attention
 	}
 	return style.Of(fmt.Sprintf("ctx %d%%", percent))
 }

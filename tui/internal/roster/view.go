@@ -30,7 +30,7 @@ func (m *Model) Layout(space ui.Space, focused bool) (pane []string, ticking boo
 		if r.entry == nil {
 			continue
 		}
-		view := m.viewOf(r, space.Now)
+		view := m.painter().viewOf(r, space.Now)
 		ticking = ticking || view.ticking
 		for _, line := range view.lines(width-2, m.oneLine) {
 			lines, m.drawn = append(lines, m.kit.Choice(line, width, at == m.cursor)), append(m.drawn, r.entry.ID)
@@ -57,9 +57,9 @@ func (m *Model) scroll(height int) {
 
 // highestTop returns the first row from which row last is still in view.
 func (m *Model) highestTop(last, height int) int {
-	top, used := last, m.rowHeight(m.rows[last])+1
+	top, used := last, m.painter().rowHeight(m.rows[last])+1
 	for ; top > 0; top-- {
-		used += m.rowHeight(m.rows[top-1])
+		used += m.painter().rowHeight(m.rows[top-1])
 		if m.rows[top-1].group != m.rows[top].group {
 			used += headingHeight(height)
 		}
@@ -101,13 +101,13 @@ func (m *Model) headingLines(at, width, height int) []string {
 
 func (m *Model) note() string {
 	var filter, here string
-	if m.query.text != "" {
-		filter = "/" + cells.Line(m.query.text)
+	if m.outline.query.text != "" {
+		filter = "/" + cells.Line(m.outline.query.text)
 	}
-	if m.here {
+	if m.outline.here {
 		here = "this project"
 	}
-	return m.kit.Attention.Of(words.Dots(filter, here, [...]string{"", "by project", "by workflow"}[m.grouping]))
+	return m.kit.Attention.Of(words.Dots(filter, here, [...]string{"", "by project", "by workflow"}[m.outline.grouping]))
 }
 
 func (m *Model) foot() string {

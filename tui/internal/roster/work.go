@@ -25,16 +25,16 @@ type Upcoming struct {
 }
 
 // ChangeCounts returns the counts.
-func (m *Model) ChangeCounts() ChangeCounts { return m.changeCounts }
+func (f *forest) ChangeCounts() ChangeCounts { return f.changeCounts }
 
 // SetUpcoming shows what is next among the schedules.
 func (m *Model) SetUpcoming(next Upcoming) { m.upcoming = next }
 
 // SetDailyLimit says whether there is a daily limit for a run to be outside of.
-func (m *Model) SetDailyLimit(limited bool) { m.limited = limited }
+func (f *forest) SetDailyLimit(limited bool) { f.limited = limited }
 
 // SetOverlaps replaces the overlaps, which go by the ids of the runs.
-func (m *Model) SetOverlaps(overlaps map[string][]runtime.Overlap) { m.overlaps = overlaps }
+func (f *forest) SetOverlaps(overlaps map[string][]runtime.Overlap) { f.overlaps = overlaps }
 
 // writes reports whether the run has changes that another's could overlap.
 func writes(run *artifacts.Run) bool {
@@ -42,22 +42,22 @@ func writes(run *artifacts.Run) bool {
 	return work != nil && !run.Archived && work.Files > 0 && (work.State.InWorktree() || work.Shares && run.State.Live())
 }
 
-func (m *Model) noteChange(before, after *artifacts.Run) {
+func (f *forest) noteChange(before, after *artifacts.Run) {
 	if before.Usage.Tokens() != after.Usage.Tokens() || words.CostOf(before.Usage) != words.CostOf(after.Usage) {
-		m.changeCounts.Usage++
+		f.changeCounts.Usage++
 	}
 	if writes(before) || writes(after) {
 		was, is := before.SeenWork(), after.SeenWork()
 		if before.State != after.State || before.Archived != after.Archived || was.State != is.State || was.Place != is.Place || was.Files != is.Files {
-			m.changeCounts.Work++
+			f.changeCounts.Work++
 		}
 	}
 }
 
 // Writers returns the runs whose changes could overlap, oldest first.
-func (m *Model) Writers() []artifacts.Run {
+func (f *forest) Writers() []artifacts.Run {
 	var writers []*entry
-	for _, e := range m.runs {
+	for _, e := range f.runs {
 		if writes(&e.Run) {
 			writers = append(writers, e)
 		}
@@ -71,10 +71,10 @@ func (m *Model) Writers() []artifacts.Run {
 }
 
 // overlapsOf leaves out those that an apply or a discard has ended since they were found.
-func (m *Model) overlapsOf(e *entry) []ui.Overlap {
+func (f *forest) overlapsOf(e *entry) []ui.Overlap {
 	var overlaps []ui.Overlap
-	for _, overlap := range m.overlaps[e.ID] {
-		other := m.runs[overlap.With]
+	for _, overlap := range f.overlaps[e.ID] {
+		other := f.runs[overlap.With]
 		if other != nil {
 			overlap.With = words.Label(&other.Run)
 		}
@@ -85,36 +85,36 @@ func (m *Model) overlapsOf(e *entry) []ui.Overlap {
 	return overlaps
 }
 
-func (m *Model) outsideLimit(e *entry) bool {
-	return m.limited && e.Source == artifacts.SourceMuster && e.Usage.CostUSD == nil && e.Usage.Tokens() > 0
+func (f *forest) outsideLimit(e *entry) bool {
+	return f.limited && e.Source == artifacts.SourceMuster && e.Usage.CostUSD == nil && e.Usage.Tokens() > 0
 }
 
 // workLines are those under a row that tell of its work. A folded row includes its descendants' work.
-func (m *Model) workLines(e *entry) []string {
+func (p *painter) workLines(e *entry) []string {
 	var lines []string
-	if summary := proof.Summary(m.kit, &e.Run); summary != "" {
+	if summary := proof.Summary(p.kit, &e.Run); summary != "" {
 		lines = append(lines, summary)
 	}
-	overlaps, from, waiting := m.overlapsOf(e), "", 0
-	if len(m.children[e.ID]) > 0 && !m.isUnfolded(e) {
-		m.walk(e, func(member *entry) {
+	overlaps, from, waiting := p.forest.overlapsOf(e), "", 0
+	if len(p.forest.children[e.ID]) > 0 && !p.outline.isUnfolded(e) {
+		p.forest.walk(e, func(member *entry) {
 			if member != e && member.toReview {
 				waiting++
 			}
-			if theirs := m.overlapsOf(member); len(overlaps) == 0 && len(theirs) > 0 && len(theirs[0].Conflicts) > 0 {
+			if theirs := p.forest.overlapsOf(member); len(overlaps) == 0 && len(theirs) > 0 && len(theirs[0].Conflicts) > 0 {
 				overlaps, from = theirs, words.Label(&member.Run)+" "
 			}
 		})
 	}
 	if waiting > 0 && e.State.Ended() {
-		lines = append(lines, words.Count(waiting, "run")+" to review  "+m.kit.Hint(keys.Unfold, "lists them"))
+		lines = append(lines, words.Count(waiting, "run")+" to review  "+p.kit.Hint(keys.Unfold, "lists them"))
 	}
 	if len(overlaps) > 0 {
 		text := cells.Line(from + proof.Overlap(overlaps[0], 2, path.Base))
 		if len(overlaps[0].Conflicts) > 0 {
-			return append(lines, m.kit.Attention.Of("▲ "+text))
+			return append(lines, p.kit.Attention.Of("▲ "+text))
 		}
-		return append(lines, m.kit.Muted.Of(text))
+		return append(lines, p.kit.Muted.Of(text))
 	}
 	return lines
 }

@@ -1,0 +1,136 @@
+package roster
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime"
+)
+
+// forest is every run of the fleet, linked to its parent and counted. It knows nothing of the screen.
+type forest struct {
+	runs     map[string]*entry
+	children map[string][]*entry
+	// texts holds one copy of each text that runs have in common.
+	texts map[string]string
+
+	overlaps map[string][]runtime.Overlap
+	// limited says that there is a daily limit.
+	limited bool
+
+	changeCounts ChangeCounts
+	totals       Totals
+	requests     []artifacts.Request
+}
+
+type entry struct {
+	artifacts.Run
+	need     artifacts.Need
+	toReview bool
+	// haystack is the text that a filter's words are looked for in, made on first need.
+	haystack string
+}
+
+func newEntry(run artifacts.Run) *entry {
+	return &entry{Run: run, need: run.Needs(), toReview: run.AwaitsReview()}
+}
+
+// Totals counts the whole fleet, whatever the filter, but for the archived runs.
+type Totals struct {
+	// NeedsYou, ToReview and States count each run once. Asking are those of NeedsYou that have asked or are stalled.
+	NeedsYou, Asking, ToReview int
+	States                     map[artifacts.State]int
+	// Worktrees counts those that hold changes.
+	Worktrees int
+}
+
+func byAge(a, b *entry) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID)) }
+
+func (f *forest) link() {
+	f.children = map[string][]*entry{}
+	for _, e := range f.runs {
+		if parent := f.parent(e); parent != nil {
+			f.children[parent.ID] = append(f.children[parent.ID], e)
+		}
+	}
+	for _, children := range f.children {
+		slices.SortFunc(children, byAge)
+	}
+}
+
+// maxDepth bounds a walk up the parents, since damaged files could make them a loop.
+const maxDepth = 32
+
+// parent is nil for a run that is listed at the top level.
+func (f *forest) parent(e *entry) *entry {
+	above := e
+	for range maxDepth {
+		if above.Parent == "" || f.runs[above.Parent] == nil {
+			return f.runs[e.Parent]
+		}
+		above = f.runs[above.Parent]
+	}
+	return nil
+}
+
+// walk visits a run and its descendants.
+func (f *forest) walk(e *entry, visit func(*entry)) {
+	visit(e)
+	for _, child := range f.children[e.ID] {
+		f.walk(child, visit)
+	}
+}
+
+// rootOf returns the top-level run above a run, or nil for nil.
+func (f *forest) rootOf(e *entry) *entry {
+	for e != nil && f.parent(e) != nil {
+		e = f.parent(e)
+	}
+	return e
+}
+
+func (f *forest) count() {
+	f.totals, f.requests = Totals{States: map[artifacts.State]int{}}, nil
+	for _, e := range f.runs {
+		switch {
+		case e.Archived:
+			continue
+		case e.need != "":
+			f.totals.NeedsYou++
+		case e.toReview:
+			f.totals.ToReview++
+		default:
+			f.totals.States[e.State]++
+		}
+		if e.Attention != "" || e.need == artifacts.NeedQuestion {
+			f.totals.Asking++
+		}
+		if writes(&e.Run) && e.Work.State.InWorktree() {
+			f.totals.Worktrees++
+		}
+		f.requests = append(f.requests, e.Requests...)
+	}
+	slices.SortFunc(f.requests, byAsked)
+}
+
+func byAsked(a, b artifacts.Request) int {
+	return cmp.Or(a.Asked.Compare(b.Asked), cmp.Compare(a.Run, b.Run), cmp.Compare(a.ID, b.ID))
+}
+
+// Totals counts the fleet.
+func (f *forest) Totals() Totals { return f.totals }
+
+// Requests returns every open request, oldest first.
+func (f *forest) Requests() []artifacts.Request { return f.requests }
+
+// Empty reports whether the fleet has no runs at all.
+func (f *forest) Empty() bool { return len(f.runs) == 0 }
+
+// Run returns the run with this id.
+func (f *forest) Run(id string) (artifacts.Run, bool) {
+	if e := f.runs[id]; e != nil {
+		return e.Run, true
+	}
+	return artifacts.Run{}, false
+}
