@@ -148,6 +148,28 @@ func TestKeyVarsLeavesOutWhatIsPassed(t *testing.T) {
 	}
 }
 
+// A slip in the table would send a user's key to the wrong place, and no test calls the real services.
+func TestKnownProvidersKeepTheirAddressesAndKeys(t *testing.T) {
+	published := map[string]string{
+		"anthropic":  "ANTHROPIC_API_KEY https://api.anthropic.com",
+		"openai":     "OPENAI_API_KEY https://api.openai.com/v1",
+		"gemini":     "GEMINI_API_KEY https://generativelanguage.googleapis.com",
+		"openrouter": "OPENROUTER_API_KEY https://openrouter.ai/api/v1",
+		"deepseek":   "DEEPSEEK_API_KEY https://api.deepseek.com/v1",
+		"xai":        "XAI_API_KEY https://api.x.ai/v1",
+		"moonshot":   "MOONSHOT_API_KEY https://api.moonshot.ai/v1",
+		"zai":        "ZAI_API_KEY https://api.z.ai/api/coding/paas/v4",
+		"groq":       "GROQ_API_KEY https://api.groq.com/openai/v1",
+		"cerebras":   "CEREBRAS_API_KEY https://api.cerebras.ai/v1",
+		"fireworks":  "FIREWORKS_API_KEY https://api.fireworks.ai/inference/v1",
+	}
+	for _, known := range knownProviders() {
+		if got := known.keyEnv + " " + known.baseURL; got != published[known.name] {
+			t.Errorf("%s has %q, want %q", known.name, got, published[known.name])
+		}
+	}
+}
+
 func TestEachKnownProvidersDefaultIsInTheCatalogue(t *testing.T) {
 	for _, known := range knownProviders() {
 		model, err := Defaults().Model(known.name + "/" + known.defaultModel)
