@@ -10,6 +10,7 @@ import (
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime/internal/doctor"
 	"github.com/agent-muster/muster/runtime/internal/flow"
 	"github.com/agent-muster/muster/runtime/internal/launch"
 	"github.com/agent-muster/muster/runtime/internal/runner"
@@ -56,7 +57,7 @@ type Fleet struct {
 	flows    *flow.Launcher
 	desk     *triage.Desk
 
-	doctor       doctor
+	doctor       doctor.Doctor
 	installer    installer
 	catalogue    catalogue
 	agentFiles   agentFiles
@@ -80,7 +81,7 @@ func newFleet(site runner.Site, others ...runs.Source) *Fleet {
 	flows := flow.New(site, set, manager, launcher)
 	return &Fleet{
 		site: site, runs: set, work: manager, launcher: launcher, flows: flows, desk: triage.New(site, set, manager),
-		doctor:       doctor{site, set, manager, flows},
+		doctor:       doctor.New(site, set, manager, flows),
 		installer:    installer{site},
 		catalogue:    catalogue{site},
 		agentFiles:   agentFiles{site},

@@ -4,14 +4,32 @@ import (
 	"context"
 
 	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime/internal/doctor"
 )
 
 // This file forwards what is about the user's set-up, and not about one run.
 
+type (
+	// Diagnosis is what Doctor found, a section after another.
+	Diagnosis = doctor.Diagnosis
+	// Finding is one thing that a diagnosis saw.
+	Finding = doctor.Finding
+	// Severity says how much a finding matters.
+	Severity = doctor.Severity
+)
+
+// The severities.
+const (
+	SeverityOK      Severity = "ok"
+	SeverityAbsent  Severity = "absent"  // something optional is not there
+	SeverityWarning Severity = "warning" // something is skipped or left over
+	SeverityFault   Severity = "fault"   // something that the user set up cannot work
+)
+
 // Doctor examines all that a launch from the folder dir depends on, and what earlier runs have left.
 // It changes nothing, and calls no model.
 func (f *Fleet) Doctor(ctx context.Context, dir string) (Diagnosis, error) {
-	return f.doctor.Doctor(ctx, dir)
+	return f.doctor.Examine(ctx, dir)
 }
 
 // PreviewSetup tells how things would stand after Setup, and writes nothing. With an empty spec that is

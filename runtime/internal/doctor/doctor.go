@@ -1,4 +1,5 @@
-package runtime
+// Package doctor examines all that a launch depends on, and what earlier runs have left. It changes nothing.
+package doctor
 
 import (
 	"bytes"
@@ -48,7 +49,7 @@ type Finding struct {
 	Remedy string `json:"remedy,omitempty"`
 }
 
-// Diagnosis is what Doctor found, a section after another.
+// Diagnosis is what an examination found, a section after another.
 type Diagnosis struct {
 	Findings []Finding `json:"findings"`
 	Faults   int       `json:"faults"`
@@ -67,15 +68,21 @@ func (e *examination) add(severity Severity, subject, detail, remedy string) {
 	}
 }
 
-// doctor examines a fleet.
-type doctor struct {
+// Doctor examines a fleet.
+type Doctor struct {
 	site  runner.Site
 	runs  *runs.Set
 	work  *work.Manager
 	flows *flow.Launcher
 }
 
-func (d doctor) Doctor(ctx context.Context, dir string) (Diagnosis, error) {
+// New returns the doctor of the fleet that has these parts.
+func New(site runner.Site, set *runs.Set, manager *work.Manager, flows *flow.Launcher) Doctor {
+	return Doctor{site, set, manager, flows}
+}
+
+// Examine makes every check, as for a launch from the folder dir.
+func (d Doctor) Examine(ctx context.Context, dir string) (Diagnosis, error) {
 	dir, err := d.site.AbsFolder(dir)
 	if err != nil {
 		return Diagnosis{}, err
@@ -109,7 +116,7 @@ func (d doctor) Doctor(ctx context.Context, dir string) (Diagnosis, error) {
 	return e.Diagnosis, ctx.Err()
 }
 
-func (d doctor) examinePaths(e *examination) {
+func (d Doctor) examinePaths(e *examination) {
 	e.section = "paths"
 	paths := d.site.Paths
 	if _, err := os.Stat(paths.File()); errors.Is(err, fs.ErrNotExist) {
@@ -146,7 +153,7 @@ func checkWritable(folder string) error {
 	return nil
 }
 
-func (d doctor) examineSettings(ctx context.Context, e *examination, settings *config.Settings) {
+func (d Doctor) examineSettings(ctx context.Context, e *examination, settings *config.Settings) {
 	if project := settings.Project; project.Trusted {
 		e.add(SeverityOK, "project", project.Root+" is trusted", "")
 	} else {
@@ -186,7 +193,7 @@ func examineMCPServer(e *examination, settings *config.Settings, name string, en
 }
 
 // checkHook has the shell read a hook and look for its first program. It runs none of it.
-func (d doctor) checkHook(ctx context.Context, hook string) error {
+func (d Doctor) checkHook(ctx context.Context, hook string) error {
 	shell := func(args ...string) ([]byte, error) {
 		command := exec.CommandContext(ctx, "/bin/sh", args...)
 		command.Dir, command.Env = "/", []string{"PATH=" + d.site.Env.Get("PATH")} // A hook runs in the root folder.
@@ -209,7 +216,7 @@ func (d doctor) checkHook(ctx context.Context, hook string) error {
 	return nil
 }
 
-func (d doctor) examineDrivers(ctx context.Context, e *examination, settings *config.Settings, dir string) {
+func (d Doctor) examineDrivers(ctx context.Context, e *examination, settings *config.Settings, dir string) {
 	e.section = "drivers"
 	router := d.site.Router(settings)
 	usual, _ := router.ChooseUsable(routing.Ask{}) // Its fault is found again below.
@@ -234,7 +241,7 @@ func (d doctor) examineDrivers(ctx context.Context, e *examination, settings *co
 	}
 }
 
-func (d doctor) examineAgents(e *examination, settings *config.Settings, dir string) {
+func (d Doctor) examineAgents(e *examination, settings *config.Settings, dir string) {
 	e.section = "agents"
 	known, router := agents.Discover(d.site.Paths, settings, dir), d.site.Router(settings)
 	_, usualFault := router.ChooseUsable(routing.Ask{})

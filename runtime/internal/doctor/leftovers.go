@@ -1,4 +1,4 @@
-package runtime
+package doctor
 
 import (
 	"context"
@@ -31,7 +31,7 @@ func sortedEntries[V any](entries map[string]V) iter.Seq2[string, V] {
 	}
 }
 
-func (d doctor) examineRuns(e *examination, kept []artifacts.Run) {
+func (d Doctor) examineRuns(e *examination, kept []artifacts.Run) {
 	live := 0
 	for _, run := range kept {
 		if run.State.Live() {
@@ -56,7 +56,7 @@ func (d doctor) examineRuns(e *examination, kept []artifacts.Run) {
 
 // examineProcesses finds this fleet's runners and keepers that no run accounts for. It names them and
 // signals none: only the user can tell that a pid is still the same process.
-func (d doctor) examineProcesses(ctx context.Context, e *examination, kept []artifacts.Run) {
+func (d Doctor) examineProcesses(ctx context.Context, e *examination, kept []artifacts.Run) {
 	busy := map[string]bool{}
 	for _, run := range kept {
 		if !run.AtRest() || time.Since(run.Changed) < windDown || run.State == artifacts.Unreadable {
@@ -87,7 +87,7 @@ func (d doctor) examineProcesses(ctx context.Context, e *examination, kept []art
 
 // helperOf reads the command line of a runner or a keeper, in which the run's id comes before the
 // state folder and the config folder. One of the two alone could be another fleet's home.
-func (d doctor) helperOf(line string) (name, id string, ours bool) {
+func (d Doctor) helperOf(line string) (name, id string, ours bool) {
 	program, _, _ := strings.Cut(line, " ")
 	before, _, named := strings.Cut(line, " "+d.site.Paths.State+" "+d.site.Paths.Config+" ")
 	id = before[strings.LastIndexByte(before, ' ')+1:]
@@ -117,7 +117,7 @@ func commandLines(ctx context.Context) (map[string]string, error) {
 	return lines, err
 }
 
-func (d doctor) examineWorktrees(e *examination, settings *config.Settings) {
+func (d Doctor) examineWorktrees(e *examination, settings *config.Settings) {
 	root := worktree.RootOf(d.site.Paths, settings)
 	if err := checkWritable(root); err != nil {
 		e.add(SeverityFault, "worktrees", err.Error(), "make it writable, or set worktree.root to a folder that is")
