@@ -136,35 +136,35 @@ func (s *Sender) perform(ctx context.Context, order ui.Order, target ui.Target) 
 			return result{did: did, err: err}
 		}
 	}
-	switch verb := order.Verb; {
-	case verb == artifacts.Steer:
+	switch order.Verb {
+	case artifacts.Steer:
 		spec := runtime.SteerSpec{Text: order.Text, Mode: order.Mode, Images: order.Images, Resume: target.AtRest}
 		receipt, err := fleet.SteerWith(ctx, target.ID, spec)
 		return told(steered(spec, receipt))(receipt, err)
-	case verb == artifacts.Resume:
+	case artifacts.Resume:
 		_, err := fleet.Resume(ctx, target.ID, runtime.ResumeSpec{Text: order.Text, Budget: order.Budget})
 		return result{did: "Resumed", err: err}
-	case verb == artifacts.Retarget:
+	case artifacts.Retarget:
 		return told("Retargeted")(fleet.Retarget(ctx, target.ID, order.Text))
-	case verb == artifacts.Reply:
+	case artifacts.Reply:
 		return told("Replied to")(fleet.Reply(ctx, order.Request, order.Text))
-	case verb == Save:
+	case Save:
 		saved := told("")(fleet.AllowInProject(ctx, order.Request))
 		saved.summary = "Saved for the project: " + order.Text + ". To take it back: muster allowed"
 		return saved
-	case verb == artifacts.Park:
+	case artifacts.Park:
 		_, err := fleet.Park(ctx, target.ID)
 		return result{did: "Parked", err: err}
-	case verb == artifacts.Stop:
+	case artifacts.Stop:
 		_, err := fleet.Stop(ctx, target.ID)
 		return result{did: "Stopped", err: err}
-	case verb == artifacts.Fork:
+	case artifacts.Fork:
 		run, err := fleet.Fork(ctx, target.ID, runtime.ForkSpec{Text: order.Text})
 		return result{did: "Forked " + run.Label() + " from", created: run.ID, err: err}
-	case verb == artifacts.Move:
+	case artifacts.Move:
 		_, err := fleet.Move(ctx, target.ID, order.Text)
 		return result{summary: "Moved " + target.Label + " to " + order.Text, err: err}
-	case verb == Archive, verb == Unarchive, verb == Rename:
+	case Archive, Unarchive, Rename:
 		return s.performMark(ctx, order, target)
 	default:
 		return s.performWork(ctx, order, target)
