@@ -50,7 +50,7 @@ func (s *Store) Create(launch Launch, opening iter.Seq2[Event, error]) (*Owner, 
 	if err != nil {
 		return nil, fmt.Errorf("lock the run directory: %w", err)
 	}
-	err = writeOpening(filepath.Join(draft, logFile), launch, opening)
+	err = s.writeOpening(filepath.Join(draft, logFile), launch, opening)
 	if err == nil {
 		err = os.Mkdir(filepath.Join(draft, inboxDir), dirMode)
 	}
@@ -83,7 +83,7 @@ func (s *Store) prepare() error {
 	return nil
 }
 
-func writeOpening(path string, launch Launch, opening iter.Seq2[Event, error]) error {
+func (s *Store) writeOpening(path string, launch Launch, opening iter.Seq2[Event, error]) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode)
 	if err != nil {
 		return err
@@ -91,7 +91,7 @@ func writeOpening(path string, launch Launch, opening iter.Seq2[Event, error]) e
 	defer file.Close()
 	var buffer bytes.Buffer
 	now, seq := time.Now().UTC(), int64(1)
-	if err := encodeEvent(&buffer, Event{Format: Format, Seq: seq, Time: now, Launch: &launch}); err != nil {
+	if err := encodeEvent(&buffer, s.concealed(Event{Format: Format, Seq: seq, Time: now, Launch: &launch})); err != nil {
 		return err
 	}
 	if opening != nil {
@@ -104,7 +104,7 @@ func writeOpening(path string, launch Launch, opening iter.Seq2[Event, error]) e
 			if event.Time.IsZero() {
 				event.Time = now
 			}
-			if err = encodeEvent(&buffer, event); err == nil && buffer.Len() > pageSize {
+			if err = encodeEvent(&buffer, s.concealed(event)); err == nil && buffer.Len() > pageSize {
 				_, err = buffer.WriteTo(file)
 			}
 			if err != nil {

@@ -151,6 +151,7 @@ func (o *Owner) Append(events ...Event) error {
 	next, now := o.status, time.Now().UTC()
 	var buffer bytes.Buffer
 	for _, event := range events {
+		event = o.store.concealed(event)
 		event.Seq, event.Time = next.Run.Seq+1, now
 		if err := encodeEvent(&buffer, event); err != nil {
 			return err

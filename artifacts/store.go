@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/agent-muster/muster/artifacts/plain"
 )
 
 // The names in the state folder, and in a run's directory.
@@ -38,6 +40,8 @@ var ErrNoRun = errors.New("no such run")
 // Store is the state folder, which holds the runs of a fleet.
 type Store struct {
 	root string
+	// secrets is nil unless Conceal was called. It is a pointer to keep a Store comparable.
+	secrets *func() plain.Secrets
 }
 
 // NewStore returns the store in the folder root, which need not exist yet.

@@ -102,6 +102,8 @@ type Gate struct {
 	Outcome string `json:"outcome"`
 	// Failures counts the rounds that have failed in a row.
 	Failures int `json:"failures,omitempty"`
+	// Unmoved says what the gate took from the checkout and not from the worktree, if anything.
+	Unmoved string `json:"unmoved,omitempty"`
 }
 
 // WorkChange is an event about a run's work. It replaces what was known before.

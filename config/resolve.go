@@ -342,20 +342,6 @@ func (s *Settings) UsableModels(env Env) []string {
 	return slices.DeleteFunc(names, func(name string) bool { return !s.Allows(name) })
 }
 
-// KeyVars lists every variable that may hold a provider's key, less those in PassEnv.
-func (s *Settings) KeyVars() []string {
-	// The providers' own libraries read these too.
-	names := []string{"ANTHROPIC_AUTH_TOKEN", "GOOGLE_API_KEY"}
-	for _, known := range knownProviders() {
-		names = append(names, known.keyEnv)
-	}
-	for _, provider := range s.Providers {
-		names = append(names, provider.APIKeyEnv)
-	}
-	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" || slices.Contains(s.PassEnv, name) })
-}
-
 // KeysIn names the variables of env that hold a provider's key.
 func (s *Settings) KeysIn(env Env) []string {
 	names := []string{}

@@ -64,6 +64,16 @@ func TestConformance(t *testing.T) {
 		{"applies a rule to a path with an @", deniesMarkedPath, only(drivers.Pi)},
 		{"runs no hook of an untrusted project", runsNoUntrustedHook, only(drivers.Claude)},
 
+		{"guard: follows no link out of an untrusted project", followsNoLinkOut, nil},
+		{"guard: follows no link out of a folder that it opens", followsNoNestedLinkOut, only(drivers.Claude)},
+		{"guard: keeps keys from commands and logs", keepsKeys, nil},
+		{"guard: asks about a file that runs commands", asksAboutCommandFiles, nil},
+		{"guard: gives no leave for what is done on the side", givesNoLeaveOnTheSide, nil},
+		{"guard: refuses a guard that is not understood", refusesLostGuard, only(drivers.Builtin)},
+		{"guard: moves the environment to the worktree", movesEnvironment, nil},
+		{"guard: commits on its own branch with no editor", commitsOnOwnBranch, nil},
+		{"guard: asks before it changes the checkout", asksAboutCheckout, nil},
+
 		{"parks at its cost and goes on with more", parksAtCost, nil},
 		{"blocks tools at a hard toolBudget", blocksAtToolBudget, only(drivers.Builtin, drivers.Pi, drivers.Claude)},
 		{"cuts a call at its timeout", cutsCallAtTimeout, nil},

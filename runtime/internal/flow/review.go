@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/artifacts/filelock"
@@ -37,6 +38,9 @@ func (c *liveChildren) Evidence(ctx context.Context, id string) (evidence workfl
 		if onBranch = c.sparesCheckout() || c.hasBranch(ctx, folder); onBranch && err == nil {
 			err = wt.Include(ctx, c.branch)
 		}
+	}
+	if wt != nil {
+		shell.Checkout = wt.Checkout
 	}
 	if onBranch && err != nil { // The checkout's files and gates would tell nothing of the work.
 		return evidence, fmt.Errorf("read the branch %s: %w", c.branch, err)
@@ -79,7 +83,7 @@ func (c *liveChildren) runGates(ctx context.Context, shell runner.Shell, folder 
 		}
 		output := []rune(result.Output)
 		output = output[max(0, len(output)-maxEvidenceGates/len(gates)):]
-		results = append(results, workflow.GateResult{Command: gate, Passed: result.Passed, Output: fmt.Sprintf("%s\n[%s]", string(output), result.Outcome)})
+		results = append(results, workflow.GateResult{Command: gate, Passed: result.Passed, Output: fmt.Sprintf("%s\n[%s]", string(output), strings.TrimSuffix(result.Outcome+"; "+result.Unmoved, "; "))})
 	}
 	return results, nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime/internal/runenv"
 	"github.com/agent-muster/muster/runtime/internal/runner"
 	"github.com/agent-muster/muster/runtime/internal/work"
 	"github.com/agent-muster/muster/runtime/internal/worktree"
@@ -64,10 +65,15 @@ func wantsWorktree(p *Plan, spec WorkSpec) bool {
 // PlanWorktree gives a plan a worktree from the commit base, or from the checkout as it stands if that is empty.
 func (l *Launcher) PlanWorktree(ctx context.Context, p *Plan, base string) error {
 	wt, err := worktree.Plan(ctx, l.site.Env, p.Launch.Cwd, worktree.RootOf(l.site.Paths, p.Settings), base)
-	if err == nil {
-		p.Launch.Workspace.Place = &wt.Place
+	if err != nil {
+		return err
 	}
-	return err
+	p.Launch.Workspace.Place = &wt.Place
+	planned := runenv.Copy{Checkout: wt.Checkout, Worktree: wt.Path()}
+	if unmoved := planned.Forecast(l.site.Env, p.Settings.Worktree.Copy); len(unmoved) > 0 {
+		p.Note(unmoved.String() + "; worktree.copy or worktree.setup can give the worktree its own")
+	}
+	return nil
 }
 
 // avoidOtherWriter keeps a writer out of a checkout that another is at work in.

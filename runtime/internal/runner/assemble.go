@@ -55,7 +55,7 @@ func (r *run) assemble() error {
 	}
 	r.loop = &turnLoop{
 		log: r.log, claim: r.claim, turn: &r.turn, pool: pool, host: host,
-		session: &driverSession{driver: driver, host: host, specOf: r.specOf},
+		session: &driverSession{driver: driver, host: host, specOf: r.specOf, policyOf: site.policyOf},
 		enter:   r.enter, checks: r.checks(),
 	}
 	r.timekeeper = &timekeeper{
@@ -76,9 +76,17 @@ func (s Site) driverOf(launch artifacts.Launch) (agents.Driver, error) {
 func (r *run) specOf(status artifacts.Status) agents.Spec {
 	spec := agents.Spec{
 		Launch: status.Launch, Dir: filepath.Join(r.owner.Dir(), driverDir),
-		Handle: status.Handle, Forking: status.Forking, Settings: r.settings, Env: r.site.Env,
+		Handle: status.Handle, Forking: status.Forking, Settings: r.settings,
 	}
-	spec.Launch.Cwd = Folder(status)
+	spec.Launch.Cwd, spec.Env = Folder(status), r.site.Env
+	if isWorkflow(status.Launch) {
+		return spec
+	}
+	checkout := r.site.copiedCheckout(status)
+	spec.Env, _ = envIn(r.site.Env, spec.Launch.Cwd, checkout) // The launch has named what stays.
+	if checkout != "" {
+		placeInCopy(&spec, checkout)
+	}
 	if status.Launch.Agent.Nested {
 		spec.Tools = r.site.hooks.Delegation(r.site, r)
 	}
@@ -122,5 +130,5 @@ func (r *run) checks() []check {
 }
 
 func (r *run) shell() Shell {
-	return Shell{Env: r.site.Env, Settings: r.settings, Start: r.keeper.start}
+	return Shell{Env: r.site.Env, Settings: r.settings, Start: r.keeper.start, Checkout: r.site.copiedCheckout(r.Status())}
 }

@@ -37,10 +37,13 @@ func (g gateRunner) check(ctx context.Context, _ *string) error {
 			return withCode(artifacts.CodeGate, fmt.Errorf("run the gate %s: %w", command, err))
 		}
 		fmt.Fprintf(&transcript, "$ %s\n%s\n[%s]\n", command, result.Output, result.Outcome)
+		if result.Unmoved != "" {
+			fmt.Fprintf(&transcript, "[%s]\n", result.Unmoved)
+		}
 		if err := os.WriteFile(g.logFile, []byte(transcript.String()), 0o600); err != nil {
 			return err
 		}
-		gate := artifacts.Gate{Passed: result.Passed, Command: command, Outcome: result.Outcome}
+		gate := artifacts.Gate{Passed: result.Passed, Command: command, Outcome: result.Outcome, Unmoved: result.Unmoved}
 		if !gate.Passed {
 			return g.fail(gate, result.Output)
 		}
@@ -55,6 +58,9 @@ func (g gateRunner) check(ctx context.Context, _ *string) error {
 func (g gateRunner) pass(gate artifacts.Gate, isLast bool) error {
 	passed := notice(artifacts.NoticeInfo, "gate passed: %s", gate.Command)
 	passed.Notice.GatePassed = true
+	if gate.Unmoved != "" {
+		passed.Notice.Text += "; " + gate.Unmoved
+	}
 	if !isLast {
 		return g.log.record(passed)
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/artifacts/plain"
 )
 
 // deltaEvery is the shortest time between two deltas in the log, about a frame of the dashboard.
@@ -30,12 +31,14 @@ type liveLog struct {
 
 	delta    strings.Builder
 	thinking bool
+	// stream masks a key that is cut between two deltas, which the store would miss.
+	stream plain.SecretStream
 	// holding runs while deltas are being gathered.
 	holding *time.Timer
 }
 
 func newLiveLog(site Site, owner *artifacts.Owner, broken func(error)) *liveLog {
-	return &liveLog{site: site, owner: owner, broken: broken, changed: make(chan struct{})}
+	return &liveLog{site: site, owner: owner, broken: broken, changed: make(chan struct{}), stream: plain.SecretStream{Secrets: site.secrets()}}
 }
 
 // record appends events. A delta may wait a moment for others, but never behind a later event.
@@ -50,6 +53,7 @@ func (l *liveLog) record(events ...artifacts.Event) error {
 func (l *liveLog) update(decide func(artifacts.Status) []artifacts.Event) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.delta.WriteString(l.stream.End())
 	if err := l.flush(); err != nil {
 		return err
 	}
@@ -73,13 +77,16 @@ func (l *liveLog) append(events []artifacts.Event) error {
 func (l *liveLog) recordDelta(delta artifacts.Delta) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if delta.Thinking != l.thinking {
+		l.delta.WriteString(l.stream.End())
+	}
 	if delta.Thinking != l.thinking || l.delta.Len() > maxHeldDelta {
 		if err := l.flush(); err != nil {
 			return err
 		}
 	}
 	l.thinking = delta.Thinking
-	l.delta.WriteString(delta.Text)
+	l.delta.WriteString(l.stream.Next(delta.Text))
 	if l.holding != nil {
 		return nil
 	}

@@ -142,9 +142,10 @@ func (l *turnLoop) converse(ctx context.Context) (string, error) {
 
 // driverSession holds a run's open conversation.
 type driverSession struct {
-	driver agents.Driver
-	host   *host
-	specOf func(artifacts.Status) agents.Spec
+	driver   agents.Driver
+	host     *host
+	specOf   func(artifacts.Status) agents.Spec
+	policyOf func(agents.Spec) permission.Policy
 	// conversation is nil while none is open.
 	conversation agents.Conversation
 }
@@ -157,7 +158,7 @@ func (s *driverSession) open(ctx context.Context, status artifacts.Status) error
 	s.close()
 	s.host.turn.setModel(candidateOf(status.Launch))
 	spec := s.specOf(status)
-	s.host.policy = permission.New(spec.Settings, spec.Launch)
+	s.host.policy = s.policyOf(spec)
 	if err := os.Mkdir(spec.Dir, 0o700); err != nil && !errors.Is(err, os.ErrExist) {
 		return fmt.Errorf("make the driver's folder: %w", err)
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/artifacts/plain"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime/internal/worktree"
 )
@@ -26,6 +27,8 @@ type Shell struct {
 	Env      config.Env
 	Settings *config.Settings
 	Start    func(agents.Program) (agents.Process, error)
+	// Checkout is the user's, if a command may run in a copy of it.
+	Checkout string
 }
 
 // ShellResult is how a command ended.
@@ -34,6 +37,8 @@ type ShellResult struct {
 	// Outcome is in a word or two, such as "exit 1".
 	Outcome string
 	Output  string
+	// Unmoved says what the command took from the checkout and not from its copy, if anything.
+	Unmoved string
 }
 
 // Run runs a command in dir, without the providers' keys, for at most limits.gate_timeout.
@@ -47,9 +52,10 @@ func (s Shell) Run(ctx context.Context, dir, command string) (result ShellResult
 		return result, err
 	}
 	defer reader.Close()
+	env, unmoved := envIn(s.Env, dir, s.Checkout)
 	process, err := s.Start(agents.Program{
 		Path: path, Args: []string{path, "-c", "--", command}, Dir: dir, Stdout: writer, Stderr: writer,
-		Env: s.Env.Without(s.Settings.KeyVars()...).With("PWD", dir),
+		Env: env.Without(s.Settings.KeyVars()...).With("PWD", dir),
 	})
 	_ = writer.Close() // The command has its own copy.
 	if err != nil {
@@ -77,7 +83,7 @@ func (s Shell) Run(ctx context.Context, dir, command string) (result ShellResult
 	process.Kill()
 	_ = reader.SetReadDeadline(time.Now().Add(drainFor)) // A pipe always takes a deadline.
 	<-drained
-	result.Output = output.String()
+	result.Output, result.Unmoved = plain.Secrets(s.Settings.Secrets(s.Env)).Hide(output.String()), unmoved.String()
 	return result, err
 }
 

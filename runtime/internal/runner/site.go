@@ -26,6 +26,7 @@ import (
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers"
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/artifacts/plain"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime/internal/budget"
 	"github.com/agent-muster/muster/runtime/internal/keeper"
@@ -42,6 +43,7 @@ type Site struct {
 	Marks *marks.Book
 
 	ledgers *budget.Ledgers
+	secrets func() plain.Secrets
 	// hooks and hosted are set inside a runner.
 	hooks  Hooks
 	hosted *hostedRuns
@@ -65,8 +67,9 @@ type Parent interface {
 
 // NewSite returns the site at these paths.
 func NewSite(paths config.Paths, env config.Env) Site {
-	store := artifacts.NewStore(paths.State)
-	return Site{Paths: paths, Env: env, Store: store, Queue: slots.New(paths.State), Marks: marks.Open(paths.State), ledgers: budget.NewLedgers(store)}
+	store, secrets := artifacts.NewStore(paths.State), secretsOf(paths, env)
+	store.Conceal(secrets)
+	return Site{Paths: paths, Env: env, Store: store, Queue: slots.New(paths.State), Marks: marks.Open(paths.State), ledgers: budget.NewLedgers(store), secrets: secrets}
 }
 
 // Check says why a run could not start here and now.

@@ -25,7 +25,7 @@ func (m *Manager) gateMerged(ctx context.Context, w *lockedWork, tree string, ga
 		return err
 	}
 	trial := w.life.Trial(tree)
-	shell := runner.Shell{Env: m.site.Env, Settings: settings, Start: kept.Run}
+	shell := runner.Shell{Env: m.site.Env, Settings: settings, Start: kept.Run, Checkout: trial.Checkout}
 	err = OpenTrial(ctx, trial, shell)
 	if err == nil {
 		err = passGates(ctx, shell, trial.Folder(), gates)

@@ -103,6 +103,9 @@ func work(subject *ui.Subject) []fact {
 	} else if gate != nil {
 		facts = append(facts, fact{"Gate", fmt.Sprintf("failed (%s): %s", cells.Line(gate.Outcome), cells.Line(gate.Command))})
 	}
+	if gate := seen.Gate; gate != nil && gate.Unmoved != "" {
+		facts = append(facts, fact{"Caution", cells.Line(gate.Unmoved)})
+	}
 	for _, overlap := range subject.Overlaps[:min(len(subject.Overlaps), mostListed)] {
 		facts = append(facts, fact{"Overlap", proof.Overlap(overlap, mostListed, path.Clean)})
 	}

@@ -76,6 +76,7 @@ type conversation struct {
 
 func workspaceOf(spec agents.Spec) tools.Workspace {
 	workspace := tools.Workspace{Cwd: spec.Launch.Cwd, Dir: spec.Dir, Env: spec.Env.Without(spec.Settings.KeyVars()...)}
+	workspace.Secrets = spec.Settings.Secrets(spec.Env)
 	if spec.Launch.Agent.ToolTimeout == 0 {
 		workspace.BashTimeout = spec.Settings.Limits.BashTimeout
 	}

@@ -31,6 +31,7 @@ type CLI struct {
 	Login string
 	// PromptTokens is about the size of its own prompt and tools, for a first call that is cut.
 	PromptTokens int64
+	Instructions Instructions
 	Dial         Dial
 	// Refusal, if it is set, says what of a run the CLI cannot honour.
 	Refusal func(agents.Spec) error
@@ -43,6 +44,10 @@ func (CLI) Abilities() agents.Abilities { return agents.Abilities{} }
 func (c CLI) Open(ctx context.Context, spec agents.Spec, host agents.Host) (agents.Conversation, error) {
 	// The settings may have changed since the launch.
 	if err := c.refusal(spec); err != nil {
+		return nil, err
+	}
+	spec, err := c.Instructions.confine(ctx, spec, host)
+	if err != nil {
 		return nil, err
 	}
 	return openSession(ctx, c, spec, host)

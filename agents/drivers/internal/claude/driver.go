@@ -11,7 +11,6 @@ import (
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
-	"github.com/agent-muster/muster/agents/drivers/internal/files"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 )
@@ -21,6 +20,14 @@ func New() child.CLI {
 	return child.CLI{
 		Name: "claude", Package: "@anthropic-ai/claude-code", Oldest: "2.1.326",
 		Login: "to sign in, run: claude auth login", PromptTokens: 7_000, Dial: dial,
+		Instructions: instructions(),
+	}
+}
+
+func instructions() child.Instructions {
+	return child.Instructions{
+		Names: []string{"CLAUDE.md", "AGENTS.md"}, Also: []string{".claude/CLAUDE.md", "CLAUDE.local.md"},
+		Folder: ".claude/rules", Nested: true,
 	}
 }
 
@@ -69,6 +76,7 @@ func (p *protocol) Command(env config.Env) ([]string, config.Env) {
 	default:
 		args = append(args, "--effort="+launch.Thinking)
 	}
+	env = env.With("CLAUDE_ENV_FILE", p.writeEnvFile(env.Get("CLAUDE_ENV_FILE")))
 	// Retries are the runtime's, and a background task would start turns of its own.
 	return args, env.With("CLAUDE_CODE_MAX_RETRIES", "0").
 		With("CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK", "1").
@@ -116,20 +124,20 @@ func (p *protocol) untrustedFile() string {
 
 // projectInstructions reads the CLAUDE.md files that are left out along with the project's settings.
 func (p *protocol) projectInstructions() string {
-	guide := files.Guide{Home: p.Spec.Env.Get("HOME")}
-	root := config.ProjectRoot(p.Spec.Launch.Cwd)
-	for _, dir := range p.projectDirs() {
-		guide.Add(filepath.Join(dir, "CLAUDE.md"), root)
-		guide.Add(filepath.Join(dir, "CLAUDE.local.md"), root)
+	prompt, warnings := instructions().Read(p.Spec)
+	for _, warning := range warnings {
+		p.Transcript.Notice(artifacts.NoticeWarning, warning)
 	}
-	for _, err := range guide.LeftOut {
-		p.Transcript.Notice(artifacts.NoticeWarning, "the project's instructions are left out: "+err.Error())
+	return prompt
+}
+
+// writeEnvFile saves the script that Claude Code runs before each command, after any of the user's own.
+func (p *protocol) writeEnvFile(users string) string {
+	script := p.UnsetKeys() + "\n"
+	if users != "" {
+		script = ". '" + strings.ReplaceAll(users, "'", `'\''`) + "'\n" + script
 	}
-	var text strings.Builder
-	for _, file := range guide.Files {
-		text.WriteString("\n\n# The project's " + strings.TrimPrefix(file.Path, root+"/") + "\n\n" + file.Text)
-	}
-	return text.String()
+	return p.WriteFile("env.sh", []byte(script))
 }
 
 func (p *protocol) projectDirs() []string {

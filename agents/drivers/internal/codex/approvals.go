@@ -46,7 +46,11 @@ func (p *protocol) approve(id json.RawMessage, calls []artifacts.ToolCall, answe
 		answer(true)
 		return
 	}
-	p.Requests.Permit(string(id), calls[0], config.Ask, func(verdict agents.Verdict) {
+	unsaid := config.Ask
+	if p.unconfined && slices.Contains([]string{agents.ToolBash, agents.ToolEdit, agents.ToolWrite}, calls[0].Name) {
+		unsaid = config.Allow
+	}
+	p.Requests.Permit(string(id), calls[0], unsaid, func(verdict agents.Verdict) {
 		if verdict.Allowed {
 			p.approve(id, calls[1:], answer)
 			return

@@ -19,11 +19,14 @@ import (
 // builtinProvider is the provider that Codex uses unless its settings name another.
 const builtinProvider = "openai"
 
+const noSandbox = "danger-full-access"
+
 // New returns the driver.
 func New() child.CLI {
 	return child.CLI{
 		Name: "codex", Package: "@openai/codex", Oldest: "0.168.0", Login: "to sign in, run: codex login",
 		PromptTokens: 11_000, Dial: dial, Refusal: checkRestrictions,
+		Instructions: child.Instructions{Names: []string{"AGENTS.override.md", "AGENTS.md"}},
 	}
 }
 
@@ -79,7 +82,12 @@ func (p *protocol) confine(params *threadParams, user userConfig) {
 			params.Sandbox = "workspace-write"
 		}
 	case edits && allowsAll(agents.ToolBash):
-		params.Sandbox = "danger-full-access"
+		params.Sandbox = noSandbox
+	}
+	// Without its sandbox, Codex would patch the checkout from a worktree and ask nobody.
+	unconfined := cmp.Or(params.Sandbox, user.SandboxMode) == noSandbox && params.ApprovalPolicy == ""
+	if unconfined && p.Spec.Launch.Workspace.Place != nil {
+		params.ApprovalPolicy, params.ApprovalsReviewer, p.unconfined = "untrusted", "user", true
 	}
 
 	// Codex does not show us a search first, so the tool is there unrestricted or not at all.

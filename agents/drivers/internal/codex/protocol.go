@@ -13,7 +13,9 @@ import (
 // protocol speaks with one app-server.
 type protocol struct {
 	*child.Session
-	from child.Origin
+	// unconfined is set if Codex asks about commands and patches only because muster has told it to.
+	unconfined bool
+	from       child.Origin
 
 	sent      int
 	callbacks map[string]func(result, *rpcError)

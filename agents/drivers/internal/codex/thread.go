@@ -2,6 +2,7 @@ package codex
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/agent-muster/muster/agents"
@@ -53,6 +54,17 @@ func (p *protocol) threadParams(user userConfig) threadParams {
 	}
 	if p.WasRefused(failure.Picture) {
 		params.Config["features.view_image"] = false
+	}
+	// A key is set to nothing, since a list to exclude would replace the user's own.
+	settings, env := p.Spec.Settings, p.Spec.Env
+	for _, name := range settings.KeyVars() {
+		if slices.Contains(settings.Secrets(env), strings.TrimSpace(env.Get(name))) {
+			params.Config["shell_environment_policy.set."+name] = ""
+		}
+	}
+	// A login shell may set PATH afresh, and lose the worktree's tools or the active virtualenv.
+	if launch.Workspace.Place != nil || env.Get("VIRTUAL_ENV") != "" {
+		params.Config["allow_login_shell"] = false
 	}
 	p.confine(&params, user)
 	return params

@@ -85,6 +85,7 @@ type userConfig struct {
 	MCPServers     map[string]mcpServer `json:"mcp_servers"`
 	BaseURL        string               `json:"openai_base_url"`
 	ApprovalPolicy json.RawMessage      `json:"approval_policy"`
+	SandboxMode    string               `json:"sandbox_mode"`
 }
 
 type mcpServer struct {

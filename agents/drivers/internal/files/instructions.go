@@ -44,11 +44,18 @@ func readInstructions(path, root string, trusted bool) (string, error) {
 	return strings.ReplaceAll(string(data), "\r\n", "\n"), err
 }
 
+// LeadsOut reports whether a file of the project at root exists, and is outside it once its links are followed.
+func LeadsOut(root, path string) bool {
+	_, err := os.Stat(path)
+	return err == nil && !leadsInto(root, path)
+}
+
+// leadsInto does not count .git, whose settings may hold the token that it was cloned with.
 func leadsInto(root, path string) bool {
 	root, rootErr := filepath.EvalSymlinks(root)
 	path, pathErr := filepath.EvalSymlinks(path)
 	inside, err := filepath.Rel(root, path)
-	return errors.Join(rootErr, pathErr, err) == nil && filepath.IsLocal(inside)
+	return errors.Join(rootErr, pathErr, err) == nil && filepath.IsLocal(inside) && !strings.HasPrefix(inside, ".git/")
 }
 
 // Guide gathers a project's instructions with the files that they import as @path, each file once.

@@ -31,6 +31,7 @@ func New() child.CLI {
 	return child.CLI{
 		Name: "pi", Package: "@earendil-works/pi-coding-agent", Oldest: "1.6.0",
 		Login: "to sign in, start pi and type /login", PromptTokens: 1_500, Dial: dial,
+		Instructions: child.Instructions{Names: []string{"AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD"}},
 	}
 }
 
@@ -81,6 +82,7 @@ func (p *protocol) writeExtension() string {
 	refused, err := json.Marshal(p.refusedBlocks())
 	p.Check(err)
 	source := strings.Replace(extension, "const refused = []", "const refused = "+string(refused), 1)
+	source = strings.Replace(source, `const prelude = ""`, `const prelude = "`+p.UnsetKeys()+`; "`, 1)
 	if p.HasTool(agents.ToolContactSupervisor) {
 		tool, err := json.Marshal(struct {
 			Description string          `json:"description"`

@@ -13,6 +13,11 @@ const supervisor = null;
 /** The driver puts here the types of content that the provider has refused.
  * @type {string[]} */
 const refused = [];
+
+/** The driver puts here what the shell runs before each command.
+ * @type {string} */
+const prelude = "";
+
 const started = Date.now();
 
 /** Takes the refused content out of a message from before this process. The saved session keeps it.
@@ -51,7 +56,9 @@ export default function (pi) {
 
   pi.on("tool_call", async (event, ctx) => {
     const answer = await ask(ctx, { kind: "permit", call: event.toolCallId, tool: event.toolName, args: event.input });
-    return answer.ok ? undefined : { block: true, reason: answer.text };
+    if (!answer.ok) return { block: true, reason: answer.text };
+    if (event.toolName === "bash") event.input.command = prelude + event.input.command;
+    return undefined;
   });
 
   pi.on("turn_end", async (_event, ctx) => {

@@ -116,6 +116,9 @@ func workFacts(run artifacts.Run, met []runtime.Overlap) (facts [][]string) {
 	} else if gate != nil {
 		facts = append(facts, []string{"Gate", fmt.Sprintf("failed: %s (%s)", gate.Command, gate.Outcome)})
 	}
+	if work.Gate != nil {
+		facts = append(facts, []string{"Caution", work.Gate.Unmoved})
+	}
 	for _, overlap := range met {
 		facts = append(facts, []string{"Overlap", overlap.String()})
 	}

@@ -102,8 +102,7 @@ func (w Workspace) startShell(command string) (agents.Process, *os.File, error) 
 		return nil, nil, err
 	}
 	defer writer.Close()
-	// Nobody is there to answer git's editor or its password prompt.
-	env := w.Env.With("PWD", w.Cwd).With("GIT_EDITOR", "true").With("GIT_TERMINAL_PROMPT", "0")
+	env := w.Env.With("PWD", w.Cwd)
 	process, err := w.Host.Start(agents.Program{Path: shell, Args: args, Dir: w.Cwd, Env: env, Stdout: writer, Stderr: writer})
 	if err != nil {
 		return nil, nil, errors.Join(err, reader.Close())

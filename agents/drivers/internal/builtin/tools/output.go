@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/agent-muster/muster/artifacts/plain"
 )
 
 const (
@@ -29,9 +31,13 @@ type output struct {
 	file        *os.File
 	saved, room int64
 	saveErr     error
+	// hiding keeps the providers' keys out of the file.
+	hiding plain.SecretStream
 }
 
-func (w Workspace) newOutput() *output { return &output{dir: filepath.Join(w.Dir, "output")} }
+func (w Workspace) newOutput() *output {
+	return &output{dir: filepath.Join(w.Dir, "output"), hiding: plain.SecretStream{Secrets: w.Secrets}}
+}
 
 // Write never fails: a command goes on even if its output cannot be saved.
 func (o *output) Write(p []byte) (int, error) {
@@ -82,7 +88,7 @@ func randomName() string { return strings.ToLower(rand.Text()[:10]) }
 func (o *output) save(p []byte) {
 	p = p[:min(int64(len(p)), max(o.room-o.saved, 0))]
 	if o.saveErr == nil && len(p) > 0 {
-		_, o.saveErr = o.file.Write(p)
+		_, o.saveErr = o.file.WriteString(o.hiding.Next(string(p)))
 		o.saved += int64(len(p))
 	}
 }
@@ -93,7 +99,8 @@ func (o *output) finish() string {
 		return string(o.head) + string(o.tail)
 	}
 	if o.file != nil {
-		o.saveErr = errors.Join(o.saveErr, o.file.Close())
+		_, err := o.file.WriteString(o.hiding.End())
+		o.saveErr = errors.Join(o.saveErr, err, o.file.Close())
 		if o.saveErr != nil {
 			_ = os.Remove(o.file.Name()) // The disk may be full, and the run's log needs the space more.
 		}

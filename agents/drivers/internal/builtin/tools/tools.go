@@ -32,6 +32,8 @@ type Workspace struct {
 	Cwd, Dir string
 	// Env is the environment of commands. It has no provider's key.
 	Env config.Env
+	// Secrets are masked in the output that is saved.
+	Secrets []string
 	// BashTimeout cuts a command that names no timeout of its own. Zero is no bound.
 	BashTimeout time.Duration
 	// Sees says whether the model takes pictures.

@@ -1,0 +1,62 @@
+package runenv
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/agent-muster/muster/config"
+)
+
+// move makes these files, in which ROOT stands for the folder that holds them, and moves env from shop to tree.
+func move(t *testing.T, files map[string]string, env ...string) (moved []string, unmoved Unmoved) {
+	root, err := filepath.EvalSymlinks(t.TempDir())
+	for name, text := range files {
+		path := filepath.Join(root, name)
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700))
+		if target, isLink := strings.CutPrefix(text, "-> "); isLink {
+			err = errors.Join(err, os.Symlink(filepath.Join(root, target), path))
+		} else {
+			err = errors.Join(err, os.WriteFile(path, []byte(strings.ReplaceAll(text, "ROOT", root)), 0o600))
+		}
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	given := config.Env(strings.Split(strings.ReplaceAll(strings.Join(env, "\n"), "ROOT", root), "\n"))
+	got, unmoved := Copy{Checkout: root + "/shop", Worktree: root + "/tree"}.Move(given)
+	return strings.Split(strings.ReplaceAll(strings.Join(got, "\n"), root, "ROOT"), "\n"), unmoved
+}
+
+func TestPathsIntoTheCheckoutAreMovedOrNamed(t *testing.T) {
+	files := map[string]string{
+		"shop/bin/a": "", "tree/bin/a": "", "shop/tools/b": "", "shop/dev.db": "", "alias": "-> shop", "home/bin/shop": "-> shop/bin/a",
+	}
+	got, unmoved := move(t, files,
+		"PATH=ROOT/shop/bin:ROOT/shop/tools:ROOT/home/bin", "LINKED=ROOT/alias/bin", "OUT=ROOT/shop/new", "CFLAGS=-IROOT/shop/bin -L ROOT/shop",
+		"DB=sqlite:///ROOT/shop/dev.db", "OTHER=ROOT/shop-2:/mirrorROOT/shop", "OLDPWD=ROOT/shop", "HOME=ROOT/home")
+	want := []string{
+		"PATH=ROOT/tree/bin:ROOT/tree/tools:ROOT/shop/tools:ROOT/home/bin", "LINKED=ROOT/tree/bin", "OUT=ROOT/tree/new", "CFLAGS=-IROOT/tree/bin -L ROOT/tree",
+		"DB=sqlite:///ROOT/shop/dev.db", "OTHER=ROOT/shop-2:/mirrorROOT/shop", "OLDPWD=ROOT/shop", "HOME=ROOT/home",
+	}
+	if !slices.Equal(got, want) || !slices.Equal(unmoved, Unmoved{"PATH (tools)", "DB (dev.db)", "the program shop"}) {
+		t.Errorf("got %q, and %q stay", got, unmoved)
+	}
+}
+
+func TestEditablePackagesAreImportedFromTheWorktree(t *testing.T) {
+	const site = "venv/lib/python3.13/site-packages/"
+	files := map[string]string{
+		"shop/a/src/a.py": "", "tree/a/src/a.py": "", site + "a.pth": "import hook\nROOT/shop/a/src\nROOT/elsewhere\n",
+		site + "__editable___b_1_finder.py":    "MAPPING: dict[str, str] = {'b': 'ROOT/shop/flat/b', 'c': 'ROOT/shop/renamed'}",
+		site + "a-1.dist-info/direct_url.json": `{"url": "file://ROOT/shop/a", "dir_info": {"editable": true}}`,
+		site + "d-1.dist-info/direct_url.json": `{"url": "file://ROOT/shop/meson", "dir_info": {"editable": true}}`,
+	}
+	got, unmoved := move(t, files, "VIRTUAL_ENV=ROOT/venv", "PYTHONPATH=/mine")
+	if got[1] != "PYTHONPATH=/mine:ROOT/tree/a/src:ROOT/tree/flat" || !slices.Equal(unmoved, Unmoved{"the Python package c", "the Python package d"}) {
+		t.Errorf("got %q, and %q stay", got, unmoved)
+	}
+}
