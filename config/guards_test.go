@@ -62,6 +62,7 @@ func TestRulesWorkAsTheyAreMeant(t *testing.T) {
 		`bash: {"Bash(rm *)": deny}`:          {{"bash", "rm *", Deny}},
 		`bash: {“git push*”: deny}`:           {{"bash", "git push*", Deny}},
 		"\"ba\u200bsh\": ask":                 {{"bash", "*", Ask}},
+		`ｂａｓｈ: deny`:                          {{"bash", "*", Deny}},
 		`"Read(//etc/**)": deny`:              {{"read", "/etc/**", Deny}},
 		`"Read(/secrets/**)": deny`:           {{"read", "/secrets/**", Deny}, {"read", "secrets/**", Deny}},
 		`"Edit(*.lock)": ask`:                 {{"edit", "*.lock", Ask}, {"write", "*.lock", Ask}},

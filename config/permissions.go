@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/width"
 
 	"github.com/agent-muster/muster/config/document"
 	"github.com/agent-muster/muster/config/suggest"
@@ -152,6 +153,7 @@ func unquote(text string) string {
 // ToolName returns muster's name for a tool of Claude Code, pi or opencode. A tool that muster lacks
 // is returned in lower case. An MCP tool is mcp__SERVER__TOOL, with * for all of a server's.
 func ToolName(name string) string {
+	name = width.Fold.String(name) // An East Asian keyboard may give full-width letters.
 	if entry, ok := strings.CutPrefix(name, "mcp:"); ok {
 		name = "mcp__" + strings.Replace(entry, "/", "__", 1)
 	}
