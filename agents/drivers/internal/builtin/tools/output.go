@@ -87,10 +87,15 @@ func randomName() string { return strings.ToLower(rand.Text()[:10]) }
 
 func (o *output) save(p []byte) {
 	p = p[:min(int64(len(p)), max(o.room-o.saved, 0))]
-	if o.saveErr == nil && len(p) > 0 {
-		_, o.saveErr = o.file.WriteString(o.hiding.Next(string(p)))
-		o.saved += int64(len(p))
+	if o.saveErr != nil || len(p) == 0 {
+		return
 	}
+	o.saved += int64(len(p))
+	// Masking takes a copy.
+	if len(o.hiding.Secrets) > 0 {
+		p = []byte(o.hiding.Next(string(p)))
+	}
+	_, o.saveErr = o.file.Write(p)
 }
 
 // finish returns what the model is told.
