@@ -67,7 +67,8 @@ func (p Policy) isCommandFile(t target) bool {
 		listed = resolve(listed)
 		// The state folder holds the worktrees too.
 		_, holdsRun := within(listed, cwd)
-		return t.isIn(listed) && !(holdsRun && (t.isIn(cwd) || t.isIn(top)))
+		isRunsOwn := holdsRun && (t.isIn(cwd) || t.isIn(top))
+		return t.isIn(listed) && !isRunsOwn
 	})
 }
 
