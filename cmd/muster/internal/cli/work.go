@@ -21,7 +21,13 @@ func withOverlaps(ctx context.Context, a *app, fleet *runtime.Fleet, filter runt
 	if err != nil || !slices.ContainsFunc(runs, mayOverlap) {
 		return runs, nil, err
 	}
-	found := surveyFleet(ctx, a, fleet)
+	if filter.Archived || filter.All || filter.Dir != "" || len(filter.States) > 0 {
+		if runs, err = fleet.List(runtime.Filter{}); err != nil {
+			return nil, nil, err
+		}
+	}
+	found, err := fleet.OverlapFinder().Overlaps(ctx, runs)
+	warnOfSurvey(ctx, a, err)
 	filter.Warn = nil
 	runs, err = fleet.List(filter) // The survey may have found work to be merged.
 	return runs, found, err
@@ -32,17 +38,7 @@ func mayOverlap(run artifacts.Run) bool {
 	return work.Files > 0 && (work.State.InWorktree() || work.Shares)
 }
 
-// surveyFleet only warns of a fault, since what it finds is an extra.
-func surveyFleet(ctx context.Context, a *app, fleet *runtime.Fleet) (found overlaps) {
-	runs, err := fleet.List(runtime.Filter{})
-	if err == nil {
-		found, err = fleet.OverlapFinder().Overlaps(ctx, runs)
-	}
-	warnOfSurvey(ctx, a, err)
-	return found
-}
-
-// overlapsOf is surveyFleet for one run.
+// overlapsOf compares one run's work with that of the whole fleet.
 func overlapsOf(ctx context.Context, a *app, fleet *runtime.Fleet, id string) (found []runtime.Overlap) {
 	runs, err := fleet.List(runtime.Filter{})
 	if err == nil {
@@ -52,6 +48,7 @@ func overlapsOf(ctx context.Context, a *app, fleet *runtime.Fleet, id string) (f
 	return found
 }
 
+// warnOfSurvey only warns of a fault, since what a survey finds is an extra.
 func warnOfSurvey(ctx context.Context, a *app, err error) {
 	if err != nil && ctx.Err() == nil {
 		a.notef("muster: not all changes could be compared: %v", err)
