@@ -17,7 +17,7 @@ func measurePrune(ctx context.Context, r benchSetup) ([]reading, error) {
 			if err := l.fillHistory(runs); err != nil {
 				return cost{}, err
 			}
-			_, took, err := l.timed(fmt.Sprint(runs, " runs"), "prune", "--keep", "0", "--older-than", "0s")
+			took, err := l.timed(fmt.Sprint(runs, " runs"), "prune", "--keep", "0", "--older-than", "0s")
 			if err != nil {
 				return took, err
 			}

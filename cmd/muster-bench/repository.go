@@ -92,7 +92,7 @@ func measureList(ctx context.Context, r benchSetup) ([]reading, error) {
 			}
 			var times, cpuTimes []float64
 			for range listings {
-				_, took, err := l.timed(name, "list")
+				took, err := l.timed(name, "list")
 				if err != nil {
 					return cost{}, err
 				}
@@ -121,9 +121,9 @@ func compare(few, many cost) []reading {
 	return append(ratio(few.time, many.time), reading{"ratio of CPU", "times", many.cpu.value / few.cpu.value}, few.cpu, many.cpu)
 }
 
-// timed is muster, and also returns what the command cost, under a name.
-func (l *lab) timed(name string, args ...string) (string, cost, error) {
+// timed runs a command, and returns what it cost, under a name.
+func (l *lab) timed(name string, args ...string) (cost, error) {
 	start := time.Now()
-	out, cpu, err := l.musterWithCPU(args...)
-	return out, costOf(name, milliseconds("", time.Since(start)).value, milliseconds("", cpu).value), err
+	_, cpu, err := l.musterWithCPU(args...)
+	return costOf(name, milliseconds("", time.Since(start)).value, milliseconds("", cpu).value), err
 }

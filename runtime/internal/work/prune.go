@@ -159,7 +159,8 @@ func (m *Manager) checkDeletable(ctx context.Context, w *lockedWork, inTree map[
 	if !isOver(status.Run) || len(m.site.Store.Inbox(w.id)) > 0 && !status.Run.State.Ended() ||
 		status.Launch.HasChildren() && slices.ContainsFunc(m.site.Store.Children(w.id), unlisted) {
 		return &keptError{w.id, "it is in use"}
-	} else if !w.life.Work().State.InWorktree() || w.life.IsOrphan() && !w.life.HasFolder() {
+	}
+	if !w.life.Work().State.InWorktree() || w.life.IsOrphan() && !w.life.HasFolder() {
 		return nil
 	} else if w.life.IsOrphan() {
 		return &keptError{w.id, fmt.Sprintf("its repository is gone; take what you need from %s, and delete that folder", w.life.Path())}
