@@ -60,7 +60,7 @@ func (r Run) needWhileParked() Need {
 
 // workIsDecided reports whether a person has taken the run's changes, or thrown them away.
 func (r Run) workIsDecided() bool {
-	return r.Work != nil && r.Work.Files > 0 && r.Work.State != "" && r.Work.State != WorkOpen
+	return r.Work != nil && r.Work.Files+len(r.Work.Ignored) > 0 && r.Work.State != "" && r.Work.State != WorkOpen
 }
 
 // AwaitsReview reports whether the run has ended with unapplied work, and needs nothing else of a person.

@@ -8,6 +8,8 @@ type Workspace struct {
 	Host string `json:"host,omitempty"`
 	// Auto lets the run take a worktree as it starts, if another writer is at work in its checkout by then.
 	Auto bool `json:"auto,omitempty"`
+	// IgnoredOf has the runs whose ignored files the new worktree starts with.
+	IgnoredOf []string `json:"ignored_of,omitempty"`
 	// Gates are shell commands that must pass before the run is done.
 	Gates []string `json:"gates,omitempty"`
 }
@@ -44,6 +46,8 @@ type Place struct {
 	Filled bool `json:"filled,omitempty"`
 	// Prepared is set once worktree.copy and worktree.setup have been carried out.
 	Prepared bool `json:"prepared,omitempty"`
+	// Ready is when they were, in nanoseconds by the clock of the files. An ignored file that is newer is the agent's.
+	Ready int64 `json:"ready,omitempty,string"`
 	// Resolving is set once conflict markers were put in Tree for the agent to resolve.
 	Resolving bool `json:"resolving,omitempty"`
 }
@@ -72,12 +76,21 @@ type Work struct {
 	Removed int `json:"removed"`
 	// Edited has the first few files that a run without a worktree edited.
 	Edited []string `json:"edited,omitempty"`
+	// Ignored names the files that the agent wrote and git ignores, which the counts leave out. A folder with
+	// many is named in their place, with a slash. IgnoredApplied is set once they were applied too.
+	Ignored        []string `json:"ignored,omitempty"`
+	IgnoredApplied bool     `json:"ignored_applied,omitempty"`
+	// Missing has the first few files whose changes were applied, and later found to be taken out again.
+	// If that is all of the work, it is open again, though it has no folder.
+	Missing []string `json:"missing,omitempty"`
 	// Settled is set if the counts were taken after the run's processes had ended.
 	Settled bool `json:"settled,omitempty"`
 	// Unchanged flags a writing agent that finished and had changed nothing.
 	Unchanged bool `json:"unchanged,omitempty"`
 	// Gate is the outcome of the latest round of gates.
 	Gate *Gate `json:"gate,omitempty"`
+	// StaleGate has that outcome in place of Gate, while the files are not those that it tested.
+	StaleGate *Gate `json:"stale_gate,omitempty"`
 	// Patch is the path of the latest patch that was saved with the run.
 	Patch string `json:"patch,omitempty"`
 	// Kept is the folder with the files of a removed worktree that no patch holds.
@@ -104,6 +117,8 @@ type Gate struct {
 	Failures int `json:"failures,omitempty"`
 	// Unmoved says what the gate took from the checkout and not from the worktree, if anything.
 	Unmoved string `json:"unmoved,omitempty"`
+	// Tree is the work in the worktree as the round left it.
+	Tree string `json:"tree,omitempty"`
 }
 
 // WorkChange is an event about a run's work. It replaces what was known before.
@@ -133,7 +148,7 @@ func (r Run) SeenWork() Work {
 // has not been read since its agent was last in it counts as holding some.
 func (r Run) HasUnappliedWork() bool {
 	work := r.SeenWork()
-	return work.State == WorkOpen && (work.Files > 0 || !work.Settled)
+	return work.State == WorkOpen && (work.Files > 0 || len(work.Ignored) > 0 || !work.Settled)
 }
 
 // Sync returns once all that was appended has reached the disk.

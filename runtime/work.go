@@ -82,6 +82,10 @@ func (f *Fleet) Changes(ctx context.Context, ref string, spec DiffSpec) (Changes
 // without a worktree it is the Text of its Diff.
 func (f *Fleet) Patch(ctx context.Context, ref string) ([]byte, error) { return f.work.Patch(ctx, ref) }
 
+// Refresh checks what is recorded of the work of a run at rest against the files, and corrects it: people edit
+// worktrees, and take applied work out again. It writes nothing to the repository.
+func (f *Fleet) Refresh(ctx context.Context, ref string) error { return f.work.Refresh(ctx, ref) }
+
 // Review sends comments to a run as one message. A run at rest is resumed with it.
 func (f *Fleet) Review(ctx context.Context, ref string, comments []Comment) (artifacts.Run, error) {
 	return f.work.Review(ctx, ref, comments)

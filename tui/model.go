@@ -200,7 +200,7 @@ func (m *model) route(msg tea.Msg) tea.Cmd {
 		return m.restoreTerminal()
 	case outside.BackMsg:
 		m.fail(msg.Err)
-		return m.restoreTerminal()
+		return tea.Batch(m.restoreTerminal(), m.rounds.RefreshSelected())
 	case outside.ComposedMsg:
 		return tea.Batch(m.assist.Composed(m.typingIn(), msg.Text, m.dialogKey), m.restoreTerminal())
 	case ui.NoticeMsg:

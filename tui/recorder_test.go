@@ -64,6 +64,8 @@ func (r *recorder) Changes(_ context.Context, id string, spec runtime.DiffSpec) 
 	return runtime.Changes{Diff: r.diffs[id]}, nil
 }
 
+func (r *recorder) Refresh(context.Context, string) error { return nil }
+
 func (r *recorder) Overlaps(context.Context, []artifacts.Run) (map[string][]runtime.Overlap, error) {
 	r.asked["overlaps"]++
 	return r.overlaps, nil

@@ -200,6 +200,9 @@ func (c *childPlanner) plan(ctx context.Context, child script.Child, place workf
 	request.Spec = spec
 	p, err := c.planPlaced(ctx, child, place, request)
 	p.Text = preface + p.Text
+	if workspace := &p.Launch.Workspace; workspace.Host == "" {
+		workspace.IgnoredOf = append(workspace.IgnoredOf, c.ignoredOf()...)
+	}
 	if err == nil && c.parent.Delegated {
 		err = launch.CheckOwnLimits(p.Settings.Limits, child.Timeout, child.Budget)
 	}

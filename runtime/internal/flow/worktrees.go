@@ -92,6 +92,10 @@ func (c *liveChildren) Apply(ctx context.Context, ids []string) (branch string, 
 	if _, err = c.Await(ctx, holder); err != nil {
 		return "", err
 	}
+	// This comes first, so that a kill after the apply cannot skip it.
+	if err := c.handOnIgnored(holder); err != nil {
+		return "", err
+	}
 	applied, err := c.flows.work.ApplyOnto(ctx, holder, c.branch)
 	if err == nil {
 		text := fmt.Sprintf("child %s: %s", holder, applied.Summary)

@@ -108,6 +108,9 @@ func (l *Launcher) planForkWork(ctx context.Context, p *Plan) error {
 			p.Notes = append(p.Notes, "the fork lacks the changes in the repositories "+worktree.Names(seen.Nested))
 		}
 		p.Launch.Workspace.Place = new(wt.PlaceOfFork())
+		if len(known.Ignored) > 0 {
+			p.Launch.Workspace.IgnoredOf = []string{source.Run.ID}
+		}
 	case known.Branch != "":
 		return l.PlanWorktree(ctx, p, known.Commit)
 	case work.HasOwnWorktree(source):

@@ -113,7 +113,7 @@ func (r *run) checks() []check {
 		return []check{schema.check, r.messages.checkNoneWaits}
 	}
 	gates := gateRunner{
-		log: r.log, changeWork: r.changeWork, logFile: filepath.Join(r.owner.Dir(), GateFile),
+		log: r.log, changeWork: r.changeWork, logFile: filepath.Join(r.owner.Dir(), GateFile), tree: r.currentTree,
 		run: func(ctx context.Context, command string) (ShellResult, error) {
 			return r.shell().Run(ctx, Folder(r.Status()), command)
 		},

@@ -102,7 +102,7 @@ func (r *run) changedNothing(ctx context.Context) bool {
 	switch {
 	case status.Run.Worktree != nil:
 		seen, err := r.measure(ctx)
-		return err == nil && seen.Files == 0
+		return err == nil && seen.Files == 0 && r.wroteNothingIgnored(ctx)
 	case status.Run.SeenWork().Files > 0:
 		return false
 	case status.Run.ToolCalls == 0 && !config.DriverNamed(status.Launch.Driver).Opaque:

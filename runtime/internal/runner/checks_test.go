@@ -35,7 +35,7 @@ func TestGatesRunInOrderAndSendTheAgentBackTwice(t *testing.T) {
 	} {
 		f := newFixture(t, "", func(launch *artifacts.Launch) { launch.Workspace.Gates = []string{"vet", "test"} })
 		r := newRun(f.site, f.owner, nil)
-		gates := gateRunner{log: r.log, changeWork: r.changeWork, logFile: filepath.Join(t.TempDir(), GateFile)}
+		gates := gateRunner{log: r.log, changeWork: r.changeWork, logFile: filepath.Join(t.TempDir(), GateFile), tree: r.currentTree}
 		got := ""
 		for _, failing := range test.failing {
 			gates.run = func(_ context.Context, command string) (ShellResult, error) {

@@ -4,9 +4,12 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime/internal/worktree"
 )
 
 const (
@@ -23,6 +26,8 @@ type gateRunner struct {
 	logFile    string
 	// run runs a command in the run's folder.
 	run func(ctx context.Context, command string) (ShellResult, error)
+	// tree reads the work in the run's worktree. It returns "" if there is none, or it cannot be read.
+	tree func(ctx context.Context) string
 }
 
 func (g gateRunner) check(ctx context.Context, _ *string) error {
@@ -44,6 +49,9 @@ func (g gateRunner) check(ctx context.Context, _ *string) error {
 			return err
 		}
 		gate := artifacts.Gate{Passed: result.Passed, Command: command, Outcome: result.Outcome, Unmoved: result.Unmoved}
+		if !gate.Passed || i == len(commands)-1 {
+			gate.Tree = g.tree(ctx) // A gate may leave files of its own.
+		}
 		if !gate.Passed {
 			return g.fail(gate, result.Output)
 		}
@@ -90,4 +98,31 @@ func (g gateRunner) fail(gate artifacts.Gate, output string) error {
 
 func (g gateRunner) recordGate(gate artifacts.Gate, events ...artifacts.Event) error {
 	return g.changeWork(func(work *artifacts.Work) { work.Gate = &gate }, events...)
+}
+
+// currentTree is gateRunner.tree.
+func (r *run) currentTree(ctx context.Context) string {
+	if r.Status().Run.Worktree == nil {
+		return ""
+	} else if _, err := r.measure(ctx); err != nil {
+		return ""
+	}
+	return r.Status().Run.SeenWork().Place.Tree
+}
+
+// excuseSavedAnswer has the gates count for a worktree that was just measured, if all that has changed
+// since them is the file that muster saved the answer to.
+func (r *run) excuseSavedAnswer(ctx context.Context, wt *worktree.Worktree) {
+	status := r.Status()
+	tested, name := status.Run.SeenWork().Gate, status.Launch.Agent.Output
+	if tested == nil || tested.Tree == "" || name == "" {
+		return
+	}
+	since := *wt
+	since.Base = tested.Tree
+	if paths, err := since.Changed(ctx, wt.Tree); err == nil && slices.Equal(paths, []string{filepath.Join(wt.Sub, name)}) {
+		gate := *tested
+		gate.Tree = wt.Tree
+		_ = r.changeWork(func(work *artifacts.Work) { work.Gate = &gate }) // A write that fails halts the run.
+	}
 }

@@ -82,6 +82,9 @@ func (r *run) enterWorkspace(ctx context.Context) error {
 
 // setUp carries out worktree.copy and worktree.setup.
 func (r *run) setUp(ctx context.Context, wt *worktree.Worktree) error {
+	if err := r.bringIgnored(wt); err != nil {
+		return err
+	}
 	settings := r.settings.Worktree
 	if len(settings.Copy) == 0 && settings.Setup == "" {
 		return nil
@@ -115,10 +118,10 @@ func (r *run) visit(ctx context.Context, host string) error {
 	}
 	defer owner.Release()
 	work := owner.Status().Run.SeenWork()
-	gate := work.Gate
+	gate, staleGate := work.Gate, work.StaleGate
 	work.Guest = r.id
 	life := worktree.LifeOf(r.site.Env, work, func(work artifacts.Work, _ string) error {
-		work.Gate = gate
+		work.Gate, work.StaleGate = gate, staleGate
 		return errors.Join(owner.Append(WorkEvent(work)), owner.Sync())
 	})
 	if err := life.Enter(ctx, r.setUp); err != nil {
@@ -134,7 +137,8 @@ func (r *run) leaveWorkspace() {
 		return
 	}
 	wt := worktree.At(r.site.Env, work.Place)
-	seen, err := wt.Measure(ctx)
+	reading := worktree.BeginReading(r.owner.Dir())
+	seen, err := worktree.MeasureAtRest(ctx, r.ignoredIn(wt))
 	if err == nil && seen.Files > 0 {
 		_, err = wt.Keep(ctx)
 	}
@@ -152,7 +156,9 @@ func (r *run) leaveWorkspace() {
 		_ = r.log.record(notice(artifacts.NoticeWarning, "%v", historyErr))
 	}
 	settle := func(work *artifacts.Work) { *work = worktree.Left(*work, wt, seen, historyErr == nil) }
+	r.excuseSavedAnswer(ctx, wt)
 	_ = r.changeWork(settle)
+	reading.End(seen)
 	if work.Host != "" {
 		r.tellHost(ctx, work.Host, settle)
 	}

@@ -52,6 +52,7 @@ type runReport struct {
 	NextOffset int                 `json:"next_offset,omitempty"`
 	OutputFile string              `json:"output_file,omitempty"`
 	Unapplied  bool                `json:"unapplied,omitempty"`
+	Ignored    string              `json:"ignored_files,omitempty"`
 	Requests   []artifacts.Request `json:"requests,omitempty"`
 	Activity   string              `json:"activity,omitempty"`
 	Stall      string              `json:"stall,omitempty"`
@@ -76,6 +77,7 @@ func briefReport(run artifacts.Run) runReport {
 		Parent: nullIfZero(run.Parent), Key: nullIfZero(clipped(run.Key, maxQuote)), Lane: nullIfZero(clipped(run.Lane, maxQuote)),
 		Usage: run.Usage, Steers: []artifacts.SteerStatus{}, FailedTools: run.FailedTools, Worktree: run.Worktree,
 		Unapplied: run.HasUnappliedWork(), Activity: run.Activity, Stall: run.Stall, ResumeAt: run.ResumeAt, Changed: run.Changed,
+		Ignored: clipped(strings.Join(run.SeenWork().Ignored, ", "), maxQuote/3),
 	}
 	for _, steer := range run.Steers[max(0, len(run.Steers)-maxQuoted):] {
 		steer.Text, steer.Reason = clipped(steer.Text, maxQuote/6), clipped(steer.Reason, maxQuote/3)

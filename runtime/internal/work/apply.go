@@ -19,6 +19,8 @@ type ApplySpec struct {
 	Commit bool `json:"commit,omitempty"`
 	// Branch puts the changes on a new branch from the first run's starting commit, and leaves the checkout alone.
 	Branch string `json:"branch,omitempty"`
+	// Ignored also writes to the working tree the ignored files that the agent wrote. They go into no commit.
+	Ignored bool `json:"ignored,omitempty"`
 	// Message is for the commits. Left out, it is made from the run's task.
 	Message string `json:"message,omitempty"`
 	// Gates must pass on the merged result before anything is written.
@@ -50,6 +52,8 @@ type Applied struct {
 	Removed int    `json:"removed"`
 	Commit  string `json:"commit,omitempty"`
 	Branch  string `json:"branch,omitempty"`
+	// Ignored names the ignored files that were applied too.
+	Ignored []string `json:"ignored,omitempty"`
 	// Patch is the path of the patch that is kept with the run.
 	Patch string `json:"patch,omitempty"`
 	// Notes tell what else happened. Show them.
@@ -58,9 +62,12 @@ type Applied struct {
 
 func (w *lockedWork) result(outcome Outcome, summary string, notes ...string) Applied {
 	work := w.life.Work()
+	if !work.IgnoredApplied {
+		work.Ignored = nil
+	}
 	return Applied{
 		Run: w.id, Outcome: outcome, Summary: summary, Files: work.Files, Added: work.Added, Removed: work.Removed,
-		Commit: work.Commit, Branch: work.Branch, Patch: work.Patch,
+		Commit: work.Commit, Branch: work.Branch, Ignored: work.Ignored, Patch: work.Patch,
 		Notes: slices.DeleteFunc(notes, func(note string) bool { return note == "" }),
 	}
 }
@@ -93,13 +100,15 @@ func (e *ConflictError) Error() string {
 func (m *Manager) Apply(ctx context.Context, refs []string, spec ApplySpec) ([]Applied, error) {
 	if spec.Commit && spec.Branch != "" {
 		return nil, errors.New("--commit commits on the current branch and --branch on a new one; choose one")
+	} else if spec.Ignored && spec.Branch != "" {
+		return nil, errors.New("--ignored writes to the working tree, which --branch leaves alone; choose one")
 	} else if err := cmp.Or(CheckGates(spec.Gates), m.checkRefs(refs)); err != nil {
 		return nil, err
 	}
 	results := []Applied{}
 	branchMade := false
 	for _, ref := range refs {
-		result, err := m.applyOne(ctx, ref, spec, branchMade)
+		result, err := m.applyOne(ctx, ref, applying{ApplySpec: spec, extend: branchMade})
 		if conflict, ok := errors.AsType[*ConflictError](err); ok && spec.Resolve && conflict.Resolvable {
 			_, resolving := m.Resolve(ctx, ref)
 			conflict.Resolving = resolving == nil
@@ -152,41 +161,95 @@ func (m *Manager) withTurn(ctx context.Context, ref, deed string, act func(*lock
 
 // ApplyOnto applies one run's work to a branch, which may exist already, or to the checkout if none is named.
 func (m *Manager) ApplyOnto(ctx context.Context, ref, branch string) (Applied, error) {
-	return m.applyOne(ctx, ref, ApplySpec{Branch: branch}, true)
+	return m.applyOne(ctx, ref, applying{ApplySpec: ApplySpec{Branch: branch}, extend: true, forWorkflow: true})
 }
 
-// applyOne applies one run's work. extend lets the spec's branch be one that exists.
-func (m *Manager) applyOne(ctx context.Context, ref string, spec ApplySpec, extend bool) (Applied, error) {
+// applying is how one run's work is applied.
+type applying struct {
+	ApplySpec
+	// extend lets the branch be one that exists.
+	extend bool
+	// forWorkflow takes the ignored files that fit, since later steps may need them.
+	forWorkflow bool
+}
+
+func (m *Manager) applyOne(ctx context.Context, ref string, how applying) (Applied, error) {
 	deed := "apply"
-	if len(spec.Gates) > 0 {
+	if len(how.Gates) > 0 {
 		deed = "gates and the apply"
 	}
 	return m.withTurn(ctx, ref, deed, func(w *lockedWork) (Applied, error) {
-		if w.life.Work().State == artifacts.WorkApplied {
-			return w.appliedBefore(spec)
-		} else if w.life.Work().State == artifacts.WorkDiscarded {
-			return Applied{}, fmt.Errorf("the work of run %s was discarded; to bring it back: muster apply --undo %s", w.label, w.id)
-		} else if err := w.makeReady(ctx); err != nil {
-			return Applied{}, err
-		} else if w.life.Work().Files == 0 {
-			return w.finish(ctx, OutcomeNoChanges, "there were no changes to apply")
-		}
-		to := worktree.Landing{Commit: spec.Commit, Branch: spec.Branch, Extend: extend, Message: cmp.Or(spec.Message, commitMessage(w.Status().Run))}
-		if len(spec.Gates) > 0 {
-			to.Check = func(ctx context.Context, tree string) error { return m.gateMerged(ctx, w, tree, spec.Gates) }
-		}
-		landed, err := w.life.Applier().Apply(ctx, w.Dir(), to)
-		if conflict, ok := errors.AsType[*worktree.ConflictError](err); ok {
-			// Work that was merged, committed and edited since conflicts with what has become of it.
-			if committed, _ := w.life.History().WasCommitted(ctx, false); committed && spec.Branch == "" { // With an error, the conflict stands.
-				return w.finish(ctx, OutcomeAlready, "the work was applied already: it is in a commit of "+w.life.Checkout)
+		switch work := w.life.Work(); {
+		case work.State == artifacts.WorkDiscarded:
+			return Applied{}, fmt.Errorf("the work of run %s was discarded; to bring it back: muster apply --undo %[1]s", w.id)
+		case work.State == artifacts.WorkApplied || worktree.WasApplied(work):
+			if there, err := w.isStillThere(ctx, how.Commit); err != nil {
+				return Applied{}, err
+			} else if there {
+				return w.appliedBefore(how.ApplySpec)
 			}
-			return Applied{}, &ConflictError{Run: w.id, Files: conflict.Files, Resolvable: !conflict.Committed, label: w.label}
-		} else if err != nil {
-			return Applied{}, fmt.Errorf("apply run %s: %w", w.label, err)
+			how.Ignored = how.Ignored || work.IgnoredApplied
+			if err := w.life.TakeUpAgain(); err != nil {
+				return Applied{}, err
+			}
 		}
-		return w.finishLanded(ctx, landed, spec.Branch)
+		return m.land(ctx, w, how)
 	})
+}
+
+// isStillThere reports whether work that was applied is all where it went. With inHead, a commit that it was applied as must stand too.
+func (w *lockedWork) isStillThere(ctx context.Context, inHead bool) (bool, error) {
+	presence, err := w.recordPresence(ctx)
+	if err != nil || len(presence.Lacking) > 0 {
+		return false, err
+	}
+	if work := w.life.Work(); inHead && work.Commit != "" && work.Branch == "" {
+		lacks, err := w.life.History().HeadLacks(ctx)
+		return !lacks, err
+	}
+	return true, nil
+}
+
+// land applies work that is open.
+func (m *Manager) land(ctx context.Context, w *lockedWork, how applying) (Applied, error) {
+	if err := w.makeReady(ctx); err != nil {
+		return Applied{}, err
+	}
+	ignored, err := w.ignoredToApply(how)
+	if err != nil {
+		return Applied{}, err
+	} else if w.life.Work().Files == 0 && len(ignored) == 0 {
+		return w.finish(ctx, OutcomeNoChanges, "there were no changes to apply")
+	}
+	to := worktree.Landing{
+		Commit: how.Commit, Branch: how.Branch, Extend: how.extend, Message: cmp.Or(how.Message, commitMessage(w.Status().Run)),
+		Ignored: ignored, IgnoredRoot: worktree.IgnoredOf(w.life.Worktree, w.life.Work()).Root(),
+	}
+	if len(how.Gates) > 0 {
+		to.Check = func(ctx context.Context, tree string) error { return m.gateMerged(ctx, w, tree, how.Gates) }
+	}
+	landed, err := w.life.Applier().Apply(ctx, w.Dir(), to)
+	if conflict, ok := errors.AsType[*worktree.ConflictError](err); ok {
+		// Work that was merged, committed and edited since conflicts with what has become of it.
+		if committed, _ := w.life.History().WasCommitted(ctx, false); committed && how.Branch == "" { // With an error, the conflict stands.
+			return w.finish(ctx, OutcomeAlready, "the work was applied already: it is in a commit of "+w.life.Checkout)
+		}
+		return Applied{}, &ConflictError{Run: w.id, Files: conflict.Files, Resolvable: !conflict.Committed}
+	} else if err != nil {
+		return Applied{}, fmt.Errorf("apply run %s: %w", w.id, err)
+	}
+	if len(ignored) > 0 {
+		w.life.NoteIgnoredApplied()
+	}
+	left := len(w.life.Seen.Ignored.Files) - len(ignored)
+	result, err := w.finishLanded(ctx, landed, how.Branch)
+	if len(ignored) > 0 && left > 0 {
+		result.Notes = append(result.Notes, fmt.Sprintf("the checkout has its own version of %d of those ignored files, and keeps it", left))
+	}
+	if gate := w.life.Work().StaleGate; gate != nil && len(how.Gates) == 0 {
+		result.Notes = append(result.Notes, "the worktree was edited after its gate ran, so these files have not been through: "+gate.Command)
+	}
+	return result, err
 }
 
 // finishLanded is finish, with a summary that says where the work went.
@@ -207,19 +270,21 @@ func (w *lockedWork) finishLanded(ctx context.Context, landed worktree.Landed, b
 			where += ", though the run was launched on " + was
 		}
 	}
-	return w.finish(ctx, OutcomeApplied, fmt.Sprintf("applied %s to %s", w.size(), where))
+	return w.finish(ctx, OutcomeApplied, fmt.Sprintf("applied %s to %s", w.size(w.life.Work().IgnoredApplied), where))
 }
 
 // appliedBefore succeeds only if the work is where this apply would have put it.
 func (w *lockedWork) appliedBefore(spec ApplySpec) (Applied, error) {
-	if w.life.Work().Files == 0 {
+	if work := w.life.Work(); spec.Ignored && len(work.Ignored) > 0 && !work.IgnoredApplied {
+		return Applied{}, fmt.Errorf("the work of run %s was applied without its ignored files; to take those too, first: muster apply --undo %[1]s", w.id)
+	} else if !worktree.WasApplied(work) {
 		return w.result(OutcomeNoChanges, "there were no changes to apply"), nil
 	}
 	where := "the working tree"
 	if w.life.Work().Branch != "" {
 		where = "the branch " + w.life.Work().Branch
 	}
-	if spec.Branch != w.life.Work().Branch || spec.Commit && w.life.Work().Commit == "" {
+	if spec.Branch != w.life.Work().Branch || spec.Commit && w.life.Work().Commit == "" && w.life.Work().Files > 0 {
 		return Applied{}, fmt.Errorf("the work of run %s was applied to %s already; to apply it another way, first: muster apply --undo %[1]s", w.id, where)
 	}
 	return w.result(OutcomeAlready, "the work was applied already, to "+where), nil
@@ -246,7 +311,7 @@ func (w *lockedWork) makeReady(ctx context.Context) error {
 // finish removes the worktree of work that has arrived. The apply stands, whatever goes wrong here.
 func (w *lockedWork) finish(ctx context.Context, outcome Outcome, summary string) (Applied, error) {
 	ctx = context.WithoutCancel(ctx)
-	result, applied := w.result(outcome, summary), w.life.Tree
+	result, applied := w.result(outcome, summary, w.ignoredNote()), w.life.Tree
 	if w.life.Filled && !w.life.HasFolder() {
 		result.Notes = append(result.Notes, "the worktree had been deleted, so this is the work as muster last saw it")
 	}

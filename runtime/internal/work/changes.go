@@ -162,7 +162,8 @@ func (m *Manager) compare(ctx context.Context, status artifacts.Status, since *s
 	}
 	diff.addNested(seen)
 	diff.Text = text.String()
-	return diff, nil
+	err = m.addIgnored(ctx, &diff, status.Run.SeenWork())
+	return diff, err
 }
 
 func (m *Manager) reviewPath(id string) string {

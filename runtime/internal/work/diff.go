@@ -52,6 +52,8 @@ type FileDiff struct {
 	OldMode string `json:"old_mode,omitempty"`
 	Mode    string `json:"mode,omitempty"`
 	Binary  bool   `json:"binary,omitempty"`
+	// Ignored marks a file that git ignores. The totals leave it out, and an apply may.
+	Ignored bool `json:"ignored,omitempty"`
 	// Summary tells what the hunks do not, such as "renamed from a.go, now executable". It may be empty.
 	Summary string `json:"summary,omitempty"`
 	Added   int    `json:"added"`
@@ -102,6 +104,9 @@ func (m *Manager) Diff(ctx context.Context, ref string) (Diff, error) {
 		diff.add(describeFile(file))
 	}
 	diff.addNested(seen)
+	if err := m.addIgnored(ctx, &diff, status.Run.SeenWork()); err != nil {
+		return Diff{}, fmt.Errorf("read the ignored files of run %s: %w", status.Run.ID, err)
+	}
 	return diff, nil
 }
 

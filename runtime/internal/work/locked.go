@@ -99,7 +99,19 @@ func (w *lockedWork) record(work artifacts.Work, text string) error {
 	return w.Sync()
 }
 
-func (w *lockedWork) size() string {
+// size says how much the work is, with its ignored files if they count.
+func (w *lockedWork) size(withIgnored bool) string {
+	switch work := w.life.Work(); {
+	case !withIgnored || len(work.Ignored) == 0:
+		return w.counts()
+	case work.Files == 0:
+		return "the ignored " + worktree.Names(work.Ignored)
+	default:
+		return w.counts() + " and the ignored " + worktree.Names(work.Ignored)
+	}
+}
+
+func (w *lockedWork) counts() string {
 	files := "files"
 	if w.life.Work().Files == 1 {
 		files = "file"

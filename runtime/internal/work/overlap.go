@@ -79,8 +79,9 @@ func (o *OverlapFinder) Find(ctx context.Context, runs []artifacts.Run, about st
 	return found, stale, errors.Join(faults...)
 }
 
-// FindAndRecordMerged is Find, and then corrects the logs of the stale runs.
+// FindAndRecordMerged is Find, and also corrects the logs of the stale runs and of those whose worktree was edited.
 func (o *OverlapFinder) FindAndRecordMerged(ctx context.Context, runs []artifacts.Run, about string) (map[string][]Overlap, error) {
+	refresher{o.manager}.followEdits(ctx, runs)
 	found, stale, err := o.Find(ctx, runs, about)
 	for _, id := range stale {
 		o.manager.recordMerged(ctx, id)

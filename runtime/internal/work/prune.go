@@ -32,6 +32,8 @@ type Pruned struct {
 	Deleted []string `json:"deleted"`
 	// Kept has the runs that are old enough to go, and stay.
 	Kept []KeptRun `json:"kept"`
+	// Notes name the files of which a deleted run had the last copy. Show them.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // KeptRun is a run that a prune left, and why.
@@ -62,8 +64,14 @@ func (m *Manager) Prune(ctx context.Context, spec PruneSpec) (Pruned, error) {
 		if ctx.Err() != nil {
 			return pruned, context.Cause(ctx)
 		}
-		deleted, err := m.pruneTree(ctx, tree, needs, spec.DryRun)
+		notes := map[string]string{}
+		deleted, err := m.pruneTree(ctx, tree, needs, notes, spec.DryRun)
 		pruned.Deleted = append(pruned.Deleted, deleted...)
+		for _, id := range deleted {
+			if notes[id] != "" {
+				pruned.Notes = append(pruned.Notes, notes[id])
+			}
+		}
 		if kept, ok := errors.AsType[*keptError](err); ok {
 			pruned.Kept = append(pruned.Kept, KeptRun(*kept))
 		} else if err != nil {
@@ -98,7 +106,8 @@ func oldTrees(runs []artifacts.Run, spec PruneSpec) [][]artifacts.Run {
 }
 
 // pruneTree has the locks of all the runs before it judges any, since the index is only a cache.
-func (m *Manager) pruneTree(ctx context.Context, tree []artifacts.Run, needs needs, dryRun bool) (deleted []string, err error) {
+// It puts in notes, by id, what would be lost with each.
+func (m *Manager) pruneTree(ctx context.Context, tree []artifacts.Run, needs needs, notes map[string]string, dryRun bool) (deleted []string, err error) {
 	inTree := make(map[string]bool, len(tree))
 	for _, run := range tree {
 		inTree[run.ID] = true
@@ -132,6 +141,11 @@ func (m *Manager) pruneTree(ctx context.Context, tree []artifacts.Run, needs nee
 		if err := m.checkDeletable(ctx, w, inTree); err != nil {
 			return nil, err
 		}
+		presence, err := m.checkStillApplied(ctx, w)
+		if err != nil {
+			return nil, err
+		}
+		notes[w.id] = w.lastCopies(presence)
 	}
 	for _, w := range members {
 		if dryRun {
@@ -160,7 +174,7 @@ func (m *Manager) checkDeletable(ctx context.Context, w *lockedWork, inTree map[
 		status.Launch.HasChildren() && slices.ContainsFunc(m.site.Store.Children(w.id), unlisted) {
 		return &keptError{w.id, "it is in use"}
 	}
-	if !w.life.Work().State.InWorktree() || w.life.IsOrphan() && !w.life.HasFolder() {
+	if work := w.life.Work(); !work.State.InWorktree() || worktree.WasApplied(work) || w.life.IsOrphan() && !w.life.HasFolder() {
 		return nil
 	} else if w.life.IsOrphan() {
 		return &keptError{w.id, fmt.Sprintf("its repository is gone; take what you need from %s, and delete that folder", w.life.Path())}
@@ -174,6 +188,8 @@ func (m *Manager) checkDeletable(ctx context.Context, w *lockedWork, inTree map[
 		return err
 	} else if err := w.life.History().Check(ctx); err != nil {
 		return &keptError{w.id, err.Error()}
+	} else if ignored := w.life.Work().Ignored; len(ignored) > 0 {
+		return &keptError{w.id, fmt.Sprintf("it has unapplied work, with the ignored %s; muster apply --ignored %s, or muster discard %[2]s", worktree.Names(ignored), w.id)}
 	} else if w.life.Work().Files == 0 && w.life.Work().Settled {
 		return nil
 	}
@@ -185,7 +201,37 @@ func (m *Manager) checkDeletable(ctx context.Context, w *lockedWork, inTree map[
 	case arrival == worktree.Missing || !w.life.Work().Settled:
 		return &keptError{w.id, fmt.Sprintf("it has unapplied work; muster apply %s, or muster discard %[1]s", w.id)}
 	}
+	return w.checkCheckoutIsIdle()
+}
+
+// checkCheckoutIsIdle keeps a run whose work the abort of a rebase, or the like, could still take from the checkout.
+func (w *lockedWork) checkCheckoutIsIdle() error {
+	if err := w.life.Applier().CheckNoOperation(); err != nil {
+		return &keptError{w.id, err.Error()}
+	}
 	return nil
+}
+
+// checkStillApplied keeps a run whose applied work was taken out again. Who has committed a part has decided on the rest.
+func (m *Manager) checkStillApplied(ctx context.Context, w *lockedWork) (presence worktree.Presence, err error) {
+	if !worktree.WasApplied(w.life.Work()) || w.life.IsOrphan() {
+		return presence, nil
+	}
+	done, err := m.onlyLookAt(w)
+	if err != nil {
+		return presence, err
+	}
+	defer done()
+	switch presence, err = w.checkPresence(ctx); {
+	case err != nil:
+		return presence, err
+	case len(presence.Lacking) > 0 && !presence.Committed && !presence.PartCommitted:
+		return presence, &keptError{w.id, fmt.Sprintf("its changes to %s were applied, and are gone again; muster apply %s, or muster discard %[2]s",
+			worktree.Names(presence.Lacking), w.id)}
+	case w.life.Work().Branch == "":
+		return presence, w.checkCheckoutIsIdle()
+	}
+	return presence, nil
 }
 
 // clear takes all that a run has out of its repository.

@@ -47,6 +47,9 @@ func (m *Manager) SendBack(ctx context.Context, ref, branch string) (artifacts.R
 
 // rebase puts conflict markers in the worktree, and returns what to tell the agent.
 func (w *lockedWork) rebase(ctx context.Context, branch string) (string, error) {
+	if err := w.takeUpIfMissing(); err != nil {
+		return "", err
+	}
 	if !w.life.Work().State.InWorktree() {
 		return "", fmt.Errorf("the work of run %s was %s, so there is nothing to resolve", w.label, w.life.Work().State)
 	} else if err := w.makeReady(ctx); err != nil {

@@ -29,6 +29,11 @@ func (m *Manager) Undo(ctx context.Context, refs []string) ([]Applied, error) {
 
 func (w *lockedWork) undo(ctx context.Context) (Applied, error) {
 	summary := "brought back the worktree"
+	if worktree.WasApplied(w.life.Work()) { // What is left of it is taken back, even if that is nothing.
+		if err := w.life.NotePresence(worktree.Presence{}); err != nil {
+			return Applied{}, err
+		}
+	}
 	if w.life.Work().State.InWorktree() {
 		return Applied{}, fmt.Errorf("the work of run %s is in its worktree, so there is no apply to undo", w.label)
 	} else if w.life.Work().State == artifacts.WorkApplied {
@@ -40,7 +45,7 @@ func (w *lockedWork) undo(ctx context.Context) (Applied, error) {
 			return Applied{}, fmt.Errorf("undo the apply of run %s: %w", w.label, err)
 		}
 		if wrote {
-			summary = "took back " + w.size() + ", and " + summary
+			summary = "took back " + w.size(w.life.Work().IgnoredApplied) + ", and " + summary
 		} else {
 			summary += "; there was nothing of the apply to take back, so the checkout is as it was"
 		}
@@ -53,6 +58,11 @@ func (w *lockedWork) undo(ctx context.Context) (Applied, error) {
 // Ask the user first.
 func (m *Manager) Discard(ctx context.Context, ref string) (Applied, error) {
 	return m.withTurn(ctx, ref, "discard", func(w *lockedWork) (Applied, error) {
+		if _, err := w.checkPresence(ctx); err != nil {
+			return Applied{}, err
+		} else if err := w.takeUpIfMissing(); err != nil {
+			return Applied{}, err
+		}
 		if w.life.Work().State == artifacts.WorkApplied {
 			return Applied{}, fmt.Errorf("the work of run %s was applied; to take it back: muster apply --undo %s", w.label, w.id)
 		} else if w.life.Work().State == artifacts.WorkDiscarded {
@@ -62,7 +72,7 @@ func (m *Manager) Discard(ctx context.Context, ref string) (Applied, error) {
 		} else if err := w.save(ctx); err != nil {
 			return Applied{}, err
 		}
-		summary := "discarded " + w.size()
+		summary := "discarded " + w.size(true)
 		if w.life.Work().Patch != "" {
 			summary += "; the patch is kept in " + w.life.Work().Patch
 		}

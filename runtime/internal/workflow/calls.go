@@ -150,6 +150,7 @@ func (e *engine) await(ctx context.Context, key, id string, toApply []string) se
 
 func resultOf(key string, run artifacts.Run, branch string) settled {
 	result := script.Result{Key: key, OK: run.State == artifacts.Done, Output: run.Output, RunID: run.ID, Worktree: run.Worktree, Branch: branch}
+	result.Ignored = run.SeenWork().Ignored
 	switch {
 	case result.OK && json.Valid([]byte(run.Output)) && schema.CheckNesting([]byte(run.Output)) == nil:
 		result.StructuredOutput = json.RawMessage(run.Output)

@@ -30,6 +30,10 @@ type Landing struct {
 	// Branch commits it on a new branch, and leaves the checkout alone. With Extend, the branch may exist.
 	Branch string
 	Extend bool
+	// Ignored are files of the work that git ignores, and that nothing is in the way of. They go from the
+	// folder IgnoredRoot to the working tree, and into no commit.
+	Ignored     []string
+	IgnoredRoot string
 	// Message is the commit's.
 	Message string
 	// Check, if set, is shown the merged tree before anything is written.
@@ -70,7 +74,7 @@ func (a Applier) Apply(ctx context.Context, dir string, to Landing) (landed Land
 		}
 	}
 	if to.Check != nil && to.Branch == "" { // The user may have begun one during the check.
-		err = a.CheckNoOperation(ctx)
+		err = a.CheckNoOperation()
 	}
 	if set.Ref == "HEAD" && err == nil { // This comes after the check, during which the user may stage things.
 		err = a.planIndex(ctx, set)
@@ -91,10 +95,18 @@ func (a Applier) Apply(ctx context.Context, dir string, to Landing) (landed Land
 
 // planCheckout plans an apply to the working tree, with the commit if one is asked for.
 func (a Applier) planCheckout(ctx context.Context, set *changeSet, to Landing) error {
-	if err := a.CheckNoOperation(ctx); err != nil {
+	if err := a.CheckNoOperation(); err != nil {
 		return err
 	}
-	if err := a.planFiles(ctx, set, a.Base, a.Tree); err != nil {
+	base, err := withFiles(ctx, a.Worktree, a.Base, a.Checkout, to.Ignored)
+	if err != nil {
+		return err
+	}
+	work, err := withFiles(ctx, a.Worktree, a.Tree, to.IgnoredRoot, to.Ignored)
+	if err != nil {
+		return err
+	}
+	if err := a.planFiles(ctx, set, base, work); err != nil {
 		return err
 	}
 	if to.Commit {
@@ -220,7 +232,7 @@ func (a Applier) Undo(ctx context.Context, dir string) (bool, error) {
 	}
 	set := &changeSet{Checkout: a.Checkout, dir: filepath.Join(dir, undoDir)}
 	if last.branch() == "" {
-		err = a.CheckNoOperation(ctx)
+		err = a.CheckNoOperation()
 	}
 	if err == nil && last.Ref != "" {
 		err = a.planRefBack(ctx, set, last)

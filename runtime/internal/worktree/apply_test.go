@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 )
 
@@ -104,9 +105,9 @@ func (r *repo) files(root string) map[string]string {
 		switch {
 		case err != nil:
 			return err
-		case name == ".git" && info.IsDir():
+		case info.Name() == ".git" && info.IsDir():
 			return filepath.SkipDir
-		case name == ".git" || info.IsDir():
+		case info.Name() == ".git" || info.IsDir():
 			return nil
 		case info.Mode()&fs.ModeSymlink != 0:
 			target, err := os.Readlink(path)
@@ -146,11 +147,14 @@ func (r *repo) space() *Worktree {
 
 func (r *repo) apply(s *Worktree, to Landing) error {
 	r.t.Helper()
-	_, err := s.Measure(r.t.Context())
+	seen, err := MeasureAtRest(r.t.Context(), IgnoredOf(s, artifacts.Work{}))
 	r.must(err)
 	_, err = s.Save(r.t.Context(), r.runDir)
 	r.must(err)
 	to.Message = "The work"
+	if to.IgnoredRoot != "" {
+		to.Ignored = seen.Ignored.Files
+	}
 	_, err = s.Applier().Apply(r.t.Context(), r.runDir, to)
 	return err
 }
@@ -225,7 +229,7 @@ func (r *repo) shuffle(random *rand.Rand, root, folder string) {
 }
 
 func TestApplyBringsBothSidesExactly(t *testing.T) {
-	for seed := range uint64(8) {
+	for seed := range uint64(12) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 5))
 			lines := strings.Repeat("line\n", 10)
@@ -234,6 +238,9 @@ func TestApplyBringsBothSidesExactly(t *testing.T) {
 				first["agent/"+name], first["user/"+name] = randomText(random), randomText(random)
 			}
 			r := newRepo(t, first)
+			shape := drawShape(seed)
+			t.Logf("the shape is %+v", shape)
+			shape.give(r)
 			r.shuffle(random, r.dir, "agent/")
 			s := r.space()
 			r.has(r.files(s.Path()))
@@ -241,19 +248,24 @@ func TestApplyBringsBothSidesExactly(t *testing.T) {
 			r.shuffle(random, r.dir, "user/")
 			r.put(s.Path(), "both", "agent's\n"+lines+"bottom\n")
 			r.put(r.dir, "both", "top\n"+lines+"user's\n")
+			shape.workIn(r, s, random)
+			shape.checkRefusals(r, s)
 
 			before, index, head := r.files(r.dir), r.index(), r.git("rev-parse", "HEAD")
 			want := r.files(s.Path())
-			maps.DeleteFunc(want, func(name, _ string) bool { return strings.HasPrefix(name, "user/") })
+			maps.DeleteFunc(want, func(name, _ string) bool { return strings.HasPrefix(name, "user/") || strings.Contains(name, "node_modules") })
 			for name, text := range before {
 				if strings.HasPrefix(name, "user/") {
 					want[name] = text
 				}
 			}
 			want["both"] = "agent's\n" + lines + "user's\n"
-			r.must(r.apply(s, Landing{}))
+			r.must(r.apply(s, Landing{IgnoredRoot: s.Path()}))
 			r.has(want)
 			r.undo(s)
+			if shape.sparse && !shape.partial {
+				before["far/edited"] = "old\n" // It stays on disk, as it was in the commit.
+			}
 			r.has(before)
 			if r.index() != index || r.git("rev-parse", "HEAD") != head || r.git("stash", "list") != "" {
 				t.Fatal("the index, HEAD or the stash has changed")

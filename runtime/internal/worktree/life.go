@@ -19,6 +19,7 @@ const (
 	MoveEnter        Move = "enter"   // an agent goes to work in it
 	MoveFindMerged   Move = "merge"   // it is found in the checkout, where someone else has put it
 	MoveFindUnmerged Move = "unmerge" // it is found to be missing from the checkout
+	MoveFindGone     Move = "lose"    // it was applied, and is found to have been taken out again
 	MoveRebase       Move = "rebase"  // the checkout is merged into it, for the agent to resolve a conflict
 	MoveApply        Move = "apply"
 	MoveDiscard      Move = "discard"
@@ -43,7 +44,7 @@ func Next(from artifacts.WorkState, move Move) (artifacts.WorkState, error) {
 			return artifacts.WorkDiscarded, nil
 		}
 	case artifacts.WorkApplied, artifacts.WorkDiscarded:
-		if move == MoveEnter || move == MoveUndo {
+		if move == MoveEnter || move == MoveUndo || move == MoveFindGone && from == artifacts.WorkApplied {
 			return artifacts.WorkOpen, nil
 		}
 	}
@@ -63,8 +64,29 @@ func Measured(work artifacts.Work, w *Worktree, seen Seen) artifacts.Work {
 
 // Left is Measured, for a worktree whose agent's processes have ended. whole is set if History.Check passed.
 func Left(work artifacts.Work, w *Worktree, seen Seen, whole bool) artifacts.Work {
-	work.Settled = whole
-	return Measured(work, w, seen)
+	work.Settled, work.Ignored = whole, seen.Ignored.Names
+	work.Unchanged = work.Unchanged && seen.Files == 0 && len(work.Ignored) == 0
+	return Measured(withGateFor(work, w.Tree), w, seen)
+}
+
+// withGateFor has the outcome of the gates count only if they tested this tree.
+func withGateFor(work artifacts.Work, tree string) artifacts.Work {
+	latest := cmp.Or(work.Gate, work.StaleGate)
+	if latest == nil {
+		return work
+	}
+	gate := *latest
+	gate.Tree = cmp.Or(gate.Tree, work.Place.Tree) // An earlier release did not note it.
+	work.Gate, work.StaleGate = &gate, nil
+	if gate.Tree != tree {
+		work.Gate, work.StaleGate = nil, &gate
+	}
+	return work
+}
+
+// WasApplied reports whether an apply has written something of this work, even if that was found to be gone since.
+func WasApplied(work artifacts.Work) bool {
+	return work.State == artifacts.WorkApplied && (work.Files > 0 || work.IgnoredApplied) || work.State.InWorktree() && len(work.Missing) > 0
 }
 
 // Log records work durably in its run's log, with a line for the transcript unless note is empty.
@@ -114,7 +136,8 @@ func (l *Life) Enter(ctx context.Context, setUp func(context.Context, *Worktree)
 		l.work = artifacts.Work{State: l.work.State, Patch: was.Patch, Guest: was.Guest}
 	}
 	l.Filled = l.HasFolder()
-	l.work.Settled, l.work.Unchanged, l.work.Gate = false, false, nil
+	l.work.Settled, l.work.Unchanged, l.work.Gate, l.work.StaleGate = false, false, nil, nil
+	l.forgetLanding()
 	if err := l.record(""); err != nil {
 		return err
 	}
@@ -125,6 +148,7 @@ func (l *Life) Enter(ctx context.Context, setUp func(context.Context, *Worktree)
 	}
 	if !l.Prepared {
 		setUpErr := setUp(ctx, l.Worktree)
+		setUpErr = errors.Join(setUpErr, IgnoredOf(l.Worktree, l.work).markReady(context.WithoutCancel(ctx)))
 		l.Prepared = setUpErr == nil
 		recordErr := l.record("") // A set-up that failed may have moved the base.
 		if err := errors.Join(setUpErr, recordErr); err != nil {
@@ -171,11 +195,14 @@ func (l *Life) fill(ctx context.Context) error {
 
 // Remeasure reads the work of a run at rest as it stands, since people may have edited it.
 func (l *Life) Remeasure(ctx context.Context) (err error) {
-	if l.Seen, err = l.Measure(ctx); err != nil {
+	ignored := IgnoredOf(l.Worktree, l.work)
+	if l.Seen, err = MeasureAtRest(ctx, ignored); err != nil {
 		return err
 	}
-	l.work = Measured(l.work, l.Worktree, l.Seen)
-	l.work.Settled = l.work.Settled || l.HasFolder() || !l.Filled
+	if l.work.IgnoredApplied { // Being the same as the checkout's by now, they no longer stand out.
+		l.Seen.Ignored.Names = l.work.Ignored
+	}
+	l.work = Left(l.work, l.Worktree, l.Seen, l.work.Settled || l.HasFolder() || !l.Filled)
 	return nil
 }
 
@@ -188,6 +215,37 @@ func (l *Life) SavePatch(ctx context.Context, dir string) error {
 
 // NoteLanding notes the commit that the work was applied as, and the branch that was made for it.
 func (l *Life) NoteLanding(commit, branch string) { l.work.Commit, l.work.Branch = commit, branch }
+
+// NoteIgnoredApplied notes that the ignored files were applied too.
+func (l *Life) NoteIgnoredApplied() { l.work.IgnoredApplied = true }
+
+func (l *Life) forgetLanding() {
+	l.work.Commit, l.work.Branch, l.work.Missing, l.work.IgnoredApplied = "", "", nil, false
+}
+
+// NotePresence notes what has become of work that WasApplied, and records nothing. It is open again
+// while all of it is gone, unless a commit holds it.
+func (l *Life) NotePresence(presence Presence) error {
+	const most = 20
+	l.work.State, l.work.Missing = artifacts.WorkApplied, nil
+	if presence.Committed || len(presence.Lacking) == 0 {
+		return nil
+	}
+	l.work.Missing = presence.Lacking[:min(len(presence.Lacking), most)]
+	if presence.Gone {
+		return l.move(MoveFindGone)
+	}
+	return nil
+}
+
+// TakeUpAgain has work that WasApplied count as open, for a move that follows. It records nothing.
+func (l *Life) TakeUpAgain() error {
+	l.forgetLanding()
+	if l.work.State.InWorktree() {
+		return nil
+	}
+	return l.move(MoveFindGone)
+}
 
 // Find makes the move MoveFindMerged or MoveFindUnmerged. It records nothing if the log, which has was, says the same.
 func (l *Life) Find(move Move, was artifacts.Work) error {
@@ -210,12 +268,13 @@ func (l *Life) Vacate(move Move, note string) error {
 }
 
 // Retire is Vacate, and then removes the worktree. The files that no patch holds go to a folder in dir.
-func (l *Life) Retire(ctx context.Context, move Move, dir, note string) (err error) {
+func (l *Life) Retire(ctx context.Context, move Move, dir, note string) error {
 	if err := l.Vacate(move, note); err != nil {
 		return err
 	}
-	l.work.Kept, err = l.rescue(ctx, dir)
-	if l.work.Kept != "" {
+	kept, err := l.rescue(ctx, dir)
+	if kept != "" { // Work that is applied a second time has no folder, and keeps what the first time kept.
+		l.work.Kept = kept
 		err = errors.Join(err, l.record(l.KeptNote()))
 	}
 	if err != nil {
@@ -238,7 +297,8 @@ func (l *Life) Reopen(ctx context.Context, move Move, note string) error {
 		return err
 	}
 	kept := l.work.Kept
-	l.work.Commit, l.work.Branch, l.work.Kept, l.Filled = "", "", "", false
+	l.forgetLanding()
+	l.work.Kept, l.Filled = "", false
 	if err := l.Remeasure(ctx); err != nil {
 		return fmt.Errorf("read the worktree, which is kept: %w", err)
 	}

@@ -18,6 +18,7 @@ func TestOnlyTheLegalMovesChangeAState(t *testing.T) {
 		MoveApply:        {applied, applied, illegal, illegal, illegal, illegal},
 		MovePrune:        {applied, applied, illegal, illegal, illegal, illegal},
 		MoveDiscard:      {discarded, discarded, illegal, illegal, illegal, illegal},
+		MoveFindGone:     {illegal, illegal, open, illegal, illegal, illegal},
 		MoveUndo:         {illegal, illegal, open, open, illegal, illegal},
 	} {
 		for i, want := range wants {

@@ -1,21 +1,17 @@
 package worktree
 
 import (
-	"context"
 	"fmt"
 	"path/filepath"
 )
 
 // CheckNoOperation fails while git has stopped halfway through something in the checkout. Aborting
 // that resets the files, and finishing it commits them, so nothing put there now is safe.
-func (a Applier) CheckNoOperation(ctx context.Context) error {
+func (a Applier) CheckNoOperation() error {
 	if !a.HasCheckout() {
 		return nil
 	}
-	gitDir, err := a.checkout().line(ctx, "rev-parse", "--absolute-git-dir")
-	if err != nil {
-		return err
-	}
+	gitDir := gitDirOf(a.Checkout)
 	// A rebase stops in a merge or a cherry-pick of its own, so it comes before those.
 	for _, operation := range []struct{ sign, name, exit string }{
 		{"rebase-apply/applying", "git am", "git am --abort"},

@@ -33,7 +33,8 @@ func (l *Life) rescue(ctx context.Context, dir string) (kept string, err error) 
 	for _, name := range slices.Concat(l.Seen.Nested, ignored, filtered) {
 		name = strings.TrimSuffix(name, "/")
 		from := filepath.Join(l.Path(), name)
-		if !exists(from) || isSame(name, l.Path(), l.Checkout) {
+		// An undo takes an applied file out of the checkout again, and then needs this one.
+		if !exists(from) || isSame(name, l.Path(), l.Checkout) && !slices.Contains(l.work.Ignored, name) {
 			continue
 		} else if kept == "" {
 			if kept, err = os.MkdirTemp(dir, "kept-"); err != nil {

@@ -40,32 +40,3 @@ func (a Applier) checkDeletionsShow(ctx context.Context, set *changeSet) error {
 	}
 	return err
 }
-
-// fillSkipped adds to a folder that was just filled the work that lies outside its sparse checkout.
-func fillSkipped(ctx context.Context, w *Worktree) error {
-	inside := w.inside()
-	if sparse, _ := inside.line(ctx, "config", "--type=bool", "core.sparseCheckout"); sparse != "true" { // It fails where that is not set.
-		return nil
-	}
-	changes, err := w.objects().changes(ctx, "refs/heads/"+w.Branch(), w.Tree)
-	if err != nil {
-		return err
-	}
-	var written []string
-	for _, changed := range changes {
-		if !changed.deleted && !changed.gitlink && !isFileIn(w.Path(), changed.path) {
-			written = append(written, changed.path)
-		}
-	}
-	hidden, err := inside.skipped(ctx, changes)
-	if err != nil {
-		return err
-	}
-	if len(hidden) > 0 {
-		// Without its mark, a file that is missing counts as deleted.
-		if err := inside.withInput(joinFields(pathsOf(hidden))).run(ctx, "update-index", "--no-skip-worktree", "-z", "--stdin"); err != nil {
-			return err
-		}
-	}
-	return inside.export(ctx, w.Tree, written, w.Path())
-}

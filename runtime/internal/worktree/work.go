@@ -21,6 +21,8 @@ type Seen struct {
 	Paths []string
 	// Nested are the submodules and other repositories with changes, which no patch can hold.
 	Nested []string
+	// Ignored is filled only by MeasureAtRest.
+	Ignored IgnoredFiles
 	// Spared are the files from which git has wiped the user's uncommitted changes. Tree has those all the same.
 	Spared []string
 }

@@ -119,9 +119,6 @@ func (w *Worktree) Fill(ctx context.Context) error {
 		[]string{"update-ref", "refs/heads/" + w.Branch(), w.Head},
 		[]string{"symbolic-ref", "HEAD", "refs/heads/" + w.Branch()})
 	if err == nil {
-		err = fillSkipped(ctx, w)
-	}
-	if err == nil {
 		err = fillSubmodules(ctx, w.env, w.Checkout, w.Path())
 	}
 	if err == nil {

@@ -102,10 +102,13 @@ func work(subject *ui.Subject) []fact {
 		facts = append(facts, fact{"Gate", "passed: " + cells.Line(gate.Command)})
 	} else if gate != nil {
 		facts = append(facts, fact{"Gate", fmt.Sprintf("failed (%s): %s", cells.Line(gate.Outcome), cells.Line(gate.Command))})
+	} else if seen.StaleGate != nil {
+		facts = append(facts, fact{"Gate", "not run since the files changed: " + cells.Line(seen.StaleGate.Command)})
 	}
 	if gate := seen.Gate; gate != nil && gate.Unmoved != "" {
 		facts = append(facts, fact{"Caution", cells.Line(gate.Unmoved)})
 	}
+	facts = append(facts, fact{"Ignored", cells.Line(words.Some(seen.Ignored, mostListed))}, fact{"Taken out", cells.Line(words.Some(seen.Missing, mostListed))})
 	for _, overlap := range subject.Overlaps[:min(len(subject.Overlaps), mostListed)] {
 		facts = append(facts, fact{"Overlap", proof.Overlap(overlap, mostListed, path.Clean)})
 	}

@@ -43,9 +43,9 @@ func workRefusal(run *artifacts.Run, verb artifacts.Verb) error {
 		return fmt.Errorf("%s has no worktree, so its changes are in its folder already", label)
 	case run.State.Live():
 		return fmt.Errorf("%s is still at work; wait for it, or park or stop it first", label)
-	case verb == Undo && work.State.InWorktree():
+	case verb == Undo && work.State.InWorktree() && len(work.Missing) == 0:
 		return fmt.Errorf("the work of %s is in its worktree, so there is nothing to take back", label)
-	case verb != Undo && !work.State.InWorktree():
+	case verb != Undo && !work.State.InWorktree() && len(work.Missing) == 0:
 		return fmt.Errorf("the work of %s was %s already", label, work.State)
 	case verb == Resolve:
 		return runtime.Refusal(*run, artifacts.Resume)

@@ -53,7 +53,18 @@ func Summary(kit ui.Kit, run *artifacts.Run) string {
 	case ChangedNothing(run):
 		size = kit.Attention.Of("▲ changed nothing")
 	}
+	if len(work.Ignored) > 0 && work.Host == "" {
+		size = words.Join("  ", size, kit.Muted.Of("ignored: "+cells.Line(words.Some(work.Ignored, 1))))
+		if work.State != artifacts.WorkOpen {
+			fate = kit.Muted.Of(cells.Line(string(work.State)))
+		}
+	}
+	if len(work.Missing) > 0 && work.State == artifacts.WorkApplied {
+		fate = kit.Muted.Of("partly applied")
+	}
 	switch {
+	case work.StaleGate != nil:
+		gate = kit.Muted.Of("edited since its gate")
 	case work.Gate == nil:
 	case work.Gate.Passed:
 		gate = kit.Done.Of("✓ gate")

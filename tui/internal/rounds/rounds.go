@@ -19,6 +19,7 @@ import (
 // Fleet is what the rounds ask of the runtime.
 type Fleet interface {
 	Cost(spec runtime.CostSpec) (runtime.CostReport, error)
+	Refresh(ctx context.Context, ref string) error
 	Overlaps(ctx context.Context, runs []artifacts.Run) (map[string][]runtime.Overlap, error)
 	Schedules() ([]runtime.Schedule, error)
 	FireSchedules(ctx context.Context) ([]runtime.Firing, error)
@@ -193,6 +194,21 @@ func (m *Model) overlapsDue(now time.Time) time.Time {
 
 // Recheck has the overlaps found again soon, since a person may have edited the checkout.
 func (m *Model) Recheck() { m.workChanged = m.workChanged || m.roster.Totals().Worktrees > 0 }
+
+// RefreshSelected has the selected run's work checked against its files, which a person may just have edited.
+func (m *Model) RefreshSelected() tea.Cmd {
+	subject := m.roster.Subject()
+	if subject == nil || subject.Run.Work == nil {
+		return nil
+	}
+	ctx, fleet, id := m.ctx, m.fleet, subject.Run.ID
+	return func() tea.Msg {
+		if err := fleet.Refresh(ctx, id); err != nil {
+			return ui.NoticeMsg{Tone: ui.Warning, Text: err.Error()}
+		}
+		return nil
+	}
+}
 
 func (m *Model) warn(r *round, err error) tea.Cmd {
 	if err == nil || errors.Is(err, context.Canceled) {

@@ -23,6 +23,7 @@ func applyCommand() command {
 			var spec runtime.ApplySpec
 			flags.BoolVar(&spec.Commit, "commit", false, "also commit those changes, and only those")
 			flags.word(&spec.Branch, "branch", "put them on a new branch `NAME` from the starting commit instead", nil)
+			flags.BoolVar(&spec.Ignored, "ignored", false, "also write the ignored files that the agent wrote")
 			flags.StringVarP(&spec.Message, "message", "m", "", "the commit's `TEXT`, if not the run's task")
 			flags.StringArrayVar(&spec.Gates, "gate", nil, "a `COMMAND` that the merged result must pass first; repeatable")
 			flags.BoolVar(&spec.Resolve, "resolve", false, "at a conflict, send the agent back to resolve it")
@@ -49,10 +50,12 @@ func applyCommand() command {
 
 func checkApplyFlags(flags *flagSet, spec runtime.ApplySpec) error {
 	switch {
-	case flags.Changed("undo") && slices.ContainsFunc([]string{"commit", "branch", "message", "gate", "resolve"}, flags.Changed):
+	case flags.Changed("undo") && slices.ContainsFunc([]string{"commit", "branch", "ignored", "message", "gate", "resolve"}, flags.Changed):
 		return usagef("--undo goes with no other flag but --json")
 	case spec.Commit && spec.Branch != "":
 		return usagef("--commit and --branch do not go together; choose one")
+	case spec.Ignored && spec.Branch != "":
+		return usagef("--ignored and --branch do not go together; choose one")
 	case spec.Message != "" && !spec.Commit && spec.Branch == "":
 		return usagef("--message needs --commit or --branch")
 	default:

@@ -50,6 +50,7 @@ func diffCommand() command {
 					_, err = io.WriteString(a.out, diff.Text)
 				default:
 					a.printDiff(diff.Text)
+					noteIgnored(a, diff.Diff, "Git ignores")
 				}
 				return err
 			})
@@ -68,17 +69,35 @@ func explainNoChanges(a *app, fleet *runtime.Fleet, ref string) {
 	}
 }
 
-func hasChanges(run artifacts.Run) bool { return run.Worktree != nil || run.SeenWork().Files > 0 }
+func hasChanges(run artifacts.Run) bool {
+	return run.Worktree != nil || run.SeenWork().Files+len(run.SeenWork().Ignored) > 0
+}
 
 func printPatch(ctx context.Context, a *app, fleet *runtime.Fleet, ref string) error {
 	patch, err := fleet.Patch(ctx, ref)
 	if err != nil {
 		return err
-	} else if len(patch) == 0 {
+	}
+	diff, _ := fleet.Diff(ctx, ref) // The patch stands without the note.
+	if !noteIgnored(a, diff, "The patch leaves out what git ignores:") && len(patch) == 0 {
 		explainNoChanges(a, fleet, ref)
 	}
 	_, err = a.out.Write(patch)
 	return err
+}
+
+// noteIgnored names the ignored files in a diff after some words, and reports whether there are any.
+func noteIgnored(a *app, diff runtime.Diff, words string) bool {
+	var names []string
+	for _, file := range diff.Files {
+		if file.Ignored {
+			names = append(names, file.Path)
+		}
+	}
+	if len(names) > 0 {
+		a.notef("%s %s. To take that too: muster apply --ignored", words, strings.Join(names, ", "))
+	}
+	return len(names) > 0
 }
 
 // printDiff is for a terminal. It spells out controls, since a change must not hide from its reviewer.

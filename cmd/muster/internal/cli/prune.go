@@ -30,6 +30,7 @@ func pruneCommand() command {
 					a.notef("There is nothing to prune outside the newest %d ended runs and the last %s. To change those: --keep, --older-than",
 						spec.Keep, shortDuration(spec.OlderThan))
 				}
+				a.warn(pruned.Notes)
 				printErr := a.print(*asJSON, pruned, func() string { return describePruned(pruned, spec.DryRun, err) })
 				return errors.Join(err, printErr)
 			})

@@ -47,6 +47,10 @@ func statusCommand() command {
 
 func printStatus(ctx context.Context, a *app, fleet *runtime.Fleet, ref string, line, asJSON bool) error {
 	run, err := fleet.Get(ref)
+	if err == nil && run.Work != nil {
+		warnOfSurvey(ctx, a, fleet.Refresh(ctx, run.ID))
+		run, err = fleet.Get(run.ID)
+	}
 	var met []runtime.Overlap
 	if err == nil && !line && mayOverlap(run) {
 		met = overlapsOf(ctx, a, fleet, run.ID)
@@ -205,6 +209,7 @@ func describeRun(d runDetails, now time.Time) string {
 	add("Lanes", d.lanes())
 	add("Not launched", d.unlaunched())
 	add("Children", d.children(now))
+	add("Ignored files of its children", d.ignoredOfChildren())
 	var steers [][]string
 	for _, steer := range run.Steers {
 		state := string(steer.State)

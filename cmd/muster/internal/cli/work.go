@@ -18,7 +18,7 @@ type overlaps map[string][]runtime.Overlap
 // withOverlaps lists the runs that the filter takes, and compares the unapplied work of the whole fleet.
 func withOverlaps(ctx context.Context, a *app, fleet *runtime.Fleet, filter runtime.Filter) ([]artifacts.Run, overlaps, error) {
 	runs, err := fleet.List(filter)
-	if err != nil || !slices.ContainsFunc(runs, mayOverlap) {
+	if err != nil || !slices.ContainsFunc(runs, mayBeSurveyed) {
 		return runs, nil, err
 	}
 	if filter.Archived || filter.All || filter.Dir != "" || len(filter.States) > 0 {
@@ -31,6 +31,11 @@ func withOverlaps(ctx context.Context, a *app, fleet *runtime.Fleet, filter runt
 	filter.Warn = nil
 	runs, err = fleet.List(filter) // The survey may have found work to be merged.
 	return runs, found, err
+}
+
+// mayBeSurveyed includes a worktree with no changes, since a person may have edited it.
+func mayBeSurveyed(run artifacts.Run) bool {
+	return mayOverlap(run) || run.SeenWork().State.InWorktree()
 }
 
 func mayOverlap(run artifacts.Run) bool {
@@ -74,7 +79,10 @@ func (o overlappingRun) MarshalJSON() ([]byte, error) {
 // workInShort is what muster saw of a run's work, for a row.
 func workInShort(run artifacts.Run, met []runtime.Overlap) string {
 	work := run.SeenWork()
-	words := []string{when(work.Files > 0, lineCounts(work.Added, work.Removed)), when(work.Unchanged && !run.HasUnappliedWork(), "no changes"), workOutcome(run)}
+	words := []string{
+		when(work.Files > 0, lineCounts(work.Added, work.Removed)), when(len(work.Ignored) > 0, fmt.Sprintf("%d ignored", len(work.Ignored))),
+		when(work.Unchanged && !run.HasUnappliedWork(), "no changes"), workOutcome(run),
+	}
 	if work.Gate != nil {
 		words = append(words, "gate "+map[bool]string{true: "✓", false: "✗"}[work.Gate.Passed])
 	}
@@ -89,8 +97,10 @@ func workOutcome(run artifacts.Run) string {
 	switch work := run.SeenWork(); {
 	case run.HasUnappliedWork(): // Also where no file differs, as with work in a stash, or the worktree cannot be read.
 		return when(run.AtRest(), "to review")
-	case work.Files == 0:
+	case work.Files == 0 && len(work.Ignored) == 0:
 		return ""
+	case work.State == artifacts.WorkApplied && len(work.Missing) > 0:
+		return "partly applied"
 	default:
 		return string(work.State)
 	}
@@ -99,19 +109,25 @@ func workOutcome(run artifacts.Run) string {
 // workFacts are the rows of a status on the run's worktree, changes and gate.
 func workFacts(run artifacts.Run, met []runtime.Overlap) (facts [][]string) {
 	work := run.SeenWork()
-	if tree := run.Worktree; tree != nil && (work.State.InWorktree() || work.Host != "") {
+	if tree := run.Worktree; tree != nil && (work.State.InWorktree() || work.Host != "") && len(work.Missing) == 0 {
 		facts = append(facts, []string{"Worktree", tree.Path}, []string{"Branch", fmt.Sprintf("%s, from %.12s", tree.Branch, cmp.Or(work.Place.Head, tree.Base))})
 	}
 	changes := when(work.Unchanged, "none, though the agent can write")
+	if work.State.InWorktree() {
+		work.Branch, work.Commit = "", "" // Those are of an apply that was taken out again.
+	}
 	if work.Files > 0 {
 		changes = joinWith(", ", count(work.Files, "file"), lineCounts(work.Added, work.Removed),
 			joinWith(" ", workOutcome(run), when(work.Branch != "", "to "+work.Branch), when(work.Commit != "", fmt.Sprintf("as %.7s", work.Commit))))
 	}
-	facts = append(facts, []string{"Changes", changes}, []string{"Held by", work.Host}, []string{"Patch", work.Patch})
+	facts = append(facts, []string{"Changes", changes}, []string{"Ignored", ignoredFact(work)})
+	facts = append(facts, []string{"Taken out", when(work.State != artifacts.WorkMerged, strings.Join(work.Missing, ", "))}, []string{"Held by", work.Host}, []string{"Patch", work.Patch})
 	if gate := work.Gate; gate != nil && gate.Passed {
 		facts = append(facts, []string{"Gate", "passed: " + gate.Command})
 	} else if gate != nil {
 		facts = append(facts, []string{"Gate", fmt.Sprintf("failed: %s (%s)", gate.Command, gate.Outcome)})
+	} else if work.StaleGate != nil {
+		facts = append(facts, []string{"Gate", "not run since the files changed: " + work.StaleGate.Command})
 	}
 	if work.Gate != nil {
 		facts = append(facts, []string{"Caution", work.Gate.Unmoved})
@@ -122,22 +138,55 @@ func workFacts(run artifacts.Run, met []runtime.Overlap) (facts [][]string) {
 	return facts
 }
 
+// ignoredFact names the ignored files that the agent wrote, and says where they are.
+func ignoredFact(work artifacts.Work) string {
+	names := strings.Join(work.Ignored, ", ")
+	if names == "" || work.IgnoredApplied || work.Kept == "" {
+		return names
+	}
+	return names + "; kept in " + work.Kept
+}
+
 // reviewHint says how to go on with a run whose work waits in its worktree. It is empty for any other.
 func reviewHint(run artifacts.Run, ref string) string {
-	if work := run.SeenWork(); workOutcome(run) != "" && work.State == artifacts.WorkOpen && work.Files > 0 {
-		return fmt.Sprintf("Its work (%s, %s) is in its worktree. To see it: muster diff %s. To take it: muster apply %[3]s",
-			count(work.Files, "file"), lineCounts(work.Added, work.Removed), ref)
+	work := run.SeenWork()
+	if workOutcome(run) == "" || work.State != artifacts.WorkOpen || work.Files+len(work.Ignored) == 0 {
+		return ""
 	}
-	return ""
+	size := joinWith(", and ", when(work.Files > 0, count(work.Files, "file")+", "+lineCounts(work.Added, work.Removed)),
+		when(len(work.Ignored) > 0, "the ignored "+strings.Join(work.Ignored, ", ")))
+	where := "is in its worktree"
+	if len(work.Missing) > 0 {
+		where = "is no longer where it was put"
+	}
+	return fmt.Sprintf("Its work (%s) %s. To see it: muster diff %s. To take it: muster apply %s%[3]s",
+		size, where, ref, when(work.Files > 0 && len(work.Ignored) > 0, "--ignored "))
 }
 
 // childrenToReview names the runs below one whose work waits in their worktrees. It is empty if there are none.
 func childrenToReview(fleet *runtime.Fleet, run artifacts.Run) string {
-	var ids []string
+	var ids, lines []string
 	for _, node := range detailsOf(fleet, run, nil).tree[1:] {
+		if work := node.run.SeenWork(); len(work.Ignored) > 0 && work.Host == "" {
+			lines = append(lines, fmt.Sprintf("Its child %s wrote files that git ignores: %s", node.run.ID, ignoredFact(work)))
+		}
 		if reviewHint(node.run, node.run.ID) != "" {
 			ids = append(ids, node.run.ID)
 		}
 	}
-	return when(len(ids) > 0, "Its children have work in their worktrees. To see it: muster diff ID. To take it: muster apply "+strings.Join(ids, " "))
+	if len(ids) > 0 {
+		lines = append(lines, "Its children have work in their worktrees. To see it: muster diff ID. To take it: muster apply "+strings.Join(ids, " "))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// ignoredOfChildren names the ignored files that the runs below this one wrote.
+func (d runDetails) ignoredOfChildren() string {
+	var rows [][]string
+	for _, node := range d.tree[1:] {
+		if work := node.run.SeenWork(); len(work.Ignored) > 0 && work.Host == "" {
+			rows = append(rows, []string{node.run.ID, ignoredFact(work)})
+		}
+	}
+	return table(rows, 0)
 }

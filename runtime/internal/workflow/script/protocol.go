@@ -161,4 +161,6 @@ type Result struct {
 	// Worktree is where the child's work is, until it is applied. Branch is where a scheduled workflow put it.
 	Worktree *artifacts.Worktree `json:"worktree,omitempty"`
 	Branch   string              `json:"branch,omitempty"`
+	// Ignored names the files that git ignores, and that were written in that worktree.
+	Ignored []string `json:"ignored,omitempty"`
 }
