@@ -62,7 +62,8 @@ func (s *survey) readPaths(ctx context.Context) {
 		}
 		place := run.Work.Place
 		paths, err := worktree.At(s.env, place).Changed(ctx, place.Tree)
-		if run.fault = err; err == nil {
+		run.fault = err
+		if err == nil {
 			run.known.Paths, run.known.changed = paths, true
 		}
 	}
@@ -99,7 +100,8 @@ func (s *survey) meetCheckouts(ctx context.Context) {
 			views[checkout] = s.look.Checkout(slices.Compact(paths[checkout]))
 		}
 		met, err := views[checkout].Meet(ctx, *run.Work, run.known.Paths, run.State.Ended())
-		if run.fault = err; err == nil {
+		run.fault = err
+		if err == nil {
 			run.known.Checkout, run.known.Signature, run.known.changed = met, signatures[run.ID], true
 		}
 	}
