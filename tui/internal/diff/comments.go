@@ -108,7 +108,7 @@ func (m *Model) Take(order ui.Order) ui.Order {
 func (m *Model) Comment() ui.Dialog {
 	p, c := &m.page, &m.comments
 	r := p.here()
-	m.setFolded(r.file, false)
+	m.page.setFolded(r.file, false)
 	switch r.kind {
 	case listed:
 		p.goToFile(r.file)

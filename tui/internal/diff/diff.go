@@ -1,7 +1,7 @@
 // Package diff is the tab that shows a run's changes as they stand, and takes comments on them.
 //
-// A sheet is the diff as it was read, and a page is what of it is unfolded, in one column or two. Only
-// the stops of the page that are in view are ever drawn.
+// A sheet is the diff as it was read, and a page is what of it is unfolded, in one column or two. The
+// viewport draws only the stops of the page that are in view.
 package diff
 
 import (
@@ -16,6 +16,7 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/tui/internal/cells"
 	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/proof"
 	"github.com/agent-muster/muster/tui/internal/ui"
@@ -71,20 +72,10 @@ type Model struct {
 	readSeq  int64
 	readAt   time.Time
 
-	width, height int
-	// columns says that the page is side by side. wantsColumns is nil until the user chooses.
-	columns      bool
+	view viewport
+	// wantsColumns is nil until the user chooses.
 	wantsColumns *bool
-	// folded holds the files that the user folded or unfolded. Any other is folded if it is viewed.
-	folded map[string]bool
-	// painted holds the lines of code that were drawn lately.
-	painted map[stop][]string
-	// drawn holds the stop on each line in view, or -1.
-	drawn []int
-
-	search   search
-	viewed   viewed
-	comments comments
+	comments     comments
 }
 
 // New returns the tab. Its comments and marks are kept among the drafts.
@@ -95,7 +86,9 @@ func New(ctx context.Context, kit ui.Kit, fleet Fleet, drafts ui.Drafts) *Model 
 			return loadedMsg{id, newSheet(changes, spec), err}
 		}
 	}
-	return &Model{kit: kit, load: load, comments: loadComments(drafts), folded: map[string]bool{}, painted: map[stop][]string{}}
+	m := &Model{kit: kit, load: load, comments: loadComments(drafts)}
+	m.view = viewport{kit: kit, page: &m.page, comments: &m.comments, painted: map[stop][]string{}}
+	return m
 }
 
 // Title names the tab.
@@ -116,9 +109,9 @@ func (m *Model) Refresh() { m.read = workVersion{} }
 // Follow forgets what was shown of another run.
 func (m *Model) Follow(run *artifacts.Run) {
 	if run.ID != m.run.ID {
-		m.page, m.err, m.read, m.spec, m.search = page{}, nil, workVersion{}, runtime.DiffSpec{}, search{}
-		m.viewed = loadViewed(m.comments.drafts, run.ID)
-		clear(m.folded)
+		m.err, m.read, m.spec = nil, workVersion{}, runtime.DiffSpec{}
+		m.page = page{columns: m.page.columns, viewed: loadViewed(m.comments.drafts, run.ID), folded: map[string]bool{}}
+		m.view.run, m.view.search = run.ID, search{}
 	}
 	m.run = *run
 }
@@ -126,33 +119,37 @@ func (m *Model) Follow(run *artifacts.Run) {
 // Layout draws the rows in view, and reads the diff again if it may have changed.
 func (m *Model) Layout(subject *ui.Subject, space ui.Space) ([]string, tea.Cmd) {
 	m.Follow(&subject.Run)
-	if space.Width != m.width {
-		clear(m.painted)
-	}
-	m.width, m.height, m.drawn = space.Width, space.Height, m.drawn[:0]
-	columns := m.width >= roomForColumns
+	m.view.resize(space.Width, space.Height)
+	columns := m.view.width >= roomForColumns
 	if m.wantsColumns != nil {
-		columns = *m.wantsColumns && m.width >= leastForColumns
+		columns = *m.wantsColumns && m.view.width >= leastForColumns
 	}
-	if columns != m.columns {
-		m.columns = columns
-		m.rearrange()
+	if columns != m.page.columns {
+		m.page.columns = columns
+		m.page.rearrange()
 	}
 	cmd := m.fetch(space.Now)
 	if !m.ready() {
 		return m.nothing(), cmd
 	}
-	return m.view(), cmd
+	return m.view.lines(), cmd
 }
 
-// rearrange lays the page out again, and keeps the cursor on its row.
-func (m *Model) rearrange() {
-	if p := &m.page; len(p.stops) > 0 {
-		at := p.stops[p.cursor].row
-		p.arrange(m.columns, m.isFolded)
-		p.keepAt(at)
-		m.drawn = m.drawn[:0]
+// nothing returns the text that explains an empty diff.
+func (m *Model) nothing() []string {
+	text, style := "Nothing is changed.", m.kit.Muted
+	switch {
+	case m.err != nil:
+		text, style = cells.Line(m.err.Error()), m.kit.Failed
+	case m.page.sheet == nil:
+		text = "Reading the changes…"
+	case m.run.Driver == artifacts.DriverWorkflow:
+		text = "A workflow's changes are those of its children; " + m.kit.Keys.Key(keys.Unfold) + " lists them."
+	case m.page.Edits:
+		text = "No file was edited. Without a worktree, what a command changes does not show here."
 	}
+	lines := style.Each(cells.Wrap(text, m.view.width))
+	return lines[:min(len(lines), m.view.height)]
 }
 
 // Files counts the files in the diff that is shown.
@@ -219,24 +216,23 @@ func (m *Model) show(next *sheet) {
 	case p.spec.SinceReview != next.spec.SinceReview:
 		// It is another diff, to be read from its start.
 		p.cursor, p.top = 0, 0
-		clear(m.folded)
+		clear(m.page.folded)
 	case p.here().kind != listed:
 		at = next.near(p.anchorOf(p.stops[p.cursor].row))
 	}
 	p.sheet = next
-	p.arrange(m.columns, m.isFolded)
+	p.arrange()
 	if at >= 0 {
 		p.keepAt(at)
 	}
 	p.move(0)
-	m.drawn = m.drawn[:0]
-	m.setSearch(m.search.query)
+	m.view.setSearch(m.view.search.query)
 	m.comments.follow(m.run.ID, next)
 }
 
 // Selection reports whether a line in view is the cursor's.
 func (m *Model) Selection(line int) bool {
-	return line < len(m.drawn) && m.drawn[line] == m.page.cursor
+	return line < len(m.page.drawn) && m.page.drawn[line] == m.page.cursor
 }
 
 // Status tells of the comments that wait, of what is shown, and of how far the reader has come.
@@ -257,13 +253,13 @@ func (m *Model) Status() string {
 	} else if p.spec.Context > 0 {
 		around = fmt.Sprintf("%d lines around", p.spec.Context)
 	}
-	if n := m.viewed.count(p.Files[:p.changed]); n > 0 {
+	if n := m.page.viewed.count(p.Files[:p.changed]); n > 0 {
 		seen = fmt.Sprintf("%d viewed", n)
 	}
 	if m.Files() > 1 {
 		where = fmt.Sprintf("file %d of %d", p.here().file+1, m.Files())
 	}
-	return words.Join("  ", m.kit.Attention.Of(m.search.String()), waiting, since, m.kit.Muted.Of(words.Dots(around, seen, where)))
+	return words.Join("  ", m.kit.Attention.Of(m.view.search.String()), waiting, since, m.kit.Muted.Of(words.Dots(around, seen, where)))
 }
 
 // Text is the change to the file under the cursor.

@@ -7,15 +7,14 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/artifacts/plain"
 	"github.com/agent-muster/muster/runtime"
 	"github.com/agent-muster/muster/tui/internal/cells"
 	"github.com/agent-muster/muster/tui/internal/code"
-	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/paths"
 	"github.com/agent-muster/muster/tui/internal/proof"
 	"github.com/agent-muster/muster/tui/internal/theme"
+	"github.com/agent-muster/muster/tui/internal/ui"
 	"github.com/agent-muster/muster/tui/internal/words"
 )
 
@@ -30,77 +29,81 @@ const (
 	roomToPin = 8
 )
 
-// nothing returns the text that explains an empty diff.
-func (m *Model) nothing() []string {
-	text, style := "Nothing is changed.", m.kit.Muted
-	switch {
-	case m.err != nil:
-		text, style = cells.Line(m.err.Error()), m.kit.Failed
-	case m.page.sheet == nil:
-		text = "Reading the changes…"
-	case m.run.Driver == artifacts.DriverWorkflow:
-		text = "A workflow's changes are those of its children; " + m.kit.Keys.Key(keys.Unfold) + " lists them."
-	case m.page.Edits:
-		text = "No file was edited. Without a worktree, what a command changes does not show here."
-	}
-	lines := style.Each(cells.Wrap(text, m.width))
-	return lines[:min(len(lines), m.height)]
+// viewport draws the part of a page that is in view, with the comments on it and the matches of a search.
+type viewport struct {
+	kit      ui.Kit
+	page     *page
+	comments *comments
+	// run is the id of the run whose comments are drawn.
+	run string
+
+	width, height int
+	search        search
+	// painted holds the lines of code that were drawn lately.
+	painted map[stop][]string
 }
 
-// view scrolls just enough to show the cursor's stop, and looks at none that is more than a screen away.
-func (m *Model) view() []string {
-	p := &m.page
-	p.top = max(0, min(p.top, p.cursor), m.highestTop(p.cursor))
+func (v *viewport) resize(width, height int) {
+	if width != v.width {
+		clear(v.painted)
+	}
+	v.width, v.height, v.page.drawn = width, height, v.page.drawn[:0]
+}
+
+// lines scrolls just enough to show the cursor's stop, and looks at none that is more than a screen away.
+func (v *viewport) lines() []string {
+	p := v.page
+	p.top = max(0, min(p.top, p.cursor), v.highestTop(p.cursor))
 	var view []string
-	if m.pins(p.top) {
-		view, m.drawn = append(view, m.heading(p.rows[p.stops[p.top].row].file)), append(m.drawn, -1)
+	if v.pins(p.top) {
+		view, p.drawn = append(view, v.heading(p.rows[p.stops[p.top].row].file)), append(p.drawn, -1)
 	}
-	for at := p.top; at < len(p.stops) && len(view) < m.height; at++ {
-		if at > p.top && m.hasGap(at) {
-			view, m.drawn = append(view, ""), append(m.drawn, -1)
+	for at := p.top; at < len(p.stops) && len(view) < v.height; at++ {
+		if at > p.top && v.hasGap(at) {
+			view, p.drawn = append(view, ""), append(p.drawn, -1)
 		}
-		for _, line := range m.draw(at) {
+		for _, line := range v.draw(at) {
 			if at == p.cursor {
-				line = m.kit.Selected.Under(cells.Fit(line, m.width))
+				line = v.kit.Selected.Under(cells.Fit(line, v.width))
 			}
-			view, m.drawn = append(view, line), append(m.drawn, at)
+			view, p.drawn = append(view, line), append(p.drawn, at)
 		}
 	}
-	return view[:min(len(view), m.height)]
+	return view[:min(len(view), v.height)]
 }
 
 // pins reports whether a view that starts at a stop needs the file's heading put above it.
-func (m *Model) pins(top int) bool {
-	kind := m.page.rows[m.page.stops[top].row].kind
-	return m.height >= roomToPin && (kind == hunk || kind == source)
+func (v *viewport) pins(top int) bool {
+	kind := v.page.rows[v.page.stops[top].row].kind
+	return v.height >= roomToPin && (kind == hunk || kind == source)
 }
 
 // hasGap puts an empty line above a heading, except between folded files.
-func (m *Model) hasGap(at int) bool {
-	p := &m.page
+func (v *viewport) hasGap(at int) bool {
+	p := v.page
 	r := p.rows[p.stops[at].row]
-	return at > 0 && r.kind == heading && (r.file == 0 || !m.isFolded(r.file) || !m.isFolded(r.file-1))
+	return at > 0 && r.kind == heading && (r.file == 0 || !v.page.isFolded(r.file) || !v.page.isFolded(r.file-1))
 }
 
-func (m *Model) heightOf(at int) int {
-	if m.hasGap(at) {
-		return len(m.draw(at)) + 1
+func (v *viewport) heightOf(at int) int {
+	if v.hasGap(at) {
+		return len(v.draw(at)) + 1
 	}
-	return len(m.draw(at))
+	return len(v.draw(at))
 }
 
 // highestTop returns the first stop from which all of stop last is still in view.
-func (m *Model) highestTop(last int) int {
-	top, used := last, m.heightOf(last)
+func (v *viewport) highestTop(last int) int {
+	top, used := last, v.heightOf(last)
 	for ; top > 0; top-- {
-		used += m.heightOf(top - 1)
+		used += v.heightOf(top - 1)
 		needed := used
-		if m.pins(top - 1) {
+		if v.pins(top - 1) {
 			needed++
-		} else if m.hasGap(top - 1) {
+		} else if v.hasGap(top - 1) {
 			needed--
 		}
-		if needed > m.height {
+		if needed > v.height {
 			break
 		}
 	}
@@ -108,43 +111,43 @@ func (m *Model) highestTop(last int) int {
 }
 
 // draw returns the lines of a stop, which the caller must not change.
-func (m *Model) draw(at int) []string {
-	s := m.page.stops[at]
-	r := m.page.rows[s.row]
+func (v *viewport) draw(at int) []string {
+	s := v.page.stops[at]
+	r := v.page.rows[s.row]
 	var lines []string
 	switch r.kind {
 	case listed:
-		return []string{m.entry(r.file)}
+		return []string{v.entry(r.file)}
 	case heading:
-		lines = []string{m.heading(r.file)}
-		if m.isFolded(r.file) {
+		lines = []string{v.heading(r.file)}
+		if v.page.isFolded(r.file) {
 			return lines
 		}
-		if summary := m.page.Files[r.file].Summary; summary != "" {
-			lines = append(lines, cells.Indent(m.kit.Muted.Each(cells.Wrap(cells.Line(summary), m.width-2)), "  ", "  ")...)
+		if summary := v.page.Files[r.file].Summary; summary != "" {
+			lines = append(lines, cells.Indent(v.kit.Muted.Each(cells.Wrap(cells.Line(summary), v.width-2)), "  ", "  ")...)
 		}
 	case hunk:
-		return []string{cells.Clip(m.kit.Muted.Of(cells.Line(*r.header)), m.width)}
+		return []string{cells.Clip(v.kit.Muted.Of(cells.Line(*r.header)), v.width)}
 	case source:
-		lines = slices.Clip(m.source(s))
+		lines = slices.Clip(v.source(s))
 	}
 	if !s.columns {
-		return append(lines, m.remarks(s.row, m.width)...)
+		return append(lines, v.remarks(s.row, v.width)...)
 	}
 	// A line that is on both sides has its comments on the right.
 	var left, right []string
-	if s.left >= 0 && m.page.op(s.left) == "-" {
-		left = m.remarks(s.left, m.columnWidth())
+	if s.left >= 0 && v.page.op(s.left) == "-" {
+		left = v.remarks(s.left, v.columnWidth())
 	}
-	if m.page.op(s.row) != "-" {
-		right = m.remarks(s.row, m.columnWidth())
+	if v.page.op(s.row) != "-" {
+		right = v.remarks(s.row, v.columnWidth())
 	}
-	return append(lines, m.beside(left, right)...)
+	return append(lines, v.beside(left, right)...)
 }
 
 // remarks draws the comments on a row: those that were sent, and then those that wait.
-func (m *Model) remarks(at, width int) (lines []string) {
-	away := m.page.rows[at].kind == heading
+func (v *viewport) remarks(at, width int) (lines []string) {
+	away := v.page.rows[at].kind == heading
 	add := func(style theme.Style, lead, text string, line runtime.DiffLine) {
 		if number := cmp.Or(line.New, line.Old); away && number > 0 {
 			lead += fmt.Sprintf("line %d: ", number)
@@ -155,129 +158,129 @@ func (m *Model) remarks(at, width int) (lines []string) {
 		bar := style.Of("  ┃ ")
 		lines = append(lines, cells.Indent(style.Each(cells.Wrap(lead+plain.Reveal(text), width-4)), bar, bar)...)
 	}
-	for _, comment := range m.page.sent[at] {
-		add(m.kit.Accent, "sent · ", comment.Text, comment.Line)
+	for _, comment := range v.page.sent[at] {
+		add(v.kit.Accent, "sent · ", comment.Text, comment.Line)
 	}
-	for _, c := range m.comments.byRun[m.run.ID] {
-		if text := m.comments.drafts.Text(c.key); c.row == at && text != "" {
-			add(m.kit.Attention, "", text, c.Line)
+	for _, c := range v.comments.byRun[v.run] {
+		if text := v.comments.drafts.Text(c.key); c.row == at && text != "" {
+			add(v.kit.Attention, "", text, c.Line)
 		}
 	}
 	return lines
 }
 
 // entry is a file's line in the list.
-func (m *Model) entry(at int) string {
-	file, note := &m.page.Files[at], m.note(at)
-	mark, style := "  ", m.kit.Plain
-	if m.isViewed(at) {
-		mark, style = m.kit.Done.Of("✓ "), m.kit.Muted
+func (v *viewport) entry(at int) string {
+	file, note := &v.page.Files[at], v.note(at)
+	mark, style := "  ", v.kit.Plain
+	if v.page.isViewed(at) {
+		mark, style = v.kit.Done.Of("✓ "), v.kit.Muted
 	}
-	name := mark + m.letter(at) + " " + style.Of(m.path(file, note))
-	return cells.Spread(words.Join("  ", name, m.kit.Muted.Of(cells.Line(file.Summary))), note, m.width)
+	name := mark + v.letter(at) + " " + style.Of(v.path(file, note))
+	return cells.Spread(words.Join("  ", name, v.kit.Muted.Of(cells.Line(file.Summary))), note, v.width)
 }
 
-func (m *Model) heading(at int) string {
-	file, note := &m.page.Files[at], m.note(at)
-	mark, style := m.kit.Muted.Of("▾ "), m.kit.Bold
-	if m.isFolded(at) {
-		mark = m.kit.Muted.Of("▸ ")
+func (v *viewport) heading(at int) string {
+	file, note := &v.page.Files[at], v.note(at)
+	mark, style := v.kit.Muted.Of("▾ "), v.kit.Bold
+	if v.page.isFolded(at) {
+		mark = v.kit.Muted.Of("▸ ")
 	}
-	if m.isViewed(at) {
-		style, note = m.kit.Muted, words.Join("  ", m.kit.Done.Of("✓ viewed"), note)
+	if v.page.isViewed(at) {
+		style, note = v.kit.Muted, words.Join("  ", v.kit.Done.Of("✓ viewed"), note)
 	}
-	name := mark + m.letter(at) + " " + style.Of(m.path(file, note)) + " "
+	name := mark + v.letter(at) + " " + style.Of(v.path(file, note)) + " "
 	if note != "" {
 		note = " " + note
 	}
-	rule := m.kit.Border.Of(cells.Repeat("─", m.width-cells.Width(name)-cells.Width(note)))
-	return cells.Clip(name+rule+note, m.width)
+	rule := v.kit.Border.Of(cells.Repeat("─", v.width-cells.Width(name)-cells.Width(note)))
+	return cells.Clip(name+rule+note, v.width)
 }
 
 // note is what stands at the right of a file's name. Where room is short, that is only its size.
-func (m *Model) note(at int) string {
-	p := &m.page
+func (v *viewport) note(at int) string {
+	p := v.page
 	file := &p.Files[at]
-	size := proof.Lines(m.kit, file.Added, file.Removed)
-	if m.width < bothNumbers {
+	size := proof.Lines(v.kit, file.Added, file.Removed)
+	if v.width < bothNumbers {
 		return size
 	}
 	var outdated, remarks string
-	if at < p.changed && !p.spec.SinceReview && m.viewed.outdated(file) {
-		outdated = m.kit.Attention.Of("changed since viewed")
+	if at < p.changed && !p.spec.SinceReview && v.page.viewed.outdated(file) {
+		outdated = v.kit.Attention.Of("changed since viewed")
 	}
 	count := 0
-	for _, c := range m.comments.byRun[m.run.ID] {
-		if c.row >= 0 && p.rows[c.row].file == at && m.comments.drafts.Text(c.key) != "" {
+	for _, c := range v.comments.byRun[v.run] {
+		if c.row >= 0 && p.rows[c.row].file == at && v.comments.drafts.Text(c.key) != "" {
 			count++
 		}
 	}
 	if count > 0 {
-		remarks = m.kit.Attention.Of(words.Count(count, "comment"))
+		remarks = v.kit.Attention.Of(words.Count(count, "comment"))
 	}
 	return words.Join("  ", outdated, remarks, size)
 }
 
-func (m *Model) path(file *runtime.FileDiff, note string) string {
-	return paths.Clip(cells.Line(file.Path), m.width-cells.Width(note)-7)
+func (v *viewport) path(file *runtime.FileDiff, note string) string {
+	return paths.Clip(cells.Line(file.Path), v.width-cells.Width(note)-7)
 }
 
-func (m *Model) letter(at int) string {
-	switch change := m.page.Files[at].Change; {
-	case at >= m.page.changed:
-		return m.kit.Muted.Of("=")
+func (v *viewport) letter(at int) string {
+	switch change := v.page.Files[at].Change; {
+	case at >= v.page.changed:
+		return v.kit.Muted.Of("=")
 	case change == runtime.FileAdded:
-		return m.kit.Added.Of("A")
+		return v.kit.Added.Of("A")
 	case change == runtime.FileDeleted:
-		return m.kit.Removed.Of("D")
+		return v.kit.Removed.Of("D")
 	case change == runtime.FileRenamed:
-		return m.kit.Parked.Of("R")
+		return v.kit.Parked.Of("R")
 	default:
-		return m.kit.Accent.Of("M")
+		return v.kit.Accent.Of("M")
 	}
 }
 
-func (m *Model) source(s stop) []string {
-	if lines, known := m.painted[s]; known {
+func (v *viewport) source(s stop) []string {
+	if lines, known := v.painted[s]; known {
 		return lines
 	}
-	if len(m.painted) >= maxPainted {
-		clear(m.painted)
+	if len(v.painted) >= maxPainted {
+		clear(v.painted)
 	}
-	switch line := m.page.rows[s.row].line; {
+	switch line := v.page.rows[s.row].line; {
 	case s.columns:
-		m.painted[s] = m.sideBySide(s)
-	case m.width >= bothNumbers:
-		m.painted[s] = m.numbered(s.row, m.width, line.Old, line.New)
+		v.painted[s] = v.sideBySide(s)
+	case v.width >= bothNumbers:
+		v.painted[s] = v.numbered(s.row, v.width, line.Old, line.New)
 	default:
-		m.painted[s] = m.numbered(s.row, m.width, cmp.Or(line.New, line.Old))
+		v.painted[s] = v.numbered(s.row, v.width, cmp.Or(line.New, line.Old))
 	}
-	return m.painted[s]
+	return v.painted[s]
 }
 
-func (m *Model) sideBySide(s stop) []string {
-	width := m.columnWidth()
+func (v *viewport) sideBySide(s stop) []string {
+	width := v.columnWidth()
 	var left, right []string
 	if s.left >= 0 {
-		left = m.numbered(s.left, width, m.page.rows[s.left].line.Old)
+		left = v.numbered(s.left, width, v.page.rows[s.left].line.Old)
 	}
-	if line := m.page.rows[s.row].line; line.Op != "-" {
-		right = m.numbered(s.row, width, line.New)
+	if line := v.page.rows[s.row].line; line.Op != "-" {
+		right = v.numbered(s.row, width, line.New)
 	}
-	return m.beside(left, right)
+	return v.beside(left, right)
 }
 
 // columnWidth is the same on both sides, so that a line wraps alike in them.
-func (m *Model) columnWidth() int { return (m.width - 1) / 2 }
+func (v *viewport) columnWidth() int { return (v.width - 1) / 2 }
 
-func (m *Model) beside(left, right []string) []string {
-	width, height, bar := m.columnWidth(), max(len(left), len(right)), m.kit.Border.Of("│")
+func (v *viewport) beside(left, right []string) []string {
+	width, height, bar := v.columnWidth(), max(len(left), len(right)), v.kit.Border.Of("│")
 	return cells.Beside(cells.Block(left, width, height), cells.Indent(cells.Block(right, width, height), bar, bar))
 }
 
 // numbered draws a line of code after its numbers, of which a 0 is left blank.
-func (m *Model) numbered(at, width int, numbers ...int) []string {
-	p := &m.page
+func (v *viewport) numbered(at, width int, numbers ...int) []string {
+	p := v.page
 	var gutter strings.Builder
 	for _, number := range numbers {
 		digits := len(strconv.Itoa(p.highest))
@@ -287,7 +290,25 @@ func (m *Model) numbered(at, width int, numbers ...int) []string {
 			gutter.WriteString(cells.Blank(digits + 1))
 		}
 	}
-	painter := code.Painter{Theme: m.kit.Theme, Language: p.languages[p.rows[at].file], Search: m.search.pattern, MaxBytes: maxBytes}
+	painter := code.Painter{Theme: v.kit.Theme, Language: p.languages[p.rows[at].file], Search: v.search.pattern, MaxBytes: maxBytes}
 	lines := painter.Line(*p.rows[at].line, width-gutter.Len())
-	return cells.Indent(lines, m.kit.Muted.Of(gutter.String()), cells.Blank(gutter.Len()))
+	return cells.Indent(lines, v.kit.Muted.Of(gutter.String()), cells.Blank(gutter.Len()))
+}
+
+// turnPage moves the view and the cursor by so many lines of the screen, so that no wrapped line is passed over unseen.
+func (v *viewport) turnPage(lines int) {
+	p, step := v.page, max(-1, min(lines, 1))
+	edge := p.top
+	for used := 0; edge+step >= 0 && edge+step < len(p.stops); edge += step {
+		used += v.heightOf(min(edge, edge+step))
+		if used > lines*step && edge != p.top {
+			break
+		}
+	}
+	by := edge - p.top
+	if by == 0 {
+		by = lines // The view is at its end, and the cursor is not.
+	}
+	p.move(by)
+	p.top = min(edge, max(p.top, v.highestTop(len(p.stops)-1)))
 }

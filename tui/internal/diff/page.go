@@ -25,19 +25,28 @@ type page struct {
 	// headings holds the stop of each file's heading.
 	headings    []int
 	cursor, top int
+	// drawn holds the stop on each line in view, or -1.
+	drawn []int
+
+	// columns says that the page is side by side.
+	columns bool
+	// folded holds the files that the user folded or unfolded. Any other is folded if it is viewed.
+	folded map[string]bool
+	viewed viewed
 }
 
 // arrange lays the page out. It moves neither the cursor nor the view.
-func (p *page) arrange(sideBySide bool, folded func(file int) bool) {
+func (p *page) arrange() {
+	p.drawn = p.drawn[:0]
 	p.stops, p.headings = slices.Grow(p.stops[:0], len(p.rows)), p.headings[:0]
 	p.addRows(0, p.starts[0])
 	for file := range p.Files {
 		start, end, change := p.starts[file], p.starts[file+1], p.Files[file].Change
 		p.headings = append(p.headings, len(p.stops))
 		switch {
-		case folded(file):
+		case p.isFolded(file):
 			p.addRows(start, start+1)
-		case sideBySide && change != runtime.FileAdded && change != runtime.FileDeleted:
+		case p.columns && change != runtime.FileAdded && change != runtime.FileDeleted:
 			p.addColumns(start, end)
 		default:
 			p.addRows(start, end)

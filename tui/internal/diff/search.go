@@ -58,29 +58,29 @@ func (s search) String() string {
 }
 
 // Query is what is being searched for, or "".
-func (m *Model) Query() string { return m.search.query }
+func (m *Model) Query() string { return m.view.search.query }
 
 // Search goes to the first line from the cursor on that has the text, in any case, also in a folded file.
 func (m *Model) Search(query string) tea.Cmd {
 	if !m.ready() {
 		return nil
 	}
-	m.setSearch(query)
-	if len(m.search.rows) == 0 && query != "" {
+	m.view.setSearch(query)
+	if len(m.view.search.rows) == 0 && query != "" {
 		return ui.Say(ui.Info, "No line of the diff has that")
 	}
-	m.goToMatch(0)
+	m.view.goToMatch(0)
 	return nil
 }
 
-func (m *Model) setSearch(query string) {
-	m.search = newSearch(query, m.page.sheet)
-	clear(m.painted)
+func (v *viewport) setSearch(query string) {
+	v.search = newSearch(query, v.page.sheet)
+	clear(v.painted)
 }
 
 // goToMatch goes a step down or up from the cursor, and round at the ends. With no step, the cursor's own line counts.
-func (m *Model) goToMatch(step int) {
-	s, here := &m.search, m.page.stops[m.page.cursor]
+func (v *viewport) goToMatch(step int) {
+	s, here := &v.search, v.page.stops[v.page.cursor]
 	if len(s.rows) == 0 {
 		return
 	}
@@ -92,8 +92,8 @@ func (m *Model) goToMatch(step int) {
 		}
 	}
 	s.at = (s.at + step + len(s.rows)) % len(s.rows)
-	if r := m.page.rows[s.rows[s.at]]; r.kind == source && m.isFolded(r.file) {
-		m.setFolded(r.file, false)
+	if r := v.page.rows[s.rows[s.at]]; r.kind == source && v.page.isFolded(r.file) {
+		v.page.setFolded(r.file, false)
 	}
-	m.page.reveal(s.rows[s.at], m.height)
+	v.page.reveal(s.rows[s.at], v.height)
 }
