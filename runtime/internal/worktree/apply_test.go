@@ -253,7 +253,9 @@ func TestApplyBringsBothSidesExactly(t *testing.T) {
 
 			before, index, head := r.files(r.dir), r.index(), r.git("rev-parse", "HEAD")
 			want := r.files(s.Path())
-			maps.DeleteFunc(want, func(name, _ string) bool { return strings.HasPrefix(name, "user/") || strings.Contains(name, "node_modules") })
+			maps.DeleteFunc(want, func(name, _ string) bool {
+				return strings.HasPrefix(name, "user/") || strings.Contains(name, "node_modules")
+			})
 			for name, text := range before {
 				if strings.HasPrefix(name, "user/") {
 					want[name] = text

@@ -56,10 +56,10 @@ func isByProductFile(path string, entry fs.DirEntry) bool {
 // by-products, which it does not enter.
 func filesBelow(root, name string) (files, passed []string) {
 	// Files come and go under an agent at work, so the walk goes on after an error.
-	_ = filepath.WalkDir(filepath.Join(root, name), func(path string, entry fs.DirEntry, err error) error {
+	_ = filepath.WalkDir(filepath.Join(root, name), func(path string, entry fs.DirEntry, _ error) error {
 		relative, _ := filepath.Rel(root, path)
 		switch {
-		case err != nil || relative == ".":
+		case entry == nil || relative == ".":
 		case entry.IsDir() && isByProductFolder(path):
 			passed = append(passed, relative)
 			return filepath.SkipDir
