@@ -1,5 +1,7 @@
 package artifacts
 
+import "path/filepath"
+
 // Workspace is what a launch decided about the place of a run's work, and its proof.
 type Workspace struct {
 	// Place is set for a run that gets a worktree of its own.
@@ -132,6 +134,11 @@ func (s *Status) applyWork(change WorkChange) {
 		short := *gate
 		short.Command = firstLine(gate.Command)
 		change.Work.Gate = &short
+	}
+	// The run's folder goes with a repository that was moved.
+	if was, now := s.Run.SeenWork().Place, change.Work.Place; was.Checkout != "" && now.Checkout != "" && was.Checkout != now.Checkout {
+		s.Launch.Cwd = filepath.Join(now.Checkout, now.Sub)
+		s.Run.Cwd = s.Launch.Cwd
 	}
 	s.Run.Work, s.Run.Worktree = &change.Work, change.Worktree
 }

@@ -139,6 +139,7 @@ func (f *Fleet) Stop(ctx context.Context, ref string) (artifacts.Run, error) {
 
 // Resume queues a run that is parked, lost, failed or done, with the same id and conversation.
 func (f *Fleet) Resume(ctx context.Context, ref string, spec ResumeSpec) (artifacts.Run, error) {
+	f.work.FollowMove(ref)
 	return f.runs.Resume(ctx, ref, spec)
 }
 

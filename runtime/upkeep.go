@@ -32,6 +32,12 @@ func (f *Fleet) Doctor(ctx context.Context, dir string) (Diagnosis, error) {
 	return f.doctor.Examine(ctx, dir)
 }
 
+// Tidy finishes removing the worktrees, branches and temporary folders that a killed process has left.
+// With none, it costs one look at a folder.
+func (f *Fleet) Tidy(ctx context.Context) error {
+	return f.work.Tidy(ctx)
+}
+
 // PreviewSetup tells how things would stand after Setup, and writes nothing. With an empty spec that is
 // how they stand now. It contacts only the server in spec, and the provider of a chosen model that
 // the catalogue lacks.

@@ -123,13 +123,21 @@ func (d Doctor) examineWorktrees(e *examination, settings *config.Settings) {
 		e.add(SeverityFault, "worktrees", err.Error(), "make it writable, or set worktree.root to a folder that is")
 		return
 	}
+	untidy := d.work.Untidy()
+	for _, id := range untidy {
+		e.add(SeverityWarning, id, "was killed as it cleaned up, and may have left a worktree, a branch or temporary folders", "any other command clears them, such as muster list")
+	}
 	folders, err := d.work.Leftovers(root)
 	if err != nil {
 		e.add(SeverityWarning, "worktrees", err.Error(), "")
-	} else if len(folders) == 0 {
+	} else if len(folders)+len(untidy) == 0 {
 		e.add(SeverityOK, "worktrees", "none left over in "+root, "")
 	}
 	for _, folder := range folders {
+		if strings.HasSuffix(folder, worktree.TrashSuffix) {
+			e.add(SeverityWarning, "worktree", folder+" was half deleted, and its work is saved", "delete the rest of it")
+			continue
+		}
 		e.add(SeverityWarning, "worktree", folder+" belongs to no run, and may hold work", "take what you need from it; then, inside it: git worktree remove --force .")
 	}
 }

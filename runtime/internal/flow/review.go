@@ -53,6 +53,11 @@ func (c *liveChildren) Evidence(ctx context.Context, id string) (evidence workfl
 	if onBranch && len(c.flow.Children.Gates) > 0 {
 		wt.Name = c.parent.ID
 		trial := wt.Trial(wt.Tree)
+		cleaned, noteErr := c.flows.work.ExpectCleanup(c.parent.ID, trial)
+		if noteErr != nil {
+			return evidence, noteErr
+		}
+		defer cleaned()
 		defer func() { err = errors.Join(err, work.DropTrial(ctx, trial)) }()
 		if err := work.OpenTrial(ctx, trial, shell); err != nil {
 			return evidence, err

@@ -68,6 +68,13 @@ func (l *Launcher) PlanWorktree(ctx context.Context, p *Plan, base string) error
 	if err != nil {
 		return err
 	}
+	if p.Launch.Parent() == "" { // A workflow's children would each say the same.
+		local, err := worktree.FindLocalFiles(ctx, wt)
+		if err != nil {
+			return err
+		}
+		p.Notes = append(p.Notes, local.Differences(p.Settings.Worktree.Copy, p.Settings.Worktree.Setup)...)
+	}
 	p.Launch.Workspace.Place = &wt.Place
 	planned := runenv.Copy{Checkout: wt.Checkout, Worktree: wt.Path()}
 	if unmoved := planned.Forecast(l.site.Env, p.Settings.Worktree.Copy); len(unmoved) > 0 {

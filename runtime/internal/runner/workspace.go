@@ -80,18 +80,30 @@ func (r *run) enterWorkspace(ctx context.Context) error {
 	return nil
 }
 
-// setUp carries out worktree.copy and worktree.setup.
+// setUp brings the local files, and carries out worktree.copy and worktree.setup.
 func (r *run) setUp(ctx context.Context, wt *worktree.Worktree) error {
 	if err := r.bringIgnored(wt); err != nil {
 		return err
 	}
 	settings := r.settings.Worktree
-	if len(settings.Copy) == 0 && settings.Setup == "" {
-		return nil
+	local, err := worktree.FindLocalFiles(ctx, wt)
+	if err != nil || len(local.Wanted)+len(settings.Copy) == 0 && settings.Setup == "" {
+		return err
 	}
 	before, err := wt.Measure(ctx)
 	if err != nil {
 		return err
+	}
+	ignoredBefore, err := wt.Setup().Inventory(ctx)
+	if err != nil {
+		return err
+	}
+	if leftOut := local.Bring(); len(leftOut) > 0 {
+		err := r.log.record(notice(artifacts.NoticeWarning,
+			"the worktree lacks the ignored %s, which is too large or cannot be read; name what the agent needs of it in worktree.copy", worktree.Names(leftOut)))
+		if err != nil {
+			return err
+		}
 	}
 	if settings.Setup != "" {
 		if err := r.log.record(notice(artifacts.NoticeProgress, "setting up the worktree: %s", settings.Setup)); err != nil {
@@ -105,7 +117,7 @@ func (r *run) setUp(ctx context.Context, wt *worktree.Worktree) error {
 	if before.Files == 0 { // Also after a failure, or the next try would take what this one left for work.
 		err = errors.Join(err, wt.Setup().Absorb(context.WithoutCancel(ctx)))
 	}
-	return err
+	return errors.Join(err, wt.Setup().NoteMade(context.WithoutCancel(ctx), ignoredBefore))
 }
 
 // visit has the run go on in the worktree of another, which stays the one that holds the work.

@@ -148,6 +148,11 @@ func (m *Manager) withTurn(ctx context.Context, ref, deed string, act func(*lock
 		return Applied{}, err
 	}
 	defer done()
+	cleaned, err := m.ExpectCleanup(w.id, w.life.Trial(""))
+	if err != nil {
+		return Applied{}, err
+	}
+	defer cleaned()
 	recovered, err := w.life.Applier().Recover(ctx)
 	if err != nil {
 		return Applied{}, err

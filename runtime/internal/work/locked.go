@@ -87,6 +87,15 @@ func (w *lockedWork) save(ctx context.Context) error {
 	return nil
 }
 
+// saveToRemove is save for work that is not to be applied, which may be of any size.
+func (w *lockedWork) saveToRemove(ctx context.Context) error {
+	err := w.save(ctx)
+	if errors.Is(err, worktree.ErrTooLarge) {
+		return w.life.SaveWithoutPatch(ctx)
+	}
+	return err
+}
+
 // record puts the work on the disk, with a line for the transcript.
 func (w *lockedWork) record(work artifacts.Work, text string) error {
 	events := []artifacts.Event{runner.WorkEvent(work)}

@@ -55,24 +55,33 @@ func (m *Manager) CreateRun(ctx context.Context, launch artifacts.Launch, openin
 	wt := worktree.At(m.site.Env, *launch.Workspace.Place)
 	var seen worktree.Seen
 	err := wt.Claim(ctx, launch.ID)
-	if err == nil && launch.ForkOf != "" {
-		seen, err = wt.Measure(ctx)
-	}
 	if err != nil {
 		return nil, err
 	}
+	defer func() {
+		if err != nil {
+			_ = wt.Forget(context.WithoutCancel(ctx)) // The first error is the one to tell.
+		}
+	}()
+	if launch.ForkOf != "" {
+		if seen, err = wt.Measure(ctx); err != nil {
+			return nil, err
+		}
+	}
 	work := worktree.NewWork(wt, seen)
-	return m.site.Store.Create(launch, func(yield func(artifacts.Event, error) bool) {
+	owner, err := m.site.Store.Create(launch, func(yield func(artifacts.Event, error) bool) {
 		if yield(runner.WorkEvent(work), nil) {
 			opening(yield)
 		}
 	})
+	return owner, err
 }
 
 // HasOwnWorktree reports whether a run has a worktree, or had one, that is not another run's.
 func HasOwnWorktree(status artifacts.Status) bool { return status.Run.SeenWork().State != "" }
 
-// Host loads the run that has a run's work: itself, or the one in whose worktree it went on.
+// Host loads the run that has a run's work: itself, or the one in whose worktree it went on. It follows
+// a repository that was moved.
 func (m *Manager) Host(ref string) (artifacts.Status, error) {
 	status, err := m.runs.Find(ref)
 	if host := status.Launch.Workspace.Host; err == nil && host != "" {
@@ -81,7 +90,13 @@ func (m *Manager) Host(ref string) (artifacts.Status, error) {
 	if err == nil && status.Run.State == artifacts.Unreadable {
 		err = fmt.Errorf("run %s cannot be used: %w", status.Run.Label(), status.Run.Error)
 	}
-	return status, err
+	if err != nil {
+		return status, err
+	}
+	if moved, err := m.followMove(context.Background(), status.Run); err != nil || !moved {
+		return status, err
+	}
+	return m.site.Store.Load(status.Run.ID)
 }
 
 // Path returns the folder that a run works in. For a run that is just starting, it waits until the worktree is made.

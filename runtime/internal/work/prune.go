@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/agent-muster/muster/artifacts"
@@ -55,6 +56,9 @@ func (m *Manager) Prune(ctx context.Context, spec PruneSpec) (Pruned, error) {
 		return pruned, errors.New("the number of runs to keep, and their age, cannot be negative; give 0 to keep none")
 	}
 	runs, err := m.site.Store.Runs()
+	if err == nil {
+		runs, err = m.followMoves(ctx, runs)
+	}
 	if err != nil {
 		return pruned, err
 	}
@@ -80,6 +84,7 @@ func (m *Manager) Prune(ctx context.Context, spec PruneSpec) (Pruned, error) {
 	}
 	if !spec.DryRun {
 		faults = append(faults, m.site.Store.Sweep())
+		worktree.SweepTemporary()
 	}
 	return pruned, errors.Join(faults...)
 }
@@ -245,7 +250,7 @@ func (w *lockedWork) clear(ctx context.Context) error {
 		if err := w.measure(ctx); err != nil {
 			return err
 		}
-		if err := w.save(ctx); err != nil {
+		if err := w.saveToRemove(ctx); err != nil {
 			return err
 		}
 		if err := w.life.Vacate(worktree.MovePrune, ""); err != nil {
@@ -271,7 +276,7 @@ func (m *Manager) Leftovers(root string) ([]string, error) {
 		entries, _ := os.ReadDir(filepath.Join(root, project.Name())) // A stray file holds none.
 		for _, entry := range entries {
 			path := filepath.Join(root, project.Name(), entry.Name())
-			if info, err := os.Lstat(filepath.Join(path, ".git")); err == nil && info.Mode().IsRegular() {
+			if info, err := os.Lstat(filepath.Join(path, ".git")); err == nil && info.Mode().IsRegular() || strings.HasSuffix(path, worktree.TrashSuffix) {
 				folders = append(folders, path)
 			}
 		}

@@ -51,7 +51,12 @@ func OpenTrial(ctx context.Context, trial *worktree.Worktree, shell runner.Shell
 	if err := trial.Fill(ctx); err != nil {
 		return err
 	}
-	_, err := shell.SetUp(ctx, trial)
+	local, err := worktree.FindLocalFiles(ctx, trial)
+	if err != nil {
+		return err
+	}
+	local.Bring() // The run was warned of what cannot be brought.
+	_, err = shell.SetUp(ctx, trial)
 	return err
 }
 

@@ -69,12 +69,14 @@ func (m *Manager) Discard(ctx context.Context, ref string) (Applied, error) {
 			return w.result(OutcomeDiscarded, "the work was discarded already"), nil
 		} else if err := w.measure(ctx); err != nil {
 			return Applied{}, err
-		} else if err := w.save(ctx); err != nil {
+		} else if err := w.saveToRemove(ctx); err != nil {
 			return Applied{}, err
 		}
 		summary := "discarded " + w.size(true)
 		if w.life.Work().Patch != "" {
 			summary += "; the patch is kept in " + w.life.Work().Patch
+		} else if len(w.life.Seen.Paths) > 0 {
+			summary += "; it is too large for a patch, and muster apply --undo " + w.id + " brings it back"
 		}
 		err := w.life.Retire(ctx, worktree.MoveDiscard, w.Dir(), summary)
 		return w.result(OutcomeDiscarded, summary, w.life.KeptNote()), err

@@ -49,7 +49,7 @@ func TestWhatGitAltersOfTheAgentsFilesIsKept(t *testing.T) {
 	seen, err := s.Measure(t.Context())
 	r.must(err)
 	life := &Life{Worktree: s, Seen: seen}
-	kept, err := life.rescue(t.Context(), r.runDir)
+	kept, err := life.rescue(t.Context(), r.runDir, "")
 	r.must(err)
 	if files := r.files(kept); len(files) != 1 || files["run.bat"] != "a\r\n" {
 		t.Fatalf("kept %q, want run.bat as it was written", files)

@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -199,10 +198,10 @@ func (g git) commitAsUser(ctx context.Context, tree, message string, parents ...
 
 // scratchIndex returns a git with an index of its own, that index's path, and a function that removes it.
 func (g git) scratchIndex() (scratch git, path string, remove func(), err error) {
-	folder, err := os.MkdirTemp("", "muster-index-")
+	folder, remove, err := temporaryFolder()
 	if err != nil {
-		return g, "", nil, fmt.Errorf("make a temporary index: %w", err)
+		return g, "", nil, err
 	}
 	path = filepath.Join(folder, "index")
-	return g.with("GIT_INDEX_FILE", path), path, func() { _ = os.RemoveAll(folder) }, nil // It is only a temporary file.
+	return g.with("GIT_INDEX_FILE", path), path, remove, nil
 }

@@ -168,6 +168,22 @@ func (l *Life) startFrom(ctx context.Context, was artifacts.Work) error {
 	case was.State == artifacts.WorkMerged:
 		return catchUp(ctx, l.Worktree)
 	}
+	return replaceLostStart(ctx, l.Worktree)
+}
+
+// replaceLostStart is for a worktree that an earlier release planned and never made. Nothing held its
+// snapshot, so git gc may have taken that. It then starts from the checkout as it stands.
+func replaceLostStart(ctx context.Context, w *Worktree) error {
+	if w.Filled || w.IsOrphan() || exists(w.stamp()) {
+		return nil
+	}
+	for _, tree := range []string{w.Base, w.Tree} {
+		if found, err := w.objects().resolve(ctx, tree+"^{tree}"); err != nil {
+			return err
+		} else if found == "" {
+			return w.StartAfresh(ctx)
+		}
+	}
 	return nil
 }
 
@@ -195,6 +211,9 @@ func (l *Life) fill(ctx context.Context) error {
 
 // Remeasure reads the work of a run at rest as it stands, since people may have edited it.
 func (l *Life) Remeasure(ctx context.Context) (err error) {
+	if err := replaceLostStart(ctx, l.Worktree); err != nil {
+		return err
+	}
 	ignored := IgnoredOf(l.Worktree, l.work)
 	if l.Seen, err = MeasureAtRest(ctx, ignored); err != nil {
 		return err
@@ -210,6 +229,13 @@ func (l *Life) Remeasure(ctx context.Context) (err error) {
 func (l *Life) SavePatch(ctx context.Context, dir string) error {
 	patch, err := l.Save(ctx, dir)
 	l.work.Patch = cmp.Or(patch, l.work.Patch)
+	return err
+}
+
+// SaveWithoutPatch is for work that is too large for a patch. git alone keeps it, which is all that Reopen needs.
+func (l *Life) SaveWithoutPatch(ctx context.Context) error {
+	l.work.Patch = "" // An earlier one is not of this work.
+	_, err := l.Keep(ctx)
 	return err
 }
 
@@ -272,7 +298,12 @@ func (l *Life) Retire(ctx context.Context, move Move, dir, note string) error {
 	if err := l.Vacate(move, note); err != nil {
 		return err
 	}
-	kept, err := l.rescue(ctx, dir)
+	return l.empty(ctx, dir, "")
+}
+
+// empty is the part of Retire that changes the folder. kept is as for rescue.
+func (l *Life) empty(ctx context.Context, dir, kept string) error {
+	kept, err := l.rescue(ctx, dir, kept)
 	if kept != "" { // Work that is applied a second time has no folder, and keeps what the first time kept.
 		l.work.Kept = kept
 		err = errors.Join(err, l.record(l.KeptNote()))

@@ -16,15 +16,16 @@ import (
 type Look struct {
 	env     config.Env
 	scratch string
+	remove  func()
 }
 
 // NewLook begins a look at the repository whose git directory is given. The caller closes it.
 func NewLook(env config.Env, gitDir string) (*Look, error) {
-	scratch, err := os.MkdirTemp("", "muster-look-")
+	scratch, remove, err := temporaryFolder()
 	if err != nil {
-		return nil, fmt.Errorf("make a temporary folder: %w", err)
+		return nil, err
 	}
-	look, info := &Look{env: env, scratch: scratch}, filepath.Join(scratch, "objects", "info")
+	look, info := &Look{env: env, scratch: scratch, remove: remove}, filepath.Join(scratch, "objects", "info")
 	err = errors.Join(
 		os.MkdirAll(info, 0o700),
 		os.WriteFile(filepath.Join(info, "alternates"), []byte(filepath.Join(gitDir, "objects")+"\n"), 0o600))
@@ -43,7 +44,7 @@ func (l *Look) At(place artifacts.Place) *Worktree {
 }
 
 // Close removes all that the look has made.
-func (l *Look) Close() { _ = os.RemoveAll(l.scratch) } // It is only a temporary folder.
+func (l *Look) Close() { l.remove() }
 
 // storingIn has git put new objects in the folder of a Look. With no folder, they go to the repository.
 func (g git) storingIn(scratch string) git {

@@ -11,11 +11,15 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 )
 
+// keptPrefix begins the name of a folder that rescue makes.
+const keptPrefix = "kept-"
+
 // rescue moves what no patch holds out of the folder: ignored files, nested repositories, and changed
-// files that git's filters alter. They go to a new folder in dir, which it returns, or "" if there were none.
-func (l *Life) rescue(ctx context.Context, dir string) (kept string, err error) {
+// files that git's filters alter. They go to the folder kept, or if that is "" to a new one in dir. It returns
+// that folder, or "" if there is none.
+func (l *Life) rescue(ctx context.Context, dir, kept string) (string, error) {
 	if !exists(filepath.Join(l.Path(), ".git")) {
-		return "", nil
+		return kept, nil
 	}
 	ignored, err := l.inside().fields(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
 	if err != nil {
@@ -30,6 +34,7 @@ func (l *Life) rescue(ctx context.Context, dir string) (kept string, err error) 
 			return "", fmt.Errorf("keep the history of %s: %w", name, err)
 		}
 	}
+	l.Setup().dropMade()
 	for _, name := range slices.Concat(l.Seen.Nested, ignored, filtered) {
 		name = strings.TrimSuffix(name, "/")
 		from := filepath.Join(l.Path(), name)
@@ -37,7 +42,7 @@ func (l *Life) rescue(ctx context.Context, dir string) (kept string, err error) 
 		if !exists(from) || isSame(name, l.Path(), l.Checkout) && !slices.Contains(l.work.Ignored, name) {
 			continue
 		} else if kept == "" {
-			if kept, err = os.MkdirTemp(dir, "kept-"); err != nil {
+			if kept, err = os.MkdirTemp(dir, keptPrefix); err != nil {
 				return "", err
 			}
 		}
@@ -53,11 +58,11 @@ func (l *Life) filtered(ctx context.Context, paths []string) ([]string, error) {
 	paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
 		return !isFileIn(l.Path(), path) || isSame(path, l.Path(), l.Checkout)
 	})
-	written, err := os.MkdirTemp("", "muster-export-")
+	written, remove, err := temporaryFolder()
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = os.RemoveAll(written) }() // It holds only copies.
+	defer remove()
 	err = l.inside().export(ctx, l.Tree, paths, written)
 	return slices.DeleteFunc(paths, func(path string) bool { return isSame(path, l.Path(), written) }), err
 }

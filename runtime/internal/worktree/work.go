@@ -147,7 +147,7 @@ func (w *Worktree) Remove(ctx context.Context) error {
 	w.Filled, w.Prepared = false, false
 	condition := ownSettings{w}.condition()
 	// A kill must not leave half a worktree at the path.
-	trash := w.Path() + ".removed"
+	trash := w.Path() + TrashSuffix
 	if err := artifacts.RemoveAll(trash); err != nil {
 		return err
 	} else if err := os.Rename(w.Path(), trash); err != nil && !isGone(w.Path()) {

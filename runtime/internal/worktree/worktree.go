@@ -3,6 +3,7 @@ package worktree
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -44,11 +45,11 @@ func (w *Worktree) HasCheckout() bool { return !isGone(filepath.Join(w.Checkout,
 // after a new clone, and that one lacks the stamp.
 func (w *Worktree) IsOrphan() bool { return isGone(w.GitDir) || w.Filled && isGone(w.stamp()) }
 
-// stamp is an empty file in the repository, from when the worktree is first made until it is forgotten.
+// stamp is an empty file in the repository, from when the worktree is claimed until it is forgotten.
 func (w *Worktree) stamp() string { return filepath.Join(w.GitDir, "muster", w.Name+".run") }
 
 func (w *Worktree) errOrphan() error {
-	return fmt.Errorf("the repository %s is gone; put it back, or take what you need from %s and delete that folder", w.GitDir, w.Path())
+	return fmt.Errorf("the repository %s is gone; if it was moved, run this from its new place; or else put it back, or take what you need from %s and delete that folder", w.GitDir, w.Path())
 }
 
 // keepRef holds every version of the work that was saved, out of the reach of git gc.
@@ -68,20 +69,28 @@ func (w *Worktree) inside() git {
 	return g.with("GIT_DIR", filepath.Join(w.Path(), ".git")).with("GIT_WORK_TREE", w.Path())
 }
 
-// Claim names the worktree after a run, with a number if another fleet has used that name.
+// Claim names the worktree after a run, with a number if another fleet has used that name. From then
+// on git gc spares what it starts from, however long its run waits.
 func (w *Worktree) Claim(ctx context.Context, id string) error {
 	w.Name = id
 	for number := 2; ; number++ {
 		taken, err := w.objects().line(ctx, "for-each-ref", w.keepRef(), "refs/heads/"+w.Branch())
-		if err != nil || taken == "" && !exists(w.Path()) {
+		if err != nil {
 			return err
+		} else if taken == "" && !exists(w.Path()) {
+			break
 		}
 		w.Name = fmt.Sprintf("%s-%d", id, number)
 	}
+	if _, err := w.keep(ctx, w.Tree, w.Base); err != nil {
+		return err
+	}
+	return errors.Join(os.MkdirAll(filepath.Dir(w.stamp()), 0o777), os.WriteFile(w.stamp(), nil, 0o666))
 }
 
 // Fill makes the folder hold Tree, on a branch at Head, whatever it held before. It can be repeated after a kill.
-func (w *Worktree) Fill(ctx context.Context) error {
+// If it fails, a folder that it made is removed.
+func (w *Worktree) Fill(ctx context.Context) (err error) {
 	tip, err := w.branchTip(ctx)
 	if err == nil && tip != "" {
 		err = w.checkIdle(ctx, "refs/heads/"+w.Branch())
@@ -95,8 +104,22 @@ func (w *Worktree) Fill(ctx context.Context) error {
 	if err := (uncommitted{w}).release(); err != nil {
 		return err
 	}
+	isNew := !exists(filepath.Join(w.Path(), ".git"))
+	if isNew {
+		if err := w.register(ctx); err != nil {
+			return err
+		}
+		defer func() {
+			if err != nil {
+				err = errors.Join(err, w.Remove(context.WithoutCancel(ctx)))
+			}
+		}()
+	}
+	if err := linkKeys(w); err != nil {
+		return err
+	}
 	inside := w.inside()
-	if exists(filepath.Join(w.Path(), ".git")) {
+	if !isNew {
 		// What the folder holds is kept, and put in the index so that the files which Tree lacks go.
 		seen, err := inside.snapshot(ctx, nil)
 		if err == nil {
@@ -111,8 +134,6 @@ func (w *Worktree) Fill(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-	} else if err := w.register(ctx); err != nil {
-		return err
 	}
 	err = inside.steps(ctx,
 		[]string{"read-tree", "--reset", "-u", w.Tree},
@@ -171,8 +192,12 @@ func (w *Worktree) register(ctx context.Context) error {
 	if err := os.WriteFile(w.stamp(), nil, 0o666); err != nil {
 		return err
 	}
+	from := w.objects()
+	if w.HasCheckout() { // git passes on the sparse patterns and the own settings of the working tree that it is in.
+		from = w.checkout()
+	}
 	// The force overrides only the record of an earlier worktree at this path, whose folder is gone.
-	return w.objects().run(ctx, "worktree", "add", "--quiet", "--force", "--force", "--detach", "--no-checkout", "--", w.Path(), w.Head)
+	return from.run(ctx, "worktree", "add", "--quiet", "--force", "--force", "--detach", "--no-checkout", "--", w.Path(), w.Head)
 }
 
 // fillSubmodules gives a worktree the submodules that the checkout has, without the network.

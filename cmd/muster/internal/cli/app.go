@@ -33,8 +33,25 @@ func newApp(process Process) *app {
 	}
 }
 
-// onFleet makes an action of a function that needs the fleet.
-func onFleet(act func(ctx context.Context, a *app, fleet *runtime.Fleet, operands []string) error) action {
+// fleetAction is an action that needs the fleet.
+type fleetAction func(ctx context.Context, a *app, fleet *runtime.Fleet, operands []string) error
+
+// onFleet makes an action of one that needs the fleet. It first clears what a killed process has left.
+func onFleet(act fleetAction) action {
+	return onFleetAsItIs(func(ctx context.Context, a *app, fleet *runtime.Fleet, operands []string) error {
+		a.tidy(ctx, fleet)
+		return act(ctx, a, fleet, operands)
+	})
+}
+
+func (a *app) tidy(ctx context.Context, fleet *runtime.Fleet) {
+	if err := fleet.Tidy(ctx); err != nil {
+		a.warnOf(err.Error())
+	}
+}
+
+// onFleetAsItIs is onFleet for a command that changes nothing.
+func onFleetAsItIs(act fleetAction) action {
 	return func(ctx context.Context, a *app, operands []string) error {
 		fleet, err := a.fleet()
 		if err != nil {

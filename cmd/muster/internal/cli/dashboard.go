@@ -38,6 +38,7 @@ func openDashboard(ctx context.Context, a *app, operands []string, asJSON bool) 
 	if err != nil {
 		return err
 	}
+	a.tidy(ctx, fleet)
 	var options tui.Options
 	if len(operands) > 0 {
 		run, err := fleet.Get(operands[0])

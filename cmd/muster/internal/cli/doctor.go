@@ -17,7 +17,7 @@ func doctorCommand() command {
 		examples: []string{"muster doctor"},
 		setup: func(flags *flagSet) action {
 			asJSON := flags.json()
-			return onFleet(func(ctx context.Context, a *app, fleet *runtime.Fleet, _ []string) error {
+			return onFleetAsItIs(func(ctx context.Context, a *app, fleet *runtime.Fleet, _ []string) error {
 				diagnosis, err := fleet.Doctor(ctx, ".")
 				if err == nil {
 					err = a.print(*asJSON, diagnosis, func() string { return describeFindings(diagnosis.Findings) })

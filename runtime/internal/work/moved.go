@@ -1,0 +1,83 @@
+package work
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime/internal/runner"
+	"github.com/agent-muster/muster/runtime/internal/worktree"
+)
+
+// holdFor is how long upkeep waits for a run that someone else has. What it misses is done the next time.
+const holdFor = 2 * time.Second
+
+// FollowMove brings a run up to date if its repository was moved. If that fails, what needs the repository says so.
+func (m *Manager) FollowMove(ref string) { _, _ = m.Host(ref) }
+
+// followMove looks for the repository of a run that has lost it. If that was moved, all its runs at rest learn the new place.
+func (m *Manager) followMove(ctx context.Context, run artifacts.Run) (moved bool, err error) {
+	orphan := worktree.At(m.site.Env, run.SeenWork().Place)
+	if orphan.GitDir == "" || !orphan.IsOrphan() {
+		return false, nil
+	}
+	here, err := m.site.AbsFolder("")
+	if err != nil {
+		here = orphan.Root // The worktree's own link may still tell.
+	}
+	move, found := worktree.FindRelocation(ctx, orphan, here)
+	if !found {
+		return false, nil
+	}
+	runs, err := m.site.Store.Runs()
+	for _, other := range runs {
+		if other.SeenWork().Place.GitDir == move.From && !other.State.Live() {
+			err = errors.Join(err, m.carry(ctx, other.ID, move))
+		}
+	}
+	if err != nil {
+		return true, fmt.Errorf("follow the repository to %s: %w", move.To, err)
+	}
+	return true, nil
+}
+
+func (m *Manager) carry(ctx context.Context, id string, move worktree.Relocation) error {
+	waiting, stop := context.WithTimeout(ctx, holdFor)
+	defer stop()
+	owner, err := m.site.Hold(waiting, id)
+	if errors.Is(err, runner.ErrLive) || errors.Is(err, context.DeadlineExceeded) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer owner.Release()
+	work := owner.Status().Run.SeenWork()
+	place, ours, err := move.Carry(ctx, work.Place)
+	if err != nil || !ours {
+		return err
+	}
+	work.Place = place
+	return m.workOf(owner).record(work, "the repository has moved to "+place.Checkout)
+}
+
+// followMoves is followMove for a list of runs, which it returns as they are afterwards.
+func (m *Manager) followMoves(ctx context.Context, runs []artifacts.Run) ([]artifacts.Run, error) {
+	followed := map[string]bool{}
+	for _, run := range runs {
+		gitDir := run.SeenWork().Place.GitDir
+		if followed[gitDir] {
+			continue
+		}
+		if moved, err := m.followMove(ctx, run); err != nil {
+			return nil, err
+		} else if moved {
+			followed[gitDir] = true
+		}
+	}
+	if len(followed) == 0 {
+		return runs, nil
+	}
+	return m.site.Store.Runs()
+}
