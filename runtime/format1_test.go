@@ -107,10 +107,11 @@ func TestFormat1Resumes(t *testing.T) {
 	equal(t, "the schedule's task", schedule.Job.Launch.Task, "say good night")
 }
 
-// The archive holds a state folder and a repository with a change of the user's, both from /tmp/format1.
-func TestFormat1KeepsWorkInWorktrees(t *testing.T) {
+// unpacked is a world with the state folder and the repository in an archive, both from /tmp/format1.
+func unpacked(t *testing.T, path string) *world {
+	t.Helper()
 	w := newWorld(t, obedient)
-	archive, err := zip.OpenReader("../testdata/format1/worktrees.zip")
+	archive, err := zip.OpenReader(path)
 	w.must(err)
 	defer archive.Close()
 	root, err := filepath.EvalSymlinks(filepath.Dir(w.home))
@@ -124,17 +125,43 @@ func TestFormat1KeepsWorkInWorktrees(t *testing.T) {
 			w.write(filepath.Join(root, file.Name), strings.ReplaceAll(text, "/tmp/format1", root))
 		}
 	}
+	return w
+}
 
+// The archive's repository has a change of the user's.
+func TestFormat1KeepsWorkInWorktrees(t *testing.T) {
+	w := unpacked(t, "../testdata/format1/worktrees.zip")
 	equal(t, "whether the work waits for review", w.get("review").HasUnappliedWork(), true)
 	w.resume("parked", runtime.ResumeSpec{Text: "sh echo resumed >>c"})
 	w.rests("parked", artifacts.Done)
-	_, err = w.Undo(w.ctx, []string{"discarded"})
+	_, err := w.Undo(w.ctx, []string{"discarded"})
 	w.must(err)
 	_, err = w.Apply(w.ctx, []string{"review", "parked", "discarded"}, runtime.ApplySpec{})
 	w.must(err)
 	for name, want := range map[string]string{"a": "a\nmine\n", "b": "review\n", "binary": "\x00\x01\x02", "c": "parked\nresumed\n", "d": "discarded\n"} {
 		equal(t, "the file "+name, w.read(name), want)
 	}
+}
+
+// In this archive the worktrees' branches begin at a snapshot of an edit to a, and of an untracked file.
+// The run "committed" has committed on top of that, and "applied" was applied and left an ignored file.
+func TestWorktreesThatBeganAtASnapshotStillWork(t *testing.T) {
+	c := checkout{unpacked(t, "../testdata/snapshot-branches.zip")}
+	diff, err := c.Diff(c.ctx, "committed")
+	c.must(err)
+	equal(t, "the diff", fmt.Sprint(len(diff.Files), diff.Added, diff.Removed), "2 2 0")
+
+	_, err = c.Undo(c.ctx, []string{"applied"})
+	c.must(err)
+	back := c.get("applied").Worktree
+	equal(t, "the file after the undo", c.read("c"), "")
+	equal(t, "the worktree that came back", c.shIn(back.Path, "cat c run.log credentials.json; git add -A; git ls-files credentials.json"), "applied\nlog\nprivate")
+	equal(t, "its branch", c.sh("git rev-parse "+back.Branch), c.sh("git rev-parse main"))
+
+	c.applies(runtime.ApplySpec{}, "committed", "applied")
+	equal(t, "the checkout", c.sh("cat a b c credentials.json"), "a\nmine\nthe agent's\ncommitted\napplied\nprivate")
+	equal(t, "the runs pruned", len(c.prunesAll().Deleted), 2)
+	equal(t, "what git has left", c.sh("git for-each-ref --format='%(refname)'; git worktree list | wc -l | tr -d ' '"), "refs/heads/main\n1")
 }
 
 // The conformance suite resumes these on the real CLIs.

@@ -19,10 +19,15 @@ func needsProgram(t *testing.T, name string) {
 	}
 }
 
+func (c checkout) shIn(dir, command string) string {
+	c.t.Helper()
+	return c.sh("cd '" + strings.ReplaceAll(dir, "'", `'\''`) + "' && { " + command + "; }")
+}
+
 // keptFiles lists what is in the kept-* folders of a run.
 func (c checkout) keptFiles(id string) string {
 	c.t.Helper()
-	return c.sh("cd '" + c.store().Dir(id) + "'; find . -path './kept-*' ! -type d | cut -d/ -f3- | sort")
+	return c.shIn(c.store().Dir(id), "find . -path './kept-*' ! -type d | cut -d/ -f3- | sort")
 }
 
 func TestAPushPublishesNothingThatTheUserHadNotCommitted(t *testing.T) {
@@ -77,7 +82,7 @@ func TestAWorktreeHasTheIgnoredFilesThatSayHowToWork(t *testing.T) {
 	contains(t, c.notices(run.ID), "lacks the ignored .pi")
 	contains(t, c.lastRequest().System, "Indent with tabs.", "Name things well.")
 	contains(t, c.lastRequest().Last().Text, "hooked")
-	equal(t, "what was brought", c.sh("cd '"+run.Worktree.Path+"'; find .claude .mcp.json private .env -type f 2>/dev/null | sort"),
+	equal(t, "what was brought", c.shIn(run.Worktree.Path, "find .claude .mcp.json private .env -type f 2>/dev/null | sort"),
 		".claude/settings.local.json\n.mcp.json\nprivate/rules.md")
 	equal(t, "the files applied", c.applies(runtime.ApplySpec{Gates: []string{"test -e ../.mcp.json"}}, run.ID).Files, 1)
 	equal(t, "what is kept", c.keptFiles(run.ID), "hook.log")
@@ -166,7 +171,7 @@ func TestWorkTooLargeForAPatchCanBeDiscarded(t *testing.T) {
 	equal(t, "the worktree is gone", os.IsNotExist(err), true)
 	_, err = c.Undo(c.ctx, []string{run.ID})
 	c.must(err)
-	equal(t, "what came back", c.sh("cd '"+run.Worktree.Path+"'; cat work; wc -c < core.dump | tr -d ' '"), "work\n68000000")
+	equal(t, "what came back", c.shIn(run.Worktree.Path, "cat work; wc -c < core.dump | tr -d ' '"), "work\n68000000")
 }
 
 func TestWhatTheSetUpMadeIsNotKept(t *testing.T) {
