@@ -121,7 +121,7 @@ func unpacked(t *testing.T, path string) *world {
 		text := w.read(filepath.Join(root, file.Name))
 		if filepath.Base(file.Name) == "status.json" {
 			w.must(os.Remove(filepath.Join(root, file.Name))) // The new paths move the log's lines.
-		} else if strings.Contains(text, "/tmp/format1") {
+		} else if strings.Contains(text, "/tmp/format1") && !strings.Contains(file.Name, "/apply/") { // The record of an apply is binary.
 			w.write(filepath.Join(root, file.Name), strings.ReplaceAll(text, "/tmp/format1", root))
 		}
 	}
