@@ -22,12 +22,19 @@ func (anthropicAPI) send(ctx context.Context, client *http.Client, out outgoing)
 	if err != nil {
 		return nil, err
 	}
+	params.SetExtraFields(map[string]any{"stream": true})
+	body, err := requestBody(out, params, "messages", nil, func(turn int) []anthropic.MessageParam {
+		return []anthropic.MessageParam{anthropicMessage(out, turn)}
+	})
+	if err != nil {
+		return nil, err
+	}
 	// A client from NewClient would look for the user's own key and profile.
 	sdk := anthropic.Client{Options: []option.RequestOption{
 		option.WithBaseURL(withoutVersion(out.model.BaseURL, "/v1")), option.WithHTTPClient(client), option.WithMaxRetries(0),
 	}}
 	var response *http.Response
-	err = sdk.Post(ctx, "v1/messages", params, &response, option.WithJSONSet("stream", true))
+	err = sdk.Post(ctx, "v1/messages", body, &response)
 	return response, err
 }
 
@@ -58,18 +65,19 @@ func anthropicParams(out outgoing) (anthropic.MessageNewParams, error) {
 		}
 		params.Tools = append(params.Tools, anthropic.ToolUnionParam{OfTool: &offered})
 	}
-	for i, turn := range out.turns {
-		if turn.reply != nil {
-			params.Messages = append(params.Messages, anthropic.NewAssistantMessage(anthropicReply(turn.reply)...))
-			continue
-		}
-		blocks := anthropicUserTurn(turn)
-		if out.marksTurn(i) {
-			*blocks[len(blocks)-1].GetCacheControl() = anthropic.NewCacheControlEphemeralParam()
-		}
-		params.Messages = append(params.Messages, anthropic.NewUserMessage(blocks...))
-	}
 	return params, nil
+}
+
+func anthropicMessage(out outgoing, i int) anthropic.MessageParam {
+	turn := out.turns[i]
+	if turn.reply != nil {
+		return anthropic.NewAssistantMessage(anthropicReply(turn.reply)...)
+	}
+	blocks := anthropicUserTurn(turn)
+	if out.marksTurn(i) {
+		*blocks[len(blocks)-1].GetCacheControl() = anthropic.NewCacheControlEphemeralParam()
+	}
+	return anthropic.NewUserMessage(blocks...)
 }
 
 func anthropicThinking(out outgoing) (thinking anthropic.ThinkingConfigParamUnion, effort anthropic.OutputConfigEffort) {

@@ -8,12 +8,13 @@ import (
 	"strings"
 
 	"github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
 	"github.com/openai/openai-go/v3/shared"
 )
 
 // chatAPI is OpenAI's Chat Completions API, which most other providers speak too.
 type chatAPI struct{}
+
+type chatMessage = openai.ChatCompletionMessageParamUnion
 
 // The fields of a message in which chat servers put the thinking.
 const (
@@ -22,7 +23,7 @@ const (
 )
 
 func (chatAPI) send(ctx context.Context, client *http.Client, out outgoing) (*http.Response, error) {
-	params := openai.ChatCompletionNewParams{Model: out.model.ID, Messages: chatMessages(out)}
+	params := openai.ChatCompletionNewParams{Model: out.model.ID}
 	for _, tool := range out.tools {
 		schema, err := out.schemaOf(tool)
 		if err != nil {
@@ -43,55 +44,62 @@ func (chatAPI) send(ctx context.Context, client *http.Client, out outgoing) (*ht
 	if out.has(cacheKey) && out.cacheKey != "" {
 		params.PromptCacheKey = openai.String(out.cacheKey)
 	}
-	fields := chatLevel(out)
-	if out.has(eagerInput) && len(out.tools) > 0 {
-		fields = append(fields, option.WithJSONSet("tool_stream", true))
+	params.SetExtraFields(chatFields(out))
+	body, err := requestBody(out, params, "messages", chatSystem(out), func(turn int) []chatMessage { return chatTurn(out, turn) })
+	if err != nil {
+		return nil, err
 	}
-	return postOpenAI(ctx, client, out.model.BaseURL, "chat/completions", params, fields...)
+	return postOpenAI(ctx, client, out.model.BaseURL, "chat/completions", body)
 }
 
-// chatLevel puts the thinking level in the server's own fields.
-func chatLevel(out outgoing) []option.RequestOption {
-	var fields []option.RequestOption
+// chatFields returns the fields that the SDK's request lacks, or that only some servers take.
+func chatFields(out outgoing) map[string]any {
+	fields := map[string]any{"stream": true}
+	if out.has(eagerInput) && len(out.tools) > 0 {
+		fields["tool_stream"] = true
+	}
 	switch {
 	case out.level == "":
-		return nil
+		return fields
 	case out.has(levelSwitch) && out.level == "off":
-		return append(fields, option.WithJSONSet("thinking.type", "disabled"))
+		fields["thinking"] = map[string]string{"type": "disabled"}
+		return fields
 	case out.has(levelSwitch):
-		fields = append(fields, option.WithJSONSet("thinking.type", "enabled"))
+		fields["thinking"] = map[string]string{"type": "enabled"}
 	case out.has(levelNested):
-		fields = append(fields, option.WithJSONSet("reasoning.effort", out.effort()))
+		fields["reasoning"] = map[string]string{"effort": out.effort()}
 	}
 	if out.has(levelEffort) {
-		fields = append(fields, option.WithJSONSet("reasoning_effort", out.effort()))
+		fields["reasoning_effort"] = out.effort()
 	}
 	return fields
 }
 
-func chatMessages(out outgoing) []openai.ChatCompletionMessageParamUnion {
-	var messages []openai.ChatCompletionMessageParamUnion
+func chatSystem(out outgoing) []chatMessage {
 	switch {
-	case out.system != "" && out.marksCache():
-		messages = append(messages, openai.SystemMessage([]openai.ChatCompletionContentPartTextParam{markedText(out.system)}))
-	case out.system != "":
-		messages = append(messages, openai.SystemMessage(out.system))
+	case out.system == "":
+		return nil
+	case out.marksCache():
+		return []chatMessage{openai.SystemMessage([]openai.ChatCompletionContentPartTextParam{markedText(out.system)})}
 	}
-	for i, turn := range out.turns {
-		if turn.reply != nil {
-			messages = append(messages, chatReply(out, turn.reply))
-			continue
+	return []chatMessage{openai.SystemMessage(out.system)}
+}
+
+func chatTurn(out outgoing, i int) []chatMessage {
+	turn := out.turns[i]
+	if turn.reply != nil {
+		return []chatMessage{chatReply(out, turn.reply)}
+	}
+	var messages []chatMessage
+	for j, result := range turn.results {
+		if out.marksTurn(i) && j == len(turn.results)-1 && turn.messages == nil {
+			messages = append(messages, openai.ToolMessage([]openai.ChatCompletionContentPartTextParam{markedText(result.text())}, result.Call))
+		} else {
+			messages = append(messages, openai.ToolMessage(result.text(), result.Call))
 		}
-		for j, result := range turn.results {
-			if out.marksTurn(i) && j == len(turn.results)-1 && turn.messages == nil {
-				messages = append(messages, openai.ToolMessage([]openai.ChatCompletionContentPartTextParam{markedText(result.text())}, result.Call))
-			} else {
-				messages = append(messages, openai.ToolMessage(result.text(), result.Call))
-			}
-		}
-		for j, message := range turn.messages {
-			messages = append(messages, chatUserMessage(message, out.marksTurn(i) && j == len(turn.messages)-1))
-		}
+	}
+	for j, message := range turn.messages {
+		messages = append(messages, chatUserMessage(message, out.marksTurn(i) && j == len(turn.messages)-1))
 	}
 	return messages
 }
@@ -104,7 +112,7 @@ func markedText(text string) openai.ChatCompletionContentPartTextParam {
 }
 
 // chatUserMessage is a plain string where it can be, since some servers take nothing else.
-func chatUserMessage(message Message, marked bool) openai.ChatCompletionMessageParamUnion {
+func chatUserMessage(message Message, marked bool) chatMessage {
 	if !marked && message.Images == nil {
 		return openai.UserMessage(message.Text)
 	}
@@ -118,7 +126,7 @@ func chatUserMessage(message Message, marked bool) openai.ChatCompletionMessageP
 	return openai.UserMessage(parts)
 }
 
-func chatReply(out outgoing, parts []pastPart) openai.ChatCompletionMessageParamUnion {
+func chatReply(out outgoing, parts []pastPart) chatMessage {
 	var reply openai.ChatCompletionAssistantMessageParam
 	var text strings.Builder
 	for _, part := range parts {
@@ -133,7 +141,7 @@ func chatReply(out outgoing, parts []pastPart) openai.ChatCompletionMessageParam
 		reply.Content.OfString = openai.String(text.String())
 	}
 	reply.SetExtraFields(chatThinking(out, parts))
-	return openai.ChatCompletionMessageParamUnion{OfAssistant: &reply}
+	return chatMessage{OfAssistant: &reply}
 }
 
 func chatCall(part pastPart, needsSignature bool) openai.ChatCompletionMessageToolCallUnionParam {

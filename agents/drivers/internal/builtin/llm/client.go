@@ -26,6 +26,8 @@ type Client struct {
 	level string
 	// mostOutput is the limit on a reply that the provider has named in a refusal, or 0.
 	mostOutput int64
+	// replayer holds the last request, from which the next usually goes on.
+	replayer *replayer
 	// patient is set once a call was cut for a silence in which the model may have been writing a long call.
 	patient bool
 }

@@ -20,11 +20,11 @@ const (
 	mostGeminiBudget = 24_576
 )
 
+// geminiRequest lacks its contents, which requestBody adds.
 type geminiRequest struct {
-	System   *geminiContent  `json:"systemInstruction,omitempty"`
-	Contents []geminiContent `json:"contents"`
-	Tools    []geminiTools   `json:"tools,omitempty"`
-	Config   struct {
+	System *geminiContent `json:"systemInstruction,omitempty"`
+	Tools  []geminiTools  `json:"tools,omitempty"`
+	Config struct {
 		Limit    int64          `json:"maxOutputTokens,omitempty"`
 		Thinking geminiThinking `json:"thinkingConfig,omitzero"`
 	} `json:"generationConfig"`
@@ -108,14 +108,13 @@ func geminiBody(out outgoing) ([]byte, error) {
 	if functions != nil {
 		request.Tools = []geminiTools{{functions}}
 	}
-	for _, turn := range out.turns {
-		if turn.reply != nil {
-			request.Contents = append(request.Contents, geminiReply(out, turn.reply))
-		} else {
-			request.Contents = append(request.Contents, geminiUserTurn(turn)...)
+	return requestBody(out, request, "contents", nil, func(i int) []geminiContent {
+		turn := out.turns[i]
+		if turn.reply == nil {
+			return geminiUserTurn(turn)
 		}
-	}
-	return json.Marshal(request)
+		return []geminiContent{geminiReply(out, turn.reply)}
+	})
 }
 
 func geminiLevel(out outgoing) geminiThinking {

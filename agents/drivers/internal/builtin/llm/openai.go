@@ -10,13 +10,13 @@ import (
 )
 
 // postOpenAI sends a request of either of OpenAI's APIs.
-func postOpenAI(ctx context.Context, client *http.Client, base, path string, params json.Marshaler, fields ...option.RequestOption) (*http.Response, error) {
+func postOpenAI(ctx context.Context, client *http.Client, base, path string, body []byte) (*http.Response, error) {
 	// A client from NewClient would look for the user's own key and organisation.
 	sdk := openai.Client{Options: []option.RequestOption{
-		option.WithBaseURL(base), option.WithHTTPClient(client), option.WithMaxRetries(0), option.WithJSONSet("stream", true),
+		option.WithBaseURL(base), option.WithHTTPClient(client), option.WithMaxRetries(0),
 	}}
 	var response *http.Response
-	err := sdk.Post(ctx, path, params, &response, fields...)
+	err := sdk.Post(ctx, path, body, &response)
 	return response, err
 }
 

@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -21,6 +22,7 @@ type conversation struct {
 	lostThinking bool
 	// textSize is the length of the request in bytes, less its thinking and pictures.
 	textSize int
+	written  *writtenTurns
 }
 
 // turn is a reply, or all that the user's side says between two replies.
@@ -46,6 +48,10 @@ type pastResult struct {
 type replayer struct {
 	client *Client
 	conversation
+	// read is the request as far as it is replayed, in this dialect and at this level.
+	read   Request
+	traits trait
+	level  string
 	// digest runs over the request so far, less its thinking. It is nil for a model that binds none.
 	digest hash.Hash
 	// calls maps the run's ids to the calls as they are sent, and sentIDs has the ids of those.
@@ -53,8 +59,12 @@ type replayer struct {
 	sentIDs map[string]bool
 }
 
-func (c *Client) replay(request Request) conversation {
-	r := replayer{client: c, calls: map[string]artifacts.ToolCall{}, sentIDs: map[string]bool{}}
+func (c *Client) newReplayer(request Request) *replayer {
+	r := &replayer{
+		client: c, traits: c.dialect.traits, level: c.level, read: Request{System: request.System, Tools: slices.Clone(request.Tools)},
+		calls: map[string]artifacts.ToolCall{}, sentIDs: map[string]bool{},
+	}
+	r.written = &writtenTurns{}
 	if c.dialect.has(bindsThinking) {
 		r.digest = sha256.New()
 	}
@@ -62,7 +72,37 @@ func (c *Client) replay(request Request) conversation {
 	for _, tool := range request.Tools {
 		r.note(tool.Name, tool.Description, string(tool.Schema))
 	}
-	for _, message := range request.Messages {
+	return r
+}
+
+// goesOnIn reports whether a request only adds to what is replayed, as it does from one tool call to the next.
+func (r *replayer) goesOnIn(request Request) bool {
+	n := len(r.read.Messages)
+	return r.traits == r.client.dialect.traits && r.level == r.client.level &&
+		r.read.System == request.System && slices.EqualFunc(r.read.Tools, request.Tools, sameTool) &&
+		n <= len(request.Messages) && slices.EqualFunc(r.read.Messages, request.Messages[:n], sameMessage)
+}
+
+func sameTool(a, b Tool) bool {
+	return a.Name == b.Name && a.Description == b.Description && bytes.Equal(a.Schema, b.Schema)
+}
+
+// sameMessage goes by a reply's address, since a reply never changes.
+func sameMessage(a, b Message) bool {
+	if a.Result != nil && b.Result != nil {
+		return *a.Result == *b.Result
+	}
+	return a.Result == b.Result && a.Reply == b.Reply && a.WithoutThinking == b.WithoutThinking && a.Text == b.Text &&
+		slices.EqualFunc(a.Images, b.Images, func(a, b Image) bool { return bytes.Equal(a.Data, b.Data) })
+}
+
+func (c *Client) replay(request Request) conversation {
+	if c.replayer == nil || !c.replayer.goesOnIn(request) {
+		c.replayer = c.newReplayer(request)
+	}
+	r := c.replayer
+	for _, message := range request.Messages[len(r.read.Messages):] {
+		r.read.Messages = append(r.read.Messages, message)
 		switch {
 		case message.Reply != nil:
 			r.addReply(message)

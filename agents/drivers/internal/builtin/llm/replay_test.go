@@ -240,3 +240,38 @@ func TestCommentaryIsNoPartOfTheAnswer(t *testing.T) {
 		t.Errorf("got the answer %q and the text %q", reply.Answer(), reply.Text())
 	}
 }
+
+func TestClientThatGoesOnSendsWhatANewOneWould(t *testing.T) {
+	for _, api := range apis {
+		server := startProvider(t, func(string) string { return endOf[api] })
+		model := config.Model{Provider: "test", ID: "anthropic/big", API: api, BaseURL: server.url, Thinks: true}
+		kept, err := llm.New(model, "", nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer kept.Close()
+		request := llm.Request{System: "be good", CacheKey: "run", Messages: []llm.Message{{Text: "hello"}}}
+		grow := func() {
+			call := &artifacts.ToolCall{ID: fmt.Sprint("c", len(request.Messages)), Name: "ls"}
+			parts := []artifacts.Part{{Text: "why", Thinking: true}, {Call: call}}
+			request.Messages = append(request.Messages, after(t, model.Name(), parts)[1:3]...)
+		}
+		for i, change := range []func(){
+			grow, grow, grow, grow,
+			func() { request.Messages = append(request.Messages, llm.Message{Text: "a steer"}) }, grow,
+			func() { request.Messages[1].WithoutThinking = true }, grow,
+			func() { request.Messages[2].Result = &llm.Result{Call: "c1", Text: "another result"} },
+			func() { request.Messages[0].Images = []llm.Image{{MediaType: "image/png", Data: []byte("x")}} },
+			func() { request.Messages = request.Messages[:3] }, grow,
+		} {
+			change()
+			if _, err := kept.Stream(t.Context(), request, observer{signs: &signs{}}); err != nil {
+				t.Fatal(err)
+			}
+			call{api: api, url: server.url, id: model.ID, request: request}.reply(t)
+			if got, want := server.requests()[2*i], server.requests()[2*i+1]; got != want || !json.Valid([]byte(got)) {
+				t.Fatalf("%s, change %d: got %s, want %s", api, i, got, want)
+			}
+		}
+	}
+}

@@ -20,7 +20,7 @@ const commentary = "commentary"
 
 func (responsesAPI) send(ctx context.Context, client *http.Client, out outgoing) (*http.Response, error) {
 	params := responses.ResponseNewParams{Model: out.model.ID, Store: openai.Bool(false)}
-	params.Input.OfInputItemList = responsesInput(out)
+	params.SetExtraFields(map[string]any{"stream": true})
 	for _, tool := range out.tools {
 		schema, err := out.schemaOf(tool)
 		if err != nil {
@@ -43,27 +43,31 @@ func (responsesAPI) send(ctx context.Context, client *http.Client, out outgoing)
 	if out.thinks() && out.has(encryptedReasoning) {
 		params.Include = []responses.ResponseIncludable{responses.ResponseIncludableReasoningEncryptedContent}
 	}
-	return postOpenAI(ctx, client, out.model.BaseURL, "responses", params)
+	var system responses.ResponseInputParam
+	if out.system != "" {
+		system = append(system, responses.ResponseInputItemParamOfMessage(out.system, responses.EasyInputMessageRoleSystem))
+	}
+	body, err := requestBody(out, params, "input", system, func(turn int) []responses.ResponseInputItemUnionParam {
+		return responsesTurn(out.turns[turn])
+	})
+	if err != nil {
+		return nil, err
+	}
+	return postOpenAI(ctx, client, out.model.BaseURL, "responses", body)
 }
 
-func responsesInput(out outgoing) responses.ResponseInputParam {
-	var items responses.ResponseInputParam
-	if out.system != "" {
-		items = append(items, responses.ResponseInputItemParamOfMessage(out.system, responses.EasyInputMessageRoleSystem))
+func responsesTurn(turn turn) responses.ResponseInputParam {
+	items := responsesReply(turn.reply)
+	for _, result := range turn.results {
+		items = append(items, responses.ResponseInputItemParamOfFunctionCallOutput(result.Call, result.text()))
 	}
-	for _, turn := range out.turns {
-		items = append(items, responsesReply(turn.reply)...)
-		for _, result := range turn.results {
-			items = append(items, responses.ResponseInputItemParamOfFunctionCallOutput(result.Call, result.text()))
+	for _, message := range turn.messages {
+		content := responses.ResponseInputMessageContentListParam{responses.ResponseInputContentParamOfInputText(message.Text)}
+		for _, image := range message.Images {
+			picture := responses.ResponseInputImageParam{Detail: responses.ResponseInputImageDetailAuto, ImageURL: openai.String(image.url())}
+			content = append(content, responses.ResponseInputContentUnionParam{OfInputImage: &picture})
 		}
-		for _, message := range turn.messages {
-			content := responses.ResponseInputMessageContentListParam{responses.ResponseInputContentParamOfInputText(message.Text)}
-			for _, image := range message.Images {
-				picture := responses.ResponseInputImageParam{Detail: responses.ResponseInputImageDetailAuto, ImageURL: openai.String(image.url())}
-				content = append(content, responses.ResponseInputContentUnionParam{OfInputImage: &picture})
-			}
-			items = append(items, responses.ResponseInputItemParamOfMessage(content, responses.EasyInputMessageRoleUser))
-		}
+		items = append(items, responses.ResponseInputItemParamOfMessage(content, responses.EasyInputMessageRoleUser))
 	}
 	return items
 }
