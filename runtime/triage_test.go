@@ -12,7 +12,9 @@ import (
 	"time"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/runtime/internal/grants"
 )
 
 // ended stores a run that has come to rest, with no runner.
@@ -104,4 +106,31 @@ func TestAWatchReportsARunWhoseMarksChange(t *testing.T) {
 		}
 	}
 	t.Fatal("the watch never told of the new name")
+}
+
+func TestDoctorNamesDamagedMarksAndSavedAnswers(t *testing.T) {
+	w := newWorld(t, obedient)
+	warnings := func() string {
+		diagnosis, err := w.Doctor(w.ctx, w.dir)
+		w.must(err)
+		var found []string
+		for _, finding := range diagnosis.Findings {
+			if finding.Subject == "marks" || finding.Subject == "allowed" {
+				found = append(found, fmt.Sprint(finding.Severity, " ", finding.Detail))
+			}
+		}
+		return strings.Join(found, "\n")
+	}
+	w.ended("old", artifacts.StateChange{To: artifacts.Failed})
+	w.must(w.SetSeen([]artifacts.Run{w.get("old")}, true))
+	w.must(grants.Of(w.Paths().State, config.ProjectRoot(w.dir)).Add("bash: go test"))
+	equal(t, "the warnings of whole files", warnings(), "")
+
+	marks := filepath.Join(w.Paths().State, "marks", "runs.jsonl")
+	saved, err := filepath.Glob(filepath.Join(w.Paths().State, "allowed", "*", "*.json"))
+	w.must(err)
+	w.write(marks, "\n{\"run\":\"old\",}\n")
+	w.write(saved[0], "{")
+	equal(t, "the warnings", warnings(), "warning line 2 of "+marks+" is damaged, so a run may not show as seen, archived or renamed\n"+
+		"warning "+saved[0]+" allows nothing, since it cannot be read (unexpected end of JSON input); delete it")
 }

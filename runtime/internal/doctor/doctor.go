@@ -107,9 +107,8 @@ func (d Doctor) Examine(ctx context.Context, dir string) (Diagnosis, error) {
 		d.examineRuns(e, runs)
 		d.examineProcesses(ctx, e, runs)
 	}
-	if err := d.site.Marks.Check(); err != nil {
-		e.add(SeverityFault, "marks", err.Error(), "make it readable; until then no run shows as seen, archived or renamed")
-	}
+	d.examineMarks(e)
+	d.examineGrants(e, dir)
 	if settings != nil {
 		d.examineWorktrees(e, settings)
 	}

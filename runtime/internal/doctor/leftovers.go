@@ -14,6 +14,7 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime/internal/grants"
 	"github.com/agent-muster/muster/runtime/internal/runs"
 	"github.com/agent-muster/muster/runtime/internal/worktree"
 )
@@ -51,6 +52,25 @@ func (d Doctor) examineRuns(e *examination, kept []artifacts.Run) {
 	}
 	for source, err := range sortedEntries(d.runs.Faults()) {
 		e.add(SeverityWarning, source, err.Error(), "")
+	}
+}
+
+func (d Doctor) examineMarks(e *examination) {
+	if err := d.site.Marks.Check(); err != nil {
+		e.add(SeverityFault, "marks", err.Error(), "make it readable; until then no run shows as seen, archived or renamed")
+	} else if err := d.site.Marks.Damage(); err != nil {
+		e.add(SeverityWarning, "marks", err.Error(), "delete that line; the others still count")
+	}
+}
+
+// examineGrants reports each saved "always" of the project that cannot be read.
+func (d Doctor) examineGrants(e *examination, dir string) {
+	_, err := grants.Of(d.site.Paths.State, config.ProjectRoot(dir)).List()
+	if err == nil {
+		return
+	}
+	for damage := range strings.SplitSeq(err.Error(), "\n") {
+		e.add(SeverityWarning, "allowed", damage, "")
 	}
 }
 

@@ -64,6 +64,23 @@ func (b *Book) Check() error {
 	return err
 }
 
+// Damage names the first line of the file that holds no mark, and so is skipped.
+func (b *Book) Damage() error {
+	data, _ := os.ReadFile(b.path()) // Check tells of a file that cannot be read.
+	number := 0
+	for line := range bytes.Lines(data) {
+		number++
+		if len(bytes.TrimSpace(line)) == 0 {
+			continue
+		}
+		var mark Mark
+		if json.Unmarshal(line, &mark) != nil || mark.Run == "" {
+			return fmt.Errorf("line %d of %s is damaged, so a run may not show as seen, archived or renamed", number, b.path())
+		}
+	}
+	return nil
+}
+
 func (b *Book) load() (Sheet, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
