@@ -61,7 +61,7 @@ func diffCommand() command {
 func explainNoChanges(a *app, fleet *runtime.Fleet, ref string) {
 	switch run, err := fleet.Get(ref); {
 	case err == nil && run.Driver == artifacts.DriverWorkflow:
-		a.notef("A workflow changes nothing itself. To see which of its children did: muster status %s", run.ID)
+		a.notef("A workflow changes nothing itself. To see which of its children did: muster status %s", a.refOf(run))
 	case err == nil && run.SeenWork().State == "":
 		a.notef("The run has no worktree and has edited no file. What its commands changed shows in git diff.")
 	default:

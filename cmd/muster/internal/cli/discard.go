@@ -39,7 +39,7 @@ func discardCommand() command {
 
 func confirmDiscard(ctx context.Context, a *app, fleet *runtime.Fleet, run artifacts.Run) error {
 	if run.AtRest() && run.State != artifacts.Unreadable && run.Worktree == nil && run.SeenWork().State == "" {
-		return fmt.Errorf("run %s has no worktree, so there is nothing to discard; to see what it changed: muster diff %s", title(run), run.ID)
+		return fmt.Errorf("run %s has no worktree, so there is nothing to discard; to see what it changed: muster diff %s", title(run), a.refOf(run))
 	}
 	if !a.canAsk() {
 		return usagef("there is no terminal to ask on; to discard the work of run %s, add --yes", title(run))

@@ -144,7 +144,7 @@ func (l *launchFlags) report(ctx context.Context, a *app, fleet *runtime.Fleet, 
 	} else if run.Output != "" {
 		a.printAnswer(run.Output)
 	}
-	if remarks := joinWith("\n", remarks(run, a.refOf(run)), childrenToReview(fleet, run)); remarks != "" {
+	if remarks := joinWith("\n", remarks(run, a.refOf(run)), a.childrenToReview(fleet, run)); remarks != "" {
 		a.notef("%s", remarks)
 	}
 	a.noteSeen(fleet, run)

@@ -64,7 +64,7 @@ func printStatus(ctx context.Context, a *app, fleet *runtime.Fleet, ref string, 
 	case line:
 		a.printf("%s %s %s %s", plain.Line(run.Label()), standing(run), shortDuration(run.WorkedAt(time.Now())), cost(run.Usage))
 	default:
-		details := detailsOf(fleet, run, met)
+		details := detailsOf(fleet, run, a.byName(fleet, met))
 		details.ref = a.refOf(run)
 		a.printf("%s", describeRun(details, time.Now()))
 		a.noteSeen(fleet, run)

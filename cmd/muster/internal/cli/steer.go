@@ -61,7 +61,7 @@ func explainQueued(a *app, fleet *runtime.Fleet, ref string) {
 	case err != nil, run.State.Ended():
 		// The message was taken, and its receipt says all that is known.
 	case !run.State.Live():
-		a.notef("Run %s is %s, and gets the message when it goes on: muster resume %s", title(run), run.State, run.ID)
+		a.notef("Run %s is %s, and gets the message when it goes on: muster resume %s", title(run), run.State, a.refOf(run))
 	case len(run.Requests) > 0:
 		a.notef("Run %s waits for a reply, and gets the message after that: muster requests", title(run))
 	}

@@ -53,6 +53,20 @@ func overlapsOf(ctx context.Context, a *app, fleet *runtime.Fleet, id string) (f
 	return found
 }
 
+// byName returns the overlaps with each other run's name in place of its id, for a person to read.
+func (a *app) byName(fleet *runtime.Fleet, met []runtime.Overlap) []runtime.Overlap {
+	named := slices.Clone(met)
+	for i, overlap := range met {
+		if overlap.With == "" {
+			continue
+		}
+		if other, err := fleet.Get(overlap.With); err == nil {
+			named[i].With = a.refOf(other)
+		}
+	}
+	return named
+}
+
 // warnOfSurvey only warns of a fault, since what a survey finds is an extra.
 func warnOfSurvey(ctx context.Context, a *app, err error) {
 	if err != nil && ctx.Err() == nil {
@@ -164,18 +178,18 @@ func reviewHint(run artifacts.Run, ref string) string {
 }
 
 // childrenToReview names the runs below one whose work waits in their worktrees. It is empty if there are none.
-func childrenToReview(fleet *runtime.Fleet, run artifacts.Run) string {
-	var ids, lines []string
+func (a *app) childrenToReview(fleet *runtime.Fleet, run artifacts.Run) string {
+	var refs, lines []string
 	for _, node := range detailsOf(fleet, run, nil).tree[1:] {
 		if work := node.run.SeenWork(); len(work.Ignored) > 0 && work.Host == "" {
-			lines = append(lines, fmt.Sprintf("Its child %s wrote files that git ignores: %s", node.run.ID, ignoredFact(work)))
+			lines = append(lines, fmt.Sprintf("Its child %s wrote files that git ignores: %s", a.refOf(node.run), ignoredFact(work)))
 		}
 		if reviewHint(node.run, node.run.ID) != "" {
-			ids = append(ids, node.run.ID)
+			refs = append(refs, a.refOf(node.run))
 		}
 	}
-	if len(ids) > 0 {
-		lines = append(lines, "Its children have work in their worktrees. To see it: muster diff ID. To take it: muster apply "+strings.Join(ids, " "))
+	if len(refs) > 0 {
+		lines = append(lines, "Its children have work in their worktrees. To see it: muster diff ID. To take it: muster apply "+strings.Join(refs, " "))
 	}
 	return strings.Join(lines, "\n")
 }
