@@ -254,3 +254,28 @@ func TestANotificationNamesTheTaskAndTheOptionsAndPassesThroughTmux(t *testing.T
 		t.Errorf("wrote %q, want %q", got, want)
 	}
 }
+
+func TestEveryFailureIsClearedInOneStep(t *testing.T) {
+	t.Parallel()
+	d := morningDesk(t, 160, 45, deskOptions{})
+	var failures []artifacts.Run
+	for i := range 50 {
+		failures = append(failures, sample(fmt.Sprintf("f%02dx", i), "", artifacts.Failed, 90_000+i, "An old task", 0.1))
+	}
+	d.update(failures...)
+	d.see("57 need you")
+	d.press("g", "*", "u")
+	d.see("6 need you", "51 failed")
+	d.sent()
+}
+
+func TestAChildsWorkIsCountedOnceItsParentRests(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, 160, 45, deskOptions{})
+	child := sample("ch1d", "", artifacts.Done, 5, "Write a page", 0.1)
+	child.Parent, child.Work = "r00t", &artifacts.Work{State: artifacts.WorkOpen, Files: 1, Added: 3, Settled: true}
+	d.update(sample("r00t", "", artifacts.Running, 9, "Write the manual", 0.1), child)
+	d.seeNo("to review")
+	d.change("r00t", func(run *artifacts.Run) { run.State = artifacts.Done })
+	d.see("± 1 to review", "TO REVIEW 1")
+}

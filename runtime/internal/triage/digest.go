@@ -52,10 +52,18 @@ func (d *Desk) Digest(ctx context.Context, spec DigestSpec) (Digest, error) {
 	pick := func(keep func(artifacts.Run) bool) []artifacts.Run {
 		return slices.DeleteFunc(append([]artifacts.Run{}, listed...), func(run artifacts.Run) bool { return !keep(run) })
 	}
+	// Until a top-level run comes to rest, it may take its children's work itself.
+	atWork := map[string]bool{}
+	for _, run := range listed {
+		atWork[run.ID] = run.Parent == "" && !run.AtRest()
+	}
+	toReview := func(run artifacts.Run) bool {
+		return run.AwaitsReview() && !slices.ContainsFunc(run.Ancestors, func(id string) bool { return atWork[id] })
+	}
 	digest := Digest{
 		Since:    since,
 		NeedsYou: pick(func(run artifacts.Run) bool { return run.Needs() != "" }),
-		ToReview: pick(artifacts.Run.AwaitsReview),
+		ToReview: pick(toReview),
 		Landed:   pick(func(run artifacts.Run) bool { return d.landedSince(run, since) }),
 		Running:  pick(func(run artifacts.Run) bool { return run.Parent == "" && !run.AtRest() && run.Needs() == "" }),
 		Ended:    pick(func(run artifacts.Run) bool { return run.Parent == "" && run.State.Ended() && run.Changed.After(since) }),

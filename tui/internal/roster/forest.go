@@ -98,7 +98,7 @@ func (f *forest) count() {
 			continue
 		case e.need != "":
 			f.totals.NeedsYou++
-		case e.toReview:
+		case e.toReview && f.rootOf(e).AtRest(): // Until then, the run above it may take the work itself.
 			f.totals.ToReview++
 		default:
 			f.totals.States[e.State]++
