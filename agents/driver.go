@@ -66,7 +66,7 @@ type Conversation interface {
 type Host interface {
 	// Record appends events to the run's log. It numbers and dates them, merges deltas, and returns once
 	// the start or the result of a tool is on disk. Drivers record Delta, Assistant, Usage, ToolStart,
-	// ToolEnd, Notice, Compaction and Handle events.
+	// ToolEnd, Notice, Compaction, Todos and Handle events.
 	Record(events ...artifacts.Event) error
 	// History reads the run's log from its start.
 	History() iter.Seq2[artifacts.Event, error]

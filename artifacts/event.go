@@ -34,6 +34,7 @@ type Event struct {
 	Model      *ModelChange `json:"model,omitempty"`
 	Handle     *Handle      `json:"handle,omitempty"`
 	Stall      *Stall       `json:"stall,omitempty"`
+	Todos      *Todos       `json:"todos,omitempty"`
 	// Finished says that the latest reply of an agent CLI ended its turn. The built-in driver's reply
 	// says so itself, by having no tool calls.
 	Finished bool `json:"finished,omitempty"`

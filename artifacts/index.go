@@ -29,6 +29,9 @@ func (r Run) briefly() Run {
 	r.Brief = true
 	r.Task, r.Output = clip(r.Task, maxLine), clip(r.Output, maxLine)
 	r.Steers, r.ToolErrors, r.Requests = nil, nil, nil
+	if r.Todos != nil {
+		r.Todos = &Todos{Done: r.Todos.Done, Total: r.Todos.Total}
+	}
 	if r.Error != nil {
 		short := *r.Error
 		short.Message, short.Cause = clip(short.Message, maxLine), clip(short.Cause, maxLine)

@@ -150,6 +150,8 @@ type Run struct {
 	Budget   Budget    `json:"budget,omitzero"`
 	Work     *Work     `json:"work,omitempty"`
 	Progress *Progress `json:"progress,omitempty"`
+	// Todos is the agent's to-do list, if it keeps one.
+	Todos *Todos `json:"todos,omitempty"`
 	// Ancestors holds the ids of the runs above this one, the top-level one first.
 	Ancestors []string `json:"ancestors,omitempty"`
 	ForkOf    string   `json:"fork_of,omitempty"`

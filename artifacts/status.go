@@ -145,6 +145,8 @@ func (s *Status) applyOwn(event Event) {
 		s.applyWork(*event.Work)
 	case event.Progress != nil:
 		s.Run.Progress = event.Progress
+	case event.Todos != nil:
+		s.applyTodos(event.Todos)
 	case event.Handle != nil:
 		s.Handle, s.Forking = event.Handle.ID, false
 	case event.Stall != nil:
@@ -157,6 +159,9 @@ func (s *Status) inherit(event Event) {
 	s.Begun = true
 	if event.Handle != nil {
 		s.Handle, s.Forking = event.Handle.ID, true
+	}
+	if event.Todos != nil {
+		s.applyTodos(event.Todos)
 	}
 }
 

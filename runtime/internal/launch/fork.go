@@ -100,7 +100,8 @@ func inConversation(event artifacts.Event) bool {
 	if receipt := event.Receipt; receipt != nil {
 		return receipt.Message != nil && receipt.State == artifacts.ReceiptDelivered
 	}
-	return event.Assistant != nil || event.ToolStart != nil || event.ToolEnd != nil || event.Compaction != nil || event.Handle != nil
+	return event.Assistant != nil || event.ToolStart != nil || event.ToolEnd != nil || event.Compaction != nil ||
+		event.Handle != nil || event.Todos != nil
 }
 
 // ForkPreface keeps a child that has its parent's conversation from taking itself for the parent.

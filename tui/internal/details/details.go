@@ -164,7 +164,7 @@ func (m *Model) progress(subject *ui.Subject, now time.Time) []fact {
 }
 
 func messages(run *artifacts.Run) []fact {
-	facts := []fact{{"Task", run.Task}}
+	facts := []fact{{"Task", run.Task}, {"To do", strings.Join(run.Todos.Lines(), "\n")}}
 	for _, steer := range run.Steers[max(0, len(run.Steers)-mostListed):] {
 		facts = append(facts, fact{"Steer", words.Dots(cells.Line(steer.Text), string(steer.State), steer.Reason)})
 	}

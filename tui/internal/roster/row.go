@@ -149,7 +149,7 @@ func (p *painter) viewOf(r row, now time.Time) rowView {
 	return v
 }
 
-// lead is what the run is called: its name if it has one, a workflow's progress, and its title.
+// lead is what the run is called: its name if it has one, how far its children or its to-do list are, and its title.
 func (p *painter) lead(e *entry, f family) string {
 	kit := p.kit
 	name, title := cells.Clip(cells.Line(cmp.Or(e.Name, e.Key)), 22), cells.Line(e.Title())
@@ -166,6 +166,8 @@ func (p *painter) lead(e *entry, f family) string {
 			fold = "▾"
 		}
 		progress = kit.Muted.Of(fmt.Sprintf("%s %d/%d", fold, f.finished, f.total)) + p.shortfall(e)
+	} else if e.Todos != nil {
+		progress = kit.Muted.Of(e.Todos.String())
 	}
 	return words.Join("  ", kit.Bold.Of(name), progress, title)
 }

@@ -144,6 +144,8 @@ func (l *blockList) aside(event artifacts.Event) {
 		l.add(event, block{kind: notice, text: words.Join(": ", "Model is now "+event.Model.Model, event.Model.Reason), note: noteModel})
 	case event.Budget != nil:
 		l.add(event, block{kind: notice, text: "The limit is now " + limits.Describe(*event.Budget)})
+	case event.Todos != nil && event.Todos.Total > 0:
+		l.add(event, block{kind: notice, text: "To do " + event.Todos.String() + "\n" + strings.Join(event.Todos.Lines(), "\n")})
 	case event.Work != nil:
 		l.work(event)
 	case event.Compaction != nil:

@@ -63,6 +63,11 @@ func (t *Transcript) Compacted(summary string) {
 	t.record(artifacts.Event{Compaction: &artifacts.Compaction{Summary: summary}})
 }
 
+// Todos records the agent's whole to-do list.
+func (t *Transcript) Todos(items []artifacts.Todo) {
+	t.record(artifacts.Event{Todos: artifacts.NewTodos(items)})
+}
+
 // Delta records a piece of the reply that is streaming.
 func (t *Transcript) Delta(text string, thinking bool) {
 	t.meter.Accepted(len(text))

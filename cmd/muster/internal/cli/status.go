@@ -206,6 +206,7 @@ func describeRun(d runDetails, now time.Time) string {
 		}
 	}
 	add("Task", run.Task)
+	add("To do", strings.Join(run.Todos.Lines(), "\n"))
 	add("Lanes", d.lanes())
 	add("Not launched", d.unlaunched())
 	add("Children", d.children(now))

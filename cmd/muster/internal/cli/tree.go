@@ -65,11 +65,11 @@ func addUsage(sum, more artifacts.Usage) artifacts.Usage {
 }
 
 // progress is how many of a workflow's children have passed, such as 3/6, with those that failed, were skipped
-// or are parked. In the end it tells only of what went wrong. It is empty for any other run.
+// or are parked. In the end it tells only of what went wrong. For any other run it is how far its to-do list is.
 func progress(run artifacts.Run) string {
 	p := run.Progress
 	if p == nil || p.Total == 0 {
-		return ""
+		return run.Todos.String()
 	}
 	skipped := when(p.Skipped > 0, fmt.Sprint(p.Skipped, " skipped"))
 	if run.State.Ended() {

@@ -96,6 +96,8 @@ func (p *Printer) Print(event artifacts.Event) {
 		p.note("the budget is now " + describeBudget(*event.Budget))
 	case event.Progress != nil:
 		p.progress(*event.Progress)
+	case event.Todos != nil && event.Todos.Total > 0:
+		p.block(p.style.message("to do "+event.Todos.String(), strings.Join(event.Todos.Lines(), "\n")))
 	case event.Stall != nil:
 		p.note("stalled: " + event.Stall.Reason)
 	}
