@@ -24,6 +24,11 @@ type Launch struct {
 	// Pool holds the chosen model and then its fallbacks, each with its thinking level.
 	Pool []Candidate `json:"pool,omitempty"`
 
+	// Programs has the paths at which the launch found the run's CLI, or every CLI if the run launches children.
+	// Interpreters has those of what they need to start, such as node. Both stand in for a PATH that lacks them.
+	Programs     []string `json:"programs,omitempty"`
+	Interpreters []string `json:"interpreters,omitempty"`
+
 	// Permissions is the preset for this launch: "ask", "edits", "all" or none.
 	Permissions string `json:"permissions,omitempty"`
 	// Timeout bounds the time spent working. Zero is no bound.

@@ -40,6 +40,16 @@ func keepsQuestion(w *world) {
 	w.next().has(task, "REPLY-use-both").finish()
 }
 
+func repliesFromBarePath(w *world) {
+	w.launch()
+	w.next().reply(w.Contact("need_decision", "SQLite or files?"))
+	request := w.request(artifacts.Decision, "SQLite or files?")
+	w.park()
+	overSSH := must(runtime.Open(w.env.With("PATH", "/usr/bin:/bin")))(w)
+	must(overSSH.Reply(w.ctx, request.ID, "REPLY-use-both"))(w)
+	w.next().has(task, "REPLY-use-both").finish()
+}
+
 func withdrawsQuestion(w *world) {
 	w.launch()
 	w.next().reply(w.Contact("need_decision", "SQLite or files?"))

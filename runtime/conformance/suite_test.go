@@ -50,6 +50,7 @@ func TestConformance(t *testing.T) {
 
 		{"asks the supervisor", asksSupervisor, nil},
 		{"keeps a question through a park", keepsQuestion, nil},
+		{"takes a reply from a bare PATH", repliesFromBarePath, clis},
 		{"withdraws a question that is cut", withdrawsQuestion, nil},
 		{"approves, denies and allows for good", approves, nil},
 		{"keeps an approval through a park", keepsApproval, nil},

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime/internal/runenv"
 	"github.com/agent-muster/muster/runtime/internal/runner"
 	"github.com/agent-muster/muster/runtime/internal/runs"
 	"github.com/agent-muster/muster/runtime/internal/work"
@@ -74,6 +75,7 @@ func (l *Launcher) Start(ctx context.Context, p Plan) (Launched, error) {
 	if err := l.site.Check(ctx, p.Launch, p.Settings); err != nil {
 		return Launched{}, err
 	}
+	runenv.Remember(l.site.Env, &p.Launch)
 	var own []artifacts.Event
 	if flow := p.Launch.Workflow; flow != nil {
 		// Its progress carries its name, which must show while it is queued too.

@@ -8,6 +8,7 @@ import (
 	"github.com/agent-muster/muster/agents/drivers"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime/internal/runenv"
 )
 
 func isWorkflow(launch artifacts.Launch) bool { return launch.Driver == artifacts.DriverWorkflow }
@@ -67,6 +68,7 @@ func (r *run) assemble() error {
 
 func (s Site) driverOf(launch artifacts.Launch) (agents.Driver, error) {
 	if isWorkflow(launch) {
+		s.Env = runenv.Recall(s.Env, launch)
 		return s.hooks.Workflow(s), nil
 	}
 	return drivers.New(launch.Driver)
@@ -78,17 +80,19 @@ func (r *run) specOf(status artifacts.Status) agents.Spec {
 		Launch: status.Launch, Dir: filepath.Join(r.owner.Dir(), driverDir),
 		Handle: status.Handle, Forking: status.Forking, Settings: r.settings,
 	}
-	spec.Launch.Cwd, spec.Env = Folder(status), r.site.Env
+	site := r.site
+	site.Env = runenv.Recall(site.Env, status.Launch)
+	spec.Launch.Cwd, spec.Env = Folder(status), site.Env
 	if isWorkflow(status.Launch) {
 		return spec
 	}
 	checkout := r.site.copiedCheckout(status)
-	spec.Env, _ = envIn(r.site.Env, spec.Launch.Cwd, checkout) // The launch has named what stays.
+	spec.Env, _ = envIn(site.Env, spec.Launch.Cwd, checkout) // The launch has named what stays.
 	if checkout != "" {
 		placeInCopy(&spec, checkout)
 	}
 	if status.Launch.Agent.Nested {
-		spec.Tools = r.site.hooks.Delegation(r.site, r)
+		spec.Tools = r.site.hooks.Delegation(site, r)
 	}
 	return spec
 }
@@ -130,5 +134,6 @@ func (r *run) checks() []check {
 }
 
 func (r *run) shell() Shell {
-	return Shell{Env: r.site.Env, Settings: r.settings, Start: r.keeper.start, Checkout: r.site.copiedCheckout(r.Status())}
+	status := r.Status()
+	return Shell{Env: runenv.Recall(r.site.Env, status.Launch), Settings: r.settings, Start: r.keeper.start, Checkout: r.site.copiedCheckout(status)}
 }

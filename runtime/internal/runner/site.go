@@ -31,6 +31,7 @@ import (
 	"github.com/agent-muster/muster/runtime/internal/budget"
 	"github.com/agent-muster/muster/runtime/internal/keeper"
 	"github.com/agent-muster/muster/runtime/internal/marks"
+	"github.com/agent-muster/muster/runtime/internal/runenv"
 	"github.com/agent-muster/muster/runtime/internal/slots"
 )
 
@@ -84,7 +85,8 @@ func (s Site) Check(ctx context.Context, launch artifacts.Launch, settings *conf
 	if err != nil {
 		return err
 	}
-	return driver.Check(ctx, agents.Spec{Launch: launch, Settings: settings, Env: s.Env})
+	env := runenv.Recall(s.Env, launch)
+	return runenv.ExplainLoss(env, launch, driver.Check(ctx, agents.Spec{Launch: launch, Settings: settings, Env: env}))
 }
 
 // checkWake says why a command could not wake a run at rest here and now.

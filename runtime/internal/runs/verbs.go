@@ -13,6 +13,7 @@ import (
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/config/suggest"
 	"github.com/agent-muster/muster/runtime/internal/routing"
+	"github.com/agent-muster/muster/runtime/internal/runenv"
 	"github.com/agent-muster/muster/runtime/internal/runner"
 )
 
@@ -232,6 +233,7 @@ func ModelChange(ctx context.Context, site runner.Site, launch artifacts.Launch,
 	if launch.Driver == artifacts.DriverWorkflow {
 		return nil, errors.New("a workflow calls no model itself; name one of its children, which muster list shows")
 	}
+	site.Env = runenv.Recall(site.Env, launch)
 	router := site.Router(settings).ForLaunch(ctx)
 	next, err := router.Resolve(launch.Driver, name, launch.Model)
 	if err == nil {
