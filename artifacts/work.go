@@ -100,12 +100,31 @@ type Work struct {
 	// Commit is the commit that the work was applied as, and Branch the branch that was made for it.
 	Commit string `json:"commit,omitempty"`
 	Branch string `json:"branch,omitempty"`
+	// Landed is set if applied work was landed. Branch is then the one that it landed on.
+	Landed LandedBy `json:"landed,omitempty"`
 	// Host is the run whose worktree this one works in, and Guest the latest run that came to work in this one's.
 	Host  string `json:"host,omitempty"`
 	Guest string `json:"guest,omitempty"`
 	// Shares is set once a writer has begun to work in the checkout itself.
 	Shares bool  `json:"shares,omitempty"`
 	Place  Place `json:"place,omitzero"`
+}
+
+// LandedBy is the way in which work has landed.
+type LandedBy string
+
+// The ways to land.
+const (
+	LandedByQueue       LandedBy = "queue"
+	LandedByPullRequest LandedBy = "pull_request"
+)
+
+// Outcome says in a word what has become of the work: its state, or "landed".
+func (w Work) Outcome() string {
+	if w.State == WorkApplied && w.Landed != "" {
+		return "landed"
+	}
+	return string(w.State)
 }
 
 // Gate is the outcome of a round of gates.

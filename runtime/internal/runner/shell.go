@@ -29,11 +29,15 @@ type Shell struct {
 	Start    func(agents.Program) (agents.Process, error)
 	// Checkout is the user's, if a command may run in a copy of it.
 	Checkout string
+	// Live, if set, also gets a command's output as it comes, with no keys hidden.
+	Live io.Writer
 }
 
 // ShellResult is how a command ended.
 type ShellResult struct {
 	Passed bool
+	// Exit is its status, or -1 if it was cut.
+	Exit int
 	// Outcome is in a word or two, such as "exit 1".
 	Outcome string
 	Output  string
@@ -62,10 +66,14 @@ func (s Shell) Run(ctx context.Context, dir, command string) (result ShellResult
 		return result, err
 	}
 	var output headAndTail
+	var sink io.Writer = &output
+	if s.Live != nil {
+		sink = io.MultiWriter(&output, s.Live)
+	}
 	drained := make(chan struct{})
 	go func() {
 		defer close(drained)
-		_, _ = io.Copy(&output, reader) // The deadline below may end it.
+		_, _ = io.Copy(sink, reader) // The deadline below may end it.
 	}()
 	var late <-chan time.Time
 	limit := s.Settings.Limits.GateTimeout
@@ -74,9 +82,9 @@ func (s Shell) Run(ctx context.Context, dir, command string) (result ShellResult
 	}
 	select {
 	case <-process.Done():
-		result = ShellResult{Passed: process.ExitCode() == 0, Outcome: fmt.Sprintf("exit %d", process.ExitCode())}
+		result = ShellResult{Passed: process.ExitCode() == 0, Exit: process.ExitCode(), Outcome: fmt.Sprintf("exit %d", process.ExitCode())}
 	case <-late:
-		result.Outcome = fmt.Sprintf("cut after %v by limits.gate_timeout", limit)
+		result = ShellResult{Exit: -1, Outcome: fmt.Sprintf("cut after %v by limits.gate_timeout", limit)}
 	case <-ctx.Done():
 		err = context.Cause(ctx)
 	}

@@ -284,6 +284,8 @@ func (w *lockedWork) appliedBefore(spec ApplySpec) (Applied, error) {
 		return Applied{}, fmt.Errorf("the work of run %s was applied without its ignored files; to take those too, first: muster apply --undo %[1]s", w.id)
 	} else if !worktree.WasApplied(work) {
 		return w.result(OutcomeNoChanges, "there were no changes to apply"), nil
+	} else if work.Landed != "" {
+		return w.result(OutcomeAlready, "the work has landed already, on "+work.Branch), nil
 	}
 	where := "the working tree"
 	if w.life.Work().Branch != "" {

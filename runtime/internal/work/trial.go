@@ -51,6 +51,10 @@ func OpenTrial(ctx context.Context, trial *worktree.Worktree, shell runner.Shell
 	if err := trial.Fill(ctx); err != nil {
 		return err
 	}
+	return setUpTrial(ctx, trial, shell)
+}
+
+func setUpTrial(ctx context.Context, trial *worktree.Worktree, shell runner.Shell) error {
 	local, err := worktree.FindLocalFiles(ctx, trial)
 	if err != nil {
 		return err

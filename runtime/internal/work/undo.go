@@ -28,6 +28,9 @@ func (m *Manager) Undo(ctx context.Context, refs []string) ([]Applied, error) {
 }
 
 func (w *lockedWork) undo(ctx context.Context) (Applied, error) {
+	if err := w.checkNotLanded(ctx); err != nil {
+		return Applied{}, err
+	}
 	summary := "brought back the worktree"
 	if worktree.WasApplied(w.life.Work()) { // What is left of it is taken back, even if that is nothing.
 		if err := w.life.NotePresence(worktree.Presence{}); err != nil {
@@ -54,6 +57,17 @@ func (w *lockedWork) undo(ctx context.Context) (Applied, error) {
 	return w.result(OutcomeUndone, summary), err
 }
 
+// checkNotLanded refuses work that has landed and is still there, since others may have built on its commits.
+func (w *lockedWork) checkNotLanded(ctx context.Context) error {
+	work := w.life.Work()
+	if work.Landed == "" {
+		return nil
+	} else if presence, err := w.checkPresence(ctx); err != nil || len(presence.Lacking) > 0 {
+		return err
+	}
+	return fmt.Errorf("the work of run %s has landed on %s, up to commit %.12s; take it back with git revert", w.label, work.Branch, work.Commit)
+}
+
 // Discard removes the worktree of a run at rest. Its patch stays with the run, and Undo brings it back.
 // Ask the user first.
 func (m *Manager) Discard(ctx context.Context, ref string) (Applied, error) {
@@ -63,7 +77,9 @@ func (m *Manager) Discard(ctx context.Context, ref string) (Applied, error) {
 		} else if err := w.takeUpIfMissing(); err != nil {
 			return Applied{}, err
 		}
-		if w.life.Work().State == artifacts.WorkApplied {
+		if err := w.checkNotLanded(ctx); err != nil {
+			return Applied{}, err
+		} else if w.life.Work().State == artifacts.WorkApplied {
 			return Applied{}, fmt.Errorf("the work of run %s was applied; to take it back: muster apply --undo %s", w.label, w.id)
 		} else if w.life.Work().State == artifacts.WorkDiscarded {
 			return w.result(OutcomeDiscarded, "the work was discarded already"), nil

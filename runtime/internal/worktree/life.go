@@ -242,11 +242,20 @@ func (l *Life) SaveWithoutPatch(ctx context.Context) error {
 // NoteLanding notes the commit that the work was applied as, and the branch that was made for it.
 func (l *Life) NoteLanding(commit, branch string) { l.work.Commit, l.work.Branch = commit, branch }
 
+// NoteLanded notes that the work has landed on a branch, and keeps its commit from git gc.
+func (l *Life) NoteLanded(ctx context.Context, by artifacts.LandedBy, commit, branch string) error {
+	l.work.Landed = by
+	l.NoteLanding(commit, branch)
+	_, err := l.keep(ctx, l.Tree, commit)
+	return err
+}
+
 // NoteIgnoredApplied notes that the ignored files were applied too.
 func (l *Life) NoteIgnoredApplied() { l.work.IgnoredApplied = true }
 
 func (l *Life) forgetLanding() {
 	l.work.Commit, l.work.Branch, l.work.Missing, l.work.IgnoredApplied = "", "", nil, false
+	l.work.Landed = ""
 }
 
 // NotePresence notes what has become of work that WasApplied, and records nothing. It is open again

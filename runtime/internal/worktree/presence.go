@@ -21,7 +21,8 @@ type Presence struct {
 // Presence compares work that was applied with the checkout, or with its branch. dir is the run's directory.
 // It starts no process while the files are as the apply left them.
 func (h History) Presence(ctx context.Context, work artifacts.Work, dir string) (p Presence, err error) {
-	if work.Branch == "" && h.isUntouched(dir) {
+	// A pull request is merged on the remote, whether or not the user has pulled that.
+	if work.Landed == artifacts.LandedByPullRequest || work.Branch == "" && h.isUntouched(dir) {
 		return p, nil
 	}
 	paths, err := h.Changed(ctx, h.Tree)
