@@ -9,7 +9,6 @@ package agents
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -74,7 +73,19 @@ type Definition struct {
 
 	// native is the driver of the CLI from whose folder the agent came, if it did.
 	native string
-	notes  []string
+	// hasNativeModel is set if the file was written for that CLI alone, and names a model.
+	hasNativeModel bool
+	// listedTools has the entries of the list of tools, if the agent has no others.
+	listedTools []string
+	notes       []string
+}
+
+// ModelOwner returns the CLI for which the agent's file named its model, or "" if the name is meant for any driver.
+func (d Definition) ModelOwner() string {
+	if !d.hasNativeModel || d.ModelOverridden {
+		return ""
+	}
+	return d.native
 }
 
 // DriverUnder returns the driver that the agent runs on unless its launch names one: its own, or the
@@ -96,22 +107,13 @@ func (d Definition) DriverUnder(settings *config.Settings, env config.Env) strin
 func (d Definition) Notes(driver string) []string {
 	var notes []string
 	can := config.DriverNamed(driver)
-	lacking := slices.DeleteFunc(slices.Clone(d.otherTools), func(tool string) bool {
-		if can.OtherTools != nil {
-			return slices.ContainsFunc(can.OtherTools, func(pattern string) bool { return config.Match(pattern, tool) })
-		}
-		return driver == d.native
-	})
-	if len(lacking) > 0 {
+	if lacking := d.lackingOn(driver); len(lacking) > 0 {
 		notes = append(notes, fmt.Sprintf("agent %s lists tools that muster lacks: %s", d.Name, strings.Join(lacking, ", ")))
 	}
 	if d.nested && !can.LaunchesChildren {
 		notes = append(notes, fmt.Sprintf("agent %s cannot launch children on %s; only the builtin driver can", d.Name, driver))
 	}
-	unserved := slices.DeleteFunc(slices.Clone(d.mcp), func(entry string) bool {
-		return can.UsesMCPServers || slices.Contains(d.sharedMCP, entry) && slices.Contains(can.OtherTools, "mcp__*")
-	})
-	if len(unserved) > 0 {
+	if unserved := d.unservedOn(driver); len(unserved) > 0 {
 		notes = append(notes, fmt.Sprintf("agent %s goes without %s, since mcp_servers are for the builtin driver", d.Name, strings.Join(unserved, ", ")))
 	}
 	return append(notes, d.notes...)

@@ -42,7 +42,7 @@ func Discover(paths config.Paths, settings *config.Settings, dir string) *Set {
 	files, _ := bundled.ReadDir("bundled") // The folder is embedded.
 	for _, file := range files {
 		text, _ := bundled.ReadFile("bundled/" + file.Name())
-		agent := parse(file.Name(), string(text))
+		agent := parse(file.Name(), string(text), dialect{})
 		agent.Source, agent.Path = SourceBundled, ""
 		byName[agent.Name] = agent
 	}
@@ -78,7 +78,7 @@ func (s *Set) sort() {
 func (s *Set) readFolder(place folder, files []string) map[string]*parsedAgent {
 	byName := map[string]*parsedAgent{}
 	for _, path := range files {
-		agent := read(path)
+		agent := read(path, place.dialect)
 		agent.Source, agent.native = place.source, place.native
 		if place.source == SourceProject {
 			agent.keepWithin(s.settings.Limits, Definition{})
@@ -94,9 +94,9 @@ func (s *Set) readFolder(place folder, files []string) map[string]*parsedAgent {
 	return byName
 }
 
-func read(path string) *parsedAgent {
+func read(path string, language dialect) *parsedAgent {
 	text, err := document.Read(path)
-	agent := parse(path, text)
+	agent := parse(path, text, language)
 	agent.err = cmp.Or(err, agent.err)
 	return agent
 }
@@ -107,8 +107,17 @@ func nameOfFile(path string) string {
 }
 
 // parse always gives an agent with a name, so that a broken file is reported to whoever launches it.
-func parse(path, text string) *parsedAgent {
-	agent := &parsedAgent{Definition: Definition{Name: nameOfFile(path), Path: path}}
+func parse(path, text string, language dialect) *parsedAgent {
+	agent := &parsedAgent{Definition: Definition{Name: nameOfFile(path), Path: path}, dialect: language}
+	if language.inTOML {
+		fields, err := tomlFields(path, text)
+		if err != nil {
+			agent.Name, agent.err = cmp.Or(nameInBrokenTOML(text), agent.Name), err
+			return agent
+		}
+		agent.err = agent.applyDialect(fields)
+		return agent
+	}
 	front, body, err := splitFrontMatter(path, text)
 	if err != nil {
 		agent.err = err
@@ -125,7 +134,7 @@ func parse(path, text string) *parsedAgent {
 		agent.err = err
 		return agent
 	}
-	agent.err = agent.apply(path, fields)
+	agent.err = agent.applyDialect(fields)
 	agent.Prompt = cmp.Or(body, agent.Prompt)
 	return agent
 }

@@ -82,7 +82,11 @@ func create(paths config.Paths, name string, text []byte) (string, error) {
 // Check reads one agent's file, without the settings' overrides. It returns the agent and what in the
 // file has no effect, or else the first fault, with its line.
 func (s *Set) Check(path string) (agent Definition, warnings []string, err error) {
-	d := read(path)
+	var language dialect
+	if at := slices.IndexFunc(s.agents, func(known *parsedAgent) bool { return known.Path == path }); at >= 0 {
+		language = s.agents[at].dialect
+	}
+	d := read(path, language)
 	alone := Set{paths: s.paths, settings: s.settings, skillDirs: s.skillDirs}
 	alone.derive(d)
 	if d.err != nil {

@@ -91,12 +91,15 @@ func isStrayGuard(key string, node *yaml.Node) bool {
 // parsedAgent is an agent as its file and its overrides are read.
 type parsedAgent struct {
 	Definition
+	dialect      dialect
 	pkg          string
 	disabled     bool
 	allowed      toolList
 	excluded     toolList
 	rules        config.Rules
 	projectRules config.Rules
+	// dialectRules are those that the settings of another tool stand for.
+	dialectRules config.Rules
 	readOnly     bool
 	// readOnlyRunner is set for an adapter of pi-subagents that runs its CLI without permission to write.
 	readOnlyRunner bool

@@ -24,7 +24,8 @@ type folder struct {
 	dir    string
 	source string
 	// native is the CLI that the folder belongs to, if muster can drive it.
-	native string
+	native  string
+	dialect dialect
 	// named is set if the settings name the folder, so that it ought to exist.
 	named bool
 }
@@ -32,15 +33,19 @@ type folder struct {
 // folders lists where to look, from the weakest to the strongest.
 func folders(paths config.Paths, settings *config.Settings, root string) []folder {
 	var list []folder
+	dialects := map[string]dialect{"copilot": copilotDialect(), "gemini": geminiDialect(), "codex": codexDialect()}
 	add := func(source, native, parent string, names ...string) {
 		for _, name := range names {
 			dir := filepath.Join(parent, name)
 			// In the home folder, the project's folders are the user's own.
 			if parent != "" && !slices.ContainsFunc(list, func(f folder) bool { return f.source != source && config.SameFile(f.dir, dir) }) {
-				list = append(list, folder{dir: dir, source: source, native: native, named: name == ""})
+				list = append(list, folder{dir: dir, source: source, native: native, dialect: dialects[native], named: name == ""})
 			}
 		}
 	}
+	add(SourceUser, "copilot", paths.Copilot, "agents")
+	add(SourceUser, "gemini", paths.Gemini, "agents")
+	add(SourceUser, "codex", paths.Codex, "agents")
 	add(SourceUser, "", paths.Opencode, "agent", "agents")
 	add(SourceUser, "pi", paths.Pi, "agents")
 	add(SourceUser, "claude", paths.Claude, "agents")
@@ -49,6 +54,9 @@ func folders(paths config.Paths, settings *config.Settings, root string) []folde
 	}
 	add(SourceUser, "", paths.Config, "agents")
 
+	add(SourceProject, "copilot", root, ".github/agents")
+	add(SourceProject, "gemini", root, ".gemini/agents")
+	add(SourceProject, "codex", root, ".codex/agents")
 	add(SourceProject, "", root, ".opencode/agent", ".opencode/agents", ".crew/agents")
 	add(SourceProject, "pi", root, ".pi/agents")
 	add(SourceProject, "claude", root, ".claude/agents")
@@ -79,6 +87,7 @@ func skillFolders(paths config.Paths, project config.Project) []string {
 
 // walk gathers the agent files of a folder. It follows links, as dotfile managers make them.
 type walk struct {
+	dialect  dialect
 	files    []string
 	warnings []string
 	seen     map[string]bool
@@ -86,7 +95,7 @@ type walk struct {
 }
 
 func (f folder) walk() *walk {
-	w := &walk{seen: map[string]bool{}}
+	w := &walk{dialect: f.dialect, seen: map[string]bool{}}
 	if _, err := os.Stat(f.dir); f.named || !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 		w.visit(f.dir, 0)
 	}
@@ -122,7 +131,7 @@ func (w *walk) visit(dir string, depth int) {
 			if !isFile(filepath.Join(path, skillFile)) {
 				w.visit(path, depth+1)
 			}
-		case isAgentFile(name):
+		case w.dialect.isAgentFile(name):
 			w.files = append(w.files, path)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 func fromText(text string) (Definition, error) {
-	agent := parse("dir/file.md", text)
+	agent := parse("dir/file.md", text, dialect{})
 	set := Set{settings: &config.Settings{MCPServers: map[string]config.MCPServer{"docs": {}}}}
 	set.derive(agent)
 	return agent.Definition, agent.err
@@ -76,7 +76,8 @@ maxSubagentDepth: 1`)
 		permissions: []config.Rules{{{Tool: "read", Pattern: "*.env", Action: config.Deny}}, {{Tool: "websearch", Pattern: "*", Action: config.Deny}}},
 		nested:      true, MaxDepth: 1, Output: "out/report.md", outputFileOnly: true,
 		Timeout: time.Minute, toolTimeout: 2 * time.Minute, MaxTurns: 12,
-		ToolBudget: artifacts.ToolBudget{Soft: 5, Hard: 9, Block: []string{"find"}},
+		listedTools: []string{"read", "bash", "mcp:web/search", "mcp__docs__look", "mcp__other__x", "WebFetch"},
+		ToolBudget:  artifacts.ToolBudget{Soft: 5, Hard: 9, Block: []string{"find"}},
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)

@@ -175,6 +175,9 @@ func (d *parsedAgent) deriveTools(servers map[string]config.MCPServer) {
 	}
 	var narrowed, denied config.Rules
 	for _, entry := range d.allowed.entries {
+		if d.allowed.only {
+			d.listedTools = appendNew(d.listedTools, entry.written)
+		}
 		if lists(excluded, entry.name) {
 			continue
 		}
@@ -202,7 +205,7 @@ func (d *parsedAgent) deriveTools(servers map[string]config.MCPServer) {
 	if d.readOnlyRunner {
 		denied = slices.Concat(denied, toolEntry{name: ToolEdit}.rules(config.Deny), toolEntry{name: ToolWrite}.rules(config.Deny))
 	}
-	for _, rules := range []config.Rules{d.rules, d.projectRules, narrowed, denied} {
+	for _, rules := range []config.Rules{d.rules, d.projectRules, d.dialectRules, narrowed, denied} {
 		if len(rules) > 0 {
 			d.permissions = append(d.permissions, rules)
 		}

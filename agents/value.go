@@ -105,6 +105,15 @@ func (v *value) oneOf(choices ...string) string {
 	return choice
 }
 
+// required is oneOf for a guard, which no word may leave unset.
+func (v *value) required(choices ...string) string {
+	choice := v.oneOf(choices...)
+	if choice == "" {
+		v.fail("one of " + strings.Join(choices, ", "))
+	}
+	return choice
+}
+
 func (v *value) level() string {
 	switch strings.ToLower(v.node.Value) {
 	case "false", "no", "none":

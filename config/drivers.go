@@ -38,6 +38,8 @@ type Driver struct {
 	// OtherTools, unless it is nil, holds patterns of all the tools beyond muster's that an agent may keep.
 	// Where it is nil, only an agent from the CLI's own folder keeps any.
 	OtherTools []string
+	// HasExtensions is set if the user can add tools to it under any name.
+	HasExtensions bool
 
 	// RunsCommand is set if the agent's file names the program. The settings cannot choose such a driver.
 	RunsCommand bool
@@ -50,10 +52,10 @@ type Driver struct {
 func KnownDrivers() []Driver {
 	return []Driver{
 		{Name: BuiltinDriver, Package: "builtin", UsesCatalogue: true, OwnLoop: true, LaunchesChildren: true, UsesMCPServers: true},
-		{Name: "pi", Package: "pi", Program: "pi", Preference: 3},
+		{Name: "pi", Package: "pi", Program: "pi", Preference: 3, HasExtensions: true},
 		// Claude Code's remaining tools would start work that muster cannot see.
 		{Name: "claude", Package: "claude", Program: "claude", Preference: 1, OtherTools: []string{"WebFetch", "WebSearch", "mcp__*"}},
-		{Name: "codex", Package: "codex", Program: "codex", Preference: 2},
+		{Name: "codex", Package: "codex", Program: "codex", Preference: 2, OtherTools: []string{"WebSearch"}},
 		{Name: CommandDriver, Package: "command", RunsCommand: true, Opaque: true},
 	}
 }

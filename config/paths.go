@@ -23,6 +23,8 @@ type Paths struct {
 	Home string
 	// Claude, Pi and Opencode are the folders of those tools' own settings, or empty if unknown.
 	Claude, Pi, Opencode string
+	// Codex, Copilot and Gemini are the same for those CLIs.
+	Codex, Copilot, Gemini string
 }
 
 // FindPaths reads the folders from MUSTER_HOME, the XDG variables and HOME. It creates nothing.
@@ -43,6 +45,9 @@ func FindPaths(env Env) (Paths, error) {
 		Claude:   folder("CLAUDE_CONFIG_DIR", home, ".claude"),
 		Pi:       folder("PI_CODING_AGENT_DIR", home, ".pi/agent"),
 		Opencode: below(configHome, "opencode"),
+		Codex:    folder("CODEX_HOME", home, ".codex"),
+		Copilot:  folder("COPILOT_HOME", home, ".copilot"),
+		Gemini:   below(folder("GEMINI_CLI_HOME", home, ""), ".gemini"),
 	}
 	if dir := env.Get("MUSTER_HOME"); dir != "" {
 		dir, err := filepath.Abs(paths.Expand(dir))

@@ -25,9 +25,14 @@ func namesCommandFile(path string) bool {
 			".mcp.json", ".claude.json", "opencode.json", "opencode.jsonc",
 			".envrc", ".profile", ".bashrc", ".bash_profile", ".bash_login", ".zshenv", ".zprofile", ".zshrc":
 			return true
-		case ".muster", ".crew", ".claude", ".codex", ".pi", ".opencode":
+		case ".muster", ".crew", ".claude", ".codex", ".pi", ".opencode", ".gemini", ".copilot":
 			// These tools keep worktrees there, whose files are ordinary ones.
 			if next != "worktrees" {
+				return true
+			}
+		case ".github":
+			// An agent's file can name a command.
+			if next == "agents" {
 				return true
 			}
 		case ".config":

@@ -112,7 +112,13 @@ func narrow(p *Plan, above artifacts.Launch) error {
 	if launch.Driver == artifacts.DriverWorkflow {
 		return nil // Its children are narrowed as they come.
 	}
-	if lost := narrowTools(&launch.Agent, above.Agent); len(lost) > 0 {
+	role := &launch.Agent
+	listsTools := role.Tools != nil
+	if lost := narrowTools(role, above.Agent); len(lost) > 0 {
+		if listsTools && len(role.Tools)+len(role.OtherTools)+len(role.MCP) == 0 {
+			return fmt.Errorf("agent %s would have none of the tools that it lists (%s), since the agent above it lacks them; "+
+				"add them to that agent's tools, or launch another", role.Name, strings.Join(lost, ", "))
+		}
 		p.Note(fmt.Sprintf("it goes without %s, which the agent above it lacks", strings.Join(lost, ", ")))
 	}
 	// Cost and tokens need nothing: the limits of every run above bound the whole tree.

@@ -119,6 +119,9 @@ func (l *Launcher) planRoute(ctx context.Context, p *Plan, request Request, agen
 	}
 	router := l.site.Router(p.Settings).ForLaunch(ctx)
 	route, err := router.Choose(ask)
+	if err == nil {
+		err = agent.CheckTools(route.Driver)
+	}
 	if err != nil {
 		return err
 	}

@@ -146,6 +146,10 @@ func (r Router) chooseModel(ask Ask, route *Route) (string, error) {
 	if ask.Agent.ModelOverridden {
 		agent.reason = "agents.overrides"
 	}
+	if owner := ask.Agent.ModelOwner(); owner != "" && owner != route.Driver && !r.serves(route.Driver, agent.name) {
+		route.Notes = append(route.Notes, fmt.Sprintf("agent %s names the model %s for %s; that is ignored on %s", ask.Agent.Name, agent.name, owner, route.Driver))
+		agent.name = ""
+	}
 	places = append(places, place{ask.Model, "the launch"}, place{ask.Role.Model, "the team's role"}, agent)
 	// A name for one driver means nothing to another.
 	if ask.TreeDriver == "" || ask.TreeDriver == route.Driver {
@@ -172,6 +176,15 @@ func (r Router) chooseModel(ask Ask, route *Route) (string, error) {
 		route.Notes = append(route.Notes, fmt.Sprintf("picked the model %s: %s", name, reason))
 	}
 	return name, err
+}
+
+// serves reports whether a driver is known to have a model, and the key to it.
+func (r Router) serves(driver, name string) bool {
+	if !config.DriverNamed(driver).UsesCatalogue {
+		return false
+	}
+	found, err := r.Resolve(driver, name, "")
+	return err == nil && r.unfit(found.Model, Ask{}) == nil
 }
 
 // NamesNone reports whether a name leaves the choice of a model to the next place.
@@ -233,6 +246,9 @@ func (r Router) Resolve(driver, name, current string) (artifacts.Candidate, erro
 
 // Usable says why a route cannot be launched, as far as that can be told without running a program.
 func (r Router) Usable(route Route, agent agents.Definition) error {
+	if err := agent.CheckTools(route.Driver); err != nil {
+		return err
+	}
 	switch driver := config.DriverNamed(route.Driver); {
 	case driver.UsesCatalogue:
 		return r.unfit(route.Model, Ask{})

@@ -63,8 +63,9 @@ func ServeHelper(args []string, env config.Env, hooks Hooks) (served bool, err e
 	if len(args) < 8 || args[0] != runnerName && args[0] != lossRecorderName {
 		return false, nil
 	}
-	// The paths are passed, since the environment may give them relative to the launcher's folder.
-	paths := config.Paths{State: args[2], Config: args[3], Home: args[4], Claude: args[5], Pi: args[6], Opencode: args[7]}
+	// Most paths are passed, since the environment may give them relative to the launcher's folder.
+	paths, _ := config.FindPaths(env) // What it would fail for is passed.
+	paths.State, paths.Config, paths.Home, paths.Claude, paths.Pi, paths.Opencode = args[2], args[3], args[4], args[5], args[6], args[7]
 	id, site := args[1], NewSite(paths, env)
 	if args[0] == lossRecorderName {
 		site.settleSoon(id)
