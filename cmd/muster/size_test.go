@@ -36,10 +36,8 @@ func methodsIn(t *testing.T, folder string) map[string][]*ast.FuncDecl {
 }
 
 func TestNoTypeHasTooManyMethods(t *testing.T) {
-	// The guide to the code lists these among its debts.
-	debts := []string{"tui/internal/diff.Model", "runtime/internal/worktree.Worktree"}
 	for name, methods := range methodsIn(t, "./...") {
-		if len(methods) > maxMethods && name != "runtime.Fleet" && !slices.Contains(debts, name) {
+		if len(methods) > maxMethods && name != "runtime.Fleet" {
 			t.Errorf("%s has %d methods, and the limit is %d; give one of its jobs to a type of its own", name, len(methods), maxMethods)
 		}
 	}

@@ -51,5 +51,5 @@ func (c *childPlanner) planOnBranch(ctx context.Context, p *launch.Plan, wish *b
 	}
 	wt := worktree.At(c.flows.site.Env, *p.Launch.Workspace.Place)
 	p.Launch.Workspace.Place = &wt.Place
-	return wt.Include(ctx, c.branch)
+	return wt.Origin().Include(ctx, c.branch)
 }

@@ -36,7 +36,7 @@ func (c *liveChildren) Evidence(ctx context.Context, id string) (evidence workfl
 	} else if worktree.CheckoutOf(folder) != "" {
 		wt, err = worktree.Plan(ctx, env, folder, worktree.RootOf(c.flows.site.Paths, c.settings), "")
 		if onBranch = c.sparesCheckout() || c.hasBranch(ctx, folder); onBranch && err == nil {
-			err = wt.Include(ctx, c.branch)
+			err = wt.Origin().Include(ctx, c.branch)
 		}
 	}
 	if wt != nil {

@@ -152,7 +152,7 @@ func (r *run) leaveWorkspace() {
 	reading := worktree.BeginReading(r.owner.Dir())
 	seen, err := worktree.MeasureAtRest(ctx, r.ignoredIn(wt))
 	if err == nil && seen.Files > 0 {
-		_, err = wt.Keep(ctx)
+		_, err = wt.Versions().Keep(ctx)
 	}
 	if err == nil && wt.Filled && !wt.HasFolder() {
 		err = errors.New("its folder is gone")

@@ -217,7 +217,7 @@ func (m *Manager) sendReview(ctx context.Context, ref, message string, comments 
 	if HasOwnWorktree(status) {
 		// Work that cannot be read may be the very thing that the comments are about, so they go all the same.
 		wt := worktree.At(m.site.Env, status.Run.SeenWork().Place)
-		if seen, err := wt.Measure(ctx); err == nil && wt.KeepReviewed(ctx) == nil {
+		if seen, err := wt.Measure(ctx); err == nil && wt.Versions().KeepReviewed(ctx) == nil {
 			review.Tree, review.Paths = wt.Tree, seen.Paths
 		}
 	}

@@ -55,11 +55,11 @@ func (w *lockedWork) rebase(ctx context.Context, branch string) (string, error) 
 	} else if err := w.makeReady(ctx); err != nil {
 		return "", err
 	}
-	before, err := w.life.Keep(ctx)
+	before, err := w.life.Versions().Keep(ctx)
 	if err != nil {
 		return "", err
 	}
-	conflicts, err := w.life.Rebase(ctx, branch)
+	conflicts, err := w.life.Origin().Rebase(ctx, branch)
 	if err != nil {
 		return "", err
 	} else if len(conflicts) == 0 {

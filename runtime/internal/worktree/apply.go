@@ -81,7 +81,7 @@ func (a Applier) Apply(ctx context.Context, dir string, to Landing) (landed Land
 	}
 	for _, tree := range []string{set.Before, set.After} {
 		if tree != "" && err == nil {
-			_, err = a.keep(ctx, tree, set.To)
+			_, err = a.Versions().keep(ctx, tree, set.To)
 		}
 	}
 	if err == nil {

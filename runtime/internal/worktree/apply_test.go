@@ -149,7 +149,7 @@ func (r *repo) apply(s *Worktree, to Landing) error {
 	r.t.Helper()
 	seen, err := MeasureAtRest(r.t.Context(), IgnoredOf(s, artifacts.Work{}))
 	r.must(err)
-	_, err = s.Save(r.t.Context(), r.runDir)
+	_, err = s.Versions().Save(r.t.Context(), r.runDir)
 	r.must(err)
 	to.Message = "The work"
 	if to.IgnoredRoot != "" {
@@ -411,7 +411,7 @@ func TestAPatchOverTheLimitIsRefused(t *testing.T) {
 	r.put(s.Path(), "huge", strings.Repeat(strings.Repeat("x", 1023)+"\n", maxOutput/1024))
 	_, err := s.Measure(t.Context())
 	r.must(err)
-	if _, err := s.Save(t.Context(), r.runDir); !errors.Is(err, ErrTooLarge) {
+	if _, err := s.Versions().Save(t.Context(), r.runDir); !errors.Is(err, ErrTooLarge) {
 		t.Fatalf("got %v, want %v", err, ErrTooLarge)
 	}
 }

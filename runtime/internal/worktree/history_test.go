@@ -55,7 +55,7 @@ func TestAGitThatFailsIsNotTakenForAMissingBranch(t *testing.T) {
 	r.must(err)
 	r.put(r.home, "bin/git", "exec:#!/bin/sh\ncase \"$*\" in *rev-parse*refs/heads/*) exit 128;; esac\nexec '"+program+"' \"$@\"\n")
 	s = At(r.env.With("PATH", r.home+"/bin"), s.Place)
-	if _, err := s.Keep(t.Context()); !exitedWith(err, 128) || !exitedWith(s.History().Check(t.Context()), 128) {
+	if _, err := s.Versions().Keep(t.Context()); !exitedWith(err, 128) || !exitedWith(s.History().Check(t.Context()), 128) {
 		t.Fatal("git's failure was not reported")
 	}
 }
@@ -72,5 +72,5 @@ func TestAWorktreeThatIsMadeAgainSparesItsBranch(t *testing.T) {
 	}
 	r.git("switch", "--quiet", "main")
 	r.must(s.Fill(t.Context()))
-	r.git("merge-base", "--is-ancestor", tip, s.keepRef())
+	r.git("merge-base", "--is-ancestor", tip, s.Versions().keepRef())
 }

@@ -162,9 +162,9 @@ func (l *Life) Enter(ctx context.Context, setUp func(context.Context, *Worktree)
 func (l *Life) startFrom(ctx context.Context, was artifacts.Work) error {
 	switch {
 	case was.State == artifacts.WorkApplied && was.Branch != "" && was.Commit != "":
-		return l.StartAt(ctx, was.Commit)
+		return l.Origin().StartAt(ctx, was.Commit)
 	case !was.State.InWorktree():
-		return l.StartAfresh(ctx)
+		return l.Origin().StartAfresh(ctx)
 	case was.State == artifacts.WorkMerged:
 		return catchUp(ctx, l.Worktree)
 	}
@@ -181,7 +181,7 @@ func replaceLostStart(ctx context.Context, w *Worktree) error {
 		if found, err := w.objects().resolve(ctx, tree+"^{tree}"); err != nil {
 			return err
 		} else if found == "" {
-			return w.StartAfresh(ctx)
+			return w.Origin().StartAfresh(ctx)
 		}
 	}
 	return nil
@@ -194,7 +194,7 @@ func catchUp(ctx context.Context, w *Worktree) error {
 		return err
 	}
 	was := w.Place
-	if conflicts, err := w.Rebase(ctx, ""); err != nil {
+	if conflicts, err := w.Origin().Rebase(ctx, ""); err != nil {
 		return err
 	} else if len(conflicts) > 0 {
 		w.Place = was
@@ -227,7 +227,7 @@ func (l *Life) Remeasure(ctx context.Context) (err error) {
 
 // SavePatch is Save, and notes the patch in the work.
 func (l *Life) SavePatch(ctx context.Context, dir string) error {
-	patch, err := l.Save(ctx, dir)
+	patch, err := l.Versions().Save(ctx, dir)
 	l.work.Patch = cmp.Or(patch, l.work.Patch)
 	return err
 }
@@ -235,7 +235,7 @@ func (l *Life) SavePatch(ctx context.Context, dir string) error {
 // SaveWithoutPatch is for work that is too large for a patch. git alone keeps it, which is all that Reopen needs.
 func (l *Life) SaveWithoutPatch(ctx context.Context) error {
 	l.work.Patch = "" // An earlier one is not of this work.
-	_, err := l.Keep(ctx)
+	_, err := l.Versions().Keep(ctx)
 	return err
 }
 

@@ -55,7 +55,7 @@ func Plan(ctx context.Context, env config.Env, dir, root, ref string) (*Worktree
 		return nil, err
 	}
 	if ref == "" {
-		return w, w.StartAfresh(ctx)
+		return w, w.Origin().StartAfresh(ctx)
 	}
 	commit, err := w.checkout().resolve(ctx, ref)
 	if commit != "" {
@@ -66,7 +66,7 @@ func Plan(ctx context.Context, env config.Env, dir, root, ref string) (*Worktree
 	} else if commit == "" {
 		return nil, fmt.Errorf("the base %q is no commit of %s; name a branch, a tag or a commit", ref, w.Checkout)
 	}
-	return w, w.StartAt(ctx, commit)
+	return w, w.Origin().StartAt(ctx, commit)
 }
 
 // projectName tells apart repositories whose folders have the same name.
@@ -91,66 +91,10 @@ func (w *Worktree) checkRoot() error {
 	return nil
 }
 
-// StartAt makes a commit the start of the work.
-func (w *Worktree) StartAt(ctx context.Context, commit string) error {
-	tree, err := w.objects().treeOf(ctx, commit)
-	if err == nil {
-		w.Start, w.Head, w.Base, w.Tree = commit, commit, commit, tree
-		w.Filled, w.Resolving = false, false
-	}
-	return err
-}
-
-// StartAfresh makes the checkout as it stands the start of the work.
-func (w *Worktree) StartAfresh(ctx context.Context) error {
-	head, err := w.checkout().resolve(ctx, "HEAD^{commit}")
-	if err != nil {
-		return err
-	} else if head == "" {
-		return fmt.Errorf("the repository %s has no commit for a worktree to start from; commit first, or leave out --worktree", w.Checkout)
-	}
-	tree, err := w.CheckoutTree(ctx, nil)
-	if err == nil {
-		err = w.StartAt(ctx, head)
-	}
-	if err != nil || tree == w.Tree {
-		return err
-	}
-	w.Tree = tree
-	w.Base, err = w.objects().commit(ctx, tree, "Snapshot of uncommitted changes", head)
-	return err
-}
-
 // HasBranch reports whether the repository that holds dir is known to have a branch.
 func HasBranch(ctx context.Context, env config.Env, dir, branch string) bool {
 	tip, err := newGit(env, dir).resolve(ctx, "refs/heads/"+branch)
 	return err == nil && tip != ""
-}
-
-// Include adds the commits of a branch, if it exists, to the start of work that has yet to begin. Where
-// the two do not merge, the work starts from the branch alone.
-func (w *Worktree) Include(ctx context.Context, branch string) error {
-	tip, err := w.objects().resolve(ctx, "refs/heads/"+branch)
-	if tip == "" {
-		return err
-	}
-	fork, err := w.objects().line(ctx, "merge-base", w.Start, tip)
-	if exitedWith(err, 1) { // The histories are unrelated.
-		return w.StartAt(ctx, tip)
-	} else if err != nil {
-		return err
-	}
-	tree, conflicts, err := w.merge(ctx, fork, w.Base, tip)
-	if err != nil {
-		return err
-	} else if len(conflicts) > 0 || w.Base == fork {
-		err = w.StartAt(ctx, tip)
-		w.Start = fork
-		return err
-	}
-	w.Head, w.Tree = tip, tree
-	w.Base, err = w.objects().commit(ctx, tree, "Merge "+branch, w.Base, tip)
-	return err
 }
 
 // CheckoutTree stores the checkout as it stands, never in the middle of an apply. Ignored files are

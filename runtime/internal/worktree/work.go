@@ -1,13 +1,13 @@
 package worktree
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/agent-muster/muster/artifacts"
@@ -95,51 +95,9 @@ func (w *Worktree) Patch(ctx context.Context, binary bool) ([]byte, error) {
 	return w.objects().diff(ctx, w.Base, w.Tree, "--unified=3")
 }
 
-// Keep puts Tree, and the commits that the agent made, out of the reach of git gc. It returns a commit of Tree.
-func (w *Worktree) Keep(ctx context.Context) (string, error) {
-	head := ""
-	tip, err := w.branchTip(ctx)
-	if err == nil && w.HasFolder() {
-		head, err = w.inside().resolve(ctx, "HEAD^{commit}")
-	}
-	if err != nil {
-		return "", err
-	}
-	return w.keep(ctx, w.Tree, w.Base, tip, head)
-}
-
-// Save writes the complete patch of Tree into dir, and shows that the file turns the base into
-// exactly Tree. It returns the file's path, or "" if nothing has changed.
-func (w *Worktree) Save(ctx context.Context, dir string) (string, error) {
-	patch, err := w.Patch(ctx, true)
-	if err != nil {
-		return "", err
-	} else if _, err := w.Keep(ctx); err != nil {
-		return "", err
-	}
-	scratch, _, remove, err := w.objects().scratchIndex()
-	if err != nil {
-		return "", err
-	}
-	defer remove()
-	path, calls := "", [][]string{{"read-tree", w.Base}}
-	if len(patch) > 0 {
-		path = filepath.Join(dir, fmt.Sprintf("%.7s-%.7s.patch", w.Base, w.Tree))
-		if err := replace(path, bytes.NewReader(patch)); err != nil {
-			return "", fmt.Errorf("save the patch: %w", err)
-		}
-		calls = append(calls, []string{"apply", "--cached", "--whitespace=nowarn", "--", path})
-	}
-	if err := scratch.steps(ctx, calls...); err != nil {
-		return "", fmt.Errorf("try the saved patch: %w", err)
-	}
-	// To make sure of each file, a partial clone would fetch all that it lacks.
-	if tree, err := scratch.line(ctx, "write-tree", "--missing-ok"); err != nil {
-		return "", err
-	} else if tree != w.Tree {
-		return "", fmt.Errorf("the patch that git gave for %s does not hold all its changes", w.Path())
-	}
-	return path, nil
+// PatchFrom returns the changes from a tree or a commit to Tree, with so many lines around each.
+func (w *Worktree) PatchFrom(ctx context.Context, from string, lines int) ([]byte, error) {
+	return w.objects().diff(ctx, from, w.Tree, "--unified="+strconv.Itoa(lines), "--end-of-options")
 }
 
 // Remove deletes the folder and the branch. The caller must have saved what is in them.
@@ -167,7 +125,7 @@ func (w *Worktree) Remove(ctx context.Context) error {
 
 // Forget lets go of the saved versions of the work.
 func (w *Worktree) Forget(ctx context.Context) error {
-	refs := []byte("delete " + w.keepRef() + "\ndelete " + w.reviewedRef() + "\n")
+	refs := []byte("delete " + w.Versions().keepRef() + "\ndelete " + w.Versions().reviewedRef() + "\n")
 	return errors.Join(w.objects().withInput(refs).run(ctx, "update-ref", "--stdin"), os.RemoveAll(w.stamp()))
 }
 
@@ -189,22 +147,6 @@ func (w *Worktree) PlaceOfFork() artifacts.Place {
 func (w *Worktree) Changed(ctx context.Context, tree string) ([]string, error) {
 	changes, err := w.objects().changes(ctx, w.Base, tree)
 	return pathsOf(changes), err
-}
-
-// Rebase moves Base to the checkout as it stands, together with a branch if one is named. Tree becomes the
-// work merged into that, with markers in the files that it returns. Fill then brings the folder in line.
-func (w *Worktree) Rebase(ctx context.Context, branch string) (conflicts []string, err error) {
-	fresh := At(w.env, w.Place)
-	if err = fresh.StartAfresh(ctx); err == nil && branch != "" {
-		err = fresh.Include(ctx, branch)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if fresh.Tree, conflicts, err = w.merge(ctx, w.Base, fresh.Base, w.Tree); err == nil {
-		w.Place, w.Resolving = fresh.Place, len(conflicts) > 0
-	}
-	return conflicts, err
 }
 
 // Unresolved returns the files to which the work adds a conflict marker.

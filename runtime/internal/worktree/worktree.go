@@ -52,9 +52,6 @@ func (w *Worktree) errOrphan() error {
 	return fmt.Errorf("the repository %s is gone; if it was moved, run this from its new place; or else put it back, or take what you need from %s and delete that folder", w.GitDir, w.Path())
 }
 
-// keepRef holds every version of the work that was saved, out of the reach of git gc.
-func (w *Worktree) keepRef() string { return "refs/muster/" + w.Name }
-
 func (w *Worktree) checkout() git { return newGit(w.env, w.Checkout).storingIn(w.scratch) }
 
 // objects is for calls that need no working tree.
@@ -74,7 +71,7 @@ func (w *Worktree) inside() git {
 func (w *Worktree) Claim(ctx context.Context, id string) error {
 	w.Name = id
 	for number := 2; ; number++ {
-		taken, err := w.objects().line(ctx, "for-each-ref", w.keepRef(), "refs/heads/"+w.Branch())
+		taken, err := w.objects().line(ctx, "for-each-ref", w.Versions().keepRef(), "refs/heads/"+w.Branch())
 		if err != nil {
 			return err
 		} else if taken == "" && !exists(w.Path()) {
@@ -82,7 +79,7 @@ func (w *Worktree) Claim(ctx context.Context, id string) error {
 		}
 		w.Name = fmt.Sprintf("%s-%d", id, number)
 	}
-	if _, err := w.keep(ctx, w.Tree, w.Base); err != nil {
+	if _, err := w.Versions().keep(ctx, w.Tree, w.Base); err != nil {
 		return err
 	}
 	return errors.Join(os.MkdirAll(filepath.Dir(w.stamp()), 0o777), os.WriteFile(w.stamp(), nil, 0o666))
@@ -97,7 +94,7 @@ func (w *Worktree) Fill(ctx context.Context) (err error) {
 	}
 	if err != nil {
 		return err
-	} else if _, err := w.keep(ctx, w.Tree, w.Base, tip); err != nil {
+	} else if _, err := w.Versions().keep(ctx, w.Tree, w.Base, tip); err != nil {
 		return err
 	}
 	w.Head = cmp.Or(w.Head, w.Start)
@@ -123,7 +120,7 @@ func (w *Worktree) Fill(ctx context.Context) (err error) {
 		// What the folder holds is kept, and put in the index so that the files which Tree lacks go.
 		seen, err := inside.snapshot(ctx, nil)
 		if err == nil {
-			_, err = w.keep(ctx, seen.tree)
+			_, err = w.Versions().keep(ctx, seen.tree)
 		}
 		if err == nil {
 			err = inside.dropIndexLock(ctx)
@@ -235,18 +232,4 @@ func fillSubmodules(ctx context.Context, env config.Env, checkout, path string) 
 		}
 	}
 	return nil
-}
-
-// keep adds a tree to the versions that are kept, and returns its commit.
-func (w *Worktree) keep(ctx context.Context, tree string, parents ...string) (string, error) {
-	objects := w.objects()
-	last, err := objects.resolve(ctx, w.keepRef())
-	if err != nil {
-		return "", err
-	}
-	commit, err := objects.commit(ctx, tree, "Work of run "+w.Name, append(parents, last)...)
-	if err != nil {
-		return "", err
-	}
-	return commit, objects.run(ctx, "update-ref", w.keepRef(), commit)
 }
