@@ -35,7 +35,7 @@ func (f *Fleet) Doctor(ctx context.Context, dir string) (Diagnosis, error) {
 // Tidy finishes removing the worktrees, branches and temporary folders that a killed process has left.
 // With none, it costs one look at a folder.
 func (f *Fleet) Tidy(ctx context.Context) error {
-	return f.work.Tidy(ctx)
+	return f.work.Cleanups().Tidy(ctx)
 }
 
 // PreviewSetup tells how things would stand after Setup, and writes nothing. With an empty spec that is

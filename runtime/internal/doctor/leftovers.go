@@ -143,7 +143,7 @@ func (d Doctor) examineWorktrees(e *examination, settings *config.Settings) {
 		e.add(SeverityFault, "worktrees", err.Error(), "make it writable, or set worktree.root to a folder that is")
 		return
 	}
-	untidy := d.work.Untidy()
+	untidy := d.work.Cleanups().Untidy()
 	for _, id := range untidy {
 		e.add(SeverityWarning, id, "was killed as it cleaned up, and may have left a worktree, a branch or temporary folders", "any other command clears them, such as muster list")
 	}

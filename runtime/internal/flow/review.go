@@ -53,7 +53,7 @@ func (c *liveChildren) Evidence(ctx context.Context, id string) (evidence workfl
 	if onBranch && len(c.flow.Children.Gates) > 0 {
 		wt.Name = c.parent.ID
 		trial := wt.Trial(wt.Tree)
-		cleaned, noteErr := c.flows.work.ExpectCleanup(c.parent.ID, trial)
+		cleaned, noteErr := c.flows.work.Cleanups().Expect(c.parent.ID, trial)
 		if noteErr != nil {
 			return evidence, noteErr
 		}

@@ -148,7 +148,7 @@ func (m *Manager) withTurn(ctx context.Context, ref, deed string, act func(*lock
 		return Applied{}, err
 	}
 	defer done()
-	cleaned, err := m.ExpectCleanup(w.id, w.life.Trial(""))
+	cleaned, err := m.Cleanups().Expect(w.id, w.life.Trial(""))
 	if err != nil {
 		return Applied{}, err
 	}

@@ -93,7 +93,7 @@ func (m *Manager) Host(ref string) (artifacts.Status, error) {
 	if err != nil {
 		return status, err
 	}
-	if moved, err := m.followMove(context.Background(), status.Run); err != nil || !moved {
+	if moved, err := (follower{m}).followMove(context.Background(), status.Run); err != nil || !moved {
 		return status, err
 	}
 	return m.site.Store.Load(status.Run.ID)

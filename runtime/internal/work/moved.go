@@ -17,13 +17,16 @@ const holdFor = 2 * time.Second
 // FollowMove brings a run up to date if its repository was moved. If that fails, what needs the repository says so.
 func (m *Manager) FollowMove(ref string) { _, _ = m.Host(ref) }
 
+// follower keeps the runs of a repository that was moved in touch with it.
+type follower struct{ manager *Manager }
+
 // followMove looks for the repository of a run that has lost it. If that was moved, all its runs at rest learn the new place.
-func (m *Manager) followMove(ctx context.Context, run artifacts.Run) (moved bool, err error) {
-	orphan := worktree.At(m.site.Env, run.SeenWork().Place)
+func (f follower) followMove(ctx context.Context, run artifacts.Run) (moved bool, err error) {
+	orphan := worktree.At(f.manager.site.Env, run.SeenWork().Place)
 	if orphan.GitDir == "" || !orphan.IsOrphan() {
 		return false, nil
 	}
-	here, err := m.site.AbsFolder("")
+	here, err := f.manager.site.AbsFolder("")
 	if err != nil {
 		here = orphan.Root // The worktree's own link may still tell.
 	}
@@ -31,10 +34,10 @@ func (m *Manager) followMove(ctx context.Context, run artifacts.Run) (moved bool
 	if !found {
 		return false, nil
 	}
-	runs, err := m.site.Store.Runs()
+	runs, err := f.manager.site.Store.Runs()
 	for _, other := range runs {
 		if other.SeenWork().Place.GitDir == move.From && !other.State.Live() {
-			err = errors.Join(err, m.carry(ctx, other.ID, move))
+			err = errors.Join(err, f.carry(ctx, other.ID, move))
 		}
 	}
 	if err != nil {
@@ -43,10 +46,10 @@ func (m *Manager) followMove(ctx context.Context, run artifacts.Run) (moved bool
 	return true, nil
 }
 
-func (m *Manager) carry(ctx context.Context, id string, move worktree.Relocation) error {
+func (f follower) carry(ctx context.Context, id string, move worktree.Relocation) error {
 	waiting, stop := context.WithTimeout(ctx, holdFor)
 	defer stop()
-	owner, err := m.site.Hold(waiting, id)
+	owner, err := f.manager.site.Hold(waiting, id)
 	if errors.Is(err, runner.ErrLive) || errors.Is(err, context.DeadlineExceeded) {
 		return nil
 	} else if err != nil {
@@ -59,18 +62,18 @@ func (m *Manager) carry(ctx context.Context, id string, move worktree.Relocation
 		return err
 	}
 	work.Place = place
-	return m.workOf(owner).record(work, "the repository has moved to "+place.Checkout)
+	return f.manager.workOf(owner).record(work, "the repository has moved to "+place.Checkout)
 }
 
 // followMoves is followMove for a list of runs, which it returns as they are afterwards.
-func (m *Manager) followMoves(ctx context.Context, runs []artifacts.Run) ([]artifacts.Run, error) {
+func (f follower) followMoves(ctx context.Context, runs []artifacts.Run) ([]artifacts.Run, error) {
 	followed := map[string]bool{}
 	for _, run := range runs {
 		gitDir := run.SeenWork().Place.GitDir
 		if followed[gitDir] {
 			continue
 		}
-		if moved, err := m.followMove(ctx, run); err != nil {
+		if moved, err := f.followMove(ctx, run); err != nil {
 			return nil, err
 		} else if moved {
 			followed[gitDir] = true
@@ -79,5 +82,5 @@ func (m *Manager) followMoves(ctx context.Context, runs []artifacts.Run) ([]arti
 	if len(followed) == 0 {
 		return runs, nil
 	}
-	return m.site.Store.Runs()
+	return f.manager.site.Store.Runs()
 }

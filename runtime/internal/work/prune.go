@@ -57,7 +57,7 @@ func (m *Manager) Prune(ctx context.Context, spec PruneSpec) (Pruned, error) {
 	}
 	runs, err := m.site.Store.Runs()
 	if err == nil {
-		runs, err = m.followMoves(ctx, runs)
+		runs, err = (follower{m}).followMoves(ctx, runs)
 	}
 	if err != nil {
 		return pruned, err

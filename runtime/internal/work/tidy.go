@@ -18,14 +18,20 @@ import (
 // holds the Place of the run's trial worktree. One that outlasts the run's lock tells of a kill.
 const cleanupDir = "cleanup"
 
-func (m *Manager) cleanupFile(id string) string {
-	return filepath.Join(m.site.Paths.State, cleanupDir, id)
+// Cleanups sees to it that a worktree is removed even if its remover is killed.
+type Cleanups struct{ manager *Manager }
+
+// Cleanups returns the clean-ups of this fleet.
+func (m *Manager) Cleanups() Cleanups { return Cleanups{m} }
+
+func (c Cleanups) file(id string) string {
+	return filepath.Join(c.manager.site.Paths.State, cleanupDir, id)
 }
 
-// ExpectCleanup has Tidy remove a run's retired worktree and its trial, if the caller is killed before it
+// Expect has Tidy remove a run's retired worktree and its trial, if the caller is killed before it
 // calls done. The caller has the run's lock.
-func (m *Manager) ExpectCleanup(id string, trial *worktree.Worktree) (done func(), err error) {
-	path := m.cleanupFile(id)
+func (c Cleanups) Expect(id string, trial *worktree.Worktree) (done func(), err error) {
+	path := c.file(id)
 	if _, err := os.Stat(path); err == nil {
 		return func() {}, nil // It is from an earlier kill, which Tidy has yet to see to.
 	}
@@ -40,11 +46,11 @@ func (m *Manager) ExpectCleanup(id string, trial *worktree.Worktree) (done func(
 }
 
 // Untidy returns the runs whose clean-up was cut short.
-func (m *Manager) Untidy() (ids []string) {
-	entries, _ := os.ReadDir(m.cleanupFile("")) // There is none before the first apply.
+func (c Cleanups) Untidy() (ids []string) {
+	entries, _ := os.ReadDir(c.file("")) // There is none before the first apply.
 	for _, entry := range entries {
 		// A runner locks the run's directory, and any other owner its log.
-		dir := m.site.Store.Dir(entry.Name())
+		dir := c.manager.site.Store.Dir(entry.Name())
 		if !filelock.Held(dir) && !filelock.Held(filepath.Join(dir, "events.jsonl")) {
 			ids = append(ids, entry.Name())
 		}
@@ -53,11 +59,11 @@ func (m *Manager) Untidy() (ids []string) {
 }
 
 // Tidy finishes the clean-ups that were cut short. It tries each once, and doctor lists what is left.
-func (m *Manager) Tidy(ctx context.Context) error {
-	ids := m.Untidy()
+func (c Cleanups) Tidy(ctx context.Context) error {
+	ids := c.Untidy()
 	var faults []error
 	for _, id := range ids {
-		if err := m.tidy(ctx, id); err != nil {
+		if err := c.tidy(ctx, id); err != nil {
 			faults = append(faults, fmt.Errorf("the clean-up of run %s was cut short, and cannot be finished: %w", id, err))
 		}
 	}
@@ -67,29 +73,29 @@ func (m *Manager) Tidy(ctx context.Context) error {
 	return errors.Join(faults...)
 }
 
-func (m *Manager) tidy(ctx context.Context, id string) error {
+func (c Cleanups) tidy(ctx context.Context, id string) error {
 	waiting, stop := context.WithTimeout(ctx, holdFor)
 	defer stop()
-	owner, err := m.site.Hold(waiting, id)
+	owner, err := c.manager.site.Hold(waiting, id)
 	switch {
 	case errors.Is(err, runner.ErrLive) || err != nil && waiting.Err() != nil:
 		return nil
 	case err == nil:
 		defer owner.Release()
 	case !errors.Is(err, artifacts.ErrNoRun):
-		return errors.Join(err, os.Remove(m.cleanupFile(id)))
+		return errors.Join(err, os.Remove(c.file(id)))
 	}
-	info, err := os.Stat(m.cleanupFile(id))
+	info, err := os.Stat(c.file(id))
 	if err != nil {
 		return nil //nolint:nilerr // Another command has seen to it.
 	}
 	ctx = context.WithoutCancel(ctx)
 	var faults []error
 	if owner != nil {
-		w := m.workOf(owner)
+		w := c.manager.workOf(owner)
 		state := w.life.Work().State
 		if state != "" && !state.InWorktree() && !w.life.IsOrphan() {
-			if m.otherRunIn(w) != "" {
+			if c.manager.otherRunIn(w) != "" {
 				return nil
 			}
 			faults = append(faults, w.life.FinishRetiring(ctx, w.Dir(), info.ModTime()))
@@ -97,10 +103,10 @@ func (m *Manager) tidy(ctx context.Context, id string) error {
 	}
 	// A file that the kill has cut was written before there was any trial.
 	var place artifacts.Place
-	if text, err := os.ReadFile(m.cleanupFile(id)); err == nil && json.Unmarshal(text, &place) == nil && place.Name != "" {
-		if trial := worktree.At(m.site.Env, place); !trial.IsOrphan() {
+	if text, err := os.ReadFile(c.file(id)); err == nil && json.Unmarshal(text, &place) == nil && place.Name != "" {
+		if trial := worktree.At(c.manager.site.Env, place); !trial.IsOrphan() {
 			faults = append(faults, DropTrial(ctx, trial))
 		}
 	}
-	return errors.Join(append(faults, os.RemoveAll(m.cleanupFile(id)))...)
+	return errors.Join(append(faults, os.RemoveAll(c.file(id)))...)
 }
