@@ -40,7 +40,6 @@ func (f *Fleet) Launch(ctx context.Context, spec LaunchSpec) (Launched, error) {
 
 // Fork launches a run that starts from another's conversation as it stands. The source is unchanged.
 func (f *Fleet) Fork(ctx context.Context, ref string, spec ForkSpec) (artifacts.Run, error) {
-	f.work.FollowMove(ref)
 	return f.launcher.Fork(ctx, ref, spec)
 }
 

@@ -139,8 +139,7 @@ func (f *Fleet) Stop(ctx context.Context, ref string) (artifacts.Run, error) {
 
 // Resume queues a run that is parked, lost, failed or done, with the same id and conversation.
 func (f *Fleet) Resume(ctx context.Context, ref string, spec ResumeSpec) (artifacts.Run, error) {
-	f.work.FollowMove(ref)
-	return f.runs.Resume(ctx, ref, spec)
+	return f.work.Resume(ctx, ref, spec)
 }
 
 // Move puts a run on another model, from its next call on. A run that waits for a usage limit goes on at once.

@@ -21,6 +21,7 @@ type ForkSpec struct {
 
 // Fork launches a run that starts from another's conversation as it stands. The source is unchanged.
 func (l *Launcher) Fork(ctx context.Context, ref string, spec ForkSpec) (artifacts.Run, error) {
+	l.work.FollowMove(ref)
 	source, err := l.runs.Find(ref)
 	if err != nil {
 		return artifacts.Run{}, err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime/internal/runner"
+	"github.com/agent-muster/muster/runtime/internal/runs"
 	"github.com/agent-muster/muster/runtime/internal/worktree"
 )
 
@@ -16,6 +17,12 @@ const holdFor = 2 * time.Second
 
 // FollowMove brings a run up to date if its repository was moved. If that fails, what needs the repository says so.
 func (m *Manager) FollowMove(ref string) { _, _ = m.Host(ref) }
+
+// Resume resumes a run where its repository is now.
+func (m *Manager) Resume(ctx context.Context, ref string, spec runs.ResumeSpec) (artifacts.Run, error) {
+	m.FollowMove(ref)
+	return m.runs.Resume(ctx, ref, spec)
+}
 
 // follower keeps the runs of a repository that was moved in touch with it.
 type follower struct{ manager *Manager }
