@@ -246,7 +246,7 @@ func (l *Life) NoteLanding(commit, branch string) { l.work.Commit, l.work.Branch
 func (l *Life) NoteLanded(ctx context.Context, by artifacts.LandedBy, commit, branch string) error {
 	l.work.Landed = by
 	l.NoteLanding(commit, branch)
-	_, err := l.keep(ctx, l.Tree, commit)
+	_, err := l.Versions().keep(ctx, l.Tree, commit)
 	return err
 }
 
