@@ -31,7 +31,7 @@ func (s *Submission) WithStage(ctx context.Context, draft worktree.Draft, live i
 	}
 	trial := w.life.Trial(draft.Tree)
 	trial.Start, trial.Head, trial.Base = draft.Onto, draft.Onto, draft.Onto
-	cleaned, err := s.manager.ExpectCleanup(w.id, trial)
+	cleaned, err := s.manager.Cleanups().Expect(w.id, trial)
 	if err != nil {
 		return err
 	}

@@ -111,7 +111,7 @@ func (s *Submission) RecordLanded(ctx context.Context, landing Landing) error {
 	} else if w.life.Tree != landing.Tree || len(w.life.Seen.Nested) > 0 {
 		return fmt.Errorf("the work of run %s has landed, but %w", w.label, ErrEditedSince)
 	}
-	cleaned, err := s.manager.ExpectCleanup(w.id, w.life.Trial(""))
+	cleaned, err := s.manager.Cleanups().Expect(w.id, w.life.Trial(""))
 	if err != nil {
 		return err
 	}
