@@ -75,8 +75,7 @@ func keepsKeys(w *world) {
 		w.Errorf("the answer is %q", run.Output)
 	}
 	w.ok(filepath.WalkDir(filepath.Join(w.fleet.Paths().State, "runs"), func(path string, entry fs.DirEntry, _ error) error {
-		// That is pi's own record of what its model was sent.
-		if !entry.Type().IsRegular() || entry.Name() == "pi.jsonl" {
+		if !entry.Type().IsRegular() {
 			return nil
 		}
 		data, _ := os.ReadFile(path) // The runner may be removing it.

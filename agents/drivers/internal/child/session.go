@@ -104,7 +104,7 @@ func (s *Session) Turn(ctx context.Context) (string, error) {
 // Close implements agents.Conversation.
 func (s *Session) Close() error {
 	s.disconnect()
-	return nil
+	return maskRecords(s.Spec)
 }
 
 // newTurn starts the parts afresh, and returns what ends the turn.

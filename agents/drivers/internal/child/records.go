@@ -1,0 +1,47 @@
+package child
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/artifacts/plain"
+)
+
+// maskRecords masks the providers' keys in the conversations that a CLI has kept in the driver's folder. The CLI has ended.
+func maskRecords(spec agents.Spec) error {
+	secrets := plain.Secrets(spec.Settings.Secrets(spec.Env))
+	if len(secrets) == 0 {
+		return nil
+	}
+	entries, _ := os.ReadDir(spec.Dir) // A CLI that keeps nothing there has no folder.
+	var faults []error
+	for _, entry := range entries {
+		if !entry.Type().IsRegular() || filepath.Ext(entry.Name()) != ".jsonl" {
+			continue
+		}
+		if err := maskFile(filepath.Join(spec.Dir, entry.Name()), secrets); err != nil {
+			faults = append(faults, fmt.Errorf("mask the keys in %s: %w", entry.Name(), err))
+		}
+	}
+	return errors.Join(faults...)
+}
+
+func maskFile(path string, secrets plain.Secrets) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	masked := secrets.Hide(string(data))
+	if masked == string(data) {
+		return nil
+	}
+	// A kill must not leave half a conversation.
+	draft := path + ".masked"
+	if err := writeFile(draft, []byte(masked)); err != nil {
+		return err
+	}
+	return os.Rename(draft, path)
+}
