@@ -60,3 +60,24 @@ func TestEditablePackagesAreImportedFromTheWorktree(t *testing.T) {
 		t.Errorf("got %q, and %q stay", got, unmoved)
 	}
 }
+
+func TestEditablePackagesAreFoundBehindAShim(t *testing.T) {
+	root := t.TempDir()
+	site := filepath.Join(root, "pyenv", "versions", "3.13.1", "lib", "python3.13", "site-packages")
+	shims := filepath.Join(root, "pyenv", "shims")
+	err := errors.Join(os.MkdirAll(site, 0o700), os.MkdirAll(shims, 0o700), os.WriteFile(filepath.Join(shims, "python"), nil, 0o700))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := sitePackages(config.Env{"PATH=" + shims}, root); !slices.Equal(got, []string{site}) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestOnlyAnAskpassThatOpensAWindowIsDropped(t *testing.T) {
+	for program, want := range map[string]string{"/usr/bin/ksshaskpass": "", "/usr/lib/ssh/x11-ssh-askpass": "", "/bin/token.sh": "/bin/token.sh"} {
+		if got := Unattended(config.Env{"GIT_ASKPASS=" + program}).Get("GIT_ASKPASS"); got != want {
+			t.Errorf("%s became %q", program, got)
+		}
+	}
+}

@@ -47,6 +47,7 @@ func sitePackages(env config.Env, worktree string) []string {
 	for _, name := range []string{"python", "python3"} {
 		if program, err := env.LookPath(name); err == nil {
 			prefixes = append(prefixes, filepath.Dir(filepath.Dir(program)))
+			prefixes = append(prefixes, behindShim(program)...)
 		}
 	}
 	var sites []string
@@ -57,6 +58,16 @@ func sitePackages(env config.Env, worktree string) []string {
 	}
 	slices.Sort(sites)
 	return slices.Compact(sites)
+}
+
+// behindShim returns the installations that a shim of pyenv, asdf or mise may start. Which one it does
+// depends on the folder of each call.
+func behindShim(program string) []string {
+	root, isShim := strings.CutSuffix(filepath.Dir(program), "/shims")
+	if !isShim {
+		return nil
+	}
+	return slices.Concat(glob(root, "versions/*"), glob(root, "installs/python/*"))
 }
 
 // glob matches below a folder whose own name may hold any marks.

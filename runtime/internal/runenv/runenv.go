@@ -3,6 +3,7 @@
 package runenv
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -37,10 +38,10 @@ func withoutGitCommand(env config.Env) config.Env {
 func withoutPrompts(env config.Env) config.Env {
 	env = env.Without("GPG_TTY", "SUDO_ASKPASS")
 	// These two may be scripts that print a token. They stay, unless they are likely to open a window.
-	if env.Get("VSCODE_GIT_ASKPASS_MAIN") != "" {
+	if env.Get("VSCODE_GIT_ASKPASS_MAIN") != "" || opensWindow(env.Get("GIT_ASKPASS")) {
 		env = env.Without("GIT_ASKPASS")
 	}
-	if env.Get("SSH_ASKPASS_REQUIRE") != "force" {
+	if env.Get("SSH_ASKPASS_REQUIRE") != "force" || opensWindow(env.Get("SSH_ASKPASS")) {
 		env = env.Without("SSH_ASKPASS").With("SSH_ASKPASS_REQUIRE", "never")
 	}
 	// A tool's own variable wins over its settings, which EDITOR and PAGER do not.
@@ -51,4 +52,11 @@ func withoutPrompts(env config.Env) config.Env {
 		env = env.With(name, "cat")
 	}
 	return env.With("GIT_TERMINAL_PROMPT", "0").With("GCM_INTERACTIVE", "never").With("GH_PROMPT_DISABLED", "1")
+}
+
+// opensWindow reports whether a program that is asked for a password is one that desktops and editors come with.
+func opensWindow(askpass string) bool {
+	name := filepath.Base(askpass)
+	known := []string{"ksshaskpass", "ssh-askpass", "git-gui--askpass", "intellij-git-askpass", "intellij-ssh-askpass"}
+	return slices.ContainsFunc(known, func(part string) bool { return strings.Contains(name, part) })
 }
