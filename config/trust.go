@@ -55,6 +55,15 @@ func Distrust(paths Paths, dir string) (root string, err error) {
 	return root, nil
 }
 
+// CarryTrust trusts the project at to, if the user trusted it before it was moved there. from has no link in it.
+func CarryTrust(paths Paths, from, to string) error {
+	if paths.State == "" || !exists(physicalTrustMark(paths, from)) || !SameFile(ProjectRoot(to), to) {
+		return nil
+	}
+	_, err := Trust(paths, to)
+	return err
+}
+
 // IsTrusted reports whether the user trusts the project at root.
 func IsTrusted(paths Paths, root string) bool {
 	mark, err := trustMark(paths, root)
@@ -64,6 +73,10 @@ func IsTrusted(paths Paths, root string) bool {
 // trustMark names the file whose presence means trust. With a file for each project, no lock is needed.
 func trustMark(paths Paths, root string) (string, error) {
 	root, err := filepath.EvalSymlinks(root)
+	return physicalTrustMark(paths, root), err
+}
+
+func physicalTrustMark(paths Paths, root string) string {
 	sum := sha256.Sum256([]byte(root))
-	return filepath.Join(paths.State, "trusted", hex.EncodeToString(sum[:16])), err
+	return filepath.Join(paths.State, "trusted", hex.EncodeToString(sum[:16]))
 }

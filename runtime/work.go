@@ -151,6 +151,15 @@ func (o *OverlapFinder) Overlaps(ctx context.Context, runs []artifacts.Run) (map
 	return o.desk.Overlaps(ctx, o.finder, runs, "")
 }
 
+// Survey is Overlaps, and also reports whether the runs should be read again, since it may have corrected
+// them. Without withPairs, it compares each run only with its checkout.
+func (o *OverlapFinder) Survey(ctx context.Context, runs []artifacts.Run, withPairs bool) (found map[string][]Overlap, corrected bool, err error) {
+	if withPairs {
+		return o.desk.Survey(ctx, o.finder, runs, "")
+	}
+	return o.desk.Survey(ctx, o.finder, runs, work.NoRun)
+}
+
 // OverlapsOf is Overlaps for the run with this id alone. It does not compare the others with one another.
 func (o *OverlapFinder) OverlapsOf(ctx context.Context, id string, runs []artifacts.Run) ([]Overlap, error) {
 	found, err := o.desk.Overlaps(ctx, o.finder, runs, id)

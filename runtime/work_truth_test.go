@@ -198,3 +198,40 @@ func TestLaterStepsOfAWorkflowSeeIgnoredFiles(t *testing.T) {
 	equal(t, "the file, which a later step went on with", w.read("plans/design.md"), "one\ntwo\n")
 	equal(t, "the file that two lanes wrote", len(w.read("plans/db")), 2)
 }
+
+func TestOverlapsFollowAnEditByHand(t *testing.T) {
+	c := newCheckout(t)
+	edited, other := c.does("touch work"), c.does("echo other >> a.txt").ID
+	equal(t, "at first", len(c.overlaps()), 0)
+	before := c.gitFiles()
+	c.shIn(edited.Worktree.Path, "echo by hand >> a.txt")
+	equal(t, "after the edit", fmt.Sprint(c.overlaps()[other]), "[would conflict with "+edited.ID+": a.txt]")
+	c.settles()
+	c.sh("echo mine >> a.txt")
+	contains(t, fmt.Sprint(c.overlaps()[edited.ID]), "would conflict with the checkout: a.txt")
+	equal(t, "the repository", c.gitFiles(), before)
+	c.shIn(edited.Worktree.Path, "git restore a.txt")
+	equal(t, "once it is taken back", len(c.overlaps()[edited.ID]), 0)
+}
+
+func TestAListChecksThatAppliedWorkIsThere(t *testing.T) {
+	c := newCheckout(t)
+	inTree, onBranch := c.does("echo work >> a.txt").ID, c.does("touch work").ID
+	c.applies(runtime.ApplySpec{}, inTree)
+	c.applies(runtime.ApplySpec{Branch: "fix/work"}, onBranch)
+	c.settles()
+	equal(t, "to review at first", c.toReview(inTree) || c.toReview(onBranch), false)
+	c.sh("git restore a.txt; git branch -qD fix/work")
+	c.eventually("both are to review", func() bool { return c.toReview(inTree) && c.toReview(onBranch) })
+}
+
+func TestTheGateOfAnApplyNamesWhatItTookFromTheCheckout(t *testing.T) {
+	c := newCheckout(t)
+	c.write(".env", "mine\n")
+	id := c.does("touch work").ID
+	fleet, err := runtime.Open(c.env.With("SETTINGS", filepath.Join(c.dir, ".env")))
+	c.must(err)
+	applied, err := fleet.Apply(c.ctx, []string{id}, runtime.ApplySpec{Gates: []string{"true"}})
+	c.must(err)
+	contains(t, fmt.Sprint(applied[0].Notes), "the gate passed, but", "SETTINGS (.env)")
+}

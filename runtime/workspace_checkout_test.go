@@ -192,3 +192,11 @@ func TestWhatTheSetUpMadeIsNotKept(t *testing.T) {
 	equal(t, "the files applied", c.applies(runtime.ApplySpec{}, patched.ID).Files, 2)
 	equal(t, "what is kept after a second set-up", c.keptFiles(patched.ID), "node_modules/b/index.js\nrun.log")
 }
+
+func TestACommitInARepositoryThatTheSetUpMadeIsKeptWhole(t *testing.T) {
+	c := newCheckout(t, "worktree:", "  setup: for name in one two; do git init -q deps/$name && git -C deps/$name commit -q --allow-empty -m Theirs; done")
+	c.write(".git/info/exclude", "deps/\n")
+	id := c.does("touch work; git -C deps/one commit -q --allow-empty -m Mine").ID
+	c.applies(runtime.ApplySpec{}, id)
+	equal(t, "what is kept", c.shIn(c.get(id).Work.Kept, "git -C deps/one log --no-color --format=%s; find . -path './deps/two/*' -type f"), "Mine\nTheirs")
+}

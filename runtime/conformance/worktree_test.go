@@ -77,6 +77,21 @@ func TestCommandWorksInItsWorktree(t *testing.T) {
 	}
 }
 
+func TestCommandIsToldOfItsCheckout(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, drivers.Command)
+	w.agent("script", "driver: command\ncommand: [printenv, MUSTER_CHECKOUT]", "")
+	w.commit()
+	checkout := must(filepath.EvalSymlinks(w.dir))(w)
+	w.launchAs(runtime.LaunchSpec{Agent: "script", Task: "Edit " + checkout + "/a.txt", WorkSpec: runtime.WorkSpec{Worktree: new(true)}})
+	if got := w.rest(artifacts.Done).Output; got != checkout {
+		t.Errorf("the command was told of %q, want %q", got, checkout)
+	}
+	if !w.noticed("names a path in the checkout") {
+		t.Error("the launch did not warn of the path")
+	}
+}
+
 // notesFolder has the agent add its shell's folder to a file.
 func (c *call) notesFolder(file string) { c.reply(c.w.Bash("pwd >>" + file)) }
 

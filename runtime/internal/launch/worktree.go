@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime/internal/runenv"
 	"github.com/agent-muster/muster/runtime/internal/runner"
 	"github.com/agent-muster/muster/runtime/internal/work"
@@ -76,6 +78,9 @@ func (l *Launcher) PlanWorktree(ctx context.Context, p *Plan, base string) error
 		p.Notes = append(p.Notes, local.Differences(p.Settings.Worktree.Copy, p.Settings.Worktree.Setup)...)
 	}
 	p.Launch.Workspace.Place = &wt.Place
+	if config.DriverNamed(p.Launch.Driver).Opaque && strings.Contains(p.Launch.Agent.Prompt+"\n"+p.Launch.Task, wt.Checkout) {
+		p.Note("the task names a path in the checkout, and nothing keeps this agent's program from writing there; name files from the top of the project")
+	}
 	planned := runenv.Copy{Checkout: wt.Checkout, Worktree: wt.Path()}
 	if unmoved := planned.Forecast(l.site.Env, p.Settings.Worktree.Copy); len(unmoved) > 0 {
 		p.Note(unmoved.String() + "; worktree.copy or worktree.setup can give the worktree its own")

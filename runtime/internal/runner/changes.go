@@ -60,6 +60,7 @@ func (r *run) noteWork(result artifacts.ToolResult) {
 // followWork keeps the counts of a worktree current until ctx ends. It spends at most a tenth of its time on that.
 func (r *run) followWork(ctx context.Context) {
 	ended := func(status artifacts.Status) int { return status.Run.ToolCalls - len(status.OpenCalls) }
+	var follower worktree.Follower
 	for measured := ended(r.Status()); ; {
 		waiting, stop := context.WithTimeout(ctx, measureIdle)
 		status, idle := r.log.await(waiting, func(status artifacts.Status) bool { return ended(status) != measured })
@@ -71,7 +72,7 @@ func (r *run) followWork(ctx context.Context) {
 		}
 		began := time.Now()
 		measured = ended(status)
-		_, _ = r.measure(ctx) // Files come and go under an agent at work. The last reading reports a fault.
+		_, _ = r.measureWith(ctx, &follower) // Files come and go under an agent at work. The last reading reports a fault.
 		select {
 		case <-ctx.Done():
 			return
@@ -82,14 +83,19 @@ func (r *run) followWork(ctx context.Context) {
 
 // measure reads the worktree of a run at work, and records what has changed.
 func (r *run) measure(ctx context.Context) (worktree.Seen, error) {
+	return r.measureWith(ctx, &worktree.Follower{}) // A new one stores whatever it finds.
+}
+
+func (r *run) measureWith(ctx context.Context, follower *worktree.Follower) (worktree.Seen, error) {
 	wt := worktree.At(r.site.Env, r.Status().Run.SeenWork().Place)
-	seen, err := wt.Measure(ctx)
+	seen, err := follower.Measure(ctx, wt)
 	if err != nil {
 		return seen, err
 	}
 	return seen, r.log.update(func(status artifacts.Status) []artifacts.Event {
 		work := status.Run.SeenWork()
-		if !status.Run.State.Live() || work.Settled || work.Place == wt.Place && work.Files == seen.Files {
+		isSame := work.Place == wt.Place && work.Files == seen.Files && work.Added == seen.Added && work.Removed == seen.Removed
+		if !status.Run.State.Live() || work.Settled || isSame {
 			return nil
 		}
 		return []artifacts.Event{WorkEvent(worktree.Measured(work, wt, seen))}

@@ -63,6 +63,7 @@ func placeInCopy(spec *agents.Spec, checkout string) {
 	launch.Workspace.Place = &artifacts.Place{Checkout: checkout, Sub: strings.TrimPrefix(sub, "/")}
 	// Such a program takes its input as it is, and may be no model.
 	if config.DriverNamed(launch.Driver).Opaque {
+		spec.Env = spec.Env.With("MUSTER_CHECKOUT", checkout)
 		return
 	}
 	// The worktree is not named, so that the text holds for a fork, and runs share the provider's cache.

@@ -170,7 +170,7 @@ func (r *run) leaveWorkspace() {
 	settle := func(work *artifacts.Work) { *work = worktree.Left(*work, wt, seen, historyErr == nil) }
 	r.excuseSavedAnswer(ctx, wt)
 	_ = r.changeWork(settle)
-	reading.End(seen)
+	reading.End(wt, seen, wt.Tree)
 	if work.Host != "" {
 		r.tellHost(ctx, work.Host, settle)
 	}

@@ -139,15 +139,22 @@ func (d *Desk) Rename(ctx context.Context, ref, name string) (artifacts.Run, err
 // Overlaps finds the overlaps of some runs, and notes which of those at rest conflict with their checkout.
 // If about is a run's id, the others are not compared with one another.
 func (d *Desk) Overlaps(ctx context.Context, finder *work.OverlapFinder, among []artifacts.Run, about string) (map[string][]work.Overlap, error) {
-	found, err := finder.FindAndRecordMerged(ctx, among, about)
+	found, _, err := d.Survey(ctx, finder, among, about)
+	return found, err
+}
+
+// Survey is Overlaps, and also reports whether it may have left one of the runs out of date.
+func (d *Desk) Survey(ctx context.Context, finder *work.OverlapFinder, among []artifacts.Run, about string) (map[string][]work.Overlap, bool, error) {
+	found, corrected, err := finder.FindAndRecordMerged(ctx, among, about)
 	for _, run := range among {
 		conflicts := slices.ContainsFunc(found[run.ID], func(o work.Overlap) bool { return o.With == "" && len(o.Conflicts) > 0 })
 		// After an error, a run with no overlap may only have been passed over.
 		if run.AtRest() && run.HasUnappliedWork() && conflicts != run.Conflicts && (conflicts || err == nil) {
 			d.noteConflict(run, conflicts)
+			corrected = true
 		}
 	}
-	return found, err
+	return found, corrected, err
 }
 
 // Apply applies the work of runs, and notes a conflict that their agent was not sent back to resolve.

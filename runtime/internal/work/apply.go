@@ -230,8 +230,12 @@ func (m *Manager) land(ctx context.Context, w *lockedWork, how applying) (Applie
 		Commit: how.Commit, Branch: how.Branch, Extend: how.extend, Message: cmp.Or(how.Message, commitMessage(w.Status().Run)),
 		Ignored: ignored, IgnoredRoot: worktree.IgnoredOf(w.life.Worktree, w.life.Work()).Root(),
 	}
+	unmoved := ""
 	if len(how.Gates) > 0 {
-		to.Check = func(ctx context.Context, tree string) error { return m.gateMerged(ctx, w, tree, how.Gates) }
+		to.Check = func(ctx context.Context, tree string) (err error) {
+			unmoved, err = m.gateMerged(ctx, w, tree, how.Gates)
+			return err
+		}
 	}
 	landed, err := w.life.Applier().Apply(ctx, w.Dir(), to)
 	if conflict, ok := errors.AsType[*worktree.ConflictError](err); ok {
@@ -250,6 +254,9 @@ func (m *Manager) land(ctx context.Context, w *lockedWork, how applying) (Applie
 	result, err := w.finishLanded(ctx, landed, how.Branch)
 	if len(ignored) > 0 && left > 0 {
 		result.Notes = append(result.Notes, fmt.Sprintf("the checkout has its own version of %d of those ignored files, and keeps it", left))
+	}
+	if unmoved != "" {
+		result.Notes = append(result.Notes, "the gate passed, but "+unmoved)
 	}
 	if gate := w.life.Work().StaleGate; gate != nil && len(how.Gates) == 0 {
 		result.Notes = append(result.Notes, "the worktree was edited after its gate ran, so these files have not been through: "+gate.Command)

@@ -38,16 +38,16 @@ type pairFindings struct {
 	Conflicts []string `json:"conflicts,omitempty"`
 }
 
-// loadFindings returns empty findings if there are none for the run's work as it stands.
-func loadFindings(store *artifacts.Store, run artifacts.Run) *findings {
+// loadFindings returns empty findings if there are none for this version of the run's work.
+func loadFindings(store *artifacts.Store, run artifacts.Run, tree string) *findings {
 	place := run.Work.Place
 	var found findings
 	data, err := os.ReadFile(filepath.Join(store.Dir(run.ID), findingsFile))
 	if err == nil {
 		err = json.Unmarshal(data, &found)
 	}
-	if err != nil || found.Format != artifacts.Format || found.Base != place.Base || found.Tree != place.Tree || found.Earlier == nil {
-		return &findings{Format: artifacts.Format, Base: place.Base, Tree: place.Tree, Earlier: map[string]pairFindings{}}
+	if err != nil || found.Format != artifacts.Format || found.Base != place.Base || found.Tree != tree || found.Earlier == nil {
+		return &findings{Format: artifacts.Format, Base: place.Base, Tree: tree, Earlier: map[string]pairFindings{}}
 	}
 	return &found
 }

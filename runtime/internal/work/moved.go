@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"time"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime/internal/runner"
 	"github.com/agent-muster/muster/runtime/internal/runs"
 	"github.com/agent-muster/muster/runtime/internal/worktree"
@@ -67,6 +69,15 @@ func (f follower) carry(ctx context.Context, id string, move worktree.Relocation
 	place, ours, err := move.Carry(ctx, work.Place)
 	if err != nil || !ours {
 		return err
+	}
+	// Without the trust, the project's permissions and limits would stop holding for the run.
+	for sub := filepath.Join("/", place.Sub); ; sub = filepath.Dir(sub) {
+		from, to := filepath.Join(work.Place.Checkout, sub), filepath.Join(place.Checkout, sub)
+		if err := config.CarryTrust(f.manager.site.Paths, from, to); err != nil {
+			return err
+		} else if sub == "/" {
+			break
+		}
 	}
 	work.Place = place
 	return f.manager.workOf(owner).record(work, "the repository has moved to "+place.Checkout)

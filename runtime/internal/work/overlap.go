@@ -1,6 +1,7 @@
 package work
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -79,14 +80,33 @@ func (o *OverlapFinder) Find(ctx context.Context, runs []artifacts.Run, about st
 	return found, stale, errors.Join(faults...)
 }
 
-// FindAndRecordMerged is Find, and also corrects the logs of the stale runs and of those whose worktree was edited.
-func (o *OverlapFinder) FindAndRecordMerged(ctx context.Context, runs []artifacts.Run, about string) (map[string][]Overlap, error) {
-	refresher{o.manager}.followEdits(ctx, runs)
+// FindAndRecordMerged is Find, and also corrects the logs of the stale runs, of those whose worktree was edited,
+// and of those whose applied work was taken out. corrected is set if one of the runs may now be out of date.
+func (o *OverlapFinder) FindAndRecordMerged(ctx context.Context, runs []artifacts.Run, about string) (found map[string][]Overlap, corrected bool, err error) {
+	checked := refresher{o.manager}.followAll(ctx, runs)
+	if len(checked) > 0 {
+		runs = o.withLatestWork(runs, checked)
+	}
 	found, stale, err := o.Find(ctx, runs, about)
 	for _, id := range stale {
 		o.manager.recordMerged(ctx, id)
 	}
-	return found, err
+	return found, len(checked)+len(stale) > 0, err
+}
+
+// withLatestWork returns a copy of runs, in which some have their work read again.
+func (o *OverlapFinder) withLatestWork(runs []artifacts.Run, ids []string) []artifacts.Run {
+	latest := map[string]*artifacts.Work{}
+	for _, id := range ids {
+		if status, err := o.manager.site.Store.Load(id); err == nil {
+			latest[id] = status.Run.Work
+		}
+	}
+	runs = slices.Clone(runs)
+	for i := range runs {
+		runs[i].Work = cmp.Or(latest[runs[i].ID], runs[i].Work)
+	}
+	return runs
 }
 
 // surveysOf sorts the runs with work in a worktree by their repositories.
@@ -104,7 +124,11 @@ func (o *OverlapFinder) surveysOf(runs []artifacts.Run) []*survey {
 			repository = &survey{env: site.Env, gitDir: work.Place.GitDir}
 			surveys, byGitDir[work.Place.GitDir] = append(surveys, repository), repository
 		}
-		repository.runs = append(repository.runs, &surveyed{Run: run, known: loadFindings(site.Store, run)})
+		tree := work.Place.Tree
+		if !run.State.Live() {
+			tree = worktree.LastSeenTree(work.Place, site.Store.Dir(run.ID))
+		}
+		repository.runs = append(repository.runs, &surveyed{Run: run, known: loadFindings(site.Store, run, tree)})
 	}
 	for _, repository := range surveys {
 		slices.SortFunc(repository.runs, func(a, b *surveyed) int { return artifacts.CompareAge(a.Run, b.Run) })

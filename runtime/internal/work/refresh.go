@@ -15,8 +15,15 @@ import (
 	"github.com/agent-muster/muster/runtime/internal/worktree"
 )
 
-// glanceFiles is how many files a search for overlaps looks at for edits by hand, in all its worktrees together.
-const glanceFiles = 4000
+// The bounds on what a search for overlaps checks on its way.
+const (
+	// glanceFiles is how many files it looks at for edits by hand, in all its worktrees together.
+	glanceFiles = 4000
+	// glanceApplied is how many of the latest applied runs it looks for in their checkouts. After
+	// glanceTime it leaves the rest of those to the next search.
+	glanceApplied = 20
+	glanceTime    = 250 * time.Millisecond
+)
 
 // presenceFile, in a run's directory, has the signature of the checkout in which its applied work was last looked for.
 const presenceFile = "presence"
@@ -46,14 +53,46 @@ func (m *Manager) Refresh(ctx context.Context, ref string) error {
 // refresher corrects the records of work that people have changed.
 type refresher struct{ manager *Manager }
 
-// followEdits is the part of Refresh that is cheap enough for a whole list of runs.
-func (r refresher) followEdits(ctx context.Context, runs []artifacts.Run) {
-	runs = slices.DeleteFunc(slices.Clone(runs), func(run artifacts.Run) bool { return !run.SeenWork().State.InWorktree() })
-	for _, run := range runs {
-		if r.mayBeEdited(run, glanceFiles/len(runs)) {
-			_ = r.correct(ctx, run.ID, r.recount) // The run's status and its diff report the fault.
+// followAll is the part of Refresh that is cheap enough for a whole list of runs. It returns the ids of
+// those that it may have corrected. The status and the diff of a run report its faults.
+func (r refresher) followAll(ctx context.Context, runs []artifacts.Run) (checked []string) {
+	var open, applied []*artifacts.Run
+	for i := range runs {
+		work := runs[i].SeenWork()
+		if work.State.InWorktree() {
+			open = append(open, &runs[i])
+		}
+		if worktree.WasApplied(work) && !runs[i].State.Live() {
+			applied = append(applied, &runs[i])
 		}
 	}
+	for _, run := range open {
+		if r.mayBeEdited(*run, glanceFiles/len(open)) {
+			_ = r.correct(ctx, run.ID, r.recount)
+			checked = append(checked, run.ID)
+		}
+	}
+	slices.SortFunc(applied, func(a, b *artifacts.Run) int { return artifacts.CompareAge(*b, *a) })
+	began := time.Now()
+	for _, run := range applied[:min(len(applied), glanceApplied)] {
+		if time.Since(began) < glanceTime && r.mayBeTakenOut(*run) {
+			_ = r.correct(ctx, run.ID, notePresence)
+			checked = append(checked, run.ID)
+		}
+	}
+	return checked
+}
+
+func (r refresher) mayBeTakenOut(run artifacts.Run) bool {
+	work, dir := run.SeenWork(), r.manager.site.Store.Dir(run.ID)
+	wt := worktree.At(nil, work.Place)
+	return !wt.IsOrphan() && !wasLookedFor(dir, wt.History().PresenceSignature(work, dir))
+}
+
+// wasLookedFor reports whether the applied work of the run in dir was last looked for in a checkout with this signature.
+func wasLookedFor(dir, signature string) bool {
+	last, err := os.ReadFile(filepath.Join(dir, presenceFile))
+	return err == nil && signature != "" && string(last) == signature
 }
 
 func (r refresher) mayBeEdited(run artifacts.Run, limit int) bool {
@@ -110,7 +149,7 @@ func (r refresher) recount(ctx context.Context, w *lockedWork) error {
 	if err := update(w.Holder); err != nil {
 		return err
 	}
-	reading.End(seen)
+	reading.End(wt, seen, was.Place.Tree)
 	if was.Guest == "" {
 		return nil
 	}
@@ -127,14 +166,14 @@ func (r refresher) recount(ctx context.Context, w *lockedWork) error {
 // notePresence records whether work that was applied is still where it went.
 func notePresence(ctx context.Context, w *lockedWork) error {
 	// The signature is taken before the files are read, so that a change in between shows the next time.
-	signature, path := w.life.History().PresenceSignature(w.life.Work(), w.Dir()), filepath.Join(w.Dir(), presenceFile)
-	if last, err := os.ReadFile(path); err == nil && signature != "" && string(last) == signature {
+	signature := w.life.History().PresenceSignature(w.life.Work(), w.Dir())
+	if wasLookedFor(w.Dir(), signature) {
 		return nil
 	}
 	if _, err := w.recordPresence(ctx); err != nil {
 		return err
 	}
-	_ = os.WriteFile(path, []byte(signature), 0o600) // It is only a cache.
+	_ = os.WriteFile(filepath.Join(w.Dir(), presenceFile), []byte(signature), 0o600) // It is only a cache.
 	return nil
 }
 

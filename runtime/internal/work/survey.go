@@ -1,6 +1,7 @@
 package work
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -15,6 +16,8 @@ import (
 type surveyed struct {
 	artifacts.Run
 	known *findings
+	// edited is the work as the survey's look has it, if its folder was edited since the run's log recorded it.
+	edited *artifacts.Work
 	// fault is why it could not be compared.
 	fault error
 }
@@ -28,7 +31,7 @@ type sharing struct {
 // conflicts reports false if these versions of the two runs' work have not been merged yet.
 func (s *sharing) conflicts() ([]string, bool) {
 	pair := s.later.known.Earlier[s.earlier.ID]
-	return pair.Conflicts, pair.Tree == s.earlier.Work.Place.Tree
+	return pair.Conflicts, pair.Tree == s.earlier.known.Tree
 }
 
 // survey brings up to date what is known of the work in one repository. It is closed after use.
@@ -54,14 +57,34 @@ func (s *survey) close() {
 	}
 }
 
+// workOf returns a run's work with a tree that the survey's look can read.
+func (s *survey) workOf(ctx context.Context, run *surveyed) (artifacts.Work, error) {
+	work := *run.Work
+	if err := s.beginLook(); err != nil || run.known.Tree == work.Place.Tree {
+		return work, err
+	}
+	if run.edited == nil {
+		wt := s.look.At(work.Place)
+		if _, err := wt.Measure(ctx); err != nil {
+			return work, err
+		}
+		work.Place = wt.Place
+		run.edited = &work
+	}
+	return *run.edited, nil
+}
+
 // readPaths finds which files each run changes.
 func (s *survey) readPaths(ctx context.Context) {
 	for _, run := range s.runs {
 		if run.known.Paths != nil {
 			continue
 		}
-		place := run.Work.Place
-		paths, err := worktree.At(s.env, place).Changed(ctx, place.Tree)
+		var paths []string
+		work, err := s.workOf(ctx, run)
+		if err == nil {
+			paths, err = s.look.At(work.Place).Changed(ctx, work.Place.Tree)
+		}
 		run.fault = err
 		if err == nil {
 			run.known.Paths, run.known.changed = paths, true
@@ -91,15 +114,17 @@ func (s *survey) meetCheckouts(ctx context.Context) {
 	}
 	views := map[string]*worktree.CheckoutView{}
 	for _, run := range due {
-		if run.fault = s.beginLook(); run.fault != nil {
+		work, err := s.workOf(ctx, run)
+		if err != nil {
+			run.fault = err
 			continue
 		}
-		checkout := run.Work.Place.Checkout
+		checkout := work.Place.Checkout
 		if views[checkout] == nil {
 			slices.Sort(paths[checkout])
 			views[checkout] = s.look.Checkout(slices.Compact(paths[checkout]))
 		}
-		met, err := views[checkout].Meet(ctx, *run.Work, run.known.Paths, run.State.Ended())
+		met, err := views[checkout].Meet(ctx, work, run.known.Paths, run.State.Ended())
 		run.fault = err
 		if err == nil {
 			run.known.Checkout, run.known.Signature, run.known.changed = met, signatures[run.ID], true
@@ -136,15 +161,18 @@ func (s *survey) merge(ctx context.Context, all []*sharing) error {
 	var due []*sharing
 	var pairs []worktree.Pair
 	for _, shared := range all {
-		if _, known := shared.conflicts(); !known {
-			due, pairs = append(due, shared), append(pairs, worktree.Pair{shared.later.Work.Place, shared.earlier.Work.Place})
+		if _, known := shared.conflicts(); known {
+			continue
 		}
+		later, laterErr := s.workOf(ctx, shared.later)
+		earlier, earlierErr := s.workOf(ctx, shared.earlier)
+		if err := cmp.Or(laterErr, earlierErr); err != nil {
+			return err
+		}
+		due, pairs = append(due, shared), append(pairs, worktree.Pair{later.Place, earlier.Place})
 	}
 	if len(due) == 0 {
 		return nil
-	}
-	if err := s.beginLook(); err != nil {
-		return err
 	}
 	conflicts, err := s.look.Conflicts(ctx, pairs)
 	if err != nil {
@@ -154,7 +182,7 @@ func (s *survey) merge(ctx context.Context, all []*sharing) error {
 		known := shared.later.known
 		known.changed = true
 		known.Earlier[shared.earlier.ID] = pairFindings{
-			Tree:      shared.earlier.Work.Place.Tree,
+			Tree:      shared.earlier.known.Tree,
 			Conflicts: worktree.Common(conflicts[i], shared.files), // The rest come from their different bases.
 		}
 	}

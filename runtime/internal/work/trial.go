@@ -1,6 +1,7 @@
 package work
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,36 +15,38 @@ import (
 	"github.com/agent-muster/muster/runtime/internal/worktree"
 )
 
-// gateMerged runs gates in a worktree that holds the merged result.
-func (m *Manager) gateMerged(ctx context.Context, w *lockedWork, tree string, gates []string) error {
+// gateMerged runs gates in a worktree that holds the merged result. unmoved says what they took from the checkout all the same.
+func (m *Manager) gateMerged(ctx context.Context, w *lockedWork, tree string, gates []string) (unmoved string, err error) {
 	settings, err := config.Load(m.site.Paths, w.Status().Launch.Cwd)
 	if err != nil {
-		return err
+		return "", err
 	}
 	kept, err := keeper.Start(filepath.Join(w.Dir(), "gate.lock"), nil)
 	if err != nil {
-		return err
+		return "", err
 	}
 	trial := w.life.Trial(tree)
 	shell := runner.Shell{Env: m.site.Env, Settings: settings, Start: kept.Run, Checkout: trial.Checkout}
 	err = OpenTrial(ctx, trial, shell)
 	if err == nil {
-		err = passGates(ctx, shell, trial.Folder(), gates)
+		unmoved, err = passGates(ctx, shell, trial.Folder(), gates)
 	}
 	kept.Close() // What the gates left running must not write into a folder that is being removed.
-	return errors.Join(err, DropTrial(ctx, trial))
+	return unmoved, errors.Join(err, DropTrial(ctx, trial))
 }
 
-func passGates(ctx context.Context, shell runner.Shell, folder string, gates []string) error {
+func passGates(ctx context.Context, shell runner.Shell, folder string, gates []string) (unmoved string, err error) {
 	for _, gate := range gates {
-		if result, err := shell.Run(ctx, folder, gate); err != nil {
-			return err
+		result, err := shell.Run(ctx, folder, gate)
+		if err != nil {
+			return "", err
 		} else if !result.Passed {
-			return &artifacts.Error{Code: artifacts.CodeGate, Message: strings.TrimSpace(fmt.Sprintf(
-				"gate failed on the merged result, so nothing was written: %s (%s)\n%s", gate, result.Outcome, result.Output))}
+			return "", &artifacts.Error{Code: artifacts.CodeGate, Message: strings.TrimSpace(fmt.Sprintf(
+				"gate failed on the merged result, so nothing was written: %s (%s)\n%s\n%s", gate, result.Outcome, result.Output, result.Unmoved))}
 		}
+		unmoved = cmp.Or(unmoved, result.Unmoved)
 	}
-	return nil
+	return unmoved, nil
 }
 
 // OpenTrial makes a temporary worktree ready for gates. The caller drops it, even after an error.

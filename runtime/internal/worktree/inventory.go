@@ -8,6 +8,8 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 )
 
 // inventoryFile, in git's folder for a worktree, holds the Inventory of what its set-up made.
@@ -69,8 +71,11 @@ func (s Setup) made() (made Inventory) {
 // dropMade deletes the files that are still as the set-up made them, and the folders that this empties.
 // The next set-up makes them again.
 func (s Setup) dropMade() {
-	for name, state := range s.made() {
-		if !filepath.IsLocal(name) || obstacle(s.Path(), name) != "" {
+	made := s.made()
+	whole := s.changedRepositories(made)
+	for name, state := range made {
+		inChanged := slices.ContainsFunc(whole, func(top string) bool { return isBelow(top, name) })
+		if inChanged || !filepath.IsLocal(name) || obstacle(s.Path(), name) != "" {
 			continue
 		}
 		info, err := os.Lstat(filepath.Join(s.Path(), name))
@@ -81,4 +86,25 @@ func (s Setup) dropMade() {
 			name = filepath.Dir(name)
 		}
 	}
+}
+
+// changedRepositories returns the repositories that the set-up made and that have gained objects since.
+// Those must be kept whole, since a commit is of no use without the objects before it.
+func (s Setup) changedRepositories(made Inventory) (tops []string) {
+	for name := range made {
+		top, isRepository := strings.CutSuffix(name, "/.git/HEAD")
+		if !isRepository {
+			continue
+		}
+		err := filepath.Walk(filepath.Join(s.Path(), top, ".git", "objects"), func(path string, info fs.FileInfo, err error) error {
+			if _, known := made[strings.TrimPrefix(path, s.Path()+"/")]; err == nil && !info.IsDir() && !known {
+				return fs.ErrExist
+			}
+			return err
+		})
+		if err != nil {
+			tops = append(tops, top)
+		}
+	}
+	return tops
 }

@@ -28,13 +28,15 @@ func guidesWork(name string) bool {
 		".mcp.json", "opencode.json", "opencode.jsonc",
 		".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml", "lefthook-local.yml", ".lefthook-local.yml", ".lefthook-local",
 		".editorconfig", ".ignore", ".tool-versions", ".python-version", ".nvmrc", "mise.toml", ".mise.toml",
+		".node-version", ".ruby-version", "rust-toolchain.toml", "go.work", "go.work.sum", ".gitattributes",
 	}, name)
 }
 
 // isOftenNeeded reports whether a build is likely to miss an ignored file of this name. Such files hold keys or
 // are large, so only the user can choose to bring them.
 func isOftenNeeded(name string) bool {
-	return slices.Contains([]string{".env", ".env.local", ".envrc", "node_modules", ".venv", "venv"}, name)
+	return strings.HasPrefix(name, ".env.") ||
+		slices.Contains([]string{".env", ".envrc", ".npmrc", ".cargo", "mise.local.toml", "node_modules", ".venv", "venv", "vendor"}, name)
 }
 
 // LocalFiles are the checkout's ignored files without which a worktree would behave differently.

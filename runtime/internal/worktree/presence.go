@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"context"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -56,8 +57,14 @@ func (h History) Presence(ctx context.Context, work artifacts.Work, dir string) 
 
 // PresenceSignature changes whenever Presence may. It starts no process, and is "" where it cannot tell.
 func (h History) PresenceSignature(work artifacts.Work, dir string) string {
+	if work.Branch != "" {
+		return signatureOf([]string{
+			filepath.Join(h.GitDir, "refs", "heads", work.Branch), filepath.Join(h.GitDir, "refs", "heads"),
+			filepath.Join(h.GitDir, "packed-refs"), filepath.Join(h.GitDir, "reftable"),
+		})
+	}
 	last, err := h.Applier().lastApply(dir)
-	if err != nil || work.Branch != "" {
+	if err != nil {
 		return ""
 	}
 	var paths []string

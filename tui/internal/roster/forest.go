@@ -41,7 +41,7 @@ type Totals struct {
 	// NeedsYou, ToReview and States count each run once. Asking are those of NeedsYou that have asked or are stalled.
 	NeedsYou, Asking, ToReview int
 	States                     map[artifacts.State]int
-	// Worktrees counts those that hold changes.
+	// Worktrees counts those that hold changes, or whose changes were applied.
 	Worktrees int
 }
 
@@ -106,7 +106,7 @@ func (f *forest) count() {
 		if e.Attention != "" || e.need == artifacts.NeedQuestion {
 			f.totals.Asking++
 		}
-		if writes(&e.Run) && e.Work.State.InWorktree() {
+		if writes(&e.Run) && e.Work.State.InWorktree() || isApplied(&e.Run) {
 			f.totals.Worktrees++
 		}
 		f.requests = append(f.requests, e.Requests...)

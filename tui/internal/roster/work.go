@@ -54,14 +54,24 @@ func (f *forest) noteChange(before, after *artifacts.Run) {
 	}
 }
 
-// Writers returns the runs whose changes could overlap, oldest first.
+// isApplied reports whether a run's row says that its work is applied, which a person can make untrue.
+func isApplied(run *artifacts.Run) bool {
+	return run.Work != nil && !run.Archived && run.Work.State == artifacts.WorkApplied
+}
+
+// Writers returns the runs whose changes could overlap, and the latest that were applied, oldest first.
 func (f *forest) Writers() []artifacts.Run {
-	var writers []*entry
+	const maxApplied = 20 // A search checks no more.
+	var writers, applied []*entry
 	for _, e := range f.runs {
 		if writes(&e.Run) {
 			writers = append(writers, e)
+		} else if isApplied(&e.Run) {
+			applied = append(applied, e)
 		}
 	}
+	slices.SortFunc(applied, byAge)
+	writers = append(writers, applied[max(0, len(applied)-maxApplied):]...)
 	slices.SortFunc(writers, byAge)
 	runs := make([]artifacts.Run, len(writers))
 	for i, e := range writers {

@@ -39,17 +39,12 @@ func listCommand() command {
 
 func printList(ctx context.Context, a *app, fleet *runtime.Fleet, filter runtime.Filter, asJSON bool) error {
 	filter.Warn = a.warnOf
-	if asJSON {
-		runs, err := fleet.List(filter)
-		if err != nil {
-			return err
-		}
-		return a.printJSON(orEmpty(runs))
-	}
-	runs, met, err := withOverlaps(ctx, a, fleet, filter)
+	runs, met, err := withOverlaps(ctx, a, fleet, filter, !asJSON)
 	switch {
 	case err != nil:
 		return err
+	case asJSON:
+		return a.printJSON(orEmpty(runs))
 	case len(runs) == 0 && (filter.Dir != "" || filter.Archived || len(filter.States) > 0):
 		a.notef("No runs match.")
 	case len(runs) == 0:

@@ -16,26 +16,32 @@ import (
 type overlaps map[string][]runtime.Overlap
 
 // withOverlaps lists the runs that the filter takes, and compares the unapplied work of the whole fleet.
-func withOverlaps(ctx context.Context, a *app, fleet *runtime.Fleet, filter runtime.Filter) ([]artifacts.Run, overlaps, error) {
+func withOverlaps(ctx context.Context, a *app, fleet *runtime.Fleet, filter runtime.Filter, withPairs bool) ([]artifacts.Run, overlaps, error) {
 	runs, err := fleet.List(filter)
 	if err != nil || !slices.ContainsFunc(runs, mayBeSurveyed) {
 		return runs, nil, err
 	}
+	surveyed := runs
 	if filter.Archived || filter.All || filter.Dir != "" || len(filter.States) > 0 {
-		if runs, err = fleet.List(runtime.Filter{}); err != nil {
+		if surveyed, err = fleet.List(runtime.Filter{}); err != nil {
 			return nil, nil, err
 		}
 	}
-	found, err := fleet.OverlapFinder().Overlaps(ctx, runs)
+	found, corrected, err := fleet.OverlapFinder().Survey(ctx, surveyed, withPairs)
 	warnOfSurvey(ctx, a, err)
+	if !corrected {
+		return runs, found, nil
+	}
 	filter.Warn = nil
-	runs, err = fleet.List(filter) // The survey may have found work to be merged.
+	runs, err = fleet.List(filter)
 	return runs, found, err
 }
 
-// mayBeSurveyed includes a worktree with no changes, since a person may have edited it.
+// mayBeSurveyed includes a worktree with no changes, since a person may have edited it, and applied
+// work, which they may have taken out.
 func mayBeSurveyed(run artifacts.Run) bool {
-	return mayOverlap(run) || run.SeenWork().State.InWorktree()
+	state := run.SeenWork().State
+	return mayOverlap(run) || state.InWorktree() || state == artifacts.WorkApplied
 }
 
 func mayOverlap(run artifacts.Run) bool {
