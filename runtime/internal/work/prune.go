@@ -69,7 +69,7 @@ func (m *Manager) Prune(ctx context.Context, spec PruneSpec) (Pruned, error) {
 			return pruned, context.Cause(ctx)
 		}
 		notes := map[string]string{}
-		deleted, err := m.pruneTree(ctx, tree, needs, notes, spec.DryRun)
+		deleted, err := pruner{m}.pruneTree(ctx, tree, needs, notes, spec.DryRun)
 		pruned.Deleted = append(pruned.Deleted, deleted...)
 		for _, id := range deleted {
 			if notes[id] != "" {
@@ -110,9 +110,12 @@ func oldTrees(runs []artifacts.Run, spec PruneSpec) [][]artifacts.Run {
 	})
 }
 
+// pruner deletes runs whose work is proved to be kept elsewhere.
+type pruner struct{ manager *Manager }
+
 // pruneTree has the locks of all the runs before it judges any, since the index is only a cache.
 // It puts in notes, by id, what would be lost with each.
-func (m *Manager) pruneTree(ctx context.Context, tree []artifacts.Run, needs needs, notes map[string]string, dryRun bool) (deleted []string, err error) {
+func (p pruner) pruneTree(ctx context.Context, tree []artifacts.Run, needs needs, notes map[string]string, dryRun bool) (deleted []string, err error) {
 	inTree := make(map[string]bool, len(tree))
 	for _, run := range tree {
 		inTree[run.ID] = true
@@ -130,7 +133,7 @@ func (m *Manager) pruneTree(ctx context.Context, tree []artifacts.Run, needs nee
 			return nil, &keptError{run.ID, "run " + needer + " still needs it"}
 		}
 		waiting, stop := context.WithTimeout(ctx, 5*time.Second)
-		owner, err := m.site.Hold(waiting, run.ID)
+		owner, err := p.manager.site.Hold(waiting, run.ID)
 		stop()
 		switch {
 		case errors.Is(err, artifacts.ErrNoRun):
@@ -140,13 +143,13 @@ func (m *Manager) pruneTree(ctx context.Context, tree []artifacts.Run, needs nee
 		case err != nil:
 			return nil, err
 		}
-		members = append(members, m.workOf(owner))
+		members = append(members, p.manager.workOf(owner))
 	}
 	for _, w := range members {
-		if err := m.checkDeletable(ctx, w, inTree); err != nil {
+		if err := p.checkDeletable(ctx, w, inTree); err != nil {
 			return nil, err
 		}
-		presence, err := m.checkStillApplied(ctx, w)
+		presence, err := p.checkStillApplied(ctx, w)
 		if err != nil {
 			return nil, err
 		}
@@ -172,11 +175,11 @@ func (m *Manager) pruneTree(ctx context.Context, tree []artifacts.Run, needs nee
 }
 
 // checkDeletable says why a run must stay, or returns nil.
-func (m *Manager) checkDeletable(ctx context.Context, w *lockedWork, inTree map[string]bool) error {
+func (p pruner) checkDeletable(ctx context.Context, w *lockedWork, inTree map[string]bool) error {
 	status := w.Status()
 	unlisted := func(child artifacts.Status) bool { return !inTree[child.Run.ID] }
-	if !isOver(status.Run) || len(m.site.Store.Inbox(w.id)) > 0 && !status.Run.State.Ended() ||
-		status.Launch.HasChildren() && slices.ContainsFunc(m.site.Store.Children(w.id), unlisted) {
+	if !isOver(status.Run) || len(p.manager.site.Store.Inbox(w.id)) > 0 && !status.Run.State.Ended() ||
+		status.Launch.HasChildren() && slices.ContainsFunc(p.manager.site.Store.Children(w.id), unlisted) {
 		return &keptError{w.id, "it is in use"}
 	}
 	if work := w.life.Work(); !work.State.InWorktree() || worktree.WasApplied(work) || w.life.IsOrphan() && !w.life.HasFolder() {
@@ -184,7 +187,7 @@ func (m *Manager) checkDeletable(ctx context.Context, w *lockedWork, inTree map[
 	} else if w.life.IsOrphan() {
 		return &keptError{w.id, fmt.Sprintf("its repository is gone; take what you need from %s, and delete that folder", w.life.Path())}
 	}
-	done, err := m.onlyLookAt(w)
+	done, err := p.manager.onlyLookAt(w)
 	if err != nil {
 		return err
 	}
@@ -218,11 +221,11 @@ func (w *lockedWork) checkCheckoutIsIdle() error {
 }
 
 // checkStillApplied keeps a run whose applied work was taken out again. Who has committed a part has decided on the rest.
-func (m *Manager) checkStillApplied(ctx context.Context, w *lockedWork) (presence worktree.Presence, err error) {
+func (p pruner) checkStillApplied(ctx context.Context, w *lockedWork) (presence worktree.Presence, err error) {
 	if !worktree.WasApplied(w.life.Work()) || w.life.IsOrphan() {
 		return presence, nil
 	}
-	done, err := m.onlyLookAt(w)
+	done, err := p.manager.onlyLookAt(w)
 	if err != nil {
 		return presence, err
 	}
