@@ -5,7 +5,7 @@ import "time"
 // Verb is something that a supervisor does to a run.
 type Verb string
 
-// The verbs. All but Fork travel as commands; a fork only reads its source.
+// The verbs. All but Fork and Attach travel as commands; a fork only reads its source.
 const (
 	Steer    Verb = "steer"
 	Park     Verb = "park"
@@ -16,6 +16,8 @@ const (
 	Reply    Verb = "reply"
 	// Move puts a run on another model.
 	Move Verb = "move"
+	// Attach opens a run's conversation in its CLI's own screen.
+	Attach Verb = "attach"
 )
 
 // Mode says when a message reaches the model.
@@ -89,6 +91,7 @@ const (
 	FromSteer    Origin = "steer"    // a steer, or the text of a resume
 	FromRetarget Origin = "retarget" // a new objective
 	FromMuster   Origin = "muster"   // the runtime's own word to the agent
+	FromPerson   Origin = "person"   // what a person typed in the CLI's own screen
 )
 
 // Message is text for the model, in the user's voice.

@@ -57,6 +57,8 @@ type StateChange struct {
 	Worked time.Duration `json:"worked_ns,omitempty"`
 	// ResumeAt is when a run that has parked itself goes on again.
 	ResumeAt time.Time `json:"resume_at,omitzero"`
+	// Attached says that a person has the parked run in its CLI's own screen, until the next change.
+	Attached bool `json:"attached,omitempty"`
 }
 
 // Delta is a piece of the reply that is streaming. The Assistant event that follows replaces all

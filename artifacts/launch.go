@@ -43,6 +43,8 @@ type Launch struct {
 
 	// ForkOf is the id of the run whose conversation this one started from.
 	ForkOf string `json:"fork_of,omitempty"`
+	// AdoptedFrom is the CLI's id of the person's conversation that this one, or its fork's source, is a copy of.
+	AdoptedFrom string `json:"adopted_from,omitempty"`
 	// Ancestors holds the ids of the runs above a child, from the top-level one down to its parent.
 	Ancestors []string `json:"ancestors,omitempty"`
 	// Key names a child among its parent's, and Lane is the lane that it is a stage of.

@@ -19,7 +19,7 @@ const (
 // parent's to deal with, and so is a limit that it shares with its parent.
 func (r Run) Needs() Need {
 	switch {
-	case r.Archived:
+	case r.Archived, r.Attached:
 		return ""
 	case r.Attention == AttentionRequest:
 		return NeedRequest

@@ -166,6 +166,8 @@ func (o *Owner) Append(events ...Event) error {
 		if err := o.keepAlive(); err != nil {
 			return err
 		}
+	}
+	if wakes || next.Run.Attached {
 		if err := o.store.markLive(o.id); err != nil {
 			return err
 		}
@@ -249,7 +251,7 @@ func (o *Owner) Release() {
 	if _, err := os.Stat(marker); o.changed || err == nil {
 		o.saveStatus()
 		// While the index is out of date, the live marker makes readers use the log.
-		if o.store.appendIndex(o.status.Run) == nil && !o.status.Run.State.Live() {
+		if o.store.appendIndex(o.status.Run) == nil && !o.status.Run.State.Live() && !o.status.Run.Attached {
 			_ = os.Remove(marker)
 		}
 	}

@@ -137,6 +137,8 @@ type Run struct {
 
 	// ToolErrors holds the latest of the failed calls.
 	ToolErrors []ToolError `json:"tool_errors,omitempty"`
+	// Attached is set while a person has the parked run in its CLI's own screen.
+	Attached bool `json:"attached,omitempty"`
 	// Requests holds the open ones, oldest first.
 	Requests []Request `json:"requests,omitempty"`
 	// Activity is one line on what a live run is doing.

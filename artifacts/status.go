@@ -84,7 +84,7 @@ type Status struct {
 	AllowedFrom time.Duration `json:"allowed_from_ns,omitempty"`
 	LastEvent   time.Time     `json:"last_event"`
 
-	// Orphaned is set if the run is shown as lost, but its log does not say so yet.
+	// Orphaned is set if the run is shown as lost, or as no longer attached, but its log does not say so yet.
 	Orphaned bool `json:"-"`
 }
 
@@ -173,7 +173,7 @@ func (s *Status) applyLaunch(launch Launch, at time.Time) {
 		Unsupported: launch.Unsupported, ForkOf: launch.ForkOf, Created: at, Changed: at,
 		Parent: launch.Parent(), Ancestors: launch.Ancestors, Key: launch.Key, Lane: launch.Lane, Budget: launch.Budget,
 	}
-	if launch.ForkOf == "" {
+	if launch.ForkOf == "" && launch.AdoptedFrom == "" {
 		s.Pending = []Message{{ID: TaskID, Origin: FromTask, Text: launch.Task, Images: launch.Images}}
 	}
 }
@@ -195,7 +195,7 @@ func (s *Status) applyState(change StateChange, at time.Time) {
 	if !change.To.Live() {
 		s.Failing, s.Failures = "", 0
 	}
-	run.ResumeAt = change.ResumeAt
+	run.ResumeAt, run.Attached = change.ResumeAt, change.Attached
 	if run.State != change.To {
 		run.Changed = at
 	}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/agent-muster/muster/artifacts/filelock"
 	"github.com/agent-muster/muster/artifacts/plain"
 )
 
@@ -25,6 +26,7 @@ const (
 	statusFile  = "status.json"
 	inboxDir    = "inbox"
 	reserveFile = "reserve"
+	attachFile  = "attached.json"
 )
 
 const (
@@ -50,6 +52,9 @@ func NewStore(root string) *Store { return &Store{root: root} }
 // Dir is the directory of a run.
 func (s *Store) Dir(id string) string { return filepath.Join(s.root, runsDir, id) }
 
+// AttachFile is the file that is locked for as long as a person has a run attached. It is for muster's own use.
+func (s *Store) AttachFile(id string) string { return filepath.Join(s.Dir(id), attachFile) }
+
 // validID reports whether id can name a run. No such id leaves its folder as a path.
 func validID(id string) bool {
 	return id != "" && len(id) <= 64 && !strings.ContainsFunc(id, func(r rune) bool {
@@ -66,7 +71,7 @@ func (s *Store) Has(id string) bool {
 	return err == nil && info.IsDir()
 }
 
-// LiveIDs lists the runs that were live when their owner last wrote.
+// LiveIDs lists the runs that were live or attached when their owner last wrote.
 func (s *Store) LiveIDs() ([]string, error) {
 	return s.idsIn(liveDir, func(fs.DirEntry) bool { return true })
 }
@@ -133,7 +138,7 @@ func (s *Store) Load(id string) (Status, error) {
 	return s.checkOwner(status), nil
 }
 
-// checkOwner returns a live run as lost if it has no runner.
+// checkOwner returns a live run as lost if it has no runner, and an attached one as parked if its screen is gone.
 func (s *Store) checkOwner(status Status) Status {
 	id := status.Run.ID
 	for status.Run.State.Live() && !s.alive(id) {
@@ -143,6 +148,9 @@ func (s *Store) checkOwner(status Status) Status {
 			status.Apply(Event{Seq: status.Run.Seq, Time: status.LastEvent, State: new(status.Loss())})
 			status.Orphaned = true
 		}
+	}
+	if status.Run.Attached && !filelock.Held(s.AttachFile(id)) {
+		status.Run.Attached, status.Orphaned = false, true
 	}
 	return status
 }

@@ -35,6 +35,9 @@ type Driver struct {
 	LaunchesChildren bool
 	// UsesMCPServers is set if an agent can have the servers of mcp_servers.
 	UsesMCPServers bool
+	// HandsOver is set if a person can attach to a run in the CLI's own screen, and have muster adopt
+	// a conversation that they began there.
+	HandsOver bool
 	// OtherTools, unless it is nil, holds patterns of all the tools beyond muster's that an agent may keep.
 	// Where it is nil, only an agent from the CLI's own folder keeps any.
 	OtherTools []string
@@ -52,10 +55,10 @@ type Driver struct {
 func KnownDrivers() []Driver {
 	return []Driver{
 		{Name: BuiltinDriver, Package: "builtin", UsesCatalogue: true, OwnLoop: true, LaunchesChildren: true, UsesMCPServers: true},
-		{Name: "pi", Package: "pi", Program: "pi", Preference: 3, HasExtensions: true},
+		{Name: "pi", Package: "pi", Program: "pi", HandsOver: true, Preference: 3, HasExtensions: true},
 		// Claude Code's remaining tools would start work that muster cannot see.
-		{Name: "claude", Package: "claude", Program: "claude", Preference: 1, OtherTools: []string{"WebFetch", "WebSearch", "mcp__*"}},
-		{Name: "codex", Package: "codex", Program: "codex", Preference: 2, OtherTools: []string{"WebSearch"}},
+		{Name: "claude", Package: "claude", Program: "claude", HandsOver: true, Preference: 1, OtherTools: []string{"WebFetch", "WebSearch", "mcp__*"}},
+		{Name: "codex", Package: "codex", Program: "codex", HandsOver: true, Preference: 2, OtherTools: []string{"WebSearch"}},
 		{Name: CommandDriver, Package: "command", RunsCommand: true, Opaque: true},
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime/internal/doctor"
 	"github.com/agent-muster/muster/runtime/internal/flow"
+	"github.com/agent-muster/muster/runtime/internal/handover"
 	"github.com/agent-muster/muster/runtime/internal/launch"
 	"github.com/agent-muster/muster/runtime/internal/runner"
 	"github.com/agent-muster/muster/runtime/internal/runs"
@@ -56,6 +57,7 @@ type Fleet struct {
 	launcher *launch.Launcher
 	flows    *flow.Launcher
 	desk     *triage.Desk
+	handover *handover.Desk
 
 	doctor       doctor.Doctor
 	installer    installer
@@ -81,6 +83,7 @@ func newFleet(site runner.Site, others ...runs.Source) *Fleet {
 	flows := flow.New(site, set, manager, launcher)
 	return &Fleet{
 		site: site, runs: set, work: manager, launcher: launcher, flows: flows, desk: triage.New(site, set, manager),
+		handover:     handover.New(site, set, manager, launcher),
 		doctor:       doctor.New(site, set, manager, flows),
 		installer:    installer{site},
 		catalogue:    catalogue{site},

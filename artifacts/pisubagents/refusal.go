@@ -44,6 +44,8 @@ func Refusal(run artifacts.Run, verb artifacts.Verb) error {
 		return refuse("has no open request; to list the open ones: muster requests")
 	case verb == artifacts.Fork:
 		return refuse("belongs to pi-subagents, so muster cannot fork it; run pi --fork FILE, with the sessionFile that its status.json names")
+	case verb == artifacts.Attach:
+		return refuse("belongs to pi-subagents, so muster cannot attach to it; once it has ended, run pi --session FILE, with the sessionFile that its status.json names")
 	case verb == artifacts.Move:
 		return refuse("belongs to pi-subagents, so muster cannot change its model; ask pi for a new run on the other model")
 	case verb == artifacts.Resume && state.Live():

@@ -76,6 +76,30 @@ func (l *Launcher) Start(ctx context.Context, p Plan) (Launched, error) {
 		return Launched{}, err
 	}
 	runenv.Remember(l.site.Env, &p.Launch)
+	run, err := l.queue(ctx, p.Launch, l.opening(p))
+	return Launched{Run: run, Notes: p.Notes}, err
+}
+
+// StartParked makes the run of a plan with no runner. Its log opens with the events of an earlier conversation.
+func (l *Launcher) StartParked(ctx context.Context, p Plan, earlier []artifacts.Event) (*artifacts.Owner, error) {
+	if err := l.site.Check(ctx, p.Launch, p.Settings); err != nil {
+		return nil, err
+	}
+	return l.createNamed(ctx, p.Launch, func(yield func(artifacts.Event, error) bool) {
+		for _, event := range earlier {
+			event.Inherited = true
+			if !yield(event, nil) {
+				return
+			}
+		}
+		if yield(artifacts.Event{State: &artifacts.StateChange{To: artifacts.Parked}}, nil) {
+			l.opening(p)(yield)
+		}
+	})
+}
+
+// opening yields the events that follow a plan's launch in the log.
+func (l *Launcher) opening(p Plan) iter.Seq2[artifacts.Event, error] {
 	var own []artifacts.Event
 	if flow := p.Launch.Workflow; flow != nil {
 		// Its progress carries its name, which must show while it is queued too.
@@ -89,7 +113,7 @@ func (l *Launcher) Start(ctx context.Context, p Plan) (Launched, error) {
 			ID: artifacts.NewCommandID(), Origin: artifacts.FromTask, Text: p.Text, Images: p.Launch.Images,
 		}))
 	}
-	run, err := l.queue(ctx, p.Launch, func(yield func(artifacts.Event, error) bool) {
+	return func(yield func(artifacts.Event, error) bool) {
 		if p.Source != nil && !l.inherit(*p.Source, yield) {
 			return
 		}
@@ -98,8 +122,7 @@ func (l *Launcher) Start(ctx context.Context, p Plan) (Launched, error) {
 				return
 			}
 		}
-	})
-	return Launched{Run: run, Notes: p.Notes}, err
+	}
 }
 
 // queue makes a run's directory and hands it to a runner.

@@ -44,17 +44,20 @@ func (r *run) noteWork(result artifacts.ToolResult) {
 		return
 	}
 	again := len(status.Run.SeenWork().Edited) == keptEdited && r.edits.timesOf(file, r.site.Store, status) > 1
-	_ = r.changeWork(func(work *artifacts.Work) { // A write that fails halts the run.
-		work.Added += strings.Count(result.Diff, "\n+")
-		work.Removed += strings.Count(result.Diff, "\n-")
-		if again || slices.Contains(work.Edited, file) {
-			return
-		}
-		work.Files++
-		if len(work.Edited) < keptEdited {
-			work.Edited = append(slices.Clip(work.Edited), file)
-		}
-	})
+	_ = r.changeWork(func(work *artifacts.Work) { countEdit(work, file, result.Diff, again) }) // A write that fails halts the run.
+}
+
+// countEdit adds an edit to the work. again is set if the file was edited before, which the work may not name.
+func countEdit(work *artifacts.Work, file, diff string, again bool) {
+	work.Added += strings.Count(diff, "\n+")
+	work.Removed += strings.Count(diff, "\n-")
+	if again || slices.Contains(work.Edited, file) {
+		return
+	}
+	work.Files++
+	if len(work.Edited) < keptEdited {
+		work.Edited = append(slices.Clip(work.Edited), file)
+	}
 }
 
 // followWork keeps the counts of a worktree current until ctx ends. It spends at most a tenth of its time on that.

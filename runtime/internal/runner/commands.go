@@ -16,6 +16,10 @@ func Refusal(run artifacts.Run, verb artifacts.Verb) error {
 	switch state := run.State; {
 	case state == artifacts.Unreadable:
 		return fmt.Errorf("run %s cannot be used: %w", run.Label(), run.Error)
+	case run.Attached && !suitsAttached(verb):
+		return errAttached(run)
+	case verb == artifacts.Attach && !config.DriverNamed(run.Driver).HandsOver:
+		return errNoScreen(run)
 	case slices.Contains(run.Unsupported, string(verb)) && run.Driver == artifacts.DriverWorkflow:
 		return fmt.Errorf("run %s is a workflow, which has no conversation to %s; name one of its children, which muster list shows", run.Label(), verb)
 	case slices.Contains(run.Unsupported, string(verb)):
@@ -73,7 +77,7 @@ func decide(status artifacts.Status, command artifacts.Command) effect {
 	if due := status.Run.ResumeAt; command.IfDue && (due.IsZero() || time.Now().Before(due)) {
 		return effect{events: receipt(command, artifacts.ReceiptDelivered, "it was not due")}
 	}
-	if command.Verb == artifacts.Reply {
+	if command.Verb == artifacts.Reply && !status.Run.Attached {
 		return decideReply(status, command)
 	}
 	if err := Refusal(status.Run, command.Verb); err != nil {

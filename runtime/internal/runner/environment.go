@@ -45,7 +45,11 @@ func (s Site) copiedCheckout(status artifacts.Status) (checkout string) {
 
 // envIn returns the environment of a program in dir. checkout is what dir may be a copy of, or is empty.
 func envIn(env config.Env, dir, checkout string) (config.Env, runenv.Unmoved) {
-	env = runenv.Unattended(env)
+	return movedTo(runenv.Unattended(env), dir, checkout)
+}
+
+// movedTo is envIn for a program that a person watches.
+func movedTo(env config.Env, dir, checkout string) (config.Env, runenv.Unmoved) {
 	if checkout == "" {
 		return env, nil
 	}

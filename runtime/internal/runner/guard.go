@@ -162,12 +162,7 @@ func (g *budgetGuard) parkTreeOf(gauge budget.Gauge, self string) {
 // account enters a model call in the ledgers.
 func (g *budgetGuard) account(usage artifacts.CallUsage) error {
 	launch := g.log.status().Launch
-	trees := launch.Ancestors
-	if launch.HasChildren() {
-		trees = append(slices.Clip(trees), launch.ID)
-	}
-	spend := artifacts.Spend{Time: time.Now().UTC(), Run: launch.ID, Project: g.project, Agent: launch.Agent.Name, Driver: launch.Driver, CallUsage: usage}
-	if err := g.site.Store.RecordSpend(spend, trees); err != nil {
+	if err := recordSpend(g.site.Store, launch, g.project, usage); err != nil {
 		return err
 	}
 	// A cut call does not show that the model has no price: a CLI may name that only as a call ends.
@@ -175,6 +170,15 @@ func (g *budgetGuard) account(usage artifacts.CallUsage) error {
 		return nil
 	}
 	return g.noteNoPrice(launch, usage.Model)
+}
+
+func recordSpend(store *artifacts.Store, launch artifacts.Launch, project string, usage artifacts.CallUsage) error {
+	trees := launch.Ancestors
+	if launch.HasChildren() {
+		trees = append(slices.Clip(trees), launch.ID)
+	}
+	spend := artifacts.Spend{Time: time.Now().UTC(), Run: launch.ID, Project: project, Agent: launch.Agent.Name, Driver: launch.Driver, CallUsage: usage}
+	return store.RecordSpend(spend, trees)
 }
 
 // noteNoPrice has the run park before its next call if a launch limits its cost, and warns if only the settings do.

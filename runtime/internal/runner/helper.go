@@ -25,6 +25,8 @@ const (
 	// A loss recorder is what a keeper becomes when its runner dies. It records the run as lost.
 	// Its name must stay, since the keeper of an older binary may start this one.
 	lossRecorderName = "muster-mourner"
+	// A minder waits while a person has a run attached, and takes the run back however that ends.
+	minderName = "muster-minder"
 	// A notifier runs notify.command.
 	notifierName = "muster-notifier"
 )
@@ -60,7 +62,7 @@ func ServeHelper(args []string, env config.Env, hooks Hooks) (served bool, err e
 	if len(args) == 2 && args[0] == notifierName {
 		return true, runHook(args[1])
 	}
-	if len(args) < 8 || args[0] != runnerName && args[0] != lossRecorderName {
+	if len(args) < 8 || args[0] != runnerName && args[0] != lossRecorderName && args[0] != minderName {
 		return false, nil
 	}
 	// Most paths are passed, since the environment may give them relative to the launcher's folder.
@@ -69,6 +71,10 @@ func ServeHelper(args []string, env config.Env, hooks Hooks) (served bool, err e
 	id, site := args[1], NewSite(paths, env)
 	if args[0] == lossRecorderName {
 		site.settleSoon(id)
+		return true, nil
+	}
+	if args[0] == minderName {
+		mind(site, id, inherit(lockDescriptor), os.Stdin)
 		return true, nil
 	}
 	site.hooks = hooks

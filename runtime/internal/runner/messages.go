@@ -99,7 +99,7 @@ func messageReceipt(message artifacts.Message, state artifacts.ReceiptState, rea
 		receipt.Verb = artifacts.Steer
 	case artifacts.FromRetarget:
 		receipt.Verb = artifacts.Retarget
-	case artifacts.FromTask, artifacts.FromMuster:
+	case artifacts.FromTask, artifacts.FromMuster, artifacts.FromPerson:
 	}
 	return artifacts.Event{Receipt: &receipt}
 }

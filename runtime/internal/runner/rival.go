@@ -19,7 +19,7 @@ func (s Site) Rival(checkout, self string, onlyBegun bool) string {
 			continue
 		}
 		status, err := s.Store.Load(id)
-		if err != nil || !status.Run.State.Live() || !IsWriter(status.Launch) {
+		if err != nil || !InUse(status.Run) || !IsWriter(status.Launch) {
 			continue
 		}
 		work := status.Run.SeenWork()

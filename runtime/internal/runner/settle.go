@@ -7,11 +7,13 @@ import (
 	"time"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/artifacts/filelock"
 	"github.com/agent-muster/muster/runtime/internal/slots"
 )
 
-// Settle acts as the owner of a run that has none: it records the loss of a runner, and carries out
-// the commands in the inbox. It returns artifacts.ErrOwned if the run has an owner. mine is the id of
+// Settle acts as the owner of a run that has none: it records the loss of a runner or what a person did
+// while attached, and carries out the commands in the inbox.
+// It returns artifacts.ErrOwned if the run has an owner. mine is the id of
 // the caller's own command, if it sent one.
 func (s Site) Settle(ctx context.Context, id, mine string) error {
 	owner, err := s.Store.Own(id)
@@ -36,6 +38,11 @@ func (s Site) settle(ctx context.Context, owner *artifacts.Owner, mine string) (
 			return false, nil, err
 		}
 		s.recordLostChildren(ctx, status.Launch)
+	}
+	if status.Run.Attached && !filelock.Held(s.Store.AttachFile(status.Run.ID)) {
+		if err := takeBack(s, owner); err != nil {
+			return false, nil, err
+		}
 	}
 	for _, letter := range s.Store.Inbox(status.Run.ID) {
 		status = owner.Status()
@@ -78,7 +85,7 @@ func (s Site) record(owner *artifacts.Owner, events []artifacts.Event) error {
 	return nil
 }
 
-// ErrLive is returned by Hold for a run that has a runner.
+// ErrLive is returned by Hold for a run that has a runner. The error for one that is attached matches it too.
 var ErrLive = errors.New("it is still at work")
 
 // Holder is the owner of a run at rest, who reads no commands while it has the run.
@@ -106,6 +113,8 @@ func (s Site) Hold(ctx context.Context, id string) (*Holder, error) {
 			return nil, err
 		case status.Run.State.Live():
 			return nil, ErrLive
+		case status.Run.Attached:
+			return nil, errAttached(s.Marks.Read().Over(status.Run))
 		case status.Orphaned:
 			err = s.Settle(ctx, id, "")
 		default:
@@ -114,10 +123,10 @@ func (s Site) Hold(ctx context.Context, id string) (*Holder, error) {
 			if err != nil {
 				break
 			}
-			if !owner.Status().Run.State.Live() {
+			if run := owner.Status().Run; !run.State.Live() && !run.Attached {
 				return &Holder{Owner: owner, site: s}, nil
 			}
-			owner.Release() // It was woken since the status was read.
+			owner.Release() // It was woken or attached since the status was read.
 		}
 		if err != nil && !errors.Is(err, artifacts.ErrOwned) {
 			return nil, err

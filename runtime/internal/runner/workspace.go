@@ -123,7 +123,7 @@ func (r *run) setUp(ctx context.Context, wt *worktree.Worktree) error {
 // visit has the run go on in the worktree of another, which stays the one that holds the work.
 func (r *run) visit(ctx context.Context, host string) error {
 	owner, err := r.site.Hold(ctx, host)
-	if errors.Is(err, ErrLive) {
+	if errors.Is(err, ErrLive) && !IsAttached(err) {
 		return fmt.Errorf("run %s is still at work in it; resume this run once that one has ended", host)
 	} else if err != nil {
 		return err

@@ -56,9 +56,9 @@ func (l localSource) reload(runs []artifacts.Run, keep func(artifacts.Run) bool)
 	return kept
 }
 
-// Resume resumes every run that is parked or lost, in the order of their launches.
+// Resume resumes every run that is parked or lost and that nobody has attached, in the order of their launches.
 func (a All) Resume(ctx context.Context, spec ResumeSpec) ([]artifacts.Run, error) {
-	runs, err := a.set.local.List(Suspended)
+	runs, err := a.set.local.List(func(run artifacts.Run) bool { return Suspended(run) && !run.Attached })
 	if err != nil {
 		return nil, err
 	}

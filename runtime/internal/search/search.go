@@ -198,7 +198,7 @@ type passage struct{ kind, text string }
 
 func passagesOf(event artifacts.Event, run artifacts.Run) []passage {
 	switch {
-	case event.Launch != nil && event.Launch.ForkOf == "":
+	case event.Launch != nil && event.Launch.ForkOf == "" && event.Launch.AdoptedFrom == "":
 		return []passage{{"task", event.Launch.Task}}
 	case event.Receipt != nil && event.Receipt.Message != nil:
 		if event.Receipt.ID != artifacts.TaskID {

@@ -40,7 +40,7 @@ func (m *Manager) lock(ctx context.Context, ref string) (*lockedWork, error) {
 		}
 		owner.Release()
 	}
-	if err == nil || errors.Is(err, runner.ErrLive) {
+	if err == nil || errors.Is(err, runner.ErrLive) && !runner.IsAttached(err) {
 		err = fmt.Errorf("run %s is still at work; wait for it, or park or stop it first", busy)
 	}
 	return nil, err
@@ -58,7 +58,7 @@ func (m *Manager) otherRunIn(w *lockedWork) string {
 	live, _ := m.site.Store.LiveIDs() // The run itself was just read from the same folder.
 	for _, id := range live {
 		status, err := m.site.Store.Load(id)
-		if err != nil || !status.Run.State.Live() || HasOwnWorktree(status) {
+		if err != nil || !runner.InUse(status.Run) || HasOwnWorktree(status) {
 			continue
 		}
 		folder, _ := filepath.EvalSymlinks(status.Launch.Cwd) // One that is gone is in no worktree.

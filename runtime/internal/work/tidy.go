@@ -58,8 +58,9 @@ func (c Cleanups) Untidy() (ids []string) {
 	return ids
 }
 
-// Tidy finishes the clean-ups that were cut short. It tries each once, and doctor lists what is left.
+// Tidy finishes the clean-ups that were cut short, also of an attach. It tries each once, and doctor lists what is left.
 func (c Cleanups) Tidy(ctx context.Context) error {
+	runner.TakeBackAbandoned(ctx, c.manager.site)
 	ids := c.Untidy()
 	var faults []error
 	for _, id := range ids {

@@ -102,6 +102,8 @@ func (l *blockList) latest(match func(*block) bool) *block {
 
 func (l *blockList) take(event artifacts.Event) {
 	switch {
+	case event.Launch != nil && event.Launch.ForkOf == "" && event.Launch.AdoptedFrom != "":
+		l.add(event, block{kind: notice, text: "Adopted from " + event.Launch.Driver})
 	case event.Launch != nil && event.Launch.ForkOf == "":
 		l.add(event, block{kind: message, text: event.Launch.Task})
 		l.taskShown = true
@@ -183,6 +185,8 @@ func (l *blockList) receipt(event artifacts.Event) {
 		if sent != nil && (event.Inherited || !l.taskShown) {
 			l.add(event, block{kind: message, text: sent.Text})
 		}
+	case sent != nil && sent.Origin == artifacts.FromPerson:
+		l.add(event, block{kind: message, text: sent.Text, note: "typed in the CLI"})
 	case sent != nil:
 		var origin string
 		if sent.Origin == artifacts.FromRetarget || sent.Origin == artifacts.FromMuster {

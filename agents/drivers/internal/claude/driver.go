@@ -64,6 +64,10 @@ func (p *protocol) Command(env config.Env) ([]string, config.Env) {
 	if launch.Agent.SkipProjectContext {
 		env = env.With("CLAUDE_CODE_DISABLE_CLAUDE_MDS", "1")
 	}
+	if launch.AdoptedFrom != "" {
+		// Otherwise the person's system prompt and tools would stay, in place of the role's.
+		args = append(args, "--system-prompt-snapshot=off")
+	}
 	if launch.Model != "" {
 		args = append(args, "--model="+launch.Model)
 	}

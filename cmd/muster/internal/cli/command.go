@@ -16,12 +16,12 @@ type group struct {
 // groups is the one table of commands, in the order of the help.
 func groups() []group {
 	return []group{
-		{"Launch", []command{demoCommand(), runCommand(), workflowCommand(), chainCommand(), scheduleCommand()}},
+		{"Launch", []command{demoCommand(), runCommand(), adoptCommand(), workflowCommand(), chainCommand(), scheduleCommand()}},
 		{"Watch", []command{
 			digestCommand(), listCommand(), statusCommand(), logCommand(), waitCommand(), requestsCommand(), searchCommand(), costCommand(),
 		}},
 		{"Direct", []command{
-			steerCommand(), replyCommand(), parkCommand(), resumeCommand(), retargetCommand(), forkCommand(), moveCommand(), stopCommand(),
+			steerCommand(), replyCommand(), parkCommand(), resumeCommand(), retargetCommand(), forkCommand(), attachCommand(), moveCommand(), stopCommand(),
 		}},
 		{"Review", []command{diffCommand(), commentCommand(), applyCommand(), discardCommand(), pathCommand()}},
 		{"Set up", []command{setupCommand(), agentsCommand(), modelsCommand(), trustCommand(), allowedCommand(), doctorCommand()}},

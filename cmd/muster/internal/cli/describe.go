@@ -15,6 +15,8 @@ import (
 // standing is a run's state in a word or two, with attention first.
 func standing(run artifacts.Run) string {
 	switch {
+	case run.Attached:
+		return "attached"
 	case run.Attention == artifacts.AttentionRequest && run.State == artifacts.Running:
 		return "needs you"
 	case run.Attention == artifacts.AttentionStalled:
@@ -42,6 +44,8 @@ func outcome(run artifacts.Run) string {
 		return title(run) + " needs you"
 	case run.Attention == artifacts.AttentionStalled:
 		return title(run) + " is stalled: " + cmp.Or(run.Stall, run.Activity)
+	case run.Attached:
+		return text + ": a person has it open in " + run.Driver
 	case run.State == artifacts.Failed:
 		text = title(run) + " failed"
 	}

@@ -130,6 +130,7 @@ func (p *Printer) launch(launch artifacts.Launch) {
 	if p.fork = launch.ForkOf != ""; p.fork {
 		facts += " · fork of " + launch.ForkOf
 	}
+	p.fork = p.fork || launch.AdoptedFrom != ""
 	p.block(p.style.heading(joinWith(" ", launch.ID, launch.Name), facts))
 	if !p.fork {
 		p.block(p.style.message("task", launch.Task))
