@@ -57,6 +57,8 @@ func (m *model) act(action keys.Action) tea.Cmd {
 		m.answer(action == keys.Inbox)
 	case keys.Talk:
 		m.talk(subject.Run)
+	case keys.Attach:
+		return m.attach(subject.Run)
 	case keys.Unread:
 		runs := m.situation().targets(orders.Archive, subject)
 		m.roster.Unmark()

@@ -60,6 +60,7 @@ func (s situation) hints(subject *ui.Subject) []keys.Hint {
 	offer(keys.Move, "other model", !run.ResumeAt.IsZero() && !marked)
 	offer(keys.Steer, "resume with text", atRest)
 	offer(keys.Talk, "talk", s.opened && !inDiff)
+	offer(keys.Attach, "attach", s.opened && !inDiff && !isOurs(run))
 	offer(keys.Stop, "stop", true)
 	offer(keys.Archive, "archive", marked || atRest && !run.Archived && !inDiff)
 	offer(keys.Archive, "bring back", run.Archived && !marked)

@@ -43,6 +43,7 @@ type fleet interface {
 	rounds.Fleet
 	presence.Fleet
 	PreviewTrust(dir string) (runtime.TrustReport, error)
+	Attach(ctx context.Context, ref string, terminal runtime.Terminal) (artifacts.Run, error)
 	Get(ref string) (artifacts.Run, error)
 }
 
@@ -201,6 +202,8 @@ func (m *model) route(msg tea.Msg) tea.Cmd {
 	case outside.BackMsg:
 		m.fail(msg.Err)
 		return tea.Batch(m.restoreTerminal(), m.rounds.RefreshSelected())
+	case detachedMsg:
+		return m.detached(msg)
 	case outside.ComposedMsg:
 		return tea.Batch(m.assist.Composed(m.typingIn(), msg.Text, m.dialogKey), m.restoreTerminal())
 	case ui.NoticeMsg:

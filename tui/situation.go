@@ -53,6 +53,8 @@ func (s situation) refusal(action keys.Action, subject *ui.Subject) error {
 		if _, err := orders.Prepare(artifacts.Steer, []artifacts.Run{subject.Run}); err != nil {
 			return errors.New(advice.Reword(s.kit.Keys, subject.Run.ID, err))
 		}
+	case keys.Attach:
+		return s.attachRefusal(subject)
 	case keys.Unfold:
 		if subject == nil || len(subject.Children) == 0 && subject.Run.Parent == "" {
 			return errors.New("only a run with children unfolds")

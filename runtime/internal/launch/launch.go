@@ -5,8 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"iter"
+	"os"
 	"time"
 
 	"github.com/agent-muster/muster/artifacts"
@@ -84,6 +86,10 @@ func (l *Launcher) Start(ctx context.Context, p Plan) (Launched, error) {
 func (l *Launcher) StartParked(ctx context.Context, p Plan, earlier []artifacts.Event) (*artifacts.Owner, error) {
 	if err := l.site.Check(ctx, p.Launch, p.Settings); err != nil {
 		return nil, err
+	}
+	// For other launches the queue makes it, before a name is taken there.
+	if err := os.MkdirAll(l.site.Paths.State, 0o700); err != nil {
+		return nil, fmt.Errorf("make the state folder: %w; set MUSTER_HOME to a folder that you can write", err)
 	}
 	return l.createNamed(ctx, p.Launch, func(yield func(artifacts.Event, error) bool) {
 		for _, event := range earlier {

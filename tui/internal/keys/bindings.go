@@ -67,6 +67,7 @@ const (
 	Option      Action = "option"
 	Steer       Action = "steer"
 	Talk        Action = "talk"
+	Attach      Action = "attach"
 	Retarget    Action = "retarget"
 	Fork        Action = "fork"
 	Park        Action = "park"
@@ -141,6 +142,7 @@ func defaults() []Binding {
 		bind(Inbox, Browsing, k{"i"}, "Walk through every open request, oldest first"),
 		bind(Steer, Browsing, k{"s"}, "Steer the run, or resume it with a message"),
 		bind(Talk, Browsing, k{"W"}, "Talk to the run, in a box that stays open"),
+		bind(Attach, Browsing, k{"T"}, "Take the run over in its CLI's own screen"),
 		bind(Park, Browsing, k{"p"}, "Park the run"),
 		bind(Resume, Browsing, k{"r"}, "Resume the run; at its budget, ask for a higher limit"),
 		bind(Retarget, Browsing, k{"t"}, "Retarget the run: give it a new objective"),

@@ -165,6 +165,20 @@ func (t *Terminal) Shell(dir string) tea.Cmd {
 	})
 }
 
+// Lend gives the terminal's own files to work, and ends in the message that back makes of its error.
+func (t *Terminal) Lend(work func(in, out *os.File) error, back func(error) tea.Msg) tea.Cmd {
+	job := &foregroundJob{terminal: t}
+	job.work = func(func(*exec.Cmd) error) error {
+		in, inIsFile := job.in.(*os.File)
+		out, outIsFile := job.out.(*os.File)
+		if !inIsFile || !outIsFile {
+			return errors.New("the dashboard is not on a terminal that another program can use")
+		}
+		return work(in, out)
+	}
+	return tea.Exec(job, back)
+}
+
 func (t *Terminal) handOver(work func(run func(*exec.Cmd) error) error) tea.Cmd {
 	return tea.Exec(&foregroundJob{terminal: t, work: work}, func(err error) tea.Msg { return BackMsg{err} })
 }

@@ -152,6 +152,8 @@ func (m *Model) standing(run *artifacts.Run) string {
 	glyph, style := m.kit.Run(run)
 	word := cells.Line(string(run.State))
 	switch {
+	case run.Attached:
+		word = "attached"
 	case run.Attention == artifacts.AttentionStalled:
 		word = "stalled"
 	case run.Attention != "" && run.State.Live():

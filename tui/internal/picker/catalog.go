@@ -26,6 +26,8 @@ type Fleet interface {
 	Launch(ctx context.Context, spec runtime.LaunchSpec) (runtime.Launched, error)
 	Workflows(dir string) ([]runtime.WorkflowInfo, []string, error)
 	LaunchWorkflow(ctx context.Context, spec runtime.WorkflowSpec) (runtime.Launched, error)
+	Conversations(dir string, all bool) ([]runtime.Conversation, []string)
+	Adopt(ctx context.Context, session string, spec runtime.LaunchSpec) (runtime.Launched, error)
 	EventsAfter(id string, offset int64) (artifacts.Page, error)
 }
 
@@ -118,6 +120,8 @@ type request struct {
 	runtime.LaunchSpec
 	// schemaFile is read into Schema as the run is launched.
 	schemaFile string
+	// session names the conversation to adopt, if there is one.
+	session    string
 	isWorkflow bool
 	flow       runtime.WorkflowSpec
 	// defaults, unless nil, become the project's if the launch succeeds.
@@ -129,6 +133,9 @@ func (r request) launch(ctx context.Context, fleet Fleet) (_ runtime.Launched, e
 		if r.Schema, err = readSchema(r.schemaFile); err != nil {
 			return runtime.Launched{}, fmt.Errorf("read the schema: %w", err)
 		}
+	}
+	if r.session != "" {
+		return fleet.Adopt(ctx, r.session, r.LaunchSpec)
 	}
 	if !r.isWorkflow {
 		return fleet.Launch(ctx, r.LaunchSpec)

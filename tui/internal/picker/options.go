@@ -69,6 +69,10 @@ func (m *Model) newOptions() []*option {
 
 	m.folder = text("Folder", func(s *request) *string { return &s.Cwd }, func() string { return m.folders.shorten(m.folders.dir) })
 
+	// A conversation has its own driver and folder.
+	m.driver.when = func() bool { return !m.adoption.isChosen() }
+	m.folder.when = m.driver.when
+
 	name := text("Name", func(s *request) *string { return &s.Name }, fixed("none"))
 	name.once = true
 
@@ -102,6 +106,8 @@ func (m *Model) usualWorktree() string {
 	switch {
 	case m.isWorkflow():
 		return "for agents that write side by side"
+	case m.adoption.isChosen():
+		return "no: the conversation's own folder"
 	case m.catalog.worktrees == "shared":
 		return "if another writer is at work"
 	default:
@@ -110,7 +116,7 @@ func (m *Model) usualWorktree() string {
 }
 
 func (m *Model) chosenDriver() string {
-	return cmp.Or(m.driver.field.Value(), m.catalog.agent(m.agent).Driver)
+	return cmp.Or(m.adoption.chosen.Driver, m.driver.field.Value(), m.catalog.agent(m.agent).Driver)
 }
 
 func getTimeout(spec request) string {

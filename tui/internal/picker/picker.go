@@ -28,6 +28,7 @@ const (
 	choosingAgent step = iota
 	writingTask
 	choosingDriver
+	choosingConversation
 	// awaitingCatalog holds a launch that was typed faster than the catalog loaded.
 	awaitingCatalog
 	launching
@@ -54,6 +55,7 @@ type Model struct {
 
 	step            step
 	agents, drivers *menu.Model
+	adoption        adoption
 	agent           string
 	task            *field.Model
 	// all holds every option, and options those that the form shows for this agent.
@@ -81,6 +83,7 @@ func New(ctx context.Context, kit ui.Kit, fleet Fleet, drafts ui.Drafts, dir, ho
 		task:    field.Draft(kit, "What should it do?", drafts, "task\n"+dir),
 	}
 	m.agents.Loose, m.drivers.Loose = true, true
+	m.adoption.menu = menu.New(kit, "Type to find a conversation")
 	m.task.Kind, m.task.ArrowsRecall = "task", true
 	m.all = m.newOptions()
 	m.setAgent("")
@@ -98,7 +101,7 @@ func (m *Model) Open() tea.Cmd {
 	m.step, m.focus = choosingAgent, onTask
 	m.agents.Reset(cmp.Or(m.agent, usualAgent))
 	m.again = ""
-	return loadCatalog(m.fleet, m.folders.dir, "")
+	return tea.Batch(loadCatalog(m.fleet, m.folders.dir, ""), loadConversations(m.fleet, m.folders.dir))
 }
 
 // Again starts at the task, filled in from a run. It returns the unsent task that this pushes aside.
@@ -126,6 +129,7 @@ func (m *Model) Again(run artifacts.Run) (displaced string, cmd tea.Cmd) {
 }
 
 func (m *Model) fill(spec runtime.LaunchSpec) {
+	m.adoption.chosen = runtime.Conversation{}
 	m.setAgent(spec.Agent)
 	m.recalled = true
 	for _, o := range m.all {
@@ -152,6 +156,9 @@ func (m *Model) setAgent(agent string) {
 	if m.isWorkflow() {
 		m.task.Placeholder = "What is the goal?"
 	}
+	if m.adoption.isChosen() {
+		m.task.Placeholder = "What should it do next? With no text, the run is parked"
+	}
 }
 
 // Update takes in the catalog, and the result of a launch.
@@ -168,6 +175,11 @@ func (m *Model) Update(msg tea.Msg) tea.Cmd {
 		m.setAgent(m.agent)
 		if m.step == awaitingCatalog {
 			return m.submit()
+		}
+	case conversationsMsg:
+		m.adoption.conversationsMsg = msg
+		if m.loaded {
+			m.listAgents()
 		}
 	case LaunchedMsg:
 		m.step, m.refusal = writingTask, msg.Err
@@ -190,9 +202,9 @@ func (m *Model) Update(msg tea.Msg) tea.Cmd {
 	return nil
 }
 
-func (m *Model) accept(c catalog) {
-	m.catalog, m.loaded = c, true
-	var agents, drivers []menu.Item
+func (m *Model) listAgents() {
+	c := m.catalog
+	var agents []menu.Item
 	for _, agent := range c.agents {
 		item := menu.Item{Value: agent.Name, Name: agent.Name, About: agent.Description, Aliases: agent.Aliases, Note: agent.Driver}
 		if !agent.Available {
@@ -203,6 +215,13 @@ func (m *Model) accept(c catalog) {
 	for _, flow := range c.workflows {
 		agents = append(agents, menu.Item{Value: flow.Kind + ":" + flow.Name, Name: flow.Name, About: flow.Description, Note: flow.Kind})
 	}
+	m.agents.SetItems(append(agents, m.adoption.entries()...))
+}
+
+func (m *Model) accept(c catalog) {
+	m.catalog, m.loaded = c, true
+	m.listAgents()
+	var drivers []menu.Item
 	for _, driver := range c.drivers {
 		item := menu.Item{Value: driver.Name, Name: driver.Name, About: "Ready"}
 		if !driver.Available {
@@ -210,7 +229,6 @@ func (m *Model) accept(c catalog) {
 		}
 		drivers = append(drivers, item)
 	}
-	m.agents.SetItems(agents)
 	m.drivers.SetItems(drivers)
 	if m.recalled {
 		return
@@ -254,6 +272,8 @@ func (m *Model) Field() *field.Model {
 		return m.agents.Field()
 	case m.step == choosingDriver:
 		return m.drivers.Field()
+	case m.step == choosingConversation:
+		return m.adoption.menu.Field()
 	case m.focus == onTask:
 		return m.task
 	case m.options[m.focus].choices != nil:
@@ -270,20 +290,24 @@ func (m *Model) Folder() string { return m.folders.resolve(strings.TrimSpace(m.f
 func (m *Model) Dock() ui.Dock { return ui.Centered }
 
 // Key acts on the step that is shown.
-func (m *Model) Key(key tea.KeyMsg, _ time.Time) (tea.Cmd, bool) {
+func (m *Model) Key(key tea.KeyMsg, now time.Time) (tea.Cmd, bool) {
 	action := m.kit.Keys.Action(keys.Dialog, key)
 	switch {
 	case action == keys.Cancel && m.step == choosingDriver:
 		m.step = writingTask
+	case action == keys.Cancel && m.step == choosingConversation:
+		m.step = choosingAgent
 	case action == keys.Cancel:
 		return nil, true
 	case m.Busy():
 	case action == keys.Submit:
-		return m.enter(), false
+		return m.enter(now), false
 	case m.step == choosingAgent:
 		m.agents.Key(key)
 	case m.step == choosingDriver:
 		m.drivers.Key(key)
+	case m.step == choosingConversation:
+		m.adoption.menu.Key(key)
 	case action == keys.KeepOptions:
 		return m.keepOptions(), false
 	default:
@@ -293,21 +317,30 @@ func (m *Model) Key(key tea.KeyMsg, _ time.Time) (tea.Cmd, bool) {
 }
 
 // Click picks from a list, or moves to a line of the form.
-func (m *Model) Click(line int, _ time.Time) (tea.Cmd, bool) {
+func (m *Model) Click(line int, now time.Time) (tea.Cmd, bool) {
 	line--
 	switch {
-	case m.step == choosingAgent && m.agents.Click(line), m.step == choosingDriver && m.drivers.Click(line):
-		return m.enter(), false
+	case m.step == choosingAgent && m.agents.Click(line), m.step == choosingDriver && m.drivers.Click(line),
+		m.step == choosingConversation && m.adoption.menu.Click(line):
+		return m.enter(now), false
 	case m.step == writingTask && line >= 0 && line < len(m.drawn):
 		m.focus = m.drawn[line]
 	}
 	return nil, false
 }
 
-func (m *Model) enter() tea.Cmd {
+func (m *Model) enter(now time.Time) tea.Cmd {
 	switch m.step {
+	case choosingConversation:
+		m.adopt()
+		return nil
 	case choosingAgent:
-		if item, ok := m.agents.Current(); ok {
+		m.adoption.chosen = runtime.Conversation{}
+		if item, ok := m.agents.Current(); item.Value == adoptEntry {
+			m.adoption.open(now)
+			m.step = choosingConversation
+			return nil
+		} else if ok {
 			m.choose(item.Value)
 		} else if m.loaded {
 			return nil
@@ -382,6 +415,9 @@ func (m *Model) write(key tea.KeyMsg) {
 
 func (m *Model) submit() tea.Cmd {
 	m.step = writingTask
+	if m.adoption.isChosen() {
+		return m.submitAdoption()
+	}
 	if m.task.Empty() && !m.isWorkflow() {
 		m.refusal, m.focus = errors.New("the task is empty; say what the agent should do"), onTask
 		return nil

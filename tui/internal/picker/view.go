@@ -35,8 +35,10 @@ func (m *Model) Layout(space ui.Space) []string {
 	case choosingDriver:
 		about := wrap(m.kit.Muted, "Several are installed. Your choice is remembered for this project.", width)
 		box, lines = m.kit.Pane("Which driver should run it?", true), m.list(m.drivers, about, width, room)
+	case choosingConversation:
+		box, lines = m.kit.Pane("Adopt a conversation", true), m.conversationLines(width, room)
 	default:
-		box, lines = m.kit.Pane(words.Join(" ", "Launch", cells.Line(m.title())), true), m.form(width, room)
+		box, lines = m.kit.Pane(m.formTitle(), true), m.form(width, room)
 		if below := len(m.options) - 1 - m.drawn[len(m.drawn)-1]; below > 0 && m.cut {
 			box.Foot = m.kit.Muted.Of("↓ " + words.Count(below, "more option"))
 		}
@@ -190,6 +192,8 @@ func (m *Model) Hints() []keys.Hint {
 		return []keys.Hint{hint(keys.Submit, "choose"), hint(keys.Below, "move"), closing}
 	case m.step == choosingDriver:
 		return []keys.Hint{hint(keys.Submit, "launch"), hint(keys.Below, "move"), hint(keys.Cancel, "back")}
+	case m.step == choosingConversation:
+		return []keys.Hint{hint(keys.Submit, "choose"), hint(keys.Below, "move"), hint(keys.Cancel, "back")}
 	case m.focus == onTask:
 		return []keys.Hint{hint(keys.Submit, "launch"), hint(keys.NextField, "options"), hint(keys.Newline, "new line"), hint(keys.PriorField, "agent"), closing}
 	case m.options[m.focus].choices != nil:

@@ -20,6 +20,8 @@ type Confirm struct {
 	// Consequence says what cannot be undone.
 	Consequence string
 	Dispatch    ui.Dispatch
+	// Harmless draws it as an offer, and not as a warning.
+	Harmless bool
 }
 
 // Dock puts the question where it cannot be missed.
@@ -49,10 +51,14 @@ func (c *Confirm) Layout(space ui.Space) []string {
 		lines = kit.Bold.Each(cells.Wrap(strings.Join(labels, ", "), width))
 	}
 	lines = append(lines, cells.Wrap(c.Consequence, width)...)
+	style := kit.Failed
+	if c.Harmless {
+		style = kit.Accent
+	}
 	box := theme.Box{
-		Title: kit.Failed.And(kit.Bold).Of(words.Title(verb) + " " + names(c.Order.Targets) + "?"),
+		Title: style.And(kit.Bold).Of(words.Title(verb) + " " + names(c.Order.Targets) + "?"),
 		Foot:  kit.Hint(keys.Yes, verb) + "  " + kit.Hint(keys.Cancel, "cancel"),
-		Edge:  kit.Failed,
+		Edge:  style,
 	}
 	return box.Around(lines, outer, min(len(lines)+theme.BoxHeight, space.Height))
 }

@@ -177,6 +177,8 @@ func (p *painter) clock(e *entry, now time.Time) (text string, ticking bool) {
 	_, style := p.kit.Run(&e.Run)
 	rested := p.kit.Muted.Of(words.When(e.Changed, now))
 	switch {
+	case e.Attached:
+		return style.Of("attached"), false
 	case len(e.Requests) > 0:
 		return style.Of("asks " + words.Duration(now.Sub(e.asked()))), true
 	case e.need == artifacts.NeedStalled:
@@ -200,6 +202,8 @@ func (p *painter) detail(e, neediest *entry, now time.Time) string {
 	switch {
 	case neediest != e:
 		return style.Of(cells.Line(words.Label(&neediest.Run)) + ": " + p.trouble(neediest))
+	case e.Attached:
+		return style.Of("a person has it open in " + cells.Line(e.Driver))
 	case e.need != "" || e.Error != nil && !e.State.Live():
 		return style.Of(p.trouble(e))
 	case e.State == artifacts.Running && e.Progress != nil && e.Progress.Parked.Children > 0:

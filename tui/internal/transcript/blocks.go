@@ -296,6 +296,9 @@ func (l *blockList) state(event artifacts.Event) {
 		l.add(event, block{kind: reply, text: change.Output})
 	}
 	b := block{kind: outcome, change: change, note: string(change.To)}
+	if change.Attached {
+		b.note = "attached"
+	}
 	if change.Error != nil {
 		b.text = change.Error.Message
 	}

@@ -152,6 +152,9 @@ func (p *Printer) state(change artifacts.StateChange) {
 		p.block(p.style.prose(answer))
 	}
 	text := string(change.To)
+	if change.Attached {
+		text = "attached"
+	}
 	if !change.ResumeAt.IsZero() {
 		text += " until " + change.ResumeAt.Local().Format("2 Jan 15:04")
 	}
