@@ -38,6 +38,8 @@ type recorder struct {
 	sent     []string
 	launches []runtime.LaunchSpec
 	reads    int
+
+	conversations []runtime.Conversation
 }
 
 const (

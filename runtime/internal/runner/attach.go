@@ -15,6 +15,7 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/artifacts/filelock"
 	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime/internal/runenv"
 )
 
 // InUse reports whether an agent or a person may be changing a run's folder.
@@ -88,7 +89,8 @@ func (r *run) personsSpec() agents.Spec {
 	status := r.Status()
 	status.Launch.Agent.Nested = false
 	spec := r.specOf(status)
-	spec.Env, _ = movedTo(r.site.Env, spec.Launch.Cwd, r.site.copiedCheckout(status)) // The launch has named what stays.
+	env := runenv.Recall(r.site.Env, status.Launch)
+	spec.Env, _ = movedTo(env, spec.Launch.Cwd, r.site.copiedCheckout(status)) // The launch has named what stays.
 	return spec
 }
 

@@ -184,7 +184,10 @@ func describe(file saved.File, keep func(string) bool, names map[string]string) 
 type threadMeta struct {
 	ID, Cwd, Originator string
 	// Source is an object for a subagent, and otherwise a name.
-	Source   json.RawMessage
+	Source json.RawMessage
+	// Begun is "user" if a person asked for the thread.
+	Begun    string `json:"thread_source"`
+	ForkOf   string `json:"forked_from_id"`
 	Provider string `json:"model_provider"`
 	Mode     string `json:"history_mode"`
 	// Base is the start of another thread, which a fork has in place of a copy.
@@ -207,5 +210,9 @@ func metaOf(line []byte) threadMeta {
 
 // byHand goes by the name that the thread's client gave: Codex's terminal, today's or an earlier one, or its editor extension.
 func (m threadMeta) byHand() bool {
+	// A fork keeps the name that its source has, also one that a program made through an app-server.
+	if m.ForkOf != "" && m.Begun == "" && child.Decode[string](m.Source) != "cli" {
+		return false
+	}
 	return slices.Contains([]string{"codex-tui", "codex_cli_rs", "codex_vscode"}, m.Originator) && !bytes.HasPrefix(m.Source, []byte("{"))
 }
