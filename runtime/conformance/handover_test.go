@@ -12,7 +12,6 @@ import (
 	"testing"
 
 	"github.com/agent-muster/muster/agents/drivers"
-	"github.com/agent-muster/muster/agents/scripted"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
 	"github.com/agent-muster/muster/testdata/poll"
@@ -33,7 +32,9 @@ func TestHandOver(t *testing.T) {
 			for name, run := range table {
 				t.Run(name, func(t *testing.T) {
 					t.Parallel()
-					run(newWorld(t, driver))
+					w := newWorld(t, driver)
+					w.passFirstQuestions()
+					run(w)
 				})
 			}
 		})
@@ -46,17 +47,19 @@ type person struct {
 	w *world
 }
 
-// sitDown runs a program that opens the CLI in a folder, for someone who is past its first questions.
-func (w *world) sitDown(folder, program string, args ...string) person {
-	w.Helper()
+// passFirstQuestions saves the answers that a person gives once: to trust the folder, and to use the key.
+func (w *world) passFirstQuestions() {
 	w.write(filepath.Join(w.home, ".claude.json"), fmt.Sprintf(`{"hasCompletedOnboarding": true, "customApiKeyResponses": {"approved": ["placeholder"]},
-		"projects": {%q: {"hasTrustDialogAccepted": true}}}`, folder))
+		"projects": {%q: {"hasTrustDialogAccepted": true}}}`, w.dir))
 	codexSettings := filepath.Join(w.home, ".codex", "config.toml")
-	if settings := string(must(os.ReadFile(codexSettings))(w)); !strings.Contains(settings, "trust_level") {
-		w.write(codexSettings, settings+fmt.Sprintf("\n[projects.%q]\ntrust_level = \"trusted\"\n", folder))
-	}
+	w.write(codexSettings, fmt.Sprintf("%s\n[projects.%q]\ntrust_level = \"trusted\"\n", must(os.ReadFile(codexSettings))(w), w.dir))
+}
+
+// sitDown runs a program that opens the CLI, and waits for its prompt.
+func (w *world) sitDown(program string, args ...string) person {
+	w.Helper()
 	command := exec.Command(program, args...)
-	command.Dir, command.Env = folder, w.env.With("TERM", "xterm-256color")
+	command.Dir, command.Env = w.dir, w.env.With("TERM", "xterm-256color")
 	p := person{vterm.Start(w, command), w}
 	p.See(map[string]string{drivers.Pi: "/200k", drivers.Claude: "shift+tab to cycle", drivers.Codex: "big default"}[w.driver])
 	return p
@@ -64,7 +67,7 @@ func (w *world) sitDown(folder, program string, args ...string) person {
 
 func (w *world) attach(flags ...string) person {
 	w.Helper()
-	return w.sitDown(w.dir, os.Getenv("MUSTER_TEST_BINARY"), append([]string{"attach", w.id}, flags...)...)
+	return w.sitDown(os.Getenv("MUSTER_TEST_BINARY"), append([]string{"attach", w.id}, flags...)...)
 }
 
 // enter pastes a line, since a CLI takes an Enter that comes with fast typing for a part of a paste.
@@ -80,11 +83,11 @@ func (p person) call() *call {
 	p.w.Helper()
 	for {
 		p.Until("a model call", func() bool { return len(p.w.calls) > 0 })
-		if c := <-p.w.calls; len(c.Tools) > 0 {
+		c := <-p.w.calls
+		if len(c.Tools) > 0 {
 			return c
-		} else {
-			c.say("A title")
 		}
+		c.say("A title")
 	}
 }
 
@@ -95,8 +98,12 @@ func (p person) turn(text, answer string) {
 	p.call().has(text).reply(p.w.Write("mine.txt", "by hand"))
 	p.call().say(answer)
 	p.See(answer)
+	saved := answer
+	if p.w.driver == drivers.Codex {
+		saved = `"last_agent_message":"` + answer // It saves an answer for its screen first, and then for the model.
+	}
 	p.Until("the saved answer", func() bool {
-		return exec.CommandContext(p.w.ctx, "grep", "-rqF", "--include=*.jsonl", answer, p.w.home).Run() == nil
+		return exec.CommandContext(p.w.ctx, "grep", "-rqF", "--include=*.jsonl", saved, p.w.home).Run() == nil
 	})
 }
 
@@ -142,8 +149,7 @@ func attachesAndGoesOn(w *world) {
 	if after.Attached || after.Usage.Output <= before.Usage.Output || after.SeenWork().Files != 1 {
 		w.Fatalf("after the person left, the run is %+v with the work %+v", after, after.Work)
 	}
-	// Codex's model has no price.
-	if w.driver != drivers.Codex && (after.Usage.CostUSD == nil || before.Usage.CostUSD != nil && *after.Usage.CostUSD <= *before.Usage.CostUSD) {
+	if after.Usage.CostUSD == nil || before.Usage.CostUSD != nil && *after.Usage.CostUSD <= *before.Usage.CostUSD {
 		w.Errorf("the person's turn cost nothing: %s", must(json.Marshal(after.Usage))(w))
 	}
 
@@ -195,7 +201,7 @@ func keepsTurns(w *world, cut func(person)) {
 func adoptsCopy(w *world) {
 	w.agent("worker", "", "ROLE-of-the-run")
 	args := map[string][]string{drivers.Claude: {"--permission-mode=acceptEdits"}, drivers.Codex: {"--no-daemon", "--sandbox=danger-full-access"}}[w.driver]
-	p := w.sitDown(w.dir, must(w.env.LookPath(w.driver))(w), args...)
+	p := w.sitDown(must(w.env.LookPath(w.driver))(w), args...)
 	p.turn("PERSON-began-this", "ANSWER-for-you")
 	only := func() runtime.Conversation {
 		w.Helper()
@@ -234,7 +240,7 @@ func adoptsCopy(w *world) {
 	spec := runtime.LaunchSpec{Task: "TEXT-apart", Permissions: "all", WorkSpec: runtime.WorkSpec{Worktree: new(true)}}
 	w.id = must(w.fleet.Adopt(w.ctx, only().Session, spec))(w).Run.ID
 	p.call().has("PERSON-began-this", "LATER-answer", "You now work in", "TEXT-apart").reply(w.Bash("echo apart > apart.txt"))
-	p.call().reply(scripted.Reply{Text: "All done."})
+	p.call().say("All done.")
 	if run := w.rest(artifacts.Done); run.SeenWork().Files != 1 || w.read("apart.txt") != "" {
 		w.Errorf("the run in a worktree has the work %+v, and the checkout has %q", run.Work, w.read("apart.txt"))
 	}

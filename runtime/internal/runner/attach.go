@@ -263,10 +263,11 @@ func recordTurns(r *run, turns []artifacts.Event) error {
 	if len(status.Answered) == 0 {
 		closing = closeTurn(status, false)
 	}
-	for _, event := range turns {
-		if usage := event.Usage; usage != nil {
-			// A CLI's file does not say whether a subscription paid.
-			usage.Estimate = usage.Estimate || status.Run.Usage.Estimate && usage.CostUSD != nil
+	if status.Run.Usage.Estimate && lastCallWasEstimated(r) {
+		for _, event := range turns {
+			if usage := event.Usage; usage != nil && usage.CostUSD != nil {
+				usage.Estimate = true
+			}
 		}
 	}
 	if err := r.owner.Append(slices.Concat(closing, turns, sharedWorkAfter(r, turns))...); err != nil {
@@ -281,6 +282,16 @@ func recordTurns(r *run, turns []artifacts.Event) error {
 		}
 	}
 	return nil
+}
+
+// lastCallWasEstimated stands in for what a CLI's file does not say: whether a subscription pays.
+func lastCallWasEstimated(r *run) (estimated bool) {
+	for event := range r.log.history() {
+		if event.Usage != nil && !event.Usage.Cut {
+			estimated = event.Usage.Estimate
+		}
+	}
+	return estimated
 }
 
 // sharedWorkAfter counts the edits among new turns, for a run that has no worktree to measure.

@@ -70,6 +70,11 @@ export default function (pi) {
   }
 
   if (supervisor) {
+    // A turn in pi's own screen saves the tool as removed, and pi would leave it so.
+    pi.on("session_start", () => {
+      const active = pi.getActiveTools();
+      if (!active.includes("contact_supervisor")) pi.setActiveTools([...active, "contact_supervisor"]);
+    });
     pi.registerTool({
       name: "contact_supervisor",
       label: "Contact supervisor",
