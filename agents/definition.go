@@ -64,6 +64,7 @@ type Definition struct {
 
 	// These can be read from the Role.
 	replacePrompt, skipProjectContext bool
+	skipSkills, seesDiff              bool
 	otherTools, excludedTools, mcp    []string
 	// sharedMCP has the entries of mcp whose server is in .mcp.json, which a CLI may read for itself.
 	sharedMCP              []string
@@ -127,6 +128,8 @@ func (d Definition) Role() artifacts.Role {
 		Prompt:             d.fullPrompt(),
 		ReplacePrompt:      d.replacePrompt,
 		SkipProjectContext: d.skipProjectContext,
+		SkipSkills:         d.skipSkills,
+		SeesDiff:           d.seesDiff,
 		Tools:              d.Tools,
 		Command:            d.Command,
 		OtherTools:         d.otherTools,

@@ -96,6 +96,8 @@ func copilotTools(name string) []string {
 		return []string{ToolRead, ToolGrep, ToolFind, ToolLs}
 	case "textsearch", "usages", "rg":
 		return []string{ToolGrep}
+	case "changes":
+		return []string{ToolDiff}
 	case "filesearch":
 		return []string{ToolFind}
 	case "listdirectory":

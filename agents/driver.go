@@ -46,6 +46,11 @@ type Spec struct {
 	Env config.Env
 	// Tools are offered to the agent beside the driver's own.
 	Tools []Tool
+	// Paths are the user's folders.
+	Paths config.Paths
+	// Diff is set for a role that sees the diff. It returns the changes since a commit in the file or folder
+	// at an absolute path. Either may be empty.
+	Diff func(ctx context.Context, since, within string) (string, error)
 }
 
 // Conversation is an agent at work on one model. To change the model, the runtime closes it and opens another.

@@ -37,6 +37,7 @@ func spellings() [][]string {
 		{"prompt", "systemPrompt"},
 		{"systemPromptMode", "promptMode"},
 		{"inheritProjectContext"},
+		{"inheritSkills"},
 		{"skills", "skill"},
 		{"defaultContext", "inheritContext"},
 		{"defaultReads", "reads"},
@@ -145,7 +146,7 @@ func (d *parsedAgent) unknown(file string, key, node *yaml.Node) error {
 	}
 	meant := suggest.Nearest(folded, near)
 	switch {
-	case slices.Contains([]string{"mode", "role", "inheritskills", "hooks"}, folded):
+	case slices.Contains([]string{"mode", "role", "hooks"}, folded):
 	// Other tools give timeout in seconds or in minutes, and their agents must still run.
 	case restricts(fieldOf(meant)) || bounds(fieldOf(meant)) && folded != "timeout":
 		return document.At(file, key.Line, "unknown field %q; did you mean %q?", key.Value, meant)
@@ -207,6 +208,8 @@ func (d *parsedAgent) set(field string, v *value) {
 		d.replacePrompt = v.oneOf("append", "replace") == "replace"
 	case "inheritProjectContext":
 		d.skipProjectContext = !v.flag(true)
+	case "inheritSkills":
+		d.skipSkills = !v.flag(true)
 	case "skills":
 		d.skillNames = v.list()
 	case "defaultContext":

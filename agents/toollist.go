@@ -181,6 +181,11 @@ func (d *parsedAgent) deriveTools(servers map[string]config.MCPServer) {
 		if lists(excluded, entry.name) {
 			continue
 		}
+		// An extension of the agent's own CLI may have a tool of that name.
+		if entry.name == ToolDiff && entry.patterns == nil && !config.DriverNamed(d.native).HasExtensions {
+			d.seesDiff = true
+			continue
+		}
 		if !isOurs(entry.name) {
 			d.addOtherTool(entry, servers)
 			continue
@@ -221,6 +226,8 @@ func (d *parsedAgent) keepTools(tools []string, excluded []toolEntry) {
 		return barred || loosest == config.Deny || lists(excluded, tool)
 	})
 	d.nested = slices.Contains(tools, ToolSubagent)
+	isReader := slices.Contains(tools, ToolRead) && !slices.Contains(tools, ToolBash)
+	d.seesDiff = d.seesDiff || isReader && !d.allowed.only && !lists(excluded, ToolDiff)
 	switch {
 	case d.allowed.only:
 		d.Tools = tools

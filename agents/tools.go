@@ -17,6 +17,8 @@ const (
 	ToolWrite             = "write"
 	ToolContactSupervisor = "contact_supervisor"
 	ToolSubagent          = "subagent"
+	// ToolDiff is in no list of a Role, which has SeesDiff for it.
+	ToolDiff = "diff"
 )
 
 // DefaultTools lists the tools of an agent that names none: all but delegation.
@@ -33,6 +35,8 @@ func HasTool(role artifacts.Role, tool string) bool {
 		return lists([]toolEntry{entry}, tool)
 	}
 	switch {
+	case tool == ToolDiff && role.SeesDiff:
+		return true
 	case slices.ContainsFunc(role.ExcludedTools, names) && !isOurs(tool):
 		return false
 	case role.Tools == nil:

@@ -15,7 +15,7 @@ func (d Definition) CheckTools(driver string) error {
 	keepsOurs := slices.ContainsFunc(d.Tools, func(tool string) bool { return tool != ToolSubagent || can.LaunchesChildren })
 	// Which tools the user's extensions add is known only once the CLI runs.
 	mayBeExtensions := can.HasExtensions && d.native == "" && len(d.otherTools) > 0
-	if len(d.listedTools) == 0 || can.Opaque || keepsOurs || mayBeExtensions ||
+	if len(d.listedTools) == 0 || can.Opaque || keepsOurs || d.seesDiff && can.OwnLoop || mayBeExtensions ||
 		len(d.lackingOn(driver)) < len(d.otherTools) || len(d.unservedOn(driver)) < len(d.mcp) {
 		return nil
 	}

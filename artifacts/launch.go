@@ -70,6 +70,10 @@ type Role struct {
 	ReplacePrompt bool `json:"replace_prompt,omitempty"`
 	// SkipProjectContext leaves out the project's AGENTS.md or CLAUDE.md.
 	SkipProjectContext bool `json:"skip_project_context,omitempty"`
+	// SkipSkills keeps the built-in agent from hearing of the user's skills.
+	SkipSkills bool `json:"skip_skills,omitempty"`
+	// SeesDiff gives the built-in agent the tool diff.
+	SeesDiff bool `json:"sees_diff,omitempty"`
 	// Tools has muster's names. Nil means all, and an empty list means none.
 	Tools []string `json:"tools"`
 	// Command is the program and arguments for the command driver.

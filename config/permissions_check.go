@@ -55,7 +55,7 @@ func fileTools() []string { return []string{"read", "grep", "find", "ls", "edit"
 
 // faultOfTool returns the end of a message about a tool that muster does not know, and whether no CLI can have it either.
 func faultOfTool(tool string) (hint string, isWrong bool) {
-	own := append(fileTools(), "bash", "contact_supervisor", "subagent", "webfetch", "websearch", "request_permissions")
+	own := append(fileTools(), "bash", "diff", "contact_supervisor", "subagent", "webfetch", "websearch", "request_permissions")
 	absent := []string{"todowrite", "todoread", "skill", "notebookedit", "lsp", "codesearch", "doom_loop"}
 	fitsKnown := slices.ContainsFunc(slices.Concat(own, absent, []string{"mcp__server__tool"}), func(name string) bool { return Match(tool, name) })
 	meant := suggest.Nearest(tool, own)

@@ -151,7 +151,7 @@ func (p Policy) combine(tool string, outside bool, judge func(config.Rules) conf
 // isHarmless reports whether a tool is known neither to change anything nor to run a command.
 func isHarmless(tool string) bool {
 	return slices.Contains([]string{
-		"read", "grep", "find", "ls", "contact_supervisor", "subagent", "structured_output",
+		"read", "grep", "find", "ls", "diff", "contact_supervisor", "subagent", "structured_output",
 		"webfetch", "websearch", "todowrite", "todoread", "toolsearch", "skill",
 	}, tool)
 }

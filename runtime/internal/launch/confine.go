@@ -115,7 +115,7 @@ func narrow(p *Plan, above artifacts.Launch) error {
 	role := &launch.Agent
 	listsTools := role.Tools != nil
 	if lost := narrowTools(role, above.Agent); len(lost) > 0 {
-		if listsTools && len(role.Tools)+len(role.OtherTools)+len(role.MCP) == 0 {
+		if listsTools && len(role.Tools)+len(role.OtherTools)+len(role.MCP) == 0 && !role.SeesDiff {
 			return fmt.Errorf("agent %s would have none of the tools that it lists (%s), since the agent above it lacks them; "+
 				"add them to that agent's tools, or launch another", role.Name, strings.Join(lost, ", "))
 		}
@@ -191,6 +191,7 @@ func narrowTools(role *artifacts.Role, above artifacts.Role) (lost []string) {
 		}
 	}
 	role.Tools, role.OtherTools, role.MCP, role.Nested = tools, others, served, slices.Contains(tools, agents.ToolSubagent)
+	role.SeesDiff = role.SeesDiff && (above.SeesDiff || agents.HasTool(above, agents.ToolRead))
 	role.ExcludedTools = slices.Concat(role.ExcludedTools, above.ExcludedTools)
 	return lost
 }

@@ -78,7 +78,7 @@ func (s Site) driverOf(launch artifacts.Launch) (agents.Driver, error) {
 func (r *run) specOf(status artifacts.Status) agents.Spec {
 	spec := agents.Spec{
 		Launch: status.Launch, Dir: filepath.Join(r.owner.Dir(), driverDir),
-		Handle: status.Handle, Forking: status.Forking, Settings: r.settings,
+		Handle: status.Handle, Forking: status.Forking, Settings: r.settings, Paths: r.site.Paths,
 	}
 	site := r.site
 	site.Env = runenv.Recall(site.Env, status.Launch)
@@ -90,6 +90,9 @@ func (r *run) specOf(status artifacts.Status) agents.Spec {
 	spec.Env, _ = envIn(site.Env, spec.Launch.Cwd, checkout) // The launch has named what stays.
 	if checkout != "" {
 		placeInCopy(&spec, checkout)
+	}
+	if status.Launch.Agent.SeesDiff {
+		spec.Diff = site.diffFor(spec, startOf(status))
 	}
 	if status.Launch.Agent.Nested {
 		spec.Tools = r.site.hooks.Delegation(site, r)

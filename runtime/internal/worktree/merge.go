@@ -102,11 +102,16 @@ func pathsOf(changes []change) []string {
 
 // diff compares two trees, with every choice made that a setting could make otherwise.
 func (g git) diff(ctx context.Context, from, to string, options ...string) ([]byte, error) {
+	return g.diffOf(ctx, from, to, nil, options...)
+}
+
+// diffOf is diff for some paths, or with none for all.
+func (g git) diffOf(ctx context.Context, from, to string, paths []string, options ...string) ([]byte, error) {
 	return g.output(ctx, slices.Concat([]string{
 		"diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-relative", "--find-renames", "-l1000", "-O/dev/null",
 		"--diff-algorithm=myers", "--indent-heuristic", "--inter-hunk-context=0", "--src-prefix=a/", "--dst-prefix=b/",
 		"--ignore-submodules=none", "--submodule=short",
-	}, options, []string{from, to, "--"})...)
+	}, options, []string{from, to, "--"}, paths)...)
 }
 
 // Counts is the size of a change.

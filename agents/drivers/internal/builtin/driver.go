@@ -85,7 +85,7 @@ func workspaceOf(spec agents.Spec) tools.Workspace {
 
 func (c *conversation) open(ctx context.Context) error {
 	launch, workspace := c.spec.Launch, workspaceOf(c.spec)
-	workspace.Host, workspace.Sees = c.host, c.model.Sees
+	workspace.Host, workspace.Sees, workspace.Diff = c.host, c.model.Sees, c.spec.Diff
 	workspace.Seen = func() *tools.Seen { return &c.history.seen }
 	c.tools = workspace.Own(launch.Agent)
 	for _, tool := range c.spec.Tools {

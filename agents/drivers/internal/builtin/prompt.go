@@ -24,6 +24,8 @@ const basePrompt = `You are a coding agent that muster runs in the background. A
 const askingPrompt = `
 - Settle small doubts yourself, and say what you assumed. Use contact_supervisor for a choice that is really theirs; a question in your last reply gets no answer.`
 
+const skillsPrompt = `The user has these skills, each a file of instructions for one kind of work. When one fits your task, read its file first, and follow it. Paths in a skill are relative to its folder.`
+
 // prompt collects the sections of a system prompt, and what had to be left out of it.
 type prompt struct {
 	sections []string
@@ -42,6 +44,9 @@ func systemPrompt(spec agents.Spec) (text string, warnings []string) {
 		p.add(basePrompt)
 	}
 	p.add(role.Prompt)
+	if !role.SkipSkills && agents.HasTool(role, agents.ToolRead) {
+		p.addSkills(spec)
+	}
 	if !role.SkipProjectContext {
 		p.addProjectContext(spec)
 	}
@@ -53,6 +58,15 @@ func (p *prompt) add(section string) {
 	section = strings.TrimSpace(section)
 	if section != "" {
 		p.sections = append(p.sections, section)
+	}
+}
+
+// addSkills only names the skills, so that one costs its length in tokens only when it is needed.
+func (p *prompt) addSkills(spec agents.Spec) {
+	index, warnings := agents.SkillIndex(spec.Paths, spec.Settings.Project)
+	p.warnings = append(p.warnings, warnings...)
+	if index != "" {
+		p.add(skillsPrompt + "\n\n<skills>\n" + index + "\n</skills>")
 	}
 }
 

@@ -40,6 +40,8 @@ type Workspace struct {
 	Sees bool
 	// Seen returns what the model knows of files, as of the latest event.
 	Seen func() *Seen
+	// Diff is that of the run's Spec. Without it there is no such tool.
+	Diff func(ctx context.Context, since, within string) (string, error)
 }
 
 // Tool is something that the model can call.
@@ -73,6 +75,9 @@ func (e *HostError) Error() string { return e.Err.Error() }
 // Own returns those of muster's own tools that the role may call.
 func (w Workspace) Own(role artifacts.Role) []Tool {
 	all := []Tool{w.readTool(), w.grepTool(), w.findTool(), w.lsTool(), w.bashTool(), w.editTool(), w.writeTool(), w.supervisorTool()}
+	if w.Diff != nil {
+		all = append(all, w.diffTool())
+	}
 	return slices.DeleteFunc(all, func(tool Tool) bool { return !agents.HasTool(role, tool.Name) })
 }
 
