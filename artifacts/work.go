@@ -1,6 +1,10 @@
 package artifacts
 
-import "path/filepath"
+import (
+	"encoding/json"
+	"path/filepath"
+	"time"
+)
 
 // Workspace is what a launch decided about the place of a run's work, and its proof.
 type Workspace struct {
@@ -14,6 +18,17 @@ type Workspace struct {
 	IgnoredOf []string `json:"ignored_of,omitempty"`
 	// Gates are shell commands that must pass before the run is done.
 	Gates []string `json:"gates,omitempty"`
+	// GateOptions is nil, or has an entry for each of Gates.
+	GateOptions []GateOptions `json:"gate_options,omitempty"`
+}
+
+// GateOptions say how one gate is run.
+type GateOptions struct {
+	// Timeout, unless it is zero, takes the place of limits.gate_timeout.
+	Timeout time.Duration `json:"timeout_ns,omitempty"`
+	// PrintsJSON has the gate pass only if its stdout is JSON, which must match Schema if there is one.
+	PrintsJSON bool            `json:"prints_json,omitempty"`
+	Schema     json.RawMessage `json:"schema,omitempty"`
 }
 
 // Worktree is the git worktree that a run works in.
@@ -138,6 +153,8 @@ type Gate struct {
 	Failures int `json:"failures,omitempty"`
 	// Unmoved says what the gate took from the checkout and not from the worktree, if anything.
 	Unmoved string `json:"unmoved,omitempty"`
+	// Verdict is the JSON from the gate of the round that prints some.
+	Verdict string `json:"verdict,omitempty"`
 	// Tree is the work in the worktree as the round left it.
 	Tree string `json:"tree,omitempty"`
 }

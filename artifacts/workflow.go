@@ -40,6 +40,7 @@ type ChildDefaults struct {
 	Worktree     *bool           `json:"worktree,omitempty"`
 	Base         string          `json:"base,omitempty"`
 	Gates        []string        `json:"gates,omitempty"`
+	GateOptions  []GateOptions   `json:"gate_options,omitempty"`
 	Schema       json.RawMessage `json:"schema,omitempty"`
 	MaxTurns     int             `json:"max_turns,omitempty"`
 	MaxToolCalls int             `json:"max_tool_calls,omitempty"`

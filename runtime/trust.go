@@ -13,6 +13,7 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime/internal/runner"
+	"github.com/agent-muster/muster/runtime/internal/workflow"
 )
 
 // maxProjectFiles bounds how many files of one folder a trust report lists.
@@ -98,6 +99,10 @@ func projectFiles(paths config.Paths, root string) []ProjectFile {
 		for _, path := range found[:min(len(found), maxProjectFiles)] {
 			files = append(files, ProjectFile{place.Kind, path})
 		}
+	}
+	chains, _ := workflow.ChainFiles(filepath.Join(root, ".pi")) // Listing the workflows gives the warnings.
+	for _, path := range chains {
+		files = append(files, ProjectFile{"workflow", strings.TrimPrefix(path, root+"/")})
 	}
 	return files
 }

@@ -66,7 +66,8 @@ func (l *Launcher) plan(ctx context.Context, request Request, checking bool) (p 
 		Own: entry.Source == agents.SourceBundled || entry.Plan != nil, Team: team.Name, Roles: team.Roles, ApprovePlan: spec.ApprovePlan, Scheduled: request.Scheduled,
 		Crowded: request.Crowded, In: request.Host,
 		Children: artifacts.ChildDefaults{
-			Driver: defaults.Driver, Model: defaults.Model, Schema: defaults.Schema, Worktree: defaults.Worktree, Base: defaults.Base, Gates: defaults.Gates,
+			Driver: defaults.Driver, Model: defaults.Model, Schema: defaults.Schema, Worktree: defaults.Worktree, Base: defaults.Base,
+			Gates: defaults.Gates, GateOptions: defaults.GateOptions,
 			MaxTurns: defaults.Budget.MaxTurns, MaxToolCalls: defaults.Budget.MaxToolCalls,
 		},
 	}
@@ -123,6 +124,10 @@ func (l *Launcher) find(p *launch.Plan, spec Spec) (entry workflow.Entry, team s
 		return entry, team, errors.New("give only one of a workflow's name, a script and a chain")
 	} else if named == 0 && spec.Team == "" {
 		return entry, team, errors.New("no workflow is named; name one, such as review, or a file, or a team")
+	}
+	// As the text of a chain, a file's name would be taken for the task of one worker.
+	if steps.IsChainFile(spec.Chain) && len(strings.Fields(spec.Chain)) == 1 {
+		return entry, team, fmt.Errorf("%s is a file; to run it: muster workflow %[1]s GOAL", spec.Chain)
 	}
 	teams := workflow.Discover(workflow.KindTeam, l.site.Paths, p.Settings.Project)
 	flows := workflow.Discover(workflow.KindWorkflow, l.site.Paths, p.Settings.Project)
@@ -209,9 +214,13 @@ func (l *Launcher) planSteps(ctx context.Context, p *workflowPlan, list steps.Pl
 			return document.At(flow.File, step.Line, "step %q has the role %q, which team %s lacks%s", step.ID, step.Role, team.Name,
 				cmp.Or(suggest.Hint(step.Role, roles), "; add it to the team"))
 		}
-		if like := [3]string{step.Role, step.Team, step.Model}; !checked[like] || step.Skills != nil {
+		if like := [3]string{step.Role, step.Team, step.Model}; !checked[like] || step.Skills != nil || step.Link != nil {
 			checked[like] = true
-			if err := children.check(ctx, child, p.checking); err != nil {
+			child, err := withLink(child, step.Link)
+			if err == nil {
+				err = children.check(ctx, child, p.checking)
+			}
+			if err != nil {
 				return document.At(flow.File, step.Line, "step %q cannot be launched: %v", step.ID, err)
 			}
 		}
@@ -223,6 +232,18 @@ func (l *Launcher) planSteps(ctx context.Context, p *workflowPlan, list steps.Pl
 	}
 	flow.Script, p.Notes = steps.Compile(list, team), slices.Concat(p.Notes, list.Warnings)
 	return nil
+}
+
+// withLink gives a child the options of a chain file's step, if it has any.
+func withLink(child script.Child, link *steps.Link) (script.Child, error) {
+	if link == nil {
+		return child, nil
+	}
+	options, err := json.Marshal(link.Options)
+	if err != nil {
+		return child, err
+	}
+	return child.With(options)
 }
 
 // open starts the plan's script outside any run, and returns what it does before its first wait.

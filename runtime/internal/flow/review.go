@@ -81,8 +81,8 @@ func diffForReview(ctx context.Context, wt worktree.Worktree) (string, error) {
 
 func (c *liveChildren) runGates(ctx context.Context, shell runner.Shell, folder string) ([]workflow.GateResult, error) {
 	gates, results := c.flow.Children.Gates, []workflow.GateResult{}
-	for _, gate := range gates {
-		result, err := shell.Run(ctx, folder, gate)
+	for i, gate := range gates {
+		result, err := shell.ForGate(c.flow.Children.GateOptions, i, c.parent.Delegated).Run(ctx, folder, gate)
 		if err != nil {
 			return nil, fmt.Errorf("run the gate %s: %w", gate, err)
 		}

@@ -20,9 +20,9 @@ import (
 func (c *childPlanner) workOf(child script.Child) launch.WorkSpec {
 	defaults := c.flow.Children
 	if c.AccessOf(child) == workflow.Reader {
-		defaults.Worktree, defaults.Gates = nil, nil
+		defaults.Worktree, defaults.Gates, defaults.GateOptions = nil, nil, nil
 	}
-	work := launch.WorkSpec{Worktree: cmp.Or(child.Worktree, defaults.Worktree), Base: child.Base, Gates: child.Gates}
+	work := launch.WorkSpec{Worktree: cmp.Or(child.Worktree, defaults.Worktree), Base: child.Base, Gates: child.Gates, GateOptions: child.GateOptions}
 	if child.Worktree == nil || *child.Worktree {
 		work.Base = cmp.Or(child.Base, defaults.Base)
 	}
@@ -30,7 +30,7 @@ func (c *childPlanner) workOf(child script.Child) launch.WorkSpec {
 		work.Worktree = nil
 	}
 	if work.Gates == nil {
-		work.Gates = defaults.Gates
+		work.Gates, work.GateOptions = defaults.Gates, defaults.GateOptions
 	}
 	return work
 }

@@ -25,12 +25,14 @@ type WorkSpec struct {
 	Base string `json:"base,omitempty"`
 	// Gates are shell commands that must pass once the agent says that it has finished.
 	Gates []string `json:"gates,omitempty"`
+	// GateOptions is nil, or has an entry for each of Gates.
+	GateOptions []artifacts.GateOptions `json:"gate_options,omitempty"`
 }
 
 // PlanWork decides a launch's workspace. It comes after all else in the plan, and makes nothing.
 // hostRef is the Host of a Request.
 func (l *Launcher) PlanWork(ctx context.Context, p *Plan, spec WorkSpec, hostRef string) error {
-	p.Launch.Workspace = artifacts.Workspace{Gates: spec.Gates}
+	p.Launch.Workspace = artifacts.Workspace{Gates: spec.Gates, GateOptions: spec.GateOptions}
 	declined := spec.Worktree != nil && !*spec.Worktree
 	switch err := work.CheckGates(spec.Gates); {
 	case err != nil:
@@ -109,7 +111,7 @@ func (l *Launcher) planForkWork(ctx context.Context, p *Plan) error {
 	if err != nil {
 		return err
 	}
-	p.Launch.Workspace = artifacts.Workspace{Gates: p.Launch.Workspace.Gates}
+	p.Launch.Workspace = artifacts.Workspace{Gates: p.Launch.Workspace.Gates, GateOptions: p.Launch.Workspace.GateOptions}
 	switch known := source.Run.SeenWork(); {
 	case known.State.InWorktree():
 		wt := worktree.At(l.site.Env, known.Place)

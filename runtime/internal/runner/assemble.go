@@ -121,8 +121,8 @@ func (r *run) checks() []check {
 	}
 	gates := gateRunner{
 		log: r.log, changeWork: r.changeWork, logFile: filepath.Join(r.owner.Dir(), GateFile), tree: r.currentTree,
-		run: func(ctx context.Context, command string) (ShellResult, error) {
-			return r.shell().Run(ctx, Folder(r.Status()), command)
+		run: func(ctx context.Context, index int, command string) (ShellResult, error) {
+			return r.shell().ForGate(launch.Workspace.GateOptions, index, launch.Delegated).Run(ctx, Folder(r.Status()), command)
 		},
 	}
 	changes := &changesCheck{launch: launch, rule: r.settings.Worktree.NoChanges, changedNothing: r.changedNothing, changeWork: r.changeWork}

@@ -24,20 +24,31 @@ type gateRunner struct {
 	log        *liveLog
 	changeWork workChanger
 	logFile    string
-	// run runs a command in the run's folder.
-	run func(ctx context.Context, command string) (ShellResult, error)
+	// run runs the gate at an index in the run's folder.
+	run func(ctx context.Context, index int, command string) (ShellResult, error)
 	// tree reads the work in the run's worktree. It returns "" if there is none, or it cannot be read.
 	tree func(ctx context.Context) string
 }
 
-func (g gateRunner) check(ctx context.Context, _ *string) error {
-	commands := g.log.status().Launch.Workspace.Gates
+func (g gateRunner) check(ctx context.Context, answer *string) error {
+	workspace := g.log.status().Launch.Workspace
+	commands := workspace.Gates
+	judge := slices.IndexFunc(workspace.GateOptions, func(how artifacts.GateOptions) bool { return how.PrintsJSON })
+	if judge >= 0 { // Such a gate judges the answer, which it can read only from its file.
+		if err := saveAnswer(g.log, *answer); err != nil {
+			return err
+		}
+	}
+	var verdict string
 	var transcript strings.Builder
 	for i, command := range commands {
 		if err := g.log.record(notice(artifacts.NoticeProgress, "gate: %s", command)); err != nil {
 			return err
 		}
-		result, err := g.run(ctx, command)
+		result, err := g.run(ctx, i, command)
+		if err == nil && result.Passed && i == judge {
+			verdict, err = takeVerdict(ctx, &result, workspace.GateOptions[i].Schema)
+		}
 		if err != nil {
 			return withCode(artifacts.CodeGate, fmt.Errorf("run the gate %s: %w", command, err))
 		}
@@ -48,7 +59,7 @@ func (g gateRunner) check(ctx context.Context, _ *string) error {
 		if err := os.WriteFile(g.logFile, []byte(transcript.String()), 0o600); err != nil {
 			return err
 		}
-		gate := artifacts.Gate{Passed: result.Passed, Command: command, Outcome: result.Outcome, Unmoved: result.Unmoved}
+		gate := artifacts.Gate{Passed: result.Passed, Command: command, Outcome: result.Outcome, Unmoved: result.Unmoved, Verdict: verdict}
 		if !gate.Passed || i == len(commands)-1 {
 			gate.Tree = g.tree(ctx) // A gate may leave files of its own.
 		}

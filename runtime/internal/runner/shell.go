@@ -6,9 +6,11 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/artifacts/plain"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime/internal/worktree"
@@ -31,6 +33,20 @@ type Shell struct {
 	Checkout string
 	// Live, if set, also gets a command's output as it comes, with no keys hidden.
 	Live io.Writer
+
+	// gate has the options of the gate that it runs, if any.
+	gate artifacts.GateOptions
+}
+
+// ForGate returns a shell for the gate at an index. A run that an agent launched cannot raise the user's limit.
+func (s Shell) ForGate(options []artifacts.GateOptions, index int, delegated bool) Shell {
+	if index < len(options) {
+		s.gate = options[index]
+	}
+	if limit := s.Settings.Limits.GateTimeout; delegated && limit > 0 && s.gate.Timeout > limit {
+		s.gate.Timeout = 0
+	}
+	return s
 }
 
 // ShellResult is how a command ended.
@@ -41,58 +57,70 @@ type ShellResult struct {
 	// Outcome is in a word or two, such as "exit 1".
 	Outcome string
 	Output  string
+	// Stdout is the start of that stream alone, for a gate that prints JSON.
+	Stdout string
 	// Unmoved says what the command took from the checkout and not from its copy, if anything.
 	Unmoved string
 }
 
-// Run runs a command in dir, without the providers' keys, for at most limits.gate_timeout.
+// Run runs a command in dir, without the providers' keys, for at most limits.gate_timeout or the gate's own.
 func (s Shell) Run(ctx context.Context, dir, command string) (result ShellResult, err error) {
 	path, err := s.Env.LookPath("bash")
 	if err != nil {
 		path = "/bin/sh"
-	}
-	reader, writer, err := os.Pipe()
-	if err != nil {
-		return result, err
-	}
-	defer reader.Close()
-	env, unmoved := envIn(s.Env, dir, s.Checkout)
-	process, err := s.Start(agents.Program{
-		Path: path, Args: []string{path, "-c", "--", command}, Dir: dir, Stdout: writer, Stderr: writer,
-		Env: env.Without(s.Settings.KeyVars()...).With("PWD", dir),
-	})
-	_ = writer.Close() // The command has its own copy.
-	if err != nil {
-		return result, err
 	}
 	var output headAndTail
 	var sink io.Writer = &output
 	if s.Live != nil {
 		sink = io.MultiWriter(&output, s.Live)
 	}
-	drained := make(chan struct{})
-	go func() {
-		defer close(drained)
-		_, _ = io.Copy(sink, reader) // The deadline below may end it.
-	}()
+	stderr, err := openTap(sink)
+	if err != nil {
+		return result, err
+	}
+	defer stderr.drain()
+	stdout, printed := stderr, firstBytes{limit: maxVerdict + 1}
+	if s.gate.PrintsJSON {
+		if stdout, err = openTap(&printed); err != nil {
+			return result, err
+		}
+		defer stdout.drain()
+	}
+	env, unmoved := envIn(s.Env, dir, s.Checkout)
+	process, err := s.Start(agents.Program{
+		Path: path, Args: []string{path, "-c", "--", command}, Dir: dir, Stdout: stdout.writer, Stderr: stderr.writer,
+		Env: env.Without(s.Settings.KeyVars()...).With("PWD", dir),
+	})
+	if err != nil {
+		return result, err
+	}
+	result, err = s.await(ctx, process)
+	process.Kill()
+	stdout.drain()
+	stderr.drain()
+	_, _ = output.Write(printed.data) // It never fails.
+	secrets := plain.Secrets(s.Settings.Secrets(s.Env))
+	result.Output, result.Stdout, result.Unmoved = secrets.Hide(output.String()), secrets.Hide(string(printed.data)), unmoved.String()
+	return result, err
+}
+
+func (s Shell) await(ctx context.Context, process agents.Process) (ShellResult, error) {
+	limit, limitName := s.Settings.Limits.GateTimeout, "limits.gate_timeout"
+	if s.gate.Timeout > 0 {
+		limit, limitName = s.gate.Timeout, "its timeoutMs"
+	}
 	var late <-chan time.Time
-	limit := s.Settings.Limits.GateTimeout
 	if limit > 0 {
 		late = time.After(limit)
 	}
 	select {
 	case <-process.Done():
-		result = ShellResult{Passed: process.ExitCode() == 0, Exit: process.ExitCode(), Outcome: fmt.Sprintf("exit %d", process.ExitCode())}
+		return ShellResult{Passed: process.ExitCode() == 0, Exit: process.ExitCode(), Outcome: fmt.Sprintf("exit %d", process.ExitCode())}, nil
 	case <-late:
-		result = ShellResult{Exit: -1, Outcome: fmt.Sprintf("cut after %v by limits.gate_timeout", limit)}
+		return ShellResult{Exit: -1, Outcome: fmt.Sprintf("cut after %v by %s", limit, limitName)}, nil
 	case <-ctx.Done():
-		err = context.Cause(ctx)
+		return ShellResult{}, context.Cause(ctx)
 	}
-	process.Kill()
-	_ = reader.SetReadDeadline(time.Now().Add(drainFor)) // A pipe always takes a deadline.
-	<-drained
-	result.Output, result.Unmoved = plain.Secrets(s.Settings.Secrets(s.Env)).Hide(output.String()), unmoved.String()
-	return result, err
 }
 
 // SetUp carries out worktree.copy and worktree.setup. It returns the patterns that named no file.
@@ -107,6 +135,42 @@ func (s Shell) SetUp(ctx context.Context, wt *worktree.Worktree) (unmatched []st
 		err = fmt.Errorf("worktree.setup failed (%s); fix it, then try again\n%s", result.Outcome, result.Output)
 	}
 	return unmatched, err
+}
+
+// tap is a pipe whose bytes are copied to a writer.
+type tap struct {
+	writer *os.File
+	// drain waits for the rest of the bytes, and closes the pipe.
+	drain func()
+}
+
+func openTap(to io.Writer) (tap, error) {
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		return tap{}, err
+	}
+	drained := make(chan struct{})
+	go func() {
+		defer close(drained)
+		_, _ = io.Copy(to, reader) // The deadline below may end it.
+	}()
+	return tap{writer: writer, drain: sync.OnceFunc(func() {
+		defer reader.Close()
+		_ = writer.Close()                                   // The command has its own copy.
+		_ = reader.SetReadDeadline(time.Now().Add(drainFor)) // A pipe always takes a deadline.
+		<-drained
+	})}, nil
+}
+
+// firstBytes keeps the start of what is written to it.
+type firstBytes struct {
+	data  []byte
+	limit int
+}
+
+func (b *firstBytes) Write(data []byte) (int, error) {
+	b.data = append(b.data, data[:min(len(data), b.limit-len(b.data))]...)
+	return len(data), nil
 }
 
 // headAndTail keeps the start and the end of what is written to it.

@@ -134,7 +134,7 @@ func (e *engine) takeUp(ctx context.Context, c *call) (string, error) {
 func (e *engine) await(ctx context.Context, key, id string, toApply []string) settled {
 	run, err := e.fleet.Await(ctx, id)
 	var branch string
-	if err == nil && run.State == artifacts.Done && len(toApply) > 0 {
+	if err == nil && run.State == artifacts.Done && len(toApply) > 0 && !isBlocked(run) {
 		if branch, err = e.fleet.Apply(ctx, toApply); err == nil {
 			run.Worktree = nil
 		}
@@ -148,10 +148,24 @@ func (e *engine) await(ctx context.Context, key, id string, toApply []string) se
 	return resultOf(key, run, branch)
 }
 
+// verdictOf returns the JSON that a run's gate printed, or "".
+func verdictOf(run artifacts.Run) string {
+	work := run.SeenWork()
+	return cmp.Or(work.Gate, work.StaleGate, &artifacts.Gate{}).Verdict
+}
+
+// isBlocked reports whether a gate has passed the run, but judged that its work must go no further.
+func isBlocked(run artifacts.Run) bool {
+	var printed struct{ Verdict string }
+	return json.Unmarshal([]byte(verdictOf(run)), &printed) == nil && printed.Verdict == "blocked"
+}
+
 func resultOf(key string, run artifacts.Run, branch string) settled {
 	result := script.Result{Key: key, OK: run.State == artifacts.Done, Output: run.Output, RunID: run.ID, Worktree: run.Worktree, Branch: branch}
 	result.Ignored = run.SeenWork().Ignored
 	switch {
+	case result.OK && verdictOf(run) != "":
+		result.StructuredOutput = json.RawMessage(verdictOf(run))
 	case result.OK && json.Valid([]byte(run.Output)) && schema.CheckNesting([]byte(run.Output)) == nil:
 		result.StructuredOutput = json.RawMessage(run.Output)
 	case result.OK:

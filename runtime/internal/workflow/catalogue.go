@@ -68,27 +68,42 @@ func Discover(kind Kind, paths config.Paths, project config.Project) *Catalogue 
 			c.entries[name] = bundledEntry(name)
 		}
 	}
-	for _, parent := range []string{paths.Pi, paths.Config} {
-		for _, path := range c.files(parent) {
-			c.add(agents.SourceUser, path)
-		}
+	for _, path := range slices.Concat(c.chains(paths.Pi), c.files(paths.Pi), c.files(paths.Config)) {
+		c.add(agents.SourceUser, path)
 	}
-	for _, name := range []string{".crew", ".muster"} {
-		parent := filepath.Join(project.Root, name)
-		if project.Root == "" || config.SameFile(parent, paths.Config) {
-			continue
-		} else if !project.Trusted {
-			c.waiting = append(c.waiting, c.files(parent)...)
-			continue
-		}
-		for _, path := range c.files(parent) {
+	for _, path := range c.projectFiles(paths, project.Root) {
+		if project.Trusted {
 			c.add(agents.SourceProject, path)
+		} else {
+			c.waiting = append(c.waiting, path)
 		}
 	}
 	if len(c.waiting) > 0 {
 		c.Warnings = append(c.Warnings, fmt.Sprintf("this project's %ss are waiting (%d, such as %s): read them, then run `muster trust`", kind, len(c.waiting), c.waiting[0]))
 	}
 	return c
+}
+
+func (c *Catalogue) projectFiles(paths config.Paths, root string) []string {
+	if root == "" {
+		return nil
+	}
+	files := c.chains(filepath.Join(root, ".pi"))
+	for _, name := range []string{".crew", ".muster"} {
+		if parent := filepath.Join(root, name); !config.SameFile(parent, paths.Config) {
+			files = append(files, c.files(parent)...)
+		}
+	}
+	return files
+}
+
+func (c *Catalogue) chains(piDir string) []string {
+	if c.kind != KindWorkflow {
+		return nil
+	}
+	files, warnings := ChainFiles(piDir)
+	c.Warnings = append(c.Warnings, warnings...)
+	return files
 }
 
 func bundledEntry(name string) Entry {
@@ -134,7 +149,7 @@ func (k Kind) fits(name string) bool {
 	if k == KindTeam {
 		return strings.HasSuffix(name, steps.TeamSuffix)
 	}
-	return strings.HasSuffix(name, steps.WorkflowSuffix) || strings.HasSuffix(name, ".js") || strings.HasSuffix(name, ".mjs")
+	return strings.HasSuffix(name, steps.WorkflowSuffix) || steps.IsChainFile(name) || strings.HasSuffix(name, ".js") || strings.HasSuffix(name, ".mjs")
 }
 
 func (c *Catalogue) add(source, path string) {
@@ -149,7 +164,7 @@ func (c *Catalogue) add(source, path string) {
 	}
 }
 
-// Read reads a file, which needs no trust. A workflow is a team's if it is Markdown, and otherwise a script.
+// Read reads a file, which needs no trust. A workflow is a chain or a team's if it is Markdown, and otherwise a script.
 func Read(kind Kind, path string) Entry {
 	entry := Entry{Name: steps.NameOf(path), Path: path}
 	text, err := document.Read(path)
@@ -159,6 +174,11 @@ func Read(kind Kind, path string) Entry {
 		var team steps.Team
 		team, err = steps.ParseTeam(path, text)
 		entry.Team, entry.Name, entry.Description = &team, cmp.Or(team.Name, entry.Name), team.Description
+	case steps.IsChainFile(path):
+		var plan steps.Plan
+		plan, err = steps.ParseChainFile(path, text)
+		entry.Plan, entry.Name, entry.Description = &plan, cmp.Or(plan.Name, entry.Name), plan.Description
+		entry.NeedsGoal = slices.ContainsFunc(plan.Steps, func(step steps.Step) bool { return strings.Contains(step.Task, "{task}") })
 	case strings.EqualFold(filepath.Ext(path), ".md"):
 		var plan steps.Plan
 		plan, err = steps.ParseWorkflow(path, text)

@@ -209,6 +209,12 @@ func (e *engine) take(ctx context.Context, step script.Step) error {
 
 func digest(op script.Op) string {
 	op.At = ""
+	if op.Child != nil {
+		// Journals of format 1 were made without these, and their children must not run again.
+		child := *op.Child
+		child.GateOptions = nil
+		op.Child = &child
+	}
 	text, _ := json.Marshal(op) // It was read from JSON.
 	sum := sha256.Sum256(text)
 	return hex.EncodeToString(sum[:8])

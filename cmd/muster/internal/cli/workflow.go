@@ -16,7 +16,7 @@ func workflowCommand() command {
 		name:     "workflow",
 		operands: []operand{{name: "NAME|FILE", optional: true, complete: completeWorkflows}, {name: "GOAL", optional: true, text: true}},
 		summary:  "Launch a workflow, and print its id",
-		about: "FILE is a script, or a team's workflow file, and needs no trust. With --team and only a GOAL of several words, it is the team's default workflow. " +
+		about: "FILE is a script, a team's workflow file or a .chain.md file, and needs no trust. With --team and only a GOAL of several words, it is the team's default workflow. " +
 			"With nothing, it lists the workflows and teams.\n\n" + treeFlags,
 		examples: []string{
 			"muster workflow",

@@ -142,7 +142,8 @@
       const resume = stage.resume === "previous" ? results[results.length - 1].runId : stage.resume;
       const result = await launch(at, {...stage, resume});
       results.push(result);
-      if (!result.ok) {
+      const judged = stage.gateOptions?.some(gate => gate.prints_json);
+      if (!result.ok || judged && result.structuredOutput?.verdict === "blocked") {
         stages.slice(results.length).forEach(cancel);
         return {key, state: "blocked", failedStage: stage.key.slice(key.length + 1), stages: results};
       }

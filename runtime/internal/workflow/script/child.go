@@ -49,6 +49,8 @@ type Child struct {
 	Output *string         `json:"output,omitempty"`
 	Reads  []string        `json:"reads,omitzero"`
 	Schema json.RawMessage `json:"schema,omitempty"`
+	// GateOptions is nil, or has an entry for each of Gates.
+	GateOptions []artifacts.GateOptions `json:"gateOptions,omitempty"`
 
 	Timeout    time.Duration        `json:"timeout,omitempty"`
 	Budget     artifacts.Budget     `json:"budget,omitzero"`
@@ -93,19 +95,8 @@ func readChild(key string, text []byte) (Child, []string, error) {
 		return Child{}, nil, errors.New(`it must be an object such as {agent: "worker", task: "…"}`)
 	}
 	o := options{Child: Child{Key: key}}
-	readers := o.readers()
-	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		switch read := readers[name]; {
-		case string(fields[name]) == "null":
-		case slices.Contains(strings.Fields(cosmetic), name):
-			o.ignored = append(o.ignored, name)
-		case read == nil:
-			return Child{}, nil, fmt.Errorf("muster has no option %q%s", name, suggest.Hint(name, slices.Sorted(maps.Keys(readers))))
-		default:
-			if err := read(fields[name]); err != nil {
-				return Child{}, nil, fmt.Errorf("%s %w", name, err)
-			}
-		}
+	if err := o.read(fields); err != nil {
+		return Child{}, nil, err
 	}
 	switch nested := o.Workflow != "" || o.Team != ""; {
 	case nested && (o.Agent != "" || o.Resume != ""):
@@ -113,7 +104,39 @@ func readChild(key string, text []byte) (Child, []string, error) {
 	case !nested && o.Agent == "" && o.Resume == "":
 		return Child{}, nil, errors.New("it names no agent; muster agents lists them")
 	}
+	if err := o.checkGates(); err != nil {
+		return Child{}, nil, err
+	}
 	return o.Child, o.ignored, nil
+}
+
+// With returns the child as it would be if a script gave it these options too.
+func (c Child) With(more json.RawMessage) (Child, error) {
+	var fields map[string]json.RawMessage
+	if err := json.Unmarshal(more, &fields); err != nil {
+		return Child{}, err
+	}
+	o := options{Child: c}
+	err := o.read(fields)
+	return o.Child, err
+}
+
+func (o *options) read(fields map[string]json.RawMessage) error {
+	readers := o.readers()
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		switch read := readers[name]; {
+		case string(fields[name]) == "null":
+		case slices.Contains(strings.Fields(cosmetic), name):
+			o.ignored = append(o.ignored, name)
+		case read == nil:
+			return fmt.Errorf("muster has no option %q%s", name, suggest.Hint(name, slices.Sorted(maps.Keys(readers))))
+		default:
+			if err := read(fields[name]); err != nil {
+				return fmt.Errorf("%s %w", name, err)
+			}
+		}
+	}
+	return nil
 }
 
 // into reads a value of target's type. An unknown field of an object is named.
@@ -178,30 +201,6 @@ func (o *options) output(value json.RawMessage) error {
 	return nil
 }
 
-// gate reads a command, a {command}, a list of either, or false for none.
-func (o *options) gate(value json.RawMessage) error {
-	o.Gates = append([]string{}, o.Gates...)
-	list := []json.RawMessage{value}
-	if string(value) == "false" {
-		return nil
-	} else if value[0] == '[' {
-		list = nil
-		_ = json.Unmarshal(value, &list) // It is a list, in valid JSON.
-	}
-	for _, item := range list {
-		var command string
-		if json.Unmarshal(item, &command) != nil {
-			var fields map[string]json.RawMessage
-			if json.Unmarshal(item, &fields) != nil || json.Unmarshal(fields["command"], &command) != nil {
-				return fmt.Errorf("must be a command or a list of them, not %.80s", value)
-			}
-			o.ignoreRest(fields, "a gate's ", "command", "id")
-		}
-		o.Gates = append(o.Gates, command)
-	}
-	return nil
-}
-
 func (o *options) acceptance(value json.RawMessage) error {
 	var fields map[string]json.RawMessage
 	if json.Unmarshal(value, &fields) != nil && string(value) != "false" && string(value) != `"none"` {
@@ -222,14 +221,18 @@ func (o *options) ignoreRest(fields map[string]json.RawMessage, prefix string, k
 	}
 }
 
-func (o *options) timeout(value json.RawMessage) error {
+func (o *options) timeout(value json.RawMessage) (err error) {
+	o.Timeout, err = milliseconds(value)
+	return err
+}
+
+func milliseconds(value json.RawMessage) (time.Duration, error) {
 	const year = 365 * 24 * time.Hour
-	var milliseconds float64
-	if json.Unmarshal(value, &milliseconds) != nil || milliseconds < 0 || milliseconds > float64(year.Milliseconds()) {
-		return fmt.Errorf("must be a number of milliseconds, up to a year, not %.80s", value)
+	var count float64
+	if json.Unmarshal(value, &count) != nil || count < 0 || count > float64(year.Milliseconds()) {
+		return 0, fmt.Errorf("must be a number of milliseconds, up to a year, not %.80s", value)
 	}
-	o.Timeout = time.Duration(milliseconds * float64(time.Millisecond))
-	return nil
+	return time.Duration(count * float64(time.Millisecond)), nil
 }
 
 func (o *options) toolBudget(value json.RawMessage) error {

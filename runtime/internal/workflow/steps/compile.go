@@ -27,6 +27,9 @@ func Compile(plan Plan, team Team) string {
 	for _, role := range team.Roles {
 		compiled.RoleLimits[role.Name] = role.Concurrency
 	}
-	text, _ := json.Marshal(compiled) // It holds only texts, numbers and flags.
+	text, _ := json.Marshal(compiled) // It holds only texts, numbers, flags and JSON that was checked.
+	if plan.isChainFile {
+		return fmt.Sprintf("const plan = %s;\n%s", text, chainFileRunner)
+	}
 	return fmt.Sprintf("const plan = %s;\n%s", text, scheduler)
 }

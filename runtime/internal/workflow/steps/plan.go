@@ -20,6 +20,8 @@ type Plan struct {
 	Warnings    []string
 	// isChain is set if each step depends on the steps from the first up to some other.
 	isChain bool
+	// isChainFile is set if each step has a Link, and depends on the one before it.
+	isChainFile bool
 }
 
 // Step is a task for one role. Its JSON is what steps.js reads.
@@ -43,7 +45,8 @@ type Step struct {
 	// Writes is set by whoever knows the role's agent.
 	Writes bool `json:"writes,omitempty"`
 	// Before is set by Compile for a chain: it is how many steps come before the step's arrow.
-	Before int `json:"before,omitempty"`
+	Before int   `json:"before,omitempty"`
+	Link   *Link `json:"link,omitempty"`
 }
 
 func stepKeys() []string {

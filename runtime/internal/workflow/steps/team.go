@@ -32,7 +32,10 @@ type Team struct {
 func NameOf(path string) string {
 	name := filepath.Base(path)
 	name = strings.TrimSuffix(name, filepath.Ext(name))
-	return strings.TrimSuffix(strings.TrimSuffix(name, ".team"), ".workflow")
+	for _, kind := range []string{".team", ".workflow", ".chain"} {
+		name = strings.TrimSuffix(name, kind)
+	}
+	return name
 }
 
 // ParseTeam reads the text of a team file.

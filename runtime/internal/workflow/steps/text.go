@@ -37,6 +37,8 @@ type file struct {
 	front    []field
 	body     []line
 	warnings []string
+	// included counts the bytes of the other files that it has named.
+	included int
 }
 
 // split parts the front matter, if there is any, from the body. Like pi-crew, it reads the front matter
