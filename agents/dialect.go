@@ -14,6 +14,8 @@ import (
 type dialect struct {
 	// inTOML is set if the files are TOML, and not Markdown with front matter.
 	inTOML bool
+	// namedByFile is set if the field name is only a title.
+	namedByFile bool
 	// skips, if it is set, tells the files that the tool itself passes over.
 	skips func(name string) bool
 	// translate puts one field of a file in muster's words.

@@ -10,7 +10,7 @@ import (
 )
 
 // copilotDialect is that of GitHub Copilot, in its CLI, on github.com and in VS Code.
-func copilotDialect() dialect { return dialect{translate: translateCopilot} }
+func copilotDialect() dialect { return dialect{namedByFile: true, translate: translateCopilot} }
 
 func translateCopilot(t *translation, key, node *yaml.Node) {
 	switch folded := foldKey(key.Value); {

@@ -20,7 +20,7 @@ func translateGemini(t *translation, key, node *yaml.Node) {
 		t.read(key, node, func(v *value) { t.set(key, "timeoutMs", strconv.Itoa(v.count())+"m") })
 	case folded == "kind" && strings.EqualFold(node.Value, "local"), folded == "displayname":
 	case folded == "kind" || strings.HasPrefix(folded, "agentcard"):
-		t.refuse(key, "this is a remote agent, which muster cannot run; use it from Gemini CLI")
+		t.refuse(key, "muster runs only agents of kind: local; use a remote agent from Gemini CLI")
 	case fieldOf(key.Value) == "" && folded != "temperature" && folded != "mcpservers":
 		// Gemini CLI refuses such a file too, and the key may be a guard that is misspelt.
 		t.refuse(key, "unknown field %q; Gemini CLI's are name, description, tools, model, max_turns, timeout_mins, temperature and mcp_servers", key.Value)

@@ -94,6 +94,8 @@ func TestDialectsRefuseAGuardThatWouldBeLost(t *testing.T) {
 	for _, c := range []struct{ path, text, want string }{
 		{copilotFile, file("tools: {execute: false}"), ":2: tools must be a list"},
 		{copilotFile, file("tool: [read]"), `did you mean "tools"`},
+		{userAgents + "a.md", file("description: Reads\n\x1b[31mtools: read\x1b[0m"), ":3: tools has colour codes"},
+		{userAgents + "a.md", file("description: Reads: all\n\u200bmaxTurns: 3"), ":3: maxTurns has colour codes or invisible"},
 		{geminiFile, file("timeout_min: 5"), `:2: unknown field "timeout_min"`},
 		{geminiFile, file("timeout_mins: soon"), ":2: timeout_mins must be a whole number"},
 		{geminiFile, file("kind: remote\nagent_card_url: https://example.com"), "remote agent"},
@@ -111,6 +113,11 @@ func TestDialectsRefuseAGuardThatWouldBeLost(t *testing.T) {
 	} {
 		wantText(t, newMachine(t, map[string]string{c.path: c.text}).refusal("a"), c.want)
 	}
+}
+
+func TestABrokenCopilotFileHidesTheAgentOfItsName(t *testing.T) {
+	m := newMachine(t, map[string]string{".copilot/agents/worker.agent.md": file("name: Careful Worker\ntools: [read")})
+	wantText(t, m.refusal("worker"), "worker.agent.md:3")
 }
 
 func TestAnAgentLeftWithNoToolsIsRefused(t *testing.T) {

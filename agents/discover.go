@@ -126,7 +126,7 @@ func parse(path, text string, language dialect) *parsedAgent {
 	fields, err := front.fields()
 	if err != nil {
 		for _, line := range front.lines {
-			if key, rest, ok := cutKey(line); ok && key == "name" && validName(rest) {
+			if key, rest, ok := cutKey(line); ok && key == "name" && validName(rest) && !language.namedByFile {
 				agent.Name = cmp.Or(strings.Trim(rest, `"'`), agent.Name)
 				break
 			}

@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/agent-muster/muster/artifacts/plain"
 	"github.com/agent-muster/muster/config/document"
 )
 
@@ -58,6 +59,9 @@ func (b block) parse() (*yaml.Node, error) {
 // fields reads front matter as a mapping. Where it is not strict YAML, as about one public agent in
 // ten is not, each field is read by itself.
 func (b block) fields() (*yaml.Node, error) {
+	if err := b.checkGuardsAreLegible(); err != nil {
+		return nil, err
+	}
 	node, err := b.parse()
 	if err != nil || node != nil && node.Kind != yaml.MappingNode {
 		return b.looseFields()
@@ -75,6 +79,28 @@ func (b block) fields() (*yaml.Node, error) {
 		}
 	}
 	return node, nil
+}
+
+// checkGuardsAreLegible refuses a guard whose key is hidden by colour codes or invisible characters, as text
+// that is pasted from a terminal or a web page has. Its line would pass for a part of the field above it.
+func (b block) checkGuardsAreLegible() error {
+	visible := func(r rune) rune {
+		if unicode.Is(unicode.Cf, r) {
+			return -1
+		}
+		return r
+	}
+	for i, line := range b.lines {
+		if !strings.ContainsFunc(line, func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Cf) }) {
+			continue
+		}
+		written, _, _ := cutKey(strings.TrimSpace(line))
+		shown, _, _ := cutKey(strings.TrimSpace(plain.Text(strings.Map(visible, line))))
+		if field := fieldOf(shown); shown != written && (restricts(field) || bounds(field)) {
+			return document.At(b.path, b.firstLine+i, "%s has colour codes or invisible characters around it; type the line again", shown)
+		}
+	}
+	return nil
 }
 
 func (b block) looseFields() (*yaml.Node, error) {

@@ -38,7 +38,7 @@ func TestGatesRunInOrderAndSendTheAgentBackTwice(t *testing.T) {
 		gates := gateRunner{log: r.log, changeWork: r.changeWork, logFile: filepath.Join(t.TempDir(), GateFile), tree: r.currentTree}
 		got := ""
 		for _, failing := range test.failing {
-			gates.run = func(_ context.Context, command string) (ShellResult, error) {
+			gates.run = func(_ context.Context, _ int, command string) (ShellResult, error) {
 				got += command + " "
 				return ShellResult{Passed: command != failing}, nil
 			}
