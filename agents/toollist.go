@@ -207,6 +207,10 @@ func (d *parsedAgent) deriveTools(servers map[string]config.MCPServer) {
 			denied = append(denied, entry.rules(config.Deny)...)
 		}
 	}
+	// The list of tools stays open without it, so this is all that keeps a CLI's own subagents off.
+	if !d.allowed.only && (lists(excluded, ToolSubagent) || d.noChildren || d.nesting != nil && !*d.nesting) {
+		d.excludedTools = appendNew(d.excludedTools, ToolSubagent)
+	}
 	if d.readOnlyRunner {
 		denied = slices.Concat(denied, toolEntry{name: ToolEdit}.rules(config.Deny), toolEntry{name: ToolWrite}.rules(config.Deny))
 	}

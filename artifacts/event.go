@@ -130,6 +130,8 @@ type CallUsage struct {
 	Cut bool `json:"cut,omitempty"`
 	// Aside marks a call that is no part of the conversation, such as one for a summary.
 	Aside bool `json:"aside,omitempty"`
+	// Parent is set on a call of a CLI's subagent, which is also Aside. It is the id of the tool call that started it.
+	Parent string `json:"parent,omitempty"`
 	// NearLimit is set if the provider says that little is left of its rate limit.
 	NearLimit bool `json:"near_limit,omitempty"`
 }
@@ -143,6 +145,8 @@ type ToolCall struct {
 	Args string `json:"args,omitempty"`
 	// Subject is what the call acts on: the whole command, the path or the pattern.
 	Subject string `json:"subject,omitempty"`
+	// Parent is set on a call that a CLI's subagent makes, or another tool. It is the id of the call that started that.
+	Parent string `json:"parent,omitempty"`
 }
 
 // ToolResult ends a tool call. A call that was denied has a result and no start.
@@ -150,6 +154,8 @@ type ToolResult struct {
 	Call    string `json:"call"`
 	Name    string `json:"name"`
 	Subject string `json:"subject,omitempty"`
+	// Parent is that of the call.
+	Parent string `json:"parent,omitempty"`
 	// Output is what the model is told.
 	Output string `json:"output"`
 	Failed bool   `json:"failed,omitempty"`

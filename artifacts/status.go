@@ -289,6 +289,8 @@ func (s *Status) applyUsage(call CallUsage) {
 	s.Run.Usage.add(call)
 	if call.Cut {
 		s.Run.CutCalls++
+	} else if call.Parent != "" {
+		s.Run.Turns++ // A subagent's replies are not in the log.
 	}
 }
 
@@ -314,7 +316,7 @@ func (u *Usage) add(call CallUsage) {
 func (s *Status) applyToolStart(call ToolCall) {
 	s.Run.ToolCalls++
 	s.Run.Activity = firstLine(call.Name + " " + call.Subject)
-	s.OpenCalls = with(s.OpenCalls, ToolCall{ID: call.ID, Name: call.Name, Subject: clip(call.Subject, maxLine)})
+	s.OpenCalls = with(s.OpenCalls, ToolCall{ID: call.ID, Name: call.Name, Subject: clip(call.Subject, maxLine), Parent: call.Parent})
 	// An approval is used up when its call starts, so that no later runner starts the call again.
 	s.dropAnswered(call.ID)
 }

@@ -3,6 +3,7 @@ package runtime
 import (
 	"context"
 
+	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime/internal/flow"
 	"github.com/agent-muster/muster/runtime/internal/launch"
@@ -55,6 +56,12 @@ func (f *Fleet) RememberLaunch(dir string, spec LaunchSpec) error {
 // Agents lists the agents that can be named in the folder dir, and tells of the files and settings
 // that were passed over. It runs no program.
 func (f *Fleet) Agents(dir string) ([]AgentInfo, []string, error) { return launch.Agents(f.site, dir) }
+
+// SlashCommands lists the commands that a message to a run with this agent, driver and folder can start with. It
+// starts the agent's CLI to ask, and calls no model. An agent with a tools list has none, as has the built-in driver.
+func (f *Fleet) SlashCommands(ctx context.Context, spec LaunchSpec) ([]agents.SlashCommand, error) {
+	return f.launcher.SlashCommands(ctx, spec)
+}
 
 // IsAgent reports whether a word names an agent in the folder dir, whether or not that can be launched.
 func (f *Fleet) IsAgent(dir, word string) (bool, error) { return launch.IsAgent(f.site, dir, word) }

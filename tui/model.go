@@ -7,6 +7,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime"
@@ -44,6 +45,7 @@ type fleet interface {
 	presence.Fleet
 	PreviewTrust(dir string) (runtime.TrustReport, error)
 	Attach(ctx context.Context, ref string, terminal runtime.Terminal) (artifacts.Run, error)
+	SlashCommands(ctx context.Context, spec runtime.LaunchSpec) ([]agents.SlashCommand, error)
 	Get(ref string) (artifacts.Run, error)
 }
 
@@ -95,10 +97,12 @@ type model struct {
 	picker     *picker.Model
 	inbox      *cards.Inbox
 	assist     *assist.Model
-	notices    bars.Notices
-	presence   *presence.Model
-	decoder    keys.Decoder
-	send       ui.Dispatch
+	// slashCommands asks an agent's CLI for its commands.
+	slashCommands func(runtime.LaunchSpec) ([]agents.SlashCommand, error)
+	notices       bars.Notices
+	presence      *presence.Model
+	decoder       keys.Decoder
+	send          ui.Dispatch
 
 	// inFlight counts the orders and launches that have not reported, which quitting waits for.
 	inFlight int
@@ -127,6 +131,7 @@ func newModel(ctx context.Context, s setup) *model {
 	m.pane = pane.New(s.kit, cards.NewCard(s.kit, m.send), m.transcript, m.diff, timeline.New(s.kit, s.fleet), details.New(s.kit))
 	m.picker = picker.New(ctx, s.kit, s.fleet, m.drafts, s.Dir, s.home)
 	m.assist = assist.New(s.kit, m.drafts, s.terminal)
+	m.slashCommands = func(spec runtime.LaunchSpec) ([]agents.SlashCommand, error) { return s.fleet.SlashCommands(ctx, spec) }
 	m.inbox = cards.NewInbox(s.kit, m.roster, m.drafts, m.send)
 	return m
 }
@@ -280,7 +285,7 @@ func (m *model) key(key tea.KeyMsg) tea.Cmd {
 		return m.terminal.Suspend()
 	}
 	if m.dialog != nil {
-		return m.assist.Key(m.typingIn(), m.dialogFolder(), key, m.dialogKey)
+		return m.assist.Key(m.typingIn(), m.dialogScope(), key, m.dialogKey)
 	}
 	if action := bindings.Action(keys.Searching, key); action != keys.None && m.situation().searching() {
 		return m.act(action)

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
 	"github.com/agent-muster/muster/tui/internal/rounds"
@@ -62,6 +63,11 @@ func (r *recorder) Changes(_ context.Context, id string, spec runtime.DiffSpec) 
 		return runtime.Changes{}, errors.New("it has not been sent any comments")
 	}
 	return runtime.Changes{Diff: r.diffs[id]}, nil
+}
+
+// SlashCommands names the agent and the driver in a description, for a test to see whom it was asked about.
+func (r *recorder) SlashCommands(_ context.Context, spec runtime.LaunchSpec) ([]agents.SlashCommand, error) {
+	return []agents.SlashCommand{{Name: "shop:tidy", Description: "For " + spec.Agent + " on " + spec.Driver}, {Name: "tidy"}, {Name: "compact"}}, nil
 }
 
 func (r *recorder) Refresh(context.Context, string) error { return nil }

@@ -125,3 +125,18 @@ func TestExportHoldsEveryPageAndNoControls(t *testing.T) {
 		t.Errorf("got %d replies, ending in %q", strings.Count(got, "## Reply"), got[len(got)-60:])
 	}
 }
+
+func TestASubagentsCallsStandUnderItAndTheRowCountsTheTodos(t *testing.T) {
+	t.Parallel()
+	d := busyDesk(t, 160, 45)
+	start := func(id, name, subject, parent string) artifacts.Event {
+		return artifacts.Event{ToolStart: &artifacts.ToolCall{ID: id, Name: name, Subject: subject, Parent: parent}}
+	}
+	list := artifacts.NewTodos([]artifacts.Todo{{Text: "Sweep", State: artifacts.TodoCompleted}, {Text: "Dust"}})
+	d.log("k3f9", artifacts.Event{Todos: list}, start("a", "subagent", "Count", ""), start("b", "subagent", "Weigh", ""),
+		start("b1", "bash", "weigh tea", "b"), start("a1", "bash", "count cups", "a"), start("a2", "bash", "count pots", "a"))
+	d.change("k3f9", func(run *artifacts.Run) { run.Todos = list })
+	d.see("1/2  ", "[x] Sweep", "┊ ● bash  weigh tea", "┊ in subagent Count", "┊ ● bash  count cups")
+	d.seeNo("in subagent Weigh")
+	d.checkFrame()
+}

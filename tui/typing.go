@@ -5,9 +5,14 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/tui/internal/assist"
 	"github.com/agent-muster/muster/tui/internal/field"
 	"github.com/agent-muster/muster/tui/internal/orders"
+	"github.com/agent-muster/muster/tui/internal/picker"
 	"github.com/agent-muster/muster/tui/internal/prompt"
 )
 
@@ -23,6 +28,30 @@ func (m *model) typingIn() *field.Model {
 func (m *model) dialogKey(key tea.KeyMsg) tea.Cmd {
 	dialog := m.dialog
 	return m.closing(dialog)(dialog.Key(key, m.now))
+}
+
+// dialogScope is what the text of the open dialog can name.
+func (m *model) dialogScope() assist.Scope {
+	scope := assist.Scope{Dir: m.dialogFolder()}
+	if spec, ok := m.recipient(); ok {
+		ask := m.slashCommands
+		scope.Commands = func() ([]agents.SlashCommand, error) { return ask(spec) }
+	}
+	return scope
+}
+
+// recipient describes the agent that will get what is being typed, if one will.
+func (m *model) recipient() (runtime.LaunchSpec, bool) {
+	switch m.dialog.(type) {
+	case *picker.Model:
+		return m.picker.Recipient()
+	case *prompt.Composer, *prompt.Conversation:
+		if subject := m.roster.Subject(); subject != nil && subject.Run.Source == artifacts.SourceMuster {
+			run := subject.Run
+			return runtime.LaunchSpec{Agent: run.Agent, Driver: run.Driver, Cwd: run.Cwd}, config.DriverNamed(run.Driver).Program != ""
+		}
+	}
+	return runtime.LaunchSpec{}, false
 }
 
 // dialogFolder is the folder whose files the open dialog can name.

@@ -66,6 +66,25 @@ func TestAnAtSignCompletesAFile(t *testing.T) {
 	}
 }
 
+func TestASlashCompletesACommand(t *testing.T) {
+	t.Parallel()
+	d := busyDesk(t, 80, 24)
+	d.change("k3f9", func(run *artifacts.Run) { run.Agent, run.Driver = "worker", "claude" })
+	d.press("s", "/")
+	d.see("Commands", "shop:tidy  For worker on claude", "compact")
+	d.checkFrame()
+	d.press("ti", "tab", "the /")
+	d.seeNo("Commands")
+	d.press("enter", "s", "/compact", "enter", "s", "/tmp", "enter")
+	d.sent("steer k3f9 steer /tidy the /", "steer k3f9 steer /compact", "steer k3f9 steer /tmp")
+
+	d.change("k3f9", func(run *artifacts.Run) { run.Driver = "builtin" })
+	d.press("s", "/")
+	d.seeNo("Commands")
+	d.press("esc", "n", "enter", "/")
+	d.see("Commands", "For worker on")
+}
+
 func (term *terminal) cursorAfter(text string) {
 	term.t.Helper()
 	term.until("the cursor after "+text, func(screen, raw string) bool {

@@ -101,7 +101,7 @@ func TestReplayCutResumeAndFork(t *testing.T) {
 		if _, err := conversation.Turn(ctx); !errors.Is(err, context.Canceled) {
 			h.t.Fatalf("the turn that was cut gave %v", err)
 		}
-		h.send("s1", "/turn left")
+		h.send("s1", "/turn/left")
 		h.wantAnswer(conversation, "Turned.")
 		h.ok(conversation.Close())
 
@@ -192,7 +192,7 @@ func TestReplayConversationIsGone(t *testing.T) {
 // FuzzStream gives a driver any output at all. It must come to an end, with an answer or an error.
 func FuzzStream(f *testing.F) {
 	for i, name := range clis() {
-		for _, story := range []string{"work", "failures"} {
+		for _, story := range []string{"work", "failures", "own"} {
 			tape, err := os.ReadFile(tapePath(name, story))
 			if err != nil {
 				f.Fatal(err)

@@ -33,8 +33,9 @@ func (h *host) stub() stub {
 	switch h.spec.Launch.Driver {
 	case drivers.Pi:
 		return stub{
-			greet: next + "echo {} >../run/pi.jsonl\n" + emit(`{"type":"response","id":"1","success":true,"data":{"sessionFile":"pi.jsonl"}}`),
-			take:  take, join: emit(`{"type":"agent_start"}`, `{"type":"message_end","message":{"role":"user","content":"x"}}`),
+			greet: next + "echo {} >../run/pi.jsonl\n" + emit(`{"type":"response","id":"1","success":true,"data":{"sessionFile":"pi.jsonl"}}`) +
+				next + emit(`{"type":"response","id":"2","success":true}`),
+			take: take, join: emit(`{"type":"agent_start"}`, `{"type":"message_end","message":{"role":"user","content":"x"}}`),
 			request: emit(`{"type":"extension_ui_request","id":"r","method":"input","title":"muster:{\"kind\":\"request\"}"}`) + next,
 			answer:  emit(`{"type":"message_end","message":{"role":"assistant","content":[{"text":"Fine."}],"stopReason":"stop"}}`, `{"type":"agent_settled"}`),
 			settle:  next + next + emit(`{"type":"agent_settled"}`),
@@ -50,8 +51,9 @@ func (h *host) stub() stub {
 		}
 	}
 	return stub{
-		greet: next + emit(`{"id":1,"result":{}}`) + next + next + next + emit(`{"id":3,"result":{}}`) + next + emit(`{"id":4,"result":{"thread":{"id":"t"}}}`),
-		take:  take, join: emit(`{"method":"turn/started","params":{"turn":{"id":"u"}}}`),
+		greet: next + emit(`{"id":1,"result":{}}`) + next + next + next + emit(`{"id":3,"result":{}}`) +
+			next + emit(`{"id":4,"result":{}}`) + next + emit(`{"id":5,"result":{"thread":{"id":"t"}}}`),
+		take: take, join: emit(`{"method":"turn/started","params":{"turn":{"id":"u"}}}`),
 		request: emit(`{"method":"item/completed","params":{"item":{"type":"userMessage","clientId":"k3f9:task"}}}`),
 		answer: emit(`{"method":"item/completed","params":{"item":{"type":"agentMessage","text":"Fine."}}}`,
 			`{"method":"turn/completed","params":{"turn":{"status":"completed"}}}`),

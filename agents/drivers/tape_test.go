@@ -149,6 +149,9 @@ func canonical(line []byte, drop ...string) string {
 				prune(inner)
 				if inner == nil || slices.Contains(drop, key) {
 					delete(value, key)
+					if kept := keepTapedCommand(inner); kept != nil {
+						value[key] = kept
+					}
 				}
 			}
 		case []any:
@@ -162,13 +165,24 @@ func canonical(line []byte, drop ...string) string {
 	return string(sorted)
 }
 
+// keepTapedCommand returns what stays of a list that is dropped: the command that the test itself has made.
+func keepTapedCommand(dropped any) (kept []any) {
+	list, _ := dropped.([]any)
+	for _, item := range list {
+		if fields, _ := item.(map[string]any); fields["name"] == tapedCommand {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
 // scrubbed lists the keys that describe the machine, or hold a CLI's own prompts and help.
 func scrubbed() []string {
 	return []string{
 		"sections", "toolsAdded", "messages", "commands", "models", "agents", "slash_commands", "terminal_slash_commands",
 		"skills", "plugins", "capabilities", "messaging_socket_path", "memory_paths", "scratchpad_path", "scratchpad_dir",
 		"transcript_path", "pid", "userAgent", "serverName", "installationId", "origins", "features", "summary", "platformOs",
-		"chatgpt_base_url", "websiteUrl",
+		"chatgpt_base_url", "websiteUrl", "output_file", "outputFile",
 	}
 }
 

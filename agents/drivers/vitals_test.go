@@ -102,7 +102,7 @@ func TestCallThatACrashCutsIsSizedFromTheLastRunners(t *testing.T) {
 		h.write("run/pi.jsonl", "{}\n")
 		s, text := h.stub(), strings.Repeat("x", 400)
 		if h.spec.Launch.Driver == drivers.Codex {
-			s.greet += "read -r line\n" + emit(`{"id":5,"result":{}}`)
+			s.greet += "read -r line\n" + emit(`{"id":6,"result":{}}`)
 		}
 		h.install(s.begin() + emit(
 			`{"type":"message_update","assistantMessageEvent":{"type":"toolcall_delta","delta":"`+text+`"}}`,

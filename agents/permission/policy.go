@@ -153,6 +153,7 @@ func isHarmless(tool string) bool {
 	return slices.Contains([]string{
 		"read", "grep", "find", "ls", "diff", "contact_supervisor", "subagent", "structured_output",
 		"webfetch", "websearch", "todowrite", "todoread", "toolsearch", "skill",
+		"taskcreate", "taskupdate", "tasklist", "taskget", "enterplanmode", "reportfindings",
 	}, tool)
 }
 

@@ -51,7 +51,8 @@ type Message struct {
 // Call is a call of a tool.
 type Call struct {
 	// ID is made up by the server where a Reply leaves it empty.
-	ID   string
+	ID string
+	// Name is NAMESPACE.NAME for a tool in a namespace of the Responses API.
 	Name string
 	// Args is JSON text. It is sent as it is, valid or not, except on Gemini, which has only objects.
 	Args string

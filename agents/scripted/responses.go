@@ -3,6 +3,7 @@ package scripted
 import (
 	"encoding/json"
 	"net/http"
+	"strings"
 )
 
 // responsesTool is a tool, or a namespace of them.
@@ -106,6 +107,9 @@ func streamResponses(s *stream) {
 
 	for _, call := range s.Calls {
 		item := object{"type": "function_call", "id": "fc_" + call.ID, "call_id": call.ID, "name": call.Name, "arguments": call.Args}
+		if namespace, name, found := strings.Cut(call.Name, "."); found {
+			item["namespace"], item["name"] = namespace, name
+		}
 		added(item)
 		done(item)
 	}

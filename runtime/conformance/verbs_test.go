@@ -91,7 +91,7 @@ func takesPrompts(w *world) {
 
 func keepsTaskAsText(w *world) {
 	w.write(w.path("secret.txt"), "SECRET-contents")
-	text := "/usage @secret.txt --help $(touch made) \"quoted\" 你好\u2028end"
+	text := "/etc/hosts @secret.txt --help $(touch made) \"quoted\" 你好\u2028end"
 	w.launchAs(runtime.LaunchSpec{Task: text})
 	w.next().has(text).lacks("SECRET-contents").finish()
 }

@@ -41,7 +41,9 @@ func closeTurn(status artifacts.Status, keepRequests bool) []artifacts.Event {
 		events = append(events, artifacts.Event{Assistant: &artifacts.Assistant{Cut: true, Parts: []artifacts.Part{{Text: status.Partial}}}})
 	}
 	for _, call := range status.OpenCalls {
-		result := artifacts.ToolResult{Call: call.ID, Name: call.Name, Subject: call.Subject, Output: cutOutput, Cut: true, Explained: true, Note: "cut"}
+		result := artifacts.ToolResult{
+			Call: call.ID, Name: call.Name, Subject: call.Subject, Parent: call.Parent, Output: cutOutput, Cut: true, Explained: true, Note: "cut",
+		}
 		answered, isAnswered := answerTo(status, call.ID)
 		asking := isAsking(status, call.ID)
 		switch {

@@ -1,5 +1,5 @@
-// Package assist gives whichever text field has the focus its history, the files that @ completes, and the
-// user's editor. It sees each key before the dialog does, so no dialog has to know of these.
+// Package assist gives whichever text field has the focus its history, the files that @ completes, the commands
+// that / completes, and the user's editor. It sees each key before the dialog does, so no dialog has to know of these.
 package assist
 
 import (
@@ -7,18 +7,19 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/tui/internal/field"
 	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/outside"
 	"github.com/agent-muster/muster/tui/internal/ui"
 )
 
-// Model is where the user stands in the history, and the list of files if it is open.
+// Model is where the user stands in the history, and the list if it is open.
 type Model struct {
 	kit      ui.Kit
 	terminal *outside.Terminal
 	history  history
-	files    *files
+	list     *list
 	// editing is the field whose text is in the editor.
 	editing *field.Model
 }
@@ -28,17 +29,25 @@ func New(kit ui.Kit, drafts ui.Drafts, terminal *outside.Terminal) *Model {
 	return &Model{kit: kit, terminal: terminal, history: history{store: drafts}}
 }
 
-// Key handles a key for the field f, which may be nil, in a dialog about the folder dir. It gives pass the key
+// Scope is what a dialog's text can name.
+type Scope struct {
+	// Dir is the folder of its files.
+	Dir string
+	// Commands lists the slash commands of the agent that will get the text. It is nil if none will.
+	Commands func() ([]agents.SlashCommand, error)
+}
+
+// Key handles a key for the field f, which may be nil. It gives pass the key
 // that the dialog should have, if any.
-func (m *Model) Key(f *field.Model, dir string, key tea.KeyMsg, pass func(tea.KeyMsg) tea.Cmd) tea.Cmd {
-	if m.files != nil && m.files.field != f {
-		m.files = nil
+func (m *Model) Key(f *field.Model, scope Scope, key tea.KeyMsg, pass func(tea.KeyMsg) tea.Cmd) tea.Cmd {
+	if m.list != nil && m.list.field != f {
+		m.list = nil
 	}
 	if f == nil {
 		return pass(key)
 	}
 	action := m.kit.Keys.Action(keys.Dialog, key)
-	if m.files.shown() {
+	if m.list.shown() {
 		if cmd, taken := m.choose(action, pass); taken {
 			return cmd
 		}
@@ -47,39 +56,44 @@ func (m *Model) Key(f *field.Model, dir string, key tea.KeyMsg, pass func(tea.Ke
 		action = m.kit.Keys.Action(keys.Editing, key)
 	}
 	if text, found := m.history.recall(f, action); found {
-		m.files = nil
+		m.list = nil
 		return pass(f.Rewrite(text))
 	}
 	switch action {
 	case keys.Compose:
-		m.files, m.editing = nil, f
+		m.list, m.editing = nil, f
 		return m.terminal.Compose(f.Value())
 	case keys.Submit:
 		m.history.remember(f)
 	}
 	cmd := pass(key)
-	if m.files == nil && !key.Paste && field.Typed(key) && f.Word() == mark {
-		m.files = &files{field: f}
-		return tea.Batch(cmd, listFiles(m.files, m.terminal.Env, dir))
+	switch {
+	case m.list != nil || key.Paste || !field.Typed(key):
+	case f.Word() == fileMark:
+		m.list = &list{field: f, mark: fileMark, title: "Files", find: findFiles}
+		return tea.Batch(cmd, listFiles(m.list, m.terminal.Env, scope.Dir))
+	case f.Word() == commandMark && f.Value() == commandMark && scope.Commands != nil:
+		m.list = &list{field: f, mark: commandMark, title: "Commands", find: findCommands}
+		return tea.Batch(cmd, listCommands(m.list, scope.Commands))
 	}
-	if m.files != nil && !m.files.narrow() {
-		m.files = nil
+	if m.list != nil && !m.list.narrow() {
+		m.list = nil
 	}
 	return cmd
 }
 
-// choose acts on the list of files, and reports whether the key was for it.
+// choose acts on the list, and reports whether the key was for it.
 func (m *Model) choose(action keys.Action, pass func(tea.KeyMsg) tea.Cmd) (tea.Cmd, bool) {
-	list := m.files
+	list := m.list
 	switch action {
 	case keys.Above, keys.PriorField:
 		list.move(-1)
 	case keys.Below:
 		list.move(1)
 	case keys.Cancel:
-		m.files = nil
+		m.list = nil
 	case keys.Submit, keys.NextField:
-		m.files = nil
+		m.list = nil
 		if action == keys.Submit && list.typedInFull() {
 			return nil, false
 		}
@@ -90,10 +104,10 @@ func (m *Model) choose(action keys.Action, pass func(tea.KeyMsg) tea.Cmd) (tea.C
 	return nil, true
 }
 
-// Update takes in a folder's files.
+// Update takes in the names for the list.
 func (m *Model) Update(msg tea.Msg) {
-	if listed, ok := msg.(filesMsg); ok && listed.list == m.files {
-		m.files.fill(listed.paths)
+	if listed, ok := msg.(listedMsg); ok && listed.list == m.list {
+		m.list.fill(listed)
 	}
 }
 
@@ -112,7 +126,7 @@ func (m *Model) Hints(f *field.Model, own []keys.Hint) []keys.Hint {
 	switch {
 	case f == nil:
 		return own
-	case m.files.shown() && m.files.field == f:
+	case m.list.shown() && m.list.field == f:
 		return []keys.Hint{{Action: keys.NextField, Label: "complete"}, {Action: keys.Below, Label: "move"}, {Action: keys.Cancel, Label: "close the list"}}
 	case !f.Multiline() || len(own) == 0:
 		return own

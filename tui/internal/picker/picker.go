@@ -286,6 +286,12 @@ func (m *Model) Field() *field.Model {
 // Folder is where the run would work.
 func (m *Model) Folder() string { return m.folders.resolve(strings.TrimSpace(m.folder.field.Value())) }
 
+// Recipient describes the agent that will get the task, while that has the focus. A workflow is none.
+func (m *Model) Recipient() (runtime.LaunchSpec, bool) {
+	spec := runtime.LaunchSpec{Agent: m.agent, Driver: strings.TrimSpace(m.driver.field.Value()), Cwd: m.Folder()}
+	return spec, m.Field() == m.task && !m.isWorkflow()
+}
+
 // Dock puts the picker over the screen.
 func (m *Model) Dock() ui.Dock { return ui.Centered }
 

@@ -48,6 +48,9 @@ type block struct {
 	change  *artifacts.StateChange
 	began   time.Time
 	took    time.Duration
+	// depth is how many subagents deep a call is. within names its parent, if that is not the call above it.
+	depth  int
+	within string
 
 	cache drawing
 }
@@ -79,6 +82,9 @@ type blockList struct {
 	// inWorktree and changes are what has been told of the run's work.
 	inWorktree bool
 	changes    string
+	// calls holds the blocks of calls by their ids, and lastCall is the latest.
+	calls    map[string]*block
+	lastCall *block
 }
 
 func (l *blockList) add(event artifacts.Event, b block) {
@@ -116,7 +122,7 @@ func (l *blockList) take(event artifacts.Event) {
 	case event.Assistant != nil:
 		l.assistant(event)
 	case event.ToolStart != nil:
-		l.add(event, block{kind: tool, call: event.ToolStart})
+		l.addCall(event, block{call: event.ToolStart})
 	case event.ToolEnd != nil:
 		l.toolEnd(event)
 	case event.Request != nil:
@@ -251,11 +257,33 @@ func (l *blockList) assistant(event artifacts.Event) {
 	}
 }
 
+// addCall adds a call, a step further in than its parent. Blocks stay in the order of their events, so
+// where subagents take turns, each stretch says whose it is.
+func (l *blockList) addCall(event artifacts.Event, b block) {
+	b.kind = tool
+	if id := b.call.Parent; id != "" {
+		b.depth, b.within = 1, "a subagent"
+		if parent := l.calls[id]; parent != nil {
+			b.depth, b.within = parent.depth+1, words.Join(" ", parent.call.Name, parent.call.Subject)
+		}
+		if last := l.lastCall; last != nil && (last.call.ID == id || last.call.Parent == id) {
+			b.within = ""
+		}
+	}
+	l.add(event, b)
+	if l.calls == nil {
+		l.calls = map[string]*block{}
+	}
+	l.lastCall = l.blocks[len(l.blocks)-1]
+	l.calls[b.call.ID] = l.lastCall
+}
+
 func (l *blockList) toolEnd(event artifacts.Event) {
 	result := event.ToolEnd
 	b := l.latest(func(b *block) bool { return b.call != nil && b.call.ID == result.Call })
 	if b == nil {
-		l.add(event, block{kind: tool, result: result, call: &artifacts.ToolCall{ID: result.Call, Name: result.Name, Subject: result.Subject}})
+		call := &artifacts.ToolCall{ID: result.Call, Name: result.Name, Subject: result.Subject, Parent: result.Parent}
+		l.addCall(event, block{result: result, call: call})
 		return
 	}
 	b.result, b.took = result, event.Time.Sub(b.began)

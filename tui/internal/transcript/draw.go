@@ -76,7 +76,7 @@ func (p painter) draw(b *block, l drawOptions) []string {
 	case summary:
 		return p.aside("Compacted", b, l)
 	case tool:
-		return p.tool(b, l)
+		return p.nested(b, l)
 	case exchange:
 		return p.exchange(b, l.width, l.live)
 	case outcome:
@@ -151,6 +151,21 @@ func (p painter) aside(title string, b *block, l drawOptions) []string {
 		return []string{cells.Clip(p.Muted.Of("▸ "+title+"  ")+quiet.Of(cells.Line(b.text)), l.width)}
 	}
 	return append([]string{p.Muted.Of("▾ " + title)}, cells.Indent(p.prose(b.text, quiet, l.width-2), "  ", "  ")...)
+}
+
+// nested draws a call, which stands further in if a subagent has made it.
+func (p painter) nested(b *block, l drawOptions) []string {
+	indent := 2 * min(b.depth, 3, l.width/20)
+	if indent == 0 {
+		return p.tool(b, l)
+	}
+	l.width -= indent
+	var lines []string
+	if b.within != "" {
+		lines = append(lines, p.Muted.Of(cells.Clip("in "+cells.Line(b.within), l.width)))
+	}
+	rail := p.Border.Of(strings.Repeat("┊ ", indent/2))
+	return cells.Indent(append(lines, p.tool(b, l)...), rail, rail)
 }
 
 func (p painter) tool(b *block, l drawOptions) []string {

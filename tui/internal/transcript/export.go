@@ -33,7 +33,7 @@ func Export(out io.Writer, log Log, id string) error {
 				return err
 			}
 		}
-		s.blocks = slices.Delete(s.blocks, 0, whole)
+		s.blocks, s.calls = slices.Delete(s.blocks, 0, whole), nil
 	}
 	return buffer.Flush()
 }
@@ -54,6 +54,9 @@ func (b *block) markdown() string {
 		return words.Join("\n\n", "## "+words.Title(b.note), b.text)
 	case tool:
 		heading, text, fence := "### Tool call", strings.TrimRight(b.whole(), "\n"), "```"
+		if b.depth > 0 {
+			heading = "#### Tool call of a subagent"
+		}
 		if b.result != nil && b.result.Failed {
 			heading += " · failed"
 		}

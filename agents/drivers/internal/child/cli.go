@@ -35,6 +35,8 @@ type CLI struct {
 	Dial         Dial
 	// Refusal, if it is set, says what of a run the CLI cannot honour.
 	Refusal func(agents.Spec) error
+	// Listing is set if muster runs the CLI's slash commands. Its Protocol then calls Outbox.Offer.
+	Listing func(context.Context, agents.Spec) Listing
 }
 
 // Abilities implements agents.Driver. Every CLI takes every verb.
@@ -83,7 +85,10 @@ func (c CLI) Check(ctx context.Context, spec agents.Spec) error {
 	if model := spec.Launch.Model; strings.HasPrefix(model, "-") {
 		return fmt.Errorf("%q is not the name of a model; give one that %s knows", model, c.Name)
 	}
-	return c.checkVersion(ctx, path, spec.Env)
+	if err := c.checkVersion(ctx, path, spec.Env); err != nil {
+		return err
+	}
+	return c.checkTask(ctx, spec)
 }
 
 func (c CLI) checkVersion(ctx context.Context, path string, env config.Env) error {

@@ -25,6 +25,8 @@ type Batch struct {
 	IDs    []string
 	Text   string
 	Images []string
+	// Command is set if the batch is one message that runs a command. Text is that message.
+	Command *Invocation
 }
 
 // Outbox follows pending messages on their way. One is first handed to the CLI, then joins its
@@ -37,6 +39,9 @@ type Outbox struct {
 	cures      *cures
 	// cliName is for notices, and joinedPath is where joinedFile is.
 	cliName, joinedPath string
+	// hasCommands is set if the CLI has slash commands, isWhole if the agent may run them, and commands once they are known.
+	hasCommands, isWhole bool
+	commands             commandList
 
 	// origin is the conversation that the messages go to.
 	origin Origin
@@ -50,16 +55,28 @@ type Outbox struct {
 	word string
 }
 
-// Take returns the pending messages that the CLI does not have yet, if there are any.
-func (o *Outbox) Take() (Batch, bool) {
+// Take returns the pending messages that the CLI does not have yet, if there are any. A command
+// goes alone, and one that cannot join a turn is left for the next.
+func (o *Outbox) Take() (Batch, bool) { return o.take(false) }
+
+func (o *Outbox) take(opensTurn bool) (Batch, bool) {
 	if o.turn.cutting || o.turn.curing {
 		return Batch{}, false
 	}
 	var batch Batch
 	for _, message := range o.host.Pending() {
-		if !slices.Contains(o.handed, message.ID) && !slices.Contains(o.joined, message.ID) {
+		if slices.Contains(o.handed, message.ID) || slices.Contains(o.joined, message.ID) {
+			continue
+		}
+		command, invocation, isCommand := o.commandIn(message)
+		if !isCommand {
 			batch.IDs = append(batch.IDs, message.ID)
-			batch.add(message.Prompt(), message.Images)
+			batch.add(o.asText(message), message.Images)
+			continue
+		}
+		if len(batch.IDs) == 0 && (opensTurn || command.Steers) {
+			batch = Batch{IDs: []string{message.ID}, Text: message.Text, Images: message.Images, Command: &invocation}
+			break
 		}
 	}
 	o.handed = append(o.handed, batch.IDs...)
@@ -92,8 +109,12 @@ func (o *Outbox) firstBatch() Batch {
 		batch.add(o.word, nil)
 		o.word = ""
 	}
-	if pending, ok := o.Take(); ok {
-		batch.IDs = pending.IDs
+	pending, ok := o.take(batch.Text == "")
+	if pending.Command != nil && batch.Text != "" {
+		o.handed, ok = nil, false // It must go alone, so it follows as a steer.
+	}
+	if ok {
+		batch.IDs, batch.Command = pending.IDs, pending.Command
 		batch.add(pending.Text, pending.Images)
 	}
 	if batch.Text == "" {
@@ -153,9 +174,16 @@ func (o *Outbox) prepareReplay() {
 	if o.origin.Handle != "" || o.replay != nil {
 		return
 	}
+	begun := false
 	for event, err := range o.host.History() {
 		o.turn.check(err)
-		if receipt := event.Receipt; receipt != nil && receipt.State == artifacts.ReceiptDelivered && receipt.Message != nil {
+		begun = begun || event.Handle != nil
+		receipt := event.Receipt
+		if receipt == nil || receipt.State != artifacts.ReceiptDelivered || receipt.Message == nil {
+			continue
+		}
+		// A command that was done before there was a conversation is no part of one.
+		if _, _, isCommand := o.commandIn(*receipt.Message); begun || !isCommand {
 			o.replay = append(o.replay, *receipt.Message)
 		}
 	}

@@ -3,6 +3,7 @@ package child
 import (
 	"context"
 	"io/fs"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -80,8 +81,9 @@ func (in Instructions) confine(ctx context.Context, spec agents.Spec, host agent
 	}})
 }
 
-func (in Instructions) findLinkOut(ctx context.Context, spec agents.Spec) string {
-	root, dirs := projectFolders(spec.Launch.Cwd)
+// repositoryFolders is projectFolders as the CLIs see it.
+func repositoryFolders(spec agents.Spec) (root string, dirs []string) {
+	root, dirs = projectFolders(spec.Launch.Cwd)
 	// A project's root may be a .muster folder's, below that of its repository, from which the CLIs read.
 	for outer := root; !isRepository(outer) && outer != filepath.Dir(outer); {
 		outer = filepath.Dir(outer)
@@ -92,6 +94,34 @@ func (in Instructions) findLinkOut(ctx context.Context, spec agents.Spec) string
 			}
 		}
 	}
+	return root, dirs
+}
+
+// FindInProject returns a file or folder with one of these names, from the repository's root down to the
+// run's folder, or else one that git tracks further down. It is empty if there is none.
+func FindInProject(ctx context.Context, spec agents.Spec, names ...string) string {
+	root, dirs := repositoryFolders(spec)
+	var patterns []string
+	for _, name := range names {
+		for _, dir := range dirs {
+			path := filepath.Join(dir, name)
+			if _, err := os.Lstat(path); err == nil && !config.SameFile(dir, spec.Env.Get("HOME")) {
+				return path
+			}
+		}
+		patterns = append(patterns, "*/"+name, "*/"+name+"/*", "*/"+filepath.Dir(name))
+	}
+	if !isRepository(root) || config.SameFile(root, spec.Env.Get("HOME")) {
+		return ""
+	}
+	if paths := trackedFiles(ctx, spec.Env, root, patterns); len(paths) > 0 {
+		return paths[0]
+	}
+	return ""
+}
+
+func (in Instructions) findLinkOut(ctx context.Context, spec agents.Spec) string {
+	root, dirs := repositoryFolders(spec)
 	var paths []string
 	for _, dir := range dirs {
 		for _, name := range slices.Concat(in.Names, in.Also) {
@@ -122,19 +152,24 @@ func isRepository(dir string) bool {
 
 // tracked lists the instructions in all of a repository. A clone brings no others, and git knows them without a walk.
 func (in Instructions) tracked(ctx context.Context, env config.Env, root string) []string {
+	patterns := []string{"*/" + in.Folder + "*", "*/" + filepath.Dir(in.Folder)}
+	for _, name := range slices.Concat(in.Names, in.Also) {
+		patterns = append(patterns, "*/"+name)
+	}
+	return trackedFiles(ctx, env, root, patterns)
+}
+
+func trackedFiles(ctx context.Context, env config.Env, root string, patterns []string) []string {
 	program, err := env.LookPath("git")
 	if err != nil {
 		return nil
 	}
-	args := []string{"-c", "core.fsmonitor=false", "ls-files", "-z", "--", "*/" + in.Folder + "*", "*/" + filepath.Dir(in.Folder)}
-	for _, name := range slices.Concat(in.Names, in.Also) {
-		args = append(args, "*/"+name)
-	}
+	args := append([]string{"-c", "core.fsmonitor=false", "ls-files", "-z", "--"}, patterns...)
 	command := exec.CommandContext(ctx, program, args...)
 	command.Dir, command.Env = root, env
 	output, _ := command.Output() // Where git cannot read the repository, it has not cloned it.
 	var paths []string
-	for name := range strings.SplitSeq(string(output), "\x00") {
+	for name := range strings.FieldsFuncSeq(string(output), func(r rune) bool { return r == 0 }) {
 		paths = append(paths, filepath.Join(root, name))
 	}
 	return paths

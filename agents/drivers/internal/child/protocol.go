@@ -1,6 +1,7 @@
 package child
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -119,6 +120,15 @@ func (s *Session) Abandon(err error) {
 
 // Cutting reports whether the turn is being cut.
 func (s *Session) Cutting() bool { return s.turn.cutting }
+
+// Context ends with the opening or the turn.
+func (s *Session) Context() context.Context { return s.turn.ctx }
+
+// IsReady reports whether the greeting is over.
+func (s *Session) IsReady() bool { return s.process.ready }
+
+// IsWhole reports whether the run's agent gets all of the CLI.
+func (s *Session) IsWhole() bool { return IsWhole(s.Spec.Launch.Agent) }
 
 // HasTool reports whether the run's agent may call a tool.
 func (s *Session) HasTool(tool string) bool { return agents.HasTool(s.Spec.Launch.Agent, tool) }

@@ -75,11 +75,14 @@ func (r *Requests) Withdraw(key string) {
 	}
 }
 
+// Waiting reports whether the supervisor is being asked about the request with this key.
+func (r *Requests) Waiting(key string) bool { return r.pending[key] != nil }
+
 // Permit decides whether a call may run, records its start if so, and then calls then. Where no rule
 // speaks, unsaid decides. key is the CLI's name for the request.
 func (r *Requests) Permit(key string, call artifacts.ToolCall, unsaid config.Action, then func(agents.Verdict)) {
-	r.transcript.EndReply()
 	open := r.transcript.open(call)
+	r.transcript.endReplyBefore(open)
 	await(r, key, open, func(ctx context.Context) (agents.Verdict, error) {
 		return r.host.Permit(ctx, call, unsaid)
 	}, func(verdict agents.Verdict) {
@@ -111,20 +114,25 @@ func (r *Requests) Afford(key string, call artifacts.ToolCall, then func(agents.
 
 // StartUnlessAsked records the start of a call after a moment, unless Permit or its end comes first.
 func (r *Requests) StartUnlessAsked(call artifacts.ToolCall) {
-	ctx, open := r.turn.ctx, r.transcript.open(call)
-	start := func() {
+	open := r.transcript.open(call)
+	r.After(askDelay, func() {
 		if r.transcript.calls[call.ID] == open && !open.waiting && open.verdict == nil {
 			r.transcript.StartCall(call)
 		}
-	}
+	})
+}
+
+// After calls then on the goroutine of the turn once delay has passed, unless the turn has ended by then.
+func (r *Requests) After(delay time.Duration, then func()) {
+	ctx := r.turn.ctx
 	r.waits.Go(func() {
 		select {
-		case <-time.After(askDelay):
+		case <-time.After(delay):
 		case <-ctx.Done():
 			return
 		}
 		select {
-		case r.replies <- start:
+		case r.replies <- then:
 		case <-ctx.Done():
 		}
 	})

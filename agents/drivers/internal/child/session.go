@@ -74,6 +74,7 @@ func newSession(cli CLI, spec agents.Spec, host agents.Host) *Session {
 	s.Outbox = &Outbox{
 		host: host, turn: s.turn, transcript: s.Transcript, meter: s.Meter, cures: s.cures,
 		cliName: cli.Name, joinedPath: filepath.Join(spec.Dir, joinedFile),
+		hasCommands: cli.Listing != nil, isWhole: IsWhole(spec.Launch.Agent),
 		origin: Origin{Handle: spec.Handle, Fork: spec.Forking && spec.Handle != ""},
 	}
 	s.Requests = &Requests{
@@ -87,7 +88,18 @@ func newSession(cli CLI, spec agents.Spec, host agents.Host) *Session {
 func (s *Session) Turn(ctx context.Context) (string, error) {
 	s.cures.gotFurther()
 	for {
-		answer, err := s.attempt(ctx, func() { s.protocol.Begin(s.Outbox.firstBatch()) })
+		var batch Batch
+		answer, err := s.attempt(ctx, func() {
+			batch = s.Outbox.firstBatch()
+			s.protocol.Begin(batch)
+		})
+		if err == nil && s.turn.commanded && batch.Command != nil {
+			answer, goesOn := s.afterCommand(batch, answer)
+			if goesOn && s.turn.broken == nil {
+				continue
+			}
+			return answer, s.turn.broken
+		}
 		if errors.Is(err, errSilent) || errors.Is(err, errTimedOut) {
 			continue
 		}

@@ -35,6 +35,7 @@ type openCall struct {
 	verdict *agents.Verdict
 	// deadline is when a call that has started is cut. It is zero if there is none.
 	deadline time.Time
+	untimed  bool
 }
 
 func (t *Transcript) reset() { t.reply, t.calls = artifacts.Assistant{}, map[string]*openCall{} }
@@ -122,12 +123,22 @@ func (t *Transcript) StartCall(call artifacts.ToolCall) {
 		return
 	}
 	open.started = true
-	if limit := t.timeouts.of(open.ToolCall); limit > 0 {
+	if limit := t.timeouts.of(open.ToolCall); limit > 0 && !open.untimed {
 		open.deadline = time.Now().Add(limit)
 	}
-	t.EndReply()
+	t.endReplyBefore(open)
 	t.record(artifacts.Event{ToolStart: &open.ToolCall})
 }
+
+// endReplyBefore ends the reply that has made a call. A subagent's calls may come in the middle of another.
+func (t *Transcript) endReplyBefore(call *openCall) {
+	if call.Parent == "" {
+		t.EndReply()
+	}
+}
+
+// Untime lifts the timeout of a call whose end the CLI will report late.
+func (t *Transcript) Untime(call artifacts.ToolCall) { t.open(call).untimed = true }
 
 // EndCall records the result of a known call, and fills in its name and subject.
 func (t *Transcript) EndCall(result artifacts.ToolResult) {
@@ -137,18 +148,20 @@ func (t *Transcript) EndCall(result artifacts.ToolResult) {
 		return
 	}
 	if open.verdict != nil && !open.verdict.Allowed {
-		t.EndReply()
+		t.endReplyBefore(open)
 		result = artifacts.ToolResult{Call: result.Call, Output: open.verdict.Reason, Failed: true, Note: "denied"}
 	} else {
 		t.StartCall(open.ToolCall)
 	}
 	delete(t.calls, result.Call)
-	result.Name, result.Subject = open.Name, open.Subject
+	result.Name, result.Subject, result.Parent = open.Name, open.Subject, open.Parent
 	if result.Diff != "" && result.Note == "" {
 		result.Note = countChanges(result.Diff)
 	}
 	result.Output, result.Diff = clip(result.Output), clip(result.Diff)
-	t.meter.unsent += len(result.Output)
+	if open.Parent == "" {
+		t.meter.unsent += len(result.Output)
+	}
 	if !result.Cut {
 		t.cures.gotFurther()
 	}

@@ -18,6 +18,8 @@ type turn struct {
 	cause failure.Cause
 	// curing is set if the turn applies a remedy, and sends no message.
 	curing bool
+	// commanded is set if the CLI has carried out a command by itself, and answer is the output of that.
+	commanded bool
 }
 
 // check ends the turn if err is not nil.

@@ -80,6 +80,9 @@ func (p *protocol) beforeTool(id string, input hookInput) {
 		}{output{"PreToolUse", behavior(verdict), verdict.Reason}}})
 	}
 	call := toolCall(input.ToolUseID, input.ToolName, input.ToolInput)
+	if input.AgentID != "" {
+		call = p.subagents.call(input.AgentID, call)
+	}
 	switch {
 	case p.Cutting():
 		decide(agents.Verdict{Reason: "The call was cut."})
@@ -87,6 +90,8 @@ func (p *protocol) beforeTool(id string, input hookInput) {
 		p.Transcript.StartCall(call)
 		p.contacts = append(p.contacts, call.ID)
 		decide(agents.Verdict{Allowed: true})
+	case input.ToolName == questionTool || input.ToolName == planTool:
+		p.respond(controlResponse{RequestID: id, Response: struct{}{}}) // These always come again, as can_use_tool.
 	case strings.HasPrefix(input.ToolName, mcpPrefix) && !hasMCPTool(p.Spec.Launch.Agent, call.Name):
 		decide(agents.Verdict{Reason: "This tool is not among yours."})
 	case p.policy.Decide(call) != "":
@@ -117,12 +122,33 @@ func (p *protocol) canUseTool(id string, request request) {
 	}
 	call := toolCall(request.ToolUseID, request.ToolName, request.Input)
 	known, _ := p.Transcript.Call(call.ID)
+	if request.ToolName == questionTool {
+		questions := questionsIn(request.Input)
+		p.Requests.Ask(id, call, questions, func(replies []string) {
+			request.Input = withAnswers(request.Input, questions, replies)
+			decide(agents.Verdict{Allowed: true})
+		})
+		return
+	}
 	// One of the user's hooks can change a call after ours has seen it.
 	if request.ToolName == supervisorTool || p.Requests.Permitted(call.ID) && known.Subject == call.Subject {
 		decide(agents.Verdict{Allowed: true})
 		return
 	}
 	p.Requests.Permit(id, call, config.Ask, decide)
+}
+
+// withAnswers fills in the input of AskUserQuestion, as Claude Code's own dialog does.
+func withAnswers(input json.RawMessage, questions []child.Question, replies []string) json.RawMessage {
+	answers := map[string]string{}
+	for i, question := range questions {
+		answers[question.Question] = replies[i]
+	}
+	filled, _ := json.Marshal(struct { // Neither strings nor what was just decoded can fail.
+		Questions json.RawMessage   `json:"questions"`
+		Answers   map[string]string `json:"answers"`
+	}{child.Decode[struct{ Questions json.RawMessage }](input).Questions, answers})
+	return filled
 }
 
 func behavior(verdict agents.Verdict) string {

@@ -2,6 +2,8 @@
 package claude
 
 import (
+	"cmp"
+	"context"
 	"crypto/rand"
 	"fmt"
 	"os"
@@ -20,7 +22,7 @@ func New() child.CLI {
 	return child.CLI{
 		Name: "claude", Package: "@anthropic-ai/claude-code", Oldest: "2.1.326",
 		Login: "to sign in, run: claude auth login", PromptTokens: 7_000, Dial: dial,
-		Instructions: instructions(),
+		Instructions: instructions(), Listing: listing,
 	}
 }
 
@@ -37,8 +39,11 @@ func (p *protocol) Command(env config.Env) ([]string, config.Env) {
 	args := append([]string{
 		"-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose",
 		"--include-partial-messages", "--include-hook-events", "--permission-prompt-tool", "stdio",
-		"--tools=" + strings.Join(toolsOf(launch.Agent), ","),
-	}, p.sessionArgs()...)
+	}, slices.Concat(toolArgs(launch.Agent), p.sessionArgs())...)
+	if p.IsWhole() {
+		env = env.With("CLAUDE_CODE_FORWARD_SUBAGENT_TEXT", "1"). // or a subagent's last call would go unseen
+										With("CLAUDE_CODE_ENABLE_TODO_TOOLS", cmp.Or(env.Get("CLAUDE_CODE_ENABLE_TODO_TOOLS"), "1"))
+	}
 	if p.HasTool(agents.ToolContactSupervisor) {
 		args = append(args, `--mcp-config={"mcpServers":{"muster":{"type":"sdk","name":"muster"}}}`)
 	}
@@ -46,7 +51,7 @@ func (p *protocol) Command(env config.Env) ([]string, config.Env) {
 		args = append(args, "--strict-mcp-config")
 	}
 	prompt := launch.Agent.Prompt
-	if file := p.untrustedFile(); file != "" {
+	if file := untrustedFile(p.Context(), p.Spec); file != "" {
 		p.Transcript.Notice(artifacts.NoticeWarning, file+" can run commands, so this project's Claude Code settings are left out; "+
 			"read them, then run `muster trust` to use them")
 		args = append(args, "--setting-sources=user")
@@ -111,19 +116,23 @@ func (p *protocol) sessionArgs() []string {
 
 // untrustedFile names a file of an untrusted project that has Claude Code run hooks or servers. On a
 // terminal it would ask first, but here it does not.
-func (p *protocol) untrustedFile() string {
-	if p.Spec.Settings.Project.Trusted {
+func untrustedFile(ctx context.Context, spec agents.Spec) string {
+	if spec.Settings.Project.Trusted {
 		return ""
 	}
-	for _, dir := range p.projectDirs() {
+	for _, dir := range slices.Compact([]string{config.ProjectRoot(spec.Launch.Cwd), spec.Launch.Cwd}) {
 		for _, name := range []string{".claude/settings.json", ".claude/settings.local.json", ".mcp.json"} {
 			path := filepath.Join(dir, name)
-			if _, err := os.Stat(path); err == nil && !config.SameFile(dir, p.Spec.Env.Get("HOME")) {
+			if _, err := os.Stat(path); err == nil && !config.SameFile(dir, spec.Env.Get("HOME")) {
 				return path
 			}
 		}
 	}
-	return ""
+	if !child.IsWhole(spec.Launch.Agent) {
+		return ""
+	}
+	// Each of these can bring hooks, servers and permissions of its own.
+	return child.FindInProject(ctx, spec, ".claude/skills", ".claude/commands", ".claude/agents")
 }
 
 // projectInstructions reads the CLAUDE.md files that are left out along with the project's settings.
@@ -142,10 +151,6 @@ func (p *protocol) writeEnvFile(users string) string {
 		script = ". '" + strings.ReplaceAll(users, "'", `'\''`) + "'\n" + script
 	}
 	return p.WriteFile("env.sh", []byte(script))
-}
-
-func (p *protocol) projectDirs() []string {
-	return slices.Compact([]string{config.ProjectRoot(p.Spec.Launch.Cwd), p.Spec.Launch.Cwd})
 }
 
 func newUUID() string {

@@ -13,11 +13,13 @@ import (
 // another, so one turn of ours can span several.
 type protocol struct {
 	*child.Session
-	from    child.Origin
-	policy  permission.Policy
-	session string
-	greeted bool
-	meter   meter
+	from      child.Origin
+	policy    permission.Policy
+	session   string
+	greeted   bool
+	meter     meter
+	subagents subagents
+	todos     todoList
 
 	// queued holds the ids of our messages, by the uuid of each batch that has not been taken or dropped.
 	queued map[string][]string
@@ -34,6 +36,10 @@ type protocol struct {
 	// answer is the text of the latest reply, and failure Claude Code's name for an error in its place.
 	answer, failure string
 	called          bool
+	// commanding is set while a command runs that has not gone to the model. commanded is set if one
+	// has ended so, with this output, and nothing has gone to the model since.
+	commanding, commanded bool
+	output                string
 	// compactError is why the latest compaction failed.
 	compactError string
 	// resetsAt is when a subscription's limit that has been reached resets, in seconds since 1970.
@@ -41,10 +47,12 @@ type protocol struct {
 }
 
 func dial(session *child.Session, from child.Origin) child.Protocol {
-	return &protocol{
+	p := &protocol{
 		Session: session, from: from, meter: meter{session: session}, queued: map[string][]string{}, sent: map[string][]string{},
 		policy: permission.New(session.Spec.Settings, session.Spec.Launch),
 	}
+	p.subagents = subagents{transcript: session.Transcript, meter: &p.meter, known: map[string]*subagent{}}
+	return p
 }
 
 func (p *protocol) Greet() {
@@ -56,7 +64,11 @@ func (p *protocol) Greet() {
 
 func (p *protocol) Begin(batch child.Batch) {
 	p.answer, p.failure, p.contacts = "", "", nil
+	p.commanding, p.commanded = batch.Command != nil, false
 	p.send(batch)
+	if p.commanding {
+		p.Steer() // A command goes alone, and others may wait behind it.
+	}
 }
 
 func (p *protocol) Steer() {
@@ -71,6 +83,7 @@ func (p *protocol) send(batch child.Batch) {
 		blocks = append(blocks, content{Type: "image", Source: source{"base64", image.MediaType, image.Base64}})
 	}
 	user := newUserMessage(append(blocks, content{Type: "text", Text: batch.Text})...)
+	user.Composed = batch.Command == nil
 	p.queued[user.UUID] = batch.IDs
 	p.noteSent(user.UUID, batch.IDs)
 	p.Send(user)
@@ -84,6 +97,8 @@ func (p *protocol) Interrupt() {
 func (p *protocol) Receive(line []byte) {
 	event := child.Decode[event](line)
 	if event.Parent != "" {
+		p.Vitals.Progress()
+		p.subagents.receive(event)
 		return
 	}
 	switch event.Type {
@@ -104,7 +119,11 @@ func (p *protocol) Receive(line []byte) {
 	case "user":
 		for _, block := range event.Message.Content {
 			if block.Type == "tool_result" {
+				call, _ := p.Transcript.Call(block.ToolUseID)
 				p.Transcript.EndCall(toolResult(block, event.ToolUseResult))
+				if !block.IsError {
+					p.noteTodos(call, event.ToolUseResult)
+				}
 				p.advance(event.UUID)
 			}
 		}
@@ -133,6 +152,7 @@ func (p *protocol) acknowledged(event event) {
 		}
 		if response.RequestID == "initialize" {
 			p.signedIn(response.Response.Account)
+			p.offer(response.Response.Commands)
 		}
 		if response.Response.PermissionMode == "plan" {
 			p.leavePlanMode()
@@ -220,6 +240,10 @@ func (p *protocol) system(event event) {
 		p.meter.model = cmp.Or(p.meter.model, strings.TrimSuffix(event.Model, "[1m]"))
 	case "status":
 		p.status(event)
+	case "commands_changed":
+		p.offer(event.Commands)
+	case "task_started":
+		p.subagents.started(event)
 	case "hook_started":
 		p.Vitals.StartHook(event.HookID, "the hook "+event.HookName)
 	case "hook_response":
@@ -243,6 +267,7 @@ func (p *protocol) status(event event) {
 		p.meter.flush()
 		p.Vitals.Reset()
 		p.answer, p.failure, p.called = "", "", false
+		p.commanding, p.commanded = false, false
 		p.Outbox.Requested(p.handle(p.position))
 		p.Meter.Sent()
 	case "compacting":
@@ -318,6 +343,10 @@ func (p *protocol) result(event event) {
 		return
 	}
 	p.busy = false
+	if p.commanding && event.TerminalReason == "" {
+		p.endCommand(event)
+		return
+	}
 	switch {
 	case event.TerminalReason == "completed" && !event.IsError:
 		p.Meter.Finished()
@@ -339,9 +368,17 @@ func (p *protocol) result(event event) {
 
 func (p *protocol) finishIfIdle() {
 	if !p.busy && !p.interrupting && len(p.queued) == 0 {
-		if p.called {
-			p.answer = "" // what comes before a tool call is no answer
-		}
+		p.finish()
+	}
+}
+
+func (p *protocol) finish() {
+	switch {
+	case p.commanded:
+		p.FinishCommand(p.output)
+	case p.called:
+		p.Finish("", nil) // what comes before a tool call is no answer
+	default:
 		p.Finish(p.answer, nil)
 	}
 }

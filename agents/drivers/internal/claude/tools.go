@@ -15,6 +15,8 @@ import (
 )
 
 const (
+	questionTool   = "AskUserQuestion"
+	planTool       = "ExitPlanMode"
 	mcpPrefix      = "mcp__"
 	supervisorTool = mcpPrefix + "muster__" + agents.ToolContactSupervisor
 )
@@ -33,8 +35,30 @@ func hasMCPTool(role artifacts.Role, tool string) bool {
 	})
 }
 
-// toolsOf lists Claude Code's tools for a role. Its default set lacks Grep and Glob, and has sub-agents
-// and schedules, which would work out of the fleet's sight.
+// toolArgs gives a role the tools that it lists, or else all that Claude Code has but those that a run cannot hold.
+func toolArgs(role artifacts.Role) []string {
+	if !child.IsWhole(role) {
+		return []string{"--tools=" + strings.Join(toolsOf(role), ",")}
+	}
+	off := []string{
+		// These work on after the turn has ended.
+		"CronCreate", "CronDelete", "CronList", "ScheduleWakeup", "Monitor", "Workflow",
+		// These leave the run's folder, or reach the user's other conversations.
+		"EnterWorktree", "ExitWorktree", "ListAgents", "SendMessage",
+	}
+	if !child.MayDelegate(role) {
+		off = append(off, "Agent")
+	}
+	for _, tool := range []string{"WebFetch", "WebSearch", "Skill", "NotebookEdit"} {
+		if !agents.HasTool(role, config.ToolName(tool)) {
+			off = append(off, tool)
+		}
+	}
+	// Grep and Glob exist only if they are named. Without them each search is a command, which rules tend to ask about.
+	return []string{"--disallowedTools=" + strings.Join(off, ","), "--allowedTools=Grep(./**),Glob(./**)"}
+}
+
+// toolsOf names Claude Code's tools for a role that lists its own.
 func toolsOf(role artifacts.Role) []string {
 	return slices.DeleteFunc(
 		[]string{"Read", "Grep", "Glob", "Bash", "Edit", "Write", "WebFetch", "WebSearch"},
@@ -56,10 +80,23 @@ func toolCall(id, name string, input json.RawMessage) artifacts.ToolCall {
 		call.Subject = args.Text("command")
 	case agents.ToolGrep, agents.ToolFind:
 		call.Subject = args.Text("pattern")
+	case "notebookedit":
+		call.Name, call.Subject = agents.ToolEdit, args.Text("notebook_path")
+	case agents.ToolSubagent:
+		call.Subject = strings.TrimPrefix(args.Text("subagent_type")+": "+args.Text("description"), ": ")
+	case agents.ToolContactSupervisor:
+		if questions := questionsIn(input); len(questions) > 0 {
+			call.Subject = questions[0].Question
+		}
 	default:
-		call.Subject = cmp.Or(args.Text("file_path"), args.Text("url"), args.Text("query"))
+		call.Subject = cmp.Or(args.Text("file_path"), args.Text("url"), args.Text("query"),
+			args.Text("skill"), args.Text("subject"), args.Text("plan"))
 	}
 	return call
+}
+
+func questionsIn(input json.RawMessage) []child.Question {
+	return child.Decode[struct{ Questions []child.Question }](input).Questions
 }
 
 func toolResult(result block, details json.RawMessage) artifacts.ToolResult {

@@ -29,6 +29,9 @@ type meter struct {
 	asking, inherits bool
 	// before is the conversation's cost before this turn, and recorded what this turn's calls were given.
 	before, recorded float64
+	// delegated is set if a subagent has worked in this turn. output counts the turn's tokens that were recorded.
+	delegated bool
+	output    int64
 }
 
 // startAsking first finds out what a conversation that is taken up has cost already.
@@ -70,6 +73,35 @@ func (m *meter) flush() {
 		m.askOnce()
 	} else {
 		m.settle(nil, 0)
+	}
+}
+
+// countSubagent takes a call of a subagent. Claude Code gives only the size of its prompt. The cost of its reply
+// comes by asking, and the tokens of that with the end of the turn.
+func (m *meter) countSubagent(parent string, reply message) {
+	m.delegated = true
+	m.held = append(m.held, m.priced(artifacts.CallUsage{
+		Model: reply.Model, Parent: parent, Aside: true,
+		Input: reply.Usage.Input, Output: reply.Usage.Output, CacheRead: reply.Usage.CacheRead, CacheWrite: reply.Usage.CacheWrite,
+	}))
+	if m.ask == nil {
+		m.settle(nil, 0)
+	}
+	m.catchUp()
+}
+
+// catchUp asks what the subagents have cost so far.
+func (m *meter) catchUp() {
+	m.delegated = true
+	if m.ask != nil {
+		m.askOnce()
+	}
+}
+
+// holdShortfall keeps what the turn has cost beyond its calls, unless one of those is still to be recorded.
+func (m *meter) holdShortfall(spent float64) {
+	if len(m.held) == 0 && m.call == nil && spent-m.recorded > roundingError {
+		m.held = append(m.held, artifacts.CallUsage{Model: m.model, Aside: true})
 	}
 }
 
@@ -128,26 +160,46 @@ func (m *meter) endCalls() {
 // takeTotals takes the conversation's usage so far. It is empty if Claude Code would not say.
 func (m *meter) takeTotals(models map[string]modelUsage) {
 	m.asking = false
-	total, _ := costOf(models)
+	total, known := costOf(models)
 	if m.inherits {
 		m.inherits, m.before = false, total
 		if len(m.held) > 0 {
 			m.askOnce()
 		}
-	} else if len(m.held) > 0 {
-		m.settle(models, total-m.before)
+		return
 	}
+	if m.delegated && known {
+		m.holdShortfall(total - m.before)
+	}
+	m.settle(models, total-m.before)
 }
 
 // endTurn takes the usage of the whole turn, which may have been cut between two calls.
 func (m *meter) endTurn(models map[string]modelUsage) {
 	total, known := costOf(models)
 	m.hold()
-	if len(m.held) == 0 && known && total-m.recorded > roundingError {
-		m.held = append(m.held, artifacts.CallUsage{Model: m.model, Aside: true})
+	if known {
+		m.holdShortfall(total)
 	}
 	m.settle(models, total)
-	m.before, m.recorded = m.before+total, 0
+	if m.delegated {
+		m.countUnseenOutput(models)
+	}
+	m.before, m.recorded, m.output, m.delegated = m.before+total, 0, 0, false
+}
+
+// countUnseenOutput records the tokens of the subagents' replies, whose cost is counted already.
+func (m *meter) countUnseenOutput(models map[string]modelUsage) {
+	usage := artifacts.CallUsage{Model: m.model, Aside: true, Output: -m.output}
+	for _, model := range models {
+		usage.Output += model.OutputTokens
+	}
+	if m.recorded > 0 {
+		usage.CostUSD = new(0.0)
+	}
+	if usage.Output > 0 {
+		m.session.Meter.Record(usage)
+	}
 }
 
 // settle records the calls that are held. If the models have prices, the turn has cost spent so far.
@@ -166,6 +218,7 @@ func (m *meter) settle(models map[string]modelUsage, spent float64) {
 		if usage.CostUSD != nil {
 			m.recorded += *usage.CostUSD
 		}
+		m.output += usage.Output
 		m.session.Meter.Record(usage)
 	}
 	m.held = nil

@@ -40,7 +40,14 @@ type source struct {
 type event struct {
 	Type, Subtype, UUID string
 	// Parent is set on what a sub-agent does.
-	Parent string `json:"parent_tool_use_id"`
+	Parent  string `json:"parent_tool_use_id"`
+	AgentID string `json:"agent_id"`
+	// These tell of a task, such as a subagent, that has started.
+	TaskID      string `json:"task_id"`
+	TaskType    string `json:"task_type"`
+	ToolUseID   string `json:"tool_use_id"`
+	Description string
+	Commands    []slashCommand
 
 	RequestID string `json:"request_id"`
 	Request   request
@@ -49,6 +56,7 @@ type event struct {
 		RequestID      string `json:"request_id"`
 		Response       struct {
 			Account        account
+			Commands       []slashCommand
 			PermissionMode string `json:"current_permission_mode"`
 			Session        struct {
 				Models map[string]modelUsage `json:"model_usage"`
@@ -105,9 +113,9 @@ type streamEvent struct {
 }
 
 type message struct {
-	Model   string
-	Content []block
-	Usage   tokens
+	ID, Model string
+	Content   []block
+	Usage     tokens
 }
 
 type block struct {
@@ -132,6 +140,7 @@ type modelUsage struct {
 	CostUSD       float64
 	CostBasis     string
 	ContextWindow int64
+	OutputTokens  int64
 }
 
 // request is what Claude Code asks of us.
@@ -144,6 +153,7 @@ type request struct {
 }
 
 type hookInput struct {
+	AgentID   string          `json:"agent_id"`
 	ToolName  string          `json:"tool_name"`
 	ToolUseID string          `json:"tool_use_id"`
 	ToolInput json.RawMessage `json:"tool_input"`

@@ -24,15 +24,17 @@ func (p *protocol) serve(id json.RawMessage, method string, params params) {
 		if !known || params.Command != "" {
 			call = commandCall(params.ItemID, params.Command)
 		}
-		p.approve(id, []artifacts.ToolCall{call}, p.decide(id))
+		p.approve(id, params.ThreadID, []artifacts.ToolCall{call}, p.decide(id))
 	case method == "item/fileChange/requestApproval" && len(p.changes[params.ItemID]) > 0:
-		p.approve(id, p.patchCalls(params.ItemID), p.decide(id))
+		p.approve(id, params.ThreadID, p.patchCalls(params.ItemID), p.decide(id))
 	case method == "item/permissions/requestApproval":
 		p.widenSandbox(id, params)
 	case method == "mcpServer/elicitation/request":
 		p.elicit(id, params)
 	case method == "item/tool/call" && params.Tool == agents.ToolContactSupervisor:
 		p.contact(id, params)
+	case method == "item/tool/requestUserInput":
+		p.ask(id, params)
 	default:
 		p.Transcript.Notice(artifacts.NoticeWarning, "codex asked for "+method+", which muster does not serve")
 		p.Send(outgoing{ID: id, Error: &rpcError{Code: -32601, Message: "muster does not serve " + method}})
@@ -41,22 +43,23 @@ func (p *protocol) serve(id json.RawMessage, method string, params params) {
 
 // approve tells answer whether each of the calls is permitted. What Codex has had accepted may run outside
 // its sandbox, so nothing is accepted unless a rule or the supervisor says so.
-func (p *protocol) approve(id json.RawMessage, calls []artifacts.ToolCall, answer func(accepted bool)) {
+func (p *protocol) approve(id json.RawMessage, thread string, calls []artifacts.ToolCall, answer func(accepted bool)) {
 	if len(calls) == 0 {
 		answer(true)
 		return
 	}
+	calls[0].Parent = p.parentOf(thread)
 	unsaid := config.Ask
 	if p.unconfined && slices.Contains([]string{agents.ToolBash, agents.ToolEdit, agents.ToolWrite}, calls[0].Name) {
 		unsaid = config.Allow
 	}
 	p.Requests.Permit(string(id), calls[0], unsaid, func(verdict agents.Verdict) {
 		if verdict.Allowed {
-			p.approve(id, calls[1:], answer)
+			p.approve(id, thread, calls[1:], answer)
 			return
 		}
 		// A decline has no room for a reason.
-		p.steer(child.Batch{Text: "About your last tool call: " + verdict.Reason})
+		p.tell(thread, "About your last tool call: "+verdict.Reason)
 		answer(false)
 	})
 }
@@ -98,7 +101,7 @@ func (p *protocol) elicit(id json.RawMessage, params params) {
 		answer(false)
 		return
 	}
-	p.approve(id, []artifacts.ToolCall{call}, answer)
+	p.approve(id, params.ThreadID, []artifacts.ToolCall{call}, answer)
 }
 
 // takeMCPCall finds the call that an approval is about, since Codex does not give its id.
@@ -124,12 +127,13 @@ func sameJSON(a, b json.RawMessage) bool {
 func (p *protocol) widenSandbox(id json.RawMessage, params params) {
 	call := artifacts.ToolCall{
 		ID: params.ItemID, Name: permissionsTool, Args: string(params.Permissions), Subject: describeAccess(params.Permissions),
+		Parent: p.parentOf(params.ThreadID),
 	}
 	if params.Reason != "" {
 		call.Subject += ": " + params.Reason
 	}
 	p.called(call)
-	p.approve(id, []artifacts.ToolCall{call}, func(accepted bool) {
+	p.approve(id, params.ThreadID, []artifacts.ToolCall{call}, func(accepted bool) {
 		granted := json.RawMessage("{}")
 		if accepted && params.Permissions != nil {
 			granted = params.Permissions
@@ -164,8 +168,36 @@ func describeAccess(permissions json.RawMessage) string {
 	return cmp.Or(strings.Join(parts, ", "), string(permissions))
 }
 
+// ask serves the model's questions to the user. A reply is kept in the run's log, so none is asked for a secret.
+func (p *protocol) ask(id json.RawMessage, params params) {
+	var questions []child.Question
+	for _, question := range params.Questions {
+		if question.IsSecret {
+			p.Transcript.Notice(artifacts.NoticeWarning, "codex asked for a secret, and was declined: "+question.Question)
+		} else {
+			questions = append(questions, child.Question{ID: question.ID, Question: question.Question, Options: question.Options})
+		}
+	}
+	call := artifacts.ToolCall{ID: params.ItemID, Name: agents.ToolContactSupervisor, Parent: p.parentOf(params.ThreadID)}
+	if len(questions) > 0 {
+		call.Subject = questions[0].Question
+		p.called(call)
+	}
+	p.Requests.Ask(string(id), call, questions, func(replies []string) {
+		type answer struct {
+			Answers []string `json:"answers"`
+		}
+		answers := map[string]answer{}
+		for i, question := range questions {
+			answers[question.ID] = answer{replies[i : i+1]}
+		}
+		p.Send(outgoing{ID: id, Result: map[string]map[string]answer{"answers": answers}})
+	})
+}
+
 func (p *protocol) contact(id json.RawMessage, params params) {
 	call := child.ContactCall(params.CallID, params.Arguments)
+	call.Parent = p.parentOf(params.ThreadID)
 	p.called(call)
 	p.Requests.Contact(string(id), call, func(text string, failed bool) {
 		p.Send(outgoing{ID: id, Result: struct {

@@ -25,7 +25,7 @@ const noSandbox = "danger-full-access"
 func New() child.CLI {
 	return child.CLI{
 		Name: "codex", Package: "@openai/codex", Oldest: "0.168.0", Login: "to sign in, run: codex login",
-		PromptTokens: 11_000, Dial: dial, Refusal: checkRestrictions,
+		PromptTokens: 11_000, Dial: dial, Refusal: checkRestrictions, Listing: listing,
 		Instructions: child.Instructions{Names: []string{"AGENTS.override.md", "AGENTS.md"}},
 	}
 }

@@ -93,9 +93,11 @@ func failureOf(name string) agents.Failure {
 func (p *protocol) Remedy(cause failure.Cause) child.Remedy {
 	switch cause {
 	case failure.TooLarge:
-		return child.Compaction(func() { p.must("thread/compact/start", turnParams{ThreadID: p.thread}, nil) })
+		return child.Compaction(p.compact)
 	case failure.Picture:
 		return p.StartOverWithoutPictures()
 	}
 	return child.Remedy{}
 }
+
+func (p *protocol) compact() { p.must("thread/compact/start", turnParams{ThreadID: p.thread}, nil) }

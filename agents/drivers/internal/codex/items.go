@@ -21,6 +21,13 @@ func (p *protocol) startItem(item item) {
 	case "contextCompaction":
 		p.compacting = true
 		p.Meter.Sent()
+	}
+	p.startCalls(item, "")
+}
+
+// startCalls records the start of an item's calls, which are a subagent's if parent is set.
+func (p *protocol) startCalls(item item, parent string) {
+	switch item.Type {
 	case "fileChange":
 		p.changes[item.ID] = item.Changes
 	case "mcpToolCall":
@@ -30,8 +37,10 @@ func (p *protocol) startItem(item item) {
 	if len(calls) == 0 {
 		return
 	}
+	calls[0].Parent = parent
 	p.called(calls[0])
 	for _, call := range calls {
+		call.Parent = parent
 		// A patch, an MCP tool, and a command that has no process yet, may first need an approval.
 		switch {
 		case item.Type == "fileChange":
@@ -46,6 +55,9 @@ func (p *protocol) startItem(item item) {
 
 // called notes a tool call of the model. What it said before is no answer.
 func (p *protocol) called(call artifacts.ToolCall) {
+	if call.Parent != "" {
+		return
+	}
 	p.answer = ""
 	if !p.replied {
 		p.replied = true
@@ -54,9 +66,7 @@ func (p *protocol) called(call artifacts.ToolCall) {
 }
 
 func (p *protocol) endItem(item item) {
-	failed := item.Status == "failed" || item.Status == "declined"
 	p.Vitals.Hidden(true)
-	p.mcpCalls = slices.DeleteFunc(p.mcpCalls, item.hasSameID)
 	switch item.Type {
 	case "userMessage":
 		p.answer = ""
@@ -78,8 +88,19 @@ func (p *protocol) endItem(item item) {
 	case "contextCompaction":
 		p.compacting = false
 		p.Transcript.Compacted("")
+	default:
+		p.endCalls(item, p.thread)
+	}
+}
+
+// endCalls records the results of an item's calls.
+func (p *protocol) endCalls(item item, thread string) {
+	failed := item.Status == "failed" || item.Status == "declined"
+	p.mcpCalls = slices.DeleteFunc(p.mcpCalls, item.hasSameID)
+	p.noteSpawn(item)
+	switch item.Type {
 	case "commandExecution":
-		p.remindOfSandbox(item)
+		p.remindOfSandbox(item, thread)
 		p.Transcript.EndCall(artifacts.ToolResult{Call: item.ID, Output: item.AggregatedOutput, Failed: failed, Note: child.ExitNote(item.ExitCode)})
 	case "fileChange":
 		delete(p.changes, item.ID)
@@ -91,7 +112,7 @@ func (p *protocol) endItem(item item) {
 			p.Transcript.EndCall(result)
 		}
 	default:
-		p.Transcript.EndCall(artifacts.ToolResult{Call: item.ID, Output: string(item.Result.Content) + item.Error.Message, Failed: failed})
+		p.Transcript.EndCall(artifacts.ToolResult{Call: item.ID, Output: string(item.Result.Content) + item.reports() + item.Error.Message, Failed: failed})
 	}
 }
 
@@ -119,6 +140,12 @@ func toolCalls(item item) []artifacts.ToolCall {
 		return []artifacts.ToolCall{{ID: item.ID, Name: "mcp__" + item.Server + "__" + item.Tool, Args: string(item.Arguments)}}
 	case "webSearch":
 		return []artifacts.ToolCall{{ID: item.ID, Name: "websearch", Subject: item.Query}}
+	case "collabAgentToolCall":
+		return []artifacts.ToolCall{subagentCall(item)}
+	case "subAgentActivity":
+		if item.Kind == "started" {
+			return []artifacts.ToolCall{subagentCall(item)}
+		}
 	case "imageView":
 		return []artifacts.ToolCall{{ID: item.ID, Name: agents.ToolRead, Subject: item.Path}}
 	}

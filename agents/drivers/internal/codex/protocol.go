@@ -44,10 +44,20 @@ type protocol struct {
 	counted int64
 	// resetsAt is when a plan's limit that has been reached resets, in seconds since 1970.
 	resetsAt int64
+
+	skills []skill
+	// commanded is set if the turn is that of /compact.
+	commanded bool
+	// subagents holds them by their threads. settling is set while our turn waits only for them.
+	subagents map[string]*subagent
+	settling  bool
 }
 
 func dial(session *child.Session, from child.Origin) child.Protocol {
-	return &protocol{Session: session, from: from, callbacks: map[string]func(result, *rpcError){}, changes: map[string][]change{}}
+	return &protocol{
+		Session: session, from: from, callbacks: map[string]func(result, *rpcError){}, changes: map[string][]change{},
+		subagents: map[string]*subagent{},
+	}
 }
 
 func (p *protocol) call(method string, params any, then func(result, *rpcError)) {
@@ -77,7 +87,15 @@ func (p *protocol) Begin(batch child.Batch) {
 		return
 	}
 	p.answer, p.spoke, p.replied = "", false, false
-	clear(p.changes)
+	p.commanded, p.settling = batch.Command != nil && batch.Command.Name == compactCommand, false
+	if !p.subagentsAtWork() {
+		clear(p.changes)
+		p.mcpCalls = nil
+	}
+	if p.commanded {
+		p.compact()
+		return
+	}
 	params := p.turnParams(batch)
 	params.Effort = p.Spec.Launch.Thinking
 	if params.Effort == "off" {
@@ -87,10 +105,14 @@ func (p *protocol) Begin(batch child.Batch) {
 }
 
 func (p *protocol) Steer() {
-	if p.turn == "" {
+	if p.turn == "" && !p.settling || p.commanded {
 		return
 	}
-	if batch, ok := p.Outbox.Take(); ok {
+	batch, ok := p.Outbox.Take()
+	switch {
+	case ok && p.settling:
+		p.Begin(batch)
+	case ok:
 		p.steer(batch)
 	}
 }
@@ -102,8 +124,20 @@ func (p *protocol) steer(batch child.Batch) {
 	p.call("turn/steer", params, nil)
 }
 
+// tell gives muster's own word to the agent on a thread, which may be a subagent.
+func (p *protocol) tell(thread, text string) {
+	params := p.turnParams(child.Batch{Text: text})
+	params.ExpectedTurnID = p.turn
+	if agent := p.subagents[thread]; agent != nil {
+		params.ThreadID, params.ExpectedTurnID = thread, agent.turn
+	}
+	if params.ExpectedTurnID != "" {
+		p.call("turn/steer", params, nil)
+	}
+}
+
 func (p *protocol) turnParams(batch child.Batch) turnParams {
-	params := turnParams{ThreadID: p.thread, ClientID: p.clientID(batch), Input: []input{{Type: "text", Text: batch.Text}}}
+	params := turnParams{ThreadID: p.thread, ClientID: p.clientID(batch), Input: p.inputOf(batch)}
 	for _, path := range batch.Images {
 		params.Input = append(params.Input, input{Type: "localImage", Path: path})
 	}
@@ -114,6 +148,7 @@ func (p *protocol) Interrupt() {
 	if p.turn != "" {
 		p.call("turn/interrupt", turnParams{ThreadID: p.thread, TurnID: p.turn}, nil)
 	}
+	p.interruptSubagents()
 }
 
 func (p *protocol) Receive(line []byte) {
@@ -128,6 +163,8 @@ func (p *protocol) Receive(line []byte) {
 		p.serve(message.ID, message.Method, message.Params)
 	case message.Params.ThreadID == "" || message.Params.ThreadID == p.thread:
 		p.notified(message.Method, message.Params)
+	case p.thread != "":
+		p.subagentNotified(message.Method, message.Params)
 	}
 }
 
@@ -149,6 +186,8 @@ func (p *protocol) notified(method string, params params) {
 		p.Vitals.Progress()
 	case "item/fileChange/patchUpdated":
 		p.patchGrew(params.Changes)
+	case "turn/plan/updated":
+		p.notePlan(params)
 	case "hook/started":
 		if params.Run.ExecutionMode != "async" {
 			p.Vitals.StartHook(params.Run.ID, "the hook "+params.Run.EventName)
@@ -179,6 +218,18 @@ func (p *protocol) notified(method string, params params) {
 	}
 }
 
+func (p *protocol) notePlan(params params) {
+	var items []artifacts.Todo
+	for _, step := range params.Plan {
+		item := artifacts.Todo{Text: step.Step, State: artifacts.TodoState(step.Status)}
+		if step.Status == "inProgress" {
+			item.State = artifacts.TodoInProgress
+		}
+		items = append(items, item)
+	}
+	p.Transcript.Todos(items)
+}
+
 // patchGrew takes all that has come of a patch so far.
 func (p *protocol) patchGrew(changes []change) {
 	size := 0
@@ -201,17 +252,17 @@ func (p *protocol) noteLimits(primary, secondary limitWindow) {
 }
 
 func (p *protocol) endTurn(params params) {
-	p.turn, p.compacting, p.mcpCalls, p.patchSize = "", false, nil, 0
+	p.turn, p.compacting, p.patchSize, p.settling = "", false, 0, true
 	switch {
 	case p.Cutting():
-		// An interrupt leaves the commands running.
-		p.call("thread/backgroundTerminals/clean", turnParams{ThreadID: p.thread}, func(result, *rpcError) { p.Finish("", nil) })
+		p.settle()
 	case params.Turn.Status == "completed":
 		p.Meter.Finished()
-		p.Finish(p.answer, nil)
+		p.settle()
+		p.Steer()
 	case params.Turn.Status == "failed":
-		p.Finish("", p.callError(params.Turn.Error))
+		p.fail(p.callError(params.Turn.Error))
 	default:
-		p.Finish("", p.Errorf("ended its turn as %s", params.Turn.Status))
+		p.fail(p.Errorf("ended its turn as %s", params.Turn.Status))
 	}
 }

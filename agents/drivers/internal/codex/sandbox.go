@@ -3,7 +3,6 @@ package codex
 import (
 	"strings"
 
-	"github.com/agent-muster/muster/agents/drivers/internal/child"
 	"github.com/agent-muster/muster/artifacts"
 )
 
@@ -20,13 +19,13 @@ const (
 )
 
 // remindOfSandbox speaks up if a command that is ending was approved, and then failed on the sandbox.
-func (p *protocol) remindOfSandbox(command item) {
+func (p *protocol) remindOfSandbox(command item, thread string) {
 	output := strings.ToLower(command.AggregatedOutput)
 	// These are the words of Linux and of macOS.
 	stopped := strings.Contains(output, "read-only file system") || strings.Contains(output, "operation not permitted")
-	if command.ExitCode == 0 || !stopped || !p.Requests.Permitted(command.ID) || p.turn == "" || p.Cutting() {
+	if command.ExitCode == 0 || !stopped || !p.Requests.Permitted(command.ID) || thread == p.thread && p.turn == "" || p.Cutting() {
 		return
 	}
 	p.Transcript.Notice(artifacts.NoticeWarning, "codex's sandbox seems to have stopped an approved command, so the model is told how to ask to run it outside")
-	p.steer(child.Batch{Text: escalationReminder})
+	p.tell(thread, escalationReminder)
 }

@@ -14,9 +14,10 @@ import (
 
 func (p *protocol) Command(env config.Env) ([]string, config.Env) { return []string{"app-server"}, env }
 
+const hello = `{"clientInfo":{"name":"muster","version":"1"},"capabilities":{"experimentalApi":true}}`
+
 func (p *protocol) Greet() {
-	hello := json.RawMessage(`{"clientInfo":{"name":"muster","version":"1"},"capabilities":{"experimentalApi":true}}`)
-	p.must("initialize", hello, func(result) {
+	p.must("initialize", json.RawMessage(hello), func(result) {
 		p.Send(outgoing{Method: "initialized"})
 		p.call("account/read", struct{}{}, func(result result, _ *rpcError) {
 			p.subscription = result.Account.Type == "chatgpt"
@@ -24,7 +25,7 @@ func (p *protocol) Greet() {
 		})
 		p.must("config/read", map[string]string{"cwd": p.Spec.Launch.Cwd}, func(result result) {
 			p.ownServer = result.Config.BaseURL != "" || p.Spec.Env.Get("OPENAI_BASE_URL") != ""
-			p.openThread(p.threadParams(result.Config))
+			p.findSkills(func() { p.openThread(p.threadParams(result.Config)) })
 		})
 	})
 }
@@ -33,15 +34,14 @@ func (p *protocol) Greet() {
 func (p *protocol) threadParams(user userConfig) threadParams {
 	launch := p.Spec.Launch
 	params := threadParams{Model: launch.Model, Config: map[string]any{
-		"features.instant_interrupt":                    false, // or a steer would cut the reply
-		"features.unbounded_connection_retries":         false,
-		"features.apply_patch_streaming_events":         true,
-		"features.goals":                                false,
-		"agents.enabled":                                false,
-		"tools.experimental_request_user_input.enabled": false,
+		"features.instant_interrupt":            false, // or a steer would cut the reply
+		"features.unbounded_connection_retries": false,
+		"features.apply_patch_streaming_events": true,
+		"features.goals":                        false,
 		// Inside Codex's script tool, a question would be given up after 30 s.
 		"features.code_mode.direct_only_tool_namespaces": []string{"functions"},
 	}}
+	p.chooseTools(params.Config, user)
 	// Only a provider of the user's own can have its retries turned off.
 	for name := range user.Providers {
 		if !strings.Contains(name, ".") && !strings.HasPrefix(name, "amazon-bedrock") {
@@ -68,6 +68,22 @@ func (p *protocol) threadParams(user userConfig) threadParams {
 	}
 	p.confine(&params, user)
 	return params
+}
+
+// chooseTools turns Codex's subagents, its questions and its to-do list on or off.
+func (p *protocol) chooseTools(config map[string]any, user userConfig) {
+	// Codex does not ask before it starts a subagent, so a rule that restricts them turns them off.
+	if !child.MayDelegate(p.Spec.Launch.Agent) || child.Restriction(p.Spec, agents.ToolSubagent) != "" {
+		config["agents.enabled"] = false
+	}
+	if !p.IsWhole() {
+		config["tools.experimental_request_user_input.enabled"] = false
+		return
+	}
+	config["features.default_mode_request_user_input"] = true // or it could ask only in its plan mode
+	if user.Tools.UpdatePlan.Enabled == nil {
+		config["tools.update_plan.enabled"] = true
+	}
 }
 
 // A handle is "THREAD@TURN", with the latest turn at the time, where a fork ends.

@@ -19,14 +19,19 @@ func (p *protocol) count(params params) {
 	p.spoke, p.replied = false, false
 	p.Transcript.EndReply()
 	p.Meter.Finished()
-	p.record(artifacts.CallUsage{
-		Model: p.model, Output: last.OutputTokens, CacheRead: last.CachedInputTokens, CacheWrite: last.CacheWriteInputTokens,
-		Input:       max(0, last.InputTokens-last.CachedInputTokens-last.CacheWriteInputTokens),
-		WindowLimit: usage.ModelContextWindow, Aside: p.compacting,
-	})
+	call := last.callUsage(p.model)
+	call.WindowLimit, call.Aside = usage.ModelContextWindow, p.compacting
+	p.record(call)
 	// Codex does not announce a request. One follows a call that gave no answer.
 	if p.answer == "" && !p.compacting {
 		p.Meter.Sent()
+	}
+}
+
+func (t tokens) callUsage(model string) artifacts.CallUsage {
+	return artifacts.CallUsage{
+		Model: model, Output: t.OutputTokens, CacheRead: t.CachedInputTokens, CacheWrite: t.CacheWriteInputTokens,
+		Input: max(0, t.InputTokens-t.CachedInputTokens-t.CacheWriteInputTokens),
 	}
 }
 

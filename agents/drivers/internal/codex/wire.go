@@ -57,6 +57,7 @@ type turnParams struct {
 type input struct {
 	Type string `json:"type"`
 	Text string `json:"text,omitempty"`
+	Name string `json:"name,omitempty"`
 	Path string `json:"path,omitempty"`
 }
 
@@ -76,7 +77,10 @@ type result struct {
 	RequiresOpenaiAuth   bool
 	Model, ModelProvider string
 	Thread, Turn         struct{ ID string }
-	Data                 []struct{ Item item }
+	Data                 []struct {
+		Item   item
+		Skills []skill
+	}
 }
 
 // userConfig has only names, modes and an address from the user's settings, whose other values may hold credentials.
@@ -86,6 +90,9 @@ type userConfig struct {
 	BaseURL        string               `json:"openai_base_url"`
 	ApprovalPolicy json.RawMessage      `json:"approval_policy"`
 	SandboxMode    string               `json:"sandbox_mode"`
+	Tools          struct {
+		UpdatePlan struct{ Enabled *bool } `json:"update_plan"`
+	}
 }
 
 type mcpServer struct {
@@ -107,8 +114,10 @@ type params struct {
 	ItemID, CallID, Tool, Command string
 	Arguments, RequestID          json.RawMessage
 
-	Run     struct{ ID, EventName, ExecutionMode string }
-	Changes []change
+	Run       struct{ ID, EventName, ExecutionMode string }
+	Changes   []change
+	Plan      []struct{ Step, Status string }
+	Questions []question
 
 	Reason, ServerName, Message string
 	Permissions                 json.RawMessage
@@ -127,6 +136,13 @@ type params struct {
 		ModelContextWindow int64
 	}
 	RateLimits struct{ Primary, Secondary limitWindow }
+}
+
+// question is one that the model asks the user.
+type question struct {
+	ID, Question string
+	Options      []child.Option
+	IsSecret     bool
 }
 
 // access is what the model asks for beyond its sandbox.
@@ -173,6 +189,11 @@ type item struct {
 	Arguments                 json.RawMessage
 	Result                    struct{ Content child.Content }
 	Error                     struct{ Message string }
+
+	// These are about subagents.
+	Prompt, Model, Kind, AgentPath, AgentThreadID string
+	ReceiverThreadIDs                             []string
+	AgentsStates                                  map[string]struct{ Message string }
 }
 
 type change struct {

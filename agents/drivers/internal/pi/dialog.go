@@ -12,15 +12,11 @@ import (
 	"github.com/agent-muster/muster/config"
 )
 
-// dialog serves a signal of our extension, or declines a dialog of one of the user's.
+// dialog serves a signal of our extension, or a dialog of one of the user's.
 func (p *protocol) dialog(request event) {
 	text, ours := strings.CutPrefix(cmp.Or(request.Title, child.Decode[string](request.Message)), "muster:")
 	if !ours {
-		switch request.Method {
-		case "select", "confirm", "input", "editor":
-			p.Transcript.Notice(artifacts.NoticeWarning, "an extension of pi asked, and was declined: "+request.Title)
-			p.Send(command{Type: "extension_ui_response", ID: request.ID, Cancelled: true})
-		}
+		p.usersDialog(request)
 		return
 	}
 	answer := func(ok bool, text string) {
@@ -35,6 +31,10 @@ func (p *protocol) dialog(request event) {
 	switch {
 	case signal.Kind == "response":
 		p.responded(signal)
+	case signal.Kind == "subagent_reply":
+		p.countSubagent(signal)
+	case signal.Kind == "subagent_result":
+		p.Transcript.EndCall(artifacts.ToolResult{Call: signal.Call, Output: string(signal.Result.Content), Failed: signal.Result.IsError})
 	case p.Cutting():
 		answer(false, "The call was cut.")
 	case signal.Kind == "request":
@@ -47,7 +47,9 @@ func (p *protocol) dialog(request event) {
 		answer(true, "")
 	case signal.Kind == "permit":
 		p.Outbox.Mark(p.handle(signal.Leaf))
-		p.Requests.Permit(request.ID, toolCall(signal.Call, signal.Tool, signal.Args), config.Allow, func(verdict agents.Verdict) {
+		call := toolCall(signal.Call, signal.Tool, signal.Args)
+		call.Parent = signal.Parent
+		p.Requests.Permit(request.ID, call, config.Allow, func(verdict agents.Verdict) {
 			answer(verdict.Allowed, verdict.Reason)
 		})
 	case signal.Kind == "contact":

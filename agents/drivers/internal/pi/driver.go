@@ -24,20 +24,23 @@ import (
 //go:embed extension.mjs
 var extension string
 
+//go:embed subagent.mjs
+var subagentExtension string
+
 const sessionFile = "pi.jsonl"
 
 // New returns the driver.
 func New() child.CLI {
 	return child.CLI{
 		Name: "pi", Package: "@earendil-works/pi-coding-agent", Oldest: "1.6.0",
-		Login: "to sign in, start pi and type /login", PromptTokens: 1_500, Dial: dial,
+		Login: "to sign in, start pi and type /login", PromptTokens: 1_500, Dial: dial, Listing: listing,
 		Instructions: child.Instructions{Names: []string{"AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD"}},
 	}
 }
 
 func (p *protocol) Command(env config.Env) ([]string, config.Env) {
 	launch := p.Spec.Launch
-	args := append([]string{"--mode", "rpc", "--no-approve", "--extension", p.writeExtension()}, p.sessionArgs()...)
+	args := append([]string{"--mode", "rpc", trustFlag(p.Spec), "--extension", p.writeExtension()}, p.sessionArgs()...)
 	if launch.Agent.Prompt != "" {
 		flag := "--append-system-prompt"
 		if launch.Agent.ReplacePrompt {
@@ -57,7 +60,9 @@ func (p *protocol) Command(env config.Env) ([]string, config.Env) {
 	// pi's tools have our names. A list keeps the tools of MCP servers, so those are turned off.
 	tools := toolsOf(launch.Agent)
 	switch {
-	case launch.Agent.Tools == nil:
+	case child.MayDelegate(launch.Agent):
+	case p.IsWhole():
+		args = append(args, "--exclude-tools", agents.ToolSubagent)
 	case len(tools) == 0:
 		args = append(args, "--no-mcp", "--no-tools")
 	default:
@@ -83,6 +88,11 @@ func (p *protocol) writeExtension() string {
 	p.Check(err)
 	source := strings.Replace(extension, "const refused = []", "const refused = "+string(refused), 1)
 	source = strings.Replace(source, `const prelude = ""`, `const prelude = "`+p.UnsetKeys()+`; "`, 1)
+	if p.IsWhole() {
+		path, err := json.Marshal(p.WriteFile("subagent.mjs", []byte(subagentExtension)))
+		p.Check(err)
+		source = strings.Replace(source, `const subagentExtension = ""`, "const subagentExtension = "+string(path), 1)
+	}
 	if p.HasTool(agents.ToolContactSupervisor) {
 		tool, err := json.Marshal(struct {
 			Description string          `json:"description"`

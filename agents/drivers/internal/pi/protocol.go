@@ -35,10 +35,17 @@ type protocol struct {
 	// last is the latest reply, and response the HTTP response that it came in.
 	last     message
 	response signal
+
+	// commanding is set until a command has returned, and hasRun once the turn has gone to the model.
+	commanding, hasRun bool
+	// printed holds what the user's extensions have shown in this turn.
+	printed []string
+	// delegated holds the ids of the calls whose subagents' usage is counted as it comes.
+	delegated map[string]bool
 }
 
 func dial(session *child.Session, from child.Origin) child.Protocol {
-	return &protocol{Session: session, from: from, callbacks: map[string]func(event){}}
+	return &protocol{Session: session, from: from, callbacks: map[string]func(event){}, delegated: map[string]bool{}}
 }
 
 func (p *protocol) call(request command, then func(event)) {
@@ -62,17 +69,28 @@ func (p *protocol) Greet() {
 			p.Check(os.Remove(p.forkSource))
 			_ = os.Chmod(p.file, 0o600) // the folder is private in any case
 		}
-		p.Ready()
+		p.findCommands(p.Ready)
 	})
 }
 
 func (p *protocol) Begin(batch child.Batch) {
 	p.prompts, p.last, p.response = nil, message{}, signal{}
-	p.betweenCalls = false
+	p.betweenCalls, p.hasRun, p.printed = false, false, nil
+	if batch.Command != nil && batch.Command.Name == compactCommand {
+		p.runCompact(batch.Command.Args)
+		return
+	}
+	if p.commanding = batch.Command != nil; p.commanding {
+		p.Vitals.StartHook("command", "the command /"+batch.Command.Name)
+	}
 	p.prompt(batch, func(response event) {
+		p.commanding = false
+		p.Vitals.EndHook("command")
 		switch {
 		case !response.Success:
 			p.Finish("", p.refusal(response.Error))
+		case response.Data.Disposition == "handled" && batch.Command != nil:
+			p.commandReturned(batch)
 		case response.Data.Disposition == "handled":
 			p.Finish("", p.Errorf("gave the message to one of its extensions, and not to the model"))
 		}
@@ -80,7 +98,7 @@ func (p *protocol) Begin(batch child.Batch) {
 }
 
 func (p *protocol) prompt(batch child.Batch, then func(event)) {
-	if strings.HasPrefix(batch.Text, "/") {
+	if batch.Command == nil && strings.HasPrefix(batch.Text, "/") {
 		batch.Text = " " + batch.Text // or pi would take it for a command or a template
 	}
 	images := p.Outbox.ReadImages(&batch)
@@ -101,7 +119,7 @@ func (p *protocol) Steer() {}
 
 // Interrupt waits for a turn that has not started, since pi would start it after an early abort.
 func (p *protocol) Interrupt() {
-	if p.running || p.Curing() {
+	if p.running || p.compacting || p.Curing() {
 		// abort alone would move a queued steer into the conversation.
 		p.call(command{Type: "clear_queue"}, nil)
 		p.call(command{Type: "abort"}, nil)
@@ -117,7 +135,7 @@ func (p *protocol) Receive(line []byte) {
 			then(event)
 		}
 	case "agent_start":
-		p.running = true
+		p.running, p.hasRun = true, true
 		if p.Cutting() {
 			p.Interrupt()
 		}
@@ -128,7 +146,9 @@ func (p *protocol) Receive(line []byte) {
 	case "message_end":
 		p.endMessage(child.Decode[message](event.Message))
 	case "tool_execution_start":
-		p.Transcript.Announce(toolCall(event.ToolCallID, event.ToolName, event.Args))
+		call := toolCall(event.ToolCallID, event.ToolName, event.Args)
+		call.Parent = event.ParentToolCallID
+		p.Transcript.Announce(call)
 	case "tool_execution_update":
 		p.Vitals.Progress()
 	case "tool_execution_end":
@@ -157,7 +177,10 @@ func (p *protocol) Receive(line []byte) {
 		p.Transcript.Notice(artifacts.NoticeWarning, "an extension of pi failed: "+event.Error)
 	case "agent_settled":
 		p.running = false
-		p.Finish(p.outcome())
+		// A command may wait for one turn, and then start another.
+		if !p.commanding {
+			p.Finish(p.outcome())
+		}
 	}
 }
 
@@ -176,6 +199,10 @@ func (p *protocol) endMessage(message message) {
 	switch message.Role {
 	case "user":
 		p.join(message.text())
+	case "custom":
+		if message.Display {
+			p.print(message.text())
+		}
 	case "assistant":
 		p.last, p.betweenCalls = message, true
 		p.Vitals.Hidden(false)
@@ -215,6 +242,13 @@ func (p *protocol) endTool(event event) {
 		result.Diff = child.WholeFile('+', toolargs.Parse([]byte(call.Args)).Text("content"))
 	}
 	p.Transcript.EndCall(result)
+	if list := event.Result.Details.Todos; list != nil && strings.Contains(strings.ToLower(event.ToolName), "todo") {
+		p.noteTodos(list)
+	}
+	// A tool gives what its own model calls used, with that of the tools that it called.
+	if !p.delegated[event.ToolCallID] && event.ParentToolCallID == "" {
+		p.countAside(event.Result.Usage, p.model.Provider, p.model.ID)
+	}
 }
 
 func toolCall(id, name string, args json.RawMessage) artifacts.ToolCall {
@@ -237,6 +271,8 @@ func toolCall(id, name string, args json.RawMessage) artifacts.ToolCall {
 		call.Subject = fields.Text("pattern")
 	case agents.ToolLs:
 		call.Subject = cmp.Or(path, ".")
+	case agents.ToolSubagent:
+		call.Subject = strings.Trim(fields.Text("agent")+": "+cmp.Or(fields.Text("task"), fields.Text("action")), ": ")
 	default:
 		call.Subject = path
 	}

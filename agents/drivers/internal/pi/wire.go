@@ -17,6 +17,9 @@ type command struct {
 	Images            []image `json:"images,omitempty"`
 	Value             string  `json:"value,omitempty"`
 	Cancelled         bool    `json:"cancelled,omitempty"`
+	Confirmed         *bool   `json:"confirmed,omitempty"`
+
+	CustomInstructions string `json:"customInstructions,omitempty"`
 }
 
 type image struct {
@@ -34,6 +37,8 @@ type event struct {
 	Data    struct {
 		Model                    model
 		SessionFile, Disposition string
+		IsStreaming              bool
+		Commands                 []slashCommand
 	}
 
 	// Message is a message of the conversation, or the text of a notification.
@@ -41,11 +46,15 @@ type event struct {
 	AssistantMessageEvent update
 
 	ToolCallID, ToolName string
+	ParentToolCallID     string
 	Args                 json.RawMessage
 	IsError              bool
 	Result               struct {
-		Content           child.Content
-		Details           struct{ Patch string }
+		Content child.Content
+		Details struct {
+			Patch string
+			Todos []todo
+		}
 		StructuredContent struct {
 			ExitCode int `json:"exit_code"`
 		}
@@ -58,7 +67,10 @@ type event struct {
 		Usage                 tokens
 	}
 
-	Method, Title string
+	Method, Title, Prefill string
+	Options                []string
+	// Timeout is in milliseconds.
+	Timeout int64
 }
 
 // update is a step of the reply that is streaming.
@@ -81,6 +93,8 @@ type message struct {
 	RawStopReason string
 	Content       json.RawMessage
 	Usage         tokens
+	// Display is set on an extension's message that is meant for the user.
+	Display bool
 }
 
 type tokens struct {
@@ -124,6 +138,14 @@ type signal struct {
 
 	Call, Tool string
 	Args       json.RawMessage
+
+	// Parent is set on what a subagent does. It is the id of the call that started it.
+	Parent string
+	Reply  message
+	Result struct {
+		Content child.Content
+		IsError bool
+	}
 
 	Status     int
 	RetryAfter string

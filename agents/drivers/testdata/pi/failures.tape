@@ -1,111 +1,113 @@
 $ pi --mode rpc --no-approve --extension /ROOT/run/muster.mjs --session /ROOT/run/pi.jsonl
 > {"id":"1","type":"get_state"}
-< {"command":"get_state","data":{"autoCompactionEnabled":true,"followUpMode":"one-at-a-time","isCompacting":false,"isStreaming":false,"messageCount":0,"model":{"api":"openai-completions","baseUrl":"http://127.0.0.1:37249/v1","contextWindow":200000,"cost":{"cacheRead":0,"cacheWrite":0,"input":3,"output":15},"id":"big","input":["text","image"],"maxTokens":16384,"name":"big","provider":"mock","reasoning":true},"pendingMessageCount":0,"sessionFile":"/ROOT/run/pi.jsonl","sessionId":"01a2b237-519b-77c4-8bac-8e4c2f1ca2b8","steeringMode":"one-at-a-time","thinkingLevel":"medium"},"id":"1","success":true,"type":"response"}
-> {"id":"2","message":"Tidy the shop.","streamingBehavior":"steer","type":"prompt"}
-< {"command":"prompt","data":{"disposition":"started"},"id":"2","success":true,"type":"response"}
+< {"command":"get_state","data":{"autoCompactionEnabled":true,"followUpMode":"one-at-a-time","isCompacting":false,"isStreaming":false,"messageCount":0,"model":{"api":"openai-completions","baseUrl":"http://127.0.0.1:34271/v1","contextWindow":200000,"cost":{"cacheRead":0,"cacheWrite":0,"input":3,"output":15},"id":"big","input":["text","image"],"maxTokens":16384,"name":"big","provider":"mock","reasoning":true},"pendingMessageCount":0,"sessionFile":"/ROOT/run/pi.jsonl","sessionId":"01a2c5b9-f526-72f5-8f56-df1c37b0333f","steeringMode":"one-at-a-time","thinkingLevel":"medium"},"id":"1","success":true,"type":"response"}
+> {"id":"2","type":"get_commands"}
+< {"command":"get_commands","data":{},"id":"2","success":true,"type":"response"}
+> {"id":"3","message":"Tidy the shop.","streamingBehavior":"steer","type":"prompt"}
+< {"command":"prompt","data":{"disposition":"started"},"id":"3","success":true,"type":"response"}
 < {"type":"agent_start"}
 < {"type":"turn_start"}
-< {"message":{"content":"","role":"system","timestamp":1798286300043},"type":"message_start"}
-< {"message":{"content":"","role":"system","timestamp":1798286300043},"type":"message_end"}
-< {"message":{"content":[{"text":"Tidy the shop.","type":"text"}],"role":"user","timestamp":1798286300041},"type":"message_start"}
-< {"message":{"content":[{"text":"Tidy the shop.","type":"text"}],"role":"user","timestamp":1798286300041},"type":"message_end"}
-< {"id":"3e9b37bf-abc0-4ad6-9142-4fa9d310ff94","method":"input","title":"muster:{\"kind\":\"request\",\"subscription\":false,\"leaf\":\"75e975da\"}","type":"extension_ui_request"}
-> {"id":"3e9b37bf-abc0-4ad6-9142-4fa9d310ff94","type":"extension_ui_response","value":"{\"ok\":true,\"text\":\"\"}"}
-< {"id":"7907176f-cf3b-41d3-b214-6416b66e3ae4","message":"muster:{\"kind\":\"response\",\"status\":429,\"retryAfter\":\"7\",\"leaf\":\"75e975da\"}","method":"notify","type":"extension_ui_request"}
-< {"message":{"api":"openai-completions","content":[],"durationMs":159,"errorMessage":"429: {\"code\":\"\",\"message\":\"Slow down\",\"type\":\"api_error\"}","model":"big","provider":"mock","role":"assistant","stopReason":"error","thinkingLevel":"medium","timestamp":1798286300146,"usage":{"cacheRead":0,"cacheWrite":0,"cost":{"cacheRead":0,"cacheWrite":0,"input":0,"output":0,"total":0},"input":0,"output":0,"totalTokens":0}},"type":"message_start"}
-< {"message":{"api":"openai-completions","content":[],"durationMs":159,"errorMessage":"429: {\"code\":\"\",\"message\":\"Slow down\",\"type\":\"api_error\"}","model":"big","provider":"mock","role":"assistant","stopReason":"error","thinkingLevel":"medium","timestamp":1798286300146,"usage":{"cacheRead":0,"cacheWrite":0,"cost":{"cacheRead":0,"cacheWrite":0,"input":0,"output":0,"total":0},"input":0,"output":0,"totalTokens":0}},"type":"message_end"}
-< {"id":"e39e73f7-fca2-4bce-8662-3071d74d10b7","method":"input","title":"muster:{\"kind\":\"pause\",\"leaf\":\"b0b7b1a7\"}","type":"extension_ui_request"}
-> {"id":"e39e73f7-fca2-4bce-8662-3071d74d10b7","type":"extension_ui_response","value":"{\"ok\":true,\"text\":\"\"}"}
-< {"message":{"api":"openai-completions","content":[],"durationMs":159,"errorMessage":"429: {\"code\":\"\",\"message\":\"Slow down\",\"type\":\"api_error\"}","model":"big","provider":"mock","role":"assistant","stopReason":"error","thinkingLevel":"medium","timestamp":1798286300146,"usage":{"cacheRead":0,"cacheWrite":0,"cost":{"cacheRead":0,"cacheWrite":0,"input":0,"output":0,"total":0},"input":0,"output":0,"totalTokens":0}},"toolResults":[],"type":"turn_end"}
+< {"message":{"content":"","role":"system","timestamp":1798613630308},"type":"message_start"}
+< {"message":{"content":"","role":"system","timestamp":1798613630308},"type":"message_end"}
+< {"message":{"content":[{"text":"Tidy the shop.","type":"text"}],"role":"user","timestamp":1798613630306},"type":"message_start"}
+< {"message":{"content":[{"text":"Tidy the shop.","type":"text"}],"role":"user","timestamp":1798613630306},"type":"message_end"}
+< {"id":"96a7e113-e7bf-465a-b77f-a20ff709e7e7","method":"input","title":"muster:{\"kind\":\"request\",\"subscription\":false,\"leaf\":\"1684e3b2\"}","type":"extension_ui_request"}
+> {"id":"96a7e113-e7bf-465a-b77f-a20ff709e7e7","type":"extension_ui_response","value":"{\"ok\":true,\"text\":\"\"}"}
+< {"id":"ee733fec-a9ec-495d-b565-2178f6d65de1","message":"muster:{\"kind\":\"response\",\"status\":429,\"retryAfter\":\"7\",\"leaf\":\"1684e3b2\"}","method":"notify","type":"extension_ui_request"}
+< {"message":{"api":"openai-completions","content":[],"durationMs":705,"errorMessage":"429: {\"code\":\"\",\"message\":\"Slow down\",\"type\":\"api_error\"}","model":"big","provider":"mock","role":"assistant","stopReason":"error","thinkingLevel":"medium","timestamp":1798613630606,"usage":{"cacheRead":0,"cacheWrite":0,"cost":{"cacheRead":0,"cacheWrite":0,"input":0,"output":0,"total":0},"input":0,"output":0,"totalTokens":0}},"type":"message_start"}
+< {"message":{"api":"openai-completions","content":[],"durationMs":705,"errorMessage":"429: {\"code\":\"\",\"message\":\"Slow down\",\"type\":\"api_error\"}","model":"big","provider":"mock","role":"assistant","stopReason":"error","thinkingLevel":"medium","timestamp":1798613630606,"usage":{"cacheRead":0,"cacheWrite":0,"cost":{"cacheRead":0,"cacheWrite":0,"input":0,"output":0,"total":0},"input":0,"output":0,"totalTokens":0}},"type":"message_end"}
+< {"id":"769638c5-e455-4d03-ba9b-e3b3feab8de7","method":"input","title":"muster:{\"kind\":\"pause\",\"leaf\":\"090d929c\"}","type":"extension_ui_request"}
+> {"id":"769638c5-e455-4d03-ba9b-e3b3feab8de7","type":"extension_ui_response","value":"{\"ok\":true,\"text\":\"\"}"}
+< {"message":{"api":"openai-completions","content":[],"durationMs":705,"errorMessage":"429: {\"code\":\"\",\"message\":\"Slow down\",\"type\":\"api_error\"}","model":"big","provider":"mock","role":"assistant","stopReason":"error","thinkingLevel":"medium","timestamp":1798613630606,"usage":{"cacheRead":0,"cacheWrite":0,"cost":{"cacheRead":0,"cacheWrite":0,"input":0,"output":0,"total":0},"input":0,"output":0,"totalTokens":0}},"toolResults":[],"type":"turn_end"}
 < {"type":"agent_end","willRetry":true}
 < {"attempt":1,"delayMs":2000,"errorMessage":"429: {\"code\":\"\",\"message\":\"Slow down\",\"type\":\"api_error\"}","maxAttempts":3,"type":"auto_retry_start"}
-< {"entry":{"id":"951196b7","parentId":"b0b7b1a7","targetId":"b0b7b1a7","timestamp":"2026-12-26T11:58:20.349Z","type":"context_edit"},"type":"entry_appended"}
-> {"id":"3","type":"abort_retry"}
+> {"id":"4","type":"abort_retry"}
+< {"entry":{"id":"51e7ade9","parentId":"090d929c","targetId":"090d929c","timestamp":"2026-12-30T06:53:51.499Z","type":"context_edit"},"type":"entry_appended"}
 < {"attempt":1,"finalError":"Retry cancelled","success":false,"type":"auto_retry_end"}
-< {"command":"abort_retry","id":"3","success":true,"type":"response"}
+< {"command":"abort_retry","id":"4","success":true,"type":"response"}
 < {"aborted":false,"type":"agent_settled"}
-> {"id":"4","message":"Go on from where you were.","streamingBehavior":"steer","type":"prompt"}
-< {"command":"prompt","data":{"disposition":"started"},"id":"4","success":true,"type":"response"}
+> {"id":"5","message":"Go on from where you were.","streamingBehavior":"steer","type":"prompt"}
+< {"command":"prompt","data":{"disposition":"started"},"id":"5","success":true,"type":"response"}
 < {"type":"agent_start"}
 < {"type":"turn_start"}
-< {"message":{"content":[{"text":"Go on from where you were.","type":"text"}],"role":"user","timestamp":1798286300365},"type":"message_start"}
-< {"message":{"content":[{"text":"Go on from where you were.","type":"text"}],"role":"user","timestamp":1798286300365},"type":"message_end"}
-< {"id":"e16482fd-4502-4487-8711-4be34c9c05bc","method":"input","title":"muster:{\"kind\":\"request\",\"subscription\":false,\"leaf\":\"36b69724\"}","type":"extension_ui_request"}
-> {"id":"e16482fd-4502-4487-8711-4be34c9c05bc","type":"extension_ui_response","value":"{\"ok\":true,\"text\":\"\"}"}
-< {"id":"b7e3c68c-36b3-49a6-813f-a3baff9c4799","message":"muster:{\"kind\":\"response\",\"status\":500,\"leaf\":\"36b69724\"}","method":"notify","type":"extension_ui_request"}
-< {"message":{"api":"openai-completions","content":[],"durationMs":34,"errorMessage":"500: {\"code\":\"\",\"message\":\"Overloaded\",\"type\":\"api_error\"}","model":"big","provider":"mock","role":"assistant","stopReason":"error","thinkingLevel":"medium","timestamp":1798286300376,"usage":{"cacheRead":0,"cacheWrite":0,"cost":{"cacheRead":0,"cacheWrite":0,"input":0,"output":0,"total":0},"input":0,"output":0,"totalTokens":0}},"type":"message_start"}
-< {"message":{"api":"openai-completions","content":[],"durationMs":34,"errorMessage":"500: {\"code\":\"\",\"message\":\"Overloaded\",\"type\":\"api_error\"}","model":"big","provider":"mock","role":"assistant","stopReason":"error","thinkingLevel":"medium","timestamp":1798286300376,"usage":{"cacheRead":0,"cacheWrite":0,"cost":{"cacheRead":0,"cacheWrite":0,"input":0,"output":0,"total":0},"input":0,"output":0,"totalTokens":0}},"type":"message_end"}
-< {"id":"bca1357a-058b-4511-a2ae-31de70982f7f","method":"input","title":"muster:{\"kind\":\"pause\",\"leaf\":\"8d48ea87\"}","type":"extension_ui_request"}
-> {"id":"bca1357a-058b-4511-a2ae-31de70982f7f","type":"extension_ui_response","value":"{\"ok\":true,\"text\":\"\"}"}
-< {"message":{"api":"openai-completions","content":[],"durationMs":34,"errorMessage":"500: {\"code\":\"\",\"message\":\"Overloaded\",\"type\":\"api_error\"}","model":"big","provider":"mock","role":"assistant","stopReason":"error","thinkingLevel":"medium","timestamp":1798286300376,"usage":{"cacheRead":0,"cacheWrite":0,"cost":{"cacheRead":0,"cacheWrite":0,"input":0,"output":0,"total":0},"input":0,"output":0,"totalTokens":0}},"toolResults":[],"type":"turn_end"}
+< {"message":{"content":[{"text":"Go on from where you were.","type":"text"}],"role":"user","timestamp":1798613631557},"type":"message_start"}
+< {"message":{"content":[{"text":"Go on from where you were.","type":"text"}],"role":"user","timestamp":1798613631557},"type":"message_end"}
+< {"id":"b4314dbf-3a33-4ece-9df0-4e8ffd24de5b","method":"input","title":"muster:{\"kind\":\"request\",\"subscription\":false,\"leaf\":\"6c3b66b4\"}","type":"extension_ui_request"}
+> {"id":"b4314dbf-3a33-4ece-9df0-4e8ffd24de5b","type":"extension_ui_response","value":"{\"ok\":true,\"text\":\"\"}"}
+< {"id":"2288bb69-29bf-4ee9-acb9-c6454088ca54","message":"muster:{\"kind\":\"response\",\"status\":500,\"leaf\":\"6c3b66b4\"}","method":"notify","type":"extension_ui_request"}
+< {"message":{"api":"openai-completions","content":[],"durationMs":110,"errorMessage":"500: {\"code\":\"\",\"message\":\"Overloaded\",\"type\":\"api_error\"}","model":"big","provider":"mock","role":"assistant","stopReason":"error","thinkingLevel":"medium","timestamp":1798613631584,"usage":{"cacheRead":0,"cacheWrite":0,"cost":{"cacheRead":0,"cacheWrite":0,"input":0,"output":0,"total":0},"input":0,"output":0,"totalTokens":0}},"type":"message_start"}
+< {"message":{"api":"openai-completions","content":[],"durationMs":110,"errorMessage":"500: {\"code\":\"\",\"message\":\"Overloaded\",\"type\":\"api_error\"}","model":"big","provider":"mock","role":"assistant","stopReason":"error","thinkingLevel":"medium","timestamp":1798613631584,"usage":{"cacheRead":0,"cacheWrite":0,"cost":{"cacheRead":0,"cacheWrite":0,"input":0,"output":0,"total":0},"input":0,"output":0,"totalTokens":0}},"type":"message_end"}
+< {"id":"380097d9-9df9-48e0-91d0-11ac6684415b","method":"input","title":"muster:{\"kind\":\"pause\",\"leaf\":\"5e861ac7\"}","type":"extension_ui_request"}
+> {"id":"380097d9-9df9-48e0-91d0-11ac6684415b","type":"extension_ui_response","value":"{\"ok\":true,\"text\":\"\"}"}
+< {"message":{"api":"openai-completions","content":[],"durationMs":110,"errorMessage":"500: {\"code\":\"\",\"message\":\"Overloaded\",\"type\":\"api_error\"}","model":"big","provider":"mock","role":"assistant","stopReason":"error","thinkingLevel":"medium","timestamp":1798613631584,"usage":{"cacheRead":0,"cacheWrite":0,"cost":{"cacheRead":0,"cacheWrite":0,"input":0,"output":0,"total":0},"input":0,"output":0,"totalTokens":0}},"toolResults":[],"type":"turn_end"}
 < {"type":"agent_end","willRetry":true}
 < {"attempt":1,"delayMs":2000,"errorMessage":"500: {\"code\":\"\",\"message\":\"Overloaded\",\"type\":\"api_error\"}","maxAttempts":3,"type":"auto_retry_start"}
-< {"entry":{"id":"2391ba84","parentId":"8d48ea87","targetId":"8d48ea87","timestamp":"2026-12-26T11:58:20.419Z","type":"context_edit"},"type":"entry_appended"}
-> {"id":"5","type":"abort_retry"}
+< {"entry":{"id":"ecd5ac2b","parentId":"5e861ac7","targetId":"5e861ac7","timestamp":"2026-12-30T06:53:51.731Z","type":"context_edit"},"type":"entry_appended"}
+> {"id":"6","type":"abort_retry"}
 < {"attempt":1,"finalError":"Retry cancelled","success":false,"type":"auto_retry_end"}
-< {"command":"abort_retry","id":"5","success":true,"type":"response"}
+< {"command":"abort_retry","id":"6","success":true,"type":"response"}
 < {"aborted":false,"type":"agent_settled"}
-> {"id":"6","message":"Go on from where you were.","streamingBehavior":"steer","type":"prompt"}
-< {"command":"prompt","data":{"disposition":"started"},"id":"6","success":true,"type":"response"}
+> {"id":"7","message":"Go on from where you were.","streamingBehavior":"steer","type":"prompt"}
+< {"command":"prompt","data":{"disposition":"started"},"id":"7","success":true,"type":"response"}
 < {"type":"agent_start"}
 < {"type":"turn_start"}
-< {"message":{"content":[{"text":"Go on from where you were.","type":"text"}],"role":"user","timestamp":1798286300434},"type":"message_start"}
-< {"message":{"content":[{"text":"Go on from where you were.","type":"text"}],"role":"user","timestamp":1798286300434},"type":"message_end"}
-< {"id":"02c2043a-c8a8-4c38-ad6b-bfb431b2cc2e","method":"input","title":"muster:{\"kind\":\"request\",\"subscription\":false,\"leaf\":\"9a2f2032\"}","type":"extension_ui_request"}
-> {"id":"02c2043a-c8a8-4c38-ad6b-bfb431b2cc2e","type":"extension_ui_response","value":"{\"ok\":true,\"text\":\"\"}"}
-< {"id":"339f5b6b-7384-4481-842a-89d33cf60f88","message":"muster:{\"kind\":\"response\",\"status\":401,\"leaf\":\"9a2f2032\"}","method":"notify","type":"extension_ui_request"}
-< {"message":{"api":"openai-completions","content":[],"durationMs":40,"errorMessage":"401: {\"code\":\"\",\"message\":\"Bad key\",\"type\":\"api_error\"}","model":"big","provider":"mock","role":"assistant","stopReason":"error","thinkingLevel":"medium","timestamp":1798286300443,"usage":{"cacheRead":0,"cacheWrite":0,"cost":{"cacheRead":0,"cacheWrite":0,"input":0,"output":0,"total":0},"input":0,"output":0,"totalTokens":0}},"type":"message_start"}
-< {"message":{"api":"openai-completions","content":[],"durationMs":40,"errorMessage":"401: {\"code\":\"\",\"message\":\"Bad key\",\"type\":\"api_error\"}","model":"big","provider":"mock","role":"assistant","stopReason":"error","thinkingLevel":"medium","timestamp":1798286300443,"usage":{"cacheRead":0,"cacheWrite":0,"cost":{"cacheRead":0,"cacheWrite":0,"input":0,"output":0,"total":0},"input":0,"output":0,"totalTokens":0}},"type":"message_end"}
-< {"id":"fb7d3810-874b-486f-a7dc-88fefd3d97f6","method":"input","title":"muster:{\"kind\":\"pause\",\"leaf\":\"12419444\"}","type":"extension_ui_request"}
-> {"id":"fb7d3810-874b-486f-a7dc-88fefd3d97f6","type":"extension_ui_response","value":"{\"ok\":true,\"text\":\"\"}"}
-< {"message":{"api":"openai-completions","content":[],"durationMs":40,"errorMessage":"401: {\"code\":\"\",\"message\":\"Bad key\",\"type\":\"api_error\"}","model":"big","provider":"mock","role":"assistant","stopReason":"error","thinkingLevel":"medium","timestamp":1798286300443,"usage":{"cacheRead":0,"cacheWrite":0,"cost":{"cacheRead":0,"cacheWrite":0,"input":0,"output":0,"total":0},"input":0,"output":0,"totalTokens":0}},"toolResults":[],"type":"turn_end"}
+< {"message":{"content":[{"text":"Go on from where you were.","type":"text"}],"role":"user","timestamp":1798613631749},"type":"message_start"}
+< {"message":{"content":[{"text":"Go on from where you were.","type":"text"}],"role":"user","timestamp":1798613631749},"type":"message_end"}
+< {"id":"923b432a-60d0-4b85-81d5-b71fe78cfe81","method":"input","title":"muster:{\"kind\":\"request\",\"subscription\":false,\"leaf\":\"ba547fe8\"}","type":"extension_ui_request"}
+> {"id":"923b432a-60d0-4b85-81d5-b71fe78cfe81","type":"extension_ui_response","value":"{\"ok\":true,\"text\":\"\"}"}
+< {"id":"696ec3e0-9e94-411f-93b3-a09642b11540","message":"muster:{\"kind\":\"response\",\"status\":401,\"leaf\":\"ba547fe8\"}","method":"notify","type":"extension_ui_request"}
+< {"message":{"api":"openai-completions","content":[],"durationMs":82,"errorMessage":"401: {\"code\":\"\",\"message\":\"Bad key\",\"type\":\"api_error\"}","model":"big","provider":"mock","role":"assistant","stopReason":"error","thinkingLevel":"medium","timestamp":1798613631771,"usage":{"cacheRead":0,"cacheWrite":0,"cost":{"cacheRead":0,"cacheWrite":0,"input":0,"output":0,"total":0},"input":0,"output":0,"totalTokens":0}},"type":"message_start"}
+< {"message":{"api":"openai-completions","content":[],"durationMs":82,"errorMessage":"401: {\"code\":\"\",\"message\":\"Bad key\",\"type\":\"api_error\"}","model":"big","provider":"mock","role":"assistant","stopReason":"error","thinkingLevel":"medium","timestamp":1798613631771,"usage":{"cacheRead":0,"cacheWrite":0,"cost":{"cacheRead":0,"cacheWrite":0,"input":0,"output":0,"total":0},"input":0,"output":0,"totalTokens":0}},"type":"message_end"}
+< {"id":"db8f2318-7fdf-4ccd-95cc-02d1c91432d3","method":"input","title":"muster:{\"kind\":\"pause\",\"leaf\":\"85c85409\"}","type":"extension_ui_request"}
+> {"id":"db8f2318-7fdf-4ccd-95cc-02d1c91432d3","type":"extension_ui_response","value":"{\"ok\":true,\"text\":\"\"}"}
+< {"message":{"api":"openai-completions","content":[],"durationMs":82,"errorMessage":"401: {\"code\":\"\",\"message\":\"Bad key\",\"type\":\"api_error\"}","model":"big","provider":"mock","role":"assistant","stopReason":"error","thinkingLevel":"medium","timestamp":1798613631771,"usage":{"cacheRead":0,"cacheWrite":0,"cost":{"cacheRead":0,"cacheWrite":0,"input":0,"output":0,"total":0},"input":0,"output":0,"totalTokens":0}},"toolResults":[],"type":"turn_end"}
 < {"type":"agent_end","willRetry":true}
 < {"attempt":1,"delayMs":2000,"errorMessage":"401: {\"code\":\"\",\"message\":\"Bad key\",\"type\":\"api_error\"}","maxAttempts":3,"type":"auto_retry_start"}
-< {"entry":{"id":"51ba3bc5","parentId":"12419444","targetId":"12419444","timestamp":"2026-12-26T11:58:20.493Z","type":"context_edit"},"type":"entry_appended"}
-> {"id":"7","type":"abort_retry"}
+< {"entry":{"id":"ff3c162f","parentId":"85c85409","targetId":"85c85409","timestamp":"2026-12-30T06:53:51.897Z","type":"context_edit"},"type":"entry_appended"}
+> {"id":"8","type":"abort_retry"}
 < {"attempt":1,"finalError":"Retry cancelled","success":false,"type":"auto_retry_end"}
-< {"command":"abort_retry","id":"7","success":true,"type":"response"}
+< {"command":"abort_retry","id":"8","success":true,"type":"response"}
 < {"aborted":false,"type":"agent_settled"}
-> {"id":"8","message":"Go on from where you were.","streamingBehavior":"steer","type":"prompt"}
-< {"command":"prompt","data":{"disposition":"started"},"id":"8","success":true,"type":"response"}
+> {"id":"9","message":"Go on from where you were.","streamingBehavior":"steer","type":"prompt"}
+< {"command":"prompt","data":{"disposition":"started"},"id":"9","success":true,"type":"response"}
 < {"type":"agent_start"}
 < {"type":"turn_start"}
-< {"message":{"content":[{"text":"Go on from where you were.","type":"text"}],"role":"user","timestamp":1798286300502},"type":"message_start"}
-< {"message":{"content":[{"text":"Go on from where you were.","type":"text"}],"role":"user","timestamp":1798286300502},"type":"message_end"}
-< {"id":"9a127b92-1f4b-44f7-8212-d37e2a80bf5a","method":"input","title":"muster:{\"kind\":\"request\",\"subscription\":false,\"leaf\":\"e08a34a4\"}","type":"extension_ui_request"}
-> {"id":"9a127b92-1f4b-44f7-8212-d37e2a80bf5a","type":"extension_ui_response","value":"{\"ok\":true,\"text\":\"\"}"}
-< {"id":"0412a590-50ab-473e-991c-7f0d5d5a355d","message":"muster:{\"kind\":\"response\",\"status\":200,\"leaf\":\"e08a34a4\"}","method":"notify","type":"extension_ui_request"}
-< {"message":{"api":"openai-completions","content":[],"model":"big","provider":"mock","role":"assistant","stopReason":"pending","timestamp":1798286300507,"usage":{"cacheRead":0,"cacheWrite":0,"cost":{"cacheRead":0,"cacheWrite":0,"input":0,"output":0,"total":0},"input":0,"output":0,"totalTokens":0}},"type":"message_start"}
+< {"message":{"content":[{"text":"Go on from where you were.","type":"text"}],"role":"user","timestamp":1798613631919},"type":"message_start"}
+< {"message":{"content":[{"text":"Go on from where you were.","type":"text"}],"role":"user","timestamp":1798613631919},"type":"message_end"}
+< {"id":"fbc6cb50-f5f3-4fbe-8fcb-1b23e2b3873c","method":"input","title":"muster:{\"kind\":\"request\",\"subscription\":false,\"leaf\":\"51304c7b\"}","type":"extension_ui_request"}
+> {"id":"fbc6cb50-f5f3-4fbe-8fcb-1b23e2b3873c","type":"extension_ui_response","value":"{\"ok\":true,\"text\":\"\"}"}
+< {"id":"373da9f0-e87d-47de-aeb4-30c1481ec1c4","message":"muster:{\"kind\":\"response\",\"status\":200,\"leaf\":\"51304c7b\"}","method":"notify","type":"extension_ui_request"}
+< {"message":{"api":"openai-completions","content":[],"model":"big","provider":"mock","role":"assistant","stopReason":"pending","timestamp":1798613632038,"usage":{"cacheRead":0,"cacheWrite":0,"cost":{"cacheRead":0,"cacheWrite":0,"input":0,"output":0,"total":0},"input":0,"output":0,"totalTokens":0}},"type":"message_start"}
 < {"assistantMessageEvent":{"contentIndex":0,"type":"text_start"},"type":"message_update","usage":{"cacheRead":0,"cacheWrite":0,"cost":{"cacheRead":0,"cacheWrite":0,"input":0,"output":0,"total":0},"input":0,"output":0,"totalTokens":0}}
 < {"assistantMessageEvent":{"contentIndex":0,"delta":"Half","type":"text_delta"},"type":"message_update","usage":{"cacheRead":0,"cacheWrite":0,"cost":{"cacheRead":0,"cacheWrite":0,"input":0,"output":0,"total":0},"input":0,"output":0,"totalTokens":0}}
-< {"message":{"api":"openai-completions","content":[{"text":"Half","type":"text"}],"durationMs":68,"errorMessage":"terminated: other side closed (UND_ERR_SOCKET)","model":"big","provider":"mock","responseId":"KOKAS5PB5X6A","role":"assistant","stopReason":"error","thinkingLevel":"medium","timestamp":1798286300507,"usage":{"cacheRead":0,"cacheWrite":0,"cost":{"cacheRead":0,"cacheWrite":0,"input":0,"output":0,"total":0},"input":0,"output":0,"totalTokens":0}},"type":"message_end"}
-< {"id":"a27ee6b3-f75e-49da-9249-c71429922b17","method":"input","title":"muster:{\"kind\":\"pause\",\"leaf\":\"8dc94297\"}","type":"extension_ui_request"}
-> {"id":"a27ee6b3-f75e-49da-9249-c71429922b17","type":"extension_ui_response","value":"{\"ok\":true,\"text\":\"\"}"}
-< {"message":{"api":"openai-completions","content":[{"text":"Half","type":"text"}],"durationMs":68,"errorMessage":"terminated: other side closed (UND_ERR_SOCKET)","model":"big","provider":"mock","responseId":"KOKAS5PB5X6A","role":"assistant","stopReason":"error","thinkingLevel":"medium","timestamp":1798286300507,"usage":{"cacheRead":0,"cacheWrite":0,"cost":{"cacheRead":0,"cacheWrite":0,"input":0,"output":0,"total":0},"input":0,"output":0,"totalTokens":0}},"toolResults":[],"type":"turn_end"}
+< {"message":{"api":"openai-completions","content":[{"text":"Half","type":"text"}],"durationMs":440,"errorMessage":"terminated: other side closed (UND_ERR_SOCKET)","model":"big","provider":"mock","responseId":"OW3VT4EYOBIU","role":"assistant","stopReason":"error","thinkingLevel":"medium","timestamp":1798613632038,"usage":{"cacheRead":0,"cacheWrite":0,"cost":{"cacheRead":0,"cacheWrite":0,"input":0,"output":0,"total":0},"input":0,"output":0,"totalTokens":0}},"type":"message_end"}
+< {"id":"cb1d1d2d-ee26-49d2-af26-be15f770fe0c","method":"input","title":"muster:{\"kind\":\"pause\",\"leaf\":\"57520b54\"}","type":"extension_ui_request"}
+> {"id":"cb1d1d2d-ee26-49d2-af26-be15f770fe0c","type":"extension_ui_response","value":"{\"ok\":true,\"text\":\"\"}"}
+< {"message":{"api":"openai-completions","content":[{"text":"Half","type":"text"}],"durationMs":440,"errorMessage":"terminated: other side closed (UND_ERR_SOCKET)","model":"big","provider":"mock","responseId":"OW3VT4EYOBIU","role":"assistant","stopReason":"error","thinkingLevel":"medium","timestamp":1798613632038,"usage":{"cacheRead":0,"cacheWrite":0,"cost":{"cacheRead":0,"cacheWrite":0,"input":0,"output":0,"total":0},"input":0,"output":0,"totalTokens":0}},"toolResults":[],"type":"turn_end"}
 < {"type":"agent_end","willRetry":true}
 < {"attempt":1,"delayMs":2000,"errorMessage":"terminated: other side closed (UND_ERR_SOCKET)","maxAttempts":3,"type":"auto_retry_start"}
-< {"entry":{"id":"06817aee","parentId":"8dc94297","targetId":"8dc94297","timestamp":"2026-12-26T11:58:20.585Z","type":"context_edit"},"type":"entry_appended"}
-> {"id":"9","type":"abort_retry"}
+< {"entry":{"id":"c7e6e223","parentId":"57520b54","targetId":"57520b54","timestamp":"2026-12-30T06:53:52.497Z","type":"context_edit"},"type":"entry_appended"}
+> {"id":"10","type":"abort_retry"}
 < {"attempt":1,"finalError":"Retry cancelled","success":false,"type":"auto_retry_end"}
-< {"command":"abort_retry","id":"9","success":true,"type":"response"}
+< {"command":"abort_retry","id":"10","success":true,"type":"response"}
 < {"aborted":false,"type":"agent_settled"}
-> {"id":"10","message":"Go on from where you were.","streamingBehavior":"steer","type":"prompt"}
-< {"command":"prompt","data":{"disposition":"started"},"id":"10","success":true,"type":"response"}
+> {"id":"11","message":"Go on from where you were.","streamingBehavior":"steer","type":"prompt"}
+< {"command":"prompt","data":{"disposition":"started"},"id":"11","success":true,"type":"response"}
 < {"type":"agent_start"}
 < {"type":"turn_start"}
-< {"message":{"content":[{"text":"Go on from where you were.","type":"text"}],"role":"user","timestamp":1798286300597},"type":"message_start"}
-< {"message":{"content":[{"text":"Go on from where you were.","type":"text"}],"role":"user","timestamp":1798286300597},"type":"message_end"}
-< {"id":"bbf89c05-395f-4a63-ba96-9e220fa072da","method":"input","title":"muster:{\"kind\":\"request\",\"subscription\":false,\"leaf\":\"20310fb1\"}","type":"extension_ui_request"}
-> {"id":"bbf89c05-395f-4a63-ba96-9e220fa072da","type":"extension_ui_response","value":"{\"ok\":true,\"text\":\"\"}"}
-< {"id":"eec5b48f-fda7-4ff8-8ba4-0581b99d3cc2","message":"muster:{\"kind\":\"response\",\"status\":200,\"leaf\":\"20310fb1\"}","method":"notify","type":"extension_ui_request"}
-< {"message":{"api":"openai-completions","content":[],"model":"big","provider":"mock","role":"assistant","stopReason":"pending","timestamp":1798286300618,"usage":{"cacheRead":0,"cacheWrite":0,"cost":{"cacheRead":0,"cacheWrite":0,"input":0,"output":0,"total":0},"input":0,"output":0,"totalTokens":0}},"type":"message_start"}
+< {"message":{"content":[{"text":"Go on from where you were.","type":"text"}],"role":"user","timestamp":1798613632563},"type":"message_start"}
+< {"message":{"content":[{"text":"Go on from where you were.","type":"text"}],"role":"user","timestamp":1798613632563},"type":"message_end"}
+< {"id":"b7c75bd1-5d5b-4690-9cd4-4831ba0cbdab","method":"input","title":"muster:{\"kind\":\"request\",\"subscription\":false,\"leaf\":\"772f7bcc\"}","type":"extension_ui_request"}
+> {"id":"b7c75bd1-5d5b-4690-9cd4-4831ba0cbdab","type":"extension_ui_response","value":"{\"ok\":true,\"text\":\"\"}"}
+< {"id":"678da6bf-5b26-420d-997f-7dffe5e19048","message":"muster:{\"kind\":\"response\",\"status\":200,\"leaf\":\"772f7bcc\"}","method":"notify","type":"extension_ui_request"}
+< {"message":{"api":"openai-completions","content":[],"model":"big","provider":"mock","role":"assistant","stopReason":"pending","timestamp":1798613632616,"usage":{"cacheRead":0,"cacheWrite":0,"cost":{"cacheRead":0,"cacheWrite":0,"input":0,"output":0,"total":0},"input":0,"output":0,"totalTokens":0}},"type":"message_start"}
 < {"assistantMessageEvent":{"contentIndex":0,"type":"text_start"},"type":"message_update","usage":{"cacheRead":0,"cacheWrite":0,"cost":{"cacheRead":0,"cacheWrite":0,"input":0.003,"output":0.00075,"total":0.00375,"totalFromProvider":false},"input":1000,"output":50,"reasoning":0,"totalTokens":1050}}
 < {"assistantMessageEvent":{"contentIndex":0,"delta":"And so on","type":"text_delta"},"type":"message_update","usage":{"cacheRead":0,"cacheWrite":0,"cost":{"cacheRead":0,"cacheWrite":0,"input":0.003,"output":0.00075,"total":0.00375,"totalFromProvider":false},"input":1000,"output":50,"reasoning":0,"totalTokens":1050}}
 < {"assistantMessageEvent":{"content":"And so on","contentIndex":0,"type":"text_end"},"type":"message_update","usage":{"cacheRead":0,"cacheWrite":0,"cost":{"cacheRead":0,"cacheWrite":0,"input":0.003,"output":0.00075,"total":0.00375,"totalFromProvider":false},"input":1000,"output":50,"reasoning":0,"totalTokens":1050}}
-< {"message":{"api":"openai-completions","content":[{"text":"And so on","type":"text"}],"durationMs":29,"model":"big","provider":"mock","rawStopReason":"length","responseId":"3EGXXRLW4QOJ","role":"assistant","stopReason":"length","thinkingLevel":"medium","timestamp":1798286300618,"usage":{"cacheRead":0,"cacheWrite":0,"cost":{"cacheRead":0,"cacheWrite":0,"input":0.003,"output":0.00075,"total":0.00375,"totalFromProvider":false},"input":1000,"output":50,"reasoning":0,"totalTokens":1050}},"type":"message_end"}
-< {"id":"89c30a13-829a-4aad-ae22-6376aab848a3","method":"input","title":"muster:{\"kind\":\"pause\",\"leaf\":\"3a681673\"}","type":"extension_ui_request"}
-> {"id":"89c30a13-829a-4aad-ae22-6376aab848a3","type":"extension_ui_response","value":"{\"ok\":true,\"text\":\"\"}"}
-< {"message":{"api":"openai-completions","content":[{"text":"And so on","type":"text"}],"durationMs":29,"model":"big","provider":"mock","rawStopReason":"length","responseId":"3EGXXRLW4QOJ","role":"assistant","stopReason":"length","thinkingLevel":"medium","timestamp":1798286300618,"usage":{"cacheRead":0,"cacheWrite":0,"cost":{"cacheRead":0,"cacheWrite":0,"input":0.003,"output":0.00075,"total":0.00375,"totalFromProvider":false},"input":1000,"output":50,"reasoning":0,"totalTokens":1050}},"toolResults":[],"type":"turn_end"}
+< {"message":{"api":"openai-completions","content":[{"text":"And so on","type":"text"}],"durationMs":129,"model":"big","provider":"mock","rawStopReason":"length","responseId":"MD3X7SWPTH6N","role":"assistant","stopReason":"length","thinkingLevel":"medium","timestamp":1798613632616,"usage":{"cacheRead":0,"cacheWrite":0,"cost":{"cacheRead":0,"cacheWrite":0,"input":0.003,"output":0.00075,"total":0.00375,"totalFromProvider":false},"input":1000,"output":50,"reasoning":0,"totalTokens":1050}},"type":"message_end"}
+< {"id":"68c93509-26a8-43d8-bb24-142f2ab2c55f","method":"input","title":"muster:{\"kind\":\"pause\",\"leaf\":\"7c697faf\"}","type":"extension_ui_request"}
+> {"id":"68c93509-26a8-43d8-bb24-142f2ab2c55f","type":"extension_ui_response","value":"{\"ok\":true,\"text\":\"\"}"}
+< {"message":{"api":"openai-completions","content":[{"text":"And so on","type":"text"}],"durationMs":129,"model":"big","provider":"mock","rawStopReason":"length","responseId":"MD3X7SWPTH6N","role":"assistant","stopReason":"length","thinkingLevel":"medium","timestamp":1798613632616,"usage":{"cacheRead":0,"cacheWrite":0,"cost":{"cacheRead":0,"cacheWrite":0,"input":0.003,"output":0.00075,"total":0.00375,"totalFromProvider":false},"input":1000,"output":50,"reasoning":0,"totalTokens":1050}},"toolResults":[],"type":"turn_end"}
 < {"type":"agent_end","willRetry":false}
-< {"entry":{"id":"80a8bc5a","parentId":"3a681673","targetId":"3a681673","timestamp":"2026-12-26T11:58:20.661Z","type":"context_edit"},"type":"entry_appended"}
+< {"entry":{"id":"e45b6e13","parentId":"7c697faf","targetId":"7c697faf","timestamp":"2026-12-30T06:53:52.840Z","type":"context_edit"},"type":"entry_appended"}
 < {"aborted":false,"type":"agent_settled"}

@@ -17,6 +17,7 @@ func agentsCommand() command {
 		subcommands: []command{
 			editorCommand("new", "Write a new agent of your own, from a template", nil, (*runtime.Fleet).NewAgentFile),
 			editorCommand("edit", "Change an agent's file; a bundled one is copied first", completeAgents, (*runtime.Fleet).AgentFile),
+			slashCommandsCommand(),
 		},
 		setup: func(flags *flagSet) action {
 			asJSON := flags.json()

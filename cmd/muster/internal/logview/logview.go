@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/artifacts/plain"
 )
@@ -40,6 +39,7 @@ type Printer struct {
 	queued []artifacts.Receipt
 	// running holds the calls that have started and have not been shown.
 	running []artifacts.ToolCall
+	nesting nesting
 	// stages holds the state that was last shown for each stage of a workflow, and ended how many children had.
 	stages map[[2]string]artifacts.StageState
 	ended  int
@@ -54,7 +54,7 @@ const errorLines = 8
 
 // New returns a printer that writes to w.
 func New(w io.Writer, options Options) *Printer {
-	p := &Printer{w: w, options: options, style: textStyle{}, stages: map[[2]string]artifacts.StageState{}}
+	p := &Printer{w: w, options: options, style: textStyle{}, stages: map[[2]string]artifacts.StageState{}, nesting: nesting{calls: map[string]nestedCall{}}}
 	if options.Markdown {
 		p.style = markdownStyle{}
 	}
@@ -74,10 +74,8 @@ func (p *Printer) Print(event artifacts.Event) {
 		p.delta(*event.Delta)
 	case event.Assistant != nil:
 		p.assistant(*event.Assistant)
-	case event.ToolStart != nil && p.options.Live && event.ToolStart.Name == agents.ToolBash:
-		p.entry(p.style.toolStart(*event.ToolStart))
 	case event.ToolStart != nil:
-		p.running = append(p.running, *event.ToolStart)
+		p.toolStart(*event.ToolStart)
 	case event.ToolEnd != nil:
 		p.toolEnd(*event.ToolEnd)
 	case event.Request != nil:
@@ -97,7 +95,7 @@ func (p *Printer) Print(event artifacts.Event) {
 	case event.Progress != nil:
 		p.progress(*event.Progress)
 	case event.Todos != nil && event.Todos.Total > 0:
-		p.block(p.style.message("to do "+event.Todos.String(), strings.Join(event.Todos.Lines(), "\n")))
+		p.block(p.style.message("to do", event.Todos.String()+" done\n"+strings.Join(event.Todos.Lines(), "\n")))
 	case event.Stall != nil:
 		p.note("stalled: " + event.Stall.Reason)
 	}
@@ -107,7 +105,7 @@ func (p *Printer) Print(event artifacts.Event) {
 func (p *Printer) Flush() {
 	p.endReply(p.streamed.String())
 	for _, call := range p.running {
-		p.entry(p.style.toolStart(call))
+		p.showStart(call)
 	}
 	for _, receipt := range p.queued {
 		p.block(p.style.message("queued", receipt.Message.Text))
@@ -276,7 +274,8 @@ func (p *Printer) toolEnd(result artifacts.ToolResult) {
 	case result.Failed:
 		detail = lastLines(plain.Text(result.Output), errorLines)
 	}
-	p.entry(p.style.toolEnd(result, strings.TrimRight(plain.Text(detail), "\n")))
+	p.callEntry(result.Parent, p.style.toolEnd(result, strings.TrimRight(plain.Text(detail), "\n")))
+	p.nesting.ended(result)
 }
 
 func (p *Printer) request(request artifacts.Request) {
@@ -303,6 +302,7 @@ func (p *Printer) write(text string, tight bool) {
 		text = "\n" + text
 	}
 	p.started, p.tight = true, tight
+	p.nesting.under, p.nesting.shown = "", ""
 	fmt.Fprintln(p.w, prefixLines(p.options.Prefix, text))
 }
 

@@ -75,3 +75,31 @@ func TestTheAnswerStandsInTheTranscriptOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestASubagentsCallsStandUnderIt(t *testing.T) {
+	start := func(id, name, parent string) artifacts.Event {
+		return artifacts.Event{ToolStart: &artifacts.ToolCall{ID: id, Name: name, Subject: id, Parent: parent}}
+	}
+	end := func(id, name, parent string) artifacts.Event {
+		return artifacts.Event{ToolEnd: &artifacts.ToolResult{Call: id, Name: name, Subject: id, Parent: parent}}
+	}
+	got := render(Options{}, start("count", "subagent", ""), start("weigh", "subagent", ""),
+		end("cups", "read", "count"), end("pots", "read", "count"), end("tea", "read", "weigh"), end("count", "subagent", ""),
+		start("sugar", "bash", "weigh"), artifacts.Event{Todos: artifacts.NewTodos([]artifacts.Todo{{Text: "Dust"}})})
+	want := `● subagent  count
+  ✓ read  cups
+  ✓ read  pots
+● subagent  weigh
+  ✓ read  tea
+✓ subagent  count
+
+› to do: 0/1 done
+  [ ] Dust
+
+● subagent  weigh
+  ● bash  sugar
+`
+	if got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
