@@ -1,6 +1,9 @@
 package artifacts
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // maxTodos bounds the items that a list keeps. Its counts are those of all.
 const maxTodos = 200
@@ -72,6 +75,12 @@ func (t *Todos) Lines() []string {
 		lines = append(lines, box+item.Text)
 	}
 	return lines
+}
+
+// LinesSince is Lines without those that an earlier list has too. earlier may be nil.
+func (t *Todos) LinesSince(earlier *Todos) []string {
+	known := earlier.Lines()
+	return slices.DeleteFunc(t.Lines(), func(line string) bool { return slices.Contains(known, line) })
 }
 
 func (s *Status) applyTodos(list *Todos) {

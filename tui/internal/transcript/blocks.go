@@ -85,6 +85,8 @@ type blockList struct {
 	// calls holds the blocks of calls by their ids, and lastCall is the latest.
 	calls    map[string]*block
 	lastCall *block
+	// todos is the list as it was last told.
+	todos *artifacts.Todos
 }
 
 func (l *blockList) add(event artifacts.Event, b block) {
@@ -153,7 +155,9 @@ func (l *blockList) aside(event artifacts.Event) {
 	case event.Budget != nil:
 		l.add(event, block{kind: notice, text: "The limit is now " + limits.Describe(*event.Budget)})
 	case event.Todos != nil && event.Todos.Total > 0:
-		l.add(event, block{kind: notice, text: "To do " + event.Todos.String() + "\n" + strings.Join(event.Todos.Lines(), "\n")})
+		changed := strings.Join(event.Todos.LinesSince(l.todos), "\n")
+		l.add(event, block{kind: notice, text: words.Join("\n", "To do "+event.Todos.String(), changed)})
+		l.todos = event.Todos
 	case event.Work != nil:
 		l.work(event)
 	case event.Compaction != nil:

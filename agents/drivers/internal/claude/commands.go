@@ -49,6 +49,9 @@ func (p *protocol) endCommand(result event) {
 		p.Abandon(p.Errorf("failed to run the command: %s", cmp.Or(result.Result, strings.Join(result.Errors, "; "))))
 		return
 	}
+	if len(p.queued) > 0 && p.output != "" {
+		p.Transcript.Notice(artifacts.NoticeInfo, p.output) // The turn goes on, with the message behind it.
+	}
 	p.Outbox.Mark(p.handle(""))
 	p.finishIfIdle()
 }

@@ -40,6 +40,7 @@ type Printer struct {
 	// running holds the calls that have started and have not been shown.
 	running []artifacts.ToolCall
 	nesting nesting
+	todos   *artifacts.Todos
 	// stages holds the state that was last shown for each stage of a workflow, and ended how many children had.
 	stages map[[2]string]artifacts.StageState
 	ended  int
@@ -95,7 +96,7 @@ func (p *Printer) Print(event artifacts.Event) {
 	case event.Progress != nil:
 		p.progress(*event.Progress)
 	case event.Todos != nil && event.Todos.Total > 0:
-		p.block(p.style.message("to do", event.Todos.String()+" done\n"+strings.Join(event.Todos.Lines(), "\n")))
+		p.todoList(event.Todos)
 	case event.Stall != nil:
 		p.note("stalled: " + event.Stall.Reason)
 	}
@@ -186,6 +187,14 @@ func (p *Printer) progress(progress artifacts.Progress) {
 		p.note(text)
 	}
 	p.ended = progress.Done
+}
+
+// todoList tells what has changed in the list.
+func (p *Printer) todoList(list *artifacts.Todos) {
+	for _, line := range list.LinesSince(p.todos) {
+		p.note("to do " + list.String() + ": " + line)
+	}
+	p.todos = list
 }
 
 func describeBudget(budget artifacts.Budget) string {

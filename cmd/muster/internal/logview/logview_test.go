@@ -85,17 +85,16 @@ func TestASubagentsCallsStandUnderIt(t *testing.T) {
 	}
 	got := render(Options{}, start("count", "subagent", ""), start("weigh", "subagent", ""),
 		end("cups", "read", "count"), end("pots", "read", "count"), end("tea", "read", "weigh"), end("count", "subagent", ""),
-		start("sugar", "bash", "weigh"), artifacts.Event{Todos: artifacts.NewTodos([]artifacts.Todo{{Text: "Dust"}})})
+		start("sugar", "bash", "weigh"), artifacts.Event{Todos: artifacts.NewTodos([]artifacts.Todo{{Text: "Dust"}})},
+		artifacts.Event{Todos: artifacts.NewTodos([]artifacts.Todo{{Text: "Dust"}, {Text: "Sweep"}})})
 	want := `● subagent  count
   ✓ read  cups
   ✓ read  pots
 ● subagent  weigh
   ✓ read  tea
 ✓ subagent  count
-
-› to do: 0/1 done
-  [ ] Dust
-
+· to do 0/1: [ ] Dust
+· to do 0/2: [ ] Sweep
 ● subagent  weigh
   ● bash  sugar
 `
