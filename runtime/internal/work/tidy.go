@@ -88,7 +88,7 @@ func (c Cleanups) tidy(ctx context.Context, id string) error {
 	}
 	info, err := os.Stat(c.file(id))
 	if err != nil {
-		return nil //nolint:nilerr // Another command has seen to it.
+		return nil // Another command has seen to it.
 	}
 	ctx = context.WithoutCancel(ctx)
 	var faults []error

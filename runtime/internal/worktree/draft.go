@@ -131,7 +131,7 @@ func (d Drafter) BuildsOnUncommitted(ctx context.Context, commit string, files [
 	lacking = slices.DeleteFunc(lacking, func(changed change) bool {
 		return slices.Contains(rewritten, changed.path) && d.checkout().run(ctx, "diff", "--quiet", "--no-ext-diff", "HEAD", "--", changed.path) == nil
 	})
-	users, err := uncommitted{d.Worktree}.list(ctx)
+	users, err := uncommitted(d).list(ctx)
 	if err != nil || len(lacking) == 0 {
 		return nil, err
 	}
@@ -172,7 +172,7 @@ func (s *series) replay(ctx context.Context, revision Revision, from, held strin
 	if err != nil || len(commits) == 0 {
 		return err
 	}
-	work, err := s.objects().changes(ctx, s.Onto, s.Draft.Tree)
+	work, err := s.objects().changes(ctx, s.Onto, s.Tree)
 	if err != nil {
 		return err
 	}
@@ -189,7 +189,7 @@ func (s *series) replay(ctx context.Context, revision Revision, from, held strin
 		// A file that conflicts gets its last version at once. So does one that the work as a whole leaves
 		// as it was, such as a secret that the agent committed and then deleted: no review has shown it.
 		conflicting := setOf(conflicts)
-		tree, err = s.take(ctx, tree, s.Draft.Tree, func(path string) bool { return conflicting[path] || !inWork[path] })
+		tree, err = s.take(ctx, tree, s.Tree, func(path string) bool { return conflicting[path] || !inWork[path] })
 		if err != nil {
 			return err
 		}

@@ -99,7 +99,7 @@ func (u uncommitted) protect(ctx context.Context, untracked []string, edited []c
 	if len(untracked) > 0 {
 		excluded = append(slices.Clip(excluded), cleanMark)
 	}
-	settings := ownSettings{u.Worktree}
+	settings := ownSettings(u)
 	if err := settings.write(ctx, excluded, pathsOf(edited)); err != nil {
 		return err
 	}
@@ -156,7 +156,7 @@ func (u uncommitted) unwatched(ctx context.Context, edited []change) (paths []st
 // release undoes protect.
 func (u uncommitted) release() error {
 	_ = os.Remove(filepath.Join(u.Path(), cleanMark)) // If something was put in it, that is work.
-	return os.RemoveAll(ownSettings{u.Worktree}.path(""))
+	return os.RemoveAll(ownSettings(u).path(""))
 }
 
 // spare puts back into a tree those of the user's changes that git wiped from the folder, as git reset --hard
@@ -184,7 +184,7 @@ func (u uncommitted) spare(ctx context.Context, tree string, work []change) (who
 
 // wiped returns the paths of the work at which git may have wiped a change of the user's.
 func (u uncommitted) wiped(ctx context.Context, work []change) (map[string]bool, error) {
-	record, err := os.ReadFile(ownSettings{u.Worktree}.path(rewrittenFile))
+	record, err := os.ReadFile(ownSettings(u).path(rewrittenFile))
 	if errors.Is(err, os.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
@@ -213,7 +213,7 @@ func (u uncommitted) wiped(ctx context.Context, work []change) (map[string]bool,
 
 // Committed returns the files with uncommitted changes of the user's that the agent has changed in a commit.
 func (h History) Committed(ctx context.Context) ([]string, error) {
-	users, err := uncommitted{h.Worktree}.list(ctx)
+	users, err := uncommitted(h).list(ctx)
 	if err != nil || len(users) == 0 || !h.HasFolder() {
 		return nil, err
 	}
