@@ -186,7 +186,7 @@ func TestACopyEndsAtItsHandleAndIsNotListed(t *testing.T) {
 	h := newSavedHome(t)
 	before, _ := h.list()
 	originals := slices.Concat(h.read(savedPi), h.read(savedClaude))
-	spec := agents.Spec{Dir: h.path("run"), Env: h.env, Launch: artifacts.Launch{Cwd: "/work/copy"}}
+	spec := agents.Spec{Dir: h.path("run"), Env: h.env, Settings: config.Defaults(), Launch: artifacts.Launch{Cwd: "/work/copy"}}
 
 	spec.Handle = "e5@" + h.path(savedPi)
 	handle, err := drivers.HandoverOf("pi").Copy(t.Context(), spec)
@@ -206,6 +206,18 @@ func TestACopyEndsAtItsHandleAndIsNotListed(t *testing.T) {
 
 	if after, _ := h.list(); !slices.Equal(after, before) || !bytes.Equal(slices.Concat(h.read(savedPi), h.read(savedClaude)), originals) {
 		t.Errorf("the originals have changed, or the list has: %q", after)
+	}
+}
+
+func TestPisCopyHoldsNoKey(t *testing.T) {
+	const key = "made-up-key-0123456789"
+	h := newSavedHome(t)
+	h.write(savedPi, strings.Replace(string(h.read(savedPi)), "Written", key, 1))
+	spec := agents.Spec{Dir: h.path("run"), Env: h.env.With("OPENAI_API_KEY", key), Settings: config.Defaults(), Handle: "@" + h.path(savedPi)}
+	_, err := drivers.HandoverOf("pi").Copy(t.Context(), spec)
+	h.ok(err)
+	if copied := string(h.read("run/pi.jsonl")); strings.Contains(copied, key) || !strings.Contains(string(h.read(savedPi)), key) {
+		t.Errorf("the original has lost the key, or the copy has it:\n%s", copied)
 	}
 }
 
@@ -234,14 +246,14 @@ func FuzzSavedConversation(f *testing.F) {
 
 // BenchmarkListAThousand has files of the sizes that one real turn makes.
 func BenchmarkListAThousand(b *testing.B) {
-	filler := func(size int) string { return `"filler":"` + strings.Repeat(`Some words.\n`, size/13) + `",` }
+	filler := func(size int) string { return strings.Repeat(`Some words.\n`, size/13) }
 	for _, cli := range []struct {
 		driver, sample, name, before string
 		size                         int
 	}{
-		{"pi", savedPi, "pi/sessions/many/%d.jsonl", `"sections"`, 6 << 10},
-		{"claude", savedClaude, "claude/projects/many/%d.jsonl", `"uuid":"a1"`, 160 << 10},
-		{"codex", savedCodex + "x1.jsonl", savedCodex + "%d.jsonl", `"history_mode"`, 22 << 10},
+		{"pi", savedPi, "pi/sessions/many/%d.jsonl", "Help the user", 6 << 10},
+		{"claude", savedClaude, "claude/projects/many/%d.jsonl", "Writing.", 160 << 10},
+		{"codex", savedCodex + "x1.jsonl", savedCodex + "%d.jsonl", "Say ", 22 << 10},
 	} {
 		b.Run(cli.driver, func(b *testing.B) {
 			h := newSavedHome(b)

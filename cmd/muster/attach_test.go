@@ -115,7 +115,8 @@ func TestAdoptListsAndCopies(t *testing.T) {
 	if run.Driver != "pi" || run.Task != "EARLIER turn" || run.Usage.CostUSD != nil {
 		t.Errorf("got %+v", run)
 	}
-	// The run has its own copy.
+	// The run has its own copy, and remembers where its CLI is.
+	s.env = s.env.With("PATH", "/usr/bin:/bin")
 	s.must(os.Remove(s.original))
 	term := s.onTerminal("attach", run.ID)
 	s.takeTurn(term)

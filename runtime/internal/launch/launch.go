@@ -87,6 +87,7 @@ func (l *Launcher) StartParked(ctx context.Context, p Plan, earlier []artifacts.
 	if err := l.site.Check(ctx, p.Launch, p.Settings); err != nil {
 		return nil, err
 	}
+	runenv.Remember(l.site.Env, &p.Launch)
 	// For other launches the queue makes it, before a name is taken there.
 	if err := os.MkdirAll(l.site.Paths.State, 0o700); err != nil {
 		return nil, fmt.Errorf("make the state folder: %w; set MUSTER_HOME to a folder that you can write", err)

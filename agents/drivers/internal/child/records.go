@@ -10,8 +10,8 @@ import (
 	"github.com/agent-muster/muster/artifacts/plain"
 )
 
-// maskRecords masks the providers' keys in the conversations that a CLI has kept in the driver's folder. The CLI has ended.
-func maskRecords(spec agents.Spec) error {
+// MaskRecords masks the providers' keys in the conversations that a CLI has kept in the driver's folder. The CLI has ended.
+func MaskRecords(spec agents.Spec) error {
 	secrets := plain.Secrets(spec.Settings.Secrets(spec.Env))
 	if len(secrets) == 0 {
 		return nil

@@ -116,7 +116,7 @@ func (s *Session) Turn(ctx context.Context) (string, error) {
 // Close implements agents.Conversation.
 func (s *Session) Close() error {
 	s.disconnect()
-	return maskRecords(s.Spec)
+	return MaskRecords(s.Spec)
 }
 
 // newTurn starts the parts afresh, and returns what ends the turn.

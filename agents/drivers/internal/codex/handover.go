@@ -201,11 +201,30 @@ func metaOf(line []byte) threadMeta {
 	first := child.Decode[struct {
 		Type    string
 		Payload threadMeta
-	}](line)
+	}](withoutInstructions(line))
 	if first.Type != "session_meta" {
 		return threadMeta{}
 	}
 	return first.Payload
+}
+
+// withoutInstructions empties the 20 kB prompt in a first line, whose decoding would be most of a listing's time.
+func withoutInstructions(line []byte) []byte {
+	const opening = `"base_instructions":{"text":"`
+	at := bytes.Index(line, []byte(opening))
+	if at < 0 {
+		return line
+	}
+	start := at + len(opening)
+	for end := start; end < len(line); end++ {
+		switch line[end] {
+		case '\\':
+			end++
+		case '"':
+			return slices.Concat(line[:start], line[end:])
+		}
+	}
+	return line
 }
 
 // byHand goes by the name that the thread's client gave: Codex's terminal, today's or an earlier one, or its editor extension.

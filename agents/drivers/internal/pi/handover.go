@@ -65,6 +65,9 @@ func (Handover) Copy(_ context.Context, spec agents.Spec) (string, error) {
 		}
 		return line, leaf != "" && entry.ID == leaf
 	})
+	if err == nil {
+		err = child.MaskRecords(spec)
+	}
 	return leaf + "@" + file, err
 }
 

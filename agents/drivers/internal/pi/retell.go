@@ -1,6 +1,7 @@
 package pi
 
 import (
+	"errors"
 	"strings"
 	"time"
 
@@ -28,7 +29,7 @@ type savedMessage struct {
 	Command string
 }
 
-// Retell implements agents.Handover.
+// Retell also masks the keys that the person's turns have left in the run's own folder.
 func (Handover) Retell(spec agents.Spec, since agents.Bookmark) ([]artifacts.Event, error) {
 	r := reteller{Retelling: child.NewRetelling(spec.Settings)}
 	err := r.Read(since, func(line []byte, isNew bool) {
@@ -36,7 +37,7 @@ func (Handover) Retell(spec agents.Spec, since agents.Bookmark) ([]artifacts.Eve
 			r.take(child.Decode[entry](line))
 		}
 	})
-	return r.Events(r.leaf + "@" + since.File), err
+	return r.Events(r.leaf + "@" + since.File), errors.Join(err, child.MaskRecords(spec))
 }
 
 type reteller struct {
