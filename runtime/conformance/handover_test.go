@@ -41,6 +41,9 @@ func TestHandOver(t *testing.T) {
 	}
 }
 
+// toPerson is what the model tells a person.
+const toPerson = "ANSWER-for-you"
+
 // person is someone at a CLI's screen.
 type person struct {
 	*vterm.Terminal
@@ -92,15 +95,15 @@ func (p person) call() *call {
 }
 
 // turn has the model write a file and answer, and returns once the CLI has saved that.
-func (p person) turn(text, answer string) {
+func (p person) turn(text string) {
 	p.w.Helper()
 	p.enter(text)
 	p.call().has(text).reply(p.w.Write("mine.txt", "by hand"))
-	p.call().say(answer)
-	p.See(answer)
-	saved := answer
+	p.call().say(toPerson)
+	p.See(toPerson)
+	saved := toPerson
 	if p.w.driver == drivers.Codex {
-		saved = `"last_agent_message":"` + answer // It saves an answer for its screen first, and then for the model.
+		saved = `"last_agent_message":"` + toPerson // It saves an answer for its screen first, and then for the model.
 	}
 	p.Until("the saved answer", func() bool {
 		return exec.CommandContext(p.w.ctx, "grep", "-rqF", "--include=*.jsonl", saved, p.w.home).Run() == nil
@@ -113,7 +116,7 @@ func (p person) quit() {
 }
 
 // toldOnce checks that the log has a person's message, the write that followed and its answer, once each.
-func (w *world) toldOnce(text, answer string) {
+func (w *world) toldOnce(text string) {
 	w.Helper()
 	var got []string
 	for _, event := range w.events() {
@@ -122,12 +125,12 @@ func (w *world) toldOnce(text, answer string) {
 			got = append(got, event.Receipt.Message.Text)
 		case event.ToolEnd != nil && strings.Contains(event.ToolEnd.Diff, "+by hand"):
 			got = append(got, event.ToolEnd.Name)
-		case event.Assistant != nil && event.Assistant.Text() == answer:
-			got = append(got, answer)
+		case event.Assistant != nil && event.Assistant.Text() == toPerson:
+			got = append(got, toPerson)
 		}
 	}
 	got = slices.DeleteFunc(got, func(text string) bool { return text == "/exit" })
-	if want := []string{text, "write", answer}; !slices.Equal(got, want) {
+	if want := []string{text, "write", toPerson}; !slices.Equal(got, want) {
 		w.Fatalf("the log has %q, want %q", got, want)
 	}
 }
@@ -141,10 +144,10 @@ func attachesAndGoesOn(w *world) {
 		w.Fatalf("attached is %v, and a resume gave %v", before.Attached, err)
 	}
 	w.steer("STEER-meanwhile", artifacts.ModeSteer)
-	p.turn("PERSON-do-this", "ANSWER-for-you")
+	p.turn("PERSON-do-this")
 	p.quit()
 	p.See("Go on in the background?")
-	w.toldOnce("PERSON-do-this", "ANSWER-for-you")
+	w.toldOnce("PERSON-do-this")
 	after := w.run()
 	if after.Attached || after.Usage.Output <= before.Usage.Output || after.SeenWork().Files != 1 {
 		w.Fatalf("after the person left, the run is %+v with the work %+v", after, after.Work)
@@ -155,17 +158,17 @@ func attachesAndGoesOn(w *world) {
 
 	source := w.id
 	w.id = must(w.fleet.Fork(w.ctx, source, runtime.ForkSpec{Text: "FORK-try-this"}))(w).ID
-	p.call().has(task, "PERSON-do-this", "ANSWER-for-you", "FORK-try-this").finish()
-	w.toldOnce("PERSON-do-this", "ANSWER-for-you")
+	p.call().has(task, "PERSON-do-this", toPerson, "FORK-try-this").finish()
+	w.toldOnce("PERSON-do-this")
 
 	w.id = source
 	p.Press("y\r")
-	c := p.call().has(task, "PERSON-do-this", "ANSWER-for-you", "STEER-meanwhile").lacks("FORK-try-this")
+	c := p.call().has(task, "PERSON-do-this", toPerson, "STEER-meanwhile").lacks("FORK-try-this")
 	// The agent has its own tools again.
 	c.reply(w.Contact("need_decision", "SQLite or files?"))
 	w.answer(w.request(artifacts.Decision, "SQLite or files?"), "REPLY-files")
 	w.next().has("REPLY-files").finish()
-	w.toldOnce("PERSON-do-this", "ANSWER-for-you")
+	w.toldOnce("PERSON-do-this")
 	if status := p.Wait(); status != 0 {
 		w.Errorf("attach exited with %d", status)
 	}
@@ -182,7 +185,7 @@ func keepsTurns(w *world, cut func(person)) {
 	w.next().reply(w.Contact("need_decision", "SQLite or files?"))
 	w.request(artifacts.Decision, "SQLite or files?")
 	p := w.attach("--resume")
-	p.turn("PERSON-use-files", "ANSWER-for-you")
+	p.turn("PERSON-use-files")
 	cut(p)
 	p.Wait()
 	poll.Until(w, "the run to be taken back", func() bool {
@@ -192,17 +195,17 @@ func keepsTurns(w *world, cut func(person)) {
 	if run := w.rest(artifacts.Parked); run.Attached || len(run.Requests) > 0 {
 		w.Fatalf("attached is %v, and the requests are %+v", run.Attached, run.Requests)
 	}
-	w.toldOnce("PERSON-use-files", "ANSWER-for-you")
+	w.toldOnce("PERSON-use-files")
 	w.resume("RESUME-go-on")
-	p.call().has(task, "PERSON-use-files", "ANSWER-for-you", "RESUME-go-on").finish()
-	w.toldOnce("PERSON-use-files", "ANSWER-for-you")
+	p.call().has(task, "PERSON-use-files", toPerson, "RESUME-go-on").finish()
+	w.toldOnce("PERSON-use-files")
 }
 
 func adoptsCopy(w *world) {
 	w.agent("worker", "", "ROLE-of-the-run")
 	args := map[string][]string{drivers.Claude: {"--permission-mode=acceptEdits"}, drivers.Codex: {"--no-daemon", "--sandbox=danger-full-access"}}[w.driver]
 	p := w.sitDown(must(w.env.LookPath(w.driver))(w), args...)
-	p.turn("PERSON-began-this", "ANSWER-for-you")
+	p.turn("PERSON-began-this")
 	only := func() runtime.Conversation {
 		w.Helper()
 		found, warnings := w.fleet.Conversations(w.dir, false)
@@ -227,9 +230,9 @@ func adoptsCopy(w *world) {
 
 	w.id = parked.Run.ID
 	w.resume("RESUME-go-on")
-	c := p.call().has("PERSON-began-this", "ANSWER-for-you", "RESUME-go-on").has("ROLE-of-the-run").lacks("LATER-")
+	c := p.call().has("PERSON-began-this", toPerson, "RESUME-go-on").has("ROLE-of-the-run").lacks("LATER-")
 	c.finish()
-	w.toldOnce("PERSON-began-this", "ANSWER-for-you")
+	w.toldOnce("PERSON-began-this")
 
 	w.id = must(w.fleet.Fork(w.ctx, w.id, runtime.ForkSpec{Text: "FORK-try-this"}))(w).ID
 	p.call().has("PERSON-began-this", "FORK-try-this").finish()

@@ -124,7 +124,7 @@ func show(program agents.Program, terminal Terminal, minder *runner.Minder) erro
 		err = fmt.Errorf("ended with %w", err)
 	case ending := <-endings:
 		runner.EndScreen(screen.Process)
-		<-exited
+		<-exited //nolint:errcheck // The signal is the cause to tell.
 		err = fmt.Errorf("was closed on a signal (%v)", ending)
 	}
 	// The terminal may be gone.

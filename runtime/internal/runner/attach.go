@@ -286,8 +286,8 @@ func recordTurns(r *run, turns []artifacts.Event) error {
 
 // lastCallWasEstimated stands in for what a CLI's file does not say: whether a subscription pays.
 func lastCallWasEstimated(r *run) (estimated bool) {
-	for event := range r.log.history() {
-		if event.Usage != nil && !event.Usage.Cut {
+	for event, err := range r.log.history() {
+		if err == nil && event.Usage != nil && !event.Usage.Cut {
 			estimated = event.Usage.Estimate
 		}
 	}

@@ -342,15 +342,16 @@ func (m *Model) enter(now time.Time) tea.Cmd {
 		return nil
 	case choosingAgent:
 		m.adoption.chosen = runtime.Conversation{}
-		if item, ok := m.agents.Current(); item.Value == adoptEntry {
+		switch item, ok := m.agents.Current(); {
+		case item.Value == adoptEntry:
 			m.adoption.open(now)
 			m.step = choosingConversation
 			return nil
-		} else if ok {
+		case ok:
 			m.choose(item.Value)
-		} else if m.loaded {
+		case m.loaded:
 			return nil
-		} else {
+		default:
 			m.agent = m.agents.Typed()
 		}
 		m.step, m.focus = writingTask, onTask

@@ -60,11 +60,7 @@ func (p *protocol) Command(env config.Env) ([]string, config.Env) {
 		}
 	}
 	if prompt != "" {
-		flag := "--append-system-prompt-file="
-		if launch.Agent.ReplacePrompt {
-			flag = "--system-prompt-file="
-		}
-		args = append(args, flag+p.WriteFile("role.md", []byte(prompt)))
+		args = append(args, promptFlag(launch.Agent)+p.WriteFile("role.md", []byte(prompt)))
 	}
 	if launch.Agent.SkipProjectContext {
 		env = env.With("CLAUDE_CODE_DISABLE_CLAUDE_MDS", "1")
@@ -90,6 +86,13 @@ func (p *protocol) Command(env config.Env) ([]string, config.Env) {
 	return args, env.With("CLAUDE_CODE_MAX_RETRIES", "0").
 		With("CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK", "1").
 		With("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1")
+}
+
+func promptFlag(role artifacts.Role) string {
+	if role.ReplacePrompt {
+		return "--system-prompt-file="
+	}
+	return "--append-system-prompt-file="
 }
 
 // A handle is "SESSION" or "SESSION@MESSAGE", with the last message at the time, where a fork starts.

@@ -43,7 +43,7 @@ func sessionFile(env config.Env, session string) (string, error) {
 	return "", fmt.Errorf("claude no longer has the conversation %s in %s", session, projects)
 }
 
-// Screen repeats a list of tools, since those of one turn without it would stay on offer for good. It names
+// Screen repeats the run's tools, since any others of one turn would stay on offer for good. It names
 // a permission mode, since Claude Code's own default may allow more than the run was launched with.
 func (Handover) Screen(spec agents.Spec) (agents.Program, agents.Bookmark, error) {
 	session, _, _ := strings.Cut(spec.Handle, "@")
@@ -59,9 +59,14 @@ func (Handover) Screen(spec agents.Spec) (agents.Program, agents.Bookmark, error
 	if launch.Permissions == permission.PresetEdits || launch.Permissions == permission.PresetAll {
 		mode = "acceptEdits"
 	}
-	args := []string{"--resume=" + session, "--permission-mode=" + mode}
-	if launch.Agent.Tools != nil {
-		args = append(args, "--tools="+strings.Join(toolsOf(launch.Agent), ","))
+	args := append([]string{"--resume=" + session, "--permission-mode=" + mode}, toolArgs(launch.Agent)...)
+	// Any other session has kept the role, in its snapshot of the system prompt.
+	if launch.AdoptedFrom != "" && launch.Agent.Prompt != "" {
+		role, err := child.WriteRole(spec)
+		if err != nil {
+			return agents.Program{}, end, err
+		}
+		args = append(args, "--system-prompt-snapshot=off", promptFlag(launch.Agent)+role)
 	}
 	if !usesMCP(launch.Agent) {
 		args = append(args, "--strict-mcp-config")

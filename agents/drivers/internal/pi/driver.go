@@ -41,12 +41,17 @@ func New() child.CLI {
 func (p *protocol) Command(env config.Env) ([]string, config.Env) {
 	launch := p.Spec.Launch
 	args := append([]string{"--mode", "rpc", trustFlag(p.Spec), "--extension", p.writeExtension()}, p.sessionArgs()...)
+	return append(args, launchArgs(launch, func() string { return p.WriteFile("role.md", []byte(launch.Agent.Prompt)) })...), env
+}
+
+// launchArgs gives pi a run's role, model and tools. roleFile saves the prompt, and returns its path.
+func launchArgs(launch artifacts.Launch, roleFile func() string) (args []string) {
 	if launch.Agent.Prompt != "" {
 		flag := "--append-system-prompt"
 		if launch.Agent.ReplacePrompt {
 			flag = "--system-prompt"
 		}
-		args = append(args, flag, p.WriteFile("role.md", []byte(launch.Agent.Prompt)))
+		args = append(args, flag, roleFile())
 	}
 	if launch.Agent.SkipProjectContext {
 		args = append(args, "--no-context-files")
@@ -61,14 +66,14 @@ func (p *protocol) Command(env config.Env) ([]string, config.Env) {
 	tools := toolsOf(launch.Agent)
 	switch {
 	case child.MayDelegate(launch.Agent):
-	case p.IsWhole():
+	case child.IsWhole(launch.Agent):
 		args = append(args, "--exclude-tools", agents.ToolSubagent)
 	case len(tools) == 0:
 		args = append(args, "--no-mcp", "--no-tools")
 	default:
 		args = append(args, "--no-mcp", "--tools", strings.Join(tools, ","))
 	}
-	return args, env
+	return args
 }
 
 // toolsOf adds the tools of pi's extensions that the role names. A path, a pattern or an entry that is

@@ -24,32 +24,11 @@ func (Handover) Screen(spec agents.Spec) (agents.Program, agents.Bookmark, error
 	if err != nil {
 		return agents.Program{}, end, fmt.Errorf("pi no longer has the conversation: %w", err)
 	}
-	launch, role := spec.Launch, spec.Launch.Agent
-	args := []string{"--session", end.File}
-	if role.Prompt != "" {
-		path, err := child.WriteRole(spec)
-		if err != nil {
-			return agents.Program{}, end, err
-		}
-		flag := "--append-system-prompt"
-		if role.ReplacePrompt {
-			flag = "--system-prompt"
-		}
-		args = append(args, flag, path)
+	role, err := child.WriteRole(spec)
+	if err != nil {
+		return agents.Program{}, end, err
 	}
-	if role.SkipProjectContext {
-		args = append(args, "--no-context-files")
-	}
-	if launch.Model != "" {
-		args = append(args, "--model", launch.Model)
-	}
-	switch tools := toolsOf(role); {
-	case role.Tools == nil:
-	case len(tools) == 0:
-		args = append(args, "--no-mcp", "--no-tools")
-	default:
-		args = append(args, "--no-mcp", "--tools", strings.Join(tools, ","))
-	}
+	args := append([]string{"--session", end.File}, launchArgs(spec.Launch, func() string { return role })...)
 	program, err := New().Screen(spec, args)
 	return program, end, err
 }
