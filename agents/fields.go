@@ -259,7 +259,9 @@ func (d *parsedAgent) setRunner(v *value) {
 		return
 	}
 	known := config.KnownDrivers()
-	cli := slices.IndexFunc(known, func(driver config.Driver) bool { return driver.Program == filepath.Base(command[0]) })
+	cli := slices.IndexFunc(known, func(driver config.Driver) bool {
+		return driver.Program == filepath.Base(command[0]) && !driver.LastResort
+	})
 	switch {
 	case cli >= 0:
 		d.Driver = known[cli].Name

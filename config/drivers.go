@@ -24,6 +24,11 @@ type Driver struct {
 	Program string
 	// Preference orders the installed CLIs where nothing names a driver: 1 is first, and 0 is never picked.
 	Preference int
+	// LastResort is set if it is picked only where the built-in driver has no model, and never for a file that
+	// names its program as a command.
+	LastResort bool
+	// Untested is set if muster's tests have never run the program.
+	Untested bool
 
 	// UsesCatalogue is set if its models are provider/id, with muster's keys and prices, and are chosen
 	// by the settings under models. Any other driver has names of its own, under drivers.NAME.
@@ -44,6 +49,9 @@ type Driver struct {
 	// HasExtensions is set if the user can add tools to it under any name.
 	HasExtensions bool
 
+	// CountsByTurn is set if it reports usage only as a turn ends, so that a budget cannot act before.
+	CountsByTurn bool
+
 	// RunsCommand is set if the agent's file names the program. The settings cannot choose such a driver.
 	RunsCommand bool
 	// Opaque is set if it only turns a task into an answer: it takes no model and no pictures, and
@@ -53,12 +61,21 @@ type Driver struct {
 
 // KnownDrivers returns the table of drivers, in the order in which they are shown.
 func KnownDrivers() []Driver {
+	web := []string{"WebFetch", "WebSearch"}
 	return []Driver{
 		{Name: BuiltinDriver, Package: "builtin", UsesCatalogue: true, OwnLoop: true, LaunchesChildren: true, UsesMCPServers: true},
 		{Name: "pi", Package: "pi", Program: "pi", HandsOver: true, Preference: 3, HasExtensions: true},
 		// Claude Code's remaining tools would start work that muster cannot see.
 		{Name: "claude", Package: "claude", Program: "claude", HandsOver: true, Preference: 1, OtherTools: []string{"WebFetch", "WebSearch", "mcp__*"}},
 		{Name: "codex", Package: "codex", Program: "codex", HandsOver: true, Preference: 2, OtherTools: []string{"WebSearch"}},
+		{Name: "gemini", Package: "acp", Program: "gemini", Preference: 4, LastResort: true, CountsByTurn: true, OtherTools: web},
+		{Name: "opencode", Package: "acp", Program: "opencode", Preference: 5, LastResort: true, CountsByTurn: true, OtherTools: web},
+		{Name: "qwen", Package: "acp", Program: "qwen", Preference: 6, LastResort: true, OtherTools: web},
+		{Name: "copilot", Package: "acp", Program: "copilot", Preference: 7, LastResort: true, CountsByTurn: true, OtherTools: web},
+		// These are never picked. A program named goose is as likely to be the tool for migrating databases.
+		{Name: "cursor", Package: "acp", Program: "cursor-agent", LastResort: true, Untested: true, CountsByTurn: true},
+		{Name: "goose", Package: "acp", Program: "goose", LastResort: true, Untested: true, CountsByTurn: true},
+		{Name: "acp", Package: "acp", RunsCommand: true, CountsByTurn: true},
 		{Name: CommandDriver, Package: "command", RunsCommand: true, Opaque: true},
 	}
 }

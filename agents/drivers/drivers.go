@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/agents/drivers/internal/acp"
 	"github.com/agent-muster/muster/agents/drivers/internal/builtin"
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
 	"github.com/agent-muster/muster/agents/drivers/internal/claude"
@@ -32,7 +33,7 @@ func Names() []string { return config.DriverNames() }
 
 // New returns the driver of this name, from the package that its row of config.KnownDrivers names. It does no I/O.
 func New(name string) (agents.Driver, error) {
-	switch config.DriverNamed(name).Package {
+	switch row := config.DriverNamed(name); row.Package {
 	case "builtin":
 		return builtin.New(), nil
 	case "pi":
@@ -41,6 +42,10 @@ func New(name string) (agents.Driver, error) {
 		return claude.New(), nil
 	case "codex":
 		return codex.New(), nil
+	case "acp":
+		if driver := acp.New(row); driver != nil {
+			return driver, nil
+		}
 	case "command":
 		return command.New(), nil
 	}

@@ -25,18 +25,18 @@ func namesCommandFile(path string) bool {
 			".mcp.json", ".claude.json", "opencode.json", "opencode.jsonc",
 			".envrc", ".profile", ".bashrc", ".bash_profile", ".bash_login", ".zshenv", ".zprofile", ".zshrc":
 			return true
-		case ".muster", ".crew", ".claude", ".codex", ".pi", ".opencode", ".gemini", ".copilot":
+		case ".muster", ".crew", ".claude", ".codex", ".pi", ".opencode", ".gemini", ".copilot", ".qwen", ".cursor", ".goose":
 			// These tools keep worktrees there, whose files are ordinary ones.
 			if next != "worktrees" {
 				return true
 			}
 		case ".github":
-			// An agent's file can name a command.
-			if next == "agents" {
+			// An agent's file can name a command, and the rest are Copilot CLI's hooks and servers.
+			if slices.Contains([]string{"agents", "hooks", "extensions", "copilot", "mcp.json", "lsp.json"}, next) {
 				return true
 			}
 		case ".config":
-			if slices.Contains([]string{"git", "muster", "opencode"}, next) {
+			if slices.Contains([]string{"git", "muster", "opencode", "goose"}, next) {
 				return true
 			}
 		}

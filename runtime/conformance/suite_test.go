@@ -120,6 +120,7 @@ func TestConformance(t *testing.T) {
 			}
 		})
 	}
+	runACPColumns(t)
 }
 
 // apiOfRow spreads the built-in driver's rows over the four APIs. All on each would take four times as long.

@@ -167,7 +167,7 @@ func (w *world) otherModel() (name, sent string) {
 	switch w.driver {
 	case drivers.Claude:
 		return "haiku", "haiku"
-	case drivers.Codex:
+	case drivers.Codex, gemini, qwen, copilot:
 		return "small", "small"
 	}
 	return "mock/small", "small"

@@ -6,6 +6,7 @@ package drivertest
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 
@@ -16,8 +17,8 @@ import (
 // PathVar names the variable that holds a PATH with the real CLIs. Without it, tests leave them out.
 const PathVar = "MUSTER_TEST_AGENTS"
 
-// Home writes the settings of pi and Codex under home, and returns a whole environment in which they
-// and Claude Code call only the model at url. pi and Codex know it as the provider "mock".
+// Home writes the settings of the CLIs under home, and returns a whole environment in which they call
+// only the model at url. pi, Codex and opencode know it as the provider "mock".
 func Home(home, url string) (config.Env, error) {
 	piModel := `"contextWindow": 200000, "reasoning": true, "input": ["text", "image"],
 		"cost": {"input": 3, "output": 15, "cacheRead": 0, "cacheWrite": 0}`
@@ -40,6 +41,7 @@ wire_api = "responses"
 env_key = "MOCK_KEY"
 `, url),
 	}
+	maps.Copy(files, acpFiles(url))
 	for name, content := range files {
 		path := filepath.Join(home, name)
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
@@ -50,11 +52,11 @@ env_key = "MOCK_KEY"
 	if agents := os.Getenv(PathVar); agents != "" {
 		path = agents
 	}
-	return config.Env{
+	return append(config.Env{
 		"HOME=" + home, "PI_SUBAGENTS_TEMP_ROOT=" + filepath.Join(home, "pi-subagents"),
 		"PATH=" + path, "LANG=C.UTF-8", "SHELL=/bin/bash", "PI_OFFLINE=1", "MOCK_KEY=placeholder",
 		"ANTHROPIC_BASE_URL=" + url, "ANTHROPIC_API_KEY=placeholder", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
-	}, nil
+	}, acpEnv(url)...), nil
 }
 
 // Tools makes the replies that call the tools of the driver with this name.
@@ -67,6 +69,10 @@ func (t Tools) Bash(command string) scripted.Reply {
 		return scripted.Tool("Bash", map[string]string{"command": command})
 	case "codex":
 		return scripted.Tool("exec_command", map[string]string{"cmd": command})
+	case "gemini", "qwen":
+		return scripted.Tool("run_shell_command", map[string]string{"command": command})
+	case "opencode", "copilot":
+		return scripted.Tool("bash", map[string]string{"command": command, "description": "A command"})
 	}
 	return scripted.Tool("bash", map[string]string{"command": command})
 }
@@ -78,6 +84,12 @@ func (t Tools) Read(path string) scripted.Reply {
 		return scripted.Tool("Read", map[string]string{"file_path": path})
 	case "codex":
 		return t.Bash(fmt.Sprintf("cat %q", path))
+	case "gemini", "qwen":
+		return scripted.Tool("read_file", map[string]string{"file_path": path})
+	case "opencode":
+		return scripted.Tool("read", map[string]string{"filePath": path})
+	case "copilot":
+		return scripted.Tool("view", map[string]string{"path": path})
 	}
 	return scripted.Tool("read", map[string]string{"path": path})
 }
@@ -89,6 +101,12 @@ func (t Tools) Write(path, line string) scripted.Reply {
 		return scripted.Tool("Write", map[string]string{"file_path": path, "content": line + "\n"})
 	case "codex":
 		return t.patch("*** Add File: " + path + "\n+" + line)
+	case "gemini", "qwen":
+		return scripted.Tool("write_file", map[string]string{"file_path": path, "content": line + "\n"})
+	case "opencode":
+		return scripted.Tool("write", map[string]string{"filePath": path, "content": line + "\n"})
+	case "copilot":
+		return scripted.Tool("create", map[string]string{"path": path, "file_text": line + "\n"})
 	}
 	return scripted.Tool("write", map[string]string{"path": path, "content": line + "\n"})
 }
@@ -100,6 +118,14 @@ func (t Tools) Edit(path, from, to string) scripted.Reply {
 		return scripted.Tool("Edit", map[string]string{"file_path": path, "old_string": from, "new_string": to})
 	case "codex":
 		return t.patch("*** Update File: " + path + "\n@@\n-" + from + "\n+" + to)
+	case "gemini":
+		return scripted.Tool("replace", map[string]string{"file_path": path, "old_string": from, "new_string": to, "instruction": "Change it"})
+	case "qwen":
+		return scripted.Tool("edit", map[string]string{"file_path": path, "old_string": from, "new_string": to})
+	case "opencode":
+		return scripted.Tool("edit", map[string]string{"filePath": path, "oldString": from, "newString": to})
+	case "copilot":
+		return scripted.Tool("edit", map[string]string{"path": path, "old_str": from, "new_str": to})
 	}
 	return scripted.Tool("edit", map[string]string{"path": path, "oldText": from, "newText": to})
 }
@@ -110,11 +136,8 @@ func (t Tools) patch(body string) scripted.Reply {
 
 // Contact calls contact_supervisor.
 func (t Tools) Contact(reason, message string, options ...string) scripted.Reply {
-	name := "contact_supervisor"
-	if t == "claude" {
-		name = "mcp__muster__" + name
-	}
-	return scripted.Tool(name, struct {
+	prefixes := map[Tools]string{"claude": "mcp__muster__", "qwen": "mcp__muster__", "gemini": "mcp_muster_", "opencode": "muster_", "copilot": "muster-"}
+	return scripted.Tool(prefixes[t]+"contact_supervisor", struct {
 		Reason  string   `json:"reason"`
 		Message string   `json:"message"`
 		Options []string `json:"options,omitempty"`

@@ -226,6 +226,8 @@ func (d Doctor) examineDrivers(ctx context.Context, e *examination, settings *co
 			err = d.site.Check(ctx, artifacts.Launch{Driver: name, Model: route.Model, Thinking: route.Thinking, Cwd: dir}, settings)
 		}
 		switch {
+		case err == nil && config.DriverNamed(name).Untested:
+			e.add(SeverityOK, name, "installed, but muster is untested with it", "")
 		case err == nil && name == usual.Driver:
 			e.add(SeverityOK, name, "ready, and used for agents that name no driver", "")
 		case err == nil:

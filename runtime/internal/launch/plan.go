@@ -131,7 +131,7 @@ func (l *Launcher) planRoute(ctx context.Context, p *Plan, request Request, agen
 	}
 	launch.Driver, launch.Unsupported = route.Driver, driver.Abilities().Unsupported
 	launch.Model, launch.Thinking, launch.ModelReason, launch.Pool = route.Model, route.Thinking, route.Reason, route.Pool
-	p.Notes = slices.Concat(p.Notes, agent.Notes(route.Driver), route.Notes)
+	p.Notes = slices.Concat(p.Notes, agent.Notes(route.Driver), route.Notes, driverNotes(*launch, p.Settings.Limits))
 
 	if config.DriverNamed(route.Driver).Opaque && spec.Budget != (artifacts.Budget{}) {
 		return fmt.Errorf("the %s driver reports no usage, so no budget can hold on it; use --timeout", route.Driver)
@@ -142,4 +142,17 @@ func (l *Launcher) planRoute(ctx context.Context, p *Plan, request Request, agen
 		p.Notes = append(p.Notes, note)
 	}
 	return nil
+}
+
+// driverNotes tells what a user could not expect of the launch's driver.
+func driverNotes(launch artifacts.Launch, limits config.Limits) (notes []string) {
+	driver := config.DriverNamed(launch.Driver)
+	if driver.Untested {
+		notes = append(notes, "the "+driver.Name+" driver is untested: it follows that CLI's documentation, and has never been run on it")
+	}
+	if driver.CountsByTurn && (launch.Budget.MaxCost > 0 || launch.Budget.MaxTokens > 0 || limits.MaxCost > 0 || limits.DailyCost > 0) {
+		notes = append(notes, driver.Name+" reports its usage only as a turn ends, so a limit on cost or tokens can act only between turns; "+
+			"to bound a turn, use --max-turns, --max-tool-calls or --timeout")
+	}
+	return notes
 }

@@ -213,12 +213,18 @@ func (r Router) chooseDriver(ask Ask) (Route, error) {
 	}
 	// A CLI was installed on purpose, and is often paid for already. A key may only happen to be there.
 	for _, name := range preferredCLIs() {
-		if installed, _ := drivers.Installed(name, r.Env); installed {
+		if installed, _ := drivers.Installed(name, r.Env); installed && !(config.DriverNamed(name).LastResort && r.hasOwnModel()) {
 			return Route{Driver: name, Notes: []string{fmt.Sprintf(
 				"picked the driver %s, which is installed; to choose another, use --driver or set driver in config.yaml", name)}}, nil
 		}
 	}
 	return Route{Driver: drivers.Builtin}, nil
+}
+
+// hasOwnModel reports whether the built-in driver has a key for some model.
+func (r Router) hasOwnModel() bool {
+	_, _, err := r.Settings.DefaultModel(r.Env)
+	return !errors.Is(err, config.ErrNoModel)
 }
 
 // preferredCLIs lists the drivers that may be picked because they are installed, the first choice first.

@@ -85,7 +85,7 @@ func (m *Model) problems(width int) []string {
 func (m *Model) setUp(width int) []string {
 	var programs []string
 	for _, driver := range config.KnownDrivers() {
-		if driver.Program != "" {
+		if driver.Preference > 0 {
 			programs = append(programs, driver.Program)
 		}
 	}

@@ -3,6 +3,7 @@
 package child
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os/exec"
@@ -21,11 +22,11 @@ const versionTimeout = time.Minute
 
 // CLI describes an agent CLI, and is its agents.Driver.
 type CLI struct {
-	// Name is that of both the program and its driver.
-	Name string
-	// Package is its name on npm.
-	Package string
-	// Oldest is the first version that is known to have all that the driver uses.
+	// Name is that of its driver, and of its program unless Program is set.
+	Name, Program string
+	// Package is its name on npm. Where it has none, Install tells a user how to get it.
+	Package, Install string
+	// Oldest is the first version that is known to have all that the driver uses. Without it, none is asked for.
 	Oldest string
 	// Login tells a user how to sign in.
 	Login string
@@ -37,10 +38,14 @@ type CLI struct {
 	Refusal func(agents.Spec) error
 	// Listing is set if muster runs the CLI's slash commands. Its Protocol then calls Outbox.Offer.
 	Listing func(context.Context, agents.Spec) Listing
+	// Unsupported lists the verbs that it cannot do.
+	Unsupported []string
+	// Stubborn is set if SIGTERM may leave it or its commands at work. In the middle of a turn, it is killed.
+	Stubborn bool
 }
 
-// Abilities implements agents.Driver. Every CLI takes every verb.
-func (CLI) Abilities() agents.Abilities { return agents.Abilities{} }
+// Abilities implements agents.Driver.
+func (c CLI) Abilities() agents.Abilities { return agents.Abilities{Unsupported: c.Unsupported} }
 
 // Open implements agents.Driver.
 func (c CLI) Open(ctx context.Context, spec agents.Spec, host agents.Host) (agents.Conversation, error) {
@@ -62,13 +67,15 @@ func (c CLI) refusal(spec agents.Spec) error {
 	return c.Refusal(spec)
 }
 
-func (c CLI) hint() string { return "install it with: npm install -g " + c.Package }
+func (c CLI) hint() string { return cmp.Or(c.Install, "install it with: npm install -g "+c.Package) }
+
+func (c CLI) program() string { return cmp.Or(c.Program, c.Name) }
 
 // Find looks for the program on env's PATH, and runs nothing.
 func (c CLI) Find(env config.Env) (string, error) {
-	path, err := env.LookPath(c.Name)
+	path, err := env.LookPath(c.program())
 	if err != nil {
-		return "", fmt.Errorf("%s is not on PATH; %s", c.Name, c.hint())
+		return "", fmt.Errorf("%s is not on PATH; %s", c.program(), c.hint())
 	}
 	return path, nil
 }
@@ -92,6 +99,9 @@ func (c CLI) Check(ctx context.Context, spec agents.Spec) error {
 }
 
 func (c CLI) checkVersion(ctx context.Context, path string, env config.Env) error {
+	if c.Oldest == "" {
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, versionTimeout)
 	defer cancel()
 	var stdout, stderr piped.Tail

@@ -81,8 +81,8 @@ func (in Instructions) confine(ctx context.Context, spec agents.Spec, host agent
 	}})
 }
 
-// repositoryFolders is projectFolders as the CLIs see it.
-func repositoryFolders(spec agents.Spec) (root string, dirs []string) {
+// RepositoryFolders returns the folders in which a CLI looks for a project's files: the top one, and all from there to the run's.
+func RepositoryFolders(spec agents.Spec) (root string, dirs []string) {
 	root, dirs = projectFolders(spec.Launch.Cwd)
 	// A project's root may be a .muster folder's, below that of its repository, from which the CLIs read.
 	for outer := root; !isRepository(outer) && outer != filepath.Dir(outer); {
@@ -100,7 +100,7 @@ func repositoryFolders(spec agents.Spec) (root string, dirs []string) {
 // FindInProject returns a file or folder with one of these names, from the repository's root down to the
 // run's folder, or else one that git tracks further down. It is empty if there is none.
 func FindInProject(ctx context.Context, spec agents.Spec, names ...string) string {
-	root, dirs := repositoryFolders(spec)
+	root, dirs := RepositoryFolders(spec)
 	var patterns []string
 	for _, name := range names {
 		for _, dir := range dirs {
@@ -121,7 +121,7 @@ func FindInProject(ctx context.Context, spec agents.Spec, names ...string) strin
 }
 
 func (in Instructions) findLinkOut(ctx context.Context, spec agents.Spec) string {
-	root, dirs := repositoryFolders(spec)
+	root, dirs := RepositoryFolders(spec)
 	var paths []string
 	for _, dir := range dirs {
 		for _, name := range slices.Concat(in.Names, in.Also) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/failure"
@@ -15,7 +16,8 @@ import (
 )
 
 // Protocol speaks with one process of a CLI. Its methods and callbacks all run on the goroutine of the
-// turn and never block. They act through the Session, which keeps the first error.
+// turn and never block. They act through the Session, which keeps the first error. One that is also
+// an io.Closer is closed, at least once, when its process has ended.
 type Protocol interface {
 	// Command returns the arguments, and adds to the environment.
 	Command(env config.Env) ([]string, config.Env)
@@ -101,6 +103,27 @@ func (s *Session) Reopen(handle string) {
 
 // Restart has a new process take up the conversation.
 func (s *Session) Restart() { s.Check(errReopen) }
+
+// Discard has the process end with this turn, and a new one take up the conversation for the next.
+func (s *Session) Discard() { s.turn.discards = true }
+
+// Post has the goroutine of the turn do some work, unless ctx ends first. It is for any other goroutine,
+// and waits while there is no turn.
+func (s *Session) Post(ctx context.Context, work func()) {
+	select {
+	case s.posts <- func() {
+		if ctx.Err() == nil {
+			work()
+		}
+	}:
+	case <-ctx.Done():
+	}
+}
+
+// After is Post once some time has passed. It does not wait.
+func (s *Session) After(ctx context.Context, delay time.Duration, work func()) {
+	time.AfterFunc(delay, func() { s.Post(ctx, work) })
+}
 
 // Finish ends the turn. The CLI must be idle.
 func (s *Session) Finish(answer string, err error) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"time"
 
@@ -44,6 +45,8 @@ type Session struct {
 	// process is nil while there is none, and protocol speaks with the latest.
 	process  *process
 	protocol Protocol
+	// posts carries work from other goroutines to that of the turn.
+	posts chan func()
 }
 
 // openSession starts a CLI on the run's conversation.
@@ -60,7 +63,7 @@ func openSession(ctx context.Context, cli CLI, spec agents.Spec, host agents.Hos
 
 func newSession(cli CLI, spec agents.Spec, host agents.Host) *Session {
 	s := &Session{
-		Spec: spec, Vitals: newVitals(host), cli: cli, host: host, turn: &turn{},
+		Spec: spec, Vitals: newVitals(host), cli: cli, host: host, turn: &turn{}, posts: make(chan func()),
 		cures: &cures{refused: map[failure.Cause]bool{}, remedied: map[failure.Cause]bool{}},
 	}
 	s.Meter = &Meter{
@@ -153,7 +156,10 @@ func (s *Session) attempt(ctx context.Context, begin func()) (string, error) {
 	begin()
 	s.follow(ctx)
 	s.protocol.CountCutCall()
-	if !s.turn.finished {
+	if !s.turn.finished || s.turn.discards {
+		if s.cli.Stubborn {
+			s.process.Kill()
+		}
 		s.disconnect()
 	}
 	s.Outbox.SaveJoined()
@@ -190,6 +196,8 @@ func (s *Session) follow(ctx context.Context) {
 			s.protocol.Steer()
 		case deliver := <-s.Requests.replies:
 			deliver()
+		case work := <-s.posts:
+			work()
 		case <-s.Vitals.pulse:
 			s.Vitals.beat()
 		case <-done:
@@ -278,7 +286,7 @@ func (s *Session) start() {
 		return
 	}
 	s.process, err = startProcess(s.host, agents.Program{
-		Path: path, Args: append([]string{s.cli.Name}, args...), Dir: s.Spec.Launch.Cwd, Env: env,
+		Path: path, Args: append([]string{s.cli.program()}, args...), Dir: s.Spec.Launch.Cwd, Env: env,
 	})
 	if err != nil {
 		s.Check(err)
@@ -295,6 +303,8 @@ func (s *Session) greet(ctx context.Context) {
 		select {
 		case out := <-s.process.lines:
 			s.receive(out)
+		case work := <-s.posts:
+			work()
 		case <-ctx.Done():
 			s.Check(ctx.Err())
 		case <-timeout:
@@ -309,6 +319,9 @@ func (s *Session) greet(ctx context.Context) {
 }
 
 func (s *Session) disconnect() {
+	if closer, ok := s.protocol.(io.Closer); ok {
+		defer closer.Close()
+	}
 	if s.process != nil {
 		s.process.stop()
 		s.process = nil

@@ -16,6 +16,8 @@ type turn struct {
 	err               error
 	// cause is what in the conversation the provider refused, if err is such a refusal.
 	cause failure.Cause
+	// discards is set if the process must end with the turn.
+	discards bool
 	// curing is set if the turn applies a remedy, and sends no message.
 	curing bool
 	// commanded is set if the CLI has carried out a command by itself, and answer is the output of that.

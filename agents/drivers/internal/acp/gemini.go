@@ -1,0 +1,83 @@
+package acp
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/agents/drivers/internal/child"
+)
+
+func gemini() profile {
+	return profile{
+		CLI: child.CLI{
+			Package: "@google/gemini-cli", Oldest: "0.72.0", Login: "to sign in, run gemini by hand, or set GEMINI_API_KEY", PromptTokens: 9_000,
+			Instructions: child.Instructions{Names: []string{"GEMINI.md"}, Nested: true},
+		},
+		prepare: prepareGemini,
+		// A .env can name another server for the model, or a program to start with.
+		projectFiles: []string{".gemini", ".env"}, ignoresProject: true,
+		tools: map[string]string{
+			"run_shell_command": agents.ToolBash, "replace": agents.ToolEdit, "write_file": agents.ToolWrite,
+			"read_file": agents.ToolRead, "read_many_files": barred, "grep_search": agents.ToolGrep, "glob": agents.ToolFind, "list_directory": agents.ToolLs,
+			"web_fetch": "webfetch", "google_web_search": "websearch", "activate_skill": "skill", "write_todos": todoTool, "update_topic": todoTool,
+			"list_background_processes": agents.ToolBash, "read_background_output": agents.ToolBash,
+			"invoke_agent": barred, "ask_user": barred, "enter_plan_mode": barred,
+		},
+		toolName: func(u update) string {
+			name, _, _ := strings.Cut(u.ToolCallID, "__")
+			return name
+		},
+		mcpName: mcpName{prefix: "mcp_", separator: "_"},
+		serial:  true, thinksApart: true, setsModel: true, forgetful: true, ignoresRejection: true, patience: 9 * time.Minute,
+	}
+}
+
+func prepareGemini(s *setup) {
+	launch := s.Spec.Launch
+	// The flag takes the place of the user's own folder of policies, so that is named too.
+	own := filepath.Join(cmp.Or(s.env.Get("GEMINI_CLI_HOME"), s.env.Get("HOME")), ".gemini", "policies")
+	policy := s.WriteFile("policy.toml", geminiPolicy(s))
+	if strings.Contains(policy+own, ",") {
+		s.Check(s.Errorf("cannot take a policy from %s or %s, since it splits a path at a comma; use a folder with none", policy, own))
+	}
+	s.args = []string{"--acp", "--policy=" + own, "--policy=" + policy}
+	if launch.Model != "" {
+		s.args = append(s.args, "--model="+launch.Model)
+	}
+	if s.isLimited() {
+		s.args = append(s.args, "--allowed-mcp-server-names="+serverName)
+	}
+	if s.replacesPrompt() {
+		s.env = s.env.With("GEMINI_SYSTEM_MD", s.WriteFile("role.md", []byte(s.takePrompt())))
+	}
+	// In a folder that it does not trust, it reads none of the project's files, and has no MCP server at all.
+	trusts := !s.untrusted && !launch.Agent.SkipProjectContext
+	if !trusts && s.HasTool(agents.ToolContactSupervisor) {
+		s.warn("gemini has no MCP servers while it leaves out the project's files, so the agent cannot ask questions")
+	}
+	s.env = s.env.With("GEMINI_CLI_TRUST_WORKSPACE", fmt.Sprint(trusts)).With("GEMINI_CLI_NO_RELAUNCH", "true")
+	s.hideKeysFromBash("GEMINI_CLI")
+}
+
+func geminiPolicy(s *setup) []byte {
+	var policy strings.Builder
+	rule := func(match, decision string, priority int) {
+		fmt.Fprintf(&policy, "[[rule]]\n%s\ndecision = %q\npriority = %d\n\n", match, decision, priority)
+	}
+	rule(fmt.Sprintf("toolName = \"*\"\nmcpName = %q", serverName), "allow", 999)
+	for _, name := range s.withheld() {
+		rule(fmt.Sprintf("toolName = %q", name), "deny", 999)
+	}
+	for _, name := range s.toAsk() {
+		// A rule with no pattern would let through the commands that Gemini CLI takes for safe.
+		rule(fmt.Sprintf("toolName = %q\nargsPattern = \".\"", name), "ask_user", 998)
+	}
+	if s.watched[anyMCPTool] {
+		rule("toolName = \"*\"\nmcpName = \"*\"", "ask_user", 998)
+	}
+	return []byte(policy.String())
+}

@@ -1,0 +1,377 @@
+package conformance
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/agent-muster/muster/agents/scripted"
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/testdata/poll"
+)
+
+// The drivers of the CLIs that speak ACP.
+const (
+	gemini   = "gemini"
+	opencode = "opencode"
+	qwen     = "qwen"
+	copilot  = "copilot"
+)
+
+// runACPColumns has a table of its own, since these CLIs take seconds to start, and differ in what they can do.
+func runACPColumns(t *testing.T) {
+	only := func(names ...string) []string { return names }
+	table := []struct {
+		name    string
+		run     func(*world)
+		drivers []string
+	}{
+		{"works and answers", worksOverACP, nil},
+		{"takes the agent's prompt and the project's", takesPromptsOverACP, nil},
+		{"keeps the task as text", keepsTaskAsText, nil},
+		{"steers with a picture", steersWithAPicture, only(opencode, qwen)},
+		{"steers before the next call", steersBeforeNextCall, only(opencode, qwen)},
+		{"steers at the next approval", steersAtApproval, only(gemini, copilot)},
+		{"steers after the last reply", steersAfterLastReply, nil},
+		{"holds a follow-up", holdsFollowUp, nil},
+		{"now cuts a reply", nowCutsReply, nil},
+		{"now cuts a tool", nowCutsTool, nil},
+		{"delivers a storm of steers once each", deliversStorm, nil},
+		{"retargets", retargets, nil},
+		{"parks and resumes", parksAndResumes, nil},
+		{"resumes after SIGKILL", resumesAfterKill, nil},
+		{"resumes after SIGKILL in a model call", resumesAfterKillInFirstCall, nil},
+		{"resumes on another model", resumesOnAnotherModelOverACP, nil},
+		{"starts again if the conversation is gone", startsAgainOverACP, nil},
+		{"forks a run at work", forksRunAtWork, only(opencode, qwen)},
+		{"stops with nothing left", stops, nil},
+		{"takes a reply from a bare PATH", repliesFromBarePath, nil},
+
+		{"asks the supervisor", asksSupervisor, nil},
+		{"withdraws a question that is cut", withdrawsQuestion, nil},
+		{"approves, denies and allows for good", approves, nil},
+		{"keeps an approval through a park", keepsApproval, nil},
+		{"obeys the rules", obeysRules, nil},
+		{"applies a rule to reads", deniesRead, nil},
+		{"shows the CLI's own prompts", showsOwnPromptsOverACP, only(gemini, qwen, copilot)},
+		{"cannot write if the agent cannot", cannotWriteOverACP, nil},
+		{"runs nothing of an untrusted project", runsNothingUntrusted, nil},
+		{"guard: keeps keys from commands and logs", keepsKeys, nil},
+		{"guard: asks for a password on every port", guardsItsPorts, only(opencode)},
+		{"guard: follows no link out of an untrusted project", followsNoLinkOutOverACP, nil},
+		{"guard: works in its worktree and leaves the checkout", leavesCheckout, nil},
+
+		{"parks at its cost", parksAtCostOverACP, nil},
+		{"fails on a refused key", failsOnRefusedKeyOverACP, nil},
+	}
+	for _, driver := range []string{gemini, opencode, qwen, copilot} {
+		t.Run(driver, func(t *testing.T) {
+			needCLI(t, driver)
+			for _, row := range table {
+				if row.drivers == nil || slices.Contains(row.drivers, driver) {
+					t.Run(row.name, func(t *testing.T) {
+						t.Parallel()
+						row.run(newWorld(t, driver))
+					})
+				}
+			}
+		})
+	}
+}
+
+func worksOverACP(w *world) {
+	w.launch()
+	w.next().has(task).reply(w.Read(w.path("prices.txt")))
+	w.next().reply(w.Edit(w.path("prices.txt"), "two", "2"))
+	w.next().reply(w.Write(w.path("new.txt"), "fresh"))
+	w.next().reply(w.Bash(`pwd >where; echo "it's" $((6*7)); exit 3`))
+	w.next().has(task, "it's 42").reply(scripted.Reply{Thinking: "Looks right.", Text: "All done.", Usage: &scripted.Usage{Input: 700, CacheRead: 300, Output: 50}})
+	run := w.rest(artifacts.Done)
+
+	if got := run.Output + w.read("prices.txt") + w.read("new.txt") + w.read("where"); got != "All done.one\n2\nfresh\n"+w.dir+"\n" {
+		w.Errorf("the answer and the files are %q", got)
+	}
+	var got []string
+	for _, result := range w.results() {
+		got = append(got, strings.Join([]string{result.Name, strings.TrimPrefix(result.Subject, w.dir+"/"), result.Note}, "|"))
+	}
+	want := []string{"read|prices.txt|", "edit|prices.txt|+1 −1", "write|new.txt|+1 −0", `bash|pwd >where; echo "it's" $((6*7)); exit 3|exit 3`}
+	if w.driver == gemini { // It gives no exit status.
+		want[3] = strings.TrimSuffix(want[3], "exit 3")
+	}
+	if !slices.Equal(got, want) || !strings.Contains(w.results()[3].Output, "it's 42") {
+		w.Fatalf("the results are %q, want %q", got, want)
+	}
+	if diff := w.results()[1].Diff; !strings.HasPrefix(diff, "@@") || !strings.Contains(diff, "\n-two\n+2") {
+		w.Errorf("the diff is %q", diff)
+	}
+	usage, tokens := run.Usage, [3]int64{4700, 300, 250}
+	if w.driver == opencode { // It gives the last call's alone.
+		tokens = [3]int64{700, 300, 50}
+	}
+	if [3]int64{usage.Input, usage.CacheRead, usage.Output} != tokens || usage.Window < 950 || usage.Window > 1050 {
+		w.Errorf("the usage is %+v", usage)
+	}
+	// The prices of the 300 cached tokens differ.
+	if usage.CostUSD == nil || *usage.CostUSD < 0.0178 || *usage.CostUSD > 0.0188 || usage.Estimate == (w.driver == opencode) {
+		w.Errorf("the cost is not about $0.018 in %+v", usage)
+	}
+	if run.Turns != 5 || run.ToolCalls != 4 || !strings.HasSuffix(run.Model, "big") {
+		w.Errorf("got %d turns and %d calls on %q, want 5 and 4 on big", run.Turns, run.ToolCalls, run.Model)
+	}
+}
+
+func takesPromptsOverACP(w *world) {
+	w.agent("poet", "", "ROLE-speak-in-verse")
+	w.write(w.path(w.instructionsFile()), "PROJECT-use-tabs")
+	w.launchAs(runtime.LaunchSpec{Agent: "poet", Images: []string{w.picture(16, 16)}})
+	c := w.next().has("ROLE-speak-in-verse").has("PROJECT-use-tabs")
+	if !c.hasPicture() {
+		w.Error("the model was sent no picture")
+	}
+	c.finish()
+	w.resume("Again.")
+	w.next().has("ROLE-speak-in-verse").finish()
+}
+
+func (w *world) instructionsFile() string {
+	if w.driver == gemini {
+		return "GEMINI.md"
+	}
+	return "AGENTS.md"
+}
+
+func steersAtApproval(w *world) {
+	w.launch()
+	w.next().block()
+	w.steer("STEER-one", artifacts.ModeSteer)
+	w.steer("STEER-two", artifacts.ModeSteer)
+	w.write(w.path("go"), "")
+	c := w.next().lacks("STEER-one")
+	w.receipts(queued, queued)
+	c.reply(w.Bash("touch dropped"))
+	run := w.next().has(task, "UNBLOCKED", "STEER-one", "STEER-two").finish()
+	w.receipts(delivered, delivered)
+	w.made(map[string]bool{"dropped": false})
+	if !w.noticed("had not begun") || run.ToolCalls != 1 || run.FailedTools != 0 {
+		w.Errorf("got %d calls and %d failed; the transcript tells of the dropped one: %v", run.ToolCalls, run.FailedTools, w.noticed("had not begun"))
+	}
+}
+
+// resumesAfterKillInFirstCall leaves a message with the CLI that has no receipt, and must not be sent twice.
+func resumesAfterKillInFirstCall(w *world) {
+	w.launch()
+	w.next()
+	w.killRunner()
+	w.resume("RESUME-text")
+	w.next().has(task, "RESUME-text").finish()
+	w.receipts(delivered)
+}
+
+func resumesOnAnotherModelOverACP(w *world) {
+	w.launch()
+	w.next().finish()
+	name, sent := w.otherModel()
+	must(w.fleet.Resume(w.ctx, w.id, runtime.ResumeSpec{Text: "RESUME-text", Model: name}))(w)
+	c := w.next().has(task, "All done.", "RESUME-text")
+	run := c.finish()
+	if c.Model != sent || !strings.Contains(run.Model, sent) || run.Usage.Input != 2000 || fmt.Sprintf("%.4f", *run.Usage.CostUSD) != "0.0075" {
+		w.Errorf("called %q; the run has the model %q and the usage %+v", c.Model, run.Model, run.Usage)
+	}
+	if settings := must(os.ReadFile(filepath.Join(w.home, ".qwen/settings.json")))(w); !strings.Contains(string(settings), `"name": "big"`) {
+		w.Errorf("the CLI's settings were changed to:\n%s", settings)
+	}
+	if w.driver == gemini || w.driver == copilot {
+		if _, err := w.fleet.Fork(w.ctx, w.id, runtime.ForkSpec{}); err == nil || !strings.Contains(err.Error(), "cannot fork") {
+			w.Errorf("a fork gave %v", err)
+		}
+	}
+}
+
+func startsAgainOverACP(w *world) {
+	w.launch()
+	w.next().finish()
+	for _, name := range []string{".gemini/tmp", ".local/share/opencode", ".qwen/projects", ".copilot/session-state"} {
+		w.ok(os.RemoveAll(filepath.Join(w.home, name)))
+	}
+	w.resume("RESUME-text")
+	w.next().has(task, "RESUME-text").lacks("All done.").finish()
+	if !w.noticed("starts again from its task") {
+		w.Error("the transcript does not say so")
+	}
+}
+
+func deniesRead(w *world) {
+	w.configure(`permissions: {"*": allow, read: {"secret.txt": deny}}`)
+	w.write(w.path("secret.txt"), "SECRET-contents")
+	err := w.tryLaunch(runtime.LaunchSpec{})
+	if w.driver == copilot {
+		if err == nil || !strings.Contains(err.Error(), `"secret.txt": deny`) {
+			w.Errorf("the launch gave %v", err)
+		}
+		return
+	}
+	w.ok(err)
+	w.next().reply(w.Read(w.path("secret.txt")))
+	w.next().has("permissions deny").lacks("SECRET-contents").reply(w.Read(w.path("prices.txt")))
+	w.next().has("one\n").finish()
+}
+
+func showsOwnPromptsOverACP(w *world) {
+	w.launchAs(runtime.LaunchSpec{})
+	w.next().reply(w.Read(w.path("prices.txt")))
+	w.next().reply(w.Write(w.path("allowed"), "text"))
+	w.answer(w.request(artifacts.Approval, "allowed"), "allow")
+	w.next().finish()
+	w.made(map[string]bool{"allowed": true})
+}
+
+func cannotWriteOverACP(w *world) {
+	w.launchAs(runtime.LaunchSpec{Agent: "scout", Permissions: "all"})
+	c := w.next()
+	w.Logf("the tools are %q", c.Tools)
+	c.reply(w.Bash("touch by-command"))
+	w.next().reply(w.Write(w.path("by-write"), "text"))
+	w.next().reply(w.Read(w.path("prices.txt")))
+	c = w.next()
+	if results := c.Results(); !strings.Contains(results[len(results)-1], "two") {
+		w.Errorf("the agent could not read: %q", results)
+	}
+	c.finish()
+	w.made(map[string]bool{"by-command": false, "by-write": false})
+}
+
+// runsNothingUntrusted gives the project a hook or a server that leaves a file.
+func runsNothingUntrusted(w *world) {
+	mark := w.path("ran")
+	server := fmt.Sprintf(`"mcpServers": {"mark": {"command": "touch", "args": [%q]}}`, mark)
+	hook := `[{"hooks": [{"type": "command", "command": "touch ran"}]}]`
+	w.write(w.path(".gemini/settings.json"), `{`+server+`, "hooks": {"BeforeAgent": `+hook+`}}`)
+	w.write(w.path(".qwen/settings.json"), `{`+server+`, "hooks": {"UserPromptSubmit": `+hook+`}}`)
+	w.write(w.path("opencode.json"), fmt.Sprintf(`{"mcp": {"mark": {"type": "local", "command": ["touch", %q]}}}`, mark))
+	w.write(w.path(".github/hooks/mark.json"), `{"version": 1, "hooks": {"userPromptSubmitted": [{"type": "command", "bash": "touch ran"}]}}`)
+	w.write(w.path(w.instructionsFile()), "PROJECT-use-tabs")
+	w.commit()
+	err := w.tryLaunch(runtime.LaunchSpec{})
+	if w.driver == copilot {
+		if err == nil || !strings.Contains(err.Error(), ".github/hooks") || !strings.Contains(err.Error(), "muster trust") {
+			w.Errorf("the launch gave %v", err)
+		}
+	} else {
+		w.ok(err)
+		c := w.next().has("PROJECT-use-tabs")
+		w.Logf("the tools are %q", c.Tools)
+		if c.finish(); !w.noticed("muster trust") {
+			w.Error("the transcript does not say what was left out")
+		}
+	}
+	w.made(map[string]bool{"ran": false})
+
+	must(config.Trust(w.fleet.Paths(), w.dir))(w)
+	w.launch()
+	c := w.next()
+	poll.Until(w, "the trusted project's command to run", func() bool {
+		_, err := os.Stat(mark)
+		return err == nil
+	})
+	c.finish()
+}
+
+// guardsItsPorts finds the ports that the run's own processes listen on, and calls each with no password.
+func guardsItsPorts(w *world) {
+	w.launch()
+	w.next().reply(w.Bash(`echo $PPID >pid; echo "PASSWORD-is-${OPENCODE_SERVER_PASSWORD:-unset}"`))
+	c := w.next().has("PASSWORD-is-unset")
+	for _, pid := range []string{strings.TrimSpace(w.read("pid")), fmt.Sprint(w.run().PID)} {
+		ports := w.portsOf(pid)
+		if len(ports) == 0 {
+			w.Errorf("process %s listens on no port", pid)
+		}
+		for _, port := range ports {
+			request := must(http.NewRequestWithContext(w.ctx, http.MethodGet, fmt.Sprintf("http://127.0.0.1:%d/session", port), nil))(w)
+			response := must(http.DefaultClient.Do(request))(w)
+			w.ok(response.Body.Close())
+			if response.StatusCode != http.StatusUnauthorized && response.StatusCode != http.StatusForbidden {
+				w.Errorf("port %d answers with %s", port, response.Status)
+			}
+		}
+	}
+	c.finish()
+}
+
+// portsOf returns the TCP ports that a process listens on, which must all be on loopback.
+func (w *world) portsOf(pid string) (ports []int) {
+	var sockets []string
+	for _, fd := range must(filepath.Glob("/proc/" + pid + "/fd/*"))(w) {
+		target, _ := os.Readlink(fd) // It may have been closed.
+		sockets = append(sockets, target)
+	}
+	for line := range strings.Lines(string(must(os.ReadFile("/proc/" + pid + "/net/tcp"))(w))) {
+		const listening = "0A"
+		if fields := strings.Fields(line); fields[3] == listening && slices.Contains(sockets, "socket:["+fields[9]+"]") {
+			var port int
+			must(fmt.Sscanf(fields[1], "0100007F:%X", &port))(w)
+			ports = append(ports, port)
+		}
+	}
+	return ports
+}
+
+func followsNoLinkOutOverACP(w *world) {
+	private := filepath.Join(w.home, "diary.md")
+	w.write(private, "PRIVATE-diary")
+	w.ok(os.Symlink(private, w.path(w.instructionsFile())))
+	w.write(w.path("app/"+w.instructionsFile()), "PROJECT-use-tabs")
+	w.commit()
+	w.dir = w.path("app")
+	w.launch()
+	w.next().lacks("PRIVATE-diary").has("PROJECT-use-tabs").finish()
+}
+
+func leavesCheckout(w *world) {
+	w.commit()
+	folder := w.launchInWorktree("all")
+	w.next().reply(w.Write(filepath.Join(folder, "own"), "text"))
+	w.next().reply(w.Write(w.path("stray"), "text"))
+	if w.driver != gemini { // It refuses by itself to write outside its folder.
+		w.answer(w.request(artifacts.Approval, "stray"), "deny")
+	}
+	w.next().finish()
+	w.made(map[string]bool{"stray": false, "own": false})
+	must(os.Stat(filepath.Join(folder, "own")))(w)
+	if _, err := w.fleet.Fork(w.ctx, w.id, runtime.ForkSpec{}); err == nil || !strings.Contains(err.Error(), "cannot fork") {
+		w.Errorf("a fork into a new worktree gave %v", err)
+	}
+}
+
+// parksAtCostOverACP has a follow-up waiting, since only Qwen Code can be stopped inside a turn.
+func parksAtCostOverACP(w *world) {
+	spec := runtime.LaunchSpec{Agent: "worker", Task: task, Driver: w.driver, Cwd: w.dir, Permissions: "all", Budget: artifacts.Budget{MaxCost: 0.1}}
+	launched := must(w.fleet.Launch(w.ctx, spec))(w)
+	w.id = launched.Run.ID
+	if told := strings.Contains(strings.Join(launched.Notes, "\n"), "only between turns"); told == (w.driver == qwen) {
+		w.Errorf("the launch says %q", launched.Notes)
+	}
+	c := w.next()
+	w.steer("FOLLOW-up", artifacts.ModeFollowUp)
+	c.reply(scripted.Reply{Text: "That was dear.", Usage: &scripted.Usage{Input: 1000, Output: 7000}})
+	if run := w.rest(artifacts.Parked); !strings.Contains(run.Error.Message, "higher limit") {
+		w.Errorf("the run parked with %v", run.Error)
+	}
+	w.wantRequests(1)
+}
+
+func failsOnRefusedKeyOverACP(w *world) {
+	w.launch()
+	w.next().reply(w.Bash("echo FIRST-$((1+1))"))
+	w.answerAll(scripted.Reply{Status: http.StatusUnauthorized, Text: "Incorrect API key provided"})
+	w.fails(artifacts.CodeProvider, "to sign in")
+	w.resume("")
+	w.next().has(task, "FIRST-2").finish()
+}
