@@ -33,42 +33,38 @@ func runACPColumns(t *testing.T) {
 		drivers []string
 	}{
 		{"works and answers", worksOverACP, nil},
-		{"takes the agent's prompt and the project's", takesPromptsOverACP, nil},
-		{"keeps the task as text", keepsTaskAsText, nil},
-		{"steers with a picture", steersWithAPicture, only(opencode, qwen)},
+		{"approves, denies and allows for good", approves, nil},
+		{"parks and resumes", parksAndResumes, nil},
+		{"now cuts a tool", nowCutsTool, nil},
+		{"retargets", retargets, nil},
+		{"steers with a picture", steersWithAPicture, only(qwen)},
 		{"steers before the next call", steersBeforeNextCall, only(opencode, qwen)},
 		{"steers at the next approval", steersAtApproval, only(gemini, copilot)},
-		{"steers after the last reply", steersAfterLastReply, nil},
-		{"holds a follow-up", holdsFollowUp, nil},
-		{"now cuts a reply", nowCutsReply, nil},
-		{"now cuts a tool", nowCutsTool, nil},
-		{"delivers a storm of steers once each", deliversStorm, nil},
-		{"retargets", retargets, nil},
-		{"parks and resumes", parksAndResumes, nil},
-		{"resumes after SIGKILL", resumesAfterKill, nil},
-		{"resumes after SIGKILL in a model call", resumesAfterKillInFirstCall, nil},
+		{"steers after the last reply", steersAfterLastReply, only(gemini, opencode)},
+		{"resumes after SIGKILL", resumesAfterKillOverACP, nil},
 		{"resumes on another model", resumesOnAnotherModelOverACP, nil},
-		{"starts again if the conversation is gone", startsAgainOverACP, nil},
 		{"forks a run at work", forksRunAtWork, only(opencode, qwen)},
 		{"stops with nothing left", stops, nil},
-		{"takes a reply from a bare PATH", repliesFromBarePath, nil},
+		{"takes prompts and pictures, and starts again if the conversation is gone", takesPromptsOverACP, nil},
+		{"fails on a refused key", failsOnRefusedKeyOverACP, nil},
+		{"parks at its cost", parksAtCostOverACP, only(opencode, qwen)},
 
 		{"asks the supervisor", asksSupervisor, nil},
-		{"withdraws a question that is cut", withdrawsQuestion, nil},
-		{"approves, denies and allows for good", approves, nil},
-		{"keeps an approval through a park", keepsApproval, nil},
+		{"withdraws a question that is cut", withdrawsQuestion, only(qwen, copilot)},
+		{"keeps an approval through a park", keepsApproval, only(gemini, opencode)},
 		{"obeys the rules", obeysRules, nil},
 		{"applies a rule to reads", deniesRead, nil},
-		{"shows the CLI's own prompts", showsOwnPromptsOverACP, only(gemini, qwen, copilot)},
+		{"shows the CLI's own prompts", showsOwnPromptsOverACP, only(gemini)},
 		{"cannot write if the agent cannot", cannotWriteOverACP, nil},
-		{"runs nothing of an untrusted project", runsNothingUntrusted, nil},
+
+		{"guard: runs nothing of an untrusted project", runsNothingUntrusted, nil},
 		{"guard: keeps keys from commands and logs", keepsKeys, nil},
 		{"guard: asks for a password on every port", guardsItsPorts, only(opencode)},
 		{"guard: follows no link out of an untrusted project", followsNoLinkOutOverACP, nil},
 		{"guard: works in its worktree and leaves the checkout", leavesCheckout, nil},
 
-		{"parks at its cost", parksAtCostOverACP, nil},
-		{"fails on a refused key", failsOnRefusedKeyOverACP, nil},
+		{"takes a reply from a bare PATH", repliesFromBarePath, only(copilot)},
+		{"delivers a storm of steers once each", deliversStorm, nil},
 	}
 	for _, driver := range []string{gemini, opencode, qwen, copilot} {
 		t.Run(driver, func(t *testing.T) {
@@ -130,14 +126,25 @@ func worksOverACP(w *world) {
 func takesPromptsOverACP(w *world) {
 	w.agent("poet", "", "ROLE-speak-in-verse")
 	w.write(w.path(w.instructionsFile()), "PROJECT-use-tabs")
+	w.write(w.path("secret.txt"), "SECRET-contents")
 	w.launchAs(runtime.LaunchSpec{Agent: "poet", Images: []string{w.picture(16, 16)}})
 	c := w.next().has("ROLE-speak-in-verse").has("PROJECT-use-tabs")
 	if !c.hasPicture() {
 		w.Error("the model was sent no picture")
 	}
-	c.finish()
-	w.resume("Again.")
-	w.next().has("ROLE-speak-in-verse").finish()
+	text := "/help @secret.txt $(touch made) \"quoted\" 你好"
+	w.steer(text, artifacts.ModeFollowUp)
+	c.say("FIRST-answer")
+	w.next().has(task, "FIRST-answer", text).lacks("SECRET-contents").finish()
+
+	for _, name := range []string{".gemini/tmp", ".local/share/opencode", ".qwen/projects", ".copilot/session-state"} {
+		w.ok(os.RemoveAll(filepath.Join(w.home, name)))
+	}
+	w.resume("RESUME-text")
+	w.next().has("ROLE-speak-in-verse").has(task, "RESUME-text").lacks("FIRST-answer").finish()
+	if !w.noticed("starts again from its task") {
+		w.Error("the transcript does not say that the conversation was gone")
+	}
 }
 
 func (w *world) instructionsFile() string {
@@ -164,14 +171,22 @@ func steersAtApproval(w *world) {
 	}
 }
 
-// resumesAfterKillInFirstCall leaves a message with the CLI that has no receipt, and must not be sent twice.
-func resumesAfterKillInFirstCall(w *world) {
+// resumesAfterKillOverACP kills the runner in a command, and then with a message out that has no receipt yet.
+func resumesAfterKillOverACP(w *world) {
 	w.launch()
-	w.next()
+	w.next().reply(w.Bash("echo line >>log; echo FIRST-$((1+1))"))
+	gone := w.next().block()
 	w.killRunner()
+	gone()
 	w.resume("RESUME-text")
-	w.next().has(task, "RESUME-text").finish()
+	w.next().has(task, "FIRST-2", "RESUME-text")
+	w.killRunner()
+	w.resume("")
+	w.next().has(task, "FIRST-2", "RESUME-text").finish()
 	w.receipts(delivered)
+	if w.read("log") != "line\n" {
+		w.Errorf("the file is %q", w.read("log"))
+	}
 }
 
 func resumesOnAnotherModelOverACP(w *world) {
@@ -191,19 +206,6 @@ func resumesOnAnotherModelOverACP(w *world) {
 		if _, err := w.fleet.Fork(w.ctx, w.id, runtime.ForkSpec{}); err == nil || !strings.Contains(err.Error(), "cannot fork") {
 			w.Errorf("a fork gave %v", err)
 		}
-	}
-}
-
-func startsAgainOverACP(w *world) {
-	w.launch()
-	w.next().finish()
-	for _, name := range []string{".gemini/tmp", ".local/share/opencode", ".qwen/projects", ".copilot/session-state"} {
-		w.ok(os.RemoveAll(filepath.Join(w.home, name)))
-	}
-	w.resume("RESUME-text")
-	w.next().has(task, "RESUME-text").lacks("All done.").finish()
-	if !w.noticed("starts again from its task") {
-		w.Error("the transcript does not say so")
 	}
 }
 

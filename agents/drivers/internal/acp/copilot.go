@@ -46,6 +46,7 @@ func prepareCopilot(s *setup) {
 	if len(s.toAsk()) > 0 || launch.Workspace.Place != nil {
 		s.env = s.env.Without("COPILOT_ALLOW_ALL", "COPILOT_ASSISTED_APPROVAL")
 	}
+	s.model = s.env.Get("COPILOT_MODEL")
 	if launch.Model != "" {
 		s.args = append(s.args, "--model="+launch.Model)
 	}

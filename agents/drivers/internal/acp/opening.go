@@ -181,7 +181,7 @@ func (p *protocol) configure(session string, opened result) {
 	if !listed && opened.Models != nil {
 		current = opened.Models.CurrentModelID
 	}
-	p.tally.model = cmp.Or(model, current)
+	p.tally.model = cmp.Or(model, current, p.tally.model)
 	value, known := option.valueOf(model)
 	switch {
 	case model == "" || p.profile.setsModel || model == current:

@@ -53,7 +53,7 @@ func newProtocol(session *child.Session, f profile, from child.Origin) *protocol
 func (p *protocol) Command(env config.Env) ([]string, config.Env) {
 	s := newSetup(p.Session, p.profile, env)
 	p.profile.prepare(s)
-	p.role, p.calls.watched = s.prompt, s.watched
+	p.role, p.calls.watched, p.tally.model = s.prompt, s.watched, s.model
 	return s.args, s.env
 }
 

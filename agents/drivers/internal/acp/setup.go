@@ -29,6 +29,8 @@ type setup struct {
 	env  config.Env
 	// prompt is the agent's role. What is left of it goes at the head of the first message.
 	prompt string
+	// model is the one that the CLI will use if it names none itself.
+	model string
 	// untrusted is set if the project's own settings for the CLI must be left out.
 	untrusted bool
 	// watched holds muster's names for the tools whose calls the rules must see first.
