@@ -93,6 +93,7 @@ func TestOtherDialectsSpellings(t *testing.T) {
 		"model: false\nthinking: off\nmax_turns: '4'":    {Thinking: "off", MaxTurns: 4},
 		"mode: subagent\nsteps: 5\ncolor: '#fff'":        {MaxTurns: 5},
 		"cli: claude\ntoolBudget: 7":                     {Driver: "claude", MaxToolCalls: 7},
+		"runner: {type: external-cli, command: gemini}":  {Driver: "command", Command: []string{"gemini"}},
 		"runner: {type: external-cli, command: codex}":   {Driver: "codex"},
 		"runner: {command: aider, args: [--yes, 'a b']}": {Driver: "command", Command: []string{"aider", "--yes", "a b"}},
 		"command: cat -n":                                {Driver: "command", Command: []string{"cat", "-n"}},

@@ -35,8 +35,8 @@ func TestInstalledLooksAtPathAndRunsNothing(t *testing.T) {
 	h := newHost(t, drivers.Claude)
 	h.install("echo ran >" + h.path("ran"))
 	for _, name := range drivers.Names() {
-		missing := name == drivers.Pi || name == drivers.Codex
-		if ok, hint := drivers.Installed(name, config.Env{"PATH=" + h.path("bin")}); ok == missing || strings.Contains(hint, "npm install") != missing {
+		missing := name != drivers.Claude && config.DriverNamed(name).Program != ""
+		if ok, hint := drivers.Installed(name, config.Env{"PATH=" + h.path("bin")}); ok == missing || strings.Contains(hint, "npm install") != (missing && !config.DriverNamed(name).Untested) {
 			t.Errorf("%s gave %v, %q", name, ok, hint)
 		}
 	}

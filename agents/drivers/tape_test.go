@@ -182,7 +182,7 @@ func scrubbed() []string {
 		"sections", "toolsAdded", "messages", "commands", "models", "agents", "slash_commands", "terminal_slash_commands",
 		"skills", "plugins", "capabilities", "messaging_socket_path", "memory_paths", "scratchpad_path", "scratchpad_dir",
 		"transcript_path", "pid", "userAgent", "serverName", "installationId", "origins", "features", "summary", "platformOs",
-		"chatgpt_base_url", "websiteUrl", "output_file", "outputFile",
+		"chatgpt_base_url", "websiteUrl", "output_file", "outputFile", "availableCommands", "authMethods", "modes",
 	}
 }
 
@@ -238,6 +238,7 @@ func (h *host) tap(program agents.Program, stdin io.Reader, stdout io.Writer, no
 	go func() {
 		relay(stdin, toCLI, read)
 		_ = cmd.Process.Signal(syscall.SIGTERM) // it may be gone
+		_ = toCLI.Close()                       // the signal may reach only a launcher
 	}()
 	relay(fromCLI, stdout, wrote, scrubbed()...)
 	_ = cmd.Wait() // its exit status says nothing

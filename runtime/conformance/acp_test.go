@@ -25,6 +25,7 @@ const (
 )
 
 // runACPColumns has a table of its own, since these CLIs take seconds to start, and differ in what they can do.
+// A row's name is in its folder's, so it has no comma, at which Gemini CLI would split the path.
 func runACPColumns(t *testing.T) {
 	only := func(names ...string) []string { return names }
 	table := []struct {
@@ -33,7 +34,7 @@ func runACPColumns(t *testing.T) {
 		drivers []string
 	}{
 		{"works and answers", worksOverACP, nil},
-		{"approves, denies and allows for good", approves, nil},
+		{"approves and denies", approves, nil},
 		{"parks and resumes", parksAndResumes, nil},
 		{"now cuts a tool", nowCutsTool, nil},
 		{"retargets", retargets, nil},
@@ -45,7 +46,7 @@ func runACPColumns(t *testing.T) {
 		{"resumes on another model", resumesOnAnotherModelOverACP, nil},
 		{"forks a run at work", forksRunAtWork, only(opencode, qwen)},
 		{"stops with nothing left", stops, nil},
-		{"takes prompts and pictures, and starts again if the conversation is gone", takesPromptsOverACP, nil},
+		{"takes prompts and pictures and starts again if it must", takesPromptsOverACP, nil},
 		{"fails on a refused key", failsOnRefusedKeyOverACP, nil},
 		{"parks at its cost", parksAtCostOverACP, only(opencode, qwen)},
 

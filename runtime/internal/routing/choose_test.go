@@ -113,6 +113,25 @@ func TestWithNoSettingsAnInstalledCLIBeatsAKey(t *testing.T) {
 	}
 }
 
+func TestACPIsPickedOnlyWhereThereIsNoOtherDriver(t *testing.T) {
+	for _, test := range []struct{ installed, key, want string }{
+		{"gemini", "OPENAI_API_KEY=key", "builtin openai/"},
+		{"gemini pi", "", "picked the driver pi"},
+		{"copilot opencode", "", "picked the driver opencode"},
+		{"goose cursor-agent", "", "set ANTHROPIC_API_KEY"},
+	} {
+		bin := t.TempDir()
+		for program := range strings.FieldsSeq(test.installed) {
+			if err := os.WriteFile(filepath.Join(bin, program), []byte("#!/bin/sh\n"), 0o700); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if got := outcome(router(t, "", "PATH="+bin, test.key).Choose(Ask{})); !strings.Contains(got, test.want) {
+			t.Errorf("with %s, got %s, want %s", test.installed, got, test.want)
+		}
+	}
+}
+
 func TestSetbacksOrderEveryPool(t *testing.T) {
 	r := router(t, providers+"models: {auto_fallback: {max: 1}}")
 	pool := []artifacts.Candidate{{Model: "a/launch"}, {Model: "b/twin"}}

@@ -40,6 +40,9 @@ type supervisor struct {
 // question is a call that waits for the supervisor.
 type question struct{ replies chan *mcp.CallToolResult }
 
+// hungUpKey finds the channel that tells of the end of an HTTP request. The library keeps that from a tool's context.
+type hungUpKey struct{}
+
 func serveSupervisor(p *protocol) (*supervisor, error) {
 	listener, err := (&net.ListenConfig{}).Listen(p.life, "tcp", "127.0.0.1:0")
 	if err != nil {
@@ -59,7 +62,8 @@ func serveSupervisor(p *protocol) (*supervisor, error) {
 			http.Error(w, "this server is for one run's agent", http.StatusForbidden)
 			return
 		}
-		http.MaxBytesHandler(handler, maxRequest).ServeHTTP(w, r)
+		ctx := context.WithValue(r.Context(), hungUpKey{}, r.Context().Done())
+		http.MaxBytesHandler(handler, maxRequest).ServeHTTP(w, r.WithContext(ctx))
 	})
 	s.serving.Go(func() { _ = s.server.Serve(listener) }) // It ends with close.
 	return s, nil
@@ -92,6 +96,7 @@ func (s *supervisor) call(ctx context.Context, request *mcp.CallToolRequest) (*m
 	if p.profile.patience > 0 {
 		overdue = time.After(p.profile.patience)
 	}
+	hungUp, _ := ctx.Value(hungUpKey{}).(<-chan struct{})
 	ticks := time.Tick(progressInterval)
 	for progress := 1.0; ; progress++ {
 		select {
@@ -99,14 +104,14 @@ func (s *supervisor) call(ctx context.Context, request *mcp.CallToolRequest) (*m
 			return reply, nil
 		case <-ticks:
 			if token := request.Params.GetProgressToken(); token != nil {
-				// If the client has gone, the context ends.
+				// If the client has gone, hungUp tells.
 				_ = request.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: progress})
 			}
 		case <-overdue:
 			p.Post(p.life, func() { s.outlast(q) })
-		case <-ctx.Done():
+		case <-hungUp:
 			p.Post(p.life, func() { s.outlast(q) })
-			return nil, ctx.Err()
+			return nil, context.Canceled
 		case <-p.life.Done():
 			return nil, p.life.Err()
 		}

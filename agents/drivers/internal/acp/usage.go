@@ -65,7 +65,7 @@ func (t *tally) countTurn(outcome result) {
 	var usage artifacts.CallUsage
 	switch {
 	case t.counts == eachCall:
-	case outcome.Usage == nil && t.counts == wholeTurn:
+	case outcome.Usage == nil && t.counts == wholeTurn && t.total == nil:
 		t.estimate()
 	case outcome.Usage == nil:
 	case t.counts == wholeProcess:
