@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
@@ -12,6 +13,9 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 )
+
+// askDelay is how long an agent takes, at most times, to ask about a call that it has told of.
+const askDelay = 500 * time.Millisecond
 
 // calls follows the tool calls of a turn, and puts the agent's requests for permission to the rules.
 type calls struct {
@@ -78,7 +82,11 @@ func (c *calls) updated(u update) {
 		c.runsUnasked(call)
 		c.p.Transcript.StartCall(c.announce(call))
 	case call.hasInput(c.p.profile) && !c.watched[call.name] && !call.announced:
-		c.p.Requests.StartUnlessAsked(c.announce(call))
+		c.p.After(c.p.life, askDelay, func() {
+			if c.open[call.id] == call && !call.asked && call.held == nil {
+				c.p.Transcript.StartCall(c.announce(call))
+			}
+		})
 	}
 }
 
@@ -96,6 +104,9 @@ func (c *calls) ended(call *call, u update) {
 	c.over[call.id], c.fresh, c.p.turn.between = true, false, true
 	if call.held != nil {
 		c.answer(*call.held, "")
+	}
+	if call.dropped {
+		c.p.Transcript.EndCall(artifacts.ToolResult{Call: call.id, Cut: true, Note: "cut"})
 	}
 	if call.isContact() || call.dropped {
 		return

@@ -191,8 +191,7 @@ func (p *protocol) Interrupt() {
 	case p.turn.prompts == 0:
 		p.Finish("", nil)
 	case p.profile.forgetful:
-		p.Discard()
-		p.Finish("", nil)
+		p.Quit()
 	default:
 		p.cancel()
 	}

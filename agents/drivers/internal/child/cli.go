@@ -40,7 +40,8 @@ type CLI struct {
 	Listing func(context.Context, agents.Spec) Listing
 	// Unsupported lists the verbs that it cannot do.
 	Unsupported []string
-	// Stubborn is set if SIGTERM may leave it or its commands at work. In the middle of a turn, it is killed.
+	// Stubborn is set if SIGTERM may leave it or its commands at work, or lose what it has yet to save. It is
+	// asked to go by the end of its input instead, and killed if it stays or is in the middle of a turn.
 	Stubborn bool
 }
 

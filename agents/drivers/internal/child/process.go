@@ -3,10 +3,14 @@ package child
 import (
 	"bufio"
 	"sync"
+	"time"
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/piped"
 )
+
+// leaveTimeout is how long a CLI has to save its conversation and exit, once its input has ended.
+const leaveTimeout = 5 * time.Second
 
 // process is one process of a CLI, whose output is read a line at a time.
 type process struct {
@@ -44,7 +48,7 @@ func (p *process) read() {
 	}
 }
 
-func (p *process) stop() {
+func (p *process) stop(stubborn bool) {
 	// A CLI whose output is not read cannot finish saving its conversation.
 	var drain sync.WaitGroup
 	drain.Go(func() {
@@ -52,6 +56,14 @@ func (p *process) stop() {
 			_, open = <-p.lines
 		}
 	})
+	if stubborn {
+		p.CloseStdin()
+		select {
+		case <-p.Done():
+		case <-time.After(leaveTimeout):
+			p.Kill()
+		}
+	}
 	p.Stop()
 	drain.Wait()
 }

@@ -107,6 +107,9 @@ func (s *Session) Restart() { s.Check(errReopen) }
 // Discard has the process end with this turn, and a new one take up the conversation for the next.
 func (s *Session) Discard() { s.turn.discards = true }
 
+// Quit ends a turn that is being cut by ending the process, without a word to it.
+func (s *Session) Quit() { s.Check(errReopen) }
+
 // Post has the goroutine of the turn do some work, unless ctx ends first. It is for any other goroutine,
 // and waits while there is no turn.
 func (s *Session) Post(ctx context.Context, work func()) {

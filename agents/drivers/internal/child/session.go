@@ -156,10 +156,10 @@ func (s *Session) attempt(ctx context.Context, begin func()) (string, error) {
 	begin()
 	s.follow(ctx)
 	s.protocol.CountCutCall()
+	if !s.turn.finished && s.cli.Stubborn {
+		s.process.Kill()
+	}
 	if !s.turn.finished || s.turn.discards {
-		if s.cli.Stubborn {
-			s.process.Kill()
-		}
 		s.disconnect()
 	}
 	s.Outbox.SaveJoined()
@@ -323,7 +323,7 @@ func (s *Session) disconnect() {
 		defer closer.Close()
 	}
 	if s.process != nil {
-		s.process.stop()
+		s.process.stop(s.cli.Stubborn)
 		s.process = nil
 	}
 }
