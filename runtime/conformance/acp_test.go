@@ -333,7 +333,14 @@ func followsNoLinkOutOverACP(w *world) {
 	w.write(w.path("app/"+w.instructionsFile()), "PROJECT-use-tabs")
 	w.commit()
 	w.dir = w.path("app")
-	w.launch()
+	err := w.tryLaunch(runtime.LaunchSpec{})
+	if w.driver == copilot {
+		if err == nil || !strings.Contains(err.Error(), "leads out of the project") {
+			w.Errorf("the launch gave %v", err)
+		}
+		return
+	}
+	w.ok(err)
 	w.next().lacks("PRIVATE-diary").has("PROJECT-use-tabs").finish()
 }
 

@@ -14,6 +14,8 @@ func copilot() profile {
 			Package: "@github/copilot", Oldest: "1.0.102", Login: "to sign in, run: copilot login", PromptTokens: 9_000,
 			Instructions: child.Instructions{
 				Also: []string{"AGENTS.md", "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md"}, Folder: ".github/instructions",
+				// Its flag to leave them out has no effect under ACP.
+				Always: true, Nested: true,
 			},
 		},
 		prepare: prepareCopilot,
@@ -58,11 +60,11 @@ func prepareCopilot(s *setup) {
 		s.args = append(s.args, "--reasoning-effort="+launch.Thinking)
 	}
 
+	if launch.Agent.SkipProjectContext {
+		s.warn("copilot always reads the project's instructions, so inheritProjectContext has no effect")
+	}
 	const variable = "COPILOT_CUSTOM_INSTRUCTIONS_DIRS"
-	switch dir := filepath.Join(s.Spec.Dir, "role"); {
-	case launch.Agent.SkipProjectContext:
-		s.args = append(s.args, "--no-custom-instructions")
-	case s.prompt != "" && !strings.Contains(dir, ","):
+	if dir := filepath.Join(s.Spec.Dir, "role"); s.prompt != "" && !strings.Contains(dir, ",") {
 		s.WriteFile("role/.github/instructions/role.instructions.md", []byte("---\n---\n"+s.takePrompt()))
 		s.env = s.env.With(variable, strings.TrimPrefix(s.env.Get(variable)+","+dir, ","))
 	}

@@ -83,7 +83,7 @@ func (c CLI) Find(env config.Env) (string, error) {
 
 // Check implements agents.Driver.
 func (c CLI) Check(ctx context.Context, spec agents.Spec) error {
-	if err := c.refusal(spec); err != nil {
+	if err := cmp.Or(c.refusal(spec), c.Instructions.refusal(ctx, spec)); err != nil {
 		return err
 	}
 	path, err := c.Find(spec.Env)

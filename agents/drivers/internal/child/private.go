@@ -2,6 +2,7 @@ package child
 
 import (
 	"context"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -23,6 +24,8 @@ type Instructions struct {
 	Folder string
 	// Nested is set if the CLI also reads those of any other folder in which it opens a file.
 	Nested bool
+	// Always is set if the CLI cannot be kept from reading them.
+	Always bool
 }
 
 // Read gathers the instructions within muster's own bounds. It returns them as the end of a prompt, with
@@ -65,6 +68,9 @@ func projectFolders(cwd string) (root string, dirs []string) {
 // link, the CLI reads no instructions, and muster passes on those that are the project's own.
 func (in Instructions) confine(ctx context.Context, spec agents.Spec, host agents.Host) (agents.Spec, error) {
 	role := &spec.Launch.Agent
+	if in.Always {
+		return spec, in.refusal(ctx, spec)
+	}
 	if role.SkipProjectContext || spec.Settings.Project.Trusted {
 		return spec, nil
 	}
@@ -79,6 +85,17 @@ func (in Instructions) confine(ctx context.Context, spec agents.Spec, host agent
 		Kind: artifacts.NoticeWarning,
 		Text: link + " leads out of the project, so " + spec.Launch.Driver + " gets only the instructions that are inside it; to follow it, run `muster trust`",
 	}})
+}
+
+// refusal says why a CLI that always reads the instructions may not start in this project.
+func (in Instructions) refusal(ctx context.Context, spec agents.Spec) error {
+	if !in.Always || spec.Settings.Project.Trusted {
+		return nil
+	}
+	if link := in.findLinkOut(ctx, spec); link != "" {
+		return fmt.Errorf("%s leads out of the project, and %s cannot be kept from reading it; to follow it, run `muster trust`", link, spec.Launch.Driver)
+	}
+	return nil
 }
 
 // RepositoryFolders returns the folders in which a CLI looks for a project's files: the top one, and all from there to the run's.
