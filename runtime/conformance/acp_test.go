@@ -270,7 +270,8 @@ func runsNothingUntrusted(w *world) {
 		w.ok(err)
 		c := w.next().has("PROJECT-use-tabs")
 		w.Logf("the tools are %q", c.Tools)
-		if c.finish(); !w.noticed("muster trust") {
+		c.finish()
+		if !w.noticed("muster trust") {
 			w.Error("the transcript does not say what was left out")
 		}
 	}

@@ -79,7 +79,8 @@ func (s *supervisor) noteFetch(next mcp.MethodHandler) mcp.MethodHandler {
 		if method == "tools/list" {
 			// The pause lets the answer arrive.
 			s.p.After(s.p.life, 100*time.Millisecond, func() {
-				if s.fetched = true; s.onFetch != nil {
+				s.fetched = true
+				if s.onFetch != nil {
 					s.onFetch()
 				}
 			})

@@ -1,0 +1,30 @@
+$ gemini --acp --policy=/ROOT/home/.gemini/policies --policy=/ROOT/run/policy.toml --allowed-mcp-server-names=muster
+> {"id":1,"jsonrpc":"2.0","method":"initialize","params":{"clientCapabilities":{},"clientInfo":{"name":"muster","version":"1"},"protocolVersion":1}}
+< {"id":1,"jsonrpc":"2.0","result":{"agentCapabilities":{"loadSession":true,"mcpCapabilities":{"http":true,"sse":true},"promptCapabilities":{"audio":true,"embeddedContext":true,"image":true}},"agentInfo":{"name":"gemini-cli","title":"Gemini CLI","version":"0.72.0"},"protocolVersion":1}}
+> {"id":2,"jsonrpc":"2.0","method":"session/new","params":{"cwd":"/ROOT/shop","mcpServers":[]}}
+< {"id":2,"jsonrpc":"2.0","result":{"sessionId":"7ec1b9bc-dcab-4db8-ae0f-fda8849e3c01"}}
+< {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"7ec1b9bc-dcab-4db8-ae0f-fda8849e3c01","update":{"sessionUpdate":"available_commands_update"}}}
+> {"id":3,"jsonrpc":"2.0","method":"session/prompt","params":{"prompt":[{"text":"Tidy the shop.\n\n[muster k3f9: task]","type":"text"}],"sessionId":"7ec1b9bc-dcab-4db8-ae0f-fda8849e3c01"}}
+< {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"7ec1b9bc-dcab-4db8-ae0f-fda8849e3c01","update":{"content":{"text":"Half","type":"text"},"sessionUpdate":"agent_message_chunk"}}}
+$ gemini --acp --policy=/ROOT/home/.gemini/policies --policy=/ROOT/run/policy.toml --allowed-mcp-server-names=muster
+> {"id":1,"jsonrpc":"2.0","method":"initialize","params":{"clientCapabilities":{},"clientInfo":{"name":"muster","version":"1"},"protocolVersion":1}}
+< {"id":1,"jsonrpc":"2.0","result":{"agentCapabilities":{"loadSession":true,"mcpCapabilities":{"http":true,"sse":true},"promptCapabilities":{"audio":true,"embeddedContext":true,"image":true}},"agentInfo":{"name":"gemini-cli","title":"Gemini CLI","version":"0.72.0"},"protocolVersion":1}}
+> {"id":2,"jsonrpc":"2.0","method":"session/load","params":{"cwd":"/ROOT/shop","mcpServers":[],"sessionId":"7ec1b9bc-dcab-4db8-ae0f-fda8849e3c01"}}
+< {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"7ec1b9bc-dcab-4db8-ae0f-fda8849e3c01","update":{"content":{"text":"\u003csession_context\u003e\nThis is the Gemini CLI. We are setting up the context for our chat.\nToday's date is Wednesday, December 30, 2026 (formatted according to the user's locale).\nMy operating system is: linux\nThe project's temporary directory is: /ROOT/home/.gemini/tmp/shop\n- **Workspace Directories:**\n  - /ROOT/shop\n- **Directory Structure:**\n\nShowing up to 200 items (files + folders).\n\n/ROOT/shop/\n└───prices.txt\n\n\n\u003c/session_context\u003e","type":"text"},"sessionUpdate":"user_message_chunk"}}}
+< {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"7ec1b9bc-dcab-4db8-ae0f-fda8849e3c01","update":{"content":{"text":"Tidy the shop.\n\n[muster k3f9: task]","type":"text"},"sessionUpdate":"user_message_chunk"}}}
+< {"id":2,"jsonrpc":"2.0","result":{}}
+> {"id":3,"jsonrpc":"2.0","method":"session/prompt","params":{"prompt":[{"text":"Message:\n/turn left\n\n[muster k3f9: s1]","type":"text"}],"sessionId":"7ec1b9bc-dcab-4db8-ae0f-fda8849e3c01"}}
+< {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"7ec1b9bc-dcab-4db8-ae0f-fda8849e3c01","update":{"sessionUpdate":"available_commands_update"}}}
+< {"error":{"code":400,"message":"{\"error\":{\"code\":400,\"message\":\"An invalid_request\",\"status\":\"invalid_request_error\"},\"type\":\"error\"}"},"id":3,"jsonrpc":"2.0"}
+$ gemini --acp --policy=/ROOT/home/.gemini/policies --policy=/ROOT/run/policy.toml --allowed-mcp-server-names=muster
+> {"id":1,"jsonrpc":"2.0","method":"initialize","params":{"clientCapabilities":{},"clientInfo":{"name":"muster","version":"1"},"protocolVersion":1}}
+< {"id":1,"jsonrpc":"2.0","result":{"agentCapabilities":{"loadSession":true,"mcpCapabilities":{"http":true,"sse":true},"promptCapabilities":{"audio":true,"embeddedContext":true,"image":true}},"agentInfo":{"name":"gemini-cli","title":"Gemini CLI","version":"0.72.0"},"protocolVersion":1}}
+> {"id":2,"jsonrpc":"2.0","method":"session/load","params":{"cwd":"/ROOT/shop","mcpServers":[],"sessionId":"7ec1b9bc-dcab-4db8-ae0f-fda8849e3c01"}}
+< {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"7ec1b9bc-dcab-4db8-ae0f-fda8849e3c01","update":{"content":{"text":"\u003csession_context\u003e\nThis is the Gemini CLI. We are setting up the context for our chat.\nToday's date is Wednesday, December 30, 2026 (formatted according to the user's locale).\nMy operating system is: linux\nThe project's temporary directory is: /ROOT/home/.gemini/tmp/shop\n- **Workspace Directories:**\n  - /ROOT/shop\n- **Directory Structure:**\n\nShowing up to 200 items (files + folders).\n\n/ROOT/shop/\n└───prices.txt\n\n\n\u003c/session_context\u003e","type":"text"},"sessionUpdate":"user_message_chunk"}}}
+< {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"7ec1b9bc-dcab-4db8-ae0f-fda8849e3c01","update":{"content":{"text":"Tidy the shop.\n\n[muster k3f9: task]","type":"text"},"sessionUpdate":"user_message_chunk"}}}
+< {"id":2,"jsonrpc":"2.0","result":{}}
+> {"id":3,"jsonrpc":"2.0","method":"session/prompt","params":{"prompt":[{"text":"Message:\n/turn left\n\n[muster k3f9: s1]","type":"text"}],"sessionId":"7ec1b9bc-dcab-4db8-ae0f-fda8849e3c01"}}
+< {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"7ec1b9bc-dcab-4db8-ae0f-fda8849e3c01","update":{"sessionUpdate":"available_commands_update"}}}
+< {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"7ec1b9bc-dcab-4db8-ae0f-fda8849e3c01","update":{"content":{"text":"Resumed.","type":"text"},"sessionUpdate":"agent_message_chunk"}}}
+< {"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"7ec1b9bc-dcab-4db8-ae0f-fda8849e3c01","update":{"sessionUpdate":"usage_update","size":1048576,"used":1050}}}
+< {"id":3,"jsonrpc":"2.0","result":{"_meta":{"quota":{"model_usage":[{"model":"big","token_count":{"input_tokens":1000,"output_tokens":50}}],"token_count":{"input_tokens":1000,"output_tokens":50}}},"stopReason":"end_turn","usage":{"inputTokens":1000,"outputTokens":50,"totalTokens":1050}}}
