@@ -201,7 +201,7 @@ func TestARestrictionThatIsNotUnderstoodBreaksTheFile(t *testing.T) {
 		"  tools: Read": 3, "tools = Read": 3, "tools Read": 3, "- tools: Read": 3, "tools：Read": 3,
 		"tools: Read\ntools: Bash": 4, "tools: Read\nallowedTools: Bash": 4,
 		"permission:\n  bash: never": 4, "permission:\n  *: deny": 4, "permission: [bash]": 3,
-		"maxTurns: ten": 3, "timeoutMs: -1": 3, "thinking: hihg": 3, "driver: cursor": 3, "output: ../x": 3,
+		"maxTurns: ten": 3, "timeoutMs: -1": 3, "thinking: hihg": 3, "driver: cruiser": 3, "output: ../x": 3,
 		"maxTruns: 5": 3, "maxTurns: 1.000": 3, "permission:\nbash: deny": 4, "permission: {bsah: deny}": 3, "permission: {\"git push*\": deny}": 3, "maxCost: 1": 3,
 		"toolBudget: {sotf: 1}": 3, "command: a | b": 3, "name: -x": 3,
 	} {

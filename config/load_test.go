@@ -139,7 +139,7 @@ func TestErrorsNameTheLineAndTheRemedy(t *testing.T) {
 		"```yaml\ndriver: pi\n```\n":                                  ":1: not valid YAML: found character that cannot start any token; remove the ``` lines",
 		"ui: {}\ndriver: \x1b[1mpi\n":                                 ":2: not valid YAML: control characters are not allowed; remove them",
 		"- driver\n":                                                  ":1: the file must be a mapping",
-		"\ndriver: cluade\n":                                          `:2: driver must be builtin, pi, claude or codex, not "cluade"; did you mean "claude"?`,
+		"\ndriver: cluade\n":                                          `:2: driver must be builtin, pi, claude, codex, gemini, opencode, qwen, copilot, cursor or goose, not "cluade"; did you mean "claude"?`,
 		"ui:\n  mouse: maybe\n":                                       ":2: ui.mouse must be true or false",
 		"driver: pi\nlimits:\n\tconcurrency: 2\n":                     ":3: not valid YAML",
 		"driver: pi\nmodels:\n  allow: [a, b\nui:\n  fps: 1\n":        ":3: not valid YAML",

@@ -182,7 +182,7 @@ func scrubbed() []string {
 		"sections", "toolsAdded", "messages", "commands", "models", "agents", "slash_commands", "terminal_slash_commands",
 		"skills", "plugins", "capabilities", "messaging_socket_path", "memory_paths", "scratchpad_path", "scratchpad_dir",
 		"transcript_path", "pid", "userAgent", "serverName", "installationId", "origins", "features", "summary", "platformOs",
-		"chatgpt_base_url", "websiteUrl", "output_file", "outputFile", "availableCommands", "authMethods", "modes",
+		"chatgpt_base_url", "websiteUrl", "output_file", "outputFile", "availableCommands", "authMethods", "modes", "availableSkills", "availableSkillDetails",
 	}
 }
 
@@ -192,7 +192,8 @@ func (h *host) recordTape(path string, replies []scripted.Reply) {
 	note := func(line string) {
 		mu.Lock()
 		defer mu.Unlock()
-		tape.WriteString(strings.ReplaceAll(line, h.root, rootMark) + "\n")
+		// opencode leaves out the first slash.
+		tape.WriteString(strings.ReplaceAll(line, h.root[1:], rootMark[1:]) + "\n")
 	}
 	model, err := scripted.Start(func(scripted.Request) scripted.Reply {
 		mu.Lock()

@@ -238,7 +238,9 @@ func showsOwnPromptsOverACP(w *world) {
 func cannotWriteOverACP(w *world) {
 	w.launchAs(runtime.LaunchSpec{Agent: "scout", Permissions: "all"})
 	c := w.next()
-	w.Logf("the tools are %q", c.Tools)
+	if len(c.Tools) > 5 {
+		w.Errorf("an agent that lists five tools was offered %q", c.Tools)
+	}
 	c.reply(w.Bash("touch by-command"))
 	w.next().reply(w.Write(w.path("by-write"), "text"))
 	w.next().reply(w.Read(w.path("prices.txt")))
@@ -269,7 +271,9 @@ func runsNothingUntrusted(w *world) {
 	} else {
 		w.ok(err)
 		c := w.next().has("PROJECT-use-tabs")
-		w.Logf("the tools are %q", c.Tools)
+		if asks := strings.Contains(strings.Join(c.Tools, " "), "contact_supervisor"); asks == w.noticed("cannot ask questions") {
+			w.Errorf("the model was offered %q, and the transcript must say if it cannot ask", c.Tools)
+		}
 		c.finish()
 		if !w.noticed("muster trust") {
 			w.Error("the transcript does not say what was left out")

@@ -33,6 +33,14 @@ func TestMergeKeepsTheUsersSettings(t *testing.T) {
 	}
 }
 
+func TestGeminisLoginIsTakenFromTheUsersFile(t *testing.T) {
+	const file = "\ufeffexport GEMINI_API_KEY = \"key\" # mine\r\nNODE_OPTIONS=x\r\nGOOGLE_CLOUD_PROJECT=old\r\n#GOOGLE_API_KEY=off\r\n"
+	got := withGeminiLogin(config.Env{"GOOGLE_CLOUD_PROJECT=set"}, file)
+	if want := (config.Env{"GOOGLE_CLOUD_PROJECT=set", "GEMINI_API_KEY=key"}); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestMCPToolsGetTheNamesThatTheRulesUse(t *testing.T) {
 	spec := agents.Spec{Settings: &config.Settings{Permissions: config.Rules{{Tool: "mcp__my_shop__wipe", Pattern: "*", Action: config.Deny}}}}
 	for _, test := range []struct {

@@ -18,6 +18,7 @@ const (
 	mcpPrefix   = "mcp__"
 	contactTool = mcpPrefix + serverName + "__" + agents.ToolContactSupervisor
 	todoTool    = "todowrite"
+	invalidTool = "invalid"
 )
 
 // call is a tool call, put together from its updates.
@@ -115,6 +116,10 @@ func (c *call) merge(u update) {
 	c.title, c.status = cmp.Or(u.Title, c.title), cmp.Or(u.Status, c.status)
 	if len(u.RawInput) > len("{}") && string(u.RawInput) != "null" {
 		c.input = u.RawInput
+		// opencode turns a call that it cannot make, such as of a tool that the agent lacks, into one with these.
+		if args := toolargs.Parse(c.input); len(args) == 2 && args["tool"] != nil && args["error"] != nil && !c.announced {
+			c.name = invalidTool
+		}
 	}
 	var texts []string
 	var changes []toolContent
@@ -227,7 +232,7 @@ func (c *call) result(last update) artifacts.ToolResult {
 		status = cmp.Or(status, part.ExitCode)
 	}
 	result := artifacts.ToolResult{
-		Call: c.id, Failed: last.Status == failed || status != 0, Note: child.ExitNote(status),
+		Call: c.id, Failed: last.Status == failed || status != 0 || c.name == invalidTool, Note: child.ExitNote(status),
 		Output: cmp.Or(c.output, raw.Content, raw.Output, raw.Message, child.Decode[string](last.RawOutput)),
 	}
 	if !result.Failed && (c.name == agents.ToolEdit || c.name == agents.ToolWrite) {

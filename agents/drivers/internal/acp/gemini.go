@@ -3,12 +3,15 @@ package acp
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
+	"github.com/agent-muster/muster/config"
 )
 
 func gemini() profile {
@@ -38,8 +41,9 @@ func gemini() profile {
 
 func prepareGemini(s *setup) {
 	launch := s.Spec.Launch
+	home := filepath.Join(cmp.Or(s.env.Get("GEMINI_CLI_HOME"), s.env.Get("HOME")), ".gemini")
 	// The flag takes the place of the user's own folder of policies, so that is named too.
-	own := filepath.Join(cmp.Or(s.env.Get("GEMINI_CLI_HOME"), s.env.Get("HOME")), ".gemini", "policies")
+	own := filepath.Join(home, "policies")
 	policy := s.WriteFile("policy.toml", geminiPolicy(s))
 	if strings.Contains(policy+own, ",") {
 		s.Check(s.Errorf("cannot take a policy from %s or %s, since it splits a path at a comma; use a folder with none", policy, own))
@@ -59,8 +63,25 @@ func prepareGemini(s *setup) {
 	if !trusts && s.HasTool(agents.ToolContactSupervisor) {
 		s.warn("gemini has no MCP servers while it leaves out the project's files, so the agent cannot ask questions")
 	}
+	if !trusts {
+		usersFile, _ := os.ReadFile(filepath.Join(home, ".env")) // Most users have none.
+		s.env = withGeminiLogin(s.env, string(usersFile))
+	}
 	s.env = s.env.With("GEMINI_CLI_TRUST_WORKSPACE", fmt.Sprint(trusts)).With("GEMINI_CLI_NO_RELAUNCH", "true")
 	s.hideKeysFromBash("GEMINI_CLI")
+}
+
+// withGeminiLogin adds the login from the user's own .env, which Gemini CLI skips in a folder that it does not trust.
+func withGeminiLogin(env config.Env, usersFile string) config.Env {
+	const names = `GEMINI_API_KEY|GOOGLE_API_KEY|GOOGLE_GEMINI_BASE_URL|GOOGLE_CLOUD_PROJECT|GOOGLE_CLOUD_LOCATION`
+	setting := regexp.MustCompile(`(?m)^[\x{feff} \t]*(?:export[ \t]+)?(` + names + `)[ \t]*=[ \t]*["']?([^\s"'#\x00]+)`)
+	joined := env
+	for _, match := range setting.FindAllStringSubmatch(usersFile, -1) {
+		if env.Get(match[1]) == "" {
+			joined = joined.With(match[1], match[2])
+		}
+	}
+	return joined
 }
 
 func geminiPolicy(s *setup) []byte {

@@ -168,7 +168,8 @@ func (p *protocol) replayed(u update) {
 
 // configure sets the run's model and thinking level, since a conversation that is loaded keeps its old ones.
 func (p *protocol) configure(session string, opened result) {
-	if p.session = session; session == "" {
+	p.session = session
+	if session == "" {
 		p.Check(p.Errorf("gave no id for the conversation"))
 		return
 	}

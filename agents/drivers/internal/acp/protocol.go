@@ -57,13 +57,12 @@ func (p *protocol) Command(env config.Env) ([]string, config.Env) {
 	return s.args, s.env
 }
 
-// Close implements io.Closer.
-func (p *protocol) Close() error {
+// Release implements child.Holder.
+func (p *protocol) Release() {
 	p.end()
 	if p.supervisor != nil {
 		p.supervisor.close()
 	}
-	return nil
 }
 
 func (p *protocol) Receive(line []byte) {

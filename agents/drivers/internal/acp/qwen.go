@@ -31,6 +31,7 @@ func qwen() profile {
 			"web_fetch": "webfetch", "web_search": "websearch", "skill": "skill", "todo_write": todoTool, "tool_search": "toolsearch", "tool_call": "toolsearch",
 			"agent": barred, "list_agents": barred, "ask_user_question": barred, "enter_plan_mode": barred, "exit_plan_mode": barred,
 			"get_goal": barred, "update_goal": barred, "monitor": barred, "enter_worktree": barred, "exit_worktree": barred,
+			"send_message": barred, "task_stop": barred, "record_artifact": barred, "report_findings": barred, "read_mcp_resource": "read_mcp_resource",
 		},
 		toolName: func(u update) string { return u.Meta.ToolName },
 		mcpName:  mcpName{prefix: mcpPrefix, separator: "__"},

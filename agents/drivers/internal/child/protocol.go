@@ -16,8 +16,7 @@ import (
 )
 
 // Protocol speaks with one process of a CLI. Its methods and callbacks all run on the goroutine of the
-// turn and never block. They act through the Session, which keeps the first error. One that is also
-// an io.Closer is closed, at least once, when its process has ended.
+// turn and never block. They act through the Session, which keeps the first error.
 type Protocol interface {
 	// Command returns the arguments, and adds to the environment.
 	Command(env config.Env) ([]string, config.Env)
@@ -35,6 +34,12 @@ type Protocol interface {
 	CountCutCall()
 	// Remedy returns the CLI's way to mend a conversation that the provider refuses for this cause.
 	Remedy(cause failure.Cause) Remedy
+}
+
+// Holder is a Protocol that holds something for its process, such as a port.
+type Holder interface {
+	// Release is called, at least once, when the process has ended.
+	Release()
 }
 
 // Origin is the conversation that a process takes up.

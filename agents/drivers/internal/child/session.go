@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 	"time"
 
@@ -319,8 +318,8 @@ func (s *Session) greet(ctx context.Context) {
 }
 
 func (s *Session) disconnect() {
-	if closer, ok := s.protocol.(io.Closer); ok {
-		defer closer.Close()
+	if holder, ok := s.protocol.(Holder); ok {
+		defer holder.Release()
 	}
 	if s.process != nil {
 		s.process.stop(s.cli.Stubborn)
