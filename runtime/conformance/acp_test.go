@@ -48,6 +48,7 @@ func runACPColumns(t *testing.T) {
 		{"stops with nothing left", stops, nil},
 		{"takes prompts and pictures and starts again if it must", takesPromptsOverACP, nil},
 		{"fails on a refused key", failsOnRefusedKeyOverACP, nil},
+		{"retries a cut stream", retriesCutStream, nil},
 		{"parks at its cost", parksAtCostOverACP, only(opencode, qwen)},
 
 		{"asks the supervisor", asksSupervisor, nil},
@@ -389,4 +390,11 @@ func failsOnRefusedKeyOverACP(w *world) {
 	w.fails(artifacts.CodeProvider, "to sign in")
 	w.resume("")
 	w.next().has(task, "FIRST-2").finish()
+}
+
+// retriesCutStream shows that the half of a reply is no part of the answer, whoever makes the call again.
+func retriesCutStream(w *world) {
+	w.launch()
+	w.next().reply(scripted.Reply{Text: "HALF-a-reply", Cut: true})
+	w.next().has(task).finish()
 }

@@ -105,8 +105,7 @@ func (p *protocol) updated(u update) {
 			p.retrying(strings.Trim(u.text(), "_[]*"))
 			return
 		}
-		p.heard()
-		p.reply.add(u.text(), true)
+		p.streamed(u, true)
 	case "tool_call", "tool_call_update":
 		p.calls.updated(u)
 	case "plan":
@@ -133,9 +132,19 @@ func (p *protocol) spoke(u update) {
 	case p.profile.talksOver && isNotice(text, "Error: "):
 		p.reply.suspect += text
 	case text != "":
-		p.heard()
-		p.reply.add(text, false)
+		p.streamed(u, false)
 	}
+}
+
+func (p *protocol) streamed(u update, thinking bool) {
+	p.heard()
+	// A steer that has joined the turn can bring a second reply with no call between the two.
+	if u.MessageID != p.reply.id && p.reply.id != "" && p.reply.text.Len() > 0 {
+		p.reply.end()
+		p.reply.drop()
+	}
+	p.reply.id = u.MessageID
+	p.reply.add(u.text(), thinking)
 }
 
 // isNotice tells a whole sentence of the CLI's from a word of the model's.
@@ -194,6 +203,8 @@ type reply struct {
 	transcript    *child.Transcript
 	model         *string
 	thought, text strings.Builder
+	// id is the agent's for the message, if it gives one.
+	id string
 	// answer is the text of the latest reply, unless that went on to call a tool.
 	answer string
 	// suspect is text that is the CLI's own word of an error, unless the model goes on after it.

@@ -136,7 +136,8 @@ type tokens struct {
 type update struct {
 	SessionUpdate string
 	// Content is one block in a chunk of a message, and a list in a tool call.
-	Content json.RawMessage
+	Content   json.RawMessage
+	MessageID string
 
 	ToolCallID, Title, Kind, Status string
 	RawInput, RawOutput             json.RawMessage
