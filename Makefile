@@ -1,6 +1,6 @@
 # PKGS narrows test, lint, fmt and vet, as in: make test PKGS=./runtime/...
 # Go's ./... skips folders named testdata, where the tests' shared fixtures are.
-PKGS ?= ./... ./testdata/fleettest ./testdata/poll ./testdata/vterm
+PKGS ?= ./... ./testdata/fleettest ./testdata/githubtest ./testdata/poll ./testdata/vterm
 
 # The race detector needs cgo, so it is on only where there is a C compiler. RACE= turns it off.
 RACE ?= $(shell command -v "$$(go env CC | cut -d' ' -f1)" >/dev/null 2>&1 && echo -race)
@@ -48,6 +48,7 @@ fuzz:
 
 test:
 	CGO_ENABLED=$(if $(RACE),1,0) go test $(RACE) -timeout 20m $(PKGS)
+	@command -v gh >/dev/null || echo "gh is not installed, so the tests of pull requests were skipped"
 
 # These install the pinned agent CLIs. ARGS goes to the tests, as in: ARGS=-test.run=Conformance/pi
 # The shell reads ARGS, so quote a pattern inside it.
