@@ -180,6 +180,8 @@ type Run struct {
 	Seen      bool `json:"seen,omitempty"`
 	Archived  bool `json:"archived,omitempty"`
 	Conflicts bool `json:"conflicts,omitempty"`
+	// PullRequest is nil if the run has none. No log holds it either, since it changes while a runner has the log.
+	PullRequest *PullRequest `json:"pull_request"`
 }
 
 // Excerpt is what a run in brief keeps of a long answer, for Gist and ClosingQuestion. It is for muster's own use.

@@ -22,6 +22,7 @@ type Settings struct {
 	Permissions Rules                `yaml:"permissions"`
 	Limits      Limits               `yaml:"limits"`
 	Worktree    Worktree             `yaml:"worktree"`
+	PR          PR                   `yaml:"pr"`
 	Notify      Notify               `yaml:"notify"`
 	UI          UI                   `yaml:"ui"`
 	// PassEnv names the providers' keys that an agent's commands may see.
@@ -160,6 +161,14 @@ type Worktree struct {
 	NoChanges string `yaml:"no_changes" oneof:"off warn fail"`
 }
 
+// PR says how pull requests are followed.
+type PR struct {
+	// Poll is the shortest time between two looks at a pull request. The time grows while nothing changes.
+	Poll time.Duration `yaml:"poll"`
+	// Rounds is how often one follower sends an agent back.
+	Rounds int `yaml:"rounds" range:"0 20"`
+}
+
 // Notify says how the user hears of a run.
 type Notify struct {
 	// Command is a shell command that gets each event as JSON on its standard input.
@@ -196,6 +205,7 @@ func Defaults() *Settings {
 			MaxDepth:     2,
 		},
 		Worktree: Worktree{NoChanges: "warn"},
+		PR:       PR{Poll: time.Minute, Rounds: 3},
 		UI:       UI{FPS: 30, Theme: "auto", Mouse: true},
 	}
 }

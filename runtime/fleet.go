@@ -14,6 +14,7 @@ import (
 	"github.com/agent-muster/muster/runtime/internal/flow"
 	"github.com/agent-muster/muster/runtime/internal/handover"
 	"github.com/agent-muster/muster/runtime/internal/launch"
+	"github.com/agent-muster/muster/runtime/internal/pullrequest"
 	"github.com/agent-muster/muster/runtime/internal/runner"
 	"github.com/agent-muster/muster/runtime/internal/runs"
 	"github.com/agent-muster/muster/runtime/internal/supervisor"
@@ -58,6 +59,7 @@ type Fleet struct {
 	flows    *flow.Launcher
 	desk     *triage.Desk
 	handover *handover.Desk
+	pulls    *pullrequest.Publisher
 
 	doctor       doctor.Doctor
 	installer    installer
@@ -84,6 +86,7 @@ func newFleet(site runner.Site, others ...runs.Source) *Fleet {
 	return &Fleet{
 		site: site, runs: set, work: manager, launcher: launcher, flows: flows, desk: triage.New(site, set, manager),
 		handover:     handover.New(site, set, manager, launcher),
+		pulls:        pullrequest.New(site, set, manager),
 		doctor:       doctor.New(site, set, manager, flows),
 		installer:    installer{site},
 		catalogue:    catalogue{site},

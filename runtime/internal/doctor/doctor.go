@@ -89,6 +89,7 @@ func (d Doctor) Examine(ctx context.Context, dir string) (Diagnosis, error) {
 	}
 	e := &examination{}
 	d.examinePaths(e)
+	d.examineGitHub(ctx, e, dir)
 	e.section = "settings"
 	settings, err := config.Load(d.site.Paths, dir)
 	if err != nil {

@@ -27,6 +27,8 @@ type Mark struct {
 	// Created tells the run from a later one that was given its id after it was deleted.
 	Created time.Time `json:"created"`
 	Name    string    `json:"name,omitempty"`
+	// PullRequest is a copy of what the run's directory has, so that a listing need not look there.
+	PullRequest artifacts.PullRequest `json:"pull_request,omitzero"`
 	// Changed is when the run entered the state that the flags below are about. They lapse when it enters another.
 	Changed   time.Time `json:"changed"`
 	Seen      bool      `json:"seen,omitempty"`

@@ -35,7 +35,7 @@ func (s Sheet) markOf(run *artifacts.Run) Mark {
 	if json.Unmarshal(line, &stored) != nil || stored.Format != artifacts.Format || !stored.Created.Equal(run.Created) {
 		return mark
 	}
-	mark.Name = stored.Name
+	mark.Name, mark.PullRequest = stored.Name, stored.PullRequest
 	if stored.Changed.Equal(run.Changed) {
 		mark.Seen, mark.Archived, mark.Conflicts = stored.Seen, stored.Archived, stored.Conflicts
 	}
@@ -48,6 +48,9 @@ func (s Sheet) Over(run artifacts.Run) artifacts.Run {
 	run.Name = cmp.Or(mark.Name, run.Name)
 	run.Seen, run.Archived = mark.Seen, mark.Archived && run.AtRest()
 	run.Conflicts = mark.Conflicts && run.HasUnappliedWork()
+	if mark.PullRequest.Number != 0 {
+		run.PullRequest = new(mark.PullRequest)
+	}
 	return run
 }
 

@@ -106,6 +106,7 @@ func workInShort(run artifacts.Run, met []runtime.Overlap) string {
 	if work.Gate != nil {
 		words = append(words, "gate "+map[bool]string{true: "✓", false: "✗"}[work.Gate.Passed])
 	}
+	words = append(words, pullInShort(run.PullRequest))
 	if len(met) > 0 {
 		words = append(words, map[bool]string{true: "conflicts", false: "overlaps"}[len(met[0].Conflicts) > 0])
 	}
@@ -152,6 +153,7 @@ func workFacts(run artifacts.Run, met []runtime.Overlap) (facts [][]string) {
 	if work.Gate != nil {
 		facts = append(facts, []string{"Caution", work.Gate.Unmoved})
 	}
+	facts = append(facts, []string{"Pull request", pullFact(run.PullRequest)})
 	for _, overlap := range met {
 		facts = append(facts, []string{"Overlap", overlap.String()})
 	}
