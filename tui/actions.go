@@ -117,6 +117,10 @@ func (m *model) order(verb artifacts.Verb) tea.Cmd {
 		return send(order)
 	case orders.Rename:
 		m.dialog = m.askName(order, runs[0].Name)
+	case orders.Push:
+		m.dialog = m.pulls.Ask(order, runs[0], send)
+	case orders.Fix:
+		return send(order)
 	case orders.Review:
 		return send(m.diff.Take(order))
 	case artifacts.Move:

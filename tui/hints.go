@@ -48,6 +48,8 @@ func (s situation) hints(subject *ui.Subject) []keys.Hint {
 	offer(keys.Back, "back", s.opened)
 	offer(keys.Back, "unmark", marked)
 	offer(keys.Diff, "diff", changed && !inDiff)
+	offer(keys.FixPull, "send back", !marked && isFaulted(run.PullRequest))
+	offer(keys.PullRequest, "update", atRest && run.PullRequest != nil)
 	offer(keys.Resolve, "resolve", changed && conflicts)
 	offer(keys.Apply, "apply", marked || changed && !conflicts)
 	offer(keys.Discard, "discard", marked || changed)
@@ -69,10 +71,16 @@ func (s situation) hints(subject *ui.Subject) []keys.Hint {
 	offer(keys.Retarget, "retarget", !atRest && !marked)
 	offer(keys.Fork, "fork", !marked)
 	offer(keys.Again, "again", atRest)
+	offer(keys.PullRequest, "pull request", changed && run.PullRequest == nil)
 	offer(keys.Rename, "rename", !marked)
 	offer(keys.Quit, "quit", true)
 	offer(keys.Help, "help", true)
 	return hints
+}
+
+// isFaulted reports whether the checks or a reviewer have found fault with a pull request.
+func isFaulted(pull *artifacts.PullRequest) bool {
+	return pull != nil && (pull.Checks == artifacts.ChecksFailing || pull.Review == artifacts.VerdictChanges)
 }
 
 // offerFunc adds a hint to the key bar, if it is wanted and its action can act.

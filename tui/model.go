@@ -27,6 +27,7 @@ import (
 	"github.com/agent-muster/muster/tui/internal/pane"
 	"github.com/agent-muster/muster/tui/internal/picker"
 	"github.com/agent-muster/muster/tui/internal/presence"
+	"github.com/agent-muster/muster/tui/internal/pulls"
 	"github.com/agent-muster/muster/tui/internal/roster"
 	"github.com/agent-muster/muster/tui/internal/rounds"
 	"github.com/agent-muster/muster/tui/internal/timeline"
@@ -42,6 +43,7 @@ type fleet interface {
 	diff.Fleet
 	finder.Fleet
 	rounds.Fleet
+	pulls.Fleet
 	presence.Fleet
 	PreviewTrust(dir string) (runtime.TrustReport, error)
 	Attach(ctx context.Context, ref string, terminal runtime.Terminal) (artifacts.Run, error)
@@ -94,6 +96,7 @@ type model struct {
 	diff       *diff.Model
 	finder     *finder.Model
 	rounds     *rounds.Model
+	pulls      *pulls.Model
 	picker     *picker.Model
 	inbox      *cards.Inbox
 	assist     *assist.Model
@@ -130,6 +133,7 @@ func newModel(ctx context.Context, s setup) *model {
 	m.rounds = rounds.New(ctx, s.fleet, m.roster, s.Dir, s.after)
 	m.pane = pane.New(s.kit, cards.NewCard(s.kit, m.send), m.transcript, m.diff, timeline.New(s.kit, s.fleet), details.New(s.kit))
 	m.picker = picker.New(ctx, s.kit, s.fleet, m.drafts, s.Dir, s.home)
+	m.pulls = pulls.New(ctx, s.kit, s.fleet, m.roster.SetFollowed)
 	m.assist = assist.New(s.kit, m.drafts, s.terminal)
 	m.slashCommands = func(spec runtime.LaunchSpec) ([]agents.SlashCommand, error) { return s.fleet.SlashCommands(ctx, spec) }
 	m.inbox = cards.NewInbox(s.kit, m.roster, m.drafts, m.send)
@@ -222,6 +226,7 @@ func (m *model) route(msg tea.Msg) tea.Cmd {
 	default:
 		m.assist.Update(msg)
 		cmds := []tea.Cmd{m.routeData(msg), m.pane.Update(msg), m.picker.Update(msg), m.rounds.Update(msg, m.now)}
+		cmds = append(cmds, m.pulls.Update(msg))
 		if listener, ok := m.dialog.(ui.Listener); ok && m.dialog != m.picker {
 			cmds = append(cmds, listener.Update(msg))
 		}

@@ -117,6 +117,7 @@ func work(subject *ui.Subject) []fact {
 		state = "not applied"
 	}
 	facts = append(facts, fact{"Work", words.Dots(state, seen.Branch, cells.Head(seen.Commit, 7))})
+	facts = append(facts, fact{"Pull request", proof.PullRequestInWords(subject.Run.PullRequest)})
 	if tree := subject.Run.Worktree; tree != nil {
 		facts = append(facts, fact{"Worktree", tree.Path}, fact{"Branch", tree.Branch})
 	}

@@ -50,6 +50,9 @@ const (
 	NextHunk     Action = "next-hunk"
 	PriorHunk    Action = "previous-hunk"
 
+	PullRequest Action = "pull-request"
+	FixPull     Action = "fix-pull-request"
+
 	Archive   Action = "archive"
 	Rename    Action = "rename"
 	Unread    Action = "unread"
@@ -164,6 +167,8 @@ func defaults() []Binding {
 		bind(Resolve, Browsing, k{"M"}, "Send a conflict back to the agent, to merge"),
 		bind(Discard, Browsing, k{"D"}, "Discard the run's work, after a confirmation"),
 		bind(TakeBack, Browsing, k{"U"}, "Undo the run's apply or discard"),
+		bind(PullRequest, Browsing, k{"P"}, "Push the work, and open, update or follow its pull request"),
+		bind(FixPull, Browsing, k{"B"}, "Send the pull request's failed checks and comments back"),
 		bind(Archive, Browsing, k{"X"}, "Archive the run, or bring it back"),
 		bind(Rename, Browsing, k{"N"}, "Give the run another name"),
 		bind(Unread, Browsing, k{"u"}, "Mark the run as seen, or as unread"),

@@ -40,6 +40,10 @@ func VerbOf(action keys.Action) artifacts.Verb {
 		return Discard
 	case keys.TakeBack:
 		return Undo
+	case keys.PullRequest:
+		return Push
+	case keys.FixPull:
+		return Fix
 	case keys.Archive:
 		return Archive
 	case keys.Rename:
@@ -58,6 +62,8 @@ func refusalOf(run *artifacts.Run, verb artifacts.Verb) error {
 	switch verb {
 	case Apply, Resolve, Discard, Undo:
 		return workRefusal(run, verb)
+	case Push, Fix:
+		return pullRefusal(run, verb)
 	case Archive:
 		return runtime.ArchiveRefusal(*run)
 	case Unarchive, Rename:

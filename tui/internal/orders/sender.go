@@ -19,6 +19,7 @@ import (
 type Fleet interface {
 	WorkVerbs
 	MarkVerbs
+	PullVerbs
 	Move(ctx context.Context, ref, model string) (artifacts.Run, error)
 	SteerWith(ctx context.Context, ref string, spec runtime.SteerSpec) (artifacts.Receipt, error)
 	Park(ctx context.Context, ref string) (artifacts.Run, error)
@@ -164,6 +165,8 @@ func (s *Sender) perform(ctx context.Context, order ui.Order, target ui.Target) 
 	case artifacts.Move:
 		_, err := fleet.Move(ctx, target.ID, order.Text)
 		return result{summary: "Moved " + target.Label + " to " + order.Text, err: err}
+	case Push, Fix:
+		return s.performPull(ctx, order, target)
 	case Archive, Unarchive, Rename:
 		return s.performMark(ctx, order, target)
 	default:

@@ -16,6 +16,7 @@ type forest struct {
 	texts map[string]string
 
 	overlaps map[string][]runtime.Overlap
+	followed map[string]bool
 	// limited says that there is a daily limit.
 	limited bool
 

@@ -143,6 +143,8 @@ func (p *painter) viewOf(r row, now time.Time) rowView {
 	switch {
 	case !p.oneLine:
 		v.below = append(p.laneLines(e), p.workLines(e)...)
+	case e.PullRequest != nil:
+		v.size = proof.PullRequest(kit, e.PullRequest)
 	case e.toReview:
 		v.size = proof.Lines(kit, e.Work.Added, e.Work.Removed)
 	}

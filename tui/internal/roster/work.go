@@ -14,9 +14,9 @@ import (
 	"github.com/agent-muster/muster/tui/internal/words"
 )
 
-// ChangeCounts count the changes to the runs' usage and to their work. The cost and the overlaps are read
-// again only when their count has moved.
-type ChangeCounts struct{ Usage, Work int }
+// ChangeCounts count the changes to the runs' usage, their work and their pull requests. What depends on one is read
+// again only when its count has moved.
+type ChangeCounts struct{ Usage, Work, Pulls int }
 
 // Upcoming is the schedule that fires next. It is zero if none will.
 type Upcoming struct {
@@ -45,6 +45,9 @@ func writes(run *artifacts.Run) bool {
 func (f *forest) noteChange(before, after *artifacts.Run) {
 	if before.Usage.Tokens() != after.Usage.Tokens() || words.CostOf(before.Usage) != words.CostOf(after.Usage) {
 		f.changeCounts.Usage++
+	}
+	if isPolled(after) && (!isPolled(before) || *before.PullRequest != *after.PullRequest) {
+		f.changeCounts.Pulls++
 	}
 	if writes(before) || writes(after) {
 		was, is := before.SeenWork(), after.SeenWork()
@@ -105,6 +108,7 @@ func (p *painter) workLines(e *entry) []string {
 	if summary := proof.Summary(p.kit, &e.Run); summary != "" {
 		lines = append(lines, summary)
 	}
+	lines = append(lines, p.pullLines(e)...)
 	overlaps, from, waiting := p.forest.overlapsOf(e), "", 0
 	if len(p.forest.children[e.ID]) > 0 && !p.outline.isUnfolded(e) {
 		p.forest.walk(e, func(member *entry) {

@@ -1,4 +1,4 @@
-// Package rounds does the dashboard's periodic work: reading the cost, finding overlaps, and
+// Package rounds does the dashboard's periodic work: reading the cost, finding overlaps, polling pull requests and
 // firing schedules. It has one timer, which is set only while one of them waits.
 package rounds
 
@@ -21,6 +21,7 @@ type Fleet interface {
 	Cost(spec runtime.CostSpec) (runtime.CostReport, error)
 	Refresh(ctx context.Context, ref string) error
 	Overlaps(ctx context.Context, runs []artifacts.Run) (map[string][]runtime.Overlap, error)
+	PollPullRequests(ctx context.Context, ids []string) (time.Time, error)
 	Schedules() ([]runtime.Schedule, error)
 	FireSchedules(ctx context.Context) ([]runtime.Firing, error)
 }
@@ -77,6 +78,10 @@ type Model struct {
 	after  func(time.Duration, func(time.Time) tea.Msg) tea.Cmd
 
 	cost, overlaps, listing, firing round
+	// polling is the round of pull requests.
+	polling      round
+	pullsChanged bool
+	nextPoll     time.Time
 	// seen is the roster's change counts at the last step.
 	seen roster.ChangeCounts
 	// spending is the time until which the ledger may still grow, since it is written after a run's log.
@@ -125,6 +130,7 @@ func (m *Model) Step(now time.Time, days int) tea.Cmd {
 		m.spending = now.Add(costPause)
 	}
 	m.days = min(m.days, days)
+	m.pullsChanged = m.pullsChanged || changeCounts.Pulls != m.seen.Pulls
 	m.workChanged, m.seen = m.workChanged || changeCounts.Work != m.seen.Work, changeCounts
 
 	var cmds []tea.Cmd
@@ -143,6 +149,7 @@ func (m *Model) Step(now time.Time, days int) tea.Cmd {
 	plan(&m.cost, m.costDue(now, days), func() job { return m.readCost(days) })
 	plan(&m.overlaps, m.overlapsDue(now), m.findOverlaps)
 	plan(&m.firing, nextAttempt(&m.firing, m.next), m.fire)
+	plan(&m.polling, m.pollDue(now), m.poll)
 	if !m.scheduleKnown {
 		plan(&m.listing, now, m.list)
 	}

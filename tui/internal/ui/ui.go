@@ -153,6 +153,8 @@ type Order struct {
 	// Budget has the limits that a resume changes.
 	Budget   artifacts.Budget
 	Comments []runtime.Comment
+	// Pull is how a push differs from the usual one.
+	Pull runtime.PullRequestSpec
 	// Request is the id of the request that a reply answers.
 	Request string
 	// Drafts is what was typed for the order, by draft key, to be put back if the order is refused.
