@@ -56,7 +56,7 @@ func (p *Publisher) Follow(ctx context.Context, ref string, tell func(line strin
 	}
 	defer filelock.Release(lock)
 
-	f := &follower{Publisher: p, id: d.run.ID, settings: p.settings(d.run), tell: tell, looked: d.Looked}
+	f := &follower{Publisher: p, id: d.run.ID, settings: p.settings(d.run), tell: tell}
 	report := d.report(d.standing())
 	for report.PullRequest.State == artifacts.PullOpen {
 		if err := f.pause(ctx); err != nil {

@@ -37,6 +37,9 @@ func (b *publication) push(ctx context.Context) (int, error) {
 	if ignored := b.submission.Work().Ignored; len(ignored) > 0 {
 		b.note("git ignores %s, which stays out of the push", worktree.Names(ignored))
 	}
+	if state := b.submission.Status().Run.State; state != artifacts.Done {
+		b.note("run %s is %s, so its work may be unfinished", b.run.Label(), state)
+	}
 	base, baseTip, err := b.chooseBase(ctx)
 	if err != nil {
 		return 0, err

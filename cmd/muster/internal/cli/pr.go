@@ -25,7 +25,7 @@ func prCommand() command {
 		setup: func(flags *flagSet) action {
 			var spec runtime.PullRequestSpec
 			flags.BoolVar(&spec.Draft, "draft", false, "open it as a draft")
-			flags.word(&spec.Title, "title", "its `TEXT`, if not made from the task", nil)
+			flags.word(&spec.Title, "title", "the title's `TEXT`, if not made from the task", nil)
 			flags.word(&spec.Base, "base", "the `BRANCH` to merge into, if not that of the launch", nil)
 			flags.word(&spec.Branch, "branch", "the new branch `NAME` to push to, if not named after the run", nil)
 			follow := flags.Bool("follow", false, "stay until it is merged, and have the agent fix what fails")

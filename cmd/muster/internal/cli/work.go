@@ -175,6 +175,9 @@ func reviewHint(run artifacts.Run, ref string) string {
 	if workOutcome(run) == "" || work.State != artifacts.WorkOpen || work.Files+len(work.Ignored) == 0 {
 		return ""
 	}
+	if pull := run.PullRequest; pull != nil && pull.State == artifacts.PullOpen {
+		return fmt.Sprintf("Its pull request is #%d. To update that: muster pr %s. To send its agent the failed checks and comments: muster pr %[2]s --fix", pull.Number, ref)
+	}
 	size := joinWith(", and ", when(work.Files > 0, count(work.Files, "file")+", "+lineCounts(work.Added, work.Removed)),
 		when(len(work.Ignored) > 0, "the ignored "+strings.Join(work.Ignored, ", ")))
 	where := "is in its worktree"
