@@ -12,6 +12,7 @@ const (
 	NeedBudget   Need = "budget"   // it parked at a limit
 	NeedParked   Need = "parked"   // it parked itself for another reason, and will not resume by itself
 	NeedConflict Need = "conflict" // its work conflicts with the checkout
+	NeedLanding  Need = "landing"  // the merge queue has given up on it, or something of the user's is in its way
 	NeedQuestion Need = "question" // its answer ends by asking something
 )
 
@@ -26,6 +27,10 @@ func (r Run) Needs() Need {
 	case r.Attention == AttentionStalled:
 		return NeedStalled
 	case !r.AtRest():
+		return ""
+	case r.Landing.NeedsPerson():
+		return NeedLanding
+	case r.Landing.State.Open() && r.State.Ended():
 		return ""
 	case r.Conflicts && r.State.Ended():
 		return NeedConflict
@@ -63,9 +68,9 @@ func (r Run) workIsDecided() bool {
 	return r.Work != nil && r.Work.Files+len(r.Work.Ignored) > 0 && r.Work.State != "" && r.Work.State != WorkOpen
 }
 
-// AwaitsReview reports whether the run has ended with unapplied work, and needs nothing else of a person.
+// AwaitsReview reports whether the run has ended with unapplied work, which is not in the merge queue, and needs nothing else of a person.
 func (r Run) AwaitsReview() bool {
-	return r.State.Ended() && r.HasUnappliedWork() && !r.Archived && r.Needs() == ""
+	return r.State.Ended() && r.HasUnappliedWork() && !r.Archived && r.Needs() == "" && !r.Landing.State.Open()
 }
 
 // Unread reports whether the run has an answer or a failure that nobody has seen.

@@ -182,6 +182,8 @@ type Run struct {
 	Conflicts bool `json:"conflicts,omitempty"`
 	// PullRequest is nil if the run has none. No log holds it either, since it changes while a runner has the log.
 	PullRequest *PullRequest `json:"pull_request"`
+	// Landing is how the run stands in the merge queue. No log holds that either.
+	Landing Landing `json:"landing,omitzero"`
 }
 
 // Excerpt is what a run in brief keeps of a long answer, for Gist and ClosingQuestion. It is for muster's own use.

@@ -24,6 +24,8 @@ type decoder struct {
 	warnings    []string
 	// lostGuard is the first of the warnings that is about a guard.
 	lostGuard string
+	// lostGate is the first that is about land.gates.
+	lostGate string
 }
 
 func (d *decoder) warn(node *yaml.Node, format string, args ...any) {

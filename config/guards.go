@@ -48,6 +48,9 @@ func (d *decoder) unknown(path string, key, value *yaml.Node, siblings []string)
 		hint = "; limits takes " + alternatives(siblings)
 	}
 	problem := document.At(d.file, key.Line, "unknown setting %q is ignored%s", join(path, key.Value), hint)
+	if meansLandGates(path, key.Value, meant) {
+		d.lostGate = cmp.Or(d.lostGate, problem.Error())
+	}
 	switch {
 	case slices.Contains(guardPaths(), join(path, meant)), path == "limits" && meant == "":
 		d.refuse(problem)

@@ -108,6 +108,7 @@ func (s *Settings) overlay(paths Paths, d *decoder, top *yaml.Node, base string)
 	}
 	s.Warnings = append(s.Warnings, d.warnings...)
 	s.lostGuard = cmp.Or(s.lostGuard, d.lostGuard)
+	s.Land.lost = cmp.Or(s.Land.lost, d.lostGate)
 
 	absolute := func(path string) string {
 		path = paths.Expand(path)

@@ -2,6 +2,7 @@ package config
 
 import (
 	"path/filepath"
+	"slices"
 	"time"
 
 	"go.yaml.in/yaml/v3"
@@ -39,13 +40,14 @@ func (s *Settings) overlayProject(paths Paths, file string) error {
 	}
 
 	user := *s
-	s.Permissions, s.Models.Allow, s.Agents.Dirs = nil, nil, nil
+	s.Permissions, s.Models.Allow, s.Agents.Dirs, s.Land.Gates = nil, nil, nil, nil
 	if err := s.overlay(paths, d, top, s.Project.Root); err != nil {
 		return err
 	}
 	s.Project.Permissions, s.Permissions = s.Permissions, user.Permissions
 	s.Project.Allow, s.Models.Allow = s.Models.Allow, user.Models.Allow
 	s.Project.AgentDirs, s.Agents.Dirs = s.Agents.Dirs, user.Agents.Dirs
+	s.Land.Gates = slices.Concat(user.Land.Gates, s.Land.Gates)
 
 	for _, name := range s.Limits.keepWithin(user.Limits) {
 		s.Warnings = append(s.Warnings, document.At(file, document.Find(top, "limits", name).Line,

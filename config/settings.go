@@ -23,6 +23,7 @@ type Settings struct {
 	Limits      Limits               `yaml:"limits"`
 	Worktree    Worktree             `yaml:"worktree"`
 	PR          PR                   `yaml:"pr"`
+	Land        Land                 `yaml:"land"`
 	Notify      Notify               `yaml:"notify"`
 	UI          UI                   `yaml:"ui"`
 	// PassEnv names the providers' keys that an agent's commands may see.

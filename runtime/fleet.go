@@ -13,6 +13,7 @@ import (
 	"github.com/agent-muster/muster/runtime/internal/doctor"
 	"github.com/agent-muster/muster/runtime/internal/flow"
 	"github.com/agent-muster/muster/runtime/internal/handover"
+	"github.com/agent-muster/muster/runtime/internal/landing"
 	"github.com/agent-muster/muster/runtime/internal/launch"
 	"github.com/agent-muster/muster/runtime/internal/pullrequest"
 	"github.com/agent-muster/muster/runtime/internal/runner"
@@ -31,6 +32,9 @@ func ServeHelper() {
 	served, err := runner.ServeHelper(os.Args, os.Environ(), hooks{})
 	if !served {
 		served, err = flow.ServeHelper(os.Args)
+	}
+	if !served {
+		served, err = landing.ServeHelper(os.Args, os.Environ())
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "muster:", err)
@@ -60,6 +64,7 @@ type Fleet struct {
 	desk     *triage.Desk
 	handover *handover.Desk
 	pulls    *pullrequest.Publisher
+	queue    *landing.Queue
 
 	doctor       doctor.Doctor
 	installer    installer
@@ -88,6 +93,7 @@ func newFleet(site runner.Site, others ...runs.Source) *Fleet {
 		handover:     handover.New(site, set, manager, launcher),
 		pulls:        pullrequest.New(site, set, manager),
 		doctor:       doctor.New(site, set, manager, flows),
+		queue:        landing.New(site, set, manager),
 		installer:    installer{site},
 		catalogue:    catalogue{site},
 		agentFiles:   agentFiles{site},

@@ -116,6 +116,9 @@ func settingsCommands(without, with *config.Settings) []ProjectCommand {
 	}
 	add("notify.command", without.Notify.Command, with.Notify.Command)
 	add("worktree.setup", without.Worktree.Setup, with.Worktree.Setup)
+	for _, gate := range with.Land.Gates[len(without.Land.Gates):] {
+		add("land.gates", "", gate)
+	}
 	for _, name := range slices.Sorted(maps.Keys(with.MCPServers)) {
 		add("mcp_servers."+name, serverCommand(without.MCPServers[name]), serverCommand(with.MCPServers[name]))
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime/internal/doctor"
+	"github.com/agent-muster/muster/runtime/internal/landing"
 )
 
 // This file forwards what is about the user's set-up, and not about one run.
@@ -33,9 +34,9 @@ func (f *Fleet) Doctor(ctx context.Context, dir string) (Diagnosis, error) {
 }
 
 // Tidy finishes removing the worktrees, branches and temporary folders that a killed process has left.
-// With none, it costs one look at a folder.
+// It also starts a merge queue that has lost its process. With neither, it costs a look at two folders.
 func (f *Fleet) Tidy(ctx context.Context) error {
-	return f.work.Cleanups().Tidy(ctx)
+	return landing.Tidy(ctx, f.queue)
 }
 
 // PreviewSetup tells how things would stand after Setup, and writes nothing. With an empty spec that is

@@ -96,6 +96,7 @@ func (d Doctor) Examine(ctx context.Context, dir string) (Diagnosis, error) {
 		e.add(SeverityFault, "config.yaml", err.Error(), "mend that line; until then nothing can be launched, and agents and models are not checked")
 	} else {
 		d.examineSettings(ctx, e, settings)
+		d.examineLandGates(ctx, e, settings)
 		findNewModels(d.site.Router(settings).ForCheck(ctx), agents.Discover(d.site.Paths, settings, dir).All())
 		d.examineDrivers(ctx, e, settings, dir)
 		d.examineAgents(e, settings, dir)
@@ -109,6 +110,7 @@ func (d Doctor) Examine(ctx context.Context, dir string) (Diagnosis, error) {
 		d.examineProcesses(ctx, e, runs)
 	}
 	d.examineMarks(e)
+	d.examineMergeQueue(e)
 	d.examineGrants(e, dir)
 	if settings != nil {
 		d.examineWorktrees(e, settings)

@@ -29,6 +29,8 @@ type Mark struct {
 	Name    string    `json:"name,omitempty"`
 	// PullRequest is a copy of what the run's directory has, so that a listing need not look there.
 	PullRequest artifacts.PullRequest `json:"pull_request,omitzero"`
+	// Landing is a copy of the run's state in the merge queue. If that is failed, it lapses as the flags do.
+	Landing artifacts.Landing `json:"landing,omitzero"`
 	// Changed is when the run entered the state that the flags below are about. They lapse when it enters another.
 	Changed   time.Time `json:"changed"`
 	Seen      bool      `json:"seen,omitempty"`

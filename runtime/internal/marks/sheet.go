@@ -36,6 +36,9 @@ func (s Sheet) markOf(run *artifacts.Run) Mark {
 		return mark
 	}
 	mark.Name, mark.PullRequest = stored.Name, stored.PullRequest
+	if stored.Landing.State.Open() || stored.Changed.Equal(run.Changed) {
+		mark.Landing = stored.Landing
+	}
 	if stored.Changed.Equal(run.Changed) {
 		mark.Seen, mark.Archived, mark.Conflicts = stored.Seen, stored.Archived, stored.Conflicts
 	}
@@ -51,7 +54,18 @@ func (s Sheet) Over(run artifacts.Run) artifacts.Run {
 	if mark.PullRequest.Number != 0 {
 		run.PullRequest = new(mark.PullRequest)
 	}
+	run.Landing = mark.Landing
+	if !run.SeenWork().State.InWorktree() {
+		run.Landing = artifacts.Landing{}
+	}
 	return run
+}
+
+// LandingOf returns the state in the merge queue that a run was last marked with.
+func (s Sheet) LandingOf(id string) artifacts.Landing {
+	var stored Mark
+	_ = json.Unmarshal(s[id], &stored) // Then it has none.
+	return stored.Landing
 }
 
 // OverAll puts the marks on each run, in place.

@@ -23,6 +23,8 @@ func Line(run artifacts.Run, request *artifacts.Request) string {
 	switch {
 	case request != nil:
 		return who + " asks: " + short(request.Message, mostText) + options(request.Choices())
+	case run.Needs() == artifacts.NeedLanding:
+		return who + " has not landed: " + short(run.Landing.Reason, mostText)
 	case run.Error != nil:
 		return fmt.Sprintf("%s %s: %s", who, run.State, short(run.Error.Message, mostText))
 	case run.Needs() == artifacts.NeedQuestion:

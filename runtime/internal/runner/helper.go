@@ -53,8 +53,20 @@ func removeLiveFiles(owner *artifacts.Owner) {
 	_ = os.Remove(filepath.Join(owner.Dir(), wakeFile)) // There may be none.
 }
 
-func (s Site) helperArgs(name, id string) []string {
+// HelperArgs begins the argv of a helper.
+func (s Site) HelperArgs(name, id string) []string {
 	return []string{name, id, s.Paths.State, s.Paths.Config, s.Paths.Home, s.Paths.Claude, s.Paths.Pi, s.Paths.Opencode}
+}
+
+// SiteOfHelper returns the site that HelperArgs has named. ok is false for too few arguments.
+func SiteOfHelper(args []string, env config.Env) (site Site, ok bool) {
+	if len(args) < 8 {
+		return site, false
+	}
+	// Most paths are passed, since the environment may give them relative to the launcher's folder.
+	paths, _ := config.FindPaths(env) // What it would fail for is passed.
+	paths.State, paths.Config, paths.Home, paths.Claude, paths.Pi, paths.Opencode = args[2], args[3], args[4], args[5], args[6], args[7]
+	return NewSite(paths, env), true
 }
 
 // ServeHelper does the work of the helper that args name. It reports false if they name none.
@@ -65,10 +77,8 @@ func ServeHelper(args []string, env config.Env, hooks Hooks) (served bool, err e
 	if len(args) < 8 || args[0] != runnerName && args[0] != lossRecorderName && args[0] != minderName {
 		return false, nil
 	}
-	// Most paths are passed, since the environment may give them relative to the launcher's folder.
-	paths, _ := config.FindPaths(env) // What it would fail for is passed.
-	paths.State, paths.Config, paths.Home, paths.Claude, paths.Pi, paths.Opencode = args[2], args[3], args[4], args[5], args[6], args[7]
-	id, site := args[1], NewSite(paths, env)
+	id := args[1]
+	site, _ := SiteOfHelper(args, env)
 	if args[0] == lossRecorderName {
 		site.settleSoon(id)
 		return true, nil

@@ -26,7 +26,7 @@ type Minder struct {
 
 // startMinder lets go of lock if it fails.
 func startMinder(site Site, id string, lock *os.File) (*Minder, error) {
-	process := keeper.Self(site.helperArgs(minderName, id)...)
+	process := keeper.Self(site.HelperArgs(minderName, id)...)
 	process.Env, process.ExtraFiles = append([]string{}, site.Env...), []*os.File{lock}
 	pipe, err := process.StdinPipe()
 	if err == nil {

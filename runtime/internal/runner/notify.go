@@ -22,7 +22,7 @@ const hookTimeout = 30 * time.Second
 
 // notification is what notify.command reads.
 type notification struct {
-	// Event is "request", or the state that the run came to.
+	// Event is "request", "landing", or the state that the run came to.
 	Event string `json:"event"`
 	// Message is one line for a person.
 	Message string             `json:"message"`
@@ -45,6 +45,11 @@ func (s Site) announce(status artifacts.Status, events []artifacts.Event) {
 		}
 		s.notify(status.Launch.Cwd, note)
 	}
+}
+
+// AnnounceLanding tells notify.command of a run that needs a person to land.
+func (s Site) AnnounceLanding(status artifacts.Status) {
+	s.notify(status.Launch.Cwd, notification{Event: "landing", Run: status.Run})
 }
 
 // notify hands a notification to a process of its own, so that a slow hook holds nobody up. A hook that

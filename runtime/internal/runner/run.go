@@ -53,7 +53,7 @@ func newRun(site Site, owner *artifacts.Owner, ticket *slots.Ticket) *run {
 	r.messages = newMessageQueue(r.log)
 	r.keeper = &lazyKeeper{lockFile: filepath.Join(owner.Dir(), keeperFile), gone: func(err error) { r.halt(err) }}
 	if r.isTop() {
-		r.keeper.afterDeath = site.helperArgs(lossRecorderName, r.id)
+		r.keeper.afterDeath = site.HelperArgs(lossRecorderName, r.id)
 	}
 	return r
 }

@@ -135,7 +135,7 @@ func (s Site) Start(owner *artifacts.Owner, ticket *slots.Ticket) (int, error) {
 		return os.Getpid(), nil
 	}
 	id := owner.Status().Run.ID
-	command := keeper.Self(append(s.helperArgs(runnerName, id), strconv.Itoa(ticket.Number))...)
+	command := keeper.Self(append(s.HelperArgs(runnerName, id), strconv.Itoa(ticket.Number))...)
 	command.Env = append([]string{}, s.Env...) // Nil would give it this process's.
 	command.ExtraFiles = []*os.File{owner.Lock(), ticket.File}
 	stderr, err := os.OpenFile(filepath.Join(owner.Dir(), crashFile), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)

@@ -30,7 +30,7 @@ type Digest struct {
 	ToReview []artifacts.Run `json:"to_review"`
 	// Landed are the runs whose work has reached the checkout or a branch since.
 	Landed []artifacts.Run `json:"landed"`
-	// Running are the top-level runs that go on without a person: at work, queued, or waiting for a usage limit.
+	// Running are the top-level runs that go on without a person: at work, queued, waiting for a usage limit, or landing.
 	Running []artifacts.Run `json:"running"`
 	// Ended are the top-level runs that have ended since, whether or not they are in another list.
 	Ended []artifacts.Run `json:"ended"`
@@ -65,8 +65,10 @@ func (d *Desk) Digest(ctx context.Context, spec DigestSpec) (Digest, error) {
 		NeedsYou: pick(func(run artifacts.Run) bool { return run.Needs() != "" }),
 		ToReview: pick(toReview),
 		Landed:   pick(func(run artifacts.Run) bool { return d.landedSince(run, since) }),
-		Running:  pick(func(run artifacts.Run) bool { return run.Parent == "" && !run.AtRest() && run.Needs() == "" }),
-		Ended:    pick(func(run artifacts.Run) bool { return run.Parent == "" && run.State.Ended() && run.Changed.After(since) }),
+		Running: pick(func(run artifacts.Run) bool {
+			return run.Parent == "" && (!run.AtRest() || run.Landing.State.Open()) && run.Needs() == ""
+		}),
+		Ended: pick(func(run artifacts.Run) bool { return run.Parent == "" && run.State.Ended() && run.Changed.After(since) }),
 	}
 	for spend, err := range d.site.Store.Spending(since) {
 		if err != nil {

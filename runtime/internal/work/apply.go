@@ -304,6 +304,16 @@ func (w *lockedWork) appliedBefore(spec ApplySpec) (Applied, error) {
 	return w.result(OutcomeAlready, "the work was applied already, to "+where), nil
 }
 
+// MarkersError says that an agent which was to resolve a conflict has not.
+type MarkersError struct {
+	Files         []string
+	label, folder string
+}
+
+func (e *MarkersError) Error() string {
+	return fmt.Sprintf("run %s has left conflict markers in %s; resume it, or edit them in %s", e.label, worktree.Names(e.Files), e.folder)
+}
+
 // makeReady reads and saves the work, and refuses what could not be applied whole.
 func (w *lockedWork) makeReady(ctx context.Context) error {
 	if err := w.measure(ctx); err != nil {
@@ -317,7 +327,7 @@ func (w *lockedWork) makeReady(ctx context.Context) error {
 	if files, err := w.life.Unresolved(ctx); err != nil {
 		return err
 	} else if len(files) > 0 {
-		return fmt.Errorf("run %s has left conflict markers in %s; resume it, or edit them in %s", w.label, worktree.Names(files), w.life.Path())
+		return &MarkersError{Files: files, label: w.label, folder: w.life.Path()}
 	}
 	return w.save(ctx)
 }

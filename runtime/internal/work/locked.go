@@ -21,6 +21,14 @@ type lockedWork struct {
 	life  *worktree.Life
 }
 
+// ErrAtWork is wrapped by the error for work whose worktree an agent is in.
+var ErrAtWork = errors.New("still at work")
+
+// IsBusy reports whether an agent is at work in a run's worktree: its own, or another that has come there.
+func (m *Manager) IsBusy(status artifacts.Status) bool {
+	return status.Run.State.Live() || m.otherRunIn(&lockedWork{life: worktree.LifeOf(m.site.Env, status.Run.SeenWork(), nil)}) != ""
+}
+
 // lock takes the work of a run that has a worktree, or had one. The caller releases it.
 func (m *Manager) lock(ctx context.Context, ref string) (*lockedWork, error) {
 	status, err := m.Host(ref)
@@ -41,7 +49,7 @@ func (m *Manager) lock(ctx context.Context, ref string) (*lockedWork, error) {
 		owner.Release()
 	}
 	if err == nil || errors.Is(err, runner.ErrLive) && !runner.IsAttached(err) {
-		err = fmt.Errorf("run %s is still at work; wait for it, or park or stop it first", busy)
+		err = fmt.Errorf("run %s is %w; wait for it, or park or stop it first", busy, ErrAtWork)
 	}
 	return nil, err
 }

@@ -10,7 +10,7 @@ import (
 // Push pushes a commit that the stage has made, so that the user's pre-push hook sees the files that go.
 func (s *Stage) Push(ctx context.Context, push worktree.Push) error {
 	if s.committer.HasPushHook() {
-		if err := s.setUp(ctx); err != nil {
+		if err := s.SetUp(ctx); err != nil {
 			return err
 		}
 	}

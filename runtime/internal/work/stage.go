@@ -63,8 +63,8 @@ func (s *Stage) open(ctx context.Context) (err error) {
 	return s.committer.CheckSigner(ctx, worktree.SignWithin)
 }
 
-// setUp is put off until a gate or a hook needs it, since worktree.setup may take minutes.
-func (s *Stage) setUp(ctx context.Context) error {
+// SetUp runs worktree.setup, once. It is put off until a gate or a hook needs it, since it may take minutes.
+func (s *Stage) SetUp(ctx context.Context) error {
 	if s.isSetUp {
 		return nil
 	}
@@ -74,7 +74,7 @@ func (s *Stage) setUp(ctx context.Context) error {
 
 // Gate runs one gate, in the run's folder of the stage.
 func (s *Stage) Gate(ctx context.Context, command string) (runner.ShellResult, error) {
-	if err := s.setUp(ctx); err != nil {
+	if err := s.SetUp(ctx); err != nil {
 		return runner.ShellResult{}, err
 	}
 	return s.shell.Run(ctx, s.trial.Folder(), command)
@@ -84,7 +84,7 @@ func (s *Stage) Gate(ctx context.Context, command string) (runner.ShellResult, e
 // than the draft's. The stage then holds that tree, for the gates to test.
 func (s *Stage) Commit(ctx context.Context) (commit string, changed bool, err error) {
 	if s.committer.HasHooks() {
-		if err := s.setUp(ctx); err != nil {
+		if err := s.SetUp(ctx); err != nil {
 			return "", false, err
 		}
 	}

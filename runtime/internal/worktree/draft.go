@@ -143,6 +143,28 @@ func (d Drafter) BuildsOnUncommitted(ctx context.Context, commit string, files [
 	return slices.DeleteFunc(Common(files, builtOn), func(path string) bool { return committed[path] }), nil
 }
 
+// HasUncommitted reports whether a revision goes beyond the last commit that its agent made.
+func (d Drafter) HasUncommitted(ctx context.Context, revision Revision) (bool, error) {
+	committed, err := d.objects().treeOf(ctx, revision.Tip)
+	if err == nil {
+		committed, err = d.withUncommitted(ctx, revision, committed)
+	}
+	return committed != revision.Tree, err
+}
+
+// RebaseOnto makes a commit the start of the work. Tree becomes the work merged into that, with markers in
+// the files that it returns. Fill then brings the folder in line.
+func (d Drafter) RebaseOnto(ctx context.Context, commit string) (conflicts []string, err error) {
+	tree, conflicts, err := d.merge(ctx, d.Base, commit, d.Tree)
+	if err == nil {
+		err = d.Origin().StartAt(ctx, commit)
+	}
+	if err == nil {
+		d.Tree, d.Resolving = tree, len(conflicts) > 0
+	}
+	return conflicts, err
+}
+
 // series is a Draft while its commits are made.
 type series struct {
 	Drafter
@@ -203,26 +225,26 @@ func (s *series) replay(ctx context.Context, revision Revision, from, held strin
 
 // withUncommitted adds the user's uncommitted changes to a tree that the agent committed, which may hold
 // some of them. What then differs from Base is the agent's alone.
-func (s *series) withUncommitted(ctx context.Context, revision Revision, tree string) (string, error) {
+func (d Drafter) withUncommitted(ctx context.Context, revision Revision, tree string) (string, error) {
 	if revision.Head == revision.Base {
 		return tree, nil
 	}
-	whole, conflicts, err := s.merge(ctx, revision.Head, tree, revision.Base)
+	whole, conflicts, err := d.merge(ctx, revision.Head, tree, revision.Base)
 	if err != nil || len(conflicts) == 0 {
 		return whole, err
 	}
 	rewritten := setOf(conflicts)
-	return s.take(ctx, whole, tree, func(path string) bool { return rewritten[path] })
+	return d.take(ctx, whole, tree, func(path string) bool { return rewritten[path] })
 }
 
 // take returns a tree with some of its files as another has them.
-func (s *series) take(ctx context.Context, tree, other string, wanted func(path string) bool) (string, error) {
-	changes, err := s.objects().changes(ctx, tree, other)
+func (d Drafter) take(ctx context.Context, tree, other string, wanted func(path string) bool) (string, error) {
+	changes, err := d.objects().changes(ctx, tree, other)
 	changes = slices.DeleteFunc(changes, func(changed change) bool { return !wanted(changed.path) })
 	if err != nil || len(changes) == 0 {
 		return tree, err
 	}
-	return s.objects().amend(ctx, tree, changes)
+	return d.objects().amend(ctx, tree, changes)
 }
 
 // ownCommits lists the agent's commits, oldest first. What a merge brought counts as part of the commit after it.

@@ -39,6 +39,8 @@ type changeSet struct {
 	Head string
 	// Index has the entries that then go to the index, as git update-index reads them.
 	Index []string
+	// Forward is set, in the place of Index, for a fastForward.
+	Forward *indexMove
 
 	dir string
 }
@@ -181,12 +183,7 @@ func (a Applier) write(ctx context.Context, set *changeSet) error {
 		return err
 	}
 	defer unlock()
-	var data bytes.Buffer
-	if err := gob.NewEncoder(&data).Encode(set); err != nil {
-		return err
-	} else if err := replace(filepath.Join(set.dir, changeSetFile), &data); err != nil {
-		return err
-	} else if err := replace(a.marker(), strings.NewReader(set.dir)); err != nil {
+	if err := a.begin(set); err != nil {
 		return err
 	}
 	ctx = context.WithoutCancel(ctx)
@@ -205,6 +202,17 @@ func (a Applier) write(ctx context.Context, set *changeSet) error {
 		return errors.Join(err, undoing)
 	}
 	return a.finish(ctx, set)
+}
+
+// begin writes a change set down, and marks the checkout as being written. The caller has writingLock.
+func (a Applier) begin(set *changeSet) error {
+	var data bytes.Buffer
+	if err := gob.NewEncoder(&data).Encode(set); err != nil {
+		return err
+	} else if err := replace(filepath.Join(set.dir, changeSetFile), &data); err != nil {
+		return err
+	}
+	return replace(a.marker(), strings.NewReader(set.dir))
 }
 
 // refs is the git that knows a ref. A branch needs no checkout, which may be gone.
@@ -315,6 +323,9 @@ func (a Applier) Recover(ctx context.Context) (string, error) {
 	}
 	if err != nil {
 		return "", fmt.Errorf("an apply to %s was cut short, and its record cannot be read: %w; check the files, then remove %s", a.Checkout, err, a.marker())
+	}
+	if set.Forward != nil {
+		return fastForward{a}.recover(ctx, set)
 	}
 	if set.Ref != "" {
 		now, err := a.refs(set.Ref).resolve(ctx, set.Ref)

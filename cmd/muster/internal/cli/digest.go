@@ -75,7 +75,7 @@ func describeDigest(digest runtime.Digest, now time.Time, width int) string {
 	add("Needs you", digest.NeedsYou, func(run artifacts.Run) string { return string(run.Needs()) }, reasonOf)
 	add("To review", digest.ToReview, work, resultOf)
 	add("Landed", digest.Landed, work, resultOf)
-	add("Running", digest.Running, standing, func(run artifacts.Run) string { return run.Activity })
+	add("Running", digest.Running, standing, func(run artifacts.Run) string { return cmp.Or(run.Activity, landingFact(run.Landing)) })
 	add("Also ended", digest.Ended, standing, resultOf)
 	if len(digest.NeedsYou) == 0 {
 		sections = append(sections, "Nothing needs you.")
@@ -92,6 +92,8 @@ func reasonOf(run artifacts.Run) string {
 		return cmp.Or(run.Stall, run.Activity)
 	case need == artifacts.NeedConflict:
 		return "its work conflicts with the checkout; to send it back: muster apply --resolve " + run.ID
+	case need == artifacts.NeedLanding:
+		return run.Landing.Reason
 	case need == artifacts.NeedQuestion:
 		return run.ClosingQuestion()
 	default:

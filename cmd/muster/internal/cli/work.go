@@ -116,6 +116,8 @@ func workInShort(run artifacts.Run, met []runtime.Overlap) string {
 // workOutcome says what has become of the work in a worktree. It is empty while the run is still at it.
 func workOutcome(run artifacts.Run) string {
 	switch work := run.SeenWork(); {
+	case run.Landing.State.Open():
+		return "landing"
 	case run.HasUnappliedWork(): // Also where no file differs, as with work in a stash, or the worktree cannot be read.
 		return when(run.AtRest(), "to review")
 	case work.Files == 0 && len(work.Ignored) == 0:
@@ -123,7 +125,7 @@ func workOutcome(run artifacts.Run) string {
 	case work.State == artifacts.WorkApplied && len(work.Missing) > 0:
 		return "partly applied"
 	default:
-		return string(work.State)
+		return work.Outcome()
 	}
 }
 
@@ -139,9 +141,9 @@ func workFacts(run artifacts.Run, met []runtime.Overlap) (facts [][]string) {
 	}
 	if work.Files > 0 {
 		changes = joinWith(", ", count(work.Files, "file"), lineCounts(work.Added, work.Removed),
-			joinWith(" ", workOutcome(run), when(work.Branch != "", "to "+work.Branch), when(work.Commit != "", fmt.Sprintf("as %.7s", work.Commit))))
+			joinWith(" ", workOutcome(run), when(work.Branch != "", cmp.Or(when(work.Landed != "", "on "), "to ")+work.Branch), when(work.Commit != "", fmt.Sprintf("as %.7s", work.Commit))))
 	}
-	facts = append(facts, []string{"Changes", changes}, []string{"Ignored", ignoredFact(work)})
+	facts = append(facts, []string{"Changes", changes}, []string{"Ignored", ignoredFact(work)}, []string{"Landing", landingFact(run.Landing)})
 	facts = append(facts, []string{"Taken out", when(work.State != artifacts.WorkMerged, strings.Join(work.Missing, ", "))}, []string{"Held by", work.Host}, []string{"Patch", work.Patch})
 	if gate := work.Gate; gate != nil && gate.Passed {
 		facts = append(facts, []string{"Gate", "passed: " + gate.Command})
@@ -172,7 +174,7 @@ func ignoredFact(work artifacts.Work) string {
 // reviewHint says how to go on with a run whose work waits in its worktree. It is empty for any other.
 func reviewHint(run artifacts.Run, ref string) string {
 	work := run.SeenWork()
-	if workOutcome(run) == "" || work.State != artifacts.WorkOpen || work.Files+len(work.Ignored) == 0 {
+	if workOutcome(run) == "" || run.Landing.State.Open() || work.State != artifacts.WorkOpen || work.Files+len(work.Ignored) == 0 {
 		return ""
 	}
 	if pull := run.PullRequest; pull != nil && pull.State == artifacts.PullOpen {

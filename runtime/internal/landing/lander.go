@@ -1,0 +1,235 @@
+package landing
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"time"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/artifacts/plain"
+	"github.com/agent-muster/muster/runtime/internal/work"
+	"github.com/agent-muster/muster/runtime/internal/worktree"
+)
+
+const (
+	// A lander with nothing to do looks again after a pause, which grows from the first of these to the second.
+	shortestPause = 20 * time.Millisecond
+	longestPause  = time.Second
+	// editPause is how often an attempt looks whether a person has changed its entry.
+	editPause = 100 * time.Millisecond
+	// maxCuts is how often in a row an attempt may be killed, since its own gate may be the cause.
+	maxCuts = 25
+	// maxReason is the length of a reason, in characters.
+	maxReason = 600
+
+	reasonAtWork = "its agent is still at work"
+)
+
+// errSuperseded ends an attempt whose entry a person has changed, or taken out.
+var errSuperseded = errors.New("the entry has changed")
+
+// lander works through the queue of one repository.
+type lander struct {
+	*Queue
+	repository string
+	// blocks has the runs that wait for the user, by id.
+	blocks map[string]block
+	// retried is the latest run that was given a second attempt after an error.
+	retried string
+}
+
+// block is what was in a run's way, and how things stood just before that was found.
+type block struct {
+	cause             *worktree.BlockedError
+	serial, signature string
+}
+
+// run takes the first entry that can go on, again and again, until leave finds none open.
+func (l *lander) run(ctx context.Context, leave func() (bool, error)) error {
+	err := l.book.mendMarks(l.repository)
+	_ = l.work.Cleanups().Tidy(ctx) // muster doctor lists what is left.
+	for pause := shortestPause; err == nil && ctx.Err() == nil; {
+		var acted, left bool
+		if acted, err = l.step(ctx); acted || err != nil {
+			pause = shortestPause
+			continue
+		}
+		if left, err = leave(); left {
+			break
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(pause):
+			pause = min(2*pause, longestPause)
+		}
+	}
+	if errors.Is(err, fs.ErrNotExist) && l.book.stamp() == "" { // The state folder was deleted.
+		return nil
+	}
+	return err
+}
+
+// step does one thing for the first entry that needs it. An error is the lander's own, and ends it.
+func (l *lander) step(ctx context.Context) (acted bool, err error) {
+	es, err := l.book.read()
+	if err != nil {
+		return false, err
+	}
+	open := es.open(l.repository)
+	// An attempt that was killed is seen to first, wherever it has been moved, since it may have left the checkout half written.
+	for _, e := range open {
+		if e.isMoving() {
+			return true, l.conclude(ctx, e, l.resume(ctx, e))
+		}
+	}
+	for _, e := range open {
+		ready, err := l.isReady(e)
+		switch {
+		case err != nil:
+			return true, l.conclude(ctx, e, err)
+		case ready && e.Errand != nil:
+			return true, l.conclude(ctx, e, l.sendBack(ctx, e))
+		case ready:
+			return true, l.conclude(ctx, e, l.attempt(ctx, e))
+		}
+	}
+	return false, nil
+}
+
+// isReady reports whether an entry can go on now. The error says why it never will.
+func (l *lander) isReady(e *entry) (bool, error) {
+	host, err := l.runs.Load(e.Run)
+	if err != nil {
+		return false, err
+	}
+	agent, err := l.runs.Load(e.Agent)
+	if err != nil {
+		return false, err
+	}
+	run := agent.Run
+	hasGoneOn := !run.Changed.Equal(e.Rested)
+	if hasGoneOn && e.Errand != nil { // A kill came just after the resume.
+		if err := l.update(e, func(e *entry) { e.Errand = nil }); err != nil {
+			return false, err
+		}
+	}
+	switch {
+	case !run.AtRest() || hasGoneOn && run.State == artifacts.Parked && run.Error == nil || l.work.IsBusy(host):
+		return false, l.noteAtWork(e)
+	case hasGoneOn && run.Error != nil:
+		return false, fmt.Errorf("its agent did not finish: %w", run.Error)
+	case hasGoneOn && run.State != artifacts.Done:
+		return false, fmt.Errorf("its agent did not finish: the run is %s", run.State)
+	}
+	was, blocked := l.blocks[e.Run]
+	return !blocked || !e.Blocked || was.serial != e.Serial || was.signature != l.signature(e, host.Run, was.cause), nil
+}
+
+func (l *lander) noteAtWork(e *entry) error {
+	if e.State == artifacts.LandingSentBack || e.Reason == reasonAtWork {
+		return nil
+	}
+	return l.update(e, func(e *entry) { e.become(artifacts.LandingWaiting, reasonAtWork) })
+}
+
+func (l *lander) signature(e *entry, run artifacts.Run, cause *worktree.BlockedError) string {
+	return run.Changed.String() + l.targetOf(e, run).Signature(cause)
+}
+
+func (l *lander) targetOf(e *entry, run artifacts.Run) worktree.Target {
+	return worktree.TargetOf(l.site.Env, run.SeenWork().Place, e.Spec.Onto)
+}
+
+// update changes an entry in the book and in place, unless a person has changed it since it was read.
+func (l *lander) update(e *entry, change func(*entry)) error {
+	return l.book.change(func(es *entries) error {
+		stored := es.find(e.Run)
+		if stored == nil || stored.Serial != e.Serial {
+			return errSuperseded
+		}
+		change(stored)
+		*e = *stored
+		return nil
+	})
+}
+
+// conclude records why a step did not go through, if it did not.
+func (l *lander) conclude(ctx context.Context, e *entry, cause error) error {
+	blocked, isBlocked := errors.AsType[*worktree.BlockedError](cause)
+	was := e.Landing
+	// The git of a lander that was killed may still be at work, and get in the way once.
+	mayBeLeftOver := e.Cuts > 1 && l.retried != e.Run
+	var err error
+	switch {
+	case cause == nil, errors.Is(cause, errSuperseded):
+	case ctx.Err() != nil: // The lander was told to end, and the next one goes on from here.
+	case isBlocked:
+		err = l.update(e, func(e *entry) {
+			e.become(artifacts.LandingWaiting, reasonOf(blocked.Reason))
+			e.Blocked = true
+		})
+	case errors.Is(cause, worktree.ErrBranchMoved), errors.Is(cause, work.ErrAtWork):
+		err = l.update(e, func(e *entry) { e.become(artifacts.LandingWaiting, reasonOf(cause.Error())) })
+	case mayBeLeftOver:
+		l.retried = e.Run
+		time.Sleep(longestPause)
+	default:
+		err = l.update(e, func(e *entry) { e.become(artifacts.LandingFailed, reasonOf(cause.Error())) })
+	}
+	if errors.Is(err, errSuperseded) {
+		return nil
+	} else if e.NeedsPerson() && e.Landing != was {
+		l.announce(e.Run)
+	}
+	return err
+}
+
+// reasonOf makes one line of a text whose first says what happened, and whose others are some program's output.
+func reasonOf(text string) string {
+	first, rest, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	if rest = plain.Line(rest); rest != "" {
+		first += " (" + rest + ")"
+	}
+	line := plain.Mask(plain.Line(first))
+	if head := fmt.Sprintf("%.*s", maxReason, line); head != line {
+		return head + "…"
+	}
+	return line
+}
+
+// announce tells notify.command of a run that has come to need a person.
+func (l *lander) announce(id string) {
+	if status, err := l.runs.Load(id); err == nil {
+		l.site.AnnounceLanding(status)
+	}
+}
+
+// untilEdited returns a context that ends with errSuperseded when a person changes the entry.
+func (l *lander) untilEdited(ctx context.Context, run, serial string) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		for stamp := "none"; ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(editPause):
+			}
+			if now := l.book.stamp(); now != stamp {
+				stamp = now
+				es, err := l.book.read()
+				if e := es.find(run); err == nil && (e == nil || e.Serial != serial) {
+					cancel(errSuperseded)
+				}
+			}
+		}
+	}()
+	return ctx, func() {
+		cancel(nil)
+		<-done
+	}
+}
