@@ -70,6 +70,8 @@ func (m *model) act(action keys.Action) tea.Cmd {
 		return m.finder.Open()
 	case keys.Cost:
 		m.dialog = costs.New(m.kit, func() (*runtime.CostReport, error) { return m.rounds.Report, m.rounds.ReportErr })
+	case keys.Land, keys.Queue:
+		return m.land(action, subject)
 	case keys.Diff:
 		m.opened = true
 		m.pane.Show(m.diff)

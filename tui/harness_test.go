@@ -176,7 +176,7 @@ func newDesk(tb testing.TB, width, height int, options deskOptions) *desk {
 		options.fleet = d.fleet
 	}
 	d.m = newModel(context.Background(), setup{
-		Options: Options{Dir: shop}, kit: testKit(options.theme, options.keys), fleet: options.fleet,
+		Options: Options{Dir: shop}, kit: testKit(options.theme, options.keys), fleet: options.fleet, mergeQueue: queueRecorder{d.fleet},
 		terminal: &outside.Terminal{Out: &d.written}, settings: config.Defaults(), drafts: drafts.InMemory(), home: "/home/demo",
 		clock: func() time.Time { return d.now },
 		after: func(time.Duration, func(time.Time) tea.Msg) tea.Cmd { d.timers++; return nil },

@@ -52,6 +52,8 @@ func (s situation) hints(subject *ui.Subject) []keys.Hint {
 	offer(keys.PullRequest, "update", atRest && run.PullRequest != nil)
 	offer(keys.Resolve, "resolve", changed && conflicts)
 	offer(keys.Apply, "apply", marked || changed && !conflicts)
+	offer(keys.Land, "land", marked || changed && run.HasUnappliedWork() && !run.Landing.State.Open())
+	offer(keys.Queue, "queue", run.Landing.State != "")
 	offer(keys.Discard, "discard", marked || changed)
 	offer(keys.TakeBack, "undo", changed)
 	s.offerViews(offer, subject, inDiff)

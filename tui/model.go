@@ -28,6 +28,7 @@ import (
 	"github.com/agent-muster/muster/tui/internal/picker"
 	"github.com/agent-muster/muster/tui/internal/presence"
 	"github.com/agent-muster/muster/tui/internal/pulls"
+	"github.com/agent-muster/muster/tui/internal/queue"
 	"github.com/agent-muster/muster/tui/internal/roster"
 	"github.com/agent-muster/muster/tui/internal/rounds"
 	"github.com/agent-muster/muster/tui/internal/timeline"
@@ -66,8 +67,9 @@ func (f liveFleet) Overlaps(ctx context.Context, runs []artifacts.Run) (map[stri
 // setup is what the model is made from.
 type setup struct {
 	Options
-	kit   ui.Kit
-	fleet fleet
+	kit        ui.Kit
+	fleet      fleet
+	mergeQueue queue.Queue
 	// listen waits for the fleet's next update, and listenSchedules for a change to the schedules.
 	listen, listenSchedules tea.Cmd
 	terminal                *outside.Terminal
@@ -98,6 +100,7 @@ type model struct {
 	rounds     *rounds.Model
 	pulls      *pulls.Model
 	picker     *picker.Model
+	queue      *queue.Model
 	inbox      *cards.Inbox
 	assist     *assist.Model
 	// slashCommands asks an agent's CLI for its commands.
@@ -134,6 +137,7 @@ func newModel(ctx context.Context, s setup) *model {
 	m.pane = pane.New(s.kit, cards.NewCard(s.kit, m.send), m.transcript, m.diff, timeline.New(s.kit, s.fleet), details.New(s.kit))
 	m.picker = picker.New(ctx, s.kit, s.fleet, m.drafts, s.Dir, s.home)
 	m.pulls = pulls.New(ctx, s.kit, s.fleet, m.roster.SetFollowed)
+	m.queue = queue.New(ctx, queue.Setup{Kit: s.kit, Queue: s.mergeQueue, After: s.after, Show: m.roster.Select, Queued: m.roster.Unmark})
 	m.assist = assist.New(s.kit, m.drafts, s.terminal)
 	m.slashCommands = func(spec runtime.LaunchSpec) ([]agents.SlashCommand, error) { return s.fleet.SlashCommands(ctx, spec) }
 	m.inbox = cards.NewInbox(s.kit, m.roster, m.drafts, m.send)

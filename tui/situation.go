@@ -46,6 +46,8 @@ func (s situation) refusal(action keys.Action, subject *ui.Subject) error {
 	switch action {
 	case keys.Answer, keys.Inbox, keys.Option:
 		return s.answerRefusal(action, subject)
+	case keys.Land:
+		return s.landRefusal(subject)
 	case keys.Talk:
 		if subject == nil {
 			return errors.New("no run is selected")

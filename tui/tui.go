@@ -98,7 +98,7 @@ func Run(ctx context.Context, fleet *runtime.Fleet, options Options) error {
 	bindings, warnings := keys.NewMap(settings.UI.Keys)
 	kept, draftsErr := drafts.Open(filepath.Join(fleet.Paths().State, "drafts"), time.Now())
 	m := newModel(watching, setup{
-		Options: options, kit: ui.Kit{Theme: theme.New(look), Keys: bindings}, fleet: newLiveFleet(fleet),
+		Options: options, kit: ui.Kit{Theme: theme.New(look), Keys: bindings}, fleet: newLiveFleet(fleet), mergeQueue: fleet.MergeQueue(),
 		listen: listen(updates), listenSchedules: listenSchedules(fleet.WatchSchedules(watching)),
 		terminal: terminal, settings: settings, drafts: kept, home: fleet.Paths().Home, clock: time.Now, after: tea.Tick,
 	})

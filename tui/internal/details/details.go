@@ -112,12 +112,14 @@ func work(subject *ui.Subject) []fact {
 	for _, overlap := range subject.Overlaps[:min(len(subject.Overlaps), mostListed)] {
 		facts = append(facts, fact{"Overlap", proof.Overlap(overlap, mostListed, path.Clean)})
 	}
-	state := string(seen.State)
+	state := seen.Outcome()
 	if seen.State == artifacts.WorkOpen {
 		state = "not applied"
 	}
 	facts = append(facts, fact{"Work", words.Dots(state, seen.Branch, cells.Head(seen.Commit, 7))})
 	facts = append(facts, fact{"Pull request", proof.PullRequestInWords(subject.Run.PullRequest)})
+	landing := subject.Run.Landing
+	facts = append(facts, fact{"Landing", cells.Line(words.Dots(strings.ReplaceAll(string(landing.State), "_", " "), landing.Reason))})
 	if tree := subject.Run.Worktree; tree != nil {
 		facts = append(facts, fact{"Worktree", tree.Path}, fact{"Branch", tree.Branch})
 	}

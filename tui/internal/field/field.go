@@ -129,6 +129,9 @@ func (m *Model) Set(text string) {
 	m.become(m.holding(text))
 }
 
+// ToEndOfFirstLine moves the caret there, so that a long text shows from its start.
+func (m *Model) ToEndOfFirstLine() { m.at = m.lineEnd(0) }
+
 // Replace is Set for text that the user did not type. The keys that undo and put back both bring back what was there.
 func (m *Model) Replace(text string) {
 	if m.text != "" && m.value != text {

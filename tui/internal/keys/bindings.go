@@ -12,6 +12,7 @@ type Scope string
 const (
 	Browsing   Scope = "In the fleet and in a run"
 	Searching  Scope = "While a search is shown"
+	Queueing   Scope = "In the merge queue"
 	Dialog     Scope = "In a dialog"
 	Editing    Scope = "In a text field"
 	Confirming Scope = "When asked to confirm"
@@ -52,6 +53,13 @@ const (
 
 	PullRequest Action = "pull-request"
 	FixPull     Action = "fix-pull-request"
+
+	Land       Action = "land"
+	Queue      Action = "queue"
+	Sooner     Action = "sooner"
+	Afterwards Action = "afterwards"
+	Dequeue    Action = "dequeue"
+	Reword     Action = "reword"
 
 	Archive   Action = "archive"
 	Rename    Action = "rename"
@@ -164,6 +172,8 @@ func defaults() []Binding {
 		bind(PriorHunk, Browsing, k{"{"}, "Go to the previous hunk of the diff"),
 		bind(NextHunk, Browsing, k{"}"}, "Go to the next hunk of the diff"),
 		bind(Apply, Browsing, k{"A"}, "Apply the run's work to the checkout"),
+		bind(Land, Browsing, k{"L"}, "Land the run's work: test it, and commit it"),
+		bind(Queue, Browsing, k{"Q"}, "Show the merge queue"),
 		bind(Resolve, Browsing, k{"M"}, "Send a conflict back to the agent, to merge"),
 		bind(Discard, Browsing, k{"D"}, "Discard the run's work, after a confirmation"),
 		bind(TakeBack, Browsing, k{"U"}, "Undo the run's apply or discard"),
@@ -207,6 +217,11 @@ func defaults() []Binding {
 
 		bind(NextMatch, Searching, k{"n"}, "Go to the next match: up a transcript, down a diff"),
 		bind(PriorMatch, Searching, k{"N"}, "Go to the previous match"),
+
+		bind(Sooner, Queueing, k{"K"}, "Move the run up the queue"),
+		bind(Afterwards, Queueing, k{"J"}, "Move the run down the queue"),
+		bind(Reword, Queueing, k{"e"}, "Edit the message of its commit"),
+		bind(Dequeue, Queueing, k{"x"}, "Take the run out of the queue"),
 
 		bind(Submit, Dialog, k{"enter"}, "Send, or choose"),
 		bind(Cancel, Dialog, k{"esc", "ctrl+c"}, "Close, and keep the text as a draft"),

@@ -19,6 +19,9 @@ func Change(before, after *artifacts.Run, successes bool) string {
 			return runtime.Announcement(*after, &request)
 		}
 	}
+	if after.Needs() == artifacts.NeedLanding && before.Needs() != artifacts.NeedLanding {
+		return runtime.Announcement(*after, nil)
+	}
 	state := after.State
 	troubled := state == artifacts.Failed || state == artifacts.Lost || state == artifacts.Parked && after.Error != nil
 	if before.State != state && (troubled || state == artifacts.Done && after.Parent == "" && (successes || after.Needs() != "")) {

@@ -55,12 +55,12 @@ func VerbOf(action keys.Action) artifacts.Verb {
 
 // ForMany reports whether a verb acts on the marked runs, when there are any.
 func ForMany(verb artifacts.Verb) bool {
-	return slices.Contains([]artifacts.Verb{artifacts.Steer, artifacts.Park, artifacts.Resume, artifacts.Stop, Archive, Apply, Discard}, verb)
+	return slices.Contains([]artifacts.Verb{artifacts.Steer, artifacts.Park, artifacts.Resume, artifacts.Stop, Archive, Apply, Land, Discard}, verb)
 }
 
 func refusalOf(run *artifacts.Run, verb artifacts.Verb) error {
 	switch verb {
-	case Apply, Resolve, Discard, Undo:
+	case Apply, Land, Resolve, Discard, Undo:
 		return workRefusal(run, verb)
 	case Push, Fix:
 		return pullRefusal(run, verb)
@@ -81,6 +81,9 @@ func refusalOf(run *artifacts.Run, verb artifacts.Verb) error {
 func Prepare(verb artifacts.Verb, runs []artifacts.Run) (ui.Order, error) {
 	if verb == Archive && !slices.ContainsFunc(runs, func(run artifacts.Run) bool { return !run.Archived }) {
 		verb = Unarchive
+	}
+	if verb == Apply || verb == Land { // Later work is likelier to build on earlier work than the other way.
+		runs = slices.SortedStableFunc(slices.Values(runs), func(a, b artifacts.Run) int { return a.Created.Compare(b.Created) })
 	}
 	order, refusal := ui.Order{Verb: verb}, errors.New("no run is selected")
 	for _, run := range slices.Backward(runs) {

@@ -71,7 +71,7 @@ func (s *Sender) Send(ctx context.Context, order ui.Order) tea.Cmd {
 		defer close(finished)
 		width := atOnce
 		if order.Verb == Apply || order.Verb == Discard {
-			// They share a repository, and the list's order decides which apply conflicts.
+			// They share a repository, and their order decides which apply conflicts.
 			width = 1
 		}
 		results, slots := make([]result, len(order.Targets)), make(chan struct{}, width)

@@ -17,6 +17,7 @@ import (
 const (
 	Review  artifacts.Verb = "review"
 	Apply   artifacts.Verb = "apply"
+	Land artifacts.Verb = "land"
 	Resolve artifacts.Verb = "resolve"
 	Discard artifacts.Verb = "discard"
 	Undo    artifacts.Verb = "undo"
@@ -41,12 +42,18 @@ func workRefusal(run *artifacts.Run, verb artifacts.Verb) error {
 		return fmt.Errorf("%s is a workflow, whose work is with its children; unfold it and select one", label)
 	case work.State == "":
 		return fmt.Errorf("%s has no worktree, so its changes are in its folder already", label)
+	case verb != Undo && run.Landing.State.Open():
+		return fmt.Errorf("%s is in the merge queue; cancel it there first", label)
 	case run.State.Live():
 		return fmt.Errorf("%s is still at work; wait for it, or park or stop it first", label)
+	case verb == Undo && work.Landed != "" && len(work.Missing) == 0:
+		return fmt.Errorf("the work of %s has landed; take it back with git revert", label)
 	case verb == Undo && work.State.InWorktree() && len(work.Missing) == 0:
 		return fmt.Errorf("the work of %s is in its worktree, so there is nothing to take back", label)
 	case verb != Undo && !work.State.InWorktree() && len(work.Missing) == 0:
-		return fmt.Errorf("the work of %s was %s already", label, work.State)
+		return fmt.Errorf("the work of %s was %s already", label, work.Outcome())
+	case verb == Land && work.Files == 0 && work.Settled:
+		return fmt.Errorf("%s has no changes to commit", label)
 	case verb == Resolve:
 		return runtime.Refusal(*run, artifacts.Resume)
 	default:

@@ -48,7 +48,7 @@ func Summary(kit ui.Kit, run *artifacts.Run) string {
 	case work.Files > 0:
 		size = words.Join(" ", kit.Muted.Of(words.Count(work.Files, "file")), Lines(kit, work.Added, work.Removed))
 		if work.State != artifacts.WorkOpen {
-			fate = kit.Muted.Of(cells.Line(string(work.State)))
+			fate = kit.Muted.Of(cells.Line(work.Outcome()))
 		}
 	case ChangedNothing(run):
 		size = kit.Attention.Of("▲ changed nothing")
@@ -56,11 +56,14 @@ func Summary(kit ui.Kit, run *artifacts.Run) string {
 	if len(work.Ignored) > 0 && work.Host == "" {
 		size = words.Join("  ", size, kit.Muted.Of("ignored: "+cells.Line(words.Some(work.Ignored, 1))))
 		if work.State != artifacts.WorkOpen {
-			fate = kit.Muted.Of(cells.Line(string(work.State)))
+			fate = kit.Muted.Of(cells.Line(work.Outcome()))
 		}
 	}
 	if len(work.Missing) > 0 && work.State == artifacts.WorkApplied {
 		fate = kit.Muted.Of("partly applied")
+	}
+	if run.Landing.State != "" {
+		fate = Landing(kit, run.Landing)
 	}
 	switch {
 	case work.StaleGate != nil:
@@ -72,6 +75,24 @@ func Summary(kit ui.Kit, run *artifacts.Run) string {
 		gate = kit.Failed.Of("✗ gate")
 	}
 	return words.Join("  ", size, gate, fate)
+}
+
+// Landing draws how a run stands in the merge queue, in a word or two.
+func Landing(kit ui.Kit, landing artifacts.Landing) string {
+	switch {
+	case landing.Blocked:
+		return kit.Attention.Of("▲ blocked")
+	case landing.State == artifacts.LandingFailed:
+		return kit.Failed.Of("✗ not landed")
+	case landing.State == artifacts.LandingLanded:
+		return kit.Done.Of("✓ landed")
+	case landing.State == artifacts.LandingTesting:
+		return kit.Working.Of("● testing")
+	case landing.State == artifacts.LandingSentBack:
+		return kit.Working.Of("● sent back")
+	default:
+		return kit.Muted.Of("○ to land")
+	}
 }
 
 // Overlap says whom a run overlaps, whether they would conflict, and in which files, each as name writes it.

@@ -30,7 +30,7 @@ func (m *Model) sectionOf(e *entry) section {
 		return archived
 	case e.need != "" || e.ID == m.held:
 		return needsYou
-	case e.State.Live():
+	case e.State.Live(), e.State.Ended() && e.Landing.State.Open():
 		return working
 	case e.State == artifacts.Parked, e.State == artifacts.Lost:
 		return parked

@@ -114,11 +114,12 @@ type sortKey struct {
 	need                      artifacts.Need
 	changed, asked            int64
 	parent, lane, name, model string
+	landing artifacts.LandingState
 	toReview, archived        bool
 }
 
 func (e *entry) sortKey() sortKey {
-	return sortKey{e.State, e.need, e.Changed.UnixNano(), e.asked().UnixNano(), e.Parent, e.Lane, e.Name, e.Model, e.toReview, e.Archived}
+	return sortKey{e.State, e.need, e.Changed.UnixNano(), e.asked().UnixNano(), e.Parent, e.Lane, e.Name, e.Model, e.Landing.State, e.toReview, e.Archived}
 }
 
 func (e *entry) asked() time.Time {

@@ -233,6 +233,8 @@ func (p *painter) trouble(e *entry) string {
 		return cells.Line(request.Message)
 	case e.need == artifacts.NeedConflict:
 		return "conflicts with the checkout; press " + p.kit.Keys.Key(keys.Resolve)
+	case e.need == artifacts.NeedLanding:
+		return cells.Line(e.Landing.Reason)
 	case e.need == artifacts.NeedQuestion:
 		return cells.Line(e.ClosingQuestion())
 	case e.Error == nil:

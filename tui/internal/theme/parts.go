@@ -32,7 +32,7 @@ func (t *Theme) Run(run *artifacts.Run) (string, Style) {
 	switch run.Needs() {
 	case artifacts.NeedRequest, artifacts.NeedQuestion:
 		return "◆", t.Attention
-	case artifacts.NeedStalled, artifacts.NeedConflict:
+	case artifacts.NeedStalled, artifacts.NeedConflict, artifacts.NeedLanding:
 		return "▲", t.Attention
 	case artifacts.NeedBudget, artifacts.NeedParked:
 		return "‖", t.Attention

@@ -66,6 +66,8 @@ func Play(ctx context.Context, env config.Env, w io.Writer) (err error) {
 	players.Wait()
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
+	} else if err := s.land(ctx, out); err != nil {
+		return err
 	}
 	_, err = fmt.Fprint(out, "\nEvery run has ended, one of them failing on purpose. In a terminal, muster demo shows them on the dashboard.\n")
 	return err
@@ -78,7 +80,7 @@ func (s *scratchFleet) play(ctx context.Context, story story, w io.Writer) error
 	}
 	prefix := fmt.Sprintf("%-9s │ ", story.name)
 	printer := logview.New(w, logview.Options{Prefix: prefix})
-	if run, err = s.follow(ctx, story, run.ID, 0, printer); err != nil || story.gate == "" {
+	if run, err = s.follow(ctx, story, run.ID, 0, printer); err != nil || story.gate == "" || story.lands {
 		return err
 	}
 	if err := s.comment(ctx, run.ID, story.comment); err != nil {

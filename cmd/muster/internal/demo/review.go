@@ -37,6 +37,9 @@ func readComments(message string) (comments []lineComment) {
 
 // saidIn is what the supervisor wrote in a message, without muster's words around it.
 func saidIn(message string) (said []string) {
+	if strings.Contains(message, conflictLead) {
+		return []string{"That the price list conflicts. It now has both teas."}
+	}
 	for _, comment := range readComments(message) {
 		said = append(said, comment.text)
 	}

@@ -113,6 +113,9 @@ func (s scene) reaction() scripted.Reply {
 	if reply := answerComments(readComments(latest)); len(reply.Calls) > 0 && s.has(agents.ToolEdit) {
 		return reply
 	}
+	if strings.Contains(latest, conflictLead) {
+		return keepBothTeas()
+	}
 	var quotes []string
 	for _, steer := range s.unheard {
 		quotes = append(quotes, "> "+strings.Join(saidIn(steer), "\n> "))

@@ -151,6 +151,7 @@ func (s *scratchFleet) close(ctx context.Context) error {
 	defer cancel()
 	var stopErr error
 	if s.fleet != nil {
+		s.emptyQueue()
 		_, stopErr = s.fleet.StopAll(ctx)
 	}
 	if s.model != nil {

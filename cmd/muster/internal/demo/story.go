@@ -12,7 +12,10 @@ import (
 
 // stories are the runs that the demo starts with. Most share one folder, so each edits files of its own.
 func stories() []story {
-	return []story{cacheStory(), refundsStory(), manualStory(), roundingStory(), flakyStory(), releaseStory(), authMapStory(), catalogueStory()}
+	return []story{
+		cacheStory(), refundsStory(), manualStory(), roundingStory(), flakyStory(), releaseStory(), authMapStory(), catalogueStory(),
+		teaStory("jasmine", "725", "Jasmine pearls"), teaStory("matcha", "1850", "Matcha from Uji"),
+	}
 }
 
 // story is one run of the demo.
@@ -24,6 +27,8 @@ type story struct {
 	// A story with a gate has a worktree. With no terminal, its diff gets comment, and is then applied.
 	gate    string
 	comment lineComment
+	// lands has it go through the merge queue instead, once all the stories have ended.
+	lands bool
 	// workflow is the text of a script, and children are the stories of the runs that it launches.
 	workflow string
 	children []story

@@ -1,0 +1,147 @@
+package queue
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/artifacts/plain"
+	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/tui/internal/cells"
+	"github.com/agent-muster/muster/tui/internal/keys"
+	"github.com/agent-muster/muster/tui/internal/proof"
+	"github.com/agent-muster/muster/tui/internal/theme"
+	"github.com/agent-muster/muster/tui/internal/ui"
+	"github.com/agent-muster/muster/tui/internal/words"
+)
+
+// tallest is the most lines that the view takes.
+const tallest = 30
+
+// outputView is the end of what the selected run's gates have printed.
+type outputView struct {
+	run, text string
+	lines     []string
+	// back is how many lines the user has scrolled up from the end.
+	back int
+	// height is the lines that it had when it was last drawn, and above those that the runs had.
+	height, above int
+}
+
+func (o *outputView) show(run, text string) {
+	if run != o.run {
+		o.back = 0
+	} else if text == o.text {
+		return
+	}
+	before := len(o.lines)
+	o.run, o.text, o.lines = run, text, nil
+	for line := range strings.Lines(text) {
+		// A progress bar draws itself again after a carriage return.
+		line = strings.TrimRight(line, "\r\n")
+		o.lines = append(o.lines, strings.ReplaceAll(plain.Mask(plain.Text(line[strings.LastIndexByte(line, '\r')+1:])), "\t", "    "))
+	}
+	if o.back > 0 { // What the user is reading stays where it is.
+		o.back = max(0, o.back+len(o.lines)-before)
+	}
+}
+
+func (o *outputView) scroll(pages int) {
+	o.back = max(0, min(o.back+pages*max(1, o.height-1), len(o.lines)-1))
+}
+
+func (o *outputView) layout(kit ui.Kit, width, height int) []string {
+	o.height = height
+	var shown []string
+	for _, line := range slices.Backward(o.lines[:max(0, len(o.lines)-o.back)]) {
+		if len(shown) >= height {
+			break
+		}
+		rows := cells.Chop(cells.Head(line, width*height), width)
+		if strings.HasPrefix(line, "$ ") {
+			rows = kit.Bold.Each(rows)
+		}
+		shown = slices.Concat(rows, shown)
+	}
+	return shown[max(0, len(shown)-height):]
+}
+
+// Layout draws the form, or else the runs with the selected one's reason and output below them.
+func (m *Model) Layout(space ui.Space) []string {
+	kit := m.Kit
+	if m.form != nil {
+		return m.form.layout(kit, space)
+	}
+	width, room := space.Width-theme.BoxWidth, min(space.Height-theme.BoxHeight, tallest)
+	box := kit.Pane("Merge queue", true)
+	if m.at() < 0 {
+		text := "Reading it…"
+		if m.fault != nil {
+			text = cells.Line(m.fault.Error())
+		} else if m.read && len(m.items) == 0 {
+			text = "It is empty. " + kit.Keys.Key(keys.Land) + " lands a run that is to review."
+		}
+		lines := kit.Muted.Each(cells.Wrap(text, width))
+		return box.Around(lines, space.Width, min(len(lines), room)+theme.BoxHeight)
+	}
+	box.Note = kit.Muted.Of(m.count())
+	rows := min(len(m.items), max(1, room/3))
+	m.top, m.output.above = cells.Window(m.top, m.at(), rows, len(m.items)), rows
+	var lines []string
+	for _, item := range m.items[m.top : m.top+rows] {
+		lines = append(lines, kit.Choice(m.row(item, width-1), width, item.Run == m.selected))
+	}
+	lines = append(lines, kit.Border.Of(cells.Repeat("─", width)))
+	reason := m.reason(m.items[m.at()], width)
+	lines = append(lines, reason[:min(len(reason), max(1, room/3))]...)
+	if m.output.run == m.selected && room > len(lines) {
+		lines = append(lines, m.output.layout(kit, width, room-len(lines))...)
+	}
+	if m.output.back > 0 {
+		box.Foot = kit.Muted.Of("↓ more")
+	}
+	return box.Around(lines, space.Width, room+theme.BoxHeight)
+}
+
+func (m *Model) count() string {
+	landed := 0
+	for _, item := range m.items {
+		if item.State == artifacts.LandingLanded {
+			landed++
+		}
+	}
+	return fmt.Sprintf("%d of %d landed", landed, len(m.items))
+}
+
+func labelOf(item runtime.LandItem) string { return cmp.Or(item.Name, item.Run) }
+
+func (m *Model) row(item runtime.LandItem, width int) string {
+	kit := m.Kit
+	state := proof.Landing(kit, artifacts.Landing{State: item.State, Blocked: item.Blocked})
+	left := cells.Fit(state, 13) + kit.Bold.Of(cells.Clip(cells.Line(labelOf(item)), 22)) + "  " + cells.Line(item.Title)
+	right := kit.Muted.Of(words.Join(" ", cells.Clip(cells.Line(item.Branch), 20), fmt.Sprintf("%.7s", cells.Line(item.Commit))))
+	return cells.Spread(left, right, width)
+}
+
+// reason says why the selected run is in its state, or what an order has met.
+func (m *Model) reason(item runtime.LandItem, width int) []string {
+	kit, text := m.Kit, cells.Line(item.Reason)
+	switch {
+	case m.fault != nil:
+		return kit.Failed.Each(cells.Wrap(cells.Line(m.fault.Error()), width))
+	case item.State == artifacts.LandingFailed:
+		return kit.Failed.Each(cells.Wrap(text, width))
+	case item.Blocked:
+		return kit.Attention.Each(cells.Wrap(text, width))
+	case item.State == artifacts.LandingSentBack:
+		return kit.Muted.Each(cells.Wrap(fmt.Sprintf("Round %d with its agent: %s", item.Rounds, text), width))
+	case item.State == artifacts.LandingWaiting:
+		return kit.Muted.Each(cells.Wrap(cmp.Or(text, "It waits for its turn"), width))
+	case item.State == artifacts.LandingLanded && text != "":
+		return kit.Muted.Each(cells.Wrap(text, width))
+	default:
+		return nil
+	}
+}
