@@ -28,7 +28,7 @@ func smallRig(t *testing.T) benchSetup {
 	}
 	return benchSetup{
 		binary: binary, env: []string{"GORACE=atexit_sleep_ms=0"}, repeats: 1, progress: io.Discard,
-		sizes: sizes{moreRuns: 1, moreChildren: 2, children: 3, turns: 2, workedTurns: 1, fewChildren: 1, fewTurns: 2, fewSharers: 1, fewEnded: 2, fewEdits: 2, growth: 2},
+		sizes: sizes{moreRuns: 1, moreChildren: 2, children: 3, turns: 2, workedTurns: 1, fewChildren: 1, fewTurns: 2, fewSharers: 1, fewEnded: 2, fewEdits: 2, fewLanded: 1, growth: 2},
 	}
 }
 

@@ -35,14 +35,14 @@ type sizes struct {
 	workedTurns int
 	// fewChildren and fewTurns are compared with growth times as many.
 	fewChildren, fewTurns, growth int
-	// So are the runs that share a file, the ended runs of a prune, and the files that one run writes.
-	fewSharers, fewEnded, fewEdits int
+	// So are the runs that share a file, the ended runs of a prune, the files that one run writes, and the runs that land.
+	fewSharers, fewEnded, fewEdits, fewLanded int
 }
 
 func fullSizes() sizes {
 	return sizes{
 		moreRuns: 5, moreChildren: 32, children: 32, turns: 5, workedTurns: 30,
-		fewChildren: 100, fewTurns: 200, fewSharers: 4, fewEnded: 1000, fewEdits: 150, growth: 10,
+		fewChildren: 100, fewTurns: 200, fewSharers: 4, fewEnded: 1000, fewEdits: 150, fewLanded: 10, growth: 10,
 	}
 }
 
@@ -60,6 +60,7 @@ func cases(s sizes) []benchCase {
 		{name: "list", title: fmt.Sprintf("Time of a second list of those %d runs, against runs with no worktrees", s.fewSharers*s.growth), target: 2, measure: measureList},
 		{name: "prune", title: fmt.Sprintf("Time of a prune of %d runs against %d", s.fewEnded*s.growth, s.fewEnded), target: 12, measure: measurePrune},
 		{name: "edits", title: fmt.Sprintf("Bytes read by a run of %d edits against %d", s.fewEdits*s.growth, s.fewEdits), target: 12, exact: true, measure: measureEdits},
+		{name: "land", title: fmt.Sprintf("Time to land %d runs against %d", s.fewLanded*s.growth, s.fewLanded), target: 12, measure: measureLand},
 	}
 }
 

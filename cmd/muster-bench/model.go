@@ -19,13 +19,16 @@ const (
 	// sleepTask gets a command that makes sleepingFile, and then takes ten minutes.
 	sleepTask = "bench sleep"
 	// appendTask gets a command that adds a line to noteFile, which no other run adds.
-	appendTask              = "bench append"
+	appendTask = "bench append"
+	// addTask gets a command that makes a file of its own in addedFolder.
+	addTask                 = "bench add"
 	readPrefix, writePrefix = "bench read ", "bench write "
 )
 
 // The files in the project.
 const (
 	noteFile, noteText = "note.txt", "hello"
+	addedFolder        = "added"
 	sleepingFile       = "sleeping"
 )
 
@@ -56,7 +59,9 @@ func (m *model) reply(request scripted.Request) scripted.Reply {
 		return scripted.Tool("write", map[string]string{"path": fmt.Sprintf("written/%d.txt", len(results)), "content": noteText + "\n"})
 	case task == appendTask && len(results) == 0:
 		return scripted.Tool("bash", map[string]string{"command": "pwd >> " + noteFile})
-	case task == appendTask:
+	case task == addTask && len(results) == 0:
+		return scripted.Tool("bash", map[string]string{"command": fmt.Sprintf(`mkdir %s && pwd > "%[1]s/${PWD##*/}"`, addedFolder)})
+	case task == appendTask, task == addTask:
 	case strings.Contains(task, holdTask) && len(results) >= turns:
 		select {
 		case m.held <- request.Arrived:
