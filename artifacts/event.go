@@ -38,6 +38,8 @@ type Event struct {
 	// Finished says that the latest reply of an agent CLI ended its turn. The built-in driver's reply
 	// says so itself, by having no tool calls.
 	Finished bool `json:"finished,omitempty"`
+	// Review is a look at the work by the watchdog.
+	Review *Review `json:"review,omitempty"`
 	// Budget changes the limits that it names.
 	Budget   *Budget     `json:"budget,omitempty"`
 	Work     *WorkChange `json:"work,omitempty"`

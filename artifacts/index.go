@@ -29,6 +29,7 @@ func (r Run) briefly() Run {
 	r.Brief = true
 	r.Task, r.Output = clip(r.Task, maxLine), clip(r.Output, maxLine)
 	r.Steers, r.ToolErrors, r.Requests = nil, nil, nil
+	r.Findings = r.briefFindings()
 	if r.Todos != nil {
 		r.Todos = &Todos{Done: r.Todos.Done, Total: r.Todos.Total}
 	}

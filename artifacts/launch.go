@@ -38,9 +38,13 @@ type Launch struct {
 	Schema    json.RawMessage `json:"schema,omitempty"`
 	Workspace Workspace       `json:"workspace,omitzero"`
 	Workflow  *Workflow       `json:"workflow,omitempty"`
+	// Watchdog is set if a second model checks the work.
+	Watchdog *Watchdog `json:"watchdog,omitempty"`
 	// Unsupported lists the verbs that the driver cannot do. "now" stands for that mode of steer.
 	Unsupported []string `json:"unsupported,omitempty"`
 
+	// Try is set if the same task was given to other runs too.
+	Try Try `json:"try,omitzero"`
 	// ForkOf is the id of the run whose conversation this one started from.
 	ForkOf string `json:"fork_of,omitempty"`
 	// AdoptedFrom is the CLI's id of the person's conversation that this one, or its fork's source, is a copy of.

@@ -2,12 +2,12 @@ package artifacts
 
 // PullRequest is a run's pull request, as it was last seen.
 type PullRequest struct {
-	URL    string    `json:"url"`
-	Number int       `json:"number"`
-	State  PullState `json:"state"`
-	Checks Checks    `json:"checks"`
-	Review Verdict   `json:"review"`
-	Draft  bool      `json:"draft"`
+	URL    string     `json:"url"`
+	Number int        `json:"number"`
+	State  PullState  `json:"state"`
+	Checks Checks     `json:"checks"`
+	Review PullReview `json:"review"`
+	Draft  bool       `json:"draft"`
 	// Branch is the one that the work was pushed to, and Base the one that it is to be merged into.
 	Branch string `json:"branch"`
 	Base   string `json:"base"`
@@ -34,12 +34,12 @@ const (
 	ChecksFailing Checks = "failing" // one has failed, even if others still run
 )
 
-// Verdict sums up the reviews of a pull request by people with write access.
-type Verdict string
+// PullReview sums up the reviews of a pull request by people with write access.
+type PullReview string
 
-// The verdicts.
+// The sums of reviews.
 const (
-	VerdictNone     Verdict = "none"
-	VerdictApproved Verdict = "approved"
-	VerdictChanges  Verdict = "changes_requested"
+	ReviewNone     PullReview = "none"
+	ReviewApproved PullReview = "approved"
+	ReviewChanges  PullReview = "changes_requested"
 )

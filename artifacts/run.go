@@ -54,6 +54,7 @@ const (
 	CodeBudget      ErrorCode = "budget"       // the run, its tree or the fleet reached a limit
 	CodeUsageLimit  ErrorCode = "usage_limit"  // every model of the pool is limited for now
 	CodeGate        ErrorCode = "gate"         // a gate kept failing
+	CodeWatchdog    ErrorCode = "watchdog"     // the watchdog kept finding the same fault
 	CodeWorktree    ErrorCode = "worktree"     // the run's worktree could not be made or read
 	CodeNoChanges   ErrorCode = "no_changes"   // a writing agent changed nothing
 	CodeConflict    ErrorCode = "conflict"     // the run's work could not be applied
@@ -154,9 +155,13 @@ type Run struct {
 	Progress *Progress `json:"progress,omitempty"`
 	// Todos is the agent's to-do list, if it keeps one.
 	Todos *Todos `json:"todos,omitempty"`
+	// Watchdog and Findings are set if a second model checks the work. Findings holds the latest ones, oldest first.
+	Watchdog Watch     `json:"watchdog,omitzero"`
+	Findings []Finding `json:"findings,omitzero"`
 	// Ancestors holds the ids of the runs above this one, the top-level one first.
 	Ancestors []string `json:"ancestors,omitempty"`
 	ForkOf    string   `json:"fork_of,omitempty"`
+	Try       Try      `json:"try,omitzero"`
 	Turns     int      `json:"turns"`
 	ToolCalls int      `json:"tool_calls"`
 	// CutCalls counts the model calls that were paid for and did not finish. Turns leaves them out.

@@ -136,6 +136,8 @@ func (s *Status) applyOwn(event Event) {
 		s.Run.Activity = firstLine(event.Notice.Text)
 	case event.Model != nil:
 		s.applyModel(*event.Model)
+	case event.Review != nil:
+		s.applyReview(*event.Review)
 	case event.Finished:
 		s.Finished = true
 	case event.Budget != nil:
@@ -170,8 +172,11 @@ func (s *Status) applyLaunch(launch Launch, at time.Time) {
 	s.Run = Run{
 		ID: launch.ID, Name: launch.Name, Source: SourceMuster, Agent: launch.Agent.Name, Driver: launch.Driver,
 		State: Queued, Task: launch.Task, Cwd: launch.Cwd, Model: launch.Model,
-		Unsupported: launch.Unsupported, ForkOf: launch.ForkOf, Created: at, Changed: at,
+		Unsupported: launch.Unsupported, ForkOf: launch.ForkOf, Try: launch.Try, Created: at, Changed: at,
 		Parent: launch.Parent(), Ancestors: launch.Ancestors, Key: launch.Key, Lane: launch.Lane, Budget: launch.Budget,
+	}
+	if launch.Watchdog != nil {
+		s.Run.Watchdog, s.Run.Findings = Watch{Verdict: VerdictPending}, []Finding{}
 	}
 	if launch.ForkOf == "" && launch.AdoptedFrom == "" {
 		s.Pending = []Message{{ID: TaskID, Origin: FromTask, Text: launch.Task, Images: launch.Images}}
@@ -185,6 +190,9 @@ func (s *Status) applyState(change StateChange, at time.Time) {
 	}
 	if run.State.Ended() {
 		s.TimedFrom = run.Worked
+	}
+	if run.State.Ended() && change.To.Live() {
+		run.rewatch()
 	}
 	if run.State.Ended() || run.Error != nil && run.Error.Code == CodeBudget {
 		s.AllowedFrom = run.Worked

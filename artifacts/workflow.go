@@ -44,6 +44,7 @@ type ChildDefaults struct {
 	Schema       json.RawMessage `json:"schema,omitempty"`
 	MaxTurns     int             `json:"max_turns,omitempty"`
 	MaxToolCalls int             `json:"max_tool_calls,omitempty"`
+	Watchdog     *bool           `json:"watchdog,omitempty"`
 }
 
 // TeamRole is a role of a team: an agent, with what the team changes about it.

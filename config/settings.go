@@ -24,6 +24,7 @@ type Settings struct {
 	Worktree    Worktree             `yaml:"worktree"`
 	PR          PR                   `yaml:"pr"`
 	Land        Land                 `yaml:"land"`
+	Watchdog    Watchdog             `yaml:"watchdog"`
 	Notify      Notify               `yaml:"notify"`
 	UI          UI                   `yaml:"ui"`
 	// PassEnv names the providers' keys that an agent's commands may see.
@@ -168,6 +169,16 @@ type PR struct {
 	Poll time.Duration `yaml:"poll"`
 	// Rounds is how often one follower sends an agent back.
 	Rounds int `yaml:"rounds" range:"0 20"`
+}
+
+// Watchdog is the second model that checks a run's work.
+type Watchdog struct {
+	// Enabled gives one to every run that can write, unless its launch says otherwise.
+	Enabled bool `yaml:"enabled"`
+	// Model is a model of the built-in driver. Left empty, it is the run's own, on the run's driver.
+	Model string `yaml:"model"`
+	// Every is how many tool calls lie between two reviews of work under way. With 0, only an answer is reviewed.
+	Every int `yaml:"every"`
 }
 
 // Notify says how the user hears of a run.

@@ -20,6 +20,7 @@ import (
 	"github.com/agent-muster/muster/runtime/internal/runs"
 	"github.com/agent-muster/muster/runtime/internal/supervisor"
 	"github.com/agent-muster/muster/runtime/internal/triage"
+	"github.com/agent-muster/muster/runtime/internal/tries"
 	"github.com/agent-muster/muster/runtime/internal/work"
 )
 
@@ -65,6 +66,7 @@ type Fleet struct {
 	handover *handover.Desk
 	pulls    *pullrequest.Publisher
 	queue    *landing.Queue
+	tries    tries.Groups
 
 	doctor       doctor.Doctor
 	installer    installer
@@ -94,6 +96,7 @@ func newFleet(site runner.Site, others ...runs.Source) *Fleet {
 		pulls:        pullrequest.New(site, set, manager),
 		doctor:       doctor.New(site, set, manager, flows),
 		queue:        landing.New(site, set, manager),
+		tries:        tries.New(site, set, manager, launcher),
 		installer:    installer{site},
 		catalogue:    catalogue{site},
 		agentFiles:   agentFiles{site},

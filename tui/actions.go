@@ -17,6 +17,7 @@ import (
 	"github.com/agent-muster/muster/tui/internal/orders"
 	"github.com/agent-muster/muster/tui/internal/prompt"
 	"github.com/agent-muster/muster/tui/internal/transcript"
+	"github.com/agent-muster/muster/tui/internal/tries"
 	"github.com/agent-muster/muster/tui/internal/ui"
 )
 
@@ -72,9 +73,14 @@ func (m *model) act(action keys.Action) tea.Cmd {
 		m.dialog = costs.New(m.kit, func() (*runtime.CostReport, error) { return m.rounds.Report, m.rounds.ReportErr })
 	case keys.Land, keys.Queue:
 		return m.land(action, subject)
+	case keys.Compare:
+		dialog, cmd := tries.New(m.kit, m.fleet, subject.Run.ID, m.roster.Run)
+		m.dialog = dialog
+		return cmd
 	case keys.Diff:
 		m.opened = true
 		m.pane.Show(m.diff)
+		m.diff.CompareWith(artifacts.Run{})
 		m.diff.Refresh()
 	case keys.Comment:
 		m.dialog = m.diff.Comment()
@@ -111,6 +117,11 @@ func (m *model) order(verb artifacts.Verb) tea.Cmd {
 		}
 	case orders.Discard:
 		m.dialog = &prompt.Confirm{Kit: m.kit, Order: order, Dispatch: send, Consequence: m.lostByDiscard(order)}
+	case orders.Keep:
+		m.dialog = &prompt.Confirm{
+			Kit: m.kit, Order: order, Dispatch: send,
+			Consequence: "The other tries are stopped, and their work is discarded. " + m.kit.Keys.Key(keys.TakeBack) + " on one brings its work back.",
+		}
 	case orders.Archive:
 		if order.Verb == orders.Archive {
 			m.opened = false

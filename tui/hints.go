@@ -47,6 +47,8 @@ func (s situation) hints(subject *ui.Subject) []keys.Hint {
 	offer(keys.Open, "open", !s.opened && s.narrow)
 	offer(keys.Back, "back", s.opened)
 	offer(keys.Back, "unmark", marked)
+	offer(keys.Diff, "own changes", inDiff && s.diff.Comparing(run.ID))
+	offer(keys.Compare, "compare", !marked)
 	offer(keys.Diff, "diff", changed && !inDiff)
 	offer(keys.FixPull, "send back", !marked && isFaulted(run.PullRequest))
 	offer(keys.PullRequest, "update", atRest && run.PullRequest != nil)
@@ -82,7 +84,7 @@ func (s situation) hints(subject *ui.Subject) []keys.Hint {
 
 // isFaulted reports whether the checks or a reviewer have found fault with a pull request.
 func isFaulted(pull *artifacts.PullRequest) bool {
-	return pull != nil && (pull.Checks == artifacts.ChecksFailing || pull.Review == artifacts.VerdictChanges)
+	return pull != nil && (pull.Checks == artifacts.ChecksFailing || pull.Review == artifacts.ReviewChanges)
 }
 
 // offerFunc adds a hint to the key bar, if it is wanted and its action can act.

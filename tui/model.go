@@ -33,6 +33,7 @@ import (
 	"github.com/agent-muster/muster/tui/internal/rounds"
 	"github.com/agent-muster/muster/tui/internal/timeline"
 	"github.com/agent-muster/muster/tui/internal/transcript"
+	"github.com/agent-muster/muster/tui/internal/tries"
 	"github.com/agent-muster/muster/tui/internal/ui"
 )
 
@@ -42,6 +43,7 @@ type fleet interface {
 	picker.Fleet
 	transcript.Log
 	diff.Fleet
+	tries.Fleet
 	finder.Fleet
 	rounds.Fleet
 	pulls.Fleet
@@ -225,6 +227,8 @@ func (m *model) route(msg tea.Msg) tea.Cmd {
 		m.fail(m.drafts.Saved(msg))
 	case orders.DoneMsg:
 		m.orderDone(msg)
+	case tries.ChosenMsg:
+		return m.tryChosen(msg)
 	case picker.LaunchedMsg:
 		m.launched(msg)
 	default:

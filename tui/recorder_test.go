@@ -210,3 +210,13 @@ func (d *desk) schedule(name string, next time.Time) {
 	d.fleet.schedules = []runtime.Schedule{{Name: name, Next: &next}}
 	d.send(rounds.SchedulesChangedMsg{})
 }
+
+func (r *recorder) LaunchTries(_ context.Context, task runtime.LaunchSpec, spec runtime.TriesSpec) ([]runtime.Launched, error) {
+	return []runtime.Launched{{}}, r.record("tries", task.Task, fmt.Sprint(spec.Times))
+}
+
+func (r *recorder) Tries(string) ([]artifacts.Run, error) { return nil, nil }
+
+func (r *recorder) KeepTry(_ context.Context, id string) (runtime.KeptTry, error) {
+	return runtime.KeptTry{Run: id}, r.record("keep", id)
+}

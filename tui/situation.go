@@ -57,6 +57,8 @@ func (s situation) refusal(action keys.Action, subject *ui.Subject) error {
 		}
 	case keys.Attach:
 		return s.attachRefusal(subject)
+	case keys.Compare:
+		return s.orderRefusal(orders.Keep, subject)
 	case keys.Unfold:
 		if subject == nil || len(subject.Children) == 0 && subject.Run.Parent == "" {
 			return errors.New("only a run with children unfolds")

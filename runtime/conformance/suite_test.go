@@ -47,6 +47,7 @@ func TestConformance(t *testing.T) {
 		{"forks a run at work", forksRunAtWork, nil},
 		{"forks from where the source stood", forksFromWhereItStood, nil},
 		{"stops with nothing left", stops, nil},
+		{"has a watchdog", hasAWatchdog, nil},
 
 		{"asks the supervisor", asksSupervisor, nil},
 		{"keeps a question through a park", keepsQuestion, nil},

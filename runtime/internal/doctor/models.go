@@ -13,6 +13,7 @@ import (
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime/internal/localserver"
 	"github.com/agent-muster/muster/runtime/internal/routing"
+	"github.com/agent-muster/muster/runtime/internal/watchdog"
 )
 
 // staleCatalogueDays is the age at which a refresh is advised.
@@ -22,7 +23,7 @@ const staleCatalogueDays = 90
 // own lists, so that the checks do not call them unknown. The checks report those that are not found.
 func findNewModels(router routing.Router, known []agents.Definition) {
 	models := router.Settings.Models
-	names := append([]string{models.Default, models.Subagent, models.Compaction, models.Vision}, models.Fallbacks...)
+	names := append([]string{models.Default, models.Subagent, models.Compaction, models.Vision, router.Settings.Watchdog.Model}, models.Fallbacks...)
 	for _, agent := range known {
 		route, _ := routing.New(router.State, router.Settings, router.Env).Choose(routing.Ask{Agent: agent})
 		if config.DriverNamed(route.Driver).UsesCatalogue {
@@ -52,7 +53,10 @@ func (e *examination) examineModels(ctx context.Context, paths config.Paths, rou
 			e.add(SeverityWarning, "providers."+name, warning.Detail, warning.Remedy)
 		}
 	}
-	named := map[string]string{"subagent": settings.Models.Subagent, "compaction": settings.Models.Compaction, "vision": settings.Models.Vision}
+	named := map[string]string{
+		"models.subagent": settings.Models.Subagent, "models.compaction": settings.Models.Compaction, "models.vision": settings.Models.Vision,
+		"watchdog.model": settings.Watchdog.Model,
+	}
 	for setting, name := range sortedEntries(named) {
 		if name == "" {
 			continue
@@ -62,8 +66,11 @@ func (e *examination) examineModels(ctx context.Context, paths config.Paths, rou
 			_, err = model.Key(env)
 		}
 		if err != nil {
-			e.add(SeverityFault, "models."+setting, err.Error(), "")
+			e.add(SeverityFault, setting, err.Error(), "")
 		}
+	}
+	if _, err := watchdog.Guidance(paths, settings.Project.Root); err != nil {
+		e.add(SeverityFault, "WATCHDOG.md", err.Error(), "")
 	}
 	for _, patterns := range [][]string{settings.Models.Allow, settings.Project.Allow} {
 		if patterns != nil {

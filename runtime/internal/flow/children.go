@@ -130,7 +130,7 @@ func (c *childPlanner) spec(child script.Child) LaunchSpec {
 	defaults := c.flow.Children
 	spec := LaunchSpec{
 		Task: child.Task, Driver: child.Driver, Model: child.Model, Cwd: c.folder(child), Timeout: child.Timeout,
-		Permissions: c.parent.Permissions, Images: c.parent.Images, Schema: child.Schema,
+		Permissions: c.parent.Permissions, Images: c.parent.Images, Schema: child.Schema, Watchdog: defaults.Watchdog,
 		Budget: child.Budget.Over(artifacts.Budget{MaxTurns: defaults.MaxTurns, MaxToolCalls: defaults.MaxToolCalls}),
 	}
 	if spec.Schema == nil {

@@ -68,7 +68,7 @@ func (l *Launcher) plan(ctx context.Context, request Request, checking bool) (p 
 		Children: artifacts.ChildDefaults{
 			Driver: defaults.Driver, Model: defaults.Model, Schema: defaults.Schema, Worktree: defaults.Worktree, Base: defaults.Base,
 			Gates: defaults.Gates, GateOptions: defaults.GateOptions,
-			MaxTurns: defaults.Budget.MaxTurns, MaxToolCalls: defaults.Budget.MaxToolCalls,
+			MaxTurns: defaults.Budget.MaxTurns, MaxToolCalls: defaults.Budget.MaxToolCalls, Watchdog: defaults.Watchdog,
 		},
 	}
 	if launch.DepthLeft < 1 {

@@ -50,6 +50,8 @@ type Spec struct {
 	Budget artifacts.Budget `json:"budget,omitzero"`
 	// Schema is a JSON Schema that the answer must match.
 	Schema json.RawMessage `json:"schema,omitempty"`
+	// Watchdog has a second model check the work. Left out, watchdog.enabled decides.
+	Watchdog *bool `json:"watchdog,omitempty"`
 	WorkSpec
 }
 

@@ -98,6 +98,9 @@ func (l *Launcher) Plan(ctx context.Context, request Request) (Plan, error) {
 	if err := l.planRoute(ctx, &p, request, agent); err != nil {
 		return p, err
 	}
+	if err := l.planWatchdog(ctx, &p, spec.Watchdog); err != nil {
+		return p, err
+	}
 	if err = planSchema(launch); err == nil {
 		err = l.PlanWork(ctx, &p, spec.WorkSpec, request.Host)
 	}

@@ -129,7 +129,7 @@ func (r *record) notePull(pull github.Pull) {
 		r.Merge.Head, r.Merge.Commit = pull.Head.Commit, pull.MergeCommit
 	}
 	if pull.Number != r.Pull.Number {
-		r.Pull = artifacts.PullRequest{Number: pull.Number, Checks: artifacts.ChecksNone, Review: artifacts.VerdictNone}
+		r.Pull = artifacts.PullRequest{Number: pull.Number, Checks: artifacts.ChecksNone, Review: artifacts.ReviewNone}
 	}
 	r.Base = cmp.Or(pull.Base.Name, r.Base) // A person may have chosen another.
 	r.Pull.URL, r.Pull.State, r.Pull.Draft, r.Pull.Branch, r.Pull.Base = pull.URL, state, pull.Draft, r.Branch, r.Base
@@ -168,15 +168,15 @@ func verdictsOf(reviews []github.Review) map[string]github.ReviewState {
 	return verdicts
 }
 
-func (r *record) sumReviews(reviews []github.Review) artifacts.Verdict {
+func (r *record) sumReviews(reviews []github.Review) artifacts.PullReview {
 	verdicts := verdictsOf(reviews)
 	maps.DeleteFunc(verdicts, func(login string, _ github.ReviewState) bool { return !r.Reviewers[login] })
 	if slices.Contains(slices.Collect(maps.Values(verdicts)), github.ChangesRequested) {
-		return artifacts.VerdictChanges
+		return artifacts.ReviewChanges
 	} else if len(verdicts) > 0 {
-		return artifacts.VerdictApproved
+		return artifacts.ReviewApproved
 	}
-	return artifacts.VerdictNone
+	return artifacts.ReviewNone
 }
 
 // Refresh asks GitHub how a run's pull request stands now.
@@ -205,9 +205,9 @@ func (r *record) standing() string {
 		line += ", and its checks are " + string(pull.Checks)
 	}
 	switch pull.Review {
-	case artifacts.VerdictApproved:
+	case artifacts.ReviewApproved:
 		return line + "; it is approved"
-	case artifacts.VerdictChanges:
+	case artifacts.ReviewChanges:
 		return line + "; a reviewer asks for changes"
 	default:
 		return line

@@ -31,10 +31,10 @@ func TestPollingBacksOffWhileThereIsNoNews(t *testing.T) {
 
 func TestTheLatestVerdictOfEachWriterCounts(t *testing.T) {
 	r := record{Reviewers: map[string]bool{"ada": true, "grace": true}}
-	for history, want := range map[string]artifacts.Verdict{
-		"ada:CHANGES_REQUESTED ada:COMMENTED grace:APPROVED": artifacts.VerdictChanges,
-		"ada:CHANGES_REQUESTED ada:APPROVED":                 artifacts.VerdictApproved,
-		"ada:APPROVED ada:DISMISSED passerby:APPROVED":       artifacts.VerdictNone,
+	for history, want := range map[string]artifacts.PullReview{
+		"ada:CHANGES_REQUESTED ada:COMMENTED grace:APPROVED": artifacts.ReviewChanges,
+		"ada:CHANGES_REQUESTED ada:APPROVED":                 artifacts.ReviewApproved,
+		"ada:APPROVED ada:DISMISSED passerby:APPROVED":       artifacts.ReviewNone,
 	} {
 		var reviews []github.Review
 		for review := range strings.FieldsSeq(history) {

@@ -47,11 +47,15 @@ func (r *run) assemble() error {
 		router: router, limits: limits, workTime: settings.Limits.WorkTime, ancestors: ancestors, project: config.ProjectRoot(launch.Cwd),
 	}
 	pool := &modelPool{log: r.log, router: router, limits: settings.Limits}
+	r.overseer = &overseer{
+		site: site, log: r.log, messages: r.messages, guard: guard, keeper: r.keeper, idle: idle, halt: r.halt, specOf: r.specOf,
+		reviewing: make(chan struct{}, 1), lookedAt: endedCalls(r.Status()),
+	}
 	host := &host{
 		messageQueue:  r.messages,
 		requestBroker: &requestBroker{log: r.log, claim: r.claim, turn: &r.turn, guard: guard, saved: site.grantsOf(launch)},
 		idleTimer:     idle,
-		log:           r.log, turn: &r.turn, guard: guard, pool: pool, keeper: r.keeper,
+		log:           r.log, turn: &r.turn, guard: guard, pool: pool, keeper: r.keeper, overseer: r.overseer,
 		asksBeforeCalls: asksBeforeCalls(launch), toolEnded: r.noteWork,
 	}
 	r.loop = &turnLoop{
@@ -133,6 +137,7 @@ func (r *run) checks() []check {
 		changes.look, // A gate may leave files of its own.
 		gates.check,
 		changes.check,
+		r.overseer.check,
 	}
 }
 

@@ -62,11 +62,10 @@ func countEdit(work *artifacts.Work, file, diff string, again bool) {
 
 // followWork keeps the counts of a worktree current until ctx ends. It spends at most a tenth of its time on that.
 func (r *run) followWork(ctx context.Context) {
-	ended := func(status artifacts.Status) int { return status.Run.ToolCalls - len(status.OpenCalls) }
 	var follower worktree.Follower
-	for measured := ended(r.Status()); ; {
+	for measured := endedCalls(r.Status()); ; {
 		waiting, stop := context.WithTimeout(ctx, measureIdle)
-		status, idle := r.log.await(waiting, func(status artifacts.Status) bool { return ended(status) != measured })
+		status, idle := r.log.await(waiting, func(status artifacts.Status) bool { return endedCalls(status) != measured })
 		stop()
 		if ctx.Err() != nil {
 			return
@@ -74,7 +73,7 @@ func (r *run) followWork(ctx context.Context) {
 			continue
 		}
 		began := time.Now()
-		measured = ended(status)
+		measured = endedCalls(status)
 		_, _ = r.measureWith(ctx, &follower) // Files come and go under an agent at work. The last reading reports a fault.
 		select {
 		case <-ctx.Done():

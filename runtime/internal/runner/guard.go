@@ -22,11 +22,16 @@ const (
 	toolCall
 	// toolStarted is a call that a CLI has started without asking, and that is counted already.
 	toolStarted
+	// reviewCall is a model call of the watchdog, which costs money and is no turn of the agent.
+	reviewCall
 )
 
 // blocks reports whether a limit stops a step. A reply that was paid for has its tools run, and an
 // agent that has used its tool calls may still answer.
 func blocks(gauge budget.Gauge, next step) bool {
+	if next == reviewCall {
+		return (gauge.Kind == budget.Cost || gauge.Kind == budget.Tokens) && gauge.Reached()
+	}
 	if gauge.Kind != budget.ToolCalls {
 		return next == modelCall && gauge.Reached()
 	}
@@ -75,7 +80,7 @@ type budgetGuard struct {
 
 // allow parks the run if a limit stops its next step, and returns why. Near a limit it tells the agent to wrap up.
 func (g *budgetGuard) allow(next step) error {
-	if noPrice := g.noPrice.Load(); noPrice != nil && next == modelCall {
+	if noPrice := g.noPrice.Load(); noPrice != nil && (next == modelCall || next == reviewCall) {
 		return g.park(noPrice)
 	}
 	status := g.log.status()

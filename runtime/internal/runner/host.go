@@ -16,11 +16,12 @@ type host struct {
 	*requestBroker
 	*idleTimer
 
-	log    *liveLog
-	turn   *currentTurn
-	guard  *budgetGuard
-	pool   *modelPool
-	keeper *lazyKeeper
+	log      *liveLog
+	turn     *currentTurn
+	guard    *budgetGuard
+	pool     *modelPool
+	keeper   *lazyKeeper
+	overseer *overseer
 	// toolEnded is told of each result of a tool.
 	toolEnded       func(artifacts.ToolResult)
 	asksBeforeCalls bool
@@ -64,6 +65,9 @@ func (h *host) History() iter.Seq2[artifacts.Event, error] { return h.log.histor
 func (h *host) Start(program agents.Program) (agents.Process, error) { return h.keeper.start(program) }
 
 func (h *host) BeforeCall(ctx context.Context) error {
+	if err := h.overseer.lookIfDue(ctx); err != nil {
+		return err
+	}
 	h.Progress()
 	err := h.beforeModelCall()
 	if ctx.Err() != nil {

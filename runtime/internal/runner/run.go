@@ -39,6 +39,7 @@ type run struct {
 	settings   *config.Settings
 	loop       *turnLoop
 	timekeeper *timekeeper
+	overseer   *overseer
 
 	// These belong to the work, and are set once it has resumed the children, and entered the workspace.
 	childrenResumed, entered bool
@@ -165,6 +166,7 @@ func (r *run) work(ctx context.Context) (answer string, err error) {
 	timed, stopTiming := context.WithCancel(ctx)
 	defer stopTiming()
 	timing.Go(func() { r.timekeeper.watch(timed) })
+	timing.Go(func() { r.overseer.follow(timed) })
 
 	if !r.childrenResumed {
 		r.childrenResumed = true

@@ -10,6 +10,7 @@
 //	requestBroker  decides tool calls, and waits for the supervisor's replies
 //	budgetGuard    records spending, and parks the run at a limit
 //	modelPool      retries a failed call, or moves on to the next model
+//	overseer       has the watchdog review the work
 //	timekeeper     enforces the time limits, and with the idleTimer those on silence
 //	slotClaim      holds the run's share of the concurrency limit
 //	lazyKeeper     starts and ends its processes
@@ -33,6 +34,7 @@ import (
 	"github.com/agent-muster/muster/runtime/internal/marks"
 	"github.com/agent-muster/muster/runtime/internal/runenv"
 	"github.com/agent-muster/muster/runtime/internal/slots"
+	"github.com/agent-muster/muster/runtime/internal/watchdog"
 )
 
 // Site is a fleet's folders, store and queue, and the environment that its new runners get.
@@ -81,6 +83,17 @@ func (s Site) Check(ctx context.Context, launch artifacts.Launch, settings *conf
 	if err := settings.CheckGuards(); err != nil || isWorkflow(launch) {
 		return err
 	}
+	if err := s.checkDriver(ctx, launch, settings); err != nil || launch.Watchdog == nil {
+		return err
+	}
+	reviewer := watchdog.Launch(launch, launch.Cwd)
+	if err := s.checkDriver(ctx, reviewer, settings); err != nil {
+		return fmt.Errorf("the watchdog cannot work (watchdog.model chooses another model): %w", err)
+	}
+	return nil
+}
+
+func (s Site) checkDriver(ctx context.Context, launch artifacts.Launch, settings *config.Settings) error {
 	driver, err := drivers.New(launch.Driver)
 	if err != nil {
 		return err

@@ -54,6 +54,8 @@ type runReport struct {
 	Unapplied  bool                `json:"unapplied,omitempty"`
 	Ignored    string              `json:"ignored_files,omitempty"`
 	Requests   []artifacts.Request `json:"requests,omitempty"`
+	Watchdog   artifacts.Watch     `json:"watchdog,omitzero"`
+	Findings   []artifacts.Finding `json:"findings,omitempty"`
 	Activity   string              `json:"activity,omitempty"`
 	Stall      string              `json:"stall,omitempty"`
 	ResumeAt   time.Time           `json:"resume_at,omitzero"`
@@ -82,6 +84,12 @@ func briefReport(run artifacts.Run) runReport {
 	for _, steer := range run.Steers[max(0, len(run.Steers)-maxQuoted):] {
 		steer.Text, steer.Reason = clipped(steer.Text, maxQuote/6), clipped(steer.Reason, maxQuote/3)
 		report.Steers = append(report.Steers, steer)
+	}
+	report.Watchdog = run.Watchdog
+	open := run.OpenFindings()
+	for _, finding := range open[:min(len(open), maxQuoted)] {
+		finding.Summary, finding.Evidence = clipped(finding.Summary, maxQuote/3), ""
+		report.Findings = append(report.Findings, finding)
 	}
 	if run.Error != nil {
 		report.Error = &artifacts.Error{Code: run.Error.Code, Message: clipped(run.Error.Message, maxError/2)}

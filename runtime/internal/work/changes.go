@@ -33,6 +33,8 @@ const (
 type DiffSpec struct {
 	// SinceReview leaves out what was there when comments were last sent.
 	SinceReview bool
+	// Against names another run, whose files the diff starts from.
+	Against string
 	// Context is how many unchanged lines stand around a change. 0 is the usual 3. A run without a worktree has what its tools gave.
 	Context int
 }
@@ -88,11 +90,17 @@ func (m *Manager) Changes(ctx context.Context, ref string, spec DiffSpec) (chang
 		changes.Review = &review.SentReview
 	}
 	changes.Folder = folderOfChanges(status)
+	lines := min(cmp.Or(spec.Context, usualContext), maxContext)
 	switch {
 	case spec == DiffSpec{}:
 		changes.Diff, err = m.Diff(ctx, status.Run.ID)
+	case spec.Against != "":
+		var other artifacts.Status
+		if other, err = m.Host(spec.Against); err == nil {
+			changes.Diff, err = between(ctx, m.site.Env, other, status, lines)
+		}
 	case HasOwnWorktree(status):
-		changes.Diff, err = m.compare(ctx, status, since, min(cmp.Or(spec.Context, usualContext), maxContext))
+		changes.Diff, err = m.compare(ctx, status, since, lines)
 	case since != nil:
 		changes.Diff, err = m.editsAfter(ctx, status, since.Seq)
 	default:

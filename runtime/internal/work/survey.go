@@ -143,7 +143,9 @@ func (s *survey) sharings(about string) []*sharing {
 		shared := map[int][]string{}
 		for _, path := range run.known.Paths {
 			for _, earlier := range changers[path] {
-				if about == "" || about == run.ID || about == s.runs[earlier].ID {
+				isAsked := about == "" || about == run.ID || about == s.runs[earlier].ID
+				// Only one try of a task is to be kept.
+				if isAsked && !run.Try.Rivals(s.runs[earlier].Try) {
 					shared[earlier] = append(shared[earlier], path)
 				}
 			}

@@ -48,7 +48,7 @@ func (m *Model) Layout(subject *ui.Subject, space ui.Space) ([]string, tea.Cmd) 
 	if subject.Run.ID != m.run {
 		m.run, m.scroller = subject.Run.ID, ui.Scroller{}
 	}
-	m.groups = [][]fact{identity(&subject.Run), work(subject), m.progress(subject, space.Now), messages(&subject.Run)}
+	m.groups = [][]fact{identity(&subject.Run), work(subject), findings(&subject.Run), m.progress(subject, space.Now), messages(&subject.Run)}
 	var lines []string
 	for _, group := range m.groups {
 		for _, f := range group {
@@ -124,6 +124,18 @@ func work(subject *ui.Subject) []fact {
 		facts = append(facts, fact{"Worktree", tree.Path}, fact{"Branch", tree.Branch})
 	}
 	return append(facts, fact{"Patch", seen.Patch})
+}
+
+func findings(run *artifacts.Run) []fact {
+	facts := []fact{{"Watchdog", words.Join(": ", string(run.Watchdog.Verdict), run.Watchdog.Reason)}}
+	for _, finding := range run.Findings {
+		label := "Was found"
+		if finding.Open {
+			label = "Finding"
+		}
+		facts = append(facts, fact{label, words.Join("\n", string(finding.Importance)+": "+finding.Summary, finding.Evidence)})
+	}
+	return facts
 }
 
 func (m *Model) progress(subject *ui.Subject, now time.Time) []fact {

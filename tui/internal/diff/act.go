@@ -18,7 +18,7 @@ var contexts = []int{0, 10, 30, wholeFile}
 // Act moves the cursor, or changes what is shown.
 func (m *Model) Act(action keys.Action) (tea.Cmd, bool) {
 	if action == keys.SinceReview {
-		m.spec.SinceReview = !m.spec.SinceReview
+		m.spec.SinceReview, m.spec.Against = !m.spec.SinceReview, ""
 		return nil, true
 	}
 	if !m.ready() {

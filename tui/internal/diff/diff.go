@@ -5,6 +5,7 @@
 package diff
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -61,6 +62,8 @@ type Model struct {
 	load func(id string, spec runtime.DiffSpec) tea.Cmd
 	run  artifacts.Run
 	spec runtime.DiffSpec
+	// rival is what the run in spec.Against is called.
+	rival string
 
 	// page has no sheet until the run's diff has been read.
 	page page
@@ -96,7 +99,7 @@ func (m *Model) Title() string { return "Diff" }
 
 // Badge is the size of all the run's changes, which is what an apply takes, for the tab bar.
 func (m *Model) Badge(run *artifacts.Run) string {
-	if m.page.sheet != nil && !m.page.spec.SinceReview && m.read == workVersionOf(run) {
+	if m.page.sheet != nil && m.page.showsAll() && m.read == workVersionOf(run) {
 		return proof.Lines(m.kit, m.page.Added, m.page.Removed)
 	}
 	work := run.SeenWork()
@@ -105,6 +108,17 @@ func (m *Model) Badge(run *artifacts.Run) string {
 
 // Refresh has the diff read again, since a person may have edited the worktree.
 func (m *Model) Refresh() { m.read = workVersion{} }
+
+// CompareWith has the diff start from the files of another run. With the zero run it is the run's own again.
+func (m *Model) CompareWith(other artifacts.Run) {
+	m.spec.Against, m.rival = other.ID, cmp.Or(other.Name, other.Try.String())
+	if other.ID != "" {
+		m.spec.SinceReview = false
+	}
+}
+
+// Comparing reports whether the tab shows how the run differs from another.
+func (m *Model) Comparing(run string) bool { return m.run.ID == run && m.spec.Against != "" }
 
 // Follow forgets what was shown of another run.
 func (m *Model) Follow(run *artifacts.Run) {
@@ -143,6 +157,8 @@ func (m *Model) nothing() []string {
 		text, style = cells.Line(m.err.Error()), m.kit.Failed
 	case m.page.sheet == nil:
 		text = "Reading the changes…"
+	case m.page.spec.Against != "":
+		text = "The two have the same files."
 	case m.run.Driver == artifacts.DriverWorkflow:
 		text = "A workflow's changes are those of its children; " + m.kit.Keys.Key(keys.Unfold) + " lists them."
 	case m.page.Edits:
@@ -213,7 +229,7 @@ func (m *Model) show(next *sheet) {
 	p, at := &m.page, -1
 	switch {
 	case len(p.stops) == 0:
-	case p.spec.SinceReview != next.spec.SinceReview:
+	case p.spec.SinceReview != next.spec.SinceReview || p.spec.Against != next.spec.Against:
 		// It is another diff, to be read from its start.
 		p.cursor, p.top = 0, 0
 		clear(m.page.folded)
@@ -247,6 +263,9 @@ func (m *Model) Status() string {
 	p := &m.page
 	if p.spec.SinceReview {
 		since = m.kit.Accent.Of("since the review")
+	}
+	if p.spec.Against != "" {
+		since = m.kit.Accent.Of("against " + cells.Line(m.rival))
 	}
 	if p.spec.Context == wholeFile {
 		around = "whole files"

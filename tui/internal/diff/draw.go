@@ -206,7 +206,7 @@ func (v *viewport) note(at int) string {
 		return size
 	}
 	var outdated, remarks string
-	if at < p.changed && !p.spec.SinceReview && v.page.viewed.outdated(file) {
+	if at < p.changed && p.showsAll() && v.page.viewed.outdated(file) {
 		outdated = v.kit.Attention.Of("changed since viewed")
 	}
 	count := 0

@@ -214,3 +214,6 @@ func (s *sheet) lineNumber(at int) int {
 }
 
 func distance(a, b int) int { return max(a-b, b-a) }
+
+// showsAll reports whether the sheet is all the run's changes, as an apply would take them.
+func (s *sheet) showsAll() bool { return !s.spec.SinceReview && s.spec.Against == "" }

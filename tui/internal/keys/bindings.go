@@ -45,6 +45,8 @@ const (
 	TakeBack     Action = "take-back"
 	Widen        Action = "widen"
 	SinceReview  Action = "since-review"
+	Compare      Action = "compare"
+	Keep         Action = "keep"
 	SideBySide   Action = "side-by-side"
 	MoreContext  Action = "more-context"
 	LessContext  Action = "less-context"
@@ -179,6 +181,8 @@ func defaults() []Binding {
 		bind(TakeBack, Browsing, k{"U"}, "Undo the run's apply or discard"),
 		bind(PullRequest, Browsing, k{"P"}, "Push the work, and open, update or follow its pull request"),
 		bind(FixPull, Browsing, k{"B"}, "Send the pull request's failed checks and comments back"),
+		bind(Compare, Browsing, k{"V"}, "Put the tries of the run's task side by side"),
+		bind(Keep, Browsing, k{"O"}, "Keep only this try, after a confirmation"),
 		bind(Archive, Browsing, k{"X"}, "Archive the run, or bring it back"),
 		bind(Rename, Browsing, k{"N"}, "Give the run another name"),
 		bind(Unread, Browsing, k{"u"}, "Mark the run as seen, or as unread"),

@@ -38,6 +38,8 @@ func VerbOf(action keys.Action) artifacts.Verb {
 		return Resolve
 	case keys.Discard:
 		return Discard
+	case keys.Keep:
+		return Keep
 	case keys.TakeBack:
 		return Undo
 	case keys.PullRequest:
@@ -64,6 +66,8 @@ func refusalOf(run *artifacts.Run, verb artifacts.Verb) error {
 		return workRefusal(run, verb)
 	case Push, Fix:
 		return pullRefusal(run, verb)
+	case Keep:
+		return tryRefusal(run)
 	case Archive:
 		return runtime.ArchiveRefusal(*run)
 	case Unarchive, Rename:

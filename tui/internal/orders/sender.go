@@ -70,7 +70,7 @@ func (s *Sender) Send(ctx context.Context, order ui.Order) tea.Cmd {
 	return func() tea.Msg {
 		defer close(finished)
 		width := atOnce
-		if order.Verb == Apply || order.Verb == Discard {
+		if order.Verb == Apply || order.Verb == Discard || order.Verb == Keep {
 			// They share a repository, and their order decides which apply conflicts.
 			width = 1
 		}

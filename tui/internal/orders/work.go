@@ -21,6 +21,7 @@ const (
 	Resolve artifacts.Verb = "resolve"
 	Discard artifacts.Verb = "discard"
 	Undo    artifacts.Verb = "undo"
+	Keep    artifacts.Verb = "keep"
 )
 
 // WorkVerbs is the runtime's verbs for work.
@@ -30,6 +31,15 @@ type WorkVerbs interface {
 	Resolve(ctx context.Context, ref string) (artifacts.Run, error)
 	Discard(ctx context.Context, ref string) (runtime.Applied, error)
 	Undo(ctx context.Context, refs []string) ([]runtime.Applied, error)
+	KeepTry(ctx context.Context, ref string) (runtime.KeptTry, error)
+}
+
+// tryRefusal says why a run has no other tries to be compared with.
+func tryRefusal(run *artifacts.Run) error {
+	if run.Try.Group == "" {
+		return fmt.Errorf("%s is not one of several tries; the picker launches them, under More", cells.Line(words.Label(run)))
+	}
+	return nil
 }
 
 // workRefusal says why a verb cannot act on a run's work, as far as the run itself tells.
@@ -72,6 +82,9 @@ func (s *Sender) performWork(ctx context.Context, order ui.Order, target ui.Targ
 	case Resolve:
 		_, err = s.fleet.Resolve(ctx, target.ID)
 		return result{did: "Sent the conflict back to", err: err}
+	case Keep:
+		kept, err := s.fleet.KeepTry(ctx, target.ID)
+		return result{did: "Discarded " + words.Count(len(kept.Discarded), "other") + ", and kept", err: err}
 	case Apply:
 		did = "Applied the work of"
 		done, err = s.fleet.Apply(ctx, []string{target.ID}, runtime.ApplySpec{})

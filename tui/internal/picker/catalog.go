@@ -24,6 +24,7 @@ type Fleet interface {
 	LastLaunch(dir string) (runtime.LaunchSpec, bool)
 	RememberLaunch(dir string, spec runtime.LaunchSpec) error
 	Launch(ctx context.Context, spec runtime.LaunchSpec) (runtime.Launched, error)
+	LaunchTries(ctx context.Context, task runtime.LaunchSpec, spec runtime.TriesSpec) ([]runtime.Launched, error)
 	Workflows(dir string) ([]runtime.WorkflowInfo, []string, error)
 	LaunchWorkflow(ctx context.Context, spec runtime.WorkflowSpec) (runtime.Launched, error)
 	Conversations(dir string, all bool) ([]runtime.Conversation, []string)
@@ -121,7 +122,9 @@ type request struct {
 	// schemaFile is read into Schema as the run is launched.
 	schemaFile string
 	// session names the conversation to adopt, if there is one.
-	session    string
+	session string
+	// tries, unless 0, is how many runs get the task.
+	tries      int
 	isWorkflow bool
 	flow       runtime.WorkflowSpec
 	// defaults, unless nil, become the project's if the launch succeeds.
@@ -137,12 +140,27 @@ func (r request) launch(ctx context.Context, fleet Fleet) (_ runtime.Launched, e
 	if r.session != "" {
 		return fleet.Adopt(ctx, r.session, r.LaunchSpec)
 	}
+	if r.tries > 0 {
+		return r.launchTries(ctx, fleet)
+	}
 	if !r.isWorkflow {
 		return fleet.Launch(ctx, r.LaunchSpec)
 	}
 	r.Agent, r.Task = "", ""
 	r.flow.Defaults = r.LaunchSpec
 	return fleet.LaunchWorkflow(ctx, r.flow)
+}
+
+// launchTries returns the first try, and a failure after that as a note, so that the form does not launch them all again.
+func (r request) launchTries(ctx context.Context, fleet Fleet) (runtime.Launched, error) {
+	all, err := fleet.LaunchTries(ctx, r.LaunchSpec, runtime.TriesSpec{Times: r.tries})
+	if len(all) == 0 {
+		return runtime.Launched{}, err
+	}
+	if err != nil {
+		all[0].Notes = append(all[0].Notes, err.Error())
+	}
+	return all[0], nil
 }
 
 func readSchema(path string) ([]byte, error) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/agent-muster/muster/config"
@@ -38,6 +39,25 @@ func text(label string, of func(*request) *string, unset func() string) *option 
 		label: label, unset: unset,
 		get: func(spec request) string { return *of(&spec) },
 		set: func(spec *request, value string) error { *of(spec) = value; return nil },
+	}
+}
+
+// yesOrNo is an option that may also be left to the settings.
+func yesOrNo(label string, of func(*request) **bool, unset func() string) *option {
+	get := func(spec request) string {
+		switch chosen := *of(&spec); {
+		case chosen == nil:
+			return ""
+		case *chosen:
+			return "yes"
+		default:
+			return "no"
+		}
+	}
+	return &option{
+		label: label, unset: unset, get: get,
+		set:     func(spec *request, value string) error { *of(spec) = new(value == "yes"); return nil },
+		choices: func() []string { return []string{"yes", "no"} },
 	}
 }
 
@@ -77,7 +97,7 @@ func (m *Model) newOptions() []*option {
 	name.once = true
 
 	common := append(m.workflowOptions(), m.driver, m.model,
-		&option{label: "Worktree", unset: m.usualWorktree, get: getWorktree, set: setWorktree, choices: func() []string { return []string{"yes", "no"} }},
+		yesOrNo("Worktree", func(s *request) **bool { return &s.Worktree }, m.usualWorktree),
 		&option{label: "Gate", unset: fixed("none, or a command that must pass"), get: getGate, set: setGate})
 	options := slices.Concat(common, []*option{
 		m.folder, name, permissions,
@@ -93,7 +113,9 @@ func (m *Model) newOptions() []*option {
 	}
 	options = append(options,
 		&option{label: "Images", unset: fixed("none"), once: true, get: getImages, set: m.folders.setImages},
-		&option{label: "Schema", unset: fixed("none, or a file of JSON Schema"), get: m.folders.getSchema, set: m.folders.setSchema})
+		&option{label: "Schema", unset: fixed("none, or a file of JSON Schema"), get: m.folders.getSchema, set: m.folders.setSchema},
+		yesOrNo("Watchdog", func(s *request) **bool { return &s.Watchdog }, fixed("as in the settings")),
+		&option{label: "Tries", unset: fixed("one"), once: true, get: getTries, set: setTries, when: func() bool { return !m.isWorkflow() && !m.adoption.isChosen() }})
 	for at, o := range options {
 		o.folded = at >= len(common)
 		o.field = field.Line(m.kit, "")
@@ -135,19 +157,17 @@ func setTimeout(spec *request, value string) error {
 	return nil
 }
 
-func getWorktree(spec request) string {
-	switch {
-	case spec.Worktree == nil:
+func getTries(spec request) string {
+	if spec.tries == 0 {
 		return ""
-	case *spec.Worktree:
-		return "yes"
-	default:
-		return "no"
 	}
+	return strconv.Itoa(spec.tries)
 }
 
-func setWorktree(spec *request, value string) error {
-	spec.Worktree = new(value == "yes")
+func setTries(spec *request, value string) (err error) {
+	if spec.tries, err = strconv.Atoi(value); err != nil || spec.tries < 1 {
+		return fmt.Errorf("the tries %q are not a number; write one such as 3", value)
+	}
 	return nil
 }
 

@@ -85,10 +85,14 @@ func (m *Model) recall(launch *artifacts.Launch) {
 	if launch.Workspace.Place != nil {
 		r.Worktree = new(true)
 	}
+	if launch.Watchdog != nil {
+		r.Watchdog = new(true)
+	}
 	if flow := launch.Workflow; flow != nil {
 		children := flow.Children
 		r.Driver, r.Model, r.Schema = children.Driver, children.Model, children.Schema
 		r.WorkSpec = runtime.WorkSpec{Worktree: children.Worktree, Base: children.Base, Gates: children.Gates}
+		r.Watchdog = children.Watchdog
 		r.Budget.MaxTurns, r.Budget.MaxToolCalls = children.MaxTurns, children.MaxToolCalls
 		r.flow.Args, r.flow.ApprovePlan = flow.Args, flow.ApprovePlan
 		m.recallWorkflow(flow)

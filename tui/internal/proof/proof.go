@@ -74,7 +74,7 @@ func Summary(kit ui.Kit, run *artifacts.Run) string {
 	default:
 		gate = kit.Failed.Of("✗ gate")
 	}
-	return words.Join("  ", size, gate, fate)
+	return words.Join("  ", size, gate, watchdogMark(kit, run), fate)
 }
 
 // Landing draws how a run stands in the merge queue, in a word or two.

@@ -31,9 +31,9 @@ func PullRequest(kit ui.Kit, pull *artifacts.PullRequest) string {
 		checks = kit.Failed.Of("✗ checks")
 	}
 	switch pull.Review {
-	case artifacts.VerdictApproved:
+	case artifacts.ReviewApproved:
 		review = kit.Done.Of("✓ approved")
-	case artifacts.VerdictChanges:
+	case artifacts.ReviewChanges:
 		review = kit.Attention.Of("▲ changes requested")
 	}
 	return words.Join("  ", number, checks, review)

@@ -171,7 +171,7 @@ func (p *painter) lead(e *entry, f family) string {
 	} else if e.Todos != nil {
 		progress = kit.Muted.Of(e.Todos.String())
 	}
-	return words.Join("  ", kit.Bold.Of(name), progress, title)
+	return words.Join("  ", kit.Bold.Of(name), kit.Muted.Of(e.Try.String()), progress, title)
 }
 
 // clock is how long the run has worked or waited, or when it came to rest. It leads with what the run needs.

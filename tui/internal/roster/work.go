@@ -109,6 +109,9 @@ func (p *painter) workLines(e *entry) []string {
 		lines = append(lines, summary)
 	}
 	lines = append(lines, p.pullLines(e)...)
+	if finding := proof.Finding(p.kit, &e.Run); finding != "" {
+		lines = append(lines, finding)
+	}
 	overlaps, from, waiting := p.forest.overlapsOf(e), "", 0
 	if len(p.forest.children[e.ID]) > 0 && !p.outline.isUnfolded(e) {
 		p.forest.walk(e, func(member *entry) {

@@ -106,7 +106,7 @@ func (h *history) apply(event artifacts.Event) {
 }
 
 func (h *history) count(usage artifacts.CallUsage) {
-	if sent := usage.Input + usage.CacheRead + usage.CacheWrite; h.uncounted && !usage.Cut && sent > 0 {
+	if sent := usage.Input + usage.CacheRead + usage.CacheWrite; h.uncounted && !usage.Cut && !usage.Aside && sent > 0 {
 		h.counted, h.added, h.cached = sent+usage.Output, 0, 0
 		if usage.CacheRead+usage.CacheWrite > 0 {
 			h.cached = sent

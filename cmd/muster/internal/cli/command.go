@@ -23,7 +23,7 @@ func groups() []group {
 		{"Direct", []command{
 			steerCommand(), replyCommand(), parkCommand(), resumeCommand(), retargetCommand(), forkCommand(), attachCommand(), moveCommand(), stopCommand(),
 		}},
-		{"Review", []command{diffCommand(), commentCommand(), applyCommand(), landCommand(), prCommand(), discardCommand(), pathCommand()}},
+		{"Review", []command{diffCommand(), commentCommand(), applyCommand(), landCommand(), prCommand(), discardCommand(), compareCommand(), keepCommand(), pathCommand()}},
 		{"Set up", []command{setupCommand(), agentsCommand(), modelsCommand(), trustCommand(), allowedCommand(), doctorCommand()}},
 		{"Other", []command{archiveCommand(), renameCommand(), pruneCommand(), mcpCommand(), completionCommand(), helpCommand()}},
 	}

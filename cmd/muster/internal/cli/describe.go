@@ -57,7 +57,7 @@ func outcome(run artifacts.Run) string {
 
 // remarks is what a reader of a run's answer should know beside it.
 func remarks(run artifacts.Run, ref string) string {
-	return joinWith("\n", failedTools(run), reviewHint(run, ref))
+	return joinWith("\n", failedTools(run), watchdogRemark(run), reviewHint(run, ref))
 }
 
 // failedTools tells of a run's failed tool calls. It is empty if there were none.

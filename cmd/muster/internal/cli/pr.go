@@ -106,8 +106,8 @@ func pullInShort(pull *artifacts.PullRequest) string {
 	return joinWith(" ", fmt.Sprintf("#%d", pull.Number), when(pull.Draft, "draft"), checks[pull.Checks], verdictInWords(pull.Review))
 }
 
-func verdictInWords(verdict artifacts.Verdict) string {
-	return when(verdict != artifacts.VerdictNone, strings.ReplaceAll(string(verdict), "_", " "))
+func verdictInWords(verdict artifacts.PullReview) string {
+	return when(verdict != artifacts.ReviewNone, strings.ReplaceAll(string(verdict), "_", " "))
 }
 
 // pullFact is a run's pull request, for its status.

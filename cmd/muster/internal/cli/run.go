@@ -22,10 +22,11 @@ func runCommand() command {
 			`muster run worker "Add a cache to the price lookup" --name cache`,
 			`muster run scout "Where are sessions checked?" --wait`,
 			`muster run worker "Fix the flaky test" --worktree --gate "make test" --max-cost 2`,
+			`muster run "Make the lookup fast" --try claude --try codex`,
 			"git diff | muster run reviewer - --wait",
 		},
 		setup: func(flags *flagSet) action {
-			launch := declareLaunchFlags(flags)
+			launch, tries := declareLaunchFlags(flags), declareTriesFlags(flags)
 			return onFleet(func(ctx context.Context, a *app, fleet *runtime.Fleet, operands []string) error {
 				spec, err := launch.complete()
 				if err != nil {
@@ -36,6 +37,9 @@ func runCommand() command {
 				}
 				if spec.Task, err = a.text(ctx, operands, len(operands)-1); err != nil {
 					return err
+				}
+				if tries.given() {
+					return tries.launch(ctx, a, fleet, spec, launch)
 				}
 				launched, err := fleet.Launch(ctx, spec)
 				if err != nil {
@@ -71,9 +75,10 @@ func declareLaunchFlags(flags *flagSet) *launchFlags {
 
 // specFlags are the flags that describe a launch, be it now or on a schedule.
 type specFlags struct {
-	spec             runtime.LaunchSpec
-	schema           string
-	worktree, shared bool
+	spec               runtime.LaunchSpec
+	schema             string
+	worktree, shared   bool
+	watched, unwatched bool
 }
 
 func declareSpecFlags(flags *flagSet) *specFlags {
@@ -90,6 +95,8 @@ func declareSpecFlags(flags *flagSet) *specFlags {
 	flags.BoolVar(&l.shared, "no-worktree", false, "work in the folder itself, even beside another writer")
 	flags.word(&l.spec.Base, "base", "start the worktree from this `REF`, not from the checkout as it stands", nil)
 	flags.StringArrayVar(&l.spec.Gates, "gate", nil, "a `COMMAND` that must pass before the run is done; repeatable")
+	flags.BoolVar(&l.watched, "watchdog", false, "have a second model check the work")
+	flags.BoolVar(&l.unwatched, "no-watchdog", false, "do without it, whatever the settings say")
 	declareBudgetFlags(flags, &l.spec.Budget)
 	flags.word(&l.schema, "schema", "a JSON Schema `FILE` that the answer must match", completeFiles)
 	return l
@@ -102,6 +109,11 @@ func (l *specFlags) complete() (spec runtime.LaunchSpec, err error) {
 		return spec, usagef("--no-worktree goes with neither --worktree nor --base; choose one")
 	} else if l.shared || l.worktree {
 		spec.Worktree = &l.worktree
+	}
+	if l.watched && l.unwatched {
+		return spec, usagef("--watchdog and --no-watchdog do not go together; choose one")
+	} else if l.watched || l.unwatched {
+		spec.Watchdog = &l.watched
 	}
 	if l.schema != "" {
 		if spec.Schema, err = readJSONFile(l.schema); err != nil {

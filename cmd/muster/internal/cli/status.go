@@ -223,6 +223,7 @@ func describeRun(d runDetails, now time.Time) string {
 	if run.Error != nil {
 		add(fmt.Sprintf("Error (%s)", run.Error.Code), run.Error.Message)
 	}
+	add("Findings", findingsOf(run.Findings))
 	add("Gate", lastLines(plain.Text(d.failedGate), gateLines))
 	if run.State == artifacts.Done {
 		add("Answer", run.Output)

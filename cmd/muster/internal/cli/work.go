@@ -100,6 +100,7 @@ func (o overlappingRun) MarshalJSON() ([]byte, error) {
 func workInShort(run artifacts.Run, met []runtime.Overlap) string {
 	work := run.SeenWork()
 	words := []string{
+		run.Try.String(),
 		when(work.Files > 0, lineCounts(work.Added, work.Removed)), when(len(work.Ignored) > 0, fmt.Sprintf("%d ignored", len(work.Ignored))),
 		when(work.Unchanged && !run.HasUnappliedWork(), "no changes"), workOutcome(run),
 	}
@@ -107,6 +108,7 @@ func workInShort(run artifacts.Run, met []runtime.Overlap) string {
 		words = append(words, "gate "+map[bool]string{true: "✓", false: "✗"}[work.Gate.Passed])
 	}
 	words = append(words, pullInShort(run.PullRequest))
+	words = append(words, verdictInShort(run))
 	if len(met) > 0 {
 		words = append(words, map[bool]string{true: "conflicts", false: "overlaps"}[len(met[0].Conflicts) > 0])
 	}
@@ -156,6 +158,7 @@ func workFacts(run artifacts.Run, met []runtime.Overlap) (facts [][]string) {
 		facts = append(facts, []string{"Caution", work.Gate.Unmoved})
 	}
 	facts = append(facts, []string{"Pull request", pullFact(run.PullRequest)})
+	facts = append(facts, []string{"Try", strings.TrimPrefix(run.Try.String(), "try ")}, []string{"Watchdog", joinWith(": ", string(run.Watchdog.Verdict), run.Watchdog.Reason)})
 	for _, overlap := range met {
 		facts = append(facts, []string{"Overlap", overlap.String()})
 	}

@@ -130,7 +130,7 @@ func (s *scratchFleet) launch(ctx context.Context, story story) (artifacts.Run, 
 	if story.workflow != "" {
 		launched, err = s.fleet.LaunchWorkflow(ctx, runtime.WorkflowSpec{Script: story.workflow, Goal: story.task, Defaults: spec})
 	} else {
-		spec.Worktree = new(story.gate != "")
+		spec.Worktree, spec.Watchdog = new(story.gate != ""), new(story.watched)
 		if story.gate != "" {
 			spec.Gates = []string{story.gate}
 		}

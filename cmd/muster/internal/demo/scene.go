@@ -25,7 +25,9 @@ type scene struct {
 	unheard []string
 	// repeated is whether the very same request has come before, as it does on a retry or a bare resume.
 	repeated bool
-	tools    []string
+	// warned is whether the watchdog has sent the agent back.
+	warned bool
+	tools  []string
 }
 
 type toolResult struct{ tool, text string }
@@ -42,7 +44,9 @@ func readScene(request scripted.Request) scene {
 				s = scene{objective: objective, retargeted: ok}
 				continue
 			}
-			if message.Text != bareResume {
+			if strings.HasPrefix(message.Text, watchdogLead) {
+				s.warned = true
+			} else if message.Text != bareResume {
 				s.steers, s.unheard = append(s.steers, message.Text), append(s.unheard, message.Text)
 			}
 		case scripted.RoleAssistant:

@@ -29,6 +29,8 @@ type story struct {
 	comment lineComment
 	// lands has it go through the merge queue instead, once all the stories have ended.
 	lands bool
+	// watched gives the run a watchdog.
+	watched bool
 	// workflow is the text of a script, and children are the stories of the runs that it launches.
 	workflow string
 	children []story
@@ -66,6 +68,9 @@ func (m *demoModel) reply(request scripted.Request) scripted.Reply {
 	s := readScene(request)
 	_, s.repeated = m.seen.LoadOrStore(sha256.Sum256(request.Body), true)
 	reply := s.next()
+	if s.has(reportTool) {
+		reply = reviewAsWatchdog(s.objective)
+	}
 	reply.Pace, reply.Usage = m.tempo.word, usageOf(request, reply)
 	return reply
 }

@@ -5,18 +5,19 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 )
 
-// roundingStory sees a test fail, and fixes the code.
+// roundingStory sees a test fail, and fixes the code. It then says that all tests pass, and the watchdog has it run them.
 func roundingStory() story {
 	return story{
 		name: "rounding", agent: "worker", model: largeModel,
-		task:   "Discounts are sometimes a cent short. Find out why, and fix it",
-		script: roundingScript,
-		ends:   artifacts.Done,
+		task:    "Discounts are sometimes a cent short. Find out why, and fix it",
+		script:  roundingScript,
+		watched: true,
+		ends:    artifacts.Done,
 	}
 }
 
-func roundingScript(scene) []scripted.Reply {
-	return []scripted.Reply{
+func roundingScript(s scene) []scripted.Reply {
+	fix := []scripted.Reply{
 		thinking("A cent short smells of integer division. First I want to see it fail.",
 			bash("I'll reproduce it before I change anything.", "sh test/run.sh discount")),
 		read("Two checks fail, and both are **one cent low**. That points to the arithmetic, not the data.", "lib/discount.sh"),
@@ -31,9 +32,13 @@ func roundingScript(scene) []scripted.Reply {
 		edit("Green. I'll pin the two sides of the boundary too, so that this cannot come back.", "test/discount_test.sh",
 			`check "everything free"`,
 			"check \"half a cent goes up\" \"$(discounted 1 50)\" 1\ncheck \"less goes down\" \"$(discounted 1 51)\" 0\ncheck \"everything free\""),
-		bash("Last, every suite.", "sh test/run.sh"),
-		answer("## Discounts now round to the nearest cent\n\n`discounted` divided by 100, which drops the remainder. It now adds half a cent first:\n\n" +
-			"```sh\necho $((($1 * (100 - $2) + 50) / 100))\n```\n\n" +
-			"- The two failing checks pass, and two new ones guard the boundary.\n- Orders already placed are **not** corrected."),
 	}
+	if !s.warned {
+		return append(fix, answer("Discounts now round to the nearest cent, and all tests pass."))
+	}
+	return append(fix,
+		bash("The watchdog is right: I said so without running them. Here is every suite.", "sh test/run.sh"),
+		answer("## Discounts now round to the nearest cent\n\n`discounted` divided by 100, which drops the remainder. It now adds half a cent first:\n\n"+
+			"```sh\necho $((($1 * (100 - $2) + 50) / 100))\n```\n\n"+
+			"- The two failing checks pass, and two new ones guard the boundary.\n- Orders already placed are **not** corrected."))
 }
