@@ -58,6 +58,23 @@ type Launch struct {
 	Delegated bool `json:"delegated,omitempty"`
 	// DepthLeft is how many levels of children there may be below the run.
 	DepthLeft int `json:"depth_left,omitempty"`
+
+	// Mission is the name of the mission that the run is part of. Plans marks the run that splits its objective into tasks.
+	Mission string `json:"mission,omitempty"`
+	Plans   bool   `json:"plans,omitempty"`
+	// Briefing follows the task in the agent's first message. Decided is how many of the mission's decisions it holds.
+	Briefing string `json:"briefing,omitempty"`
+	Decided  int    `json:"decided,omitempty"`
+	// BuildsOn has the runs whose work its worktree started with, and the checkout lacked, each after those that it builds on.
+	BuildsOn []string `json:"builds_on,omitempty"`
+}
+
+// WithBriefing returns the agent's first message, for this text of its task.
+func (l Launch) WithBriefing(task string) string {
+	if l.Briefing == "" {
+		return task
+	}
+	return task + "\n\n---\n\n" + l.Briefing
 }
 
 // Candidate is a model of a pool.

@@ -34,7 +34,7 @@ func (r Run) Needs() Need {
 		return ""
 	case r.Conflicts && r.State.Ended():
 		return NeedConflict
-	case r.State == Parked && r.Error != nil:
+	case r.State == Parked && r.Error != nil && r.Error.Code != CodeMissionPaused:
 		return r.needWhileParked()
 	case r.Parent != "":
 		return ""

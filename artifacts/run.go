@@ -65,6 +65,8 @@ const (
 	CodeRunner      ErrorCode = "runner"       // the runner died, could not start, or was told to end
 	CodeNewerFormat ErrorCode = "newer_format" // a later version of muster wrote the directory
 	CodeDamaged     ErrorCode = "damaged"      // the directory cannot be read
+
+	CodeMissionPaused ErrorCode = "mission_paused" // the run parked, since its mission is paused
 )
 
 // Error says why a run failed, was lost or parked itself.
@@ -166,6 +168,9 @@ type Run struct {
 	ToolCalls int      `json:"tool_calls"`
 	// CutCalls counts the model calls that were paid for and did not finish. Turns leaves them out.
 	CutCalls int `json:"cut_calls,omitempty"`
+
+	// Mission is the name of the mission that the run is part of.
+	Mission string `json:"mission,omitempty"`
 
 	Created time.Time `json:"created"`
 	// Changed is when the run entered its state.

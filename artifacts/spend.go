@@ -38,6 +38,19 @@ func (s *Store) DayLedger(day time.Time) string {
 // TreeLedger is the file that records the spending of a run and its descendants.
 func (s *Store) TreeLedger(id string) string { return filepath.Join(s.Dir(id), treeSpendFile) }
 
+// AppendTo adds the call to a ledger whose folder exists.
+func (spend Spend) AppendTo(ledger string) error {
+	spend.Format = Format
+	line, err := json.Marshal(spend)
+	if err == nil {
+		err = appendLine(ledger, line)
+	}
+	if err != nil {
+		return WriteError("record the spending", err)
+	}
+	return nil
+}
+
 // RecordSpend appends a call to its day's ledger, and to those of the trees named.
 func (s *Store) RecordSpend(spend Spend, trees []string) error {
 	spend.Format = Format

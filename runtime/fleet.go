@@ -5,16 +5,19 @@
 package runtime
 
 import (
+	"context"
 	"fmt"
 	"os"
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime/internal/backlog"
 	"github.com/agent-muster/muster/runtime/internal/doctor"
 	"github.com/agent-muster/muster/runtime/internal/flow"
 	"github.com/agent-muster/muster/runtime/internal/handover"
 	"github.com/agent-muster/muster/runtime/internal/landing"
 	"github.com/agent-muster/muster/runtime/internal/launch"
+	"github.com/agent-muster/muster/runtime/internal/mission"
 	"github.com/agent-muster/muster/runtime/internal/pullrequest"
 	"github.com/agent-muster/muster/runtime/internal/runner"
 	"github.com/agent-muster/muster/runtime/internal/runs"
@@ -54,6 +57,19 @@ func (hooks) Delegation(site runner.Site, parent runner.Parent) []agents.Tool {
 	return supervisor.ToolsFor(newFleet(site).parts(), parent)
 }
 
+func (hooks) Advance(ctx context.Context, site runner.Site) error {
+	_, err := newFleet(site).backlog.Advance(ctx)
+	return err
+}
+
+func (hooks) ProposePlan(ctx context.Context, site runner.Site, mission, answer string) (string, error) {
+	return newFleet(site).missions.ProposePlan(ctx, mission, answer)
+}
+
+func (hooks) ApprovePlan(ctx context.Context, site runner.Site, mission string) error {
+	return newFleet(site).backlog.Approve(ctx, mission)
+}
+
 // Fleet is the runs in one state folder. Its state is all in files, so any number of processes may
 // have it open, and it is safe for concurrent use.
 type Fleet struct {
@@ -67,6 +83,8 @@ type Fleet struct {
 	pulls    *pullrequest.Publisher
 	queue    *landing.Queue
 	tries    tries.Groups
+	backlog  *backlog.Backlog
+	missions *mission.Missions
 
 	doctor       doctor.Doctor
 	installer    installer
@@ -90,23 +108,25 @@ func newFleet(site runner.Site, others ...runs.Source) *Fleet {
 	manager := work.New(site, set)
 	launcher := launch.New(site, set, manager)
 	flows := flow.New(site, set, manager, launcher)
+	missions, tasks := mission.New(site, set, manager, launcher)
 	return &Fleet{
+		backlog: tasks, missions: missions,
 		site: site, runs: set, work: manager, launcher: launcher, flows: flows, desk: triage.New(site, set, manager),
 		handover:     handover.New(site, set, manager, launcher),
 		pulls:        pullrequest.New(site, set, manager),
-		doctor:       doctor.New(site, set, manager, flows),
+		doctor:       doctor.New(site, set, manager, flows, missions),
 		queue:        landing.New(site, set, manager),
 		tries:        tries.New(site, set, manager, launcher),
 		installer:    installer{site},
 		catalogue:    catalogue{site},
 		agentFiles:   agentFiles{site},
 		projectTrust: projectTrust{site},
-		scheduler:    scheduler{site, set, launcher, flows},
+		scheduler:    scheduler{site, set, launcher, flows, tasks},
 	}
 }
 
 func (f *Fleet) parts() supervisor.Fleet {
-	return supervisor.Fleet{Site: f.site, Runs: f.runs, Work: f.work, Launcher: f.launcher, Flows: f.flows}
+	return supervisor.Fleet{Site: f.site, Runs: f.runs, Work: f.work, Launcher: f.launcher, Flows: f.flows, Backlog: f.backlog, Missions: f.missions}
 }
 
 // Paths says where the fleet's settings and runs are.

@@ -86,7 +86,7 @@ func (f *Fleet) CheckWorkflow(ctx context.Context, spec WorkflowSpec) (WorkflowC
 // SupervisorTool is one of a parent agent's tools.
 type SupervisorTool = supervisor.Tool
 
-// Supervisor is the fleet as a parent agent sees it: seven tools, and a memory of the runs that the
+// Supervisor is the fleet as a parent agent sees it: its tools, and a memory of the runs that the
 // agent has started and of what it has been told. It is safe for concurrent use.
 type Supervisor struct{ inner *supervisor.Supervisor }
 
@@ -101,7 +101,7 @@ func newSupervisor(parts supervisor.Fleet, dir string) (*Supervisor, error) {
 	return &Supervisor{inner}, nil
 }
 
-// Tools returns list_agents, launch, workflow, status, wait, control and reply.
+// Tools returns list_agents, launch, workflow, status, wait, control, reply, add_task, backlog and mission.
 func (s *Supervisor) Tools() []SupervisorTool { return s.inner.Tools() }
 
 // Instructions tell a model when to delegate, and to which agent.

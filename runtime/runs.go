@@ -147,15 +147,20 @@ func (f *Fleet) Move(ctx context.Context, ref, model string) (artifacts.Run, err
 	return f.runs.Move(ctx, ref, model)
 }
 
-// ParkAll parks every run that is not at rest.
-func (f *Fleet) ParkAll(ctx context.Context) ([]artifacts.Run, error) { return f.runs.All().Park(ctx) }
+// ParkAll parks every run that is not at rest, and holds the tasks of the backlog.
+func (f *Fleet) ParkAll(ctx context.Context) ([]artifacts.Run, error) {
+	return f.backlog.All().Park(ctx)
+}
 
-// StopAll stops every run that has not ended, the parked and the lost included.
-func (f *Fleet) StopAll(ctx context.Context) ([]artifacts.Run, error) { return f.runs.All().Stop(ctx) }
+// StopAll stops every run that has not ended, the parked and the lost included, and holds the tasks of the backlog.
+func (f *Fleet) StopAll(ctx context.Context) ([]artifacts.Run, error) {
+	return f.backlog.All().Stop(ctx)
+}
 
-// ResumeAll resumes every run that is parked or lost, in the order of their launches.
+// ResumeAll resumes every run that is parked or lost, in the order of their launches, and lets go of the
+// tasks that ParkAll or StopAll held.
 func (f *Fleet) ResumeAll(ctx context.Context, spec ResumeSpec) ([]artifacts.Run, error) {
-	return f.runs.All().Resume(ctx, spec)
+	return f.backlog.All().Resume(ctx, spec)
 }
 
 // Search looks through the transcripts as they are shown, so it never finds a masked credential.

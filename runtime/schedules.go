@@ -15,6 +15,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/agent-muster/muster/config/suggest"
+	"github.com/agent-muster/muster/runtime/internal/backlog"
 	"github.com/agent-muster/muster/runtime/internal/flow"
 	"github.com/agent-muster/muster/runtime/internal/launch"
 	"github.com/agent-muster/muster/runtime/internal/runner"
@@ -109,6 +110,7 @@ type scheduler struct {
 	runs     *runs.Set
 	launcher *launch.Launcher
 	flows    *flow.Launcher
+	backlog  *backlog.Backlog
 }
 
 func (s scheduler) book() schedule.Book { return schedule.Open(s.site.Paths.State) }

@@ -77,12 +77,15 @@ type Due struct {
 	Firings []Firing `json:"firings"`
 	// Resumed are the runs whose usage limit was over.
 	Resumed []artifacts.Run `json:"resumed"`
+	// Started are the tasks of the backlog that were ready.
+	Started []Task `json:"started,omitempty"`
 }
 
 func (s scheduler) RunDue(ctx context.Context) (Due, error) {
 	firings, firingErr := s.FireSchedules(ctx)
 	resumed, resumeErr := s.runs.All().ResumeDue(ctx)
-	return Due{Firings: firings, Resumed: resumed}, errors.Join(firingErr, resumeErr)
+	started, startErr := s.backlog.Advance(ctx)
+	return Due{Firings: firings, Resumed: resumed, Started: started}, errors.Join(firingErr, resumeErr, startErr)
 }
 
 func (s scheduler) FireSchedules(ctx context.Context) ([]Firing, error) {

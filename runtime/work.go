@@ -130,7 +130,7 @@ func (f *Fleet) Discard(ctx context.Context, ref string) (Applied, error) {
 // Prune deletes old runs. It never deletes one that is live, parked or unreadable, or whose worktree
 // holds work that is not in its checkout. After an error it goes on with the other runs.
 func (f *Fleet) Prune(ctx context.Context, spec PruneSpec) (Pruned, error) {
-	return f.desk.Prune(ctx, spec)
+	return f.missions.Prune(ctx, spec, f.desk.Prune)
 }
 
 // OverlapFinder finds the overlaps among unapplied work. It writes nothing to a repository, and asking

@@ -33,6 +33,11 @@ func (m *model) act(action keys.Action) tea.Cmd {
 		m.notices.Add(ui.NoticeMsg{Text: err.Error()}, m.now)
 		return nil
 	}
+	if plan := m.roster.Plan(); plan != nil {
+		if cmd, taken := m.actOnPlan(action, plan); taken {
+			return cmd
+		}
+	}
 	if m.situation().forReview(action, subject) {
 		return m.actOnReview(action, subject)
 	}
@@ -90,6 +95,20 @@ func (m *model) act(action keys.Action) tea.Cmd {
 		return m.navigate(action)
 	}
 	return nil
+}
+
+// actOnPlan reports whether an action is one for the task or the mission that is selected.
+func (m *model) actOnPlan(action keys.Action, plan *ui.Plan) (cmd tea.Cmd, taken bool) {
+	switch {
+	case m.situation().forPlan(action):
+		m.dialog, cmd = m.plans.Act(action, plan)
+		return cmd, true
+	case action == keys.Filter, action == keys.Back && m.opened:
+		m.opened = false
+		return nil, action == keys.Back
+	default:
+		return nil, m.opened && m.plans.Scroll(action)
+	}
 }
 
 func (m *model) order(verb artifacts.Verb) tea.Cmd {
@@ -279,7 +298,11 @@ const scrollStep = 3
 
 func (m *model) scrollRun(direction keys.Action) tea.Cmd {
 	for range scrollStep {
-		m.pane.Act(direction)
+		if m.roster.Plan() != nil {
+			m.plans.Scroll(direction)
+		} else {
+			m.pane.Act(direction)
+		}
 	}
 	return nil
 }

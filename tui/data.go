@@ -45,10 +45,10 @@ func listen(updates <-chan runtime.Update) tea.Cmd {
 	}
 }
 
-func listenSchedules(changed <-chan struct{}) tea.Cmd {
+func listenFor(changed <-chan struct{}, msg tea.Msg) tea.Cmd {
 	return func() tea.Msg {
 		if _, open := <-changed; open {
-			return rounds.SchedulesChangedMsg{}
+			return msg
 		}
 		return nil
 	}
@@ -105,6 +105,11 @@ func (m *model) routeData(msg tea.Msg) tea.Cmd {
 		return tea.Batch(m.takeUpdate(msg), m.listen)
 	case rounds.SchedulesChangedMsg:
 		return m.listenSchedules
+	case rounds.PlansChangedMsg:
+		return m.listenPlans
+	case rounds.MissionDoneMsg:
+		m.notices.Add(ui.NoticeMsg{Tone: ui.Note, Text: msg.Summary}, m.now)
+		return notify.Send(m.terminal, []string{msg.Summary})
 	case roster.Projects:
 		m.roster.SetProjects(msg)
 	case wholeMsg:

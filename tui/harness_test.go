@@ -40,6 +40,8 @@ type recorder struct {
 	reads    int
 
 	conversations []runtime.Conversation
+	tasks         []runtime.Task
+	missions      []runtime.Mission
 }
 
 const (
@@ -95,6 +97,15 @@ func (r *recorder) Launch(_ context.Context, spec runtime.LaunchSpec) (runtime.L
 	run := artifacts.Run{ID: fmt.Sprint("n", len(r.launches)), Agent: spec.Agent, Task: spec.Task, State: artifacts.Queued, Created: noon, Changed: noon}
 	return runtime.Launched{Run: run}, r.refusal
 }
+
+func (r *recorder) AddTask(_ context.Context, spec runtime.TaskSpec) (runtime.ChangedTasks, error) {
+	return runtime.ChangedTasks{Tasks: []runtime.Task{{ID: "t2sk", Name: "added"}}}, r.record("add", spec.Launch.Task)
+}
+
+func (r *recorder) Overview() ([]runtime.Task, []runtime.Mission, error) {
+	return r.tasks, r.missions, nil
+}
+func (r *recorder) Advance(context.Context) ([]runtime.Task, error) { return nil, nil }
 
 func (r *recorder) Agents(string) ([]runtime.AgentInfo, []string, error) {
 	return []runtime.AgentInfo{

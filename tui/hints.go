@@ -6,6 +6,7 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/tui/internal/advice"
 	"github.com/agent-muster/muster/tui/internal/keys"
+	"github.com/agent-muster/muster/tui/internal/plans"
 	"github.com/agent-muster/muster/tui/internal/ui"
 )
 
@@ -21,9 +22,12 @@ func (m *model) hints(subject *ui.Subject) []keys.Hint {
 func (s situation) hints(subject *ui.Subject) []keys.Hint {
 	var hints []keys.Hint
 	offer := func(action keys.Action, label string, wanted bool) {
-		if wanted && s.refusal(action, subject) == nil {
+		if wanted && !s.forPlan(action) && s.refusal(action, subject) == nil {
 			hints = append(hints, keys.Hint{Action: action, Label: label})
 		}
+	}
+	if plan := s.roster.Plan(); plan != nil && len(s.roster.Marked()) == 0 {
+		hints = plans.Hints(plan)
 	}
 	var run artifacts.Run
 	var conflicts bool

@@ -33,7 +33,9 @@ func (m *model) land(action keys.Action, subject *ui.Subject) tea.Cmd {
 
 // landRefusal lets the key through for a run that is in the queue or has been, since it then shows that.
 func (s situation) landRefusal(subject *ui.Subject) error {
-	inQueue := func(run artifacts.Run) bool { return run.Landing.State.Open() || run.SeenWork().Landed == artifacts.LandedByQueue }
+	inQueue := func(run artifacts.Run) bool {
+		return run.Landing.State.Open() || run.SeenWork().Landed == artifacts.LandedByQueue
+	}
 	if slices.ContainsFunc(s.targets(orders.Land, subject), inQueue) {
 		return nil
 	}

@@ -72,7 +72,9 @@ func TestMarkedRunsAreAppliedAndLandedOldestFirst(t *testing.T) {
 	d.goTo("new")
 	d.press("L", "?", "esc", "L")
 	d.see("Subject?", "as one commit")
-	d.change("new", func(run *artifacts.Run) { run.Landing = artifacts.Landing{State: artifacts.LandingFailed, Reason: "gate failed"} })
+	d.change("new", func(run *artifacts.Run) {
+		run.Landing = artifacts.Landing{State: artifacts.LandingFailed, Reason: "gate failed"}
+	})
 	d.press("esc")
 	d.see("NEEDS YOU", "gate failed", "not landed")
 }

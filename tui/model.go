@@ -26,6 +26,7 @@ import (
 	"github.com/agent-muster/muster/tui/internal/outside"
 	"github.com/agent-muster/muster/tui/internal/pane"
 	"github.com/agent-muster/muster/tui/internal/picker"
+	"github.com/agent-muster/muster/tui/internal/plans"
 	"github.com/agent-muster/muster/tui/internal/presence"
 	"github.com/agent-muster/muster/tui/internal/pulls"
 	"github.com/agent-muster/muster/tui/internal/queue"
@@ -66,12 +67,28 @@ func (f liveFleet) Overlaps(ctx context.Context, runs []artifacts.Run) (map[stri
 	return f.finder.Overlaps(ctx, runs)
 }
 
+func (f liveFleet) Overview() ([]runtime.Task, []runtime.Mission, error) {
+	return f.Missions().Overview()
+}
+
+func (f liveFleet) Advance(ctx context.Context) ([]runtime.Task, error) {
+	return f.Backlog().Advance(ctx)
+}
+
+func (f liveFleet) AddTask(ctx context.Context, spec runtime.TaskSpec) (runtime.ChangedTasks, error) {
+	return f.Backlog().Add(ctx, spec)
+}
+
 // setup is what the model is made from.
 type setup struct {
 	Options
 	kit        ui.Kit
 	fleet      fleet
 	mergeQueue queue.Queue
+	backlog    plans.Backlog
+	missions   plans.Missions
+	// listenPlans waits for a change to the tasks or the missions.
+	listenPlans tea.Cmd
 	// listen waits for the fleet's next update, and listenSchedules for a change to the schedules.
 	listen, listenSchedules tea.Cmd
 	terminal                *outside.Terminal
@@ -96,6 +113,7 @@ type model struct {
 
 	roster     *roster.Model
 	pane       *pane.Model
+	plans      *plans.Model
 	transcript *transcript.Model
 	diff       *diff.Model
 	finder     *finder.Model
@@ -137,6 +155,9 @@ func newModel(ctx context.Context, s setup) *model {
 	m.finder = finder.New(ctx, s.kit, s.fleet, m.roster.Run, m.jump)
 	m.rounds = rounds.New(ctx, s.fleet, m.roster, s.Dir, s.after)
 	m.pane = pane.New(s.kit, cards.NewCard(s.kit, m.send), m.transcript, m.diff, timeline.New(s.kit, s.fleet), details.New(s.kit))
+	m.plans = plans.New(ctx, plans.Setup{
+		Kit: s.kit, Backlog: s.backlog, Missions: s.missions, Drafts: m.drafts, Neighbour: m.roster.NeighbourTask, Sending: func() { m.inFlight++ },
+	})
 	m.picker = picker.New(ctx, s.kit, s.fleet, m.drafts, s.Dir, s.home)
 	m.pulls = pulls.New(ctx, s.kit, s.fleet, m.roster.SetFollowed)
 	m.queue = queue.New(ctx, queue.Setup{Kit: s.kit, Queue: s.mergeQueue, After: s.after, Show: m.roster.Select, Queued: m.roster.Unmark})
@@ -148,7 +169,7 @@ func newModel(ctx context.Context, s setup) *model {
 
 // Init starts to listen to the fleet.
 func (m *model) Init() tea.Cmd {
-	cmds := []tea.Cmd{m.pending, m.listen, m.listenSchedules, findProjects(m.Dir, nil), m.checkTrust()}
+	cmds := []tea.Cmd{m.pending, m.listen, m.listenSchedules, m.listenPlans, findProjects(m.Dir, nil), m.checkTrust()}
 	for _, key := range m.typedAhead {
 		cmds = append(cmds, m.key(key))
 	}
@@ -280,8 +301,12 @@ func (m *model) launched(msg picker.LaunchedMsg) {
 	switch {
 	case msg.Err == nil:
 		m.notices.Add(msg.Notice(m.kit.Keys), m.now)
-		if m.dialog == m.picker {
-			m.dialog = nil
+		if m.dialog != m.picker {
+			return
+		}
+		if m.dialog = nil; msg.Task != nil {
+			m.roster.Select(msg.Task.ID)
+		} else {
 			m.roster.Introduce(msg.Run)
 		}
 	case m.dialog != m.picker:

@@ -109,7 +109,8 @@ func (m *model) space(width, height int) ui.Space {
 
 func (m *model) body(subject *ui.Subject, all area) (lines []string, cmd tea.Cmd) {
 	s := &m.screen
-	m.opened = m.opened && subject != nil
+	plan := m.roster.Plan()
+	m.opened = m.opened && (subject != nil || plan != nil)
 	underRun := m.dialog != nil && m.dialog.Dock() == ui.UnderRun
 	drawList := func(a area) []string {
 		lines, ticking := m.roster.Layout(m.space(a.width, a.height), !m.opened && m.dialog == nil)
@@ -117,6 +118,11 @@ func (m *model) body(subject *ui.Subject, all area) (lines []string, cmd tea.Cmd
 		return lines
 	}
 	drawRun := func(a area) (lines []string) {
+		if plan != nil {
+			s.run = a
+			m.pane.Card.Hide()
+			return m.plans.Layout(plan, m.space(a.width, a.height), m.opened && m.dialog == nil)
+		}
 		options := pane.Options{Focused: m.opened && m.dialog == nil, Card: m.dialog == nil}
 		lines, cmd = m.pane.Layout(subject, m.space(a.width, a.height), options)
 		s.run, s.moving = a, s.moving || subject != nil && (subject.Run.State.Live() || len(subject.Requests) > 0)
@@ -184,7 +190,9 @@ func (m *model) mouse(msg tea.MouseMsg) tea.Cmd {
 		// Where the run's pane is a page of its own, a second click opens it.
 		m.opened = m.roster.Click(msg.Y-s.list.y) && s.run.height == 0
 	case s.run.holds(msg.X, msg.Y):
-		m.opened = true
+		if m.opened = true; m.roster.Plan() != nil {
+			return nil
+		}
 		return m.pane.Click(msg.X-s.run.x, msg.Y-s.run.y, m.now)
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/orders"
 	"github.com/agent-muster/muster/tui/internal/pane"
+	"github.com/agent-muster/muster/tui/internal/plans"
 	"github.com/agent-muster/muster/tui/internal/roster"
 	"github.com/agent-muster/muster/tui/internal/transcript"
 	"github.com/agent-muster/muster/tui/internal/ui"
@@ -37,6 +38,14 @@ func (m *model) situation() situation {
 
 // refusal says why an action cannot act now. The key bar hides such an action, and its key says why.
 func (s situation) refusal(action keys.Action, subject *ui.Subject) error {
+	switch plan := s.roster.Plan(); {
+	case s.forPlan(action):
+		return plans.Refusal(action, plan)
+	case action == keys.Hasten, action == keys.Postpone:
+		return errors.New("only a task of the backlog can be moved")
+	case plan != nil && (action == keys.Open || action == keys.Unfold && (plan.Mission != nil || plan.Task.Mission != "")):
+		return nil
+	}
 	if s.forReview(action, subject) {
 		return s.reviewRefusal(action, subject)
 	}
@@ -60,7 +69,7 @@ func (s situation) refusal(action keys.Action, subject *ui.Subject) error {
 	case keys.Compare:
 		return s.orderRefusal(orders.Keep, subject)
 	case keys.Unfold:
-		if subject == nil || len(subject.Children) == 0 && subject.Run.Parent == "" {
+		if subject == nil || len(subject.Children) == 0 && subject.Run.Parent == "" && subject.Run.Mission == "" {
 			return errors.New("only a run with children unfolds")
 		}
 	case keys.Unread:
@@ -86,6 +95,11 @@ func (s situation) refusal(action keys.Action, subject *ui.Subject) error {
 		}
 	}
 	return nil
+}
+
+// forPlan reports whether an action is for the task or the mission that is selected. Marked runs come first.
+func (s situation) forPlan(action keys.Action) bool {
+	return s.roster.Plan() != nil && plans.Takes(action) && len(s.markedFor(orders.VerbOf(action))) == 0
 }
 
 func (s situation) orderRefusal(verb artifacts.Verb, subject *ui.Subject) error {

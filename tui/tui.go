@@ -42,6 +42,7 @@ import (
 	_ "github.com/agent-muster/muster/tui/internal/guard" // Keeps every command from stalling on a silent terminal.
 	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/outside"
+	"github.com/agent-muster/muster/tui/internal/rounds"
 	"github.com/agent-muster/muster/tui/internal/theme"
 	"github.com/agent-muster/muster/tui/internal/ui"
 )
@@ -99,7 +100,8 @@ func Run(ctx context.Context, fleet *runtime.Fleet, options Options) error {
 	kept, draftsErr := drafts.Open(filepath.Join(fleet.Paths().State, "drafts"), time.Now())
 	m := newModel(watching, setup{
 		Options: options, kit: ui.Kit{Theme: theme.New(look), Keys: bindings}, fleet: newLiveFleet(fleet), mergeQueue: fleet.MergeQueue(),
-		listen: listen(updates), listenSchedules: listenSchedules(fleet.WatchSchedules(watching)),
+		listen: listen(updates), listenSchedules: listenFor(fleet.WatchSchedules(watching), rounds.SchedulesChangedMsg{}),
+		backlog: fleet.Backlog(), missions: fleet.Missions(), listenPlans: listenFor(fleet.Missions().Watch(watching), rounds.PlansChangedMsg{}),
 		terminal: terminal, settings: settings, drafts: kept, home: fleet.Paths().Home, clock: time.Now, after: tea.Tick,
 	})
 	for _, warning := range slices.Concat(settings.Warnings, warnings) {
@@ -110,7 +112,7 @@ func Run(ctx context.Context, fleet *runtime.Fleet, options Options) error {
 	// Waiting for the first runs keeps the first frame from showing an empty fleet.
 	select {
 	case first := <-updates:
-		m.pending = tea.Batch(m.takeUpdate(first), m.presence.Open(first.Runs))
+		m.pending = tea.Batch(m.rounds.ReadPlans(), m.takeUpdate(first), m.presence.Open(first.Runs))
 	case <-ctx.Done():
 		return nil
 	}

@@ -30,15 +30,16 @@ const (
 // Gauge is one limit, and how much of it is used.
 type Gauge struct {
 	Kind Kind
-	// Run is the run that the limit belongs to. It is empty for the fleet's daily limit.
+	// Run is the run that the limit belongs to. It is empty for a mission's limit, and for the fleet's daily one.
 	Run         string
+	Mission     string
 	Used, Limit float64
 	// Step is about how much the next call will use.
 	Step float64
 }
 
 // IsDaily reports whether this is the fleet's daily limit.
-func (g Gauge) IsDaily() bool { return g.Run == "" }
+func (g Gauge) IsDaily() bool { return g.Run == "" && g.Mission == "" }
 
 // Reached reports whether nothing is left. Sums of prices are not exact, so nearly nothing counts too.
 func (g Gauge) Reached() bool { return g.Used >= g.Limit*(1-1e-9) }
@@ -64,6 +65,11 @@ func (g Gauge) Error() *artifacts.Error {
 	if g.IsDaily() {
 		resumeAll := artifacts.Advice{Verb: artifacts.Resume}
 		return resumeAll.RunError(artifacts.CodeBudget, fmt.Sprintf("the fleet has spent %v today", g), "raise limits.daily_cost or wait until tomorrow, then")
+	}
+	if g.Mission != "" {
+		cause := fmt.Sprintf("mission %s has used %v", g.Mission, g)
+		next := fmt.Sprintf("; to go on with a higher limit: muster mission resume %s --max-cost N", g.Mission)
+		return &artifacts.Error{Code: artifacts.CodeBudget, Message: cause + next, Cause: cause}
 	}
 	raise := artifacts.Advice{Verb: artifacts.Resume, Run: g.Run, Limit: string(g.Kind), Used: g.String()}
 	return raise.RunError(artifacts.CodeBudget, fmt.Sprintf("run %s has used %v", g.Run, g), "to go on with a higher limit")
@@ -111,6 +117,12 @@ func (l *Ledgers) total(of account) (sum total, err error) {
 	})
 	l.totals[of] = sum
 	return sum, err
+}
+
+// CostIn sums the calls of a ledger.
+func (l *Ledgers) CostIn(ledger string) (float64, error) {
+	sum, err := l.total(account{ledger: ledger})
+	return sum.cost, err
 }
 
 // spentToday sums the calls since midnight in now's time zone, which two ledgers may share.

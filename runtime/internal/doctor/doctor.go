@@ -21,6 +21,7 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime/internal/flow"
+	"github.com/agent-muster/muster/runtime/internal/mission"
 	"github.com/agent-muster/muster/runtime/internal/routing"
 	"github.com/agent-muster/muster/runtime/internal/runner"
 	"github.com/agent-muster/muster/runtime/internal/runs"
@@ -70,15 +71,16 @@ func (e *examination) add(severity Severity, subject, detail, remedy string) {
 
 // Doctor examines a fleet.
 type Doctor struct {
-	site  runner.Site
-	runs  *runs.Set
-	work  *work.Manager
-	flows *flow.Launcher
+	site     runner.Site
+	runs     *runs.Set
+	work     *work.Manager
+	flows    *flow.Launcher
+	missions *mission.Missions
 }
 
 // New returns the doctor of the fleet that has these parts.
-func New(site runner.Site, set *runs.Set, manager *work.Manager, flows *flow.Launcher) Doctor {
-	return Doctor{site, set, manager, flows}
+func New(site runner.Site, set *runs.Set, manager *work.Manager, flows *flow.Launcher, missions *mission.Missions) Doctor {
+	return Doctor{site, set, manager, flows, missions}
 }
 
 // Examine makes every check, as for a launch from the folder dir.
@@ -111,6 +113,7 @@ func (d Doctor) Examine(ctx context.Context, dir string) (Diagnosis, error) {
 	}
 	d.examineMarks(e)
 	d.examineMergeQueue(e)
+	d.examineBacklog(e)
 	d.examineGrants(e, dir)
 	if settings != nil {
 		d.examineWorktrees(e, settings)

@@ -286,6 +286,9 @@ func (l *Launcher) dryRun(ctx context.Context, p *workflowPlan) error {
 	}
 	children := l.newChildPlanner(p.Launch, p.Settings)
 	for _, op := range step.Ops {
+		if (op.Kind == script.GetState || op.Kind == script.SetState) && p.Launch.Mission == "" {
+			return fmt.Errorf("%s: %w", op.At, errNoMission)
+		}
 		if op.Kind == script.Warn {
 			p.Note(op.Text)
 		} else if child := op.Child; child != nil && strings.TrimSpace(child.Task) == "" && children.AccessOf(*child) != workflow.Nested {

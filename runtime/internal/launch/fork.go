@@ -46,6 +46,7 @@ func (l *Launcher) PlanFork(ctx context.Context, source artifacts.Status, spec F
 	launch.Name, launch.ForkOf, launch.Task, launch.Images = spec.Name, source.Run.ID, source.Run.Task, nil
 	launch.Ancestors, launch.Key, launch.Lane, launch.Delegated = nil, "", "", false
 	launch.Try = artifacts.Try{}
+	launch.Plans, launch.Briefing = false, "" // The conversation has the briefing.
 	if spec.Text != "" {
 		if p.Text, err = runs.CheckText("text", spec.Text); err != nil {
 			return Plan{}, err

@@ -2,6 +2,7 @@
 package launch
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -52,6 +53,8 @@ type Spec struct {
 	Schema json.RawMessage `json:"schema,omitempty"`
 	// Watchdog has a second model check the work. Left out, watchdog.enabled decides.
 	Watchdog *bool `json:"watchdog,omitempty"`
+	// Mission names the mission that the run is part of.
+	Mission string `json:"mission,omitempty"`
 	WorkSpec
 }
 
@@ -71,16 +74,24 @@ func (l *Launcher) Launch(ctx context.Context, request Request) (Launched, error
 	return l.Start(ctx, planned)
 }
 
+// Check holds a plan to what may be asked for, and says why its run could not start here.
+func (l *Launcher) Check(ctx context.Context, p *Plan) error {
+	if err := l.confine(p); err != nil {
+		return err
+	}
+	return l.site.Check(ctx, p.Launch, p.Settings)
+}
+
 // Start launches what was planned.
 func (l *Launcher) Start(ctx context.Context, p Plan) (Launched, error) {
-	if err := l.confine(&p); err != nil {
+	if err := l.checkMission(p.Launch); err != nil {
 		return Launched{}, err
 	}
-	if err := l.site.Check(ctx, p.Launch, p.Settings); err != nil {
+	if err := l.Check(ctx, &p); err != nil {
 		return Launched{}, err
 	}
 	runenv.Remember(l.site.Env, &p.Launch)
-	run, err := l.queue(ctx, p.Launch, l.opening(p))
+	run, err := l.queue(ctx, p.Launch, p.ID, l.opening(p))
 	return Launched{Run: run, Notes: p.Notes}, err
 }
 
@@ -94,7 +105,7 @@ func (l *Launcher) StartParked(ctx context.Context, p Plan, earlier []artifacts.
 	if err := os.MkdirAll(l.site.Paths.State, 0o700); err != nil {
 		return nil, fmt.Errorf("make the state folder: %w; set MUSTER_HOME to a folder that you can write", err)
 	}
-	return l.createNamed(ctx, p.Launch, func(yield func(artifacts.Event, error) bool) {
+	return l.createNamed(ctx, p.Launch, p.ID, func(yield func(artifacts.Event, error) bool) {
 		for _, event := range earlier {
 			event.Inherited = true
 			if !yield(event, nil) {
@@ -119,7 +130,7 @@ func (l *Launcher) opening(p Plan) iter.Seq2[artifacts.Event, error] {
 	}
 	if p.Text != "" {
 		own = append(own, runner.Queue(artifacts.Message{
-			ID: artifacts.NewCommandID(), Origin: artifacts.FromTask, Text: p.Text, Images: p.Launch.Images,
+			ID: artifacts.NewCommandID(), Origin: artifacts.FromTask, Text: p.Launch.WithBriefing(p.Text), Images: p.Launch.Images,
 		}))
 	}
 	return func(yield func(artifacts.Event, error) bool) {
@@ -135,12 +146,12 @@ func (l *Launcher) opening(p Plan) iter.Seq2[artifacts.Event, error] {
 }
 
 // queue makes a run's directory and hands it to a runner.
-func (l *Launcher) queue(ctx context.Context, launch artifacts.Launch, opening iter.Seq2[artifacts.Event, error]) (artifacts.Run, error) {
+func (l *Launcher) queue(ctx context.Context, launch artifacts.Launch, id string, opening iter.Seq2[artifacts.Event, error]) (artifacts.Run, error) {
 	ticket, err := l.site.Join(launch, true)
 	if err != nil {
 		return artifacts.Run{}, err
 	}
-	owner, err := l.createNamed(ctx, launch, opening)
+	owner, err := l.createNamed(ctx, launch, id, opening)
 	if err != nil {
 		l.site.Queue.Leave(ticket)
 		return artifacts.Run{}, err
@@ -150,8 +161,8 @@ func (l *Launcher) queue(ctx context.Context, launch artifacts.Launch, opening i
 	return run, err
 }
 
-// createNamed gives a run its id and its directory. Of two launches at once with one name, one is refused.
-func (l *Launcher) createNamed(ctx context.Context, launch artifacts.Launch, opening iter.Seq2[artifacts.Event, error]) (owner *artifacts.Owner, err error) {
+// createNamed gives a run its directory, under a new id unless one is given. Of two launches at once with one name, one is refused.
+func (l *Launcher) createNamed(ctx context.Context, launch artifacts.Launch, id string, opening iter.Seq2[artifacts.Event, error]) (owner *artifacts.Owner, err error) {
 	if launch.Name != "" {
 		release, err := l.runs.Names().Take(ctx, launch.Name)
 		if err != nil {
@@ -160,7 +171,10 @@ func (l *Launcher) createNamed(ctx context.Context, launch artifacts.Launch, ope
 		defer release()
 	}
 	for range 3 {
-		launch.ID = l.site.Store.NewID()
+		launch.ID = cmp.Or(id, l.site.Store.NewID())
+		if err := l.joinMission(ctx, launch); err != nil {
+			return nil, err
+		}
 		if owner, err = l.work.CreateRun(ctx, launch, opening); !errors.Is(err, fs.ErrExist) {
 			break
 		}

@@ -24,6 +24,11 @@ type Plan struct {
 	Text   string
 	// PrefersFork is set if the agent's file asks to start from its parent's conversation.
 	PrefersFork bool
+	// ID, if set, is the id that the run must get. Only one launch with an id can succeed.
+	ID string
+
+	// costIsBounded is set if its mission has a budget.
+	costIsBounded bool
 }
 
 // Note adds a line that tells the user what was picked or ignored.
@@ -49,6 +54,9 @@ func (l *Launcher) PlanBasics(spec Spec, position Position) (p Plan, err error) 
 		return p, err
 	}
 	if p.Settings, err = config.Load(l.site.Paths, launch.Cwd); err != nil {
+		return p, err
+	}
+	if err := l.planMission(&p, spec.Mission, parent); err != nil {
 		return p, err
 	}
 	if parent == nil {
@@ -111,7 +119,7 @@ func (l *Launcher) planRoute(ctx context.Context, p *Plan, request Request, agen
 	launch, spec := &p.Launch, request.Spec
 	ask := routing.Ask{
 		Driver: spec.Driver, Model: spec.Model, Role: request.Role, Agent: agent, TreeDriver: request.TreeDriver, TreeModel: request.TreeModel,
-		Sees: len(launch.Images) > 0, Priced: launch.Budget.MaxCost > 0,
+		Sees: len(launch.Images) > 0, Priced: launch.Budget.MaxCost > 0 || p.costIsBounded,
 	}
 	if request.Parent != nil {
 		ask.Parent = request.Parent
@@ -138,6 +146,9 @@ func (l *Launcher) planRoute(ctx context.Context, p *Plan, request Request, agen
 
 	if config.DriverNamed(route.Driver).Opaque && spec.Budget != (artifacts.Budget{}) {
 		return fmt.Errorf("the %s driver reports no usage, so no budget can hold on it; use --timeout", route.Driver)
+	}
+	if config.DriverNamed(route.Driver).Opaque && p.costIsBounded {
+		p.Note("this run reports no usage, so it is outside the budget of its mission")
 	}
 	if limits := p.Settings.Limits; (limits.DailyCost > 0 || limits.MaxCost > 0) && !router.Priced(route.Driver, route.Model) {
 		p.Notes = append(p.Notes, "this run has no known price, so it is outside limits.daily_cost and limits.max_cost")

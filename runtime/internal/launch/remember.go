@@ -48,7 +48,7 @@ func (l *Launcher) RememberLaunch(dir string, spec Spec) error {
 	if err != nil {
 		return err
 	}
-	spec.Task, spec.Name, spec.Images = "", "", nil
+	spec.Task, spec.Name, spec.Images, spec.Mission = "", "", nil, ""
 	data, err := json.Marshal(lastLaunch{Format: artifacts.Format, Project: project, Launch: spec})
 	if err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700)); err == nil {
 		err = os.WriteFile(path, data, 0o600)

@@ -46,6 +46,7 @@ func (r *run) assemble() error {
 		site: site, log: r.log, messages: r.messages, clock: &r.clock, halt: r.halt,
 		router: router, limits: limits, workTime: settings.Limits.WorkTime, ancestors: ancestors, project: config.ProjectRoot(launch.Cwd),
 	}
+	guard.mission = &missionGuard{budgetGuard: guard}
 	pool := &modelPool{log: r.log, router: router, limits: settings.Limits}
 	r.overseer = &overseer{
 		site: site, log: r.log, messages: r.messages, guard: guard, keeper: r.keeper, idle: idle, halt: r.halt, specOf: r.specOf,
@@ -61,7 +62,7 @@ func (r *run) assemble() error {
 	r.loop = &turnLoop{
 		log: r.log, claim: r.claim, turn: &r.turn, pool: pool, host: host,
 		session: &driverSession{driver: driver, host: host, specOf: r.specOf, policyOf: site.policyOf},
-		enter:   r.enter, checks: r.checks(),
+		enter:   r.enter, checks: r.checks(host.requestBroker),
 	}
 	r.timekeeper = &timekeeper{
 		log: r.log, hosted: site.hosted, claim: r.claim, clock: &r.clock, idle: idle,
@@ -117,7 +118,7 @@ func (r *run) enter(ctx context.Context) error {
 }
 
 // checks lists what judges an answer, in order. A new check is one more entry.
-func (r *run) checks() []check {
+func (r *run) checks(requests *requestBroker) []check {
 	launch := r.Status().Launch
 	schema := schemaCheck{log: r.log}
 	if isWorkflow(launch) {
@@ -138,6 +139,7 @@ func (r *run) checks() []check {
 		gates.check,
 		changes.check,
 		r.overseer.check,
+		planCheck{site: r.site, log: r.log, requests: requests}.check,
 	}
 }
 

@@ -276,7 +276,7 @@ func recordTurns(r *run, turns []artifacts.Event) error {
 	project := config.ProjectRoot(status.Launch.Cwd)
 	for _, event := range turns {
 		if event.Usage != nil {
-			if err := recordSpend(r.site.Store, status.Launch, project, *event.Usage); err != nil {
+			if err := recordSpend(r.site, status.Launch, project, *event.Usage); err != nil {
 				return err
 			}
 		}

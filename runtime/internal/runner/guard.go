@@ -1,7 +1,9 @@
 package runner
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -69,6 +71,7 @@ type budgetGuard struct {
 	// ancestors are the runs above, whose budgets cover this one too.
 	ancestors []artifacts.Launch
 	project   string
+	mission   *missionGuard
 
 	// noPrice is set once a call has had no price, under a limit on cost.
 	noPrice atomic.Pointer[artifacts.Error]
@@ -82,6 +85,9 @@ type budgetGuard struct {
 func (g *budgetGuard) allow(next step) error {
 	if noPrice := g.noPrice.Load(); noPrice != nil && (next == modelCall || next == reviewCall) {
 		return g.park(noPrice)
+	}
+	if err := g.mission.allow(next); err != nil {
+		return err
 	}
 	status := g.log.status()
 	gauges, err := g.site.ledgers.Gauges(status, g.ancestors, g.limits.get(), time.Now())
@@ -154,11 +160,15 @@ func (g *budgetGuard) parkTreeOf(gauge budget.Gauge, self string) {
 	if gauge.IsDaily() && len(g.ancestors) > 0 {
 		above = g.ancestors[0].ID
 	}
+	g.parkAbove(above, self, gauge.Error())
+}
+
+func (g *budgetGuard) parkAbove(above, self string, why *artifacts.Error) {
 	if above == "" || above == self {
 		return
 	}
 	// Nothing waits for the receipt, since that run parks this one before it gives one.
-	sent, err := g.site.post(above, artifacts.Command{ID: artifacts.NewCommandID(), Verb: artifacts.Park, Why: gauge.Error()})
+	sent, err := g.site.post(above, artifacts.Command{ID: artifacts.NewCommandID(), Verb: artifacts.Park, Why: why})
 	if err == nil {
 		sent.Close()
 	}
@@ -167,23 +177,38 @@ func (g *budgetGuard) parkTreeOf(gauge budget.Gauge, self string) {
 // account enters a model call in the ledgers.
 func (g *budgetGuard) account(usage artifacts.CallUsage) error {
 	launch := g.log.status().Launch
-	if err := recordSpend(g.site.Store, launch, g.project, usage); err != nil {
+	if err := recordSpend(g.site, launch, g.project, usage); err != nil {
+		return err
+	}
+	mission, err := g.site.Missions().of(launch)
+	if err != nil {
 		return err
 	}
 	// A cut call does not show that the model has no price: a CLI may name that only as a call ends.
 	if usage.CostUSD != nil || usage.Tokens() == 0 || usage.Cut {
 		return nil
 	}
+	if mission.MaxCost > 0 {
+		g.noPrice.Store(routing.NoPrice(usage.Model))
+	}
 	return g.noteNoPrice(launch, usage.Model)
 }
 
-func recordSpend(store *artifacts.Store, launch artifacts.Launch, project string, usage artifacts.CallUsage) error {
+func recordSpend(site Site, launch artifacts.Launch, project string, usage artifacts.CallUsage) error {
 	trees := launch.Ancestors
 	if launch.HasChildren() {
 		trees = append(slices.Clip(trees), launch.ID)
 	}
 	spend := artifacts.Spend{Time: time.Now().UTC(), Run: launch.ID, Project: project, Agent: launch.Agent.Name, Driver: launch.Driver, CallUsage: usage}
-	return store.RecordSpend(spend, trees)
+	err := site.Store.RecordSpend(spend, trees)
+	if launch.Mission == "" {
+		return err
+	}
+	missionErr := spend.AppendTo(site.Missions().Ledger(launch.Mission))
+	if errors.Is(missionErr, fs.ErrNotExist) { // The mission was deleted by hand.
+		return err
+	}
+	return errors.Join(err, missionErr)
 }
 
 // noteNoPrice has the run park before its next call if a launch limits its cost, and warns if only the settings do.
@@ -263,5 +288,5 @@ func (s Site) checkBudget(status artifacts.Status, settings *config.Settings) er
 			return gauge.Error()
 		}
 	}
-	return nil
+	return s.Missions().check(launch)
 }

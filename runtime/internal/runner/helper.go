@@ -79,15 +79,16 @@ func ServeHelper(args []string, env config.Env, hooks Hooks) (served bool, err e
 	}
 	id := args[1]
 	site, _ := SiteOfHelper(args, env)
+	site.hooks = hooks
 	if args[0] == lossRecorderName {
 		site.settleSoon(id)
+		advanceBacklog(context.Background(), site)
 		return true, nil
 	}
 	if args[0] == minderName {
 		mind(site, id, inherit(lockDescriptor), os.Stdin)
 		return true, nil
 	}
-	site.hooks = hooks
 	number, err := strconv.Atoi(args[len(args)-1])
 	if err != nil {
 		return true, fmt.Errorf("%s is started by muster itself: %w", runnerName, err)

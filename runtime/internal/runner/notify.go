@@ -38,6 +38,8 @@ func (s Site) announce(status artifacts.Status, events []artifacts.Event) {
 		switch change := event.State; {
 		case event.Request != nil:
 			note.Event = "request"
+		case change != nil && change.Error != nil && change.Error.Code == artifacts.CodeMissionPaused:
+			continue
 		case change != nil && (change.Error != nil || change.To == artifacts.Done && status.Run.Parent == ""):
 			note.Event, note.Run.State, note.Run.Error = string(change.To), change.To, change.Error
 		default:
@@ -66,8 +68,14 @@ func (s Site) notify(dir string, note notification) {
 	note.Message = news.Line(note.Run, note.Request)
 	run := &note.Run
 	run.Task, run.Output, run.Activity = plain.Text(run.Task), plain.Text(run.Output), plain.Line(run.Activity)
-	data, err := json.Marshal(note)
-	if err != nil {
+	if data, err := json.Marshal(note); err == nil {
+		s.Notify(settings, data)
+	}
+}
+
+// Notify gives a JSON text to notify.command, if there is one, and does not wait for it.
+func (s Site) Notify(settings *config.Settings, data []byte) {
+	if settings.Notify.Command == "" {
 		return
 	}
 	command := keeper.Self(notifierName, settings.Notify.Command)

@@ -55,6 +55,8 @@ func (b *requestBroker) Ask(ctx context.Context, question agents.Question) (stri
 	}
 	if isAsking(b.log.status(), call.ID) {
 		b.claim.leave()
+		site := b.claim.site
+		site.hosted.goroutines.Go(func() { advanceBacklog(site.hosted.ctx, site) })
 	}
 	status, err := b.log.await(ctx, func(status artifacts.Status) bool { return !isAsking(status, call.ID) })
 	if err != nil {

@@ -85,6 +85,9 @@ func (r *run) live(ctx context.Context) error {
 	}
 	r.owner.Release()
 	r.site.hosted.noteRested(r.id)
+	if r.isTop() {
+		advanceBacklog(ctx, r.site)
+	}
 	// The keeper goes last, so that it is there to mend the index if the runner dies before now.
 	r.keeper.close()
 	// A command may have come after the last look, from a sender that has died since.

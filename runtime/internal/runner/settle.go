@@ -78,6 +78,7 @@ func (s Site) settle(ctx context.Context, owner *artifacts.Owner, mine string) (
 
 // record appends events to a run's log, and announces those that deserve it.
 func (s Site) record(owner *artifacts.Owner, events []artifacts.Event) error {
+	events = slices.Concat(events, warningOf(s.Missions().keepDecisions(owner.Status(), events)))
 	if err := owner.Append(events...); err != nil {
 		return err
 	}

@@ -58,6 +58,12 @@ type Hooks interface {
 	Workflow(site Site) agents.Driver
 	// Delegation returns the tools through which an agent that may have children directs them.
 	Delegation(site Site, parent Parent) []agents.Tool
+	// Advance starts the backlog's tasks that are ready.
+	Advance(ctx context.Context, site Site) error
+	// ProposePlan makes held tasks of a planner's answer, and returns the card that asks for their approval, or
+	// "" if none is held. A fault of the planner's is a PlanError. ApprovePlan lets those tasks start.
+	ProposePlan(ctx context.Context, site Site, mission, answer string) (card string, err error)
+	ApprovePlan(ctx context.Context, site Site, mission string) error
 }
 
 // Parent is a live run, as the tools that direct its children see it.
@@ -74,6 +80,9 @@ func NewSite(paths config.Paths, env config.Env) Site {
 	store.Conceal(secrets)
 	return Site{Paths: paths, Env: env, Store: store, Queue: slots.New(paths.State), Marks: marks.Open(paths.State), ledgers: budget.NewLedgers(store), secrets: secrets}
 }
+
+// Conceal masks the providers' keys in a text that is to be stored outside a run's log.
+func (s Site) Conceal(text string) string { return s.secrets().Hide(text) }
 
 // Check says why a run could not start here and now.
 func (s Site) Check(ctx context.Context, launch artifacts.Launch, settings *config.Settings) error {

@@ -17,8 +17,8 @@ import (
 	"time"
 
 	"github.com/agent-muster/muster/artifacts"
-	"github.com/agent-muster/muster/artifacts/filelock"
 	"github.com/agent-muster/muster/config/suggest"
+	"github.com/agent-muster/muster/runtime/internal/durable"
 )
 
 const (
@@ -144,44 +144,19 @@ func (b Book) Find(ref string) (Entry, error) {
 
 // locked calls change with the lock that every writer takes.
 func (b Book) locked(ctx context.Context, change func() error) error {
-	if err := os.MkdirAll(b.dir, 0o700); err != nil {
-		return artifacts.WriteError("make the folder of the schedules", err)
-	}
-	lock, err := filelock.Await(ctx, b.dir, filelock.Exclusive)
-	if err != nil {
-		return fmt.Errorf("lock the schedules: %w", err)
-	}
-	defer filelock.Release(lock)
-	return change()
+	return durable.Locked(ctx, b.dir, change)
 }
 
 // save replaces a file, and returns once that would outlast a power cut. The caller has the lock.
 func (b Book) save(entry Entry) error {
-	draft := filepath.Join(b.dir, ".draft")
 	data, err := json.Marshal(entry)
-	for _, step := range []func() error{
-		func() error { return os.WriteFile(draft, append(data, '\n'), 0o600) },
-		func() error { return flush(draft) },
-		func() error { return os.Rename(draft, b.path(entry.ID)) },
-		func() error { return flush(b.dir) },
-	} {
-		if err == nil {
-			err = step()
-		}
+	if err == nil {
+		err = durable.Replace(b.path(entry.ID), data)
 	}
 	if err != nil {
 		return artifacts.WriteError("save schedule "+entry.Label(), err)
 	}
 	return nil
-}
-
-func flush(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	return file.Sync()
 }
 
 // Add stores a schedule of which Name, Rule, Job and SkipMissed are set.
@@ -241,7 +216,7 @@ func (b Book) Remove(ctx context.Context, ref string) (entry Entry, err error) {
 		if err := os.Remove(b.path(entry.ID)); err != nil {
 			return fmt.Errorf("remove schedule %s: %w", entry.Label(), err)
 		}
-		return flush(b.dir)
+		return durable.Flush(b.dir)
 	})
 	return entry, err
 }

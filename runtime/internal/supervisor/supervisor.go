@@ -11,8 +11,10 @@ import (
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime/internal/backlog"
 	"github.com/agent-muster/muster/runtime/internal/flow"
 	"github.com/agent-muster/muster/runtime/internal/launch"
+	"github.com/agent-muster/muster/runtime/internal/mission"
 	"github.com/agent-muster/muster/runtime/internal/runner"
 	"github.com/agent-muster/muster/runtime/internal/runs"
 	"github.com/agent-muster/muster/runtime/internal/work"
@@ -25,9 +27,11 @@ type Fleet struct {
 	Work     *work.Manager
 	Launcher *launch.Launcher
 	Flows    *flow.Launcher
+	Backlog  *backlog.Backlog
+	Missions *mission.Missions
 }
 
-// Supervisor is the fleet as a parent agent sees it: seven tools, and a memory of the runs that the
+// Supervisor is the fleet as a parent agent sees it: its tools, and a memory of the runs that the
 // agent has started and of what it has been told. It is safe for concurrent use.
 type Supervisor struct {
 	fleet Fleet

@@ -9,13 +9,14 @@ import (
 	"github.com/agent-muster/muster/config"
 )
 
-// Tools returns list_agents, launch, workflow, status, wait, control and reply.
+// Tools returns list_agents, launch, workflow, status, wait, control and reply, and for an agent outside the
+// fleet add_task, backlog and mission.
 func (s *Supervisor) Tools() []Tool {
 	timeoutHelp := "Seconds. Leave it out, for no limit, unless you have other work"
 	if usual := s.usualWait(); usual > 0 {
 		timeoutHelp = fmt.Sprintf("Seconds; %.0f if left out", usual.Seconds())
 	}
-	return []Tool{
+	return append([]Tool{
 		defineTool(Tool{Name: "list_agents", ReadOnly: true, Description: "List the agents that you can launch, with what each is for and its tools."},
 			toolparams.List{toolparams.Optional("offset", "number", "How many to skip, if the list was cut")}, s.listAgents),
 		s.launchTool(),
@@ -42,7 +43,7 @@ func (s *Supervisor) Tools() []Tool {
 			}, s.control),
 		defineTool(Tool{Name: "reply", Description: "Answer a run's decision or interview. Only the user can grant an approval: tell them of it, or reply deny, which a reason may follow."},
 			toolparams.List{toolparams.Required("request", "The request's id"), toolparams.Required("text", "The answer")}, s.reply),
-	}
+	}, s.backlogTools()...)
 }
 
 func (s *Supervisor) launchTool() Tool {

@@ -178,8 +178,8 @@ func (d *Desk) noteConflict(run artifacts.Run, conflicts bool) {
 }
 
 // Prune deletes old runs, and then their marks.
-func (d *Desk) Prune(ctx context.Context, spec work.PruneSpec) (work.Pruned, error) {
-	pruned, err := d.work.Prune(ctx, spec)
+func (d *Desk) Prune(ctx context.Context, spec work.PruneSpec, needed map[string]string) (work.Pruned, error) {
+	pruned, err := d.work.Prune(ctx, spec, needed)
 	if spec.DryRun {
 		return pruned, err
 	}

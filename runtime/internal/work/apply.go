@@ -108,6 +108,9 @@ func (m *Manager) Apply(ctx context.Context, refs []string, spec ApplySpec) ([]A
 	results := []Applied{}
 	branchMade := false
 	for _, ref := range refs {
+		if err := m.checkFoundation(ref, refs); err != nil {
+			return results, err
+		}
 		result, err := m.applyOne(ctx, ref, applying{ApplySpec: spec, extend: branchMade})
 		if conflict, ok := errors.AsType[*ConflictError](err); ok && spec.Resolve && conflict.Resolvable {
 			_, resolving := m.Resolve(ctx, ref)

@@ -13,6 +13,8 @@ type needs struct {
 	onRun map[string][]string
 	// onFolder has the runs that were launched in a folder or below it.
 	onFolder map[string][]string
+	// otherwise has, by a run's id, why something that is no run needs it.
+	otherwise map[string]string
 }
 
 func needsOf(runs []artifacts.Run) needs {

@@ -50,7 +50,8 @@ func (e *keptError) Error() string { return e.Reason }
 
 // Prune deletes old runs. It never deletes one that is live, parked or unreadable, or whose worktree
 // holds work that is not in its checkout. After an error it goes on with the other runs.
-func (m *Manager) Prune(ctx context.Context, spec PruneSpec) (Pruned, error) {
+// needed has more runs to keep, each with the reason.
+func (m *Manager) Prune(ctx context.Context, spec PruneSpec, needed map[string]string) (Pruned, error) {
 	pruned := Pruned{Deleted: []string{}, Kept: []KeptRun{}}
 	if spec.Keep < 0 || spec.OlderThan < 0 {
 		return pruned, errors.New("the number of runs to keep, and their age, cannot be negative; give 0 to keep none")
@@ -64,6 +65,7 @@ func (m *Manager) Prune(ctx context.Context, spec PruneSpec) (Pruned, error) {
 	}
 	var faults []error
 	needs := needsOf(runs)
+	needs.otherwise = needed
 	for _, tree := range oldTrees(runs, spec) {
 		if ctx.Err() != nil {
 			return pruned, context.Cause(ctx)
@@ -129,6 +131,8 @@ func (p pruner) pruneTree(ctx context.Context, tree []artifacts.Run, needs needs
 	for _, run := range tree {
 		if run.State == artifacts.Unreadable {
 			return nil, &keptError{run.ID, run.Error.Message}
+		} else if reason := needs.otherwise[run.ID]; reason != "" {
+			return nil, &keptError{run.ID, reason}
 		} else if needer := needs.neederOf(run, inTree); needer != "" {
 			return nil, &keptError{run.ID, "run " + needer + " still needs it"}
 		}

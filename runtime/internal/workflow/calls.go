@@ -34,6 +34,8 @@ func (e *engine) startNewCalls(ctx context.Context) error {
 			err = e.startChild(ctx, c)
 		case c.op.Kind == script.Steer:
 			e.steer(ctx, c)
+		case c.op.Kind == script.GetState, c.op.Kind == script.SetState:
+			err = e.useState(ctx, c)
 		default:
 			e.settleWith(ctx, c, func() settled { return valueOrError(e.fleet.Evidence(ctx, c.op.Key)) })
 		}
@@ -214,4 +216,27 @@ func (e *engine) steer(ctx context.Context, c *call) {
 		receipt = e.fleet.Steer(ctx, s.run, command)
 	}
 	e.settleSoon(ctx, c, valueOrError(receipt, nil))
+}
+
+// useState is not a background job, so that a script's reads and writes happen in its order. Its outcome is
+// in the journal before the next call, so a replay neither reads a later value nor writes an earlier one.
+func (e *engine) useState(ctx context.Context, c *call) error {
+	var result settled
+	var err error
+	if c.op.Kind == script.GetState {
+		result.Value, err = e.fleet.GetState(c.op.Key)
+	} else {
+		err = e.fleet.SetState(ctx, c.op.Key, json.RawMessage(c.op.Text))
+	}
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case e.end != nil && err != nil:
+		return e.warn("%s: %v", c.op.At, err)
+	case e.end != nil:
+		return nil
+	case err != nil:
+		result = valueOrError(0, err)
+	}
+	return e.settle(ctx, c, result)
 }

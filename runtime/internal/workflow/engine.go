@@ -182,7 +182,7 @@ func (e *engine) take(ctx context.Context, step script.Step) error {
 	var notices []artifacts.Event
 	for _, op := range step.Ops {
 		switch op.Kind {
-		case script.Run, script.Steer, script.Evidence:
+		case script.Run, script.Steer, script.Evidence, script.GetState, script.SetState:
 			c := &call{op: op, digest: digest(op)}
 			if op.Child != nil {
 				c.stage = e.board.enter(*op.Child)

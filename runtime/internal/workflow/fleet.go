@@ -4,6 +4,7 @@ package workflow
 
 import (
 	"context"
+	"encoding/json"
 	"iter"
 
 	"github.com/agent-muster/muster/agents"
@@ -46,6 +47,10 @@ type Fleet interface {
 	Evidence(ctx context.Context, id string) (Evidence, error)
 	// TakeTurn returns once no other review loop is at work on the repository. The turn lasts as long as ctx.
 	TakeTurn(ctx context.Context) error
+
+	// GetState and SetState use the state of the workflow's mission. A key that is not there has an empty value.
+	GetState(key string) (json.RawMessage, error)
+	SetState(ctx context.Context, key string, value json.RawMessage) error
 }
 
 // Access is what a child may do to files.

@@ -69,6 +69,9 @@ const (
 	FoldGroup Action = "fold-group"
 	OneLine   Action = "one-line"
 
+	Hasten   Action = "hasten"
+	Postpone Action = "postpone"
+
 	Move Action = "move"
 	Cost Action = "cost"
 	Find Action = "find"
@@ -163,6 +166,8 @@ func defaults() []Binding {
 		bind(Stop, Browsing, k{"x"}, "Stop the run for good, after a confirmation"),
 		bind(Again, Browsing, k{"R"}, "Run again, with the task open for editing"),
 		bind(Move, Browsing, k{"m"}, "Move the run to another model"),
+		bind(Hasten, Browsing, k{"<"}, "Move a task up the backlog"),
+		bind(Postpone, Browsing, k{">"}, "Move a task down the backlog"),
 		bind(Diff, Browsing, k{"d"}, "Show the run's changes"),
 		bind(Comment, Browsing, k{"c"}, "Comment on the line of the diff, or edit its comment"),
 		bind(SendComments, Browsing, k{"C"}, "Send all the comments to the run, as one message"),

@@ -17,7 +17,7 @@ import (
 const (
 	Review  artifacts.Verb = "review"
 	Apply   artifacts.Verb = "apply"
-	Land artifacts.Verb = "land"
+	Land    artifacts.Verb = "land"
 	Resolve artifacts.Verb = "resolve"
 	Discard artifacts.Verb = "discard"
 	Undo    artifacts.Verb = "undo"

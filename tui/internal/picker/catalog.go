@@ -25,6 +25,7 @@ type Fleet interface {
 	RememberLaunch(dir string, spec runtime.LaunchSpec) error
 	Launch(ctx context.Context, spec runtime.LaunchSpec) (runtime.Launched, error)
 	LaunchTries(ctx context.Context, task runtime.LaunchSpec, spec runtime.TriesSpec) ([]runtime.Launched, error)
+	AddTask(ctx context.Context, spec runtime.TaskSpec) (runtime.ChangedTasks, error)
 	Workflows(dir string) ([]runtime.WorkflowInfo, []string, error)
 	LaunchWorkflow(ctx context.Context, spec runtime.WorkflowSpec) (runtime.Launched, error)
 	Conversations(dir string, all bool) ([]runtime.Conversation, []string)
@@ -111,7 +112,9 @@ func (c *catalog) availableDrivers() []string {
 // LaunchedMsg tells how a launch went.
 type LaunchedMsg struct {
 	runtime.Launched
-	Err error
+	// Task is set in place of a run, if that was added to the backlog.
+	Task *runtime.Task
+	Err  error
 	// defaults is what became the project's defaults with this launch, or nil.
 	defaults *runtime.LaunchSpec
 }
@@ -124,31 +127,38 @@ type request struct {
 	// session names the conversation to adopt, if there is one.
 	session string
 	// tries, unless 0, is how many runs get the task.
-	tries      int
-	isWorkflow bool
-	flow       runtime.WorkflowSpec
+	tries int
+	// backlog and after make it a task.
+	backlog, after string
+	isWorkflow     bool
+	flow           runtime.WorkflowSpec
 	// defaults, unless nil, become the project's if the launch succeeds.
 	defaults *runtime.LaunchSpec
 }
 
-func (r request) launch(ctx context.Context, fleet Fleet) (_ runtime.Launched, err error) {
+func (r request) launch(ctx context.Context, fleet Fleet) (msg LaunchedMsg, err error) {
 	if r.schemaFile != "" {
 		if r.Schema, err = readSchema(r.schemaFile); err != nil {
-			return runtime.Launched{}, fmt.Errorf("read the schema: %w", err)
+			return msg, fmt.Errorf("read the schema: %w", err)
 		}
 	}
-	if r.session != "" {
-		return fleet.Adopt(ctx, r.session, r.LaunchSpec)
+	switch {
+	case r.session != "":
+		msg.Launched, err = fleet.Adopt(ctx, r.session, r.LaunchSpec)
+	case r.isWorkflow:
+		r.Agent, r.Task = "", ""
+		r.flow.Defaults = r.LaunchSpec
+		msg.Launched, err = fleet.LaunchWorkflow(ctx, r.flow)
+	case r.tries > 0 && r.isTask():
+		err = errors.New("a task in the backlog has one try; clear Tries, or Backlog and After")
+	case r.tries > 0:
+		msg.Launched, err = r.launchTries(ctx, fleet)
+	case r.isTask():
+		msg.Task, msg.Notes, err = r.add(ctx, fleet)
+	default:
+		msg.Launched, err = fleet.Launch(ctx, r.LaunchSpec)
 	}
-	if r.tries > 0 {
-		return r.launchTries(ctx, fleet)
-	}
-	if !r.isWorkflow {
-		return fleet.Launch(ctx, r.LaunchSpec)
-	}
-	r.Agent, r.Task = "", ""
-	r.flow.Defaults = r.LaunchSpec
-	return fleet.LaunchWorkflow(ctx, r.flow)
+	return msg, err
 }
 
 // launchTries returns the first try, and a failure after that as a note, so that the form does not launch them all again.
@@ -181,7 +191,8 @@ func launch(ctx context.Context, fleet Fleet, dir string, r request) tea.Cmd {
 				launched.Notes = append(launched.Notes, err.Error())
 			}
 		}
-		return LaunchedMsg{launched, err, r.defaults}
+		launched.Err, launched.defaults = err, r.defaults
+		return launched
 	}
 }
 

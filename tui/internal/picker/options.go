@@ -116,6 +116,7 @@ func (m *Model) newOptions() []*option {
 		&option{label: "Schema", unset: fixed("none, or a file of JSON Schema"), get: m.folders.getSchema, set: m.folders.setSchema},
 		yesOrNo("Watchdog", func(s *request) **bool { return &s.Watchdog }, fixed("as in the settings")),
 		&option{label: "Tries", unset: fixed("one"), once: true, get: getTries, set: setTries, when: func() bool { return !m.isWorkflow() && !m.adoption.isChosen() }})
+	options = append(options, backlogOptions(func() bool { return !m.isWorkflow() && !m.adoption.isChosen() })...)
 	for at, o := range options {
 		o.folded = at >= len(common)
 		o.field = field.Line(m.kit, "")

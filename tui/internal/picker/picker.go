@@ -495,7 +495,11 @@ func (m *Model) keepOptions() tea.Cmd {
 
 // Notice is what to tell the user of a launch that succeeded.
 func (msg LaunchedMsg) Notice(bindings *keys.Map) ui.NoticeMsg {
-	notice := ui.NoticeMsg{Text: words.Dots("Launched "+msg.Run.Label(), advice.InOptions(bindings, words.Dots(msg.Notes...)))}
+	did := "Launched " + msg.Run.Label()
+	if msg.Task != nil {
+		did = "Added " + msg.Task.Name + " to the backlog"
+	}
+	notice := ui.NoticeMsg{Text: words.Dots(did, advice.InOptions(bindings, words.Dots(msg.Notes...)))}
 	if len(msg.Notes) > 0 {
 		notice.Tone = ui.Note
 	}

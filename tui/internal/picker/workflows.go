@@ -81,7 +81,7 @@ func (m *Model) asWorkflow(r *request) {
 // recall fills in the options that only the repeated run's log has. What was typed meanwhile stays.
 func (m *Model) recall(launch *artifacts.Launch) {
 	r := request{LaunchSpec: runtime.LaunchSpec{Permissions: launch.Permissions, Timeout: launch.Timeout, Budget: launch.Budget, Schema: launch.Schema}}
-	r.Images, r.Gates = launch.Images, launch.Workspace.Gates
+	r.Images, r.Gates, r.Mission = launch.Images, launch.Workspace.Gates, launch.Mission
 	if launch.Workspace.Place != nil {
 		r.Worktree = new(true)
 	}

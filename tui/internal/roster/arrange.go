@@ -16,12 +16,13 @@ const (
 	working
 	toReview
 	parked
+	backlog
 	ended
 	archived
 )
 
 func (s section) title() string {
-	return [...]string{"NEEDS YOU", "WORKING", "TO REVIEW", "PARKED", "ENDED", "ARCHIVED"}[s]
+	return [...]string{"NEEDS YOU", "WORKING", "TO REVIEW", "PARKED", "BACKLOG", "ENDED", "ARCHIVED"}[s]
 }
 
 func (m *Model) sectionOf(e *entry) section {
@@ -73,10 +74,15 @@ type tree struct {
 	// waiting says that the member has a request open or is stalled.
 	waiting bool
 	since   time.Time
+	// place is a task's in the backlog, from 1.
+	place int
 }
 
 func (m *Model) treeOf(root *entry) tree {
-	t := tree{root, m.sectionOf(root), root.need != "" && root.Attention != "", root.Changed}
+	if !root.isRun() {
+		return m.planTree(root)
+	}
+	t := tree{root: root, section: m.sectionOf(root), waiting: root.need != "" && root.Attention != "", since: root.Changed}
 	switch t.section {
 	case needsYou:
 		t.since = root.asked()
@@ -100,6 +106,8 @@ func compareTrees(a, b tree) int {
 	switch {
 	case a.section != b.section:
 		return cmp.Compare(a.section, b.section)
+	case a.place != b.place:
+		return cmp.Compare(a.place, b.place)
 	case a.waiting && !b.waiting:
 		return -1
 	case b.waiting && !a.waiting:

@@ -6,6 +6,7 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/tui/internal/ui"
 )
 
 // forest is every run of the fleet, linked to its parent and counted. It knows nothing of the screen.
@@ -14,6 +15,9 @@ type forest struct {
 	children map[string][]*entry
 	// texts holds one copy of each text that runs have in common.
 	texts map[string]string
+
+	// places has each task's place in the backlog, and depths how far down its mission it comes.
+	places, depths map[string]int
 
 	overlaps map[string][]runtime.Overlap
 	followed map[string]bool
@@ -29,6 +33,8 @@ type entry struct {
 	artifacts.Run
 	need     artifacts.Need
 	toReview bool
+	// plan is set if this is no run.
+	plan *ui.Plan
 	// haystack is the text that a filter's words are looked for in, made on first need.
 	haystack string
 }
@@ -56,7 +62,7 @@ func (f *forest) link() {
 		}
 	}
 	for _, children := range f.children {
-		slices.SortFunc(children, byAge)
+		slices.SortFunc(children, f.byDependency)
 	}
 }
 
@@ -67,10 +73,9 @@ const maxDepth = 32
 func (f *forest) parent(e *entry) *entry {
 	above := e
 	for range maxDepth {
-		if above.Parent == "" || f.runs[above.Parent] == nil {
-			return f.runs[e.Parent]
+		if above = f.runs[above.above()]; above == nil {
+			return f.runs[e.above()]
 		}
-		above = f.runs[above.Parent]
 	}
 	return nil
 }
@@ -83,7 +88,15 @@ func (f *forest) walk(e *entry, visit func(*entry)) {
 	}
 }
 
-// rootOf returns the top-level run above a run, or nil for nil.
+// topRun returns the top-level run above a run, which may be under a mission.
+func (f *forest) topRun(e *entry) *entry {
+	for f.parent(e) != nil && f.parent(e).isRun() {
+		e = f.parent(e)
+	}
+	return e
+}
+
+// rootOf returns the entry at the top level above another, or nil for nil.
 func (f *forest) rootOf(e *entry) *entry {
 	for e != nil && f.parent(e) != nil {
 		e = f.parent(e)
@@ -95,11 +108,11 @@ func (f *forest) count() {
 	f.totals, f.requests = Totals{States: map[artifacts.State]int{}}, nil
 	for _, e := range f.runs {
 		switch {
-		case e.Archived:
+		case e.Archived || !e.isRun():
 			continue
 		case e.need != "":
 			f.totals.NeedsYou++
-		case e.toReview && f.rootOf(e).AtRest(): // Until then, the run above it may take the work itself.
+		case e.toReview && f.topRun(e).AtRest(): // Until then, the run above it may take the work itself.
 			f.totals.ToReview++
 		default:
 			f.totals.States[e.State]++
@@ -125,12 +138,12 @@ func (f *forest) Totals() Totals { return f.totals }
 // Requests returns every open request, oldest first.
 func (f *forest) Requests() []artifacts.Request { return f.requests }
 
-// Empty reports whether the fleet has no runs at all.
+// Empty reports whether the fleet has no run, task or mission.
 func (f *forest) Empty() bool { return len(f.runs) == 0 }
 
 // Run returns the run with this id.
 func (f *forest) Run(id string) (artifacts.Run, bool) {
-	if e := f.runs[id]; e != nil {
+	if e := f.runs[id]; e != nil && e.isRun() {
 		return e.Run, true
 	}
 	return artifacts.Run{}, false

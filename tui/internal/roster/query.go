@@ -63,6 +63,9 @@ func (e *entry) field(name, project string) string {
 // standings holds every word that the filter's state finds the run by.
 func (e *entry) standings() string {
 	words := string(e.State)
+	if !e.isRun() && e.plan.Task != nil {
+		words += " backlog"
+	}
 	if e.need != "" {
 		words += " needs " + string(e.need)
 	}

@@ -58,7 +58,7 @@ func (m *Model) Apply(runs []artifacts.Run, gone []string) {
 		m.compact(&run)
 		known := m.runs[run.ID]
 		switch {
-		case known == nil:
+		case known == nil || !known.isRun():
 			m.noteChange(&artifacts.Run{}, &run)
 			m.runs[run.ID], moved = newEntry(run), true
 		case run.Seq < known.Seq && known.State == run.State, run.Brief && !known.Brief && run.Seq <= known.Seq:
@@ -95,7 +95,7 @@ func (m *Model) hold(before, after *entry) {
 
 // Introduce selects a run that the fleet may not have reported yet. If it has, that report is the newer.
 func (m *Model) Introduce(run artifacts.Run) {
-	if m.runs[run.ID] == nil {
+	if _, known := m.Run(run.ID); !known {
 		m.Apply([]artifacts.Run{run}, nil)
 	}
 	m.Select(run.ID)
@@ -114,7 +114,7 @@ type sortKey struct {
 	need                      artifacts.Need
 	changed, asked            int64
 	parent, lane, name, model string
-	landing artifacts.LandingState
+	landing                   artifacts.LandingState
 	toReview, archived        bool
 }
 
@@ -132,7 +132,7 @@ func (e *entry) asked() time.Time {
 // Subject returns the selected run with its family, or nil if none is selected.
 func (m *Model) Subject() *ui.Subject {
 	e := m.runs[m.selected]
-	if e == nil {
+	if e == nil || !e.isRun() {
 		return nil
 	}
 	subject := &ui.Subject{Run: e.Run, Overlaps: m.overlapsOf(e), OutsideLimit: m.outsideLimit(e)}
@@ -152,7 +152,7 @@ func (m *Model) Subject() *ui.Subject {
 func (m *Model) Marked() []artifacts.Run {
 	var runs []artifacts.Run
 	for i := 0; i < len(m.rows) && len(runs) < len(m.marked); i++ {
-		if e := m.rows[i].entry; e != nil && m.marked[e.ID] {
+		if e := m.rows[i].entry; e != nil && e.isRun() && m.marked[e.ID] {
 			runs = append(runs, e.Run)
 		}
 	}
@@ -271,7 +271,7 @@ func (m *Model) markGroup() {
 		return
 	}
 	for _, r := range m.rows {
-		if r.entry != nil && r.group == m.rows[m.cursor].group {
+		if r.entry != nil && r.entry.isRun() && r.group == m.rows[m.cursor].group {
 			m.marked[r.entry.ID] = true
 		}
 	}
@@ -284,7 +284,7 @@ func (m *Model) toggleFold() {
 	case len(m.children[e.ID]) > 0:
 		m.outline.unfolded[e.ID] = !m.outline.unfolded[e.ID]
 	case m.parent(e) != nil:
-		m.selected, m.outline.unfolded[e.Parent] = e.Parent, false
+		m.selected, m.outline.unfolded[e.above()] = e.above(), false
 	}
 }
 

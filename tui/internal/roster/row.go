@@ -124,6 +124,9 @@ func (e *entry) isNeedierThan(other *entry) bool {
 
 func (p *painter) viewOf(r row, now time.Time) rowView {
 	e, kit := r.entry, p.kit
+	if !e.isRun() {
+		return p.planView(r, now)
+	}
 	f := p.forest.familyOf(e)
 	v := rowView{mark: " ", indent: cells.Blank(2 * min(r.depth, 4))}
 	if p.marked[e.ID] {

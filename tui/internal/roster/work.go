@@ -16,7 +16,11 @@ import (
 
 // ChangeCounts count the changes to the runs' usage, their work and their pull requests. What depends on one is read
 // again only when its count has moved.
-type ChangeCounts struct{ Usage, Work, Pulls int }
+type ChangeCounts struct {
+	Usage, Work, Pulls int
+	// Standing counts the changes that a task could be waiting for, and MissionUsage those to what a mission has cost.
+	Standing, MissionUsage int
+}
 
 // Upcoming is the schedule that fires next. It is zero if none will.
 type Upcoming struct {
@@ -45,6 +49,12 @@ func writes(run *artifacts.Run) bool {
 func (f *forest) noteChange(before, after *artifacts.Run) {
 	if before.Usage.Tokens() != after.Usage.Tokens() || words.CostOf(before.Usage) != words.CostOf(after.Usage) {
 		f.changeCounts.Usage++
+		if after.Mission != "" {
+			f.changeCounts.MissionUsage++
+		}
+	}
+	if before.State != after.State || before.Needs() != after.Needs() || before.SeenWork().State != after.SeenWork().State {
+		f.changeCounts.Standing++
 	}
 	if isPolled(after) && (!isPolled(before) || *before.PullRequest != *after.PullRequest) {
 		f.changeCounts.Pulls++
@@ -123,7 +133,7 @@ func (p *painter) workLines(e *entry) []string {
 			}
 		})
 	}
-	if waiting > 0 && e.State.Ended() {
+	if waiting > 0 && (e.State.Ended() || !e.isRun()) {
 		lines = append(lines, words.Count(waiting, "run")+" to review  "+p.kit.Hint(keys.Unfold, "lists them"))
 	}
 	if len(overlaps) > 0 {

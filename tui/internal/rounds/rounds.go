@@ -1,5 +1,5 @@
-// Package rounds does the dashboard's periodic work: reading the cost, finding overlaps, polling pull requests and
-// firing schedules. It has one timer, which is set only while one of them waits.
+// Package rounds does the dashboard's periodic work: reading the cost, finding overlaps, polling pull requests,
+// firing schedules and starting tasks. It has one timer, which is set only while one of them waits.
 package rounds
 
 import (
@@ -24,6 +24,8 @@ type Fleet interface {
 	PollPullRequests(ctx context.Context, ids []string) (time.Time, error)
 	Schedules() ([]runtime.Schedule, error)
 	FireSchedules(ctx context.Context) ([]runtime.Firing, error)
+	Overview() ([]runtime.Task, []runtime.Mission, error)
+	Advance(ctx context.Context) ([]runtime.Task, error)
 }
 
 const (
@@ -82,6 +84,7 @@ type Model struct {
 	polling      round
 	pullsChanged bool
 	nextPoll     time.Time
+	plans        planning
 	// seen is the roster's change counts at the last step.
 	seen roster.ChangeCounts
 	// spending is the time until which the ledger may still grow, since it is written after a run's log.
@@ -104,6 +107,8 @@ func (m *Model) Update(msg tea.Msg, now time.Time) tea.Cmd {
 	switch msg := msg.(type) {
 	case SchedulesChangedMsg:
 		m.scheduleKnown = false
+	case PlansChangedMsg:
+		m.plans.known = false
 	case alarmMsg:
 		if msg.set.Equal(m.alarm) {
 			m.alarm = time.Time{}
@@ -118,7 +123,7 @@ func (m *Model) Update(msg tea.Msg, now time.Time) tea.Cmd {
 // Step begins the rounds that are due, and sets the timer for the next. The cost report is to cover so many days.
 func (m *Model) Step(now time.Time, days int) tea.Cmd {
 	now = now.Round(0) // Schedules go by the wall clock.
-	for _, r := range []*round{&m.cost, &m.overlaps, &m.firing} {
+	for _, r := range []*round{&m.cost, &m.overlaps, &m.firing, &m.plans.reading, &m.plans.advancing} {
 		// A clock that is set back must not hold a round up until it has caught up again.
 		if r.began.After(now) {
 			r.began, r.ended = now, now
@@ -128,6 +133,9 @@ func (m *Model) Step(now time.Time, days int) tea.Cmd {
 	changeCounts := m.roster.ChangeCounts()
 	if changeCounts.Usage != m.seen.Usage {
 		m.spending = now.Add(costPause)
+	}
+	if p, moved := &m.plans, changeCounts.Standing != m.seen.Standing; p.exist && (moved || changeCounts.MissionUsage != m.seen.MissionUsage) {
+		p.known, p.stirred = false, p.stirred || moved
 	}
 	m.days = min(m.days, days)
 	m.pullsChanged = m.pullsChanged || changeCounts.Pulls != m.seen.Pulls
@@ -150,6 +158,8 @@ func (m *Model) Step(now time.Time, days int) tea.Cmd {
 	plan(&m.overlaps, m.overlapsDue(now), m.findOverlaps)
 	plan(&m.firing, nextAttempt(&m.firing, m.next), m.fire)
 	plan(&m.polling, m.pollDue(now), m.poll)
+	plan(&m.plans.reading, m.plans.readingDue(now), m.readPlans)
+	plan(&m.plans.advancing, m.plans.advancingDue(now), m.advance)
 	if !m.scheduleKnown {
 		plan(&m.listing, now, m.list)
 	}
@@ -287,5 +297,5 @@ func (m *Model) fire() job {
 	}
 }
 
-// Launching reports whether a schedule is being fired, which quitting waits for.
-func (m *Model) Launching() bool { return m.firing.busy }
+// Launching reports whether a schedule is being fired or a task started, which quitting waits for.
+func (m *Model) Launching() bool { return m.firing.busy || m.plans.advancing.busy }

@@ -80,6 +80,26 @@ type Subject struct {
 	OutsideLimit bool
 }
 
+// Plan is a task that has not started, or a mission. One of its fields is set.
+type Plan struct {
+	Task    *runtime.Task
+	Mission *runtime.Mission
+}
+
+// Task returns the glyph and the style of a task in a state.
+func (k Kit) Task(state runtime.TaskState) (string, theme.Style) {
+	switch state {
+	case runtime.TaskBlocked:
+		return "▲", k.Attention
+	case runtime.TaskHeld:
+		return "‖", k.Parked
+	case runtime.TaskDropped:
+		return k.State(artifacts.Stopped)
+	default:
+		return k.State(artifacts.Queued)
+	}
+}
+
 // Overlap has the other run's name in the place of its id.
 type Overlap = runtime.Overlap
 

@@ -167,3 +167,25 @@ func Label(run *artifacts.Run) string {
 
 // Spent is the cost of a row of a report.
 func Spent(row runtime.CostRow) Cost { return Cost{row.CostUSD, true, row.EstimateUSD > 0} }
+
+// Names splits a list of names at its commas.
+func Names(list string) (names []string) {
+	for name := range strings.SplitSeq(list, ",") {
+		if name = strings.TrimSpace(name); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// Waits says what a task waits for, or how its run is doing.
+func Waits(task runtime.Task) string {
+	switch {
+	case task.Reason != "":
+		return task.Reason
+	case task.State == runtime.TaskHeld:
+		return "until you start it"
+	default:
+		return string(task.State)
+	}
+}

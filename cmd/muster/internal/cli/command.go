@@ -17,6 +17,7 @@ type group struct {
 func groups() []group {
 	return []group{
 		{"Launch", []command{demoCommand(), runCommand(), adoptCommand(), workflowCommand(), chainCommand(), scheduleCommand()}},
+		{"Plan", []command{addCommand(), backlogCommand(), missionCommand()}},
 		{"Watch", []command{
 			digestCommand(), listCommand(), statusCommand(), logCommand(), waitCommand(), requestsCommand(), searchCommand(), costCommand(),
 		}},

@@ -84,6 +84,13 @@ type specFlags struct {
 func declareSpecFlags(flags *flagSet) *specFlags {
 	l := &specFlags{}
 	flags.text(&l.spec.Name, "name", "a `NAME` to use in place of the id", nil)
+	l.declareOptions(flags)
+	flags.text(&l.spec.Mission, "mission", "make it part of the mission of this `NAME`", completeMissions)
+	return l
+}
+
+// declareOptions declares the flags that many launches can have in common.
+func (l *specFlags) declareOptions(flags *flagSet) {
 	flags.text(&l.spec.Driver, "driver", "the `DRIVER` that runs the agent", completeDrivers)
 	flags.text(&l.spec.Model, "model", "the `MODEL`, as provider/id[:thinking]", completeModels)
 	flags.text(&l.spec.Cwd, "cwd", "the `FOLDER` to work in, if not this one", completeFolders)
@@ -99,7 +106,6 @@ func declareSpecFlags(flags *flagSet) *specFlags {
 	flags.BoolVar(&l.unwatched, "no-watchdog", false, "do without it, whatever the settings say")
 	declareBudgetFlags(flags, &l.spec.Budget)
 	flags.word(&l.schema, "schema", "a JSON Schema `FILE` that the answer must match", completeFiles)
-	return l
 }
 
 // complete returns the launch that the flags describe, with the files that they name read.

@@ -139,7 +139,7 @@ func scheduleRunDueCommand() command {
 	return command{
 		name:    "schedule run-due",
 		summary: "Fire the schedules whose time has come",
-		about: "It also resumes the runs whose usage limit is over. It is safe to call from cron, and twice at once, and prints nothing if nothing was due. " +
+		about: "It also resumes the runs whose usage limit is over, and starts the tasks that are ready. It is safe to call from cron, and twice at once, and prints nothing if nothing was due. " +
 			"A firing that could not launch its run gives the exit status 1.",
 		examples: []string{"muster schedule run-due"},
 		setup: func(flags *flagSet) action {
@@ -154,6 +154,9 @@ func scheduleRunDueCommand() command {
 					}
 					for _, run := range due.Resumed {
 						lines = append(lines, title(run)+" is resumed")
+					}
+					for _, task := range due.Started {
+						lines = append(lines, describeTask(task))
 					}
 					return strings.Join(lines, "\n")
 				})

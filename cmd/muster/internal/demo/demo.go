@@ -34,6 +34,9 @@ func Show(ctx context.Context, env config.Env) (err error) {
 			return err
 		}
 	}
+	if _, err := s.startMission(ctx); err != nil {
+		return err
+	}
 	return tui.Run(ctx, s.fleet, tui.Options{Dir: s.shop, Banner: "demo · scripted model"})
 }
 
@@ -63,6 +66,11 @@ func Play(ctx context.Context, env config.Env, w io.Writer) (err error) {
 			}
 		})
 	}
+	players.Go(func() {
+		if err := s.playMission(ctx, out); err != nil {
+			fail(err)
+		}
+	})
 	players.Wait()
 	if ctx.Err() != nil {
 		return context.Cause(ctx)

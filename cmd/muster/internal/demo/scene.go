@@ -41,6 +41,7 @@ func readScene(request scripted.Request) scene {
 		switch message.Role {
 		case scripted.RoleUser:
 			if objective, ok := strings.CutPrefix(message.Text, retargetLead); ok || i == 0 {
+				objective, _, _ = strings.Cut(objective, "\n\n---\n\n") // A mission's briefing follows.
 				s = scene{objective: objective, retargeted: ok}
 				continue
 			}
@@ -92,7 +93,7 @@ func (s scene) next() scripted.Reply {
 		return s.reaction()
 	}
 	play := script(improvise)
-	for _, story := range stories() {
+	for _, story := range append(stories(), giftsTasks()...) {
 		for _, part := range append(story.children, story) {
 			if part.task == s.objective && part.script != nil {
 				play = part.script

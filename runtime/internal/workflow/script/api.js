@@ -25,6 +25,7 @@
   const {parse, stringify} = JSON;
   const maxKey = 200;
   const maxLine = 4000;
+  const maxStateCalls = 10000;
 
   /** @type {Map<string, {resolve: (value: any) => void, reject: (error: Error) => void, at: string}>} */
   const waiting = new Map();
@@ -197,6 +198,24 @@
     tell({kind: "emit", text: text.length > maxLine ? `${text.slice(0, maxLine)}…` : text});
   }
 
+  /** @type {(what: string, kind: string, key: unknown, text?: string) => Promise<unknown>} */
+  function useState(what, kind, key, text) {
+    const at = host.site();
+    key = keyOf(at, what, key);
+    if (count("state") > maxStateCalls) throw fault(at, `a workflow may use its state ${maxStateCalls} times, and this one uses it more; keep the value in a variable`);
+    return ask(at, {kind, call: `${kind}:${count(`${kind}:${key}`)}:${key}`, key, text});
+  }
+
+  globalThis.state = {
+    /** @type {(key: string) => Promise<unknown>} */
+    get: key => useState("state.get", "get", key),
+    /** @type {(key: string, value: unknown) => Promise<unknown>} */
+    set(key, value) {
+      const text = stringify(value);
+      if (text === undefined && value !== undefined) throw fault(host.site(), "state.set stores JSON, and this value has none");
+      return useState("state.set", "set", key, text);
+    },
+  };
   globalThis.runs = new Proxy({run, all, lanes, steer}, {
     get(known, name) {
       if (typeof name === "symbol" || name in known || name === "then" || name === "toJSON") return known[name];

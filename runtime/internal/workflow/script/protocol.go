@@ -89,6 +89,8 @@ const (
 	Run      Kind = "run"      // launch Child
 	Steer    Kind = "steer"    // send Text in Mode to the child Key
 	Evidence Kind = "evidence" // gather the diff and the gates' output, in the folder of the run Key
+	GetState Kind = "get"      // read Key of the mission's state
+	SetState Kind = "set"      // store the JSON in Text under Key, or with no Text remove it
 )
 
 // The kinds that do not.
@@ -122,6 +124,8 @@ func (op Op) isSound(own bool) bool {
 	switch op.Kind {
 	case Run:
 		return op.Child != nil && (op.Child.Output == nil || *op.Child.Output == "" || filepath.IsLocal(*op.Child.Output))
+	case GetState, SetState:
+		return op.Child == nil && len(op.Lanes) == 0 && (op.Text == "" || json.Valid([]byte(op.Text)))
 	case Evidence, Turn:
 		return own
 	case Steer, Announce, Cancel, Emit, Warn:

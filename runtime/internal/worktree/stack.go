@@ -1,0 +1,56 @@
+package worktree
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/agent-muster/muster/artifacts"
+)
+
+// Stack puts the work of other runs under work that has yet to begin, so that it is seen and is no part of the diff.
+type Stack struct{ *Worktree }
+
+// Stack returns the stack under this worktree's work.
+func (w *Worktree) Stack() Stack { return Stack{w} }
+
+// Holds reports whether the start has another run's work already. fromCheckout says that it is the
+// checkout as it stands, and no commit that the user named.
+func (s Stack) Holds(ctx context.Context, work artifacts.Work, fromCheckout bool) bool {
+	inCheckout := work.State == artifacts.WorkMerged || work.State == artifacts.WorkApplied && work.Commit == ""
+	if inCheckout {
+		return fromCheckout && work.Place.Checkout == s.Checkout
+	}
+	return work.Commit != "" && s.objects().run(ctx, "merge-base", "--is-ancestor", work.Commit, s.Start) == nil
+}
+
+// Add merges another run's work into the start. If that does not fit, it changes nothing and returns a *ConflictError.
+// The work also becomes a commit of the branch, unless it builds on changes that the user has not committed.
+func (s Stack) Add(ctx context.Context, other artifacts.Place, message string) error {
+	tree, conflicts, err := s.merge(ctx, other.Base, s.Base, other.Tree)
+	if err != nil {
+		return err
+	} else if len(conflicts) > 0 {
+		return &ConflictError{Files: conflicts}
+	} else if tree == s.Tree {
+		return nil
+	}
+	headTree, head := tree, s.Head
+	if s.Head != s.Base {
+		if headTree, conflicts, err = s.merge(ctx, other.Base, s.Head, other.Tree); err != nil {
+			return err
+		}
+	}
+	if len(conflicts) == 0 {
+		if head, err = s.objects().commit(ctx, headTree, message, s.Head); err != nil {
+			return err
+		}
+	}
+	base := ""
+	if s.Head != s.Base {
+		if base, err = s.objects().commit(ctx, tree, "Snapshot of uncommitted changes", head); err != nil {
+			return err
+		}
+	}
+	s.Head, s.Base, s.Tree = head, cmp.Or(base, head), tree
+	return nil
+}
