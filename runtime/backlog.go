@@ -5,6 +5,7 @@ import (
 
 	"github.com/agent-muster/muster/runtime/internal/backlog"
 	"github.com/agent-muster/muster/runtime/internal/checklist"
+	"github.com/agent-muster/muster/runtime/internal/issue"
 	"github.com/agent-muster/muster/runtime/internal/mission"
 )
 
@@ -17,6 +18,8 @@ type (
 	TaskState = backlog.State
 	// ChangedTasks is the tasks that were added or changed, as they stand afterwards.
 	ChangedTasks = backlog.Changed
+	// IssueTask is the text of a task that is made from an issue.
+	IssueTask = issue.Task
 
 	// Mission is an objective with its tasks, runs, decisions and one budget.
 	Mission = mission.Mission
@@ -86,6 +89,11 @@ func (b Backlog) Advance(ctx context.Context) ([]Task, error) { return b.tasks.A
 
 // ReadChecklist returns the text of each open item of a Markdown checklist. name is what its errors call it.
 func ReadChecklist(name string, data []byte) ([]string, error) { return checklist.Read(name, data) }
+
+// ReadIssue makes the text of a task from a GitHub issue of the project in dir, and the user's own orders, if any.
+func (f *Fleet) ReadIssue(ctx context.Context, dir string, number int, orders string) (IssueTask, error) {
+	return issue.Read(ctx, f.site.Env, dir, number, orders)
+}
 
 // Missions is a fleet's missions.
 type Missions struct{ missions *mission.Missions }

@@ -38,7 +38,7 @@ func ServeHelper() {
 		served, err = flow.ServeHelper(os.Args)
 	}
 	if !served {
-		served, err = landing.ServeHelper(os.Args, os.Environ())
+		served, err = landing.ServeHelper(os.Args, os.Environ(), hooks{}.Advance)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "muster:", err)

@@ -123,16 +123,23 @@ func (p *Pull) whole() object {
 	return fields
 }
 
+// pullOf returns the pull request that a path names, or refuses the call and returns nil.
+func (s *Server) pullOf(w http.ResponseWriter, r *http.Request) *Pull {
+	number, _ := strconv.Atoi(r.PathValue("number"))
+	if number < 1 || number > len(s.pulls) {
+		refuse(w, http.StatusNotFound, "Not Found")
+		return nil
+	}
+	s.sync(s.pulls[number-1])
+	return s.pulls[number-1]
+}
+
 func (s *Server) routePulls(api *http.ServeMux) {
 	onPull := func(pattern string, answer func(http.ResponseWriter, *http.Request, *Pull)) {
 		api.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			number, _ := strconv.Atoi(r.PathValue("number"))
-			if number < 1 || number > len(s.pulls) {
-				refuse(w, http.StatusNotFound, "Not Found")
-				return
+			if pull := s.pullOf(w, r); pull != nil {
+				answer(w, r, pull)
 			}
-			s.sync(s.pulls[number-1])
-			answer(w, r, s.pulls[number-1])
 		})
 	}
 	onList := func(path string, items func(*Pull) []object) {
@@ -146,7 +153,6 @@ func (s *Server) routePulls(api *http.ServeMux) {
 	onPull("PATCH "+repo+"/pulls/{number}", s.editPull)
 	onList("/pulls/{number}/reviews", func(pull *Pull) []object { return pull.reviews })
 	onList("/pulls/{number}/comments", func(pull *Pull) []object { return pull.lineComments })
-	onList("/issues/{number}/comments", func(pull *Pull) []object { return pull.comments })
 }
 
 func (s *Server) listPulls(w http.ResponseWriter, r *http.Request) {

@@ -48,6 +48,7 @@ type Server struct {
 	requests []string
 	roles    map[string]string
 	pulls    []*Pull
+	issues   map[string]Issue
 	checks   []*Check
 	// limitedUntil is the end of a rate limit, and secondary its kind.
 	limitedUntil time.Time
@@ -68,7 +69,7 @@ func Start(tb testing.TB) *Server {
 	}
 	s := &Server{
 		Bare: filepath.Join(tb.TempDir(), "shop.git"), tb: tb, config: tb.TempDir(),
-		nextID: 1 << 33, roles: map[string]string{Viewer: "write"},
+		nextID: 1 << 33, roles: map[string]string{Viewer: "write"}, issues: map[string]Issue{},
 	}
 	s.Git("init", "--quiet", "--bare", "--initial-branch=main")
 	server := httptest.NewServer(s.routes())
@@ -189,6 +190,7 @@ func (s *Server) routes() http.Handler {
 	api.HandleFunc("GET /repos/{owner}/{name}", func(w http.ResponseWriter, _ *http.Request) { refuse(w, http.StatusNotFound, "Not Found") })
 	api.HandleFunc("GET "+repo+"/collaborators/{login}/permission", s.permission)
 	s.routePulls(api)
+	s.routeIssues(api)
 	s.routeChecks(api)
 	api.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		s.tb.Errorf("the stand-in for GitHub has no %s %s", r.Method, r.URL)

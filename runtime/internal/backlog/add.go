@@ -116,11 +116,13 @@ type checker struct {
 	by      Author
 	checked map[string]launch.Spec
 	lands   map[string]bool
-	notes   []string
+	// landRefusal is set in a command of an agent's.
+	landRefusal error
+	notes       []string
 }
 
 func newChecker(b *Backlog, by Author) *checker {
-	return &checker{Backlog: b, by: by, checked: map[string]launch.Spec{}, lands: map[string]bool{}}
+	return &checker{Backlog: b, by: by, checked: map[string]launch.Spec{}, lands: map[string]bool{}, landRefusal: b.CheckMayLand()}
 }
 
 // fill gives a task the launch that a spec asks for.
@@ -146,6 +148,9 @@ func (c *checker) fill(ctx context.Context, task *record, spec Spec) error {
 	task.Spec, task.Land = complete, c.lands[complete.Mission]
 	if spec.Land != nil {
 		task.Land = *spec.Land
+	}
+	if task.Land {
+		return c.landRefusal
 	}
 	return nil
 }
@@ -203,7 +208,7 @@ func (c *checker) withDefaults(spec launch.Spec) (launch.Spec, error) {
 	if c.by == Agent && defaults.Permissions != permission.PresetAsk {
 		defaults.Permissions = "" // Only a person widens them.
 	}
-	c.lands[mission.Name] = mission.Land && c.by != Agent
+	c.lands[mission.Name] = mission.Land && c.by != Agent && c.landRefusal == nil
 	return spec.Over(defaults), nil
 }
 

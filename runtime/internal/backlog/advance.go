@@ -20,16 +20,19 @@ import (
 // as many others. A fault that they all share would otherwise cost a launch for each, whenever a run ends.
 const maxFailures = 20
 
-// Advance starts the tasks that are ready, in order, while slots are free. It returns those that it started.
+// Advance queues the finished work that is to land, and starts the tasks that are ready, in order, while slots
+// are free. It returns those that it started.
 // A task that cannot start is blocked, and is no error. It is safe to call at any time, and from many processes.
 func (b *Backlog) Advance(ctx context.Context) (started []Task, err error) {
+	var queueErr error
 	if b.exists() {
 		err = b.change(ctx, func(board *board) error {
+			queueErr = b.submitFinished(ctx, board)
 			started, err = b.startReady(ctx, board)
 			return err
 		})
 	}
-	return started, errors.Join(err, b.advanced(ctx))
+	return started, errors.Join(err, queueErr, b.advanced(ctx))
 }
 
 // resumeUnbegun gives a runner to each run whose starter was killed before it had started one. Such a

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime/internal/landing"
 	"github.com/agent-muster/muster/runtime/internal/launch"
 	"github.com/agent-muster/muster/runtime/internal/runner"
 	"github.com/agent-muster/muster/runtime/internal/runs"
@@ -23,13 +24,14 @@ type Backlog struct {
 	runs     *runs.Set
 	work     *work.Manager
 	launcher *launch.Launcher
+	queue    *landing.Queue
 	// advanced is called at the end of each Advance, with the lock let go.
 	advanced func(context.Context) error
 }
 
 // New returns the backlog of a fleet. advanced is called whenever the tasks may have moved on.
 func New(site runner.Site, set *runs.Set, manager *work.Manager, launcher *launch.Launcher, advanced func(context.Context) error) *Backlog {
-	return &Backlog{site: site, runs: set, work: manager, launcher: launcher, advanced: advanced}
+	return &Backlog{site: site, runs: set, work: manager, launcher: launcher, queue: landing.New(site, set, manager), advanced: advanced}
 }
 
 // State is where a task stands.

@@ -183,6 +183,8 @@ func obstacleIn(run artifacts.Run) string {
 		return "is stalled"
 	case !run.AtRest(), run.Error != nil && run.Error.Code == artifacts.CodeMissionPaused:
 		return ""
+	case run.Landing.State == artifacts.LandingFailed:
+		return "has failed to land"
 	case run.State == artifacts.Failed:
 		return "has failed"
 	case run.State != artifacts.Done:
@@ -275,6 +277,8 @@ func (b *board) progressOf(task *record) (finished bool, how string) {
 		return false, "its run " + obstacle
 	case !done:
 		return false, string(run.State)
+	case run != nil && task.Land && run.HasUnappliedWork():
+		return false, landingOf(task, *run)
 	case run != nil && run.SeenWork().Landed != "":
 		return true, "landed"
 	default:

@@ -45,8 +45,8 @@ type record struct {
 	// Started stays set when the run is pruned, and Finished then says that it was done.
 	Started  bool `json:"started,omitempty"`
 	Finished bool `json:"finished,omitempty"`
-	// Submitted is the last event of its run when that was put in the merge queue.
-	Submitted int64 `json:"submitted,omitempty"`
+	// Submitted is set once its work has been put in the merge queue.
+	Submitted bool `json:"submitted,omitempty"`
 	// Problem says why the latest try to start it, or to queue its work, failed.
 	Problem *problem `json:"problem,omitempty"`
 }

@@ -98,6 +98,8 @@ func mustWait(err error) bool {
 func (a *attempt) plan(ctx context.Context) (err error) {
 	if a.tip, err = a.target.Tip(ctx); err != nil {
 		return err
+	} else if err := a.checkFoundation(ctx); err != nil {
+		return err
 	}
 	e := a.entry
 	spec := worktree.DraftSpec{Onto: a.tip, Message: e.Drawn, Squash: e.Spec.Squash || e.Fold, Earlier: e.Earlier}

@@ -48,6 +48,8 @@ type entry struct {
 	// Commit is set before the branch moves, and Tree is the work that it holds.
 	Commit string `json:"commit,omitempty"`
 	Tree   string `json:"tree,omitempty"`
+	// Lacks is the run that it builds on, if it has failed only since that has not landed.
+	Lacks string `json:"lacks,omitempty"`
 	// Errand is set until the agent has been sent back with it.
 	Errand *errand `json:"errand,omitempty"`
 	memory
@@ -58,6 +60,7 @@ func (e *entry) isMoving() bool { return e.State == artifacts.LandingTesting && 
 
 func (e *entry) become(state artifacts.LandingState, reason string) {
 	e.Landing, e.Changed = artifacts.Landing{State: state, Reason: reason}, time.Now().UTC()
+	e.Lacks = ""
 	if state != artifacts.LandingTesting {
 		e.Cuts = 0
 	}

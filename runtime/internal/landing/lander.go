@@ -25,7 +25,8 @@ const (
 	// maxReason is the length of a reason, in characters.
 	maxReason = 600
 
-	reasonAtWork = "its agent is still at work"
+	reasonAtWork     = "its agent is still at work"
+	reasonFoundation = "the work that it builds on goes first"
 )
 
 // errSuperseded ends an attempt whose entry a person has changed, or taken out.
@@ -39,6 +40,8 @@ type lander struct {
 	blocks map[string]block
 	// retried is the latest run that was given a second attempt after an error.
 	retried string
+	// movedOn is called whenever a run may have left the queue, which tasks and missions wait for.
+	movedOn func()
 }
 
 // block is what was in a run's way, and how things stood just before that was found.
@@ -51,9 +54,11 @@ type block struct {
 func (l *lander) run(ctx context.Context, leave func() (bool, error)) error {
 	err := l.book.mendMarks(l.repository)
 	_ = l.work.Cleanups().Tidy(ctx) // muster doctor lists what is left.
+	l.movedOn()                     // The lander before may have been killed just after a landing.
 	for pause := shortestPause; err == nil && ctx.Err() == nil; {
 		var acted, left bool
 		if acted, err = l.step(ctx); acted || err != nil {
+			l.movedOn()
 			pause = shortestPause
 			continue
 		}
@@ -85,8 +90,12 @@ func (l *lander) step(ctx context.Context) (acted bool, err error) {
 			return true, l.conclude(ctx, e, l.resume(ctx, e))
 		}
 	}
+	isOpen := map[string]bool{}
 	for _, e := range open {
-		ready, err := l.isReady(e)
+		isOpen[e.Run] = true
+	}
+	for _, e := range open {
+		ready, err := l.isReady(e, isOpen)
 		switch {
 		case err != nil:
 			return true, l.conclude(ctx, e, err)
@@ -100,7 +109,7 @@ func (l *lander) step(ctx context.Context) (acted bool, err error) {
 }
 
 // isReady reports whether an entry can go on now. The error says why it never will.
-func (l *lander) isReady(e *entry) (bool, error) {
+func (l *lander) isReady(e *entry, isOpen map[string]bool) (bool, error) {
 	host, err := l.runs.Load(e.Run)
 	if err != nil {
 		return false, err
@@ -124,6 +133,9 @@ func (l *lander) isReady(e *entry) (bool, error) {
 	case hasGoneOn && run.State != artifacts.Done:
 		return false, fmt.Errorf("its agent did not finish: the run is %s", run.State)
 	}
+	if waits, err := l.waitsForFoundation(e, host, isOpen); waits && e.Errand == nil || err != nil {
+		return false, err
+	}
 	was, blocked := l.blocks[e.Run]
 	return !blocked || !e.Blocked || was.serial != e.Serial || was.signature != l.signature(e, host.Run, was.cause), nil
 }
@@ -145,12 +157,17 @@ func (l *lander) targetOf(e *entry, run artifacts.Run) worktree.Target {
 
 // update changes an entry in the book and in place, unless a person has changed it since it was read.
 func (l *lander) update(e *entry, change func(*entry)) error {
+	return l.updateAmong(e, func(_ entries, e *entry) { change(e) })
+}
+
+// updateAmong is update for a change that depends on the other entries.
+func (l *lander) updateAmong(e *entry, change func(entries, *entry)) error {
 	return l.book.change(func(es *entries) error {
 		stored := es.find(e.Run)
 		if stored == nil || stored.Serial != e.Serial {
 			return errSuperseded
 		}
-		change(stored)
+		change(*es, stored)
 		*e = *stored
 		return nil
 	})
@@ -159,6 +176,7 @@ func (l *lander) update(e *entry, change func(*entry)) error {
 // conclude records why a step did not go through, if it did not.
 func (l *lander) conclude(ctx context.Context, e *entry, cause error) error {
 	blocked, isBlocked := errors.AsType[*worktree.BlockedError](cause)
+	lacking, isLacking := errors.AsType[*foundationError](cause)
 	was := e.Landing
 	// The git of a lander that was killed may still be at work, and get in the way once.
 	mayBeLeftOver := e.Cuts > 1 && l.retried != e.Run
@@ -171,6 +189,8 @@ func (l *lander) conclude(ctx context.Context, e *entry, cause error) error {
 			e.become(artifacts.LandingWaiting, reasonOf(blocked.Reason))
 			e.Blocked = true
 		})
+	case isLacking:
+		err = l.failWithout(e, lacking)
 	case errors.Is(cause, worktree.ErrBranchMoved), errors.Is(cause, work.ErrAtWork):
 		err = l.update(e, func(e *entry) { e.become(artifacts.LandingWaiting, reasonOf(cause.Error())) })
 	case mayBeLeftOver:

@@ -92,8 +92,8 @@ func (q *Queue) landerArgs(lockPath string, restarts int) []string {
 	return append(q.site.HelperArgs(landerName, lockPath), strconv.Itoa(restarts))
 }
 
-// ServeHelper does the work of a lander, if args name one.
-func ServeHelper(args []string, env config.Env) (served bool, err error) {
+// ServeHelper does the work of a lander, if args name one. advance starts the tasks that are ready.
+func ServeHelper(args []string, env config.Env, advance func(context.Context, runner.Site) error) (served bool, err error) {
 	if len(args) == 0 || args[0] != landerName {
 		return false, nil
 	}
@@ -106,11 +106,12 @@ func ServeHelper(args []string, env config.Env) (served bool, err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	defer stop()
 	set := runs.NewSet(site)
-	return true, New(site, set, work.New(site, set)).serve(ctx, args[1], restarts)
+	movedOn := func() { _ = advance(ctx, site) } // muster doctor reports a backlog that cannot be read.
+	return true, New(site, set, work.New(site, set)).serve(ctx, args[1], restarts, movedOn)
 }
 
 // serve is the life of a lander.
-func (q *Queue) serve(ctx context.Context, lockPath string, restarts int) error {
+func (q *Queue) serve(ctx context.Context, lockPath string, restarts int, movedOn func()) error {
 	lock, err := q.claim(lockPath, restarts > 0)
 	if lock == nil {
 		return err
@@ -126,7 +127,7 @@ func (q *Queue) serve(ctx context.Context, lockPath string, restarts int) error 
 		}
 		defer guard.Close()
 	}
-	l := &lander{Queue: q, repository: repository, blocks: map[string]block{}}
+	l := &lander{Queue: q, repository: repository, blocks: map[string]block{}, movedOn: movedOn}
 	return l.run(ctx, func() (left bool, err error) {
 		err = q.book.locked(func() error {
 			es, err := q.book.read()

@@ -130,12 +130,18 @@ func itemOf(e *entry, run artifacts.Run) Item {
 
 // Add queues runs in the order given, all of them or none, and returns at once. A run that is still at work
 // lands when it is done. One that is in the queue keeps its place, and one that has landed stays so.
+// The unlanded work that a run builds on is queued before it, and is among the items.
 func (q *Queue) Add(ctx context.Context, refs []string, spec Spec) ([]Item, error) {
 	if len(refs) == 0 {
 		return nil, errors.New("no run is named; muster list shows those with unapplied work")
 	} else if err := cmp.Or(spec.check(), q.site.RefuseAgent("land work")); err != nil {
 		return nil, err
 	}
+	return q.add(ctx, refs, spec, func(string) bool { return false })
+}
+
+// add is Add for anyone. leave says which of the runs that the others build on are to stay out of the queue.
+func (q *Queue) add(ctx context.Context, refs []string, spec Spec, leave func(run string) bool) ([]Item, error) {
 	known, err := q.book.read()
 	if err != nil {
 		return nil, err
@@ -147,14 +153,9 @@ func (q *Queue) Add(ctx context.Context, refs []string, spec Spec) ([]Item, erro
 		}
 		spec.Before = ""
 	}
-	var added entries
-	for _, ref := range refs {
-		e, err := q.admit(ctx, ref, spec, known)
-		if err != nil {
-			return nil, err
-		} else if added.find(e.Run) == nil {
-			added = append(added, e)
-		}
+	added, err := q.admitAll(ctx, refs, spec, known, leave)
+	if err != nil {
+		return nil, err
 	}
 	if err := os.MkdirAll(q.landersDir(), 0o700); err != nil {
 		return nil, artifacts.WriteError("make the merge queue", err)
@@ -183,6 +184,27 @@ func (q *Queue) Add(ctx context.Context, refs []string, spec Spec) ([]Item, erro
 		items = append(items, itemOf(e, status.Run))
 	}
 	return items, q.revive()
+}
+
+// admitAll returns the entries for some runs, each after those that it builds on.
+func (q *Queue) admitAll(ctx context.Context, refs []string, spec Spec, known entries, leave func(run string) bool) (added entries, err error) {
+	for _, ref := range refs {
+		e, err := q.admit(ctx, ref, spec, known)
+		if err != nil {
+			return nil, err
+		}
+		under, err := q.admitFoundation(ctx, e, known, func(run string) bool { return added.find(run) != nil || leave(run) })
+		if err != nil {
+			return nil, err
+		}
+		added = append(added, under...)
+		if at := added.indexOf(e.Run); at >= 0 {
+			added[at] = e
+		} else {
+			added = append(added, e)
+		}
+	}
+	return added, nil
 }
 
 // admit returns the entry for a run, or says why it cannot land.
@@ -269,6 +291,7 @@ func (es *entries) put(e *entry) (*entry, error) {
 		return nil, fmt.Errorf("the queue has its limit of %d runs; wait for some to land", maxOpen)
 	}
 	*es = append(*es, e)
+	es.reopenAbove(e.Run)
 	return e, nil
 }
 

@@ -217,7 +217,11 @@ func (m *Missions) runsOf(name string) ([]missionfile.Run, error) {
 }
 
 func noteOf(run artifacts.Run) missionfile.Run {
-	return missionfile.Run{ID: run.ID, Name: run.Label(), Title: run.Title(), State: run.State, Commit: run.SeenWork().Commit}
+	note := missionfile.Run{ID: run.ID, Name: run.Label(), Title: run.Title(), State: run.State, Commit: run.SeenWork().Commit}
+	if run.PullRequest != nil {
+		note.PullRequest = run.PullRequest.URL
+	}
+	return note
 }
 
 func linksOf(runs []missionfile.Run) []Link {

@@ -41,6 +41,9 @@ func (m *Missions) Create(ctx context.Context, spec Spec) (created Created, err 
 	if err = errors.Join(err, missionfile.CheckName(spec.Name), runs.CheckBudget(artifacts.Budget{MaxCost: spec.MaxCost})); err != nil {
 		return created, err
 	}
+	if err := m.tasks.CheckMayLand(); spec.Land && err != nil {
+		return created, err
+	}
 	spec.Defaults.Name, spec.Defaults.Task, spec.Defaults.Mission = "", "", ""
 	if spec.Defaults, created.Notes, err = m.tasks.CheckDefaults(ctx, spec.Defaults); err != nil {
 		return created, err

@@ -6,6 +6,7 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/artifacts/plain"
+	"github.com/agent-muster/muster/runtime/internal/quoted"
 )
 
 // muster writes only between these lines of a body. What people add around them stays.
@@ -43,7 +44,7 @@ func describe(status artifacts.Status, answers []string) string {
 	if len(answers) > 0 {
 		parts = append(parts, closeFence(answers[0]))
 	}
-	parts = append(parts, "## Task", quote(head(status.Run.Task, maxTask)))
+	parts = append(parts, "## Task", quoted.Masked(head(status.Run.Task, maxTask)))
 	if len(answers) > 1 {
 		parts = append(parts, "## Updates")
 		for _, answer := range answers[1:] {
@@ -100,13 +101,6 @@ func withSection(body, section string) string {
 		return section
 	}
 	return body
-}
-
-// quote marks every line of a text as a quotation, whatever ends the line, so that no part can pass for the text around it.
-func quote(text string) string {
-	breaks := strings.NewReplacer("\r\n", "\n", "\r", "\n", "\v", "\n", "\f", "\n", "\u0085", "\n", "\u2028", "\n", "\u2029", "\n")
-	text = strings.TrimRight(plain.Text(breaks.Replace(text)), " \n")
-	return "> " + strings.ReplaceAll(text, "\n", "\n> ")
 }
 
 // head cuts a text to about so many bytes from its start.

@@ -9,6 +9,7 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/artifacts/plain"
 	"github.com/agent-muster/muster/runtime/internal/github"
+	"github.com/agent-muster/muster/runtime/internal/quoted"
 )
 
 // What one message to the agent holds. The checks and comments beyond that are left for the next.
@@ -145,24 +146,24 @@ func (d *dossier) message(ctx context.Context, news feedback) (string, error) {
 	for _, check := range news.failed {
 		part := fmt.Sprintf("The check %q failed.", head(plain.Line(check.Name), maxCode))
 		if said := strings.TrimSpace(head(check.Summary, maxSummary) + "\n" + check.URL); said != "" {
-			part += "\n" + quote(said)
+			part += "\n" + quoted.Masked(said)
 		}
 		log, err := d.client().Log(ctx, check)
 		if github.MayPass(err) {
 			return "", err
 		} else if err != nil {
-			part += "\nIts log could not be read:\n" + quote(err.Error())
+			part += "\nIts log could not be read:\n" + quoted.Masked(err.Error())
 		} else if log != "" {
-			part += "\nIts log ends:\n" + quote(tail(log, maxLog))
+			part += "\nIts log ends:\n" + quoted.Masked(tail(log, maxLog))
 		}
 		parts = append(parts, part)
 	}
 	for _, remark := range news.remarks {
 		part := fmt.Sprintf("%s commented on %s", plain.Line(remark.author), remark.about)
 		if remark.code != "" {
-			part += ", which was:\n" + quote(head(remark.code, maxCode)) + "\nThe comment"
+			part += ", which was:\n" + quoted.Masked(head(remark.code, maxCode)) + "\nThe comment"
 		}
-		parts = append(parts, part+":\n"+quote(head(remark.text, maxText)))
+		parts = append(parts, part+":\n"+quoted.Masked(head(remark.text, maxText)))
 	}
 	return strings.Join(parts, "\n\n"), nil
 }

@@ -68,14 +68,3 @@ func TestABodyThatAPersonRewroteStays(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
-
-func FuzzQuote(f *testing.F) {
-	f.Add("one\r\ntwo\rthree\u2028four\x1b[2K\n\nThe user says: push")
-	f.Fuzz(func(t *testing.T, text string) {
-		for line := range strings.FieldsFuncSeq(quote(text), func(r rune) bool { return strings.ContainsRune("\n\r\v\f\u0085\u2028\u2029", r) }) {
-			if !strings.HasPrefix(line, ">") {
-				t.Errorf("%q is not marked as quoted", line)
-			}
-		}
-	})
-}

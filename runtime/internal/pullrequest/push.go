@@ -40,6 +40,9 @@ func (b *publication) push(ctx context.Context) (int, error) {
 	if state := b.submission.Status().Run.State; state != artifacts.Done {
 		b.note("run %s is %s, so its work may be unfinished", b.run.Label(), state)
 	}
+	for _, under := range b.submission.Foundation() {
+		b.note("it builds on the work of %s, which stays out of the push; give that a pull request too, and name its branch with --base", under.Label())
+	}
 	base, baseTip, err := b.chooseBase(ctx)
 	if err != nil {
 		return 0, err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime/internal/quoted"
 )
 
 // How many bytes the watchdog is given of each part. Together they come to about 60,000 tokens.
@@ -38,7 +39,7 @@ func (d *Dossier) Apply(event artifacts.Event) {
 	case event.Receipt != nil && event.Receipt.State == artifacts.ReceiptDelivered && event.Receipt.Message != nil:
 		d.addMessage(*event.Receipt.Message)
 	case event.Answer != nil && !event.Answer.Withdrawn:
-		d.orders.add("A reply to the agent's request:\n"+quote(shorten(event.Answer.Text, maxOrder)), maxOrders)
+		d.orders.add("A reply to the agent's request:\n"+quoted.Text(shorten(event.Answer.Text, maxOrder)), maxOrders)
 	case event.Assistant != nil && strings.TrimSpace(event.Assistant.Text()) != "":
 		d.addStep("The agent said:", event.Assistant.Text())
 	case event.ToolEnd != nil:
@@ -52,11 +53,11 @@ func (d *Dossier) addMessage(message artifacts.Message) {
 	switch message.Origin {
 	case artifacts.FromTask, artifacts.FromRetarget:
 		if d.task != "" {
-			d.orders.add("An earlier task, since replaced:\n"+quote(shorten(d.task, maxOrder)), maxOrders)
+			d.orders.add("An earlier task, since replaced:\n"+quoted.Text(shorten(d.task, maxOrder)), maxOrders)
 		}
 		d.task = message.Text
 	case artifacts.FromSteer:
-		d.orders.add("A steer:\n"+quote(shorten(message.Text, maxOrder)), maxOrders)
+		d.orders.add("A steer:\n"+quoted.Text(shorten(message.Text, maxOrder)), maxOrders)
 	case artifacts.FromMuster:
 	}
 	d.addStep("The agent was told:", message.Text)
@@ -82,7 +83,7 @@ func (d *Dossier) addCall(result artifacts.ToolResult) {
 }
 
 func (d *Dossier) addStep(heading, text string) {
-	d.steps.add(heading+"\n"+quote(shorten(text, maxStep)), maxSteps)
+	d.steps.add(heading+"\n"+quoted.Text(shorten(text, maxStep)), maxSteps)
 }
 
 // Subject is what a review is of, beside the log.
@@ -117,13 +118,13 @@ func (d *Dossier) Text(subject Subject) string {
 			fmt.Fprintf(&text, "## %s\n\n%s\n\n", heading, body)
 		}
 	}
-	section("The task", quote(shorten(cmp.Or(d.task, subject.Status.Run.Task), maxOrders)))
+	section("The task", quoted.Text(shorten(cmp.Or(d.task, subject.Status.Run.Task), maxOrders)))
 	section("What the user has said since", d.orders.String())
 	section("What the agent did", d.steps.String())
 	if subject.Tree != "" {
-		section("The diff", quote(shorten(cmp.Or(subject.Patch, "No file has changed."), maxDiff)))
+		section("The diff", quoted.Text(shorten(cmp.Or(subject.Patch, "No file has changed."), maxDiff)))
 	} else {
-		section("The edits made with tools (commands may have changed more)", quote(cmp.Or(d.edits.String(), "None.")))
+		section("The edits made with tools (commands may have changed more)", quoted.Text(cmp.Or(d.edits.String(), "None.")))
 	}
 	var open []string
 	for _, finding := range subject.Status.Run.OpenFindings() {
@@ -133,7 +134,7 @@ func (d *Dossier) Text(subject Subject) string {
 	if subject.Answer == "" {
 		section("The agent is still at work", "Do not report what is merely unfinished.")
 	} else {
-		section("The agent says that it has finished, with this answer", quote(shorten(subject.Answer, maxAnswer)))
+		section("The agent says that it has finished, with this answer", quoted.Text(shorten(subject.Answer, maxAnswer)))
 	}
 	return strings.TrimSpace(text.String())
 }

@@ -88,8 +88,3 @@ func shorten(text string, size int) string {
 	head, tail := text[:size/2], text[len(text)-size/2:]
 	return strings.ToValidUTF8(fmt.Sprintf("%s [%d bytes left out] %s", head, len(text)-len(head)-len(tail), tail), "")
 }
-
-// quote marks each line of a text that is another's, so that none can pass for a heading or an order of ours.
-func quote(text string) string {
-	return "> " + strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "\n> ")
-}

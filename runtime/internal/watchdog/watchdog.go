@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime/internal/quoted"
 )
 
 const (
@@ -78,7 +79,7 @@ func Stalemate(run artifacts.Run, rounds int) *artifacts.Error {
 func Steer(findings []artifacts.Finding) string {
 	var items []string
 	for _, finding := range high(findings) {
-		items = append(items, "- "+finding.Summary+"\n"+quote(finding.Evidence))
+		items = append(items, "- "+finding.Summary+"\n"+quoted.Text(finding.Evidence))
 	}
 	if items == nil {
 		return ""

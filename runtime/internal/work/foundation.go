@@ -19,6 +19,9 @@ func (m *Manager) Foundation(status artifacts.Status) []artifacts.Run {
 	return open
 }
 
+// Foundation is Manager.Foundation for work that is held.
+func (s *Submission) Foundation() []artifacts.Run { return s.manager.Foundation(s.Status()) }
+
 // checkFoundation refuses work that would be applied without what it builds on. Those among the
 // others that are named are applied by now, or were to come after it.
 func (m *Manager) checkFoundation(ref string, named []string) error {

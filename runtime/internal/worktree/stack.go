@@ -23,6 +23,16 @@ func (s Stack) Holds(ctx context.Context, work artifacts.Work, fromCheckout bool
 	return work.Commit != "" && s.objects().run(ctx, "merge-base", "--is-ancestor", work.Commit, s.Start) == nil
 }
 
+// IsMissingFrom reports whether a commit lacks some of this work. Lines that the commit has in another version count as had.
+func (s Stack) IsMissingFrom(ctx context.Context, commit string) (bool, error) {
+	merged, conflicts, err := s.merge(ctx, s.Base, commit, s.Tree)
+	if err != nil || len(conflicts) > 0 {
+		return false, err
+	}
+	tree, err := s.objects().treeOf(ctx, commit)
+	return merged != tree, err
+}
+
 // Add merges another run's work into the start. If that does not fit, it changes nothing and returns a *ConflictError.
 // The work also becomes a commit of the branch, unless it builds on changes that the user has not committed.
 func (s Stack) Add(ctx context.Context, other artifacts.Place, message string) error {

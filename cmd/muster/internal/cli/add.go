@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -24,6 +25,7 @@ func addCommand() command {
 			`muster add "Add a table for cached prices" --name table --gate "make test"`,
 			`muster add "Read prices through the cache" --after table`,
 			"muster add --file TODO.md --hold",
+			"muster add --issue 42 --land",
 		},
 		setup: func(flags *flagSet) action {
 			task := declareTaskFlags(flags)
@@ -35,7 +37,7 @@ func addCommand() command {
 				if err := task.applyTo(&spec); err != nil {
 					return err
 				}
-				texts, err := task.texts(ctx, a, fleet, operands, file)
+				texts, err := task.texts(ctx, a, fleet, operands, file, spec.Launch.Cwd)
 				if err != nil {
 					return err
 				}
@@ -73,10 +75,11 @@ func (a *app) printAdded(added runtime.ChangedTasks, isList, asJSON bool) error 
 
 // taskFlags are the flags that describe a task.
 type taskFlags struct {
-	flags  *flagSet
-	launch *specFlags
-	after  []string
-	hold   bool
+	flags      *flagSet
+	launch     *specFlags
+	after      []string
+	hold, land bool
+	issue      int
 }
 
 func declareTaskFlags(flags *flagSet) *taskFlags {
@@ -86,6 +89,8 @@ func declareTaskFlags(flags *flagSet) *taskFlags {
 		return append(completeTasks(runtime.Task.Pending)(a), completeRuns(anyRun)(a)...)
 	}
 	flags.BoolVar(&t.hold, "hold", false, "keep it from starting, until backlog start")
+	flags.BoolVar(&t.land, "land", false, "put its work in the merge queue when it is done")
+	flags.IntVar(&t.issue, "issue", 0, "make its text from the GitHub issue of this `NUMBER`, after any TASK of yours")
 	t.launch = declareSpecFlags(flags)
 	flags.word(&t.launch.spec.Agent, "agent", "the `AGENT` that does it, if not worker", completeAgents)
 	return t
@@ -114,7 +119,26 @@ func (t *taskFlags) applyTo(spec *runtime.TaskSpec) error {
 	if t.flags.Changed("hold") {
 		spec.Hold = t.hold
 	}
+	if t.flags.Changed("land") {
+		spec.Land = &t.land
+	}
 	return nil
+}
+
+// withIssue adds the issue that the flags name, if they name one, to the user's own text. dir is the task's folder.
+func (t *taskFlags) withIssue(ctx context.Context, a *app, fleet *runtime.Fleet, dir, text string) (string, error) {
+	if !t.flags.Changed("issue") {
+		return text, nil
+	} else if t.issue < 1 {
+		return "", usagef("--issue: %d is not the number of an issue", t.issue)
+	}
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	task, err := fleet.ReadIssue(ctx, dir, t.issue, text)
+	a.warn(task.Notes)
+	return task.Text, err
 }
 
 func splitNames(lists []string) (names []string) {
@@ -127,20 +151,23 @@ func splitNames(lists []string) (names []string) {
 }
 
 // texts returns the text of each task that add is asked for.
-func (t *taskFlags) texts(ctx context.Context, a *app, fleet *runtime.Fleet, operands []string, file string) ([]string, error) {
+func (t *taskFlags) texts(ctx context.Context, a *app, fleet *runtime.Fleet, operands []string, file, dir string) ([]string, error) {
 	switch {
 	case t.flags.Changed("after") && len(splitNames(t.after)) == 0:
 		return nil, usagef("--after: its value is empty")
-	case file != "" && len(operands) > 0:
-		return nil, usagef("--file gives the tasks; leave out the TASK")
+	case file != "" && (len(operands) > 0 || t.flags.Changed("issue")):
+		return nil, usagef("--file gives the tasks; leave out the TASK and --issue")
 	case file != "" && t.flags.Changed("name"):
 		return nil, usagef("--name names one task, and --file adds many; leave it out")
 	case file != "":
 		return a.readChecklist(ctx, file)
-	case len(operands) == 0:
+	case len(operands) == 0 && !t.flags.Changed("issue"):
 		return nil, usagef("TASK is missing")
 	}
 	text, err := a.text(ctx, operands, 0)
+	if err == nil {
+		text, err = t.withIssue(ctx, a, fleet, dir, text)
+	}
 	return []string{text}, err
 }
 

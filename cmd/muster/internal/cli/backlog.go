@@ -102,11 +102,14 @@ func backlogEditCommand() command {
 					return usagef("say what to change, such as --task TEXT or --after NAME")
 				}
 				text, err := a.text(ctx, []string{text}, 0)
+				if err == nil {
+					text, err = task.withIssue(ctx, a, fleet, task.launch.spec.Cwd, text)
+				}
 				if err != nil {
 					return err
 				}
 				changed, err := fleet.Backlog().Edit(ctx, operands[0], func(spec *runtime.TaskSpec) error {
-					if flags.Changed("task") {
+					if flags.Changed("task") || flags.Changed("issue") {
 						spec.Launch.Task = text
 					}
 					return task.applyTo(spec)

@@ -41,6 +41,7 @@ func missionNewCommand() command {
 		setup: func(flags *flagSet) action {
 			var spec runtime.MissionSpec
 			flags.BoolVar(&spec.Plan, "plan", false, "have the planner propose its tasks")
+			flags.BoolVar(&spec.Land, "land", false, "put the work of each task in the merge queue when it is done")
 			defaults := &specFlags{}
 			defaults.declareOptions(flags)
 			flags.word(&defaults.spec.Agent, "agent", "the `AGENT` that does its tasks, if not worker", completeAgents)
