@@ -126,9 +126,9 @@ func (m *model) order(verb artifacts.Verb) tea.Cmd {
 	}
 	switch verb {
 	case artifacts.Steer:
-		m.dialog = prompt.NewComposer(m.kit, order, orders.Modes(runs), m.dialogFolder(), m.drafts, send)
+		m.dialog = prompt.NewComposer(m.kit, order, orders.Modes(runs), typing{m}.folder(), m.drafts, send)
 	case artifacts.Retarget, artifacts.Fork:
-		m.dialog = prompt.NewComposer(m.kit, order, nil, m.dialogFolder(), m.drafts, send)
+		m.dialog = prompt.NewComposer(m.kit, order, nil, typing{m}.folder(), m.drafts, send)
 	case artifacts.Stop:
 		m.dialog = &prompt.Confirm{
 			Kit: m.kit, Order: order, Dispatch: send,

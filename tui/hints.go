@@ -13,7 +13,7 @@ import (
 // hints is the key bar.
 func (m *model) hints(subject *ui.Subject) []keys.Hint {
 	if m.dialog != nil {
-		return m.assist.Hints(m.typingIn(), m.dialog.Hints())
+		return m.assist.Hints(typing{m}.field(), m.dialog.Hints())
 	}
 	return m.situation().hints(subject)
 }

@@ -230,7 +230,7 @@ func (m *model) route(msg tea.Msg) tea.Cmd {
 		}
 		return tea.Batch(cmds...)
 	case tea.MouseMsg:
-		return m.mouse(msg)
+		return mouse{m}.press(msg)
 	case tickMsg:
 		m.screen.ticking = false
 	case tea.ResumeMsg:
@@ -241,7 +241,7 @@ func (m *model) route(msg tea.Msg) tea.Cmd {
 	case detachedMsg:
 		return m.detached(msg)
 	case outside.ComposedMsg:
-		return tea.Batch(m.assist.Composed(m.typingIn(), msg.Text, m.dialogKey), m.restoreTerminal())
+		return tea.Batch(m.assist.Composed(typing{m}.field(), msg.Text, m.dialogKey), m.restoreTerminal())
 	case ui.NoticeMsg:
 		m.notices.Add(msg, m.now)
 	case drafts.SavedMsg:
@@ -304,7 +304,8 @@ func (m *model) launched(msg picker.LaunchedMsg) {
 		if m.dialog != m.picker {
 			return
 		}
-		if m.dialog = nil; msg.Task != nil {
+		m.dialog = nil
+		if msg.Task != nil {
 			m.roster.Select(msg.Task.ID)
 		} else {
 			m.roster.Introduce(msg.Run)
@@ -323,7 +324,7 @@ func (m *model) key(key tea.KeyMsg) tea.Cmd {
 		return m.terminal.Suspend()
 	}
 	if m.dialog != nil {
-		return m.assist.Key(m.typingIn(), m.dialogScope(), key, m.dialogKey)
+		return m.assist.Key(typing{m}.field(), typing{m}.scope(), key, m.dialogKey)
 	}
 	if action := bindings.Action(keys.Searching, key); action != keys.None && m.situation().searching() {
 		return m.act(action)

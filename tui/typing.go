@@ -16,9 +16,12 @@ import (
 	"github.com/agent-muster/muster/tui/internal/prompt"
 )
 
-// typingIn returns the text field that has the focus, or nil.
-func (m *model) typingIn() *field.Model {
-	if holder, ok := m.dialog.(field.Holder); ok {
+// typing knows where typing goes, and what it can name there.
+type typing struct{ *model }
+
+// field returns the text field that has the focus, or nil.
+func (t typing) field() *field.Model {
+	if holder, ok := t.dialog.(field.Holder); ok {
 		return holder.Field()
 	}
 	return nil
@@ -30,23 +33,23 @@ func (m *model) dialogKey(key tea.KeyMsg) tea.Cmd {
 	return m.closing(dialog)(dialog.Key(key, m.now))
 }
 
-// dialogScope is what the text of the open dialog can name.
-func (m *model) dialogScope() assist.Scope {
-	scope := assist.Scope{Dir: m.dialogFolder()}
-	if spec, ok := m.recipient(); ok {
-		ask := m.slashCommands
+// scope is what the text of the open dialog can name.
+func (t typing) scope() assist.Scope {
+	scope := assist.Scope{Dir: t.folder()}
+	if spec, ok := t.recipient(); ok {
+		ask := t.slashCommands
 		scope.Commands = func() ([]agents.SlashCommand, error) { return ask(spec) }
 	}
 	return scope
 }
 
 // recipient describes the agent that will get what is being typed, if one will.
-func (m *model) recipient() (runtime.LaunchSpec, bool) {
-	switch m.dialog.(type) {
+func (t typing) recipient() (runtime.LaunchSpec, bool) {
+	switch t.dialog.(type) {
 	case *picker.Model:
-		return m.picker.Recipient()
+		return t.picker.Recipient()
 	case *prompt.Composer, *prompt.Conversation:
-		if subject := m.roster.Subject(); subject != nil && subject.Run.Source == artifacts.SourceMuster {
+		if subject := t.roster.Subject(); subject != nil && subject.Run.Source == artifacts.SourceMuster {
 			run := subject.Run
 			return runtime.LaunchSpec{Agent: run.Agent, Driver: run.Driver, Cwd: run.Cwd}, config.DriverNamed(run.Driver).Program != ""
 		}
@@ -54,15 +57,15 @@ func (m *model) recipient() (runtime.LaunchSpec, bool) {
 	return runtime.LaunchSpec{}, false
 }
 
-// dialogFolder is the folder whose files the open dialog can name.
-func (m *model) dialogFolder() string {
-	if m.dialog == m.picker {
-		return m.picker.Folder()
+// folder is the folder whose files the open dialog can name.
+func (t typing) folder() string {
+	if t.dialog == t.picker {
+		return t.picker.Folder()
 	}
-	if subject := m.roster.Subject(); subject != nil {
+	if subject := t.roster.Subject(); subject != nil {
 		return folderOf(subject.Run)
 	}
-	return m.Dir
+	return t.Dir
 }
 
 // folderOf is where a run works.

@@ -371,7 +371,8 @@ func (b *board) checkCycles(tasks []*record) error {
 		if task == nil || task.Started || cleared[task.ID] {
 			return nil
 		}
-		if path = append(path, task.ID); onPath[task.ID] {
+		path = append(path, task.ID)
+		if onPath[task.ID] {
 			cycle := b.labels(path[slices.Index(path, task.ID):])
 			if len(cycle) > 10 {
 				cycle = slices.Concat(cycle[:5], []string{"…"}, cycle[len(cycle)-4:])

@@ -75,9 +75,12 @@ func (b *Backlog) startReady(ctx context.Context, board *board) (started []Task,
 			task.Problem, board.changed = nil, true
 			delete(board.known, task.ID)
 			started = append(started, board.view(task))
+			continue
 		} else if ctx.Err() != nil {
 			break
-		} else if board.setProblem(task, err); !isRetry {
+		}
+		board.setProblem(task, err)
+		if !isRetry {
 			failures++
 		}
 	}
@@ -96,7 +99,8 @@ func (b *board) setProblem(task *record, err error) {
 		return
 	}
 	isNews := task.Problem == nil
-	if task.Problem, b.changed = found, true; isNews {
+	task.Problem, b.changed = found, true
+	if isNews {
 		b.announce(task)
 	}
 }

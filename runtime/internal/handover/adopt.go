@@ -148,7 +148,8 @@ func earlierTurns(conversation agents.SavedConversation, p launch.Plan) ([]artif
 // firstMessages queues what the conversation cannot know of its run, and then the person's text.
 func firstMessages(status artifacts.Status, hasText bool) []artifacts.Event {
 	var told []string
-	if role := status.Launch.Agent; !drivers.HandoverOf(status.Launch.Driver).TakesRole() {
+	role := status.Launch.Agent
+	if !drivers.HandoverOf(status.Launch.Driver).TakesRole() {
 		told = append(told, "This conversation now goes on in the background. To ask the user something, end your reply with the question.")
 		if role.Prompt != "" {
 			told = append(told, "Your role from now on:\n\n"+role.Prompt)

@@ -121,7 +121,8 @@ func (m *Missions) with(names []string, tasks []backlog.Task) ([]Mission, error)
 	var faults []error
 	for _, name := range names {
 		mission, err := m.view(name, tasksOf[name])
-		if faults = append(faults, err); err == nil {
+		faults = append(faults, err)
+		if err == nil {
 			missions = append(missions, mission)
 		}
 	}

@@ -41,8 +41,8 @@ func (m *Missions) Create(ctx context.Context, spec Spec) (created Created, err 
 	if err = errors.Join(err, missionfile.CheckName(spec.Name), runs.CheckBudget(artifacts.Budget{MaxCost: spec.MaxCost})); err != nil {
 		return created, err
 	}
-	if err := m.tasks.CheckMayLand(); spec.Land && err != nil {
-		return created, err
+	if refusal := m.tasks.CheckMayLand(); spec.Land && refusal != nil {
+		return created, refusal
 	}
 	spec.Defaults.Name, spec.Defaults.Task, spec.Defaults.Mission = "", "", ""
 	if spec.Defaults, created.Notes, err = m.tasks.CheckDefaults(ctx, spec.Defaults); err != nil {
@@ -102,7 +102,8 @@ func (m *Missions) Resume(ctx context.Context, name string, maxCost float64) (Mi
 	approves := false
 	err := m.files.Change(ctx, name, func(record *missionfile.Record) error {
 		approves = !record.Paused && maxCost == 0
-		if record.Paused, record.Closed = false, false; maxCost > 0 {
+		record.Paused, record.Closed = false, false
+		if maxCost > 0 {
 			record.MaxCost = maxCost
 		}
 		halt, err := m.files.Halt(*record)

@@ -32,7 +32,8 @@ func (f Folder) Decide(ctx context.Context, name string, decision Decision) erro
 	return f.Change(ctx, name, func(record *Record) error {
 		if count := len(record.Decisions); count > 0 {
 			last := record.Decisions[count-1]
-			if last.Time = decision.Time; last == decision {
+			last.Time = decision.Time
+			if last == decision {
 				return nil
 			}
 		}

@@ -41,7 +41,8 @@ func (f Folder) SetState(ctx context.Context, name, key string, value json.RawMe
 		if err != nil {
 			return err
 		}
-		if values[key] = value; len(value) == 0 {
+		values[key] = value
+		if len(value) == 0 {
 			delete(values, key)
 		}
 		size := 0

@@ -21,8 +21,8 @@ import (
 )
 
 const (
-	// reviewFile, in a run's directory, holds its latest review.
-	reviewFile   = "review.json"
+	// reviewName, in a run's directory, holds its latest review.
+	reviewName   = "review.json"
 	reviewFormat = 1
 	usualContext = 3
 	// maxContext is more lines than a patch within its limit has, and few enough for git's arithmetic.
@@ -75,7 +75,7 @@ func (m *Manager) Changes(ctx context.Context, ref string, spec DiffSpec) (chang
 		return changes, err
 	}
 	// Only a diff since the review depends on its file, so damage there keeps nobody from the whole diff.
-	review, err := m.loadReview(status.Run.ID)
+	review, err := m.reviewOf(status.Run.ID).load()
 	var since *storedReview
 	switch {
 	case !spec.SinceReview:
@@ -104,7 +104,7 @@ func (m *Manager) Changes(ctx context.Context, ref string, spec DiffSpec) (chang
 	case since != nil:
 		changes.Diff, err = m.editsAfter(ctx, status, since.Seq)
 	default:
-		changes.Diff, err = m.edits(ctx, status)
+		changes.Diff, err = m.editsAfter(ctx, status, 0)
 	}
 	return changes, err
 }
@@ -174,13 +174,16 @@ func (m *Manager) compare(ctx context.Context, status artifacts.Status, since *s
 	return diff, err
 }
 
-func (m *Manager) reviewPath(id string) string {
-	return filepath.Join(m.site.Store.Dir(id), reviewFile)
+// reviewFile is the path of the file that has a run's latest review.
+type reviewFile string
+
+func (m *Manager) reviewOf(id string) reviewFile {
+	return reviewFile(filepath.Join(m.site.Store.Dir(id), reviewName))
 }
 
-// loadReview returns nil if the run has had none.
-func (m *Manager) loadReview(id string) (*storedReview, error) {
-	data, err := os.ReadFile(m.reviewPath(id))
+// load returns nil if the run has had none.
+func (f reviewFile) load() (*storedReview, error) {
+	data, err := os.ReadFile(string(f))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -192,21 +195,21 @@ func (m *Manager) loadReview(id string) (*storedReview, error) {
 		err = fmt.Errorf("it has format %d", review.Format)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w; the next review replaces it", m.reviewPath(id), err)
+		return nil, fmt.Errorf("cannot read %s: %w; the next review replaces it", string(f), err)
 	}
 	return &review, nil
 }
 
-// storeReview replaces a run's review, or with nil removes it.
-func (m *Manager) storeReview(id string, review *storedReview) error {
+// store replaces a run's review, or with nil removes it.
+func (f reviewFile) store(review *storedReview) error {
 	if review == nil {
-		return os.Remove(m.reviewPath(id))
+		return os.Remove(string(f))
 	}
 	data, err := json.Marshal(review)
 	if err != nil {
 		return err
 	}
-	return worktree.Replace(m.reviewPath(id), data)
+	return worktree.Replace(string(f), data)
 }
 
 // sendReview notes the work as it stands, and then sends the message. In the other order, the agent
@@ -229,13 +232,13 @@ func (m *Manager) sendReview(ctx context.Context, ref, message string, comments 
 			review.Tree, review.Paths = wt.Tree, seen.Paths
 		}
 	}
-	earlier, _ := m.loadReview(id) // One that is damaged is as good as none.
-	if err := m.storeReview(id, review); err != nil {
+	earlier, _ := m.reviewOf(id).load() // One that is damaged is as good as none.
+	if err := m.reviewOf(id).store(review); err != nil {
 		return artifacts.Run{}, fmt.Errorf("record the review: %w", err)
 	}
 	run, err := m.runs.SteerOrResume(ctx, ref, message)
 	if err != nil {
-		err = errors.Join(err, m.storeReview(id, earlier))
+		err = errors.Join(err, m.reviewOf(id).store(earlier))
 	}
 	return run, err
 }

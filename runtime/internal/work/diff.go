@@ -89,7 +89,7 @@ func (m *Manager) Diff(ctx context.Context, ref string) (Diff, error) {
 	if err != nil {
 		return Diff{}, err
 	} else if !HasOwnWorktree(status) {
-		return m.edits(ctx, status)
+		return m.editsAfter(ctx, status, 0)
 	}
 	wt, seen, patch, err := m.readPatch(ctx, status, false)
 	if err != nil {
@@ -125,7 +125,7 @@ func (m *Manager) Patch(ctx context.Context, ref string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	} else if !HasOwnWorktree(status) {
-		diff, err := m.edits(ctx, status)
+		diff, err := m.editsAfter(ctx, status, 0)
 		return []byte(diff.Text), err
 	}
 	_, _, patch, err := m.readPatch(ctx, status, true)
@@ -223,12 +223,7 @@ func (d *FileDiff) addHunk(hunk Hunk, before, after int) {
 	d.Hunks = append(d.Hunks, hunk)
 }
 
-// edits gathers what the edit and write tools of a run did, by file.
-func (m *Manager) edits(ctx context.Context, status artifacts.Status) (Diff, error) {
-	return m.editsAfter(ctx, status, 0)
-}
-
-// editsAfter is edits for what followed an event. After 0 come all of them.
+// editsAfter gathers by file what the edit and write tools of a run did after an event. After 0 come all of them.
 func (m *Manager) editsAfter(ctx context.Context, status artifacts.Status, seq int64) (Diff, error) {
 	var order []string
 	hunks, latest, count := map[string][]string{}, map[string]int64{}, 0

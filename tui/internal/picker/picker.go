@@ -170,7 +170,7 @@ func (m *Model) Update(msg tea.Msg) tea.Cmd {
 		}
 		m.accept(msg.catalog)
 		if msg.again != nil {
-			m.recall(msg.again)
+			recall{m}.launch(msg.again)
 		}
 		m.setAgent(m.agent)
 		if m.step == awaitingCatalog {

@@ -126,7 +126,8 @@ func (m *Model) submit(f *form) tea.Cmd {
 
 func (m *Model) submitted(msg submittedMsg) tea.Cmd {
 	f := msg.form
-	if f.busy, f.fault = false, msg.err; msg.err != nil {
+	f.busy, f.fault = false, msg.err
+	if msg.err != nil {
 		return nil
 	}
 	delete(m.typed, f.targets[0].ID)

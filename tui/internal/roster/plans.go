@@ -41,7 +41,8 @@ func (m *Model) SetPlans(tasks []runtime.Task, missions []runtime.Mission) {
 	}
 	for at := range tasks {
 		task := &tasks[at]
-		if m.places[task.ID] = at; task.Pending() && m.runs[task.ID] == nil {
+		m.places[task.ID] = at
+		if task.Pending() && m.runs[task.ID] == nil {
 			m.runs[task.ID] = &entry{plan: &ui.Plan{Task: task}, Run: artifacts.Run{
 				ID: task.ID, Name: task.Name, Task: task.Task, Agent: task.Agent, Cwd: task.Cwd, Mission: task.Mission,
 				State: artifacts.State(task.State), Created: task.Created,
@@ -54,7 +55,8 @@ func (m *Model) SetPlans(tasks []runtime.Task, missions []runtime.Mission) {
 		for _, task := range mission.Tasks {
 			m.depths[task.ID] = task.Depth + 1
 		}
-		if id := missionID(mission.Name); mission.State != runtime.MissionClosed {
+		if mission.State != runtime.MissionClosed {
+			id := missionID(mission.Name)
 			m.runs[id] = &entry{plan: &ui.Plan{Mission: mission}, Run: artifacts.Run{
 				ID: id, Name: mission.Name, Task: mission.Objective, Cwd: mission.Cwd,
 				State: artifacts.State(mission.State), Created: mission.Created, Changed: mission.Created,
@@ -157,7 +159,8 @@ func (p *painter) missionDetail(e *entry) (glyph, detail string) {
 	counts := map[artifacts.State]int{}
 	var blocked *runtime.Task
 	for _, child := range p.forest.children[e.ID] {
-		if counts[child.State]++; blocked == nil && !child.isRun() && child.plan.Task.State == runtime.TaskBlocked {
+		counts[child.State]++
+		if blocked == nil && !child.isRun() && child.plan.Task.State == runtime.TaskBlocked {
 			blocked = child.plan.Task
 		}
 	}

@@ -21,7 +21,8 @@ func (m *Model) poll() job {
 		next, err := fleet.PollPullRequests(ctx, ids)
 		return func() tea.Cmd {
 			// A push from elsewhere brings the next look forward, and need not change the row.
-			if m.nextPoll = next; next.After(m.polling.ended.Add(longestSleep)) {
+			m.nextPoll = next
+			if next.After(m.polling.ended.Add(longestSleep)) {
 				m.nextPoll = m.polling.ended.Add(longestSleep)
 			}
 			if err == nil {

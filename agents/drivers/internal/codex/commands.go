@@ -56,8 +56,8 @@ func (p *protocol) findSkills(then func()) {
 }
 
 // inputOf gives a batch's text as Codex takes it. It names a skill with a $.
-func (p *protocol) inputOf(batch child.Batch) []input {
-	for _, skill := range p.skills {
+func inputOf(batch child.Batch, skills []skill) []input {
+	for _, skill := range skills {
 		if batch.Command != nil && batch.Command.Name == skill.Name {
 			return []input{{Type: "text", Text: "$" + batch.Text[1:]}, {Type: "skill", Name: skill.Name, Path: skill.Path}}
 		}

@@ -2,16 +2,12 @@
 package codex
 
 import (
-	"bytes"
-	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
 	"github.com/agent-muster/muster/agents/internal/ruling"
-	"github.com/agent-muster/muster/agents/permission"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 )
@@ -59,85 +55,4 @@ func checkRestrictions(spec agents.Spec) error {
 		}
 	}
 	return nil
-}
-
-// confine sets the sandbox and the approvals. Where the permissions are silent, Codex's own settings stand.
-func (p *protocol) confine(params *threadParams, user userConfig) {
-	role, policy := p.Spec.Launch.Agent, permission.New(p.Spec.Settings, p.Spec.Launch)
-	allowsAll := func(tool string) bool {
-		action, _ := policy.Whole(tool)
-		return action == config.Allow
-	}
-	edits := allowsAll(agents.ToolEdit) && allowsAll(agents.ToolWrite)
-	switch {
-	case !agents.CanWrite(role):
-		// An approval would lift the sandbox, so there are none.
-		params.Sandbox, params.ApprovalPolicy = "read-only", "never"
-		if len(readingTools(role)) == 0 {
-			params.Config["features.shell_tool"] = false
-		}
-	case child.Restriction(p.Spec, agents.ToolBash, agents.ToolEdit, agents.ToolWrite) != "":
-		params.ApprovalPolicy, params.ApprovalsReviewer = askAlways, "user"
-		if edits || p.Spec.Launch.Permissions == permission.PresetEdits {
-			params.Sandbox = "workspace-write"
-		}
-	case edits && allowsAll(agents.ToolBash):
-		params.Sandbox = noSandbox
-	}
-	// Without its sandbox, Codex would patch the checkout from a worktree and ask nobody.
-	unconfined := cmp.Or(params.Sandbox, user.SandboxMode) == noSandbox && params.ApprovalPolicy == ""
-	if unconfined && p.Spec.Launch.Workspace.Place != nil {
-		params.ApprovalPolicy, params.ApprovalsReviewer, p.unconfined = "untrusted", "user", true
-	}
-
-	// Codex does not show us a search first, so the tool is there unrestricted or not at all.
-	if !p.HasTool("websearch") || child.Restriction(p.Spec, "websearch") != "" {
-		params.Config["web_search"] = "disabled"
-	}
-	p.confineServers(params, user)
-}
-
-// confineServers has Codex ask about each call to an MCP server that a rule restricts, or turns the server off.
-func (p *protocol) confineServers(params *threadParams, user userConfig) {
-	// A policy that is not a name is a list of the prompts that Codex may show.
-	policy := cmp.Or(params.ApprovalPolicy, child.Decode[string](user.ApprovalPolicy))
-	asks := policy != "never" && (policy != "" || !bytes.HasPrefix(user.ApprovalPolicy, []byte("{")))
-	for name, server := range user.MCPServers {
-		key := "mcp_servers." + name
-		restriction := child.Restriction(p.Spec, p.ruledTools("mcp__"+name+"__")...)
-		switch {
-		// Through muster's own server, an agent would launch runs outside its tree's depth and budget.
-		case name == "muster" || p.Spec.Launch.Agent.Tools != nil:
-			params.Config[key+".enabled"] = false
-		case restriction == "":
-		case asks && !server.hasOwnApprovals():
-			params.ApprovalsReviewer = "user"
-			params.Config[key+".default_tools_approval_mode"] = "prompt"
-		default:
-			params.Config[key+".enabled"] = false
-			p.Transcript.Notice(artifacts.NoticeWarning, "the MCP server "+name+" is off, since codex cannot honour "+restriction+
-				" for it; its own settings let calls run unasked")
-		}
-	}
-}
-
-// hasOwnApprovals reports whether the user's settings let a tool of the server run unasked, whatever the server's default.
-func (s mcpServer) hasOwnApprovals() bool {
-	for _, tool := range s.Tools {
-		if tool.ApprovalMode != "" && tool.ApprovalMode != "prompt" {
-			return true
-		}
-	}
-	return false
-}
-
-// ruledTools returns a name for any tool with this prefix, and those that the rules single out.
-func (p *protocol) ruledTools(prefix string) []string {
-	tools := []string{prefix + "tool"}
-	for _, rule := range child.AllRules(p.Spec) {
-		if strings.HasPrefix(rule.Tool, prefix) {
-			tools = append(tools, rule.Tool)
-		}
-	}
-	return tools
 }

@@ -97,7 +97,7 @@ func (p *protocol) endItem(item item) {
 func (p *protocol) endCalls(item item, thread string) {
 	failed := item.Status == "failed" || item.Status == "declined"
 	p.mcpCalls = slices.DeleteFunc(p.mcpCalls, item.hasSameID)
-	p.noteSpawn(item)
+	p.subagents.noteSpawn(item)
 	switch item.Type {
 	case "commandExecution":
 		p.remindOfSandbox(item, thread)

@@ -13,7 +13,7 @@ import (
 // protocol speaks with one app-server.
 type protocol struct {
 	*child.Session
-	// unconfined is set if Codex asks about commands and patches only because muster has told it to.
+	// unconfined is that of the setup.
 	unconfined bool
 	from       child.Origin
 
@@ -48,15 +48,15 @@ type protocol struct {
 	skills []skill
 	// commanded is set if the turn is that of /compact.
 	commanded bool
-	// subagents holds them by their threads. settling is set while our turn waits only for them.
-	subagents map[string]*subagent
-	settling  bool
+	subagents subagents
+	// settling is set while our turn waits only for the subagents.
+	settling bool
 }
 
 func dial(session *child.Session, from child.Origin) child.Protocol {
 	return &protocol{
 		Session: session, from: from, callbacks: map[string]func(result, *rpcError){}, changes: map[string][]change{},
-		subagents: map[string]*subagent{},
+		subagents: subagents{},
 	}
 }
 
@@ -88,7 +88,7 @@ func (p *protocol) Begin(batch child.Batch) {
 	}
 	p.answer, p.spoke, p.replied = "", false, false
 	p.commanded, p.settling = batch.Command != nil && batch.Command.Name == compactCommand, false
-	if !p.subagentsAtWork() {
+	if !p.subagents.atWork() {
 		clear(p.changes)
 		p.mcpCalls = nil
 	}
@@ -137,7 +137,7 @@ func (p *protocol) tell(thread, text string) {
 }
 
 func (p *protocol) turnParams(batch child.Batch) turnParams {
-	params := turnParams{ThreadID: p.thread, ClientID: p.clientID(batch), Input: p.inputOf(batch)}
+	params := turnParams{ThreadID: p.thread, ClientID: p.clientID(batch), Input: inputOf(batch, p.skills)}
 	for _, path := range batch.Images {
 		params.Input = append(params.Input, input{Type: "localImage", Path: path})
 	}
@@ -160,7 +160,7 @@ func (p *protocol) Receive(line []byte) {
 			then(message.Result, message.Error)
 		}
 	case message.ID != nil:
-		p.serve(message.ID, message.Method, message.Params)
+		server{p}.serve(message.ID, message.Method, message.Params)
 	case message.Params.ThreadID == "" || message.Params.ThreadID == p.thread:
 		p.notified(message.Method, message.Params)
 	case p.thread != "":
@@ -187,7 +187,7 @@ func (p *protocol) notified(method string, params params) {
 	case "item/fileChange/patchUpdated":
 		p.patchGrew(params.Changes)
 	case "turn/plan/updated":
-		p.notePlan(params)
+		p.Transcript.Todos(todosOf(params))
 	case "hook/started":
 		if params.Run.ExecutionMode != "async" {
 			p.Vitals.StartHook(params.Run.ID, "the hook "+params.Run.EventName)
@@ -218,7 +218,7 @@ func (p *protocol) notified(method string, params params) {
 	}
 }
 
-func (p *protocol) notePlan(params params) {
+func todosOf(params params) []artifacts.Todo {
 	var items []artifacts.Todo
 	for _, step := range params.Plan {
 		item := artifacts.Todo{Text: step.Step, State: artifacts.TodoState(step.Status)}
@@ -227,7 +227,7 @@ func (p *protocol) notePlan(params params) {
 		}
 		items = append(items, item)
 	}
-	p.Transcript.Todos(items)
+	return items
 }
 
 // patchGrew takes all that has come of a patch so far.

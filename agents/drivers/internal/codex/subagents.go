@@ -21,12 +21,15 @@ type subagent struct {
 	counted int64
 }
 
-// subagent returns the one on a thread. Its first events can come before the word of who started it.
-func (p *protocol) subagent(thread string) *subagent {
-	if p.subagents[thread] == nil {
-		p.subagents[thread] = &subagent{parent: thread, starting: true}
+// subagents holds them by their threads.
+type subagents map[string]*subagent
+
+// on returns the one on a thread. Its first events can come before the word of who started it.
+func (all subagents) on(thread string) *subagent {
+	if all[thread] == nil {
+		all[thread] = &subagent{parent: thread, starting: true}
 	}
-	return p.subagents[thread]
+	return all[thread]
 }
 
 // parentOf returns the parent of the calls on a thread, which is empty for the run's own.
@@ -34,7 +37,7 @@ func (p *protocol) parentOf(thread string) string {
 	if thread == "" || thread == p.thread {
 		return ""
 	}
-	return p.subagent(thread).parent
+	return p.subagents.on(thread).parent
 }
 
 // subagentNotified takes a notification of another thread than the run's.
@@ -42,7 +45,7 @@ func (p *protocol) subagentNotified(method string, params params) {
 	thread := params.ThreadID
 	switch method {
 	case "turn/started":
-		agent := p.subagent(thread)
+		agent := p.subagents.on(thread)
 		agent.turn, agent.starting = params.Turn.ID, false
 		if p.Cutting() {
 			p.interruptSubagents()
@@ -56,7 +59,7 @@ func (p *protocol) subagentNotified(method string, params params) {
 	case "thread/tokenUsage/updated":
 		p.countSubagent(params)
 	case "turn/completed":
-		p.subagent(thread).turn = ""
+		p.subagents.on(thread).turn = ""
 		if params.Turn.Status == "failed" {
 			p.Transcript.Notice(artifacts.NoticeWarning, "a subagent failed: "+params.Turn.Error.Message)
 		}
@@ -66,7 +69,7 @@ func (p *protocol) subagentNotified(method string, params params) {
 }
 
 // noteSpawn takes an item that has ended, which may have started subagents.
-func (p *protocol) noteSpawn(item item) {
+func (all subagents) noteSpawn(item item) {
 	var threads []string
 	switch {
 	case item.Type == "collabAgentToolCall" && item.Tool == "spawnAgent" && item.Status == "completed":
@@ -75,7 +78,7 @@ func (p *protocol) noteSpawn(item item) {
 		threads = []string{item.AgentThreadID}
 	}
 	for _, thread := range threads {
-		agent := p.subagent(thread)
+		agent := all.on(thread)
 		agent.parent, agent.model = item.ID, item.Model
 	}
 }
@@ -101,7 +104,7 @@ func (i item) reports() string {
 }
 
 func (p *protocol) countSubagent(params params) {
-	agent, usage := p.subagent(params.ThreadID), params.TokenUsage
+	agent, usage := p.subagents.on(params.ThreadID), params.TokenUsage
 	repeated := params.TurnID != agent.turn || usage.Total.TotalTokens == agent.counted
 	agent.counted = usage.Total.TotalTokens
 	if call := usage.Last.callUsage(cmp.Or(agent.model, p.model)); !repeated && call.Tokens() > 0 {
@@ -118,8 +121,8 @@ func (p *protocol) interruptSubagents() {
 	}
 }
 
-func (p *protocol) subagentsAtWork() bool {
-	for _, agent := range p.subagents {
+func (all subagents) atWork() bool {
+	for _, agent := range all {
 		if agent.turn != "" || agent.starting {
 			return true
 		}
@@ -134,7 +137,7 @@ func (p *protocol) settle() {
 	switch {
 	case !p.settling:
 		return
-	case p.subagentsAtWork():
+	case p.subagents.atWork():
 		p.Vitals.StartHook(waiting, "codex's subagents")
 		return
 	}
@@ -156,7 +159,7 @@ func (p *protocol) settle() {
 
 // fail ends a turn that has failed, and with it the subagents' work.
 func (p *protocol) fail(err error) {
-	if p.settling = p.subagentsAtWork(); p.settling {
+	if p.settling = p.subagents.atWork(); p.settling {
 		p.Abandon(err)
 		return
 	}

@@ -2,13 +2,11 @@ package codex
 
 import (
 	"encoding/json"
-	"slices"
 	"strings"
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
 	"github.com/agent-muster/muster/agents/drivers/internal/contact"
-	"github.com/agent-muster/muster/agents/drivers/internal/failure"
 	"github.com/agent-muster/muster/config"
 )
 
@@ -25,65 +23,14 @@ func (p *protocol) Greet() {
 		})
 		p.must("config/read", map[string]string{"cwd": p.Spec.Launch.Cwd}, func(result result) {
 			p.ownServer = result.Config.BaseURL != "" || p.Spec.Env.Get("OPENAI_BASE_URL") != ""
-			p.findSkills(func() { p.openThread(p.threadParams(result.Config)) })
+			p.findSkills(func() {
+				chosen := setup{Session: p.Session}
+				params := chosen.threadParams(result.Config)
+				p.unconfined = chosen.unconfined
+				p.openThread(params)
+			})
 		})
 	})
-}
-
-// threadParams has every option, since a resume or a fork forgets some.
-func (p *protocol) threadParams(user userConfig) threadParams {
-	launch := p.Spec.Launch
-	params := threadParams{Model: launch.Model, Config: map[string]any{
-		"features.instant_interrupt":            false, // or a steer would cut the reply
-		"features.unbounded_connection_retries": false,
-		"features.apply_patch_streaming_events": true,
-		"features.goals":                        false,
-		// Inside Codex's script tool, a question would be given up after 30 s.
-		"features.code_mode.direct_only_tool_namespaces": []string{"functions"},
-	}}
-	p.chooseTools(params.Config, user)
-	// Only a provider of the user's own can have its retries turned off.
-	for name := range user.Providers {
-		if !strings.Contains(name, ".") && !strings.HasPrefix(name, "amazon-bedrock") {
-			params.Config["model_providers."+name+".request_max_retries"] = 0
-			params.Config["model_providers."+name+".stream_max_retries"] = 0
-		}
-	}
-	if launch.Agent.SkipProjectContext {
-		params.Config["project_doc_max_bytes"] = 0
-	}
-	if p.WasRefused(failure.Picture) {
-		params.Config["features.view_image"] = false
-	}
-	// A key is set to nothing, since a list to exclude would replace the user's own.
-	settings, env := p.Spec.Settings, p.Spec.Env
-	for _, name := range settings.KeyVars() {
-		if slices.Contains(settings.Secrets(env), strings.TrimSpace(env.Get(name))) {
-			params.Config["shell_environment_policy.set."+name] = ""
-		}
-	}
-	// A login shell may set PATH afresh, and lose the worktree's tools or the active virtualenv.
-	if launch.Workspace.Place != nil || env.Get("VIRTUAL_ENV") != "" {
-		params.Config["allow_login_shell"] = false
-	}
-	p.confine(&params, user)
-	return params
-}
-
-// chooseTools turns Codex's subagents, its questions and its to-do list on or off.
-func (p *protocol) chooseTools(config map[string]any, user userConfig) {
-	// Codex does not ask before it starts a subagent, so a rule that restricts them turns them off.
-	if !child.MayDelegate(p.Spec.Launch.Agent) || child.Restriction(p.Spec, agents.ToolSubagent) != "" {
-		config["agents.enabled"] = false
-	}
-	if !p.IsWhole() {
-		config["tools.experimental_request_user_input.enabled"] = false
-		return
-	}
-	config["features.default_mode_request_user_input"] = true // or it could ask only in its plan mode
-	if user.Tools.UpdatePlan.Enabled == nil {
-		config["tools.update_plan.enabled"] = true
-	}
 }
 
 // A handle is "THREAD@TURN", with the latest turn at the time, where a fork ends.

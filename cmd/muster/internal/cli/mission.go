@@ -59,7 +59,8 @@ func missionNewCommand() command {
 				if err != nil {
 					return err
 				}
-				if a.warn(created.Notes); created.Planner != "" {
+				a.warn(created.Notes)
+				if created.Planner != "" {
 					a.warnOf(fmt.Sprintf("run %s is planning it, and will ask for your approval; to wait for that: muster wait %[1]s", created.Planner))
 				}
 				return a.print(*asJSON, created.Mission, func() string { return created.Mission.Name })
@@ -127,7 +128,8 @@ func describeMission(mission runtime.Mission, width int) string {
 	var others, links [][]string
 	names := map[string]string{}
 	for _, run := range mission.Runs {
-		if names[run.ID] = run.Name; !isTask[run.ID] {
+		names[run.ID] = run.Name
+		if !isTask[run.ID] {
 			others = append(others, []string{run.Name, string(run.State), run.Title})
 		}
 	}

@@ -119,7 +119,7 @@ func (w *world) startWait(ctx context.Context) {
 	}
 }
 
-func TestServerOffersTheSevenToolsWithInstructions(t *testing.T) {
+func TestServerOffersItsToolsWithInstructions(t *testing.T) {
 	w := newWorld(t)
 	var names []string
 	for tool, err := range w.session.Tools(w.ctx, nil) {
@@ -127,7 +127,7 @@ func TestServerOffersTheSevenToolsWithInstructions(t *testing.T) {
 		names = append(names, tool.Name)
 	}
 	slices.Sort(names)
-	if strings.Join(names, " ") != "control launch list_agents reply status wait workflow" {
+	if strings.Join(names, " ") != "add_task backlog control launch list_agents mission reply status wait workflow" {
 		t.Errorf("the tools are %v", names)
 	}
 	hello := w.session.InitializeResult()
