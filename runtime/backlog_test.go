@@ -103,7 +103,7 @@ func TestATaskStartsFromTheWorkAndTheAnswersOfThoseBefore(t *testing.T) {
 	c.must(err)
 	equal(t, "the files of its diff", len(diff.Files), 1)
 	contains(t, c.sent("sh cp root.txt").Text(), "## root", "> ran: the root is laid")
-	equal(t, "the checkout", c.sh("git status --short"), "?? mine.txt")
+	equal(t, "the checkout", c.sh("git status --porcelain"), "?? mine.txt")
 
 	_, err = c.Apply(c.ctx, []string{"top"}, runtime.ApplySpec{})
 	c.refused(err, "muster apply root left right top")

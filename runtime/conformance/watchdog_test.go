@@ -22,9 +22,9 @@ func (c *call) report(findings string) {
 func hasAWatchdog(w *world) {
 	w.launchAs(runtime.LaunchSpec{Permissions: "all", Watchdog: new(true)})
 	w.next().say("CLAIM-the-tests-pass")
-	w.next().has("You are the watchdog", task, "CLAIM-the-tests-pass").report(`{"importance": "high", "summary": "FINDING-no-test-ran", "evidence": "none"}`)
+	w.next().has("You are the watchdog").has(task, "CLAIM-the-tests-pass").report(`{"importance": "high", "summary": "FINDING-no-test-ran", "evidence": "none"}`)
 	w.next().has(task, "FINDING-no-test-ran").lacks("You are the watchdog").say("I ran none.")
-	w.next().has("You are the watchdog", "I ran none.").report("")
+	w.next().has("You are the watchdog").has("I ran none.").report("")
 	if run := w.rest(artifacts.Done); run.Watchdog.Verdict != artifacts.VerdictClean || len(run.Findings) != 1 || run.Output != "I ran none." {
 		w.Fatalf("the verdict is %v, the findings %v, and the answer %q", run.Watchdog, run.Findings, run.Output)
 	}

@@ -59,9 +59,13 @@ func pause(random *rand.Rand, longest time.Duration) time.Duration {
 	return time.Duration(random.Int64N(int64(longest)))
 }
 
+func toolsOf(request scripted.Request) drivertest.Tools {
+	return map[config.API]drivertest.Tools{config.Anthropic: drivers.Claude, config.OpenAIResponses: drivers.Codex}[request.API]
+}
+
 // script gives each command a mark of its own, and leaves a process behind it.
 func script(request scripted.Request) scripted.Reply {
-	tools := map[config.API]drivertest.Tools{config.Anthropic: drivers.Claude, config.OpenAIResponses: drivers.Codex}[request.API]
+	tools := toolsOf(request)
 	switch count := len(request.Results()); {
 	case request.Refused != "" || count >= 12:
 		return scripted.Reply{Text: "It is all done.", Pace: 5 * time.Millisecond}
@@ -89,7 +93,7 @@ type world struct {
 	killed     map[string]int
 }
 
-func newWorld(t *testing.T) *world {
+func newWorld(t *testing.T, script func(scripted.Request) scripted.Reply) *world {
 	root := t.TempDir()
 	w := &world{T: t, dir: filepath.Join(root, "project"), random: rand.New(rand.NewPCG(*seed, 1)), killed: map[string]int{}}
 	home := filepath.Join(root, "muster")
@@ -128,7 +132,7 @@ func (w *world) ok(err error) {
 }
 
 func TestAFleetSurvivesRandomVerbsAndKills(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, script)
 	func() {
 		defer w.stopAll()
 		defer func() {

@@ -17,30 +17,39 @@ import (
 const (
 	meddlerName   = "muster-test-meddler"
 	dashboardName = "muster-test-dashboard"
+	editorName    = "muster-test-editor"
 )
 
 // flow is a workflow with children side by side, and one that follows them.
 const flow = `await runs.all(["a", "b"].map(key => ({key, agent: "worker", task: "task", worktree: false})));
 return (await runs.run("c", {agent: "script", task: "task"})).output;`
 
-// serveOwn is the life of a meddler or a dashboard, which only a kill should end. For any other process it returns.
+// serveOwn is the life of one of those, which only a kill should end. For any other process it returns.
 func serveOwn(args []string) {
-	if args[0] != meddlerName && args[0] != dashboardName {
+	if args[0] != meddlerName && args[0] != dashboardName && args[0] != editorName {
 		return
 	}
 	fleet, err := runtime.Open(os.Environ())
-	if err == nil && args[0] == meddlerName {
+	switch {
+	case err != nil:
+	case args[0] == meddlerName:
 		meddle(fleet, args[1])
-	} else if err == nil {
+	case args[0] == editorName:
+		editTasks(fleet, randomOf(args[1]))
+	default:
 		err = tui.Run(context.Background(), fleet, tui.Options{})
 	}
 	panic(fmt.Sprint(args[0], " has ended: ", err))
 }
 
+func randomOf(seed string) *rand.Rand {
+	number, _ := strconv.ParseUint(seed, 10, 64)
+	return rand.New(rand.NewPCG(number, 2))
+}
+
 // meddle sends random verbs, and prints the id of each command that was accepted.
 func meddle(fleet *runtime.Fleet, seed string) {
-	number, _ := strconv.ParseUint(seed, 10, 64)
-	random, ctx := rand.New(rand.NewPCG(number, 2)), context.Background()
+	random, ctx := randomOf(seed), context.Background()
 	for step := 0; ; step++ {
 		<-time.After(pause(random, 30*time.Millisecond))
 		runs, _ := fleet.List(runtime.Filter{States: []artifacts.State{artifacts.Queued, artifacts.Running, artifacts.Parked, artifacts.Lost}})

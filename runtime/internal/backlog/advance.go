@@ -13,7 +13,6 @@ import (
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime/internal/launch"
 	"github.com/agent-muster/muster/runtime/internal/runner"
-	"github.com/agent-muster/muster/runtime/internal/runs"
 )
 
 // maxFailures bounds the starts that one Advance tries in vain: as many of those that have failed before, and
@@ -39,10 +38,20 @@ func (b *Backlog) Advance(ctx context.Context) (started []Task, err error) {
 // task is unrecorded only once, so a runner that keeps dying is not started for ever.
 func (b *Backlog) resumeUnbegun(ctx context.Context, board *board) {
 	for _, id := range board.unrecorded {
-		if status, err := b.runs.Load(id); err == nil && status.Run.State == artifacts.Lost && !status.Begun {
-			_, _ = b.runs.Resume(ctx, id, runs.ResumeSpec{}) // It then stays lost, for a person to see.
+		if status, err := b.runs.Load(id); err == nil && status.Run.State == artifacts.Lost && !b.hasRun(id) {
+			_, _ = b.site.Send(ctx, status, artifacts.Command{Verb: artifacts.Resume}) // It then stays lost, for a person to see.
 		}
 	}
+}
+
+// hasRun reports whether a run has ever been at work, or may have been.
+func (b *Backlog) hasRun(id string) bool {
+	for event, err := range b.site.Store.Events(id) {
+		if err != nil || event.State != nil && event.State.To == artifacts.Running {
+			return true
+		}
+	}
+	return false
 }
 
 func (b *Backlog) startReady(ctx context.Context, board *board) (started []Task, err error) {

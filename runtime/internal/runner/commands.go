@@ -80,7 +80,9 @@ func decide(status artifacts.Status, command artifacts.Command) effect {
 	if command.Verb == artifacts.Reply && !status.Run.Attached {
 		return decideReply(status, command)
 	}
-	if err := Refusal(status.Run, command.Verb); err != nil {
+	// A driver that cannot resume a run can still begin it.
+	begins := command.Verb == artifacts.Resume && status.Run.State == artifacts.Lost && !status.Begun && !status.Run.Attached
+	if err := Refusal(status.Run, command.Verb); err != nil && !begins {
 		return refuse(command, err)
 	}
 	// At about four bytes a token, this is half the window. No summary could make room for much more.

@@ -68,6 +68,7 @@ func newFixture(t *testing.T, settings string, change ...func(*artifacts.Launch)
 	}
 	f := &fixture{t: t, site: NewSite(paths, env)}
 	f.site.hosted = newHostedRuns(t.Context(), launch.ID)
+	f.site.hooks = noBacklog{}
 	f.owner, err = f.site.Store.Create(launch, nil)
 	must(t, err)
 	t.Cleanup(f.owner.Release)
@@ -146,3 +147,8 @@ func wantEnd(t *testing.T, got artifacts.StateChange, state artifacts.State, cod
 func reply(text string) artifacts.Event {
 	return artifacts.Event{Assistant: &artifacts.Assistant{Parts: []artifacts.Part{{Text: text}}}}
 }
+
+// noBacklog is the hooks of a fleet with no tasks. These tests use none of the others.
+type noBacklog struct{ Hooks }
+
+func (noBacklog) Advance(context.Context, Site) error { return nil }

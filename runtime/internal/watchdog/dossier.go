@@ -41,7 +41,7 @@ func (d *Dossier) Apply(event artifacts.Event) {
 	case event.Answer != nil && !event.Answer.Withdrawn:
 		d.orders.add("A reply to the agent's request:\n"+quoted.Text(shorten(event.Answer.Text, maxOrder)), maxOrders)
 	case event.Assistant != nil && strings.TrimSpace(event.Assistant.Text()) != "":
-		d.addStep("The agent said:", event.Assistant.Text())
+		d.addStep(agentSaid, event.Assistant.Text())
 	case event.ToolEnd != nil:
 		d.addCall(*event.ToolEnd)
 	case event.Notice != nil && event.Notice.GatePassed:
@@ -60,7 +60,9 @@ func (d *Dossier) addMessage(message artifacts.Message) {
 		d.orders.add("A steer:\n"+quoted.Text(shorten(message.Text, maxOrder)), maxOrders)
 	case artifacts.FromMuster:
 	}
-	d.addStep("The agent was told:", message.Text)
+	if message.Origin != artifacts.FromTask { // That has a section of its own, and comes before every step.
+		d.addStep("The agent was told:", message.Text)
+	}
 }
 
 func (d *Dossier) addCall(result artifacts.ToolResult) {
@@ -82,9 +84,11 @@ func (d *Dossier) addCall(result artifacts.ToolResult) {
 	}
 }
 
-func (d *Dossier) addStep(heading, text string) {
-	d.steps.add(heading+"\n"+quoted.Text(shorten(text, maxStep)), maxSteps)
-}
+const agentSaid = "The agent said:"
+
+func (d *Dossier) addStep(heading, text string) { d.steps.add(stepOf(heading, text), maxSteps) }
+
+func stepOf(heading, text string) string { return heading + "\n" + quoted.Text(shorten(text, maxStep)) }
 
 // Subject is what a review is of, beside the log.
 type Subject struct {
@@ -120,7 +124,11 @@ func (d *Dossier) Text(subject Subject) string {
 	}
 	section("The task", quoted.Text(shorten(cmp.Or(d.task, subject.Status.Run.Task), maxOrders)))
 	section("What the user has said since", d.orders.String())
-	section("What the agent did", d.steps.String())
+	steps := d.steps
+	if last := len(steps.texts) - 1; last >= 0 && steps.texts[last] == stepOf(agentSaid, subject.Answer) { // It has a section of its own.
+		steps.texts = steps.texts[:last]
+	}
+	section("What the agent did", cmp.Or(steps.String(), "Nothing."))
 	if subject.Tree != "" {
 		section("The diff", quoted.Text(shorten(cmp.Or(subject.Patch, "No file has changed."), maxDiff)))
 	} else {
