@@ -204,6 +204,32 @@ func TestTheQueueIsEditedWhileAGateRuns(t *testing.T) {
 	equal(t, "the cancelled run is to review", c.get(a.ID).AwaitsReview(), true)
 }
 
+func TestDiscardedWorkLeavesTheQueue(t *testing.T) {
+	c := newLanding(t)
+	run := c.does("echo theirs > new")
+	c.write("new", "mine\n")
+	c.queues(runtime.LandSpec{}, run.ID)
+	c.isBlockedBy(run.ID, "changes to new")
+	_, err := c.Discard(c.ctx, run.ID)
+	c.must(err)
+	contains(t, c.leaveQueue("failed", run.ID)[0].Reason, "taken out of the queue")
+	items, err := c.MergeQueue().List()
+	c.must(err)
+	equal(t, "the queue", len(items), 0)
+}
+
+func TestLandingAgainKeepsTheBranchAndTheGates(t *testing.T) {
+	c := newLanding(t)
+	c.write("../mend.sh", "echo no idea")
+	c.sh("git branch release")
+	run := c.does("touch work # Add work")
+	c.lands(runtime.LandSpec{Onto: "release", Gates: []string{`touch "$HOME/tested"; test -e "$HOME/go"`}}, "failed", run.ID)
+	c.sh(`rm "$HOME/tested"; touch "$HOME/go"`)
+	c.lands(runtime.LandSpec{}, "landed", run.ID)
+	c.sh(`test -e "$HOME/tested"`)
+	equal(t, "the commits", c.subjects("main")+"; "+c.subjects("release"), "first; first, Add work")
+}
+
 func TestWhatCannotLandIsRefusedAndNothingIsQueued(t *testing.T) {
 	c := newLanding(t)
 	good, shared := c.does("touch a"), c.rests(c.start("$ true"), artifacts.Done)

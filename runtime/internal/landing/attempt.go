@@ -1,6 +1,7 @@
 package landing
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,8 +32,11 @@ func (l *lander) attempt(ctx context.Context, e *entry) error {
 	if err != nil {
 		return err
 	}
-	if seen := host.Run.SeenWork(); seen.Landed != "" && len(seen.Missing) == 0 { // As by its pull request.
-		return l.update(e, func(e *entry) { e.land(seen.Commit, "") })
+	if hasLanded(host.Run) { // As by its pull request.
+		if err := checkLandedOn(host.Run, e.Spec.Onto); err != nil {
+			return err
+		}
+		return l.update(e, func(e *entry) { e.land(host.Run.SeenWork().Commit, remarkOn(host.Run)) })
 	}
 	// The signature is from before the attempt, so that a change during it is not missed.
 	known := block{serial: e.Serial}
@@ -44,6 +48,11 @@ func (l *lander) attempt(ctx context.Context, e *entry) error {
 	a := &attempt{lander: l, entry: e, target: l.targetOf(e, host.Run)}
 	err = a.run(ctx)
 	delete(l.blocks, e.Run)
+	if errors.Is(err, work.ErrNotOpen) {
+		if host, loadErr := l.work.Host(e.Run); loadErr == nil && hasLanded(host.Run) {
+			return nil // Its pull request was merged just now, which the next attempt records.
+		}
+	}
 	if errors.As(err, &known.cause) {
 		l.blocks[e.Run] = known
 	}
@@ -102,7 +111,7 @@ func (a *attempt) plan(ctx context.Context) (err error) {
 		return err
 	}
 	e := a.entry
-	spec := worktree.DraftSpec{Onto: a.tip, Message: e.Drawn, Squash: e.Spec.Squash || e.Fold, Earlier: e.Earlier}
+	spec := worktree.DraftSpec{Onto: a.tip, Message: e.Drawn, Squash: e.Spec.Squash || e.Fold, Earlier: e.before(a.held.Work().Place.Base)}
 	if e.Spec.Message != "" {
 		spec.Message, spec.Squash = e.Spec.Message, true
 	}
@@ -199,6 +208,8 @@ type recorder interface {
 func (l *lander) finish(ctx context.Context, run recorder, e *entry, commit, tree, reason string) error {
 	if err := run.RecordLanded(ctx, work.Landing{By: artifacts.LandedByQueue, Commit: commit, Branch: e.Spec.Onto, Tree: tree}); err != nil {
 		reason = reasonOf(err.Error())
+	} else if status, err := l.runs.Load(e.Run); err == nil {
+		reason = cmp.Or(reason, remarkOn(status.Run))
 	}
 	return l.update(e, func(e *entry) { e.land(commit, reason) })
 }

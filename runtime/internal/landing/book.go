@@ -86,6 +86,10 @@ func (es entries) find(run string) *entry {
 	return nil
 }
 
+func (es *entries) remove(e *entry) {
+	*es = slices.DeleteFunc(*es, func(other *entry) bool { return other == e })
+}
+
 // open returns those of a repository that are not over.
 func (es entries) open(repository string) entries {
 	return slices.DeleteFunc(slices.Clone(es), func(e *entry) bool { return e.Repository != repository || !e.State.Open() })

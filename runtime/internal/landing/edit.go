@@ -45,7 +45,7 @@ func (q *Queue) Cancel(ref string) (Item, error) {
 		if e.isMoving() {
 			return errTooLate(e.Run)
 		}
-		*es = slices.DeleteFunc(*es, func(other *entry) bool { return other == e })
+		es.remove(e)
 		return nil
 	})
 }
@@ -64,7 +64,7 @@ func (es *entries) move(e *entry, before artifacts.Run) error {
 	if open.find(e.Run) == nil || open.find(before.ID) == nil {
 		return fmt.Errorf("runs %s and %s do not both wait in the queue of one repository; muster land lists those that do", e.Run, before.Label())
 	} else if e.Run != before.ID {
-		*es = slices.DeleteFunc(*es, func(other *entry) bool { return other == e })
+		es.remove(e)
 		*es = slices.Insert(*es, es.indexOf(before.ID), e)
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agent-muster/muster/artifacts"
@@ -63,9 +64,16 @@ type memory struct {
 	Fold bool `json:"fold,omitempty"`
 }
 
+// before returns the revisions from before the worktree was rebased to base. One that was remembered for
+// a rebase that never came is left out, since the worktree still has its commits.
+func (m memory) before(base string) []worktree.Revision {
+	return slices.DeleteFunc(slices.Clone(m.Earlier), func(earlier worktree.Revision) bool { return earlier.Base == base })
+}
+
 // remember returns the entry's memory, with this attempt added. hook is what refused it, or nil.
 func (a *attempt) remember(ctx context.Context, hook *worktree.HookError) (memory, error) {
 	kept, revision := a.entry.memory, a.draft.Of
+	kept.Earlier = kept.before(revision.Base)
 	if a.held == nil {
 		return kept, nil
 	} else if hook != nil && hook.OfMessage {

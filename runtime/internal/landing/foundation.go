@@ -62,10 +62,10 @@ func (es entries) reopenAbove(run string) {
 func (l *lander) waitsForFoundation(e *entry, host artifacts.Status, isOpen map[string]bool) (bool, error) {
 	if !slices.ContainsFunc(host.Launch.BuildsOn, func(id string) bool { return isOpen[id] }) {
 		return false, nil
-	} else if e.Reason == reasonFoundation || e.State == artifacts.LandingSentBack {
+	} else if e.State == artifacts.LandingSentBack {
 		return true, nil
 	}
-	return true, l.update(e, func(e *entry) { e.become(artifacts.LandingWaiting, reasonFoundation) })
+	return true, l.hold(e, waitForFoundation)
 }
 
 // checkFoundation refuses work that would be on the branch without what it builds on.

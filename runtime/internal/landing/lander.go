@@ -10,6 +10,7 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/artifacts/plain"
+	"github.com/agent-muster/muster/runtime/internal/runner"
 	"github.com/agent-muster/muster/runtime/internal/work"
 	"github.com/agent-muster/muster/runtime/internal/worktree"
 )
@@ -24,9 +25,17 @@ const (
 	maxCuts = 25
 	// maxReason is the length of a reason, in characters.
 	maxReason = 600
+)
 
-	reasonAtWork     = "its agent is still at work"
-	reasonFoundation = "the work that it builds on goes first"
+// Why a run waits although nothing is in the way of its work.
+var (
+	waitForAgent      = artifacts.Landing{State: artifacts.LandingWaiting, Reason: "its agent is still at work"}
+	waitForScreen     = artifacts.Landing{State: artifacts.LandingWaiting, Reason: "a person has it attached"}
+	waitForMission    = artifacts.Landing{State: artifacts.LandingWaiting, Reason: "its mission is paused"}
+	waitForFoundation = artifacts.Landing{State: artifacts.LandingWaiting, Reason: "the work that it builds on goes first"}
+	waitForResume     = artifacts.Landing{
+		State: artifacts.LandingWaiting, Blocked: true, Reason: "it was left parked; resume it, or land it again to take its work as it is",
+	}
 )
 
 // errSuperseded ends an attempt whose entry a person has changed, or taken out.
@@ -126,8 +135,16 @@ func (l *lander) isReady(e *entry, isOpen map[string]bool) (bool, error) {
 		}
 	}
 	switch {
-	case !run.AtRest() || hasGoneOn && run.State == artifacts.Parked && run.Error == nil || l.work.IsBusy(host):
-		return false, l.noteAtWork(e)
+	case run.Attached || host.Run.Attached:
+		return false, l.hold(e, waitForScreen)
+	case !run.AtRest() || l.work.IsBusy(host):
+		return false, l.hold(e, waitForAgent)
+	case !host.Run.SeenWork().State.InWorktree() && !hasWorkToRestore(host.Run):
+		return true, nil // The attempt finds where the work has gone.
+	case hasGoneOn && run.State == artifacts.Parked && run.Error == nil:
+		return false, l.hold(e, waitForResume)
+	case hasGoneOn && run.Error != nil && run.Error.Code == artifacts.CodeMissionPaused:
+		return false, l.hold(e, waitForMission)
 	case hasGoneOn && run.Error != nil:
 		return false, fmt.Errorf("its agent did not finish: %w", run.Error)
 	case hasGoneOn && run.State != artifacts.Done:
@@ -140,11 +157,15 @@ func (l *lander) isReady(e *entry, isOpen map[string]bool) (bool, error) {
 	return !blocked || !e.Blocked || was.serial != e.Serial || was.signature != l.signature(e, host.Run, was.cause), nil
 }
 
-func (l *lander) noteAtWork(e *entry) error {
-	if e.State == artifacts.LandingSentBack || e.Reason == reasonAtWork {
+// hold records what an entry waits for. One that was sent back stays so while its agent is at work.
+func (l *lander) hold(e *entry, wait artifacts.Landing) error {
+	if e.Landing == wait || e.State == artifacts.LandingSentBack && wait == waitForAgent {
 		return nil
 	}
-	return l.update(e, func(e *entry) { e.become(artifacts.LandingWaiting, reasonAtWork) })
+	return l.update(e, func(e *entry) {
+		e.become(wait.State, wait.Reason)
+		e.Blocked = wait.Blocked
+	})
 }
 
 func (l *lander) signature(e *entry, run artifacts.Run, cause *worktree.BlockedError) string {
@@ -173,6 +194,16 @@ func (l *lander) updateAmong(e *entry, change func(entries, *entry)) error {
 	})
 }
 
+// remove takes an entry out of the book, unless a person has changed it since it was read.
+func (l *lander) remove(e *entry) error {
+	return l.book.change(func(es *entries) error {
+		if stored := es.find(e.Run); stored != nil && stored.Serial == e.Serial {
+			es.remove(stored)
+		}
+		return nil
+	})
+}
+
 // conclude records why a step did not go through, if it did not.
 func (l *lander) conclude(ctx context.Context, e *entry, cause error) error {
 	blocked, isBlocked := errors.AsType[*worktree.BlockedError](cause)
@@ -184,6 +215,8 @@ func (l *lander) conclude(ctx context.Context, e *entry, cause error) error {
 	switch {
 	case cause == nil, errors.Is(cause, errSuperseded):
 	case ctx.Err() != nil: // The lander was told to end, and the next one goes on from here.
+	case errors.Is(cause, work.ErrNotOpen): // A person has applied or discarded it, so nobody needs to be told.
+		err = l.remove(e)
 	case isBlocked:
 		err = l.update(e, func(e *entry) {
 			e.become(artifacts.LandingWaiting, reasonOf(blocked.Reason))
@@ -191,7 +224,7 @@ func (l *lander) conclude(ctx context.Context, e *entry, cause error) error {
 		})
 	case isLacking:
 		err = l.failWithout(e, lacking)
-	case errors.Is(cause, worktree.ErrBranchMoved), errors.Is(cause, work.ErrAtWork):
+	case errors.Is(cause, worktree.ErrBranchMoved), errors.Is(cause, work.ErrAtWork), runner.IsAttached(cause):
 		err = l.update(e, func(e *entry) { e.become(artifacts.LandingWaiting, reasonOf(cause.Error())) })
 	case mayBeLeftOver:
 		l.retried = e.Run

@@ -129,7 +129,8 @@ func itemOf(e *entry, run artifacts.Run) Item {
 }
 
 // Add queues runs in the order given, all of them or none, and returns at once. A run that is still at work
-// lands when it is done. One that is in the queue keeps its place, and one that has landed stays so.
+// lands when it is done. One that is in the queue keeps its place, and one that has landed stays so. What spec
+// leaves out stays as it was for a run that is in the queue or has failed there.
 // The unlanded work that a run builds on is queued before it, and is among the items.
 func (q *Queue) Add(ctx context.Context, refs []string, spec Spec) ([]Item, error) {
 	if len(refs) == 0 {
@@ -221,17 +222,15 @@ func (q *Queue) admit(ctx context.Context, ref string, spec Spec, known entries)
 	}
 	seen := host.Run.SeenWork()
 	e := &entry{Run: host.Run.ID, Agent: host.Run.ID, Repository: repositoryOf(seen.Place), Spec: spec, Serial: artifacts.NewCommandID()}
-	if seen.Landed != "" && len(seen.Missing) == 0 {
-		e.Spec.Onto = seen.Branch
-		e.land(seen.Commit, "")
-		if spec.Onto != "" && spec.Onto != seen.Branch {
-			return nil, fmt.Errorf("the work of run %s has landed on %s already; take it from there with git", host.Run.Label(), seen.Branch)
-		}
-		return e, nil
+	if hasLanded(host.Run) {
+		e.Spec.Onto = cmp.Or(spec.Onto, seen.Branch)
+		e.land(seen.Commit, remarkOn(host.Run))
+		return e, checkLandedOn(host.Run, e.Spec.Onto)
 	} else if err := refusal(host.Run); err != nil {
 		return nil, err
 	}
-	if old := known.find(e.Run); old != nil && old.State.Open() {
+	// Also after a failure, since to land a run again must not slip it past the gate that stopped it.
+	if old := known.find(e.Run); old != nil && old.State != artifacts.LandingLanded {
 		e.Spec = spec.over(old.Spec)
 	}
 	if e.Spec.Onto = cmp.Or(e.Spec.Onto, seen.Place.LaunchedOn); e.Spec.Onto == "" {
@@ -246,11 +245,36 @@ func (q *Queue) admit(ctx context.Context, ref string, spec Spec, known entries)
 		agent = named
 	}
 	e.Agent = agent.Run.ID
-	e.become(artifacts.LandingWaiting, reasonAtWork)
+	e.become(artifacts.LandingWaiting, waitForAgent.Reason)
 	if agent.Run.AtRest() {
 		e.Rested, e.Reason = agent.Run.Changed, ""
 	}
 	return e, nil
+}
+
+// hasWorkToRestore reports whether some of a run's work was applied or landed, and has gone from the checkout since.
+func hasWorkToRestore(run artifacts.Run) bool { return len(run.SeenWork().Missing) > 0 }
+
+// hasLanded reports whether a run's work is on a branch, by the queue or by its pull request.
+func hasLanded(run artifacts.Run) bool { return run.SeenWork().Landed != "" && !hasWorkToRestore(run) }
+
+func checkLandedOn(run artifacts.Run, branch string) error {
+	if other := run.SeenWork().Branch; other != branch {
+		return fmt.Errorf("the work of run %s has landed on %s already; take it from there with git", run.Label(), other)
+	}
+	return nil
+}
+
+// remarkOn says what a run's pull request leaves for the user to do once the run has landed, or "".
+func remarkOn(run artifacts.Run) string {
+	switch pull := run.PullRequest; {
+	case run.SeenWork().Landed == artifacts.LandedByPullRequest:
+		return "its pull request was merged on the remote"
+	case pull != nil && pull.State == artifacts.PullOpen:
+		return fmt.Sprintf("its pull request #%d is still open; close that", pull.Number)
+	default:
+		return ""
+	}
 }
 
 // refusal says why a run has no work to land, as far as its record tells.
@@ -258,7 +282,7 @@ func refusal(run artifacts.Run) error {
 	switch seen := run.SeenWork(); {
 	case seen.State == "":
 		return fmt.Errorf("run %s has no worktree: its changes are in %s already, for you to commit", run.Label(), run.Cwd)
-	case !seen.State.InWorktree() && len(seen.Missing) == 0:
+	case !seen.State.InWorktree() && !hasWorkToRestore(run):
 		return fmt.Errorf("the work of run %s was %s; to land it, first: muster apply --undo %s", run.Label(), seen.Outcome(), run.ID)
 	default:
 		return nil
@@ -275,7 +299,13 @@ func (es *entries) put(e *entry) (*entry, error) {
 	old := es.find(e.Run)
 	switch {
 	case old == nil:
-	case old.State.Open() && (e.State == artifacts.LandingLanded || reflect.DeepEqual(old.Spec, e.Spec)):
+	case old.State.Open() && e.State == artifacts.LandingLanded:
+		return old, nil
+	case old.Landing == waitForResume:
+		old.Rested = e.Rested
+		old.become(e.State, e.Reason)
+		return old, old.respecify(e.Spec)
+	case old.State.Open() && reflect.DeepEqual(old.Spec, e.Spec):
 		return old, nil
 	case old.State.Open():
 		return old, old.respecify(e.Spec)
@@ -285,7 +315,7 @@ func (es *entries) put(e *entry) (*entry, error) {
 		if old.State == artifacts.LandingFailed {
 			e.memory = old.memory
 		}
-		*es = slices.DeleteFunc(*es, func(other *entry) bool { return other == old })
+		es.remove(old)
 	}
 	if len(es.open(e.Repository)) >= maxOpen {
 		return nil, fmt.Errorf("the queue has its limit of %d runs; wait for some to land", maxOpen)

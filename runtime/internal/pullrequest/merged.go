@@ -16,7 +16,9 @@ func (p *Publisher) settleMerge(ctx context.Context, d *dossier) error {
 		return nil
 	}
 	submission, err := p.work.Submit(ctx, d.run.ID)
-	if err != nil {
+	if errors.Is(err, work.ErrNotOpen) { // The merge queue had the run, and was first.
+		return nil
+	} else if err != nil {
 		return fmt.Errorf("#%d is merged, but: %w", d.Pull.Number, err)
 	}
 	defer submission.Release()

@@ -71,7 +71,9 @@ func describeDigest(digest runtime.Digest, now time.Time, width int) string {
 		earlier := when(len(runs) > mostInDigest, fmt.Sprintf(", of which the latest %d", mostInDigest))
 		sections = append(sections, fmt.Sprintf("%s (%d%s):\n%s", heading, len(runs), earlier, indent(table(rows, width-2))))
 	}
-	work := func(run artifacts.Run) string { return lineCounts(run.SeenWork().Added, run.SeenWork().Removed) }
+	work := func(run artifacts.Run) string {
+		return joinWith(" ", lineCounts(run.SeenWork().Added, run.SeenWork().Removed), pullInShort(run.PullRequest))
+	}
 	add("Needs you", digest.NeedsYou, func(run artifacts.Run) string { return string(run.Needs()) }, reasonOf)
 	add("To review", digest.ToReview, work, resultOf)
 	add("Landed", digest.Landed, work, resultOf)
