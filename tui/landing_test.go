@@ -53,7 +53,7 @@ func TestMarkedRunsAreAppliedAndLandedOldestFirst(t *testing.T) {
 	for age, id := range []string{"new", "mid", "old"} {
 		at := noon.Add(-time.Duration(age+1) * time.Hour)
 		d.update(artifacts.Run{
-			ID: id, Source: artifacts.SourceMuster, Task: id, State: artifacts.Done, Created: at, Changed: at,
+			ID: id, Name: id, Source: artifacts.SourceMuster, Task: id, State: artifacts.Done, Created: at, Changed: at,
 			Work: &artifacts.Work{State: artifacts.WorkOpen, Files: 1, Settled: true, Place: artifacts.Place{LaunchedOn: "main"}},
 		})
 	}
@@ -77,6 +77,23 @@ func TestMarkedRunsAreAppliedAndLandedOldestFirst(t *testing.T) {
 	})
 	d.press("esc")
 	d.see("NEEDS YOU", "gate failed", "not landed")
+}
+
+func TestAPullRequestCanBePushedFromTheQueueAndNotFixedOnceLanded(t *testing.T) {
+	d := newDesk(t, 120, 36, deskOptions{})
+	d.update(artifacts.Run{
+		ID: "both", Name: "both", Source: artifacts.SourceMuster, Task: "Cache", State: artifacts.Done, Created: noon, Changed: noon,
+		Work:        &artifacts.Work{State: artifacts.WorkOpen, Files: 1, Settled: true},
+		Landing:     artifacts.Landing{State: artifacts.LandingWaiting},
+		PullRequest: &artifacts.PullRequest{Number: 12, State: artifacts.PullOpen, Checks: artifacts.ChecksFailing},
+	})
+	d.see("to land", "#12  ✗ checks", "Q queue", "B send back", "P push")
+	d.change("both", func(run *artifacts.Run) {
+		run.Landing, run.Work = artifacts.Landing{}, &artifacts.Work{State: artifacts.WorkApplied, Files: 1, Landed: artifacts.LandedByQueue}
+	})
+	d.seeNo("B send back")
+	d.press("B")
+	d.see("the work of both was landed already")
 }
 
 func TestLandWithAnEditedMessageWatchTheGateAndCancel(t *testing.T) {
@@ -109,7 +126,7 @@ func TestLandWithAnEditedMessageWatchTheGateAndCancel(t *testing.T) {
 	term.press("\r")
 	term.see("Merge queue", "testing", "to land", "checking-42")
 	term.press("je")
-	term.see("Add second")
+	term.see("Land second on", "keep their own messages")
 	term.press(" at last\r")
 	term.see("Merge queue")
 	term.press("kx")

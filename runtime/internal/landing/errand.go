@@ -92,6 +92,7 @@ func (a *attempt) remember(ctx context.Context, hook *worktree.HookError) (memor
 }
 
 func (a *attempt) checkResumable(ctx context.Context, agent artifacts.Status) error {
+	agent.Run.Landing = artifacts.Landing{} // Its test will be over.
 	if err := runs.Refusal(agent.Run, artifacts.Resume); err != nil {
 		return err
 	}

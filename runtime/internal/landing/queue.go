@@ -168,6 +168,9 @@ func (q *Queue) add(ctx context.Context, refs []string, spec Spec, leave func(ru
 			} else if err := q.expectLander(e.Repository); err != nil {
 				return err
 			}
+			if added[i] == e && e.State.Open() {
+				_ = os.Remove(q.outputPath(e.Run)) // That of an earlier landing would pass for this one's.
+			}
 			if before.Run.ID != "" {
 				if err := es.move(added[i], before.Run); err != nil {
 					return err

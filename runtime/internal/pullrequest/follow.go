@@ -79,7 +79,7 @@ func (f *follower) pause(ctx context.Context) error {
 			if len(run.Requests) > 0 {
 				f.say("the agent waits for a reply; muster requests shows it")
 			}
-			return run.AtRest()
+			return run.AtRest() && !run.Attached
 		})
 		return err
 	}
@@ -141,8 +141,8 @@ func (f *follower) step(ctx context.Context, report *Report) error {
 		return f.pushFix(ctx, d)
 	}
 	f.say(d.standing())
-	if !d.run.AtRest() {
-		return nil // A person has set the agent to something else.
+	if !d.run.AtRest() || d.run.Attached || d.run.Landing.State == artifacts.LandingTesting {
+		return nil // A person or the merge queue has the run.
 	}
 	news, err := d.gather(ctx, seen)
 	if err != nil {
@@ -180,7 +180,7 @@ func (f *follower) askForFix(ctx context.Context, d *dossier, news feedback) err
 // pushFix pushes only work that is done, and so has passed the run's gates.
 func (f *follower) pushFix(ctx context.Context, d *dossier) error {
 	switch run := d.run; {
-	case !run.AtRest():
+	case !run.AtRest() || run.Attached:
 		return nil
 	case run.State != artifacts.Done && run.Error != nil:
 		return fmt.Errorf("no fix was pushed, since run %s is %s: %w", run.Label(), run.State, run.Error)

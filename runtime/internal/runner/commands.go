@@ -18,6 +18,8 @@ func Refusal(run artifacts.Run, verb artifacts.Verb) error {
 		return fmt.Errorf("run %s cannot be used: %w", run.Label(), run.Error)
 	case run.Attached && !suitsAttached(verb):
 		return errAttached(run)
+	case AwaitsGates(run, verb):
+		return fmt.Errorf("run %s is being tested in the merge queue; wait for that, or first: muster land --cancel %s", run.Label(), run.ID)
 	case verb == artifacts.Attach && !config.DriverNamed(run.Driver).HandsOver:
 		return errNoScreen(run)
 	case slices.Contains(run.Unsupported, string(verb)) && run.Driver == artifacts.DriverWorkflow:
@@ -44,6 +46,12 @@ func Refusal(run artifacts.Run, verb artifacts.Verb) error {
 		return fmt.Errorf("run %s has no open request; to list the open ones: muster requests", run.Label())
 	}
 	return nil
+}
+
+// AwaitsGates reports whether a verb would wake a run that the merge queue holds for as long as its gates take.
+func AwaitsGates(run artifacts.Run, verb artifacts.Verb) bool {
+	wakes := verb == artifacts.Resume || verb == artifacts.Retarget || verb == artifacts.Attach
+	return wakes && run.Landing.State == artifacts.LandingTesting && !run.State.Live()
 }
 
 // maxPending is how many messages may wait for one run.

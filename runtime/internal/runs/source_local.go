@@ -70,6 +70,9 @@ func (localSource) Refusal(run artifacts.Run, verb artifacts.Verb) error {
 }
 
 func (l localSource) Send(ctx context.Context, status artifacts.Status, command artifacts.Command) (artifacts.Receipt, error) {
+	if runner.AwaitsGates(status.Run, command.Verb) { // The run's log does not tell, so its owner cannot refuse.
+		return artifacts.Receipt{}, runner.Refusal(status.Run, command.Verb)
+	}
 	receipt, err := l.deliver(ctx, status, command)
 	if err != nil {
 		return receipt, err

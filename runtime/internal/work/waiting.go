@@ -34,7 +34,11 @@ func (m *Manager) lockAloud(ctx context.Context, ref string) (*lockedWork, error
 	if !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
 		return w, err
 	}
-	tellOfWait(ctx, "waiting for another command that is using run "+ref)
+	line := "waiting for another command that is using run " + ref
+	if run, err := m.runs.Get(ref); err == nil && run.Landing.State == artifacts.LandingTesting {
+		line = fmt.Sprintf("waiting for the merge queue, which is testing run %s; to end that: muster land --cancel %s", run.Label(), run.ID)
+	}
+	tellOfWait(ctx, line)
 	return m.lock(ctx, ref)
 }
 

@@ -30,6 +30,8 @@ func pullRefusal(run *artifacts.Run, verb artifacts.Verb) error {
 	switch {
 	case verb == Fix && !isOpen:
 		return fmt.Errorf("%s has no open pull request", cells.Line(words.Label(run)))
+	case verb == Fix && !run.SeenWork().State.InWorktree():
+		return workRefusal(run, verb)
 	case verb == Fix:
 		return refusalOf(run, artifacts.Steer)
 	case isOpen && run.State.Live():

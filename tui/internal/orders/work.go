@@ -52,7 +52,7 @@ func workRefusal(run *artifacts.Run, verb artifacts.Verb) error {
 		return fmt.Errorf("%s is a workflow, whose work is with its children; unfold it and select one", label)
 	case work.State == "":
 		return fmt.Errorf("%s has no worktree, so its changes are in its folder already", label)
-	case verb != Undo && run.Landing.State.Open():
+	case verb != Undo && verb != Push && run.Landing.State.Open():
 		return fmt.Errorf("%s is in the merge queue; cancel it there first", label)
 	case run.State.Live():
 		return fmt.Errorf("%s is still at work; wait for it, or park or stop it first", label)

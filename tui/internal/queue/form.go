@@ -22,8 +22,8 @@ type form struct {
 	skipped []ui.Item
 	// branch is empty if the runs have different ones.
 	branch string
-	// queued is set for a run that is in the queue already, and overQueue if closing the form leads back there.
-	queued, overQueue bool
+	// rewords is set if only the message of a queued run changes, and overQueue if closing the form leads back to the queue.
+	rewords, overQueue bool
 
 	// message is nil until the one that is offered has been read, and for several runs.
 	message *field.Model
@@ -105,17 +105,15 @@ func (m *Model) formKey(key tea.KeyMsg) (tea.Cmd, bool) {
 
 func (m *Model) submit(f *form) tea.Cmd {
 	f.busy, f.fault = true, nil
-	ctx, queue, queued, spec := m.ctx, m.Queue, f.queued, runtime.LandSpec{Message: f.edited()}
-	if f.overQueue {
-		spec.Onto = f.branch
-	}
+	ctx, queue, rewords := m.ctx, m.Queue, f.rewords
+	spec := runtime.LandSpec{Onto: f.branch, Message: f.edited()}
 	var ids []string
 	for _, target := range f.targets {
 		ids = append(ids, target.ID)
 	}
 	return func() tea.Msg {
 		var err error
-		if !queued {
+		if !rewords {
 			_, err = queue.Add(ctx, ids, spec)
 		} else if spec.Message != "" {
 			_, err = queue.SetMessage(ids[0], spec.Message)
@@ -139,7 +137,7 @@ func (m *Model) submitted(msg submittedMsg) tea.Cmd {
 
 func (f *form) hints() []keys.Hint {
 	hints := []keys.Hint{{Action: keys.Submit, Label: "land"}}
-	if f.queued {
+	if f.rewords {
 		hints[0].Label = "keep"
 	}
 	if f.message != nil {

@@ -177,15 +177,17 @@ func (m *Model) Key(key tea.KeyMsg, _ time.Time) (tea.Cmd, bool) {
 	if action == keys.None {
 		action = m.Kit.Keys.Action(keys.Browsing, key)
 	}
-	if action == keys.Back || action == keys.Quit || action == keys.Queue {
+	switch {
+	case action == keys.Back || action == keys.Quit || action == keys.Queue:
 		return nil, true
-	} else if m.at() < 0 {
+	case m.at() < 0:
 		return nil, false
-	} else if action == keys.Open {
+	case action == keys.Open:
 		m.Show(m.selected)
 		return nil, true
+	default:
+		return m.act(action, m.items[m.at()]), false
 	}
-	return m.act(action, m.items[m.at()]), false
 }
 
 func (m *Model) act(action keys.Action, item runtime.LandItem) tea.Cmd {
@@ -216,7 +218,8 @@ func (m *Model) act(action keys.Action, item runtime.LandItem) tea.Cmd {
 	case keys.Reword, keys.Land:
 		if item.State != artifacts.LandingLanded {
 			target := ui.Target{ID: item.Run, Label: labelOf(item)}
-			return m.ask(&form{targets: []ui.Target{target}, branch: item.Branch, queued: item.State.Open(), overQueue: true})
+			rewords := item.State.Open() && (action == keys.Reword || !item.Blocked)
+			return m.ask(&form{targets: []ui.Target{target}, branch: item.Branch, rewords: rewords, overQueue: true})
 		}
 	}
 	return nil
@@ -268,7 +271,7 @@ func (m *Model) Hints() []keys.Hint {
 		state := m.items[at].State
 		_, sooner := m.neighbour(-1)
 		_, later := m.neighbour(1)
-		offer(state == artifacts.LandingFailed, keys.Land, "land again")
+		offer(state == artifacts.LandingFailed || m.items[at].Blocked, keys.Land, "land again")
 		offer(sooner, keys.Sooner, "sooner")
 		offer(later, keys.Afterwards, "later")
 		offer(state.Open(), keys.Reword, "message")

@@ -17,8 +17,12 @@ import (
 	"github.com/agent-muster/muster/tui/internal/words"
 )
 
-// tallest is the most lines that the view takes.
-const tallest = 30
+const (
+	// tallest is the most lines that the view takes.
+	tallest = 30
+	// widestLabel is the most cells that a run's name takes.
+	widestLabel = 22
+)
 
 // outputView is the end of what the selected run's gates have printed.
 type outputView struct {
@@ -89,9 +93,13 @@ func (m *Model) Layout(space ui.Space) []string {
 	box.Note = kit.Muted.Of(m.count())
 	rows := min(len(m.items), max(1, room/3))
 	m.top, m.output.above = cells.Window(m.top, m.at(), rows, len(m.items)), rows
+	shown, labelWidth := m.items[m.top:m.top+rows], 0
+	for _, item := range shown {
+		labelWidth = max(labelWidth, min(cells.Width(cells.Line(labelOf(item))), widestLabel))
+	}
 	var lines []string
-	for _, item := range m.items[m.top : m.top+rows] {
-		lines = append(lines, kit.Choice(m.row(item, width-1), width, item.Run == m.selected))
+	for _, item := range shown {
+		lines = append(lines, kit.Choice(m.row(item, labelWidth, width-1), width, item.Run == m.selected))
 	}
 	lines = append(lines, kit.Border.Of(cells.Repeat("─", width)))
 	reason := m.reason(m.items[m.at()], width)
@@ -117,10 +125,10 @@ func (m *Model) count() string {
 
 func labelOf(item runtime.LandItem) string { return cmp.Or(item.Name, item.Run) }
 
-func (m *Model) row(item runtime.LandItem, width int) string {
+func (m *Model) row(item runtime.LandItem, labelWidth, width int) string {
 	kit := m.Kit
 	state := proof.Landing(kit, artifacts.Landing{State: item.State, Blocked: item.Blocked})
-	left := cells.Fit(state, 13) + kit.Bold.Of(cells.Clip(cells.Line(labelOf(item)), 22)) + "  " + cells.Line(item.Title)
+	left := cells.Fit(state, 13) + kit.Bold.Of(cells.Fit(cells.Line(labelOf(item)), labelWidth)) + "  " + cells.Line(item.Title)
 	right := kit.Muted.Of(words.Join(" ", cells.Clip(cells.Line(item.Branch), 20), fmt.Sprintf("%.7s", cells.Line(item.Commit))))
 	return cells.Spread(left, right, width)
 }

@@ -146,6 +146,8 @@ func (p *painter) viewOf(r row, now time.Time) rowView {
 	switch {
 	case !p.oneLine:
 		v.below = append(p.laneLines(e), p.workLines(e)...)
+	case e.Landing.State != "":
+		v.size = proof.Landing(kit, e.Landing)
 	case e.PullRequest != nil:
 		v.size = proof.PullRequest(kit, e.PullRequest)
 	case e.toReview:
