@@ -13,6 +13,7 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime/internal/landing"
 	"github.com/agent-muster/muster/runtime/internal/launch"
+	"github.com/agent-muster/muster/runtime/internal/null"
 	"github.com/agent-muster/muster/runtime/internal/runner"
 	"github.com/agent-muster/muster/runtime/internal/runs"
 	"github.com/agent-muster/muster/runtime/internal/work"
@@ -82,17 +83,11 @@ func (t Task) Pending() bool { return t.State != Started && t.State != Dropped }
 // MarshalJSON writes null for a mission or a run that the task lacks.
 func (t Task) MarshalJSON() ([]byte, error) {
 	type fields Task
-	orNull := func(text string) *string {
-		if text == "" {
-			return nil
-		}
-		return &text
-	}
 	return json.Marshal(struct {
 		fields
 		Mission *string `json:"mission"`
 		Run     *string `json:"run"`
-	}{fields(t), orNull(t.Mission), orNull(t.Run)})
+	}{fields(t), null.IfZero(t.Mission), null.IfZero(t.Run)})
 }
 
 // List returns the tasks in order. It changes nothing.

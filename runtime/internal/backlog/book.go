@@ -133,7 +133,7 @@ func (b *Backlog) save(tasks *book) error {
 		return fmt.Errorf("the backlog would be over the limit of %d MiB; put long texts in files, and tell the agents to read those", maxFile>>20)
 	}
 	if err == nil {
-		err = durable.Replace(b.file(), data)
+		err = durable.Replace(b.file(), append(data, '\n'))
 	}
 	if err != nil {
 		return artifacts.WriteError("save the backlog", err)

@@ -26,12 +26,12 @@ func Locked(ctx context.Context, dir string, change func() error) error {
 }
 
 // Replace writes a file whole or not at all, and returns once that would outlast a power cut. The caller
-// has the lock of its folder.
+// has a lock that keeps other writers of that file away.
 func Replace(path string, data []byte) error {
 	dir := filepath.Dir(path)
-	draft := filepath.Join(dir, ".draft")
+	draft := filepath.Join(dir, "."+filepath.Base(path)+".new")
 	for _, step := range []func() error{
-		func() error { return os.WriteFile(draft, append(data, '\n'), 0o600) },
+		func() error { return os.WriteFile(draft, data, 0o600) },
 		func() error { return Flush(draft) },
 		func() error { return os.Rename(draft, path) },
 		func() error { return Flush(dir) },
@@ -41,6 +41,15 @@ func Replace(path string, data []byte) error {
 		}
 	}
 	return nil
+}
+
+// Save is Replace for a value, as a line of JSON.
+func Save[T any](path string, value T) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return Replace(path, append(data, '\n'))
 }
 
 // Flush returns once a file, or the list of a folder, has reached the disk.

@@ -137,11 +137,11 @@ func (c Client) request(ctx context.Context, method, path string, input any, fla
 
 // path is that of something in the repository. The parts are escaped.
 func (c Client) path(parts ...any) string {
-	path := "repos/" + c.Owner + "/" + c.Name
+	segments := []string{"repos", c.Owner, c.Name}
 	for _, part := range parts {
-		path += "/" + url.PathEscape(fmt.Sprint(part))
+		segments = append(segments, url.PathEscape(fmt.Sprint(part)))
 	}
-	return path
+	return strings.Join(segments, "/")
 }
 
 // call makes a request, and decodes the answer.

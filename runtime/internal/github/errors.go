@@ -104,13 +104,13 @@ func messageOf(body []byte) string {
 		Errors  []json.RawMessage `json:"errors"`
 	}
 	_ = json.Unmarshal(body, &refusal) // A proxy's page has no message.
-	message := refusal.Message
+	messages := []string{refusal.Message}
 	for _, raw := range refusal.Errors {
 		var detail struct{ Message, Field, Code string }
 		if json.Unmarshal(raw, &detail) != nil && json.Unmarshal(raw, &detail.Message) != nil {
 			continue
 		}
-		message += ": " + cmp.Or(detail.Message, detail.Field+" is "+detail.Code)
+		messages = append(messages, cmp.Or(detail.Message, detail.Field+" is "+detail.Code))
 	}
-	return message
+	return strings.Join(messages, ": ")
 }

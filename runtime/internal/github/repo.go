@@ -67,11 +67,12 @@ func isName(word string) bool {
 func Find(ctx context.Context, env config.Env, addresses ...string) (Repo, bool) {
 	for _, address := range addresses {
 		repo, overSSH, ok := parseRemote(address)
-		if !ok {
+		switch {
+		case !ok:
 			continue
-		} else if isGitHub(ctx, env, repo.Host) {
+		case isGitHub(ctx, env, repo.Host):
 			return repo, true
-		} else if !overSSH {
+		case !overSSH:
 			continue
 		}
 		if repo.Host = behindAlias(ctx, env, repo.Host); repo.Host != "" && isGitHub(ctx, env, repo.Host) {

@@ -6,6 +6,7 @@ package grants
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -17,7 +18,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agent-muster/muster/runtime/internal/worktree"
+	"github.com/agent-muster/muster/runtime/internal/durable"
 )
 
 const format = 1
@@ -75,14 +76,7 @@ func (b Book) Has(covers string) bool {
 // Add allows these calls.
 func (b Book) Add(covers string) error {
 	grant := Grant{ID: idOf(covers), Project: b.project, Covers: covers, Saved: time.Now().UTC()}
-	data, err := json.Marshal(stored{format, grant})
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(b.dir, 0o700); err != nil {
-		return err
-	}
-	return worktree.Replace(b.path(grant.ID), data)
+	return durable.Locked(context.Background(), b.dir, func() error { return durable.Save(b.path(grant.ID), stored{format, grant}) })
 }
 
 // List returns the grants, oldest first. With an error, it still returns those that it could read.

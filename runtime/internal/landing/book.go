@@ -1,7 +1,6 @@
 package landing
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,9 +12,9 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/artifacts/filelock"
+	"github.com/agent-muster/muster/runtime/internal/durable"
 	"github.com/agent-muster/muster/runtime/internal/marks"
 	"github.com/agent-muster/muster/runtime/internal/runner"
-	"github.com/agent-muster/muster/runtime/internal/worktree"
 )
 
 // How long an entry stays in the book once it is over, and how many do.
@@ -193,19 +192,11 @@ func (b book) change(edit func(*entries) error) error {
 		}
 		if err := b.mark(before); err != nil {
 			return err
-		} else if err := b.write(es); err != nil {
+		} else if err := durable.Save(b.path(), bookFile{artifacts.Format, es}); err != nil {
 			return artifacts.WriteError("keep the merge queue", err)
 		}
 		return b.mark(changed)
 	})
-}
-
-func (b book) write(es entries) error {
-	var data bytes.Buffer
-	if err := json.NewEncoder(&data).Encode(bookFile{artifacts.Format, es}); err != nil {
-		return err
-	}
-	return worktree.Replace(b.path(), data.Bytes())
 }
 
 // mark copies the states of runs to their marks.

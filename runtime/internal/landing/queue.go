@@ -20,6 +20,7 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime/internal/null"
 	"github.com/agent-muster/muster/runtime/internal/runner"
 	"github.com/agent-muster/muster/runtime/internal/runs"
 	"github.com/agent-muster/muster/runtime/internal/work"
@@ -103,18 +104,12 @@ type Item struct {
 // MarshalJSON writes null for what an item lacks.
 func (i Item) MarshalJSON() ([]byte, error) {
 	type fields Item
-	orNull := func(text string) *string {
-		if text == "" {
-			return nil
-		}
-		return &text
-	}
 	return json.Marshal(struct {
 		fields
 		Name   *string `json:"name"`
 		Reason *string `json:"reason"`
 		Commit *string `json:"commit"`
-	}{fields(i), orNull(i.Name), orNull(i.Reason), orNull(i.Commit)})
+	}{fields(i), null.IfZero(i.Name), null.IfZero(i.Reason), null.IfZero(i.Commit)})
 }
 
 func itemOf(e *entry, run artifacts.Run) Item {

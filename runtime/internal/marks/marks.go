@@ -18,6 +18,7 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/artifacts/filelock"
+	"github.com/agent-muster/muster/runtime/internal/durable"
 )
 
 // Mark is a line of the file. A run's last line counts.
@@ -135,7 +136,7 @@ func (b *Book) append(lines []byte) error {
 		return nil
 	}
 	// The empty line ends one that a crash left torn.
-	return writeSynced(b.path(), os.O_APPEND, append([]byte{'\n'}, lines...))
+	return appendSynced(b.path(), append([]byte{'\n'}, lines...))
 }
 
 // Forget drops the marks of deleted runs, and all the lines that no longer count.
@@ -152,7 +153,7 @@ func (b *Book) Forget(ids []string) error {
 		for _, id := range ids {
 			delete(kept, id)
 		}
-		return replace(b.path(), bytes.Join(slices.Collect(maps.Values(kept)), nil))
+		return durable.Replace(b.path(), bytes.Join(slices.Collect(maps.Values(kept)), nil))
 	})
 }
 
@@ -173,20 +174,13 @@ func (b *Book) locked(write func() error) error {
 	return nil
 }
 
-func writeSynced(path string, flag int, data []byte) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|flag, 0o600)
+func appendSynced(path string, data []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
 	}
 	_, err = file.Write(data)
 	return errors.Join(err, file.Sync(), file.Close())
-}
-
-func replace(path string, data []byte) error {
-	if err := writeSynced(path+".new", os.O_TRUNC, data); err != nil {
-		return err
-	}
-	return os.Rename(path+".new", path)
 }
 
 type look struct {
@@ -212,5 +206,5 @@ func (b *Book) NoteLook(at time.Time) error {
 	if err != nil {
 		return err
 	}
-	return b.locked(func() error { return replace(b.lookPath(), data) })
+	return b.locked(func() error { return durable.Replace(b.lookPath(), data) })
 }

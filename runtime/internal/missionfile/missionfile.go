@@ -146,11 +146,7 @@ func (f Folder) save(record Record) error {
 }
 
 func saveAs[T any](f Folder, name, file string, value T) error {
-	data, err := json.Marshal(value)
-	if err == nil {
-		err = durable.Replace(f.path(name, file), data)
-	}
-	if err != nil {
+	if err := durable.Save(f.path(name, file), value); err != nil {
 		return artifacts.WriteError("save mission "+name, err)
 	}
 	// A watcher has one folder to look at. If this fails, a dashboard shows the change a little later.

@@ -148,12 +148,12 @@ func (d *dossier) message(ctx context.Context, news feedback) (string, error) {
 		if said := strings.TrimSpace(head(check.Summary, maxSummary) + "\n" + check.URL); said != "" {
 			part += "\n" + quoted.Masked(said)
 		}
-		log, err := d.client().Log(ctx, check)
-		if github.MayPass(err) {
+		switch log, err := d.client().Log(ctx, check); {
+		case github.MayPass(err):
 			return "", err
-		} else if err != nil {
+		case err != nil:
 			part += "\nIts log could not be read:\n" + quoted.Masked(err.Error())
-		} else if log != "" {
+		case log != "":
 			part += "\nIts log ends:\n" + quoted.Masked(tail(log, maxLog))
 		}
 		parts = append(parts, part)

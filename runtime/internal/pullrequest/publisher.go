@@ -177,11 +177,12 @@ func (b *publication) findForge(ctx context.Context) (err error) {
 	}
 	b.forge, b.owner = forge, fork.Owner
 	client, err := github.New(b.site.Env, forge).Current(ctx)
-	if errors.Is(err, github.ErrNoProgram) {
+	switch {
+	case errors.Is(err, github.ErrNoProgram):
 		return nil
-	} else if err != nil {
+	case err != nil:
 		return fmt.Errorf("nothing was pushed: %w", err)
-	} else if b.Pull.State == artifacts.PullOpen && b.Repo != client.Repo && !b.wasRenamedTo(ctx, client.Repo) {
+	case b.Pull.State == artifacts.PullOpen && b.Repo != client.Repo && !b.wasRenamedTo(ctx, client.Repo):
 		return fmt.Errorf("#%d is in %s, and the remote %s now leads to %s; lead it back, or close that pull request", b.Pull.Number, b.Repo, b.from.Name, client.Repo)
 	}
 	if fork == forge {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/artifacts/filelock"
+	"github.com/agent-muster/muster/runtime/internal/durable"
 	"github.com/agent-muster/muster/runtime/internal/github"
 	"github.com/agent-muster/muster/runtime/internal/marks"
 	"github.com/agent-muster/muster/runtime/internal/runner"
@@ -138,20 +139,7 @@ func readRecord(dir string) (record, error) {
 
 // save puts the record on the disk, and shows the pull request on the run.
 func (d *dossier) save() error {
-	data, err := json.Marshal(d.record)
-	if err != nil {
-		return err
-	}
-	path := filepath.Join(d.site.Store.Dir(d.run.ID), recordFile)
-	file, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err == nil {
-		_, err = file.Write(data)
-		err = errors.Join(err, file.Sync(), file.Close())
-	}
-	if err == nil {
-		err = os.Rename(path+".new", path)
-	}
-	if err != nil {
+	if err := durable.Save(filepath.Join(d.site.Store.Dir(d.run.ID), recordFile), d.record); err != nil {
 		return artifacts.WriteError("keep the pull request of run "+d.run.Label(), err)
 	}
 	// A mark is about one state of its run, so it is changed for the run as it is now.

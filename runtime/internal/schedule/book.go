@@ -149,11 +149,7 @@ func (b Book) locked(ctx context.Context, change func() error) error {
 
 // save replaces a file, and returns once that would outlast a power cut. The caller has the lock.
 func (b Book) save(entry Entry) error {
-	data, err := json.Marshal(entry)
-	if err == nil {
-		err = durable.Replace(b.path(entry.ID), data)
-	}
-	if err != nil {
+	if err := durable.Save(b.path(entry.ID), entry); err != nil {
 		return artifacts.WriteError("save schedule "+entry.Label(), err)
 	}
 	return nil

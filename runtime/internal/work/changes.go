@@ -17,6 +17,7 @@ import (
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime/internal/durable"
 	"github.com/agent-muster/muster/runtime/internal/worktree"
 )
 
@@ -205,11 +206,7 @@ func (f reviewFile) store(review *storedReview) error {
 	if review == nil {
 		return os.Remove(string(f))
 	}
-	data, err := json.Marshal(review)
-	if err != nil {
-		return err
-	}
-	return worktree.Replace(string(f), data)
+	return durable.Save(string(f), review)
 }
 
 // sendReview notes the work as it stands, and then sends the message. In the other order, the agent

@@ -61,11 +61,18 @@ func NewCommitter(ctx context.Context, trial *Worktree, run RunCommand) (*Commit
 	}
 	signs, err := user.line(ctx, "config", "--type=bool", "--default=false", "commit.gpgSign")
 	c.signs = signs == "true"
-	c.git = "git"
-	for _, arg := range slices.Concat(user.settings, []string{"-c", "core.hooksPath=" + c.hooks, "-c", "gc.auto=0", "-c", "maintenance.auto=false"}) {
-		c.git += " '" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
-	}
+	own := []string{"-c", "core.hooksPath=" + c.hooks, "-c", "gc.auto=0", "-c", "maintenance.auto=false"}
+	c.git = "git " + shellWords(slices.Concat(user.settings, own))
 	return c, err
+}
+
+// shellWords quotes arguments for a shell, each as one word.
+func shellWords(args []string) string {
+	words := make([]string, len(args))
+	for i, arg := range args {
+		words[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+	}
+	return strings.Join(words, " ")
 }
 
 // HasHooks reports whether a commit runs any hook.

@@ -171,11 +171,8 @@ func (c *Committer) Push(ctx context.Context, push Push) error {
 	if push.Replaces != "" {
 		args = append(args, "--force-with-lease="+ref+":"+push.Replaces)
 	}
-	command := c.git
-	for _, arg := range append(args, "--", target, push.Commit+":"+ref) {
-		command += " '" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
-	}
-	exit, output, err := c.run(ctx, command)
+	args = append(args, "--", target, push.Commit+":"+ref)
+	exit, output, err := c.run(ctx, c.git+" "+shellWords(args))
 	if err != nil || exit == 0 {
 		return err
 	}

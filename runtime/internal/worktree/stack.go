@@ -37,11 +37,12 @@ func (s Stack) IsMissingFrom(ctx context.Context, commit string) (bool, error) {
 // The work also becomes a commit of the branch, unless it builds on changes that the user has not committed.
 func (s Stack) Add(ctx context.Context, other artifacts.Place, message string) error {
 	tree, conflicts, err := s.merge(ctx, other.Base, s.Base, other.Tree)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	} else if len(conflicts) > 0 {
+	case len(conflicts) > 0:
 		return &ConflictError{Files: conflicts}
-	} else if tree == s.Tree {
+	case tree == s.Tree:
 		return nil
 	}
 	headTree, head := tree, s.Head

@@ -113,13 +113,13 @@ func (t Target) Signature(blocked *BlockedError) string {
 			paths = append(paths, filepath.Join(gitDirOf(top), name))
 		}
 	}
-	signature := fmt.Sprint(t.in(blocked.Root).CheckNoOperation())
+	signature := fmt.Append(nil, t.in(blocked.Root).CheckNoOperation())
 	for _, path := range paths {
 		if info, err := os.Lstat(path); err == nil {
-			signature += fmt.Sprint(path, info.Size(), info.Mode(), info.ModTime().UnixNano())
+			signature = fmt.Append(signature, path, info.Size(), info.Mode(), info.ModTime().UnixNano())
 		}
 	}
-	return signature
+	return string(signature)
 }
 
 // in returns an applier for the working tree at top.

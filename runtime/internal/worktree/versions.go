@@ -88,6 +88,3 @@ func (v Versions) Save(ctx context.Context, dir string) (string, error) {
 	}
 	return path, nil
 }
-
-// Replace writes a file whole or not at all.
-func Replace(path string, data []byte) error { return replace(path, bytes.NewReader(data)) }
