@@ -32,6 +32,7 @@ dist:
 bench: build
 	CGO_ENABLED=0 go run ./cmd/muster-bench $(ARGS)
 	CGO_ENABLED=0 go test ./tui -run '^$$' -bench . -timeout 30m
+	CGO_ENABLED=0 go test ./runtime -run '^$$' -bench Backlog
 
 soak:
 	go test ./runtime/crash -v -count 1 -timeout 2h -kills $(KILLS) -seed $(SEED)

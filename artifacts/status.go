@@ -362,10 +362,16 @@ func (s *Status) dropAnswered(call string) {
 
 // Choices returns the replies on offer, in the order in which they are numbered.
 func (r Request) Choices() []string {
-	if r.Kind == Approval {
+	if r.Kind == Approval && !r.IsForPlan() {
 		return []string{Allow, Always, Deny}
 	}
 	return r.Options
+}
+
+// IsForPlan reports whether the request is the approval of a plan, and not of a tool call. Its message has
+// the plan, and there is nothing to allow for always.
+func (r Request) IsForPlan() bool {
+	return r.Kind == Approval && slices.Equal(r.Options, []string{Allow, Deny})
 }
 
 // WaitsOn reports whether the request was opened for this tool call.

@@ -75,3 +75,14 @@ func TestATaskThatIsToLandJoinsTheQueueOnceAndAgainWhenMended(t *testing.T) {
 	contains(t, cancelled.Reason, "was taken out of the merge queue")
 	equal(t, "it is finished", cancelled.Finished, false)
 }
+
+func TestATaskHasLandedThoughGitWasKilledAsThatWasRecorded(t *testing.T) {
+	c := newLanding(t)
+	// Once the branch has the work, this filter kills the first git that reads the run's worktree.
+	c.write("../filter.sh", `if [ -f .git ] && git cat-file -e main:work && mkdir "$HOME/fired"; then kill -9 $PPID; fi; cat`)
+	c.write(".gitattributes", "work filter=fatal\n")
+	c.sh(`git add .gitattributes; git commit -qm Filter; git config filter.fatal.clean 'exec sh "$HOME/filter.sh"'`)
+	c.add("one", "$ echo one > work; touch -t 209901010000 work # One", lands)
+	c.taskSays("one", "landed")
+	c.sh("test -e ../fired")
+}

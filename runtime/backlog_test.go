@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
@@ -176,6 +177,41 @@ func TestWorkThatConflictsBlocksATask(t *testing.T) {
 	_, err := c.Resume(c.ctx, "right", runtime.ResumeSpec{Text: "sh git checkout a.txt; sed -i.log s/last/right/ a.txt"})
 	c.must(err)
 	equal(t, "what it saw", c.finishes("both").Output, "ran: left\nright")
+}
+
+func TestATaskDoesNotStartFromConflictMarkers(t *testing.T) {
+	c := newBacklog(t)
+	c.add("left", "sh sed -i.log s/one/left/ a.txt")
+	c.add("right", "sh sed -i.log s/one/right/ a.txt")
+	c.finishes("left")
+	c.finishes("right")
+	c.applies(runtime.ApplySpec{}, "left")
+	_, err := c.Apply(c.ctx, []string{"right"}, runtime.ApplySpec{Resolve: true})
+	c.refused(err, "its agent is resolving that")
+	c.finishes("right") // Its agent has left the markers.
+
+	contains(t, c.add("next", "sh head -1 a.txt", after("right")).Reason, "right, which has conflict markers in a.txt")
+	c.resumeWith("right", "sh echo both > a.txt")
+	equal(t, "what it saw", c.finishes("next").Output, "ran: both")
+}
+
+func TestAWaitCoversTasksThatHaveNotStarted(t *testing.T) {
+	c := newBacklog(t)
+	c.rests(c.start("say earlier", func(spec *runtime.LaunchSpec) { spec.Name = "second" }), artifacts.Done)
+	c.add("first", "say one", held)
+	c.add("second", "say two", after("first"))
+	_, err := c.Get("first")
+	c.refused(err, "is a task that has not started")
+	_, err = c.Wait(c.ctx, runtime.WaitSpec{Refs: []string{"first"}})
+	c.refused(err, "task first is held")
+	result, err := c.Wait(c.ctx, runtime.WaitSpec{Refs: []string{"second"}, Timeout: time.Millisecond})
+	c.must(err)
+	equal(t, "what timed out", fmt.Sprint(result.TimedOut, result.Unstarted), "true [second]")
+
+	c.changes(c.Backlog().Start(c.ctx, "first"))
+	result, err = c.Wait(c.ctx, runtime.WaitSpec{Refs: []string{"first", "second"}, All: true})
+	c.must(err)
+	equal(t, "the answers", result.Runs[0].Output+" "+result.Runs[1].Output, "one two")
 }
 
 func TestBadTasksAreRefusedWhole(t *testing.T) {

@@ -131,6 +131,7 @@ func TestAPlanIsHeldUntilOneApproval(t *testing.T) {
 	planner := c.newMission(runtime.MissionSpec{Plan: true}).Planner
 	first := c.asks(planner)
 	contains(t, first.Message, "1. table", "2. use", "(after table)")
+	equal(t, "what is on offer", fmt.Sprint(first.Choices(), first.Covers, first.Project), fmt.Sprint([]string{"allow", "deny"}, "", ""))
 	_, err := c.Reply(c.ctx, first.ID, "deny add docs")
 	c.must(err)
 	second := c.until(planner, "asks again", func(run artifacts.Run) bool { return len(run.Requests) == 1 && run.Requests[0].ID != first.ID }).Requests[0]

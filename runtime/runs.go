@@ -80,8 +80,9 @@ func (f *Fleet) Follow(ctx context.Context, ref string, spec FollowSpec) iter.Se
 }
 
 // Wait returns when the first of some runs is at rest, or all are, or one needs attention.
+// A task that is waiting its turn counts as a run at work.
 func (f *Fleet) Wait(ctx context.Context, spec WaitSpec) (WaitResult, error) {
-	return f.runs.Wait(ctx, spec)
+	return f.backlog.Wait(ctx, spec)
 }
 
 // Watch reports the fleet at once, its older history soon after, and then each change, until ctx ends.

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/agent-muster/muster/agents/scripted"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
 	"github.com/agent-muster/muster/tui/internal/keys"
@@ -268,4 +269,56 @@ func BenchmarkDiff(b *testing.B) {
 			d.press([]string{"G", "pgup", "[", "k", "g"}[i%5])
 		}
 	})
+}
+
+// BenchmarkBacklogOnScreen takes in a backlog of which half is one mission, and moves the cursor in it.
+func BenchmarkBacklogOnScreen(b *testing.B) {
+	for _, count := range []int{100, 1_000, 10_000} {
+		mission := runtime.Mission{Name: "big", Objective: "Do it all", State: runtime.MissionOpen, Total: count / 2}
+		tasks := make([]runtime.Task, count)
+		for i := range tasks {
+			tasks[i] = runtime.Task{ID: fmt.Sprint("t", i), Name: fmt.Sprint("step-", i), Task: "Take the next step", State: runtime.TaskHeld}
+			if i%2 == 0 {
+				tasks[i].Mission, tasks[i].Depth = mission.Name, i
+				mission.Tasks = append(mission.Tasks, tasks[i])
+			}
+		}
+		d := newDesk(b, 160, 45, deskOptions{})
+		b.Run(fmt.Sprint("change/", count), func(b *testing.B) {
+			for b.Loop() {
+				d.plan(tasks, []runtime.Mission{mission})
+			}
+		})
+		b.Run(fmt.Sprint("key/", count), func(b *testing.B) {
+			for b.Loop() {
+				d.press("j")
+			}
+		})
+	}
+}
+
+// BenchmarkFirstFrameOfTasks times from the start of the process to a real backlog on screen, each task after the last.
+func BenchmarkFirstFrameOfTasks(b *testing.B) {
+	for _, count := range []int{100, 1_000, 10_000} {
+		b.Run(fmt.Sprint(count), func(b *testing.B) {
+			s := newSite(b, func(scripted.Request) scripted.Reply { return scripted.Reply{} })
+			specs := make([]runtime.TaskSpec, count)
+			for i := range specs {
+				specs[i] = runtime.TaskSpec{Launch: runtime.LaunchSpec{Task: fmt.Sprint("Step ", i), Cwd: s.dir}, Hold: i == 0}
+				if i > 0 {
+					specs[i].After = []string{fmt.Sprint("step-", i-1)}
+				}
+			}
+			_, err := s.fleet.Backlog().Add(b.Context(), specs...)
+			must(b, err)
+			for b.Loop() {
+				term := s.open(terminalOptions{})
+				term.see("after step-0")
+				b.StopTimer()
+				term.press("q")
+				term.wait()
+				b.StartTimer()
+			}
+		})
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/notify"
 	"github.com/agent-muster/muster/tui/internal/roster"
 	"github.com/agent-muster/muster/tui/internal/rounds"
@@ -123,6 +124,13 @@ func (m *model) routeData(msg tea.Msg) tea.Cmd {
 		}
 	}
 	return nil
+}
+
+// takeFirst fills the list for the first frame, with the cursor on its top row.
+func (m *model) takeFirst(first runtime.Update) tea.Cmd {
+	cmds := []tea.Cmd{m.rounds.ReadPlans(), m.takeUpdate(first), m.presence.Open(first.Runs)}
+	m.roster.Act(keys.Top)
+	return tea.Batch(cmds...)
 }
 
 func (m *model) takeUpdate(update runtime.Update) tea.Cmd {

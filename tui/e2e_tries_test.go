@@ -48,3 +48,18 @@ func TestTriesAreComparedAndOneIsKept(t *testing.T) {
 	}
 	s.holds("price.txt", "price=0\n")
 }
+
+func TestTheTriesUseAWideScreen(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, func(scripted.Request) scripted.Reply { return scripted.Reply{Text: "Nothing to do"} })
+	s.write("price.txt", "price=0\n")
+	s.commit()
+	tries, err := s.fleet.LaunchTries(t.Context(), runtime.LaunchSpec{Agent: "worker", Task: "Look", Cwd: s.dir}, runtime.TriesSpec{Times: 3})
+	must(t, err)
+	runs, err := s.fleet.Wait(t.Context(), runtime.WaitSpec{Refs: []string{tries[0].Run.ID, tries[1].Run.ID, tries[2].Run.ID}, All: true})
+	must(t, err)
+	d := newDesk(t, 160, 45, deskOptions{fleet: newLiveFleet(s.fleet)})
+	d.update(runs.Runs...)
+	d.press("V")
+	d.seeLine(`try 1/3 +done +✓ try 2/3 +done +✓ try 3/3`)
+}

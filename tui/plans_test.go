@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -63,6 +62,39 @@ func TestAMissionIsOneRowThatUnfoldsInTheOrderOfItsTasks(t *testing.T) {
 	d.sent("park l2ok")
 }
 
+func TestTheCursorStartsOnTheTopRowWhateverThePlans(t *testing.T) {
+	d := newDesk(t, 160, 45, deskOptions{})
+	d.fleet.tasks, d.fleet.missions, _ = samplePlans()
+	asker := asking(sample("a5ks", "rates", artifacts.Running, 9, "Task", 0), 5, artifacts.Request{Kind: artifacts.Decision, Message: "Which?"})
+	d.run(d.m.takeFirst(runtime.Update{Runs: []artifacts.Run{asker}}))
+	if got := d.selected(); got != asker.ID {
+		t.Errorf("the cursor is on %q:\n%s", got, d.screen())
+	}
+}
+
+func TestTheApprovalOfAPlanShowsThePlanAndOffersNoAlways(t *testing.T) {
+	d := newDesk(t, 160, 45, deskOptions{})
+	planner := asking(sample("p1an", "cache-plan", artifacts.Running, 9, "Plan it", 0), 5, artifacts.Request{
+		Kind: artifacts.Approval, Call: &artifacts.ToolCall{Name: "plan", Subject: "of mission cache"},
+		Message: "Start the plan of mission cache?\n\n1. table: Add a table", Options: []string{artifacts.Allow, artifacts.Deny},
+	})
+	d.update(planner)
+	d.press("enter")
+	d.wait(time.Second)
+	d.see("Start the plan of mission cache?", "1. table: Add a table", "1 Allow this plan", "2 Deny")
+	d.seeNo("Always", "plan call")
+	d.press("1")
+	d.sent("reply p1an-1 allow")
+
+	request := planner.Requests[0]
+	d.log(planner.ID, artifacts.Event{Request: &request},
+		artifacts.Event{Answer: &artifacts.Answer{Request: request.ID, Text: artifacts.Allow}},
+		artifacts.Event{Answer: &artifacts.Answer{Request: request.ID, Withdrawn: true}})
+	d.change(planner.ID, func(run *artifacts.Run) { run.Requests, run.Attention = nil, "" })
+	d.see("› allow")
+	d.seeNo("withdrawn")
+}
+
 func TestPlansFitEveryScreen(t *testing.T) {
 	tasks, missions, started := samplePlans()
 	for _, size := range [][2]int{{30, 8}, {45, 12}, {80, 24}, {100, 10}, {160, 45}} {
@@ -88,10 +120,12 @@ func TestATaskIsAddedEditedMovedAndStartedFromTheDashboard(t *testing.T) {
 
 	term.press("nwork\rTidy up")
 	term.see("Tidy up", "Gate")
-	term.press(strings.Repeat("\x0e", 30) + "\x10\x10")
+	term.press(strings.Repeat("\x0e", 30) + "\x10\x10\x10")
 	term.see("no, launch it now")
-	term.press("  \r")
-	term.see("Added tidy-up to the backlog", "Task tidy-up")
+	term.press("  \x0e\x0e")
+	term.see("no, unless its mission does")
+	term.press(" \r")
+	term.see("Added tidy-up to the backlog", "Task tidy-up", "its work joins the merge queue")
 	term.press("t the cart\r")
 	term.see("Edited tidy-up", "Tidy up the cart")
 	term.press("<")
@@ -104,31 +138,5 @@ func TestATaskIsAddedEditedMovedAndStartedFromTheDashboard(t *testing.T) {
 	term.see("Dropped first")
 	if tasks, err := s.fleet.Backlog().List(); err != nil || tasks[0].Name != "tidy-up" || tasks[1].State != runtime.TaskDropped {
 		t.Errorf("the backlog is %v, %v", tasks, err)
-	}
-}
-
-// BenchmarkBacklogOnScreen takes in a backlog of which half is one mission, and moves the cursor in it.
-func BenchmarkBacklogOnScreen(b *testing.B) {
-	for _, count := range []int{100, 1_000, 10_000} {
-		mission := runtime.Mission{Name: "big", Objective: "Do it all", State: runtime.MissionOpen, Total: count / 2}
-		tasks := make([]runtime.Task, count)
-		for i := range tasks {
-			tasks[i] = runtime.Task{ID: fmt.Sprint("t", i), Name: fmt.Sprint("step-", i), Task: "Take the next step", State: runtime.TaskHeld}
-			if i%2 == 0 {
-				tasks[i].Mission, tasks[i].Depth = mission.Name, i
-				mission.Tasks = append(mission.Tasks, tasks[i])
-			}
-		}
-		d := newDesk(b, 160, 45, deskOptions{})
-		b.Run(fmt.Sprint("change/", count), func(b *testing.B) {
-			for b.Loop() {
-				d.plan(tasks, []runtime.Mission{mission})
-			}
-		})
-		b.Run(fmt.Sprint("key/", count), func(b *testing.B) {
-			for b.Loop() {
-				d.press("j")
-			}
-		})
 	}
 }

@@ -143,7 +143,11 @@ func (m *model) body(subject *ui.Subject, all area) (lines []string, cmd tea.Cmd
 		m.pane.Card.Hide()
 	}
 	if m.dialog != nil && m.dialog.Dock() == ui.Centered {
-		over := m.dialog.Layout(m.space(min(all.width-all.width/60*8, widestDialog), all.height-all.height/20*2))
+		widest := widestDialog
+		if wide, ok := m.dialog.(ui.Wide); ok {
+			widest = max(widest, wide.Widest())
+		}
+		over := m.dialog.Layout(m.space(min(all.width-all.width/60*8, widest), all.height-all.height/20*2))
 		width := cells.Width(over[0])
 		s.dialog = area{(all.width - width) / 2, all.y + min(all.height/5, (all.height-len(over))/2), width, len(over)}
 		cells.Overlay(lines, over, s.dialog.x, s.dialog.y-all.y, m.kit.Border.Of)

@@ -112,7 +112,7 @@ func Run(ctx context.Context, fleet *runtime.Fleet, options Options) error {
 	// Waiting for the first runs keeps the first frame from showing an empty fleet.
 	select {
 	case first := <-updates:
-		m.pending = tea.Batch(m.rounds.ReadPlans(), m.takeUpdate(first), m.presence.Open(first.Runs))
+		m.pending = m.takeFirst(first)
 	case <-ctx.Done():
 		return nil
 	}

@@ -45,10 +45,16 @@ func doesItsTask(request scripted.Request) scripted.Reply {
 // editTasks changes tasks at random until it is killed. Each change also starts those that are ready.
 func editTasks(fleet *runtime.Fleet, random *rand.Rand) {
 	ctx, tasks := context.Background(), fleet.Backlog()
-	for {
-		// A task that has started refuses all of these.
-		name := fmt.Sprint("t", random.IntN(taskCount))
-		switch random.IntN(3) {
+	for turn := 0; ; turn++ {
+		all, _ := tasks.List() // The test itself reports a backlog that cannot be read.
+		pending := slices.DeleteFunc(all, func(task runtime.Task) bool { return !task.Pending() })
+		if len(pending) == 0 {
+			<-time.After(patience)
+			continue
+		}
+		// A task that has started meanwhile refuses all of these. The edit is first, since a kill may come soon.
+		name := pending[random.IntN(len(pending))].Name
+		switch turn % 3 {
 		case 0:
 			_, _ = tasks.Edit(ctx, name, func(spec *runtime.TaskSpec) error {
 				spec.Launch.Task = version.ReplaceAllString(spec.Launch.Task, fmt.Sprint("version=", random.Uint32()))
@@ -111,7 +117,12 @@ command: [sh, -c, 'eval "$(sed -n "s/^RUN //p")"']
 // killOne kills a runner or the merge queue. It spares the runs on the command driver, which nothing can resume.
 func (w *world) killOne(tasks []runtime.Task) string {
 	kind := []string{"muster-runner", "muster-runner", "muster-lander"}[w.random.IntN(3)]
-	victims := slices.DeleteFunc(w.processes(), func(p process) bool {
+	all := w.processes()
+	victims := slices.DeleteFunc(slices.Clone(all), func(p process) bool {
+		// A child has its parent's name until it has become git, whose death would fail the run.
+		if slices.ContainsFunc(all, func(parent process) bool { return parent.pid == p.parent && parent.name == p.name }) {
+			return true
+		}
 		args := strings.Split(read(fmt.Sprintf("/proc/%d/cmdline", p.pid)), "\x00")
 		return p.name != kind || slices.ContainsFunc(tasks, func(task runtime.Task) bool { return task.Agent == "shell" && slices.Contains(args, task.ID) })
 	})
@@ -121,11 +132,21 @@ func (w *world) killOne(tasks []runtime.Task) string {
 	return kind
 }
 
-// catchUp does what a person and cron would after a restart. It leaves a run that has failed, which fails the test.
+// catchUp does what a person and cron would after a restart.
 func (w *world) catchUp() runtime.Mission {
 	_, _ = w.fleet.Missions().Resume(w.Context(), "night", 0) // A run may be lost and resumed by another at once.
+	return w.night()
+}
+
+// night returns the mission. A run that has failed would block it for good, so that ends the test.
+func (w *world) night() runtime.Mission {
 	mission, err := w.fleet.Missions().Show("night")
 	w.ok(err)
+	for _, noted := range mission.Runs {
+		if run, err := w.fleet.Get(noted.ID); err == nil && run.State == artifacts.Failed {
+			w.Fatalf("%s has failed on %s: %v\n%s", run.Name, run.Driver, run.Error, read(filepath.Join(w.store.Dir(run.ID), "events.jsonl")))
+		}
+	}
 	return mission
 }
 
@@ -144,9 +165,7 @@ func TestAMissionLandsWhileTasksAreEditedAndProcessesKilled(t *testing.T) {
 	// From here on nobody calls the backlog but the runners and the queue.
 	done := poll.Holds(ctx, func() bool {
 		<-time.After(100 * time.Millisecond)
-		var err error
-		mission, err = w.fleet.Missions().Show("night")
-		w.ok(err)
+		mission = w.night()
 		if lost, _ := w.fleet.List(runtime.Filter{States: []artifacts.State{artifacts.Lost}}); len(lost) > 0 {
 			w.catchUp()
 		}

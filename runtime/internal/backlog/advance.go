@@ -99,8 +99,8 @@ func (b *Backlog) startReady(ctx context.Context, board *board) (started []Task,
 // setProblem notes why a task cannot go on, or with nil that it can.
 func (b *board) setProblem(task *record, err error) {
 	var found *problem
-	if conflict, ok := errors.AsType[*conflictError](err); ok {
-		found = &problem{Message: conflict.Error(), By: conflict.ids}
+	if unusable, ok := errors.AsType[*workError](err); ok {
+		found = &problem{Message: unusable.Error(), By: unusable.ids}
 	} else if err != nil {
 		found = &problem{Message: b.site.Conceal(err.Error())}
 	}

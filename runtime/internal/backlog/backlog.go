@@ -32,7 +32,9 @@ type Backlog struct {
 
 // New returns the backlog of a fleet. advanced is called whenever the tasks may have moved on.
 func New(site runner.Site, set *runs.Set, manager *work.Manager, launcher *launch.Launcher, advanced func(context.Context) error) *Backlog {
-	return &Backlog{site: site, runs: set, work: manager, launcher: launcher, queue: landing.New(site, set, manager), advanced: advanced}
+	b := &Backlog{site: site, runs: set, work: manager, launcher: launcher, queue: landing.New(site, set, manager), advanced: advanced}
+	set.IsTask = b.isPending
+	return b
 }
 
 // State is where a task stands.
@@ -76,6 +78,20 @@ type Task struct {
 
 // Title is a few words made from the task's text, safe to show.
 func (t Task) Title() string { return artifacts.Run{Task: t.Task, Agent: t.Agent}.Title() }
+
+// Summary says in a line where the task stands.
+func (t Task) Summary() string {
+	switch {
+	case t.State == Started:
+		return "task " + t.Name + " has started, as run " + t.Run
+	case t.State == Waiting:
+		return "task " + t.Name + " is waiting (" + t.Reason + ")"
+	case t.Reason == "":
+		return "task " + t.Name + " is " + string(t.State)
+	default:
+		return "task " + t.Name + " is " + string(t.State) + ": " + t.Reason
+	}
+}
 
 // Pending reports whether the task may yet start.
 func (t Task) Pending() bool { return t.State != Started && t.State != Dropped }

@@ -294,3 +294,16 @@ func few(names []string) string {
 	}
 	return strings.Join(names, ", ")
 }
+
+// keepOnly removes the tasks that keep turns down.
+func (b *board) keepOnly(keep func(*record) bool) {
+	all := b.Tasks
+	b.Tasks, b.byID, b.byName = nil, map[string]*record{}, map[string]*record{}
+	for _, task := range all {
+		if keep(task) {
+			b.add(task)
+		}
+	}
+	b.changed = b.changed || len(b.Tasks) != len(all)
+	b.forget()
+}

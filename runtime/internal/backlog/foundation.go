@@ -125,8 +125,10 @@ func (f foundation) lacking(ctx context.Context, wt *worktree.Worktree) (under [
 			// What went to the checkout took along all that it builds on.
 			if hasWork && wt.Stack().Holds(ctx, seen, f.task.Spec.Base == "") {
 				continue
-			} else if hasWork && (!host.Run.AtRest() || seen.State == artifacts.WorkDiscarded) {
-				return &conflictError{ids: []string{host.Run.ID}, message: unusable(host.Run)}
+			} else if hasWork {
+				if err := f.checkUsable(ctx, host.Run); err != nil {
+					return err
+				}
 			}
 			before := host.Launch.BuildsOn
 			if task := f.board.byID[id]; task != nil {
@@ -148,11 +150,23 @@ func (f foundation) lacking(ctx context.Context, wt *worktree.Worktree) (under [
 	return under, err
 }
 
-func unusable(run artifacts.Run) string {
-	if run.AtRest() {
-		return fmt.Sprintf("it builds on the work of %s, which was discarded; to bring that back: muster apply --undo %s", run.Label(), run.ID)
+// checkUsable says why the work of a run cannot be built on as it is.
+func (f foundation) checkUsable(ctx context.Context, run artifacts.Run) error {
+	refuse := func(why string) error {
+		return &workError{ids: []string{run.ID}, message: "it builds on the work of " + run.Label() + ", which " + why}
 	}
-	return fmt.Sprintf("it builds on the work of %s, which is at work again", run.Label())
+	seen := run.SeenWork()
+	switch {
+	case !run.AtRest():
+		return refuse("is at work again")
+	case seen.State == artifacts.WorkDiscarded:
+		return refuse("was discarded; to bring that back: muster apply --undo " + run.ID)
+	}
+	files, err := worktree.At(f.backlog.site.Env, seen.Place).Unresolved(ctx)
+	if err != nil || len(files) == 0 {
+		return err
+	}
+	return refuse(fmt.Sprintf("has conflict markers in %s; to have its agent remove them: muster resume %s TEXT", worktree.Names(files), run.ID))
 }
 
 // workOf returns the run that holds the work of another, with that work as its folder has it now. It is zero for a run that was pruned.
@@ -166,13 +180,13 @@ func (f foundation) workOf(ctx context.Context, id string) (artifacts.Status, er
 	return f.backlog.work.Host(id)
 }
 
-// conflictError says that the work of some runs cannot be built on as it is.
-type conflictError struct {
+// workError says that the work of some runs cannot be built on as it is.
+type workError struct {
 	ids     []string
 	message string
 }
 
-func (e *conflictError) Error() string { return e.message }
+func (e *workError) Error() string { return e.message }
 
 // conflict blames the earlier work that changes one of the files too, or else the checkout.
 func (f foundation) conflict(ctx context.Context, run artifacts.Run, stacked []artifacts.Run, files []string) error {
@@ -183,10 +197,10 @@ func (f foundation) conflict(ctx context.Context, run artifacts.Run, stacked []a
 			return err
 		}
 		if slices.ContainsFunc(changed, func(path string) bool { return slices.Contains(files, path) }) {
-			return &conflictError{ids: []string{other.ID, run.ID}, message: fmt.Sprintf(
+			return &workError{ids: []string{other.ID, run.ID}, message: fmt.Sprintf(
 				"%s conflicts with %s in %s; to have its agent resolve that: muster apply --resolve %[2]s %[1]s", run.Label(), other.Label(), worktree.Names(files))}
 		}
 	}
-	return &conflictError{ids: []string{run.ID}, message: fmt.Sprintf(
+	return &workError{ids: []string{run.ID}, message: fmt.Sprintf(
 		"%s conflicts with the checkout in %s; to have its agent resolve that: muster apply --resolve %[1]s", run.Label(), worktree.Names(files))}
 }

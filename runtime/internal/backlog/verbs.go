@@ -134,6 +134,24 @@ func (b *Backlog) each(ctx context.Context, refs []string, notes *[]string, chan
 	return b.afterChange(ctx, changed, *notes)
 }
 
+// afterChange starts what a change has made ready, and reports on the tasks that it was to. The change stands whatever happens here.
+func (b *Backlog) afterChange(ctx context.Context, changed []*record, notes []string) (Changed, error) {
+	if _, err := b.Advance(ctx); err != nil {
+		notes = append(notes, err.Error())
+	}
+	board, err := b.look()
+	if err != nil {
+		return Changed{}, err
+	}
+	tasks := make([]Task, 0, len(changed))
+	for _, task := range changed {
+		if now := board.byID[task.ID]; now != nil {
+			tasks = append(tasks, board.view(now))
+		}
+	}
+	return Changed{Tasks: tasks, Notes: notes}, nil
+}
+
 func checkUnstarted(task *record) error {
 	if task.Started {
 		return fmt.Errorf("task %s has started, as run %s; steer, park or stop that instead", task.name(), task.ID)

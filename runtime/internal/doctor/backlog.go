@@ -24,7 +24,7 @@ func (d Doctor) examineBacklog(e *examination) {
 			continue
 		}
 		if blocked++; blocked <= maxBlocked {
-			e.add(SeverityWarning, "backlog", "task "+task.Name+" is blocked: "+task.Reason, "")
+			e.add(SeverityWarning, "backlog", task.Summary(), "")
 		}
 	}
 	if blocked > maxBlocked {

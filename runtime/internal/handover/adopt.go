@@ -158,6 +158,9 @@ func firstMessages(status artifacts.Status, hasText bool) []artifacts.Event {
 	if status.Run.Worktree != nil {
 		told = append(told, "You now work in "+runner.Folder(status)+". Do not change files in any other folder named earlier.")
 	}
+	if status.Launch.Briefing != "" && !hasText {
+		told = append(told, status.Launch.Briefing)
+	}
 	if len(told) > 0 && !hasText {
 		told = append(told, "Unless a message follows, go on from where you were.")
 	}
@@ -169,7 +172,7 @@ func firstMessages(status artifacts.Status, hasText bool) []artifacts.Event {
 	}
 	if hasText {
 		events = append(events, runner.Queue(artifacts.Message{
-			ID: artifacts.NewCommandID(), Origin: artifacts.FromTask, Text: status.Launch.Task, Images: status.Launch.Images,
+			ID: artifacts.NewCommandID(), Origin: artifacts.FromTask, Text: status.Launch.WithBriefing(status.Launch.Task), Images: status.Launch.Images,
 		}))
 	}
 	return events

@@ -206,7 +206,13 @@ type recorder interface {
 
 // finish records that the branch holds a run's work. The landing stands, whatever becomes of the worktree.
 func (l *lander) finish(ctx context.Context, run recorder, e *entry, commit, tree, reason string) error {
-	if err := run.RecordLanded(ctx, work.Landing{By: artifacts.LandedByQueue, Commit: commit, Branch: e.Spec.Onto, Tree: tree}); err != nil {
+	landing := work.Landing{By: artifacts.LandedByQueue, Commit: commit, Branch: e.Spec.Onto, Tree: tree}
+	err := run.RecordLanded(ctx, landing)
+	if err != nil && !errors.Is(err, work.ErrEditedSince) {
+		// After one killed git, the run would pass for unlanded for good, and its mission never be done.
+		err = run.RecordLanded(ctx, landing)
+	}
+	if err != nil {
 		reason = reasonOf(err.Error())
 	} else if status, err := l.runs.Load(e.Run); err == nil {
 		reason = cmp.Or(reason, remarkOn(status.Run))

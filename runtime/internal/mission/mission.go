@@ -88,6 +88,15 @@ func (m Mission) Spending() string {
 	return artifacts.Dollars(m.CostUSD) + " of " + artifacts.Dollars(*m.MaxCostUSD)
 }
 
+// OtherRuns returns the runs that are no task's, such as the planner's.
+func (m Mission) OtherRuns() []missionfile.Run {
+	isTask := map[string]bool{}
+	for _, task := range m.Tasks {
+		isTask[task.Run] = true
+	}
+	return slices.DeleteFunc(slices.Clone(m.Runs), func(run missionfile.Run) bool { return isTask[run.ID] })
+}
+
 // List returns the missions, oldest first. One that cannot be read hides none of the others.
 func (m *Missions) List() ([]Mission, error) { return m.list(m.files.Names()) }
 

@@ -142,7 +142,7 @@ func (m *Missions) settlePlan(ctx context.Context, mission Mission, planner stri
 		return
 	}
 	for _, request := range status.Run.Requests {
-		if request.Kind == artifacts.Approval && request.Call != nil && request.Call.Name == runner.PlanCall {
+		if request.IsForPlan() {
 			_, _ = m.runs.Replies().Reply(ctx, request.ID, artifacts.Allow) // Someone else may have been first.
 		}
 	}

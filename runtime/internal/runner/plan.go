@@ -10,8 +10,8 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 )
 
-// PlanCall stands for the tool call that the approval of a plan waits on.
-const PlanCall = "plan"
+// planCall stands for the tool call that the approval of a plan waits on.
+const planCall = "plan"
 
 // planCheck makes held tasks of the answer of a mission's planner, and starts them once a person approves.
 type planCheck struct {
@@ -38,7 +38,7 @@ func (c planCheck) check(ctx context.Context, answer *string) error {
 		return err
 	}
 	// Each answer of the planner's is asked about anew.
-	call := artifacts.ToolCall{ID: fmt.Sprint(PlanCall, status.Run.Turns), Name: PlanCall, Subject: "of mission " + status.Launch.Mission}
+	call := artifacts.ToolCall{ID: fmt.Sprint(planCall, status.Run.Turns), Name: planCall, Subject: "of mission " + status.Launch.Mission}
 	reply, err := c.requests.Ask(ctx, agents.Question{Call: call, Kind: artifacts.Approval, Message: card, Options: []string{artifacts.Allow, artifacts.Deny}})
 	if err != nil {
 		return err

@@ -45,7 +45,7 @@ func (b *requestBroker) Ask(ctx context.Context, question agents.Question) (stri
 			ID: fmt.Sprintf("%s-%d", status.Run.ID, status.Asked+1), Run: status.Run.ID, Kind: question.Kind, Message: question.Message,
 			Options: append([]string{}, question.Options...), Call: &call, Asked: time.Now().UTC(),
 		}
-		if question.Kind == artifacts.Approval {
+		if request.Kind == artifacts.Approval && !request.IsForPlan() {
 			request.Covers, request.Project, request.Folder = b.policy.Scope(call), b.saved.Project(), Folder(status)
 		}
 		return []artifacts.Event{{Request: request}}

@@ -61,6 +61,9 @@ func (s *Set) Resolve(ref string) (string, error) {
 	}
 	switch len(matches) {
 	case 0:
+		if s.IsTask != nil && s.IsTask(ref) {
+			return "", fmt.Errorf("%w: %q is a task that has not started (muster backlog shows what it waits for)", artifacts.ErrNoRun, ref)
+		}
 		return "", fmt.Errorf("%w: %q (muster list --all shows them)%s", artifacts.ErrNoRun, ref, suggest.Hint(ref, labels))
 	case 1:
 		return matches[0], nil

@@ -13,6 +13,9 @@ import (
 
 // Set is the runs of several sources, as one fleet. It is safe for concurrent use.
 type Set struct {
+	// IsTask, if set, reports whether a word names a task that has yet to become a run.
+	IsTask func(ref string) bool
+
 	site  runner.Site
 	local localSource
 	// sources begins with local. Of two runs with one id, the earlier source's hides the other.

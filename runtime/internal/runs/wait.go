@@ -35,6 +35,8 @@ type WaitResult struct {
 	TimedOut bool                `json:"timed_out"`
 	// Pending are those that are still at work.
 	Pending []artifacts.Run `json:"pending"`
+	// Unstarted names the tasks that had yet to start when the time ran out.
+	Unstarted []string `json:"unstarted,omitempty"`
 }
 
 // Wait returns when the first of some runs is at rest, or all are, or one needs attention.

@@ -128,6 +128,8 @@ func (g Groups) Of(ref string) ([]artifacts.Run, error) {
 type Kept struct {
 	Run       string         `json:"run"`
 	Discarded []work.Applied `json:"discarded"`
+	// Notes name the other tries whose work is in the checkout or on a branch, and stays there.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // Keep leaves one try for review. It stops the others and discards their work, whose patches stay with them.
@@ -147,7 +149,13 @@ func (g Groups) Keep(ctx context.Context, ref string) (Kept, error) {
 	kept := Kept{Run: chosen.ID, Discarded: []work.Applied{}}
 	var faults []error
 	for _, other := range group {
-		if other.ID == chosen.ID || !other.SeenWork().State.InWorktree() {
+		seen := other.SeenWork()
+		if other.ID == chosen.ID || seen.State == artifacts.WorkDiscarded {
+			continue
+		} else if !seen.State.InWorktree() {
+			if seen.Files > 0 {
+				kept.Notes = append(kept.Notes, fmt.Sprintf("the work of %s was %s already, and stays so", other.Label(), seen.Outcome()))
+			}
 			continue
 		}
 		discarded, err := g.drop(ctx, other)

@@ -58,6 +58,8 @@ func (d *Dossier) addMessage(message artifacts.Message) {
 		d.task = message.Text
 	case artifacts.FromSteer:
 		d.orders.add("A steer:\n"+quoted.Text(shorten(message.Text, maxOrder)), maxOrders)
+	case artifacts.FromPerson:
+		d.orders.add("Typed in the agent's own screen:\n"+quoted.Text(shorten(message.Text, maxOrder)), maxOrders)
 	case artifacts.FromMuster:
 	}
 	if message.Origin != artifacts.FromTask { // That has a section of its own, and comes before every step.
@@ -123,7 +125,7 @@ func (d *Dossier) Text(subject Subject) string {
 		}
 	}
 	section("The task", quoted.Text(shorten(cmp.Or(d.task, subject.Status.Run.Task), maxOrders)))
-	section("What the user has said since", d.orders.String())
+	section("What else the user has said", d.orders.String())
 	steps := d.steps
 	if last := len(steps.texts) - 1; last >= 0 && steps.texts[last] == stepOf(agentSaid, subject.Answer) { // It has a section of its own.
 		steps.texts = steps.texts[:last]

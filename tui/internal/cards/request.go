@@ -34,10 +34,12 @@ const (
 type option struct{ label, about, reply string }
 
 func optionsOf(request *artifacts.Request) []option {
-	if request.Kind == artifacts.Approval {
+	switch {
+	case request.IsForPlan():
+		return []option{{"Allow", "this plan", artifacts.Allow}, {"Deny", "", artifacts.Deny}}
+	case request.Kind == artifacts.Approval:
 		return verdictsOf(request)
-	}
-	if len(questionsOf(request)) > 0 {
+	case len(questionsOf(request)) > 0:
 		return nil
 	}
 	var options []option
@@ -130,7 +132,7 @@ func (p *painter) body(request *artifacts.Request, width int) []string {
 	}
 	p.id, p.width = request.ID, width
 	size := len(request.Message)
-	if request.Kind == artifacts.Approval && request.Call != nil {
+	if request.Kind == artifacts.Approval && request.Call != nil && !request.IsForPlan() {
 		p.lines, size = p.call(request, width), len(request.Call.Args)
 	} else {
 		p.lines = p.markdown.Lines(cells.Head(request.Message, maxBytes), width)

@@ -84,7 +84,11 @@ func (s *Sender) performWork(ctx context.Context, order ui.Order, target ui.Targ
 		return result{did: "Sent the conflict back to", err: err}
 	case Keep:
 		kept, err := s.fleet.KeepTry(ctx, target.ID)
-		return result{did: "Discarded " + words.Count(len(kept.Discarded), "other") + ", and kept", err: err}
+		outcome := result{did: "Discarded " + words.Count(len(kept.Discarded), "other") + ", and kept", err: err}
+		if len(kept.Notes) > 0 {
+			outcome.summary = words.Dots(append([]string{outcome.did + " " + target.Label}, kept.Notes...)...)
+		}
+		return outcome
 	case Apply:
 		did = "Applied the work of"
 		done, err = s.fleet.Apply(ctx, []string{target.ID}, runtime.ApplySpec{})

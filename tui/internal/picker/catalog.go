@@ -128,8 +128,9 @@ type request struct {
 	session string
 	// tries, unless 0, is how many runs get the task.
 	tries int
-	// backlog and after make it a task.
+	// backlog, after and land make it a task.
 	backlog, after string
+	land           *bool
 	isWorkflow     bool
 	flow           runtime.WorkflowSpec
 	// defaults, unless nil, become the project's if the launch succeeds.
@@ -150,7 +151,7 @@ func (r request) launch(ctx context.Context, fleet Fleet) (msg LaunchedMsg, err 
 		r.flow.Defaults = r.LaunchSpec
 		msg.Launched, err = fleet.LaunchWorkflow(ctx, r.flow)
 	case r.tries > 0 && r.isTask():
-		err = errors.New("a task in the backlog has one try; clear Tries, or Backlog and After")
+		err = errors.New("a task in the backlog has one try; clear Tries, or Backlog, After and Land")
 	case r.tries > 0:
 		msg.Launched, err = r.launchTries(ctx, fleet)
 	case r.isTask():

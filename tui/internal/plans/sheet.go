@@ -65,9 +65,13 @@ func (m *Model) taskLines(task runtime.Task, width int) []string {
 	glyph, style := kit.Task(task.State)
 	lines := style.Each(cells.Wrap(glyph+" "+words.Dots(string(task.State), cells.Line(words.Waits(task))), width))
 	lines = append(lines, "")
+	whenDone := ""
+	if task.Land {
+		whenDone = "its work joins the merge queue"
+	}
 	for _, fact := range [][2]string{
 		{"Agent", task.Agent}, {"After", words.Some(task.After, mostItems)}, {"Mission", task.Mission}, {"Folder", task.Cwd},
-		{"When done", map[bool]string{true: "its work joins the merge queue"}[task.Land]},
+		{"When done", whenDone},
 	} {
 		if fact[1] != "" {
 			const labelWidth = 11
@@ -98,14 +102,21 @@ func (m *Model) missionLines(mission runtime.Mission, width int) []string {
 	for _, run := range mission.Runs {
 		names[run.ID], states[run.ID] = run.Name, run.State
 	}
+	item := func(glyph, name, about string) []string {
+		return []string{cells.Clip(glyph+" "+cells.Fit(cells.Line(name), min(22, width/3))+" "+kit.Muted.Of(cells.Line(about)), width)}
+	}
 	section("TASKS", len(mission.Tasks), func(at int) []string {
 		task := mission.Tasks[at]
 		glyph, style := kit.Task(task.State)
 		if task.State == runtime.TaskStarted {
 			glyph, style = kit.State(states[task.Run])
 		}
-		head := style.Of(glyph) + " " + cells.Fit(cells.Line(task.Name), min(22, width/3)) + " "
-		return []string{cells.Clip(head+kit.Muted.Of(cells.Line(words.Waits(task))), width)}
+		return item(style.Of(glyph), task.Name, words.Waits(task))
+	})
+	others := mission.OtherRuns()
+	section("OTHER RUNS", len(others), func(at int) []string {
+		glyph, style := kit.State(others[at].State)
+		return item(style.Of(glyph), others[at].Name, others[at].Title)
 	})
 	section("DECISIONS", len(mission.Decisions), func(at int) []string {
 		decision := mission.Decisions[at]

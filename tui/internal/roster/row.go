@@ -232,7 +232,10 @@ func (p *painter) trouble(e *entry) string {
 	switch {
 	case len(e.Requests) > 0:
 		request := e.Requests[0]
-		if request.Kind == artifacts.Approval && request.Call != nil {
+		if request.IsForPlan() {
+			question, _, _ := strings.Cut(request.Message, "\n")
+			return cells.Line(question)
+		} else if request.Kind == artifacts.Approval && request.Call != nil {
 			return "Allow " + cells.Line(request.Call.Name) + " " + cells.Line(paths.Within(paths.Folder(&e.Run), request.Call.Subject))
 		}
 		return cells.Line(request.Message)

@@ -130,11 +130,7 @@ func (l *blockList) take(event artifacts.Event) {
 	case event.Request != nil:
 		l.request(event)
 	case event.Answer != nil:
-		if b := l.latest(func(b *block) bool { return b.request != nil && b.request.ID == event.Answer.Request }); b != nil {
-			b.answer = event.Answer
-		} else {
-			l.add(event, block{kind: exchange, request: &artifacts.Request{}, answer: event.Answer})
-		}
+		l.answer(event)
 	case event.State != nil:
 		l.state(event)
 	default:
@@ -296,7 +292,7 @@ func (l *blockList) toolEnd(event artifacts.Event) {
 func (l *blockList) request(event artifacts.Event) {
 	request := event.Request
 	text := request.Message
-	if request.Kind == artifacts.Approval && request.Call != nil {
+	if request.Kind == artifacts.Approval && request.Call != nil && !request.IsForPlan() {
 		text = "Allow " + request.Call.Name + " " + request.Call.Subject
 	} else if request.Call != nil {
 		// The call is the question itself, and need not show twice.
@@ -306,6 +302,16 @@ func (l *blockList) request(event artifacts.Event) {
 		}
 	}
 	l.add(event, block{kind: exchange, text: text, request: request})
+}
+
+// answer keeps a reply that is withdrawn afterwards, which says only that the runner is through with it.
+func (l *blockList) answer(event artifacts.Event) {
+	switch b := l.latest(func(b *block) bool { return b.request != nil && b.request.ID == event.Answer.Request }); {
+	case b == nil:
+		l.add(event, block{kind: exchange, request: &artifacts.Request{}, answer: event.Answer})
+	case b.answer == nil:
+		b.answer = event.Answer
+	}
 }
 
 func (l *blockList) state(event artifacts.Event) {

@@ -16,6 +16,7 @@ import (
 
 const (
 	leastColumn = 32
+	mostColumn  = 56
 	gap         = 3
 	// maxAnswer is how many bytes of an answer are drawn. Its run's transcript has the rest.
 	maxAnswer = 32 << 10
@@ -27,6 +28,9 @@ type drawnAnswer struct {
 	width int
 	lines []string
 }
+
+// Widest has room for every try.
+func (m *Model) Widest() int { return len(m.tries)*(mostColumn+gap) - gap + theme.BoxWidth }
 
 // Layout draws as many tries as fit, the selected one among them. Their facts stay while their answers scroll.
 func (m *Model) Layout(space ui.Space) []string {

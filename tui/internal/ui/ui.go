@@ -55,6 +55,12 @@ type Dialog interface {
 	Hints() []keys.Hint
 }
 
+// Wide is a centered dialog that can use more than the usual width.
+type Wide interface {
+	// Widest is how many cells it has a use for.
+	Widest() int
+}
+
 // Listener is a dialog that takes the results of its commands while it is open.
 type Listener interface {
 	Update(msg tea.Msg) tea.Cmd

@@ -68,7 +68,7 @@ func (a *app) printAdded(added runtime.ChangedTasks, isList, asJSON bool) error 
 		a.printf("%s", task.Name)
 	}
 	if len(added.Tasks) == 1 {
-		a.warnOf(describeTask(added.Tasks[0]))
+		a.warnOf(added.Tasks[0].Summary())
 	}
 	return nil
 }

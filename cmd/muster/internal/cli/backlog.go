@@ -72,17 +72,6 @@ func taskTable(tasks []runtime.Task, withMissions bool, width int) string {
 	return joinWith("\n\n", table(rows, width), strings.Join(causes, "\n"))
 }
 
-func describeTask(task runtime.Task) string {
-	switch task.State {
-	case runtime.TaskStarted:
-		return "task " + task.Name + " has started, as run " + task.Run
-	case runtime.TaskWaiting:
-		return "task " + task.Name + " is waiting (" + task.Reason + ")"
-	default:
-		return joinWith(": ", "task "+task.Name+" is "+string(task.State), task.Reason)
-	}
-}
-
 func backlogEditCommand() command {
 	return command{
 		name:     "backlog edit",
@@ -168,7 +157,7 @@ func (a *app) printTasks(changed runtime.ChangedTasks, err error, asJSON bool) e
 	return a.print(asJSON, changed.Tasks, func() string {
 		lines := make([]string, len(changed.Tasks))
 		for i, task := range changed.Tasks {
-			lines[i] = describeTask(task)
+			lines[i] = task.Summary()
 		}
 		return strings.Join(lines, "\n")
 	})

@@ -32,7 +32,8 @@ func digestCommand() command {
 				if err != nil {
 					return err
 				}
-				err = a.print(*asJSON, digest, func() string { return describeDigest(digest, now, a.width()) })
+				report := digestReport{Digest: digest, Blocked: a.blockedTasks(fleet)}
+				err = a.print(*asJSON, report, func() string { return describeDigest(report, now, a.width()) })
 				if err != nil || a.out.err != nil || *asJSON || flags.Changed("since") {
 					return err
 				}
@@ -45,10 +46,36 @@ func digestCommand() command {
 	}
 }
 
+// digestReport is the digest of the runs, with the tasks that need a person.
+type digestReport struct {
+	runtime.Digest
+	Blocked []runtime.Task `json:"blocked"`
+}
+
+// blockedTasks has each before those that it holds up.
+func (a *app) blockedTasks(fleet *runtime.Fleet) []runtime.Task {
+	tasks, err := fleet.Backlog().List()
+	if err != nil {
+		a.warnOf(err.Error())
+	}
+	tasks = slices.DeleteFunc(tasks, func(task runtime.Task) bool { return task.State != runtime.TaskBlocked })
+	slices.SortStableFunc(tasks, func(a, b runtime.Task) int { return cmp.Compare(a.Depth, b.Depth) })
+	return orEmpty(tasks)
+}
+
+func describeBlocked(tasks []runtime.Task, width int) string {
+	var rows [][]string
+	for _, task := range tasks[:min(len(tasks), mostInDigest)] {
+		rows = append(rows, []string{task.Name, clip(task.Title(), max(width/4, 20)), task.Reason})
+	}
+	later := when(len(tasks) > mostInDigest, fmt.Sprintf(", of which the first %d", mostInDigest))
+	return fmt.Sprintf("Blocked tasks (%d%s):\n%s", len(tasks), later, indent(table(rows, width-2)))
+}
+
 // mostInDigest is how many runs of one kind a digest prints. Its JSON has them all.
 const mostInDigest = 20
 
-func describeDigest(digest runtime.Digest, now time.Time, width int) string {
+func describeDigest(digest digestReport, now time.Time, width int) string {
 	happened := "no run ended"
 	if len(digest.Ended) > 0 {
 		happened = fleetLine(digest.Ended)
@@ -75,11 +102,14 @@ func describeDigest(digest runtime.Digest, now time.Time, width int) string {
 		return joinWith(" ", lineCounts(run.SeenWork().Added, run.SeenWork().Removed), pullInShort(run.PullRequest))
 	}
 	add("Needs you", digest.NeedsYou, func(run artifacts.Run) string { return string(run.Needs()) }, reasonOf)
+	if len(digest.Blocked) > 0 {
+		sections = append(sections, describeBlocked(digest.Blocked, width))
+	}
 	add("To review", digest.ToReview, work, resultOf)
 	add("Landed", digest.Landed, work, resultOf)
 	add("Running", digest.Running, standing, func(run artifacts.Run) string { return cmp.Or(run.Activity, landingFact(run.Landing)) })
 	add("Also ended", digest.Ended, standing, resultOf)
-	if len(digest.NeedsYou) == 0 {
+	if len(digest.NeedsYou)+len(digest.Blocked) == 0 {
 		sections = append(sections, "Nothing needs you.")
 	}
 	return strings.Join(sections, "\n\n")

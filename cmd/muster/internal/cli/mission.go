@@ -118,10 +118,6 @@ func missionShowCommand() command {
 func describeMission(mission runtime.Mission, width int) string {
 	section := func(title, text string) string { return when(text != "", title+"\n"+indent(text)) }
 	var tasks string
-	isTask := map[string]bool{}
-	for _, task := range mission.Tasks {
-		isTask[task.Run] = true
-	}
 	if len(mission.Tasks) > 0 {
 		tasks = taskTable(mission.Tasks, false, width)
 	}
@@ -129,9 +125,9 @@ func describeMission(mission runtime.Mission, width int) string {
 	names := map[string]string{}
 	for _, run := range mission.Runs {
 		names[run.ID] = run.Name
-		if !isTask[run.ID] {
-			others = append(others, []string{run.Name, string(run.State), run.Title})
-		}
+	}
+	for _, run := range mission.OtherRuns() {
+		others = append(others, []string{run.Name, string(run.State), run.Title})
 	}
 	for _, link := range mission.Links {
 		links = append(links, []string{names[link.Run], cmp.Or(link.URL, fmt.Sprintf("%.12s", link.Commit))})

@@ -156,7 +156,7 @@ func scheduleRunDueCommand() command {
 						lines = append(lines, title(run)+" is resumed")
 					}
 					for _, task := range due.Started {
-						lines = append(lines, describeTask(task))
+						lines = append(lines, task.Summary())
 					}
 					return strings.Join(lines, "\n")
 				})

@@ -153,6 +153,7 @@ func keepCommand() command {
 				if kept.Run == "" {
 					return err
 				}
+				a.warn(kept.Notes)
 				lines := []string{kept.Run + ": kept for review"}
 				for _, other := range kept.Discarded {
 					a.warn(other.Notes)

@@ -15,10 +15,10 @@ import (
 func waitCommand() command {
 	return command{
 		name:     "wait",
-		operands: []operand{{name: "ID", optional: true, repeated: true, complete: completeRuns(isLive)}},
+		operands: []operand{{name: "ID", optional: true, repeated: true, complete: completeAwaited}},
 		summary:  "Wait until a run comes to rest or needs you",
 		about: "With no ID it waits on the runs that are live when it starts. It prints how each run stands, and its answer. " +
-			"A run that will resume by itself is not at rest. Ctrl+C ends the waiting and leaves the runs going.\n\n" +
+			"A run that will resume by itself is not at rest, nor is a task that waits its turn. Ctrl+C ends the waiting and leaves the runs going.\n\n" +
 			"The exit status is 0 if the runs are done, 1 if one came to rest in another state, 3 if one needs attention, and 124 on a timeout.",
 		examples: []string{"muster wait cache", "muster wait --all --timeout 2h"},
 		setup: func(flags *flagSet) action {
@@ -43,13 +43,20 @@ func waitCommand() command {
 	}
 }
 
+func completeAwaited(a *app) []candidate {
+	isWaiting := func(task runtime.Task) bool { return task.State == runtime.TaskWaiting }
+	return append(completeRuns(isLive)(a), completeTasks(isWaiting)(a)...)
+}
+
 func (a *app) printWaitResult(result runtime.WaitResult, asJSON bool) error {
 	if result.TimedOut {
 		var titles []string
 		for _, run := range result.Pending {
 			titles = append(titles, title(run))
 		}
-		a.notef("muster: timed out; still at work: %s", strings.Join(titles, ", "))
+		a.notef("muster: %s", joinWith("; ", "timed out",
+			when(len(titles) > 0, "still at work: "+strings.Join(titles, ", ")),
+			when(len(result.Unstarted) > 0, "not started: "+strings.Join(result.Unstarted, ", "))))
 	}
 	if asJSON {
 		result.Runs, result.Requests, result.Pending = orEmpty(result.Runs), orEmpty(result.Requests), orEmpty(result.Pending)

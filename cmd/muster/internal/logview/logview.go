@@ -35,6 +35,8 @@ type Printer struct {
 	shown    int
 	// lastReply is the text of the latest reply that had any.
 	lastReply string
+	// replied is the id of the latest request that was answered.
+	replied string
 	// queued holds the messages that have no final receipt yet, oldest first.
 	queued []artifacts.Receipt
 	// running holds the calls that have started and have not been shown.
@@ -81,10 +83,8 @@ func (p *Printer) Print(event artifacts.Event) {
 		p.toolEnd(*event.ToolEnd)
 	case event.Request != nil:
 		p.request(*event.Request)
-	case event.Answer != nil && event.Answer.Withdrawn:
-		p.note("the request was withdrawn")
 	case event.Answer != nil:
-		p.block(p.style.message("reply", event.Answer.Text))
+		p.answer(*event.Answer)
 	case event.Notice != nil:
 		p.note(string(event.Notice.Kind) + ": " + event.Notice.Text)
 	case event.Compaction != nil:
@@ -295,6 +295,17 @@ func (p *Printer) request(request artifacts.Request) {
 		text += "\n- " + strings.Join(request.Options, "\n- ")
 	}
 	p.block(p.style.message(fmt.Sprintf("%s %s", request.Kind, request.ID), text))
+}
+
+// answer passes over the withdrawal of a reply, which says only that the runner is through with it.
+func (p *Printer) answer(answer artifacts.Answer) {
+	switch {
+	case !answer.Withdrawn:
+		p.replied = answer.Request
+		p.block(p.style.message("reply", answer.Text))
+	case answer.Request != p.replied:
+		p.note("the request was withdrawn")
+	}
 }
 
 func (p *Printer) note(text string) { p.entry(p.style.note(plain.Line(text))) }

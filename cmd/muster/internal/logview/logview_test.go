@@ -102,3 +102,13 @@ func TestASubagentsCallsStandUnderIt(t *testing.T) {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }
+
+func TestAReplyThatWasGivenIsNotShownAsWithdrawn(t *testing.T) {
+	got := render(Options{},
+		artifacts.Event{Answer: &artifacts.Answer{Request: "r-1", Text: artifacts.Allow}},
+		artifacts.Event{Answer: &artifacts.Answer{Request: "r-1", Withdrawn: true}},
+		artifacts.Event{Answer: &artifacts.Answer{Request: "r-2", Withdrawn: true}})
+	if !strings.Contains(got, "allow") || strings.Count(got, "withdrawn") != 1 {
+		t.Errorf("got %q", got)
+	}
+}
