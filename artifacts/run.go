@@ -171,6 +171,8 @@ type Run struct {
 
 	// Mission is the name of the mission that the run is part of.
 	Mission string `json:"mission,omitempty"`
+	// BuildsOn is that of its launch.
+	BuildsOn []string `json:"builds_on,omitempty"`
 
 	Created time.Time `json:"created"`
 	// Changed is when the run entered its state.

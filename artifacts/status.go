@@ -178,7 +178,7 @@ func (s *Status) applyLaunch(launch Launch, at time.Time) {
 	if launch.Watchdog != nil {
 		s.Run.Watchdog, s.Run.Findings = Watch{Verdict: VerdictPending}, []Finding{}
 	}
-	s.Run.Mission = launch.Mission
+	s.Run.Mission, s.Run.BuildsOn = launch.Mission, launch.BuildsOn
 	if launch.ForkOf == "" && launch.AdoptedFrom == "" {
 		s.Pending = []Message{{ID: TaskID, Origin: FromTask, Text: launch.WithBriefing(launch.Task), Images: launch.Images}}
 	}

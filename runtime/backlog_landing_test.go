@@ -86,3 +86,19 @@ func TestATaskHasLandedThoughGitWasKilledAsThatWasRecorded(t *testing.T) {
 	c.taskSays("one", "landed")
 	c.sh("test -e ../fired")
 }
+
+func TestAConflictThatWasSeenOnceBlocksOnlyWhileItLasts(t *testing.T) {
+	c := newLanding(t)
+	c.add("theirs", "$ echo theirs > a.txt # Theirs")
+	run := c.finishes("theirs")
+	c.sh("echo mine > a.txt; git commit -qam Mine")
+	_, err := c.OverlapFinder().Overlaps(c.ctx, []artifacts.Run{run})
+	c.must(err)
+	equal(t, "what it needs", c.get(run.ID).Needs(), artifacts.NeedConflict)
+	contains(t, c.add("next", "$ cp a.txt next # Next", after("theirs")).Reason, "muster apply --resolve theirs")
+
+	c.sh("git revert --no-edit HEAD")
+	_, err = c.Backlog().Advance(c.ctx)
+	c.must(err)
+	c.finishes("next")
+}

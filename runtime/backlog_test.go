@@ -179,6 +179,24 @@ func TestWorkThatConflictsBlocksATask(t *testing.T) {
 	equal(t, "what it saw", c.finishes("both").Output, "ran: left\nright")
 }
 
+func TestWorkOnTopOfUnappliedWorkIsNoConflict(t *testing.T) {
+	c := newBacklog(t)
+	c.add("root", "sh echo root > new; touch scratch")
+	c.add("left", "sh echo left > new", after("root"))
+	c.add("right", "sh echo right > new", after("root"))
+	c.add("tidy", "sh rm scratch", after("root"))
+	root, left, right, tidy := c.finishes("root"), c.finishes("left"), c.finishes("right"), c.finishes("tidy")
+	for _, among := range [][]artifacts.Run{{root, left, right, tidy}, {left, right, tidy}} {
+		found, err := c.OverlapFinder().Overlaps(c.ctx, among)
+		c.must(err)
+		equal(t, "the runs with overlaps", len(found), 2)
+		equal(t, "what left meets", fmt.Sprint(found[left.ID]), "[would conflict with "+right.ID+": new]")
+	}
+	equal(t, "work that undoes the work under it is open", c.get(tidy.ID).HasUnappliedWork(), true)
+	c.add("top", "sh cat new", after("left"))
+	equal(t, "what the next saw", c.finishes("top").Output, "ran: left")
+}
+
 func TestATaskDoesNotStartFromConflictMarkers(t *testing.T) {
 	c := newBacklog(t)
 	c.add("left", "sh sed -i.log s/one/left/ a.txt")

@@ -176,6 +176,8 @@ func (b *board) outcomeOf(id string) (finished bool, obstacle string) {
 
 // obstacleIn says what a person must do something about, before anything can build on a run.
 func obstacleIn(run artifacts.Run) string {
+	// That is only what somebody saw when they last looked. A start finds a conflict itself, and the merge queue has it resolved.
+	run.Conflicts = false
 	switch need := run.Needs(); {
 	case need == artifacts.NeedRequest:
 		return "waits for a reply"
@@ -191,8 +193,6 @@ func obstacleIn(run artifacts.Run) string {
 		return "is " + string(run.State)
 	case need == artifacts.NeedQuestion:
 		return "has ended with a question"
-	case need == artifacts.NeedConflict:
-		return "conflicts with the checkout"
 	case run.SeenWork().State == artifacts.WorkDiscarded:
 		return "was discarded"
 	default:

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"unicode"
 
+	"github.com/agent-muster/muster/artifacts/plain"
 	"github.com/agent-muster/muster/config/document"
 )
 
@@ -29,7 +30,7 @@ func Read(path string, data []byte) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parse(path, text)
+	return parse(path, plain.Strip(text)) // Colours from a terminal would hide an item's box.
 }
 
 // parse has an item take in the lines that are indented under it, but for other items.

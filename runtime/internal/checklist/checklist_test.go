@@ -28,6 +28,7 @@ func TestAChecklistReadsTheSameHoweverItIsWritten(t *testing.T) {
 		"word processor": "☐ Add a cache\n☑ Old news\n- ☐ Fix the café\n",
 		"escaped":        "\\- \\[ \\] Add a cache\n- \\[x\\] Old news\n- \\[ \\] Fix the café\n",
 		"quoted":         "> - [ ] Add a cache\n> - [x] Old news\n>\n> - [ ] Fix the café\n",
+		"coloured":       "\x1b[32m- [ ] Add a cache\x1b[0m\n- [x] Old news\n- [ ] Fix the café\n",
 		"nested":         "- [x] Old news\n  - [ ] Add a cache\n- Plans\n    - [ ] Fix the café\n",
 		"code and notes": "- [ ] Add a cache\n```\n- [ ] An example\n```\n<!--\n- [ ] Not now\n-->\n- [ ]\n- [ ] Fix the café\n\nSee [1].\n[a]: b\n",
 	} {

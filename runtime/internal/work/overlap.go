@@ -53,16 +53,19 @@ func (o *OverlapFinder) Find(ctx context.Context, runs []artifacts.Run, about st
 	for _, repository := range o.surveysOf(runs) {
 		repository.readPaths(ctx)
 		repository.meetCheckouts(ctx)
+		repository.findFoundations()
 		sharings := repository.sharings(about)
 		faults = append(faults, repository.merge(ctx, sharings))
 		repository.close()
 		for _, run := range repository.runs {
 			run.known.save(o.manager.site.Store, run.ID)
-			if run.fault != nil {
+			if run.isUnasked {
+				continue
+			} else if run.fault != nil {
 				faults = append(faults, fmt.Errorf("run %s: %w", run.ID, run.fault))
 				continue
 			}
-			met := run.known.Checkout
+			met := run.meeting()
 			if run.State.Ended() && met.Held != (run.Work.State == artifacts.WorkMerged) {
 				stale = append(stale, run.ID)
 			}
@@ -114,7 +117,7 @@ func (o *OverlapFinder) surveysOf(runs []artifacts.Run) []*survey {
 	site := o.manager.site
 	var surveys []*survey
 	byGitDir := map[string]*survey{}
-	for _, run := range runs {
+	for at, run := range slices.Concat(runs, o.foundationsBeyond(runs)) {
 		work := run.SeenWork()
 		if !work.State.InWorktree() || work.Files == 0 || worktree.At(nil, work.Place).IsOrphan() {
 			continue
@@ -128,7 +131,7 @@ func (o *OverlapFinder) surveysOf(runs []artifacts.Run) []*survey {
 		if !run.State.Live() {
 			tree = worktree.LastSeenTree(work.Place, site.Store.Dir(run.ID))
 		}
-		repository.runs = append(repository.runs, &surveyed{Run: run, known: loadFindings(site.Store, run, tree)})
+		repository.runs = append(repository.runs, &surveyed{Run: run, known: loadFindings(site.Store, run, tree), isUnasked: at >= len(runs)})
 	}
 	for _, repository := range surveys {
 		slices.SortFunc(repository.runs, func(a, b *surveyed) int { return artifacts.CompareAge(a.Run, b.Run) })

@@ -18,8 +18,18 @@ type surveyed struct {
 	known *findings
 	// edited is the work as the survey's look has it, if its folder was edited since the run's log recorded it.
 	edited *artifacts.Work
+	// isUnasked marks a run that is surveyed only since another builds on it.
+	isUnasked bool
+	// under has, for each of its files, the unapplied runs that it builds on and that change that file too.
+	under map[string][]string
 	// fault is why it could not be compared.
 	fault error
+}
+
+// competesWith reports whether another run's changes to a file have to merge with this one's. Only one try of a
+// task is kept. Where the two start from different versions of the file, the runs that made those are compared.
+func (r *surveyed) competesWith(other *surveyed, path string) bool {
+	return !r.Try.Rivals(other.Try) && slices.Equal(r.under[path], other.under[path])
 }
 
 // sharing is two runs that change the same files.
@@ -137,15 +147,14 @@ func (s *survey) sharings(about string) []*sharing {
 	var all []*sharing
 	changers := map[string][]int{}
 	for at, run := range s.runs {
-		if run.fault != nil || run.known.Checkout.Held {
+		if run.fault != nil || run.isUnasked || run.meeting().Held {
 			continue
 		}
 		shared := map[int][]string{}
 		for _, path := range run.known.Paths {
 			for _, earlier := range changers[path] {
 				isAsked := about == "" || about == run.ID || about == s.runs[earlier].ID
-				// Only one try of a task is to be kept.
-				if isAsked && !run.Try.Rivals(s.runs[earlier].Try) {
+				if isAsked && run.competesWith(s.runs[earlier], path) {
 					shared[earlier] = append(shared[earlier], path)
 				}
 			}
