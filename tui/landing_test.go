@@ -76,7 +76,7 @@ func TestMarkedRunsAreAppliedAndLandedOldestFirst(t *testing.T) {
 		run.Landing = artifacts.Landing{State: artifacts.LandingFailed, Reason: "gate failed"}
 	})
 	d.press("esc")
-	d.see("NEEDS YOU", "gate failed", "not landed")
+	d.see("NEEDS YOU", "gate failed", "✗ not landed", "done, not landed")
 }
 
 func TestAPullRequestCanBePushedFromTheQueueAndNotFixedOnceLanded(t *testing.T) {

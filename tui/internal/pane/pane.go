@@ -160,6 +160,8 @@ func (m *Model) standing(run *artifacts.Run) string {
 		word = "needs you"
 	case run.Archived:
 		word += ", archived"
+	case run.Needs() == artifacts.NeedLanding:
+		word += ", not landed"
 	case run.State == artifacts.Done && run.Needs() != "":
 		word += ", with a " + string(run.Needs())
 	}

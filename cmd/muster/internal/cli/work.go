@@ -120,6 +120,8 @@ func workOutcome(run artifacts.Run) string {
 	switch work := run.SeenWork(); {
 	case run.Landing.State.Open():
 		return "landing"
+	case run.Landing.State == artifacts.LandingFailed:
+		return "not landed"
 	case run.HasUnappliedWork(): // Also where no file differs, as with work in a stash, or the worktree cannot be read.
 		return when(run.AtRest(), "to review")
 	case work.Files == 0 && len(work.Ignored) == 0:
@@ -180,6 +182,9 @@ func reviewHint(run artifacts.Run, ref string) string {
 	if workOutcome(run) == "" || run.Landing.State.Open() || work.State != artifacts.WorkOpen || work.Files+len(work.Ignored) == 0 {
 		return ""
 	}
+	if run.Landing.State == artifacts.LandingFailed {
+		return fmt.Sprintf("To see what its gates printed: muster land --output %s. Once that is mended: muster land %[1]s", ref)
+	}
 	if pull := run.PullRequest; pull != nil && pull.State == artifacts.PullOpen {
 		return fmt.Sprintf("Its pull request is #%d. To update that: muster pr %s. To send its agent the failed checks and comments: muster pr %[2]s --fix", pull.Number, ref)
 	}
@@ -189,8 +194,8 @@ func reviewHint(run artifacts.Run, ref string) string {
 	if len(work.Missing) > 0 {
 		where = "is no longer where it was put"
 	}
-	return fmt.Sprintf("Its work (%s) %s. To see it: muster diff %s. To take it: muster apply %s%[3]s",
-		size, where, ref, when(work.Files > 0 && len(work.Ignored) > 0, "--ignored "))
+	return fmt.Sprintf("Its work (%s) %s. To see it: muster diff %s. To take it: muster apply %s%[3]s%[5]s",
+		size, where, ref, when(work.Files > 0 && len(work.Ignored) > 0, "--ignored "), when(work.Files > 0, ". To commit it: muster land "+ref))
 }
 
 // childrenToReview names the runs below one whose work waits in their worktrees. It is empty if there are none.
