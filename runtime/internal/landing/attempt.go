@@ -1,7 +1,6 @@
 package landing
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,11 +56,6 @@ func (l *lander) attempt(ctx context.Context, e *entry) error {
 		l.blocks[e.Run] = known
 	}
 	return err
-}
-
-func (e *entry) land(commit, reason string) {
-	e.become(artifacts.LandingLanded, reason)
-	e.Commit, e.memory = commit, memory{}
 }
 
 func (a *attempt) run(ctx context.Context) (err error) {
@@ -169,80 +163,4 @@ func (a *attempt) test(ctx context.Context) (commit string, err error) {
 		a.out.line("[made commit %.7s]", commit)
 	}
 	return commit, err
-}
-
-// gateError is a gate that did not pass.
-type gateError struct{ command, outcome, output string }
-
-func (e *gateError) Error() string { return fmt.Sprintf("gate failed: %s (%s)", e.command, e.outcome) }
-
-func (a *attempt) pass(ctx context.Context, stage *work.Stage, gates []string) error {
-	for _, gate := range gates {
-		if err := a.update(a.entry, func(e *entry) { e.Reason = reasonOf("gate: " + gate) }); err != nil {
-			return err
-		} else if err := stage.SetUp(ctx); err != nil {
-			return err
-		}
-		a.out.line("$ %s", gate)
-		result, err := stage.Gate(ctx, gate)
-		if err != nil {
-			return err
-		}
-		a.out.line("[%s]", result.Outcome)
-		if result.Unmoved != "" {
-			a.out.line("[%s]", result.Unmoved)
-		}
-		if !result.Passed {
-			return &gateError{gate, result.Outcome, result.Output}
-		}
-	}
-	return nil
-}
-
-// recorder is what records a landing with its run.
-type recorder interface {
-	RecordLanded(ctx context.Context, landing work.Landing) error
-}
-
-// finish records that the branch holds a run's work. The landing stands, whatever becomes of the worktree.
-func (l *lander) finish(ctx context.Context, run recorder, e *entry, commit, tree, reason string) error {
-	landing := work.Landing{By: artifacts.LandedByQueue, Commit: commit, Branch: e.Spec.Onto, Tree: tree}
-	err := run.RecordLanded(ctx, landing)
-	if err != nil && !errors.Is(err, work.ErrEditedSince) {
-		// After one killed git, the run would pass for unlanded for good, and its mission never be done.
-		err = run.RecordLanded(ctx, landing)
-	}
-	if err != nil {
-		reason = reasonOf(err.Error())
-	} else if status, err := l.runs.Load(e.Run); err == nil {
-		reason = cmp.Or(reason, remarkOn(status.Run))
-	}
-	return l.update(e, func(e *entry) { e.land(commit, reason) })
-}
-
-// resume finds out what became of an entry whose lander was killed as it moved the branch.
-func (l *lander) resume(ctx context.Context, e *entry) error {
-	host, err := l.work.Host(e.Run)
-	if err != nil {
-		return err
-	}
-	target := l.targetOf(e, host.Run)
-	if err := target.Recover(ctx); err != nil {
-		return err
-	} else if landed, err := target.Holds(ctx, e.Commit); err != nil {
-		return err
-	} else if !landed {
-		return l.update(e, func(e *entry) { e.Commit, e.Tree = "", "" })
-	}
-	return l.finish(ctx, unheld{l.work, e.Run}, e, e.Commit, e.Tree, "")
-}
-
-// unheld is a recorder for a run that nobody holds.
-type unheld struct {
-	work *work.Manager
-	run  string
-}
-
-func (u unheld) RecordLanded(ctx context.Context, landing work.Landing) error {
-	return u.work.RecordLanded(context.WithoutCancel(ctx), u.run, landing)
 }

@@ -97,3 +97,15 @@ func (q *Queue) SetMessage(ref, message string) (Item, error) {
 		return e.respecify(spec)
 	})
 }
+
+func (e *entry) respecify(spec Spec) error {
+	if e.isMoving() {
+		return errTooLate(e.Run)
+	}
+	e.Spec, e.Serial = spec, artifacts.NewCommandID()
+	return nil
+}
+
+func errTooLate(run string) error {
+	return fmt.Errorf("run %s has passed its gates and is landing at this moment, so it is too late to change that", run)
+}

@@ -102,19 +102,3 @@ func withSection(body, section string) string {
 	}
 	return body
 }
-
-// head cuts a text to about so many bytes from its start.
-func head(text string, most int) string {
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(text[:most], "") + "…"
-}
-
-// tail cuts a text to about so many bytes from its end.
-func tail(text string, most int) string {
-	if len(text) <= most {
-		return text
-	}
-	return "…" + strings.ToValidUTF8(text[len(text)-most:], "")
-}

@@ -43,26 +43,26 @@ func (p *Publisher) Follow(ctx context.Context, ref string, tell func(line strin
 	if err := p.site.RefuseAgent(pushDeed); err != nil {
 		return Report{}, err
 	}
-	d, err := p.openPull(ctx, ref)
+	r, err := p.openPull(ctx, ref)
 	if err != nil {
 		return Report{}, err
 	}
-	d.close()
-	lock, err := filelock.Open(filepath.Join(p.site.Store.Dir(d.run.ID), followLock), filelock.Create|filelock.NoWait)
+	r.close()
+	lock, err := filelock.Open(filepath.Join(p.site.Store.Dir(r.run.ID), followLock), filelock.Create|filelock.NoWait)
 	if errors.Is(err, filelock.ErrHeld) {
-		return Report{}, fmt.Errorf("#%d is being followed already, by another muster pr --follow or a dashboard", d.Pull.Number)
+		return Report{}, fmt.Errorf("#%d is being followed already, by another muster pr --follow or a dashboard", r.Pull.Number)
 	} else if err != nil {
 		return Report{}, err
 	}
 	defer filelock.Release(lock)
 
-	f := &follower{Publisher: p, id: d.run.ID, settings: p.settings(d.run), tell: tell}
-	report := d.report(d.standing())
+	f := &follower{Publisher: p, id: r.run.ID, settings: p.settings(r.run), tell: tell}
+	report := r.report(r.standing())
 	for report.PullRequest.State == artifacts.PullOpen {
 		if err := f.pause(ctx); err != nil {
 			return report, err
 		}
-		if err := f.bear(f.step(ctx, &report)); err != nil {
+		if err := f.tolerate(f.step(ctx, &report)); err != nil {
 			return report, err
 		}
 	}
@@ -101,8 +101,8 @@ func (f *follower) pause(ctx context.Context) error {
 	}
 }
 
-// bear returns the error that ends the following, or tells of one that may pass.
-func (f *follower) bear(err error) error {
+// tolerate returns the error that ends the following, or tells of one that may pass.
+func (f *follower) tolerate(err error) error {
 	if err == nil {
 		f.faults = 0
 		return nil
@@ -127,59 +127,59 @@ func (f *follower) say(line string) {
 
 // step looks at the pull request, and then pushes a fix or asks for one.
 func (f *follower) step(ctx context.Context, report *Report) error {
-	d, err := f.openPull(ctx, f.id)
+	r, err := f.openPull(ctx, f.id)
 	if err != nil {
 		return err
 	}
-	defer d.close()
-	defer func() { *report, f.looked = d.report(d.standing()), time.Now() }()
-	seen, err := f.look(ctx, d)
+	defer r.close()
+	defer func() { *report, f.looked = r.report(r.standing()), time.Now() }()
+	seen, err := f.look(ctx, r)
 	switch {
-	case err != nil || d.Pull.State != artifacts.PullOpen:
+	case err != nil || r.Pull.State != artifacts.PullOpen:
 		return err
 	case !f.fixing.empty():
-		return f.pushFix(ctx, d)
+		return f.pushFix(ctx, r)
 	}
-	f.say(d.standing())
-	if !d.run.AtRest() || d.run.Attached || d.run.Landing.State == artifacts.LandingTesting {
+	f.say(r.standing())
+	if !r.run.AtRest() || r.run.Attached || r.run.Landing.State == artifacts.LandingTesting {
 		return nil // A person or the merge queue has the run.
 	}
-	news, err := d.gather(ctx, seen)
+	news, err := r.gather(ctx, seen)
 	if err != nil {
-		return d.noteFault(err)
+		return r.noteFault(err)
 	}
 	for _, note := range news.notes() {
 		f.tell(note)
 	}
 	// One round should take all the failures of a commit, but a check may stay pending for ever.
-	if news.empty() || len(news.remarks) == 0 && anyCheck(seen.checks, github.Pending) && d.Quiet < maxDoublings {
+	if news.empty() || len(news.remarks) == 0 && anyCheck(seen.checks, github.Pending) && r.Quiet < maxDoublings {
 		return nil
 	}
-	return f.askForFix(ctx, d, news)
+	return f.askForFix(ctx, r, news)
 }
 
-func (f *follower) askForFix(ctx context.Context, d *dossier, news feedback) error {
+func (f *follower) askForFix(ctx context.Context, r *lockedRecord, news feedback) error {
 	switch {
 	case f.rounds == f.settings.Rounds:
 		return fmt.Errorf("#%d has %s after %s, and needs a person; to send that to the agent all the same: muster pr %s --fix",
-			d.Pull.Number, news, count(f.rounds, "round"), f.id)
-	case d.run.State != artifacts.Done:
-		return fmt.Errorf("#%d has %s, but run %s is %s; muster status %s says why", d.Pull.Number, news, d.run.Label(), d.run.State, f.id)
+			r.Pull.Number, news, count(f.rounds, "round"), f.id)
+	case r.run.State != artifacts.Done:
+		return fmt.Errorf("#%d has %s, but run %s is %s; muster status %s says why", r.Pull.Number, news, r.run.Label(), r.run.State, f.id)
 	}
-	if err := checkInWorktree(d.run); err != nil {
+	if err := checkInWorktree(r.run); err != nil {
 		return err
 	}
-	if err := f.send(ctx, d, news); err != nil {
+	if err := f.send(ctx, r, news); err != nil {
 		return err
 	}
-	f.rounds, f.fixing, f.faulty = f.rounds+1, news, d.Pushed.Commit
+	f.rounds, f.fixing, f.faulty = f.rounds+1, news, r.Pushed.Commit
 	f.say(fmt.Sprintf("round %d of %d: sent %s to the agent", f.rounds, f.settings.Rounds, news))
 	return nil
 }
 
 // pushFix pushes only work that is done, and so has passed the run's gates.
-func (f *follower) pushFix(ctx context.Context, d *dossier) error {
-	switch run := d.run; {
+func (f *follower) pushFix(ctx context.Context, r *lockedRecord) error {
+	switch run := r.run; {
 	case !run.AtRest() || run.Attached:
 		return nil
 	case run.State != artifacts.Done && run.Error != nil:
@@ -187,9 +187,9 @@ func (f *follower) pushFix(ctx context.Context, d *dossier) error {
 	case run.State != artifacts.Done:
 		return fmt.Errorf("no fix was pushed, since run %s is %s; once it is done: muster pr %s --follow", run.Label(), run.State, f.id)
 	}
-	report, err := f.publish(ctx, d, Spec{})
+	report, err := f.publish(ctx, r, Spec{})
 	if err != nil {
-		return d.noteFault(err)
+		return r.noteFault(err)
 	}
 	fixed := f.fixing
 	f.fixing = feedback{}
@@ -197,12 +197,12 @@ func (f *follower) pushFix(ctx context.Context, d *dossier) error {
 		f.tell(note)
 	}
 	switch {
-	case d.Pushed.Commit != f.faulty:
+	case r.Pushed.Commit != f.faulty:
 		f.say(report.Summary)
-	case len(fixed.failed) > 0 && d.Pull.Checks == artifacts.ChecksFailing:
-		return fmt.Errorf("the agent changed nothing for the failed checks of #%d, which need a person; it said: %s", d.Pull.Number, d.run.Gist())
+	case len(fixed.failed) > 0 && r.Pull.Checks == artifacts.ChecksFailing:
+		return fmt.Errorf("the agent changed nothing for the failed checks of #%d, which need a person; it said: %s", r.Pull.Number, r.run.Gist())
 	default:
-		f.say("the agent changed nothing; it said: " + d.run.Gist())
+		f.say("the agent changed nothing; it said: " + r.run.Gist())
 	}
 	return nil
 }

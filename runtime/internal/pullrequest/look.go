@@ -10,87 +10,59 @@ import (
 	"time"
 
 	"github.com/agent-muster/muster/artifacts"
-	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime/internal/github"
 )
 
-const (
-	// maxDoublings is how often the time between two looks doubles while there is no news.
-	maxDoublings = 4
-	// shortestPause holds whatever pr.poll says.
-	shortestPause = 100 * time.Millisecond
-	// maxLookUps is how many people's access one look asks for. The rest wait for the next.
-	maxLookUps = 30
-)
+// maxLookUps is how many people's access one look asks for. The rest wait for the next.
+const maxLookUps = 30
 
-// sight is what one look at a pull request saw.
-type sight struct {
+// observation is what one look at a pull request saw.
+type observation struct {
 	pull    github.Pull
 	checks  []github.Check
 	reviews []github.Review
 }
 
-// due is when the pull request may be looked at again. Every process that polls goes by it, so several ask no more than one.
-func (r *record) due(settings config.PR, now time.Time) time.Time {
-	if r.Looked.After(now) { // The clock was set back.
-		return now
-	}
-	due := r.Looked.Add(max(settings.Poll, shortestPause) << min(r.Quiet, maxDoublings))
-	if r.LimitedUntil.After(due) {
-		return r.LimitedUntil
-	}
-	return due
-}
-
-// noteFault keeps the end of a rate limit, and returns the error with any from saving.
-func (d *dossier) noteFault(err error) error {
-	if limit, ok := errors.AsType[*github.LimitError](err); ok {
-		d.LimitedUntil = limit.Until
-		return errors.Join(err, d.save())
-	}
-	return err
-}
-
 // look asks GitHub how the pull request stands, and records that.
-func (p *Publisher) look(ctx context.Context, d *dossier) (sight, error) {
-	was := d.Pull
-	seen, err := d.ask(ctx)
-	d.Looked, d.Quiet = time.Now(), d.Quiet+1
+func (p *Publisher) look(ctx context.Context, r *lockedRecord) (observation, error) {
+	was := r.Pull
+	seen, err := r.ask(ctx)
+	r.Looked, r.Quiet = time.Now(), r.Quiet+1
 	if err != nil {
-		return seen, errors.Join(d.noteFault(err), d.save())
+		return seen, errors.Join(r.noteFault(err), r.save())
 	}
-	d.notePull(seen.pull)
+	r.notePull(seen.pull)
 	if seen.pull.Open() {
-		d.Pull.Checks, d.Pull.Review = sumChecks(seen.checks), d.sumReviews(seen.reviews)
+		r.Pull.Checks, r.Pull.Review = sumChecks(seen.checks), r.sumReviews(seen.reviews)
 	}
-	if d.Pull != was {
-		d.Quiet = 0
+	if r.Pull != was {
+		r.Quiet = 0
 	}
-	if err := d.save(); err != nil {
+	if err := r.save(); err != nil {
 		return seen, err
 	}
-	return seen, p.settleMerge(ctx, d)
+	return seen, p.settleMerge(ctx, r)
 }
 
-func (d *dossier) ask(ctx context.Context) (seen sight, err error) {
-	client := d.client()
-	if seen.pull, err = client.Pull(ctx, d.Pull.Number); err != nil || !seen.pull.Open() {
+func (r *lockedRecord) ask(ctx context.Context) (seen observation, err error) {
+	client := r.client()
+	if seen.pull, err = client.Pull(ctx, r.Pull.Number); err != nil || !seen.pull.Open() {
 		return seen, err
 	}
 	commit := seen.pull.Head.Commit
-	if commit == d.Replaced && d.Quiet < maxDoublings {
-		commit = d.Pushed.Commit
+	if commit == r.Replaced && r.Quiet < maxDoublings {
+		commit = r.Pushed.Commit
 	}
 	if seen.checks, err = client.Checks(ctx, commit); err != nil {
 		return seen, err
 	}
-	if seen.reviews, err = client.Reviews(ctx, d.Pull.Number); err != nil {
+	if seen.reviews, err = client.Reviews(ctx, r.Pull.Number); err != nil {
 		return seen, err
 	}
-	if d.Reviewers == nil {
-		d.Reviewers = map[string]bool{}
+	if r.Reviewers == nil {
+		r.Reviewers = map[string]bool{}
 	}
-	access := accessList{client: client, known: d.Reviewers}
+	access := accessList{client: client, known: r.Reviewers}
 	for login := range verdictsOf(seen.reviews) {
 		if _, _, err := access.canWrite(ctx, login); err != nil {
 			return seen, err
@@ -181,15 +153,15 @@ func (r *record) sumReviews(reviews []github.Review) artifacts.PullReview {
 
 // Refresh asks GitHub how a run's pull request stands now.
 func (p *Publisher) Refresh(ctx context.Context, ref string) (Report, error) {
-	d, err := p.openPull(ctx, ref)
+	r, err := p.openPull(ctx, ref)
 	if err != nil {
 		return Report{}, err
 	}
-	defer d.close()
-	if _, err := p.look(ctx, d); err != nil {
+	defer r.close()
+	if _, err := p.look(ctx, r); err != nil {
 		return Report{}, err
 	}
-	return d.report(d.standing()), nil
+	return r.report(r.standing()), nil
 }
 
 // standing says in a line how the pull request stands.
@@ -212,55 +184,4 @@ func (r *record) standing() string {
 	default:
 		return line
 	}
-}
-
-// Poll looks at those of the runs' pull requests that are due, and returns when the next one is. That is zero
-// if none is open. After an error it goes on with the others, but a rate limit holds for them all.
-func (p *Publisher) Poll(ctx context.Context, ids []string) (next time.Time, err error) {
-	for _, id := range ids {
-		if record, _ := readRecord(p.site.Store.Dir(id)); record.LimitedUntil.After(time.Now()) { // pollOne reports a fault.
-			return record.LimitedUntil, nil
-		}
-	}
-	var faults []error
-	for _, id := range ids {
-		due, err := p.pollOne(ctx, id)
-		if limit, ok := errors.AsType[*github.LimitError](err); ok {
-			return limit.Until, err
-		} else if err != nil {
-			faults = append(faults, err)
-		}
-		if !due.IsZero() && (next.IsZero() || due.Before(next)) {
-			next = due
-		}
-	}
-	if len(faults) > 0 {
-		return next, fmt.Errorf("cannot look at a pull request: %w", faults[0])
-	}
-	return next, nil
-}
-
-func (p *Publisher) pollOne(ctx context.Context, id string) (time.Time, error) {
-	d, err := p.openPull(ctx, id)
-	if err != nil {
-		return time.Time{}, err
-	}
-	defer d.close()
-	settings, now := p.settings(d.run), time.Now()
-	switch {
-	case d.Pull.State != artifacts.PullOpen:
-		return time.Time{}, p.settleMerge(ctx, d)
-	case !d.due(settings, now).After(now):
-		_, err = p.look(ctx, d)
-	}
-	return d.due(settings, time.Now()), err
-}
-
-// settings gives the defaults for a file that does not load. Whatever resumes the agent reports that.
-func (p *Publisher) settings(run artifacts.Run) config.PR {
-	settings, err := config.Load(p.site.Paths, run.Cwd)
-	if err != nil {
-		return config.Defaults().PR
-	}
-	return settings.PR
 }

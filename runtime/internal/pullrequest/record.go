@@ -74,8 +74,8 @@ type merge struct {
 	Landed  bool   `json:"landed,omitempty"`
 }
 
-// dossier is a run's record, whose lock the caller has.
-type dossier struct {
+// lockedRecord is a run's record, whose lock the caller has.
+type lockedRecord struct {
 	record
 	site runner.Site
 	// run is as it was when the lock was taken.
@@ -84,7 +84,7 @@ type dossier struct {
 }
 
 // open waits for the record of the run that has the work. The caller closes it.
-func (p *Publisher) open(ctx context.Context, ref string) (*dossier, error) {
+func (p *Publisher) open(ctx context.Context, ref string) (*lockedRecord, error) {
 	status, err := p.work.Host(ref)
 	if err != nil {
 		return nil, err
@@ -96,28 +96,28 @@ func (p *Publisher) open(ctx context.Context, ref string) (*dossier, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &dossier{site: p.site, lock: lock}
-	if d.record, err = readRecord(dir); err == nil {
-		d.run, err = p.runs.Get(status.Run.ID)
+	r := &lockedRecord{site: p.site, lock: lock}
+	if r.record, err = readRecord(dir); err == nil {
+		r.run, err = p.runs.Get(status.Run.ID)
 	}
 	if err != nil {
-		d.close()
+		r.close()
 		return nil, err
 	}
-	return d, nil
+	return r, nil
 }
 
 // openPull is open for a run that must have a pull request.
-func (p *Publisher) openPull(ctx context.Context, ref string) (*dossier, error) {
-	d, err := p.open(ctx, ref)
-	if err == nil && d.Pull.Number == 0 {
-		d.close()
-		return nil, fmt.Errorf("run %s has no pull request; to open one: muster pr %s", d.run.Label(), d.run.ID)
+func (p *Publisher) openPull(ctx context.Context, ref string) (*lockedRecord, error) {
+	r, err := p.open(ctx, ref)
+	if err == nil && r.Pull.Number == 0 {
+		r.close()
+		return nil, fmt.Errorf("run %s has no pull request; to open one: muster pr %s", r.run.Label(), r.run.ID)
 	}
-	return d, err
+	return r, err
 }
 
-func (d *dossier) close() { filelock.Release(d.lock) }
+func (r *lockedRecord) close() { filelock.Release(r.lock) }
 
 func readRecord(dir string) (record, error) {
 	path := filepath.Join(dir, recordFile)
@@ -138,16 +138,16 @@ func readRecord(dir string) (record, error) {
 }
 
 // save puts the record on the disk, and shows the pull request on the run.
-func (d *dossier) save() error {
-	if err := durable.Save(filepath.Join(d.site.Store.Dir(d.run.ID), recordFile), d.record); err != nil {
-		return artifacts.WriteError("keep the pull request of run "+d.run.Label(), err)
+func (r *lockedRecord) save() error {
+	if err := durable.Save(filepath.Join(r.site.Store.Dir(r.run.ID), recordFile), r.record); err != nil {
+		return artifacts.WriteError("keep the pull request of run "+r.run.Label(), err)
 	}
 	// A mark is about one state of its run, so it is changed for the run as it is now.
-	status, err := d.site.Store.Load(d.run.ID)
+	status, err := r.site.Store.Load(r.run.ID)
 	if err != nil {
 		return err
 	}
-	return d.site.Marks.Change([]artifacts.Run{status.Run}, func(mark *marks.Mark) { mark.PullRequest = d.Pull })
+	return r.site.Marks.Change([]artifacts.Run{status.Run}, func(mark *marks.Mark) { mark.PullRequest = r.Pull })
 }
 
-func (d *dossier) client() github.Client { return github.New(d.site.Env, d.Repo) }
+func (r *lockedRecord) client() github.Client { return github.New(r.site.Env, r.Repo) }
