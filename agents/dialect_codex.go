@@ -2,6 +2,7 @@ package agents
 
 import (
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -24,8 +25,8 @@ func translateCodex(t *translation, key, node *yaml.Node) {
 	switch folded := foldKey(key.Value); {
 	case folded == "developerinstructions":
 		t.keep(textNode("prompt", key.Line), node)
-	case folded == "modelreasoningeffort" && (node.Value == "none" || slices.Contains(config.ThinkingLevels(), node.Value)):
-		t.keep(textNode("thinking", key.Line), node)
+	case folded == "modelreasoningeffort":
+		t.effort(key, strings.ToLower(node.Value))
 	case folded == "nicknamecandidates":
 	case folded == "sandboxmode":
 		t.read(key, node, func(v *value) { t.sandbox(key, v.required("read-only", "workspace-write", "danger-full-access")) })
@@ -71,6 +72,15 @@ func (t *translation) refuseBuriedGuards(table string, node *yaml.Node) {
 		}
 		t.refuseBuriedGuards(table+"."+key.Value, inner)
 	}
+}
+
+// effort passes over a level that muster lacks, since a model may have levels of its own.
+func (t *translation) effort(key *yaml.Node, level string) {
+	if level == "none" || slices.Contains(config.ThinkingLevels(), level) {
+		t.set(key, "thinking", level)
+		return
+	}
+	t.note(key, "%s = %.40q is ignored, since it is none of %s", key.Value, level, strings.Join(config.ThinkingLevels(), ", "))
 }
 
 // sandbox has an agent read-only if its sandbox is. An agent's file cannot loosen anything.

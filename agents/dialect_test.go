@@ -90,6 +90,16 @@ disabled_tools = ["drop"]
 	}
 }
 
+func TestCodexEffortIsReadInAnyCaseOrNamed(t *testing.T) {
+	if got := newMachine(t, map[string]string{codexFile: `model_reasoning_effort = "High"`}).find("a"); got.Thinking != "high" {
+		t.Errorf("the level is %q", got.Thinking)
+	}
+	got := newMachine(t, map[string]string{codexFile: `model_reasoning_effort = "utmost"`}).find("a")
+	if notes := fmt.Sprint(got.Notes("codex")); got.Thinking != "" || !strings.Contains(notes, `"utmost" is ignored, since it is none of off,`) {
+		t.Errorf("the level is %q, with the notes %s", got.Thinking, notes)
+	}
+}
+
 func TestDialectsRefuseAGuardThatWouldBeLost(t *testing.T) {
 	for _, c := range []struct{ path, text, want string }{
 		{copilotFile, file("tools: {execute: false}"), ":2: tools must be a list"},
@@ -106,6 +116,7 @@ func TestDialectsRefuseAGuardThatWouldBeLost(t *testing.T) {
 		{codexFile, "[mcp_servers.db]\nsandbox_mode = 'read-only'", ":2: sandbox_mode is inside [mcp_servers.db]"},
 		{codexFile, "[permissions.mine]\nnetwork = false", "permission profiles"},
 		{codexFile, "model = 'x'\nsandbox_mode = read-only", ":2: not valid TOML"},
+		{codexFile, "sandbox_mode =\u00a0'read-only'", ":1: not valid TOML: this line has a no-break space"},
 		{codexFile, "a = " + strings.Repeat("[", 100) + strings.Repeat("]", 100), "limit of 32 levels"},
 		{codexFile, "a = " + strings.Repeat("[", maxTOMLMarks), "limit of 20000"},
 		{codexFile, "", "no settings"},

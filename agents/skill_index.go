@@ -109,6 +109,9 @@ func readSkillHead(path string) (skillHead, error) {
 		return skillHead{}, err
 	}
 	head, body := skillHead{name: filepath.Base(filepath.Dir(path))}, strings.TrimSpace(text)
+	if body == "" {
+		return head, fmt.Errorf("%s is empty", path)
+	}
 	if strings.HasPrefix(body, "---") {
 		var front block
 		if front, body, err = splitFrontMatter(path, text); err == nil {

@@ -31,6 +31,13 @@ func TestSkillIndexListsWhatAModelMayPick(t *testing.T) {
 	}
 }
 
+func TestSkillIndexNamesAnEmptyFile(t *testing.T) {
+	m := newMachine(t, map[string]string{".claude/skills/pdf/SKILL.md": "\n"})
+	if index, warnings := SkillIndex(m.paths, config.Project{Root: m.project}); index != "" || !strings.Contains(fmt.Sprint(warnings), "pdf/SKILL.md is empty") {
+		t.Errorf("got %q and the warnings %q", index, warnings)
+	}
+}
+
 func TestSkillIndexIsBounded(t *testing.T) {
 	m := newMachine(t, nil)
 	for i := range 60 {

@@ -27,11 +27,7 @@ func tomlFields(path, text string) (*yaml.Node, error) {
 	}
 	var top map[string]any
 	if err := toml.Unmarshal([]byte(text), &top); err != nil {
-		line := 0
-		if fault, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ = fault.Position()
-		}
-		return nil, document.At(path, line, "not valid TOML: %.200s", strings.TrimPrefix(err.Error(), "toml: "))
+		return nil, tomlFault(path, text, err)
 	}
 	if len(top) == 0 {
 		return nil, document.At(path, 0, "no settings; give at least developer_instructions")
@@ -40,6 +36,18 @@ func tomlFields(path, text string) (*yaml.Node, error) {
 		return nil, document.At(path, 0, "more than the limit of %d fields", maxFields)
 	}
 	return tomlFile{path, firstLines(text)}.node(top, 0, 0)
+}
+
+func tomlFault(path, text string, err error) error {
+	line, cause := 0, strings.TrimPrefix(err.Error(), "toml: ")
+	if fault, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ = fault.Position()
+	}
+	// The decoder takes the first byte of a no-break space for the letter Â.
+	if lines := strings.Split(text, "\n"); line > 0 && line <= len(lines) && strings.Contains(cause, "U+00C2") && strings.Contains(lines[line-1], "\u00a0") {
+		cause = "this line has a no-break space; type a plain one in its place"
+	}
+	return document.At(path, line, "not valid TOML: %.200s", cause)
 }
 
 // nameInBrokenTOML returns the name that a file gives, if its line can be read by itself.
