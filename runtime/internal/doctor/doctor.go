@@ -17,8 +17,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/agent-muster/muster/agents"
-	"github.com/agent-muster/muster/agents/drivers"
-	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime/internal/flow"
 	"github.com/agent-muster/muster/runtime/internal/mission"
@@ -219,33 +217,6 @@ func (d Doctor) checkHook(ctx context.Context, hook string) error {
 		return fmt.Errorf("%s is not on PATH", program)
 	}
 	return nil
-}
-
-func (d Doctor) examineDrivers(ctx context.Context, e *examination, settings *config.Settings, dir string) {
-	e.section = "drivers"
-	router := d.site.Router(settings)
-	usual, _ := router.ChooseUsable(routing.Ask{}) // Its fault is found again below.
-	for _, name := range config.GeneralDrivers() {
-		route, err := router.ChooseUsable(routing.Ask{Driver: name})
-		installed, _ := drivers.Installed(name, d.site.Env)
-		if err == nil {
-			err = d.site.Check(ctx, artifacts.Launch{Driver: name, Model: route.Model, Thinking: route.Thinking, Cwd: dir}, settings)
-		}
-		switch {
-		case err == nil && config.DriverNamed(name).Untested:
-			e.add(SeverityOK, name, "installed, but muster is untested with it", "")
-		case err == nil && name == usual.Driver:
-			e.add(SeverityOK, name, "ready, and used for agents that name no driver", "")
-		case err == nil:
-			e.add(SeverityOK, name, "ready", "")
-		case name == usual.Driver:
-			e.add(SeverityFault, name, err.Error(), "agents that name no driver use this one; to choose again: muster setup")
-		case installed && !errors.Is(err, config.ErrNoModel):
-			e.add(SeverityWarning, name, err.Error(), "")
-		default:
-			e.add(SeverityAbsent, name, err.Error(), "")
-		}
-	}
 }
 
 func (d Doctor) examineAgents(e *examination, settings *config.Settings, dir string) {
