@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime/internal/runenv"
 	"github.com/agent-muster/muster/runtime/internal/schedule"
 )
 
@@ -19,7 +20,7 @@ func (s scheduler) crontab(dir string) (line string, notes []string) {
 	if env.Get("MUSTER_HOME") != "" {
 		env = env.With("MUSTER_HOME", s.site.Paths.State)
 	}
-	for _, name := range []string{"HOME", "MUSTER_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "PI_CODING_AGENT_DIR", "TZ", "LANG"} {
+	for _, name := range slices.Concat([]string{"HOME", "MUSTER_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"}, runenv.CLIFolderVars(), []string{"TZ", "LANG"}) {
 		if value := env.Get(name); value != "" {
 			tab.Env = append(tab.Env, name+"="+value)
 		}

@@ -35,7 +35,8 @@ func (c Copy) Forecast(env config.Env, copied []string) Unmoved {
 func CommandFiles(env config.Env, paths config.Paths, dir string) []string {
 	files := []string{
 		paths.State, paths.Config, paths.File(), filepath.Join(paths.Config, "agents"), filepath.Join(paths.Config, "workflows"),
-		paths.Claude, paths.Pi, paths.Opencode, paths.Copilot, paths.Gemini, env.Get("CODEX_HOME"), env.Get("BASH_ENV"), env.Get("GIT_CONFIG_GLOBAL"),
+		paths.Claude, paths.Pi, paths.Opencode, paths.Copilot, paths.Gemini, env.Get("CODEX_HOME"), env.Get("QWEN_HOME"),
+		env.Get("BASH_ENV"), env.Get("GIT_CONFIG_GLOBAL"),
 	}
 	absolute := func(base, path string) string {
 		if path = paths.Expand(path); !filepath.IsAbs(path) {

@@ -52,9 +52,14 @@ func (c Copy) Move(env config.Env) (config.Env, Unmoved) {
 	return moved, m.unmoved
 }
 
+// CLIFolderVars names the variables that move an agent CLI's settings and login.
+func CLIFolderVars() []string {
+	return []string{"CLAUDE_CONFIG_DIR", "CODEX_HOME", "PI_CODING_AGENT_DIR", "GEMINI_CLI_HOME", "QWEN_HOME", "COPILOT_HOME"}
+}
+
 // describesLauncher reports whether a variable tells where the user is or keeps their own things, and not what to work on.
 func describesLauncher(name string) bool {
-	exact := []string{"PWD", "OLDPWD", "_", "HOME", "TMPDIR", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "PI_CODING_AGENT_DIR", "VIRTUAL_ENV_PROMPT", "PS1"}
+	exact := append(CLIFolderVars(), "PWD", "OLDPWD", "_", "HOME", "TMPDIR", "VIRTUAL_ENV_PROMPT", "PS1")
 	prefixes := []string{"MUSTER_", "XDG_", "DIRENV_", "GIT_CONFIG_", "VSCODE_"}
 	return slices.Contains(exact, name) || slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }

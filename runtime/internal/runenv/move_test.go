@@ -37,10 +37,10 @@ func TestPathsIntoTheCheckoutAreMovedOrNamed(t *testing.T) {
 	}
 	got, unmoved := move(t, files,
 		"PATH=ROOT/shop/bin:ROOT/shop/tools:ROOT/home/bin", "LINKED=ROOT/alias/bin", "OUT=ROOT/shop/new", "CFLAGS=-IROOT/shop/bin -L ROOT/shop",
-		"DB=sqlite:///ROOT/shop/dev.db", "OTHER=ROOT/shop-2:/mirrorROOT/shop", "OLDPWD=ROOT/shop", "HOME=ROOT/home")
+		"DB=sqlite:///ROOT/shop/dev.db", "OTHER=ROOT/shop-2:/mirrorROOT/shop", "OLDPWD=ROOT/shop", "HOME=ROOT/home", "COPILOT_HOME=ROOT/shop/bin")
 	want := []string{
 		"PATH=ROOT/tree/bin:ROOT/tree/tools:ROOT/shop/tools:ROOT/home/bin", "LINKED=ROOT/tree/bin", "OUT=ROOT/tree/new", "CFLAGS=-IROOT/tree/bin -L ROOT/tree",
-		"DB=sqlite:///ROOT/shop/dev.db", "OTHER=ROOT/shop-2:/mirrorROOT/shop", "OLDPWD=ROOT/shop", "HOME=ROOT/home",
+		"DB=sqlite:///ROOT/shop/dev.db", "OTHER=ROOT/shop-2:/mirrorROOT/shop", "OLDPWD=ROOT/shop", "HOME=ROOT/home", "COPILOT_HOME=ROOT/shop/bin",
 	}
 	if !slices.Equal(got, want) || !slices.Equal(unmoved, Unmoved{"PATH (tools)", "DB (dev.db)", "the program shop"}) {
 		t.Errorf("got %q, and %q stay", got, unmoved)
