@@ -26,7 +26,9 @@ func TestClaudeCodeDelegatesThroughMCP(t *testing.T) {
 	if binary == "" {
 		t.Fatalf("set %s to the path of a build of cmd/muster", binaryVar)
 	}
-	w := newWorld(t, drivers.Builtin)
+	// A world of the built-in driver has a strict model, which knows none of the betas that Claude Code asks for.
+	w := newWorld(t, drivers.Claude)
+	w.configure("driver: builtin")
 	claude := func(args ...string) *exec.Cmd {
 		command := exec.CommandContext(w.ctx, must(w.env.LookPath("claude"))(w), args...)
 		command.Env, command.Dir = w.env, w.dir
