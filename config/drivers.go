@@ -49,6 +49,10 @@ type Driver struct {
 	// HasExtensions is set if the user can add tools to it under any name.
 	HasExtensions bool
 
+	// OwnKeys names the variables with keys that only this CLI reads. They are masked in every run's log,
+	// and kept from the commands of this driver's runs.
+	OwnKeys []string
+
 	// CountsByTurn is set if it reports usage only as a turn ends, so that a budget cannot act before.
 	CountsByTurn bool
 
@@ -69,9 +73,18 @@ func KnownDrivers() []Driver {
 		{Name: "claude", Package: "claude", Program: "claude", HandsOver: true, Preference: 1, OtherTools: []string{"WebFetch", "WebSearch", "mcp__*"}},
 		{Name: "codex", Package: "codex", Program: "codex", HandsOver: true, Preference: 2, OtherTools: []string{"WebSearch"}},
 		{Name: "gemini", Package: "acp", Program: "gemini", Preference: 4, LastResort: true, CountsByTurn: true, OtherTools: web},
-		{Name: "opencode", Package: "acp", Program: "opencode", Preference: 5, LastResort: true, CountsByTurn: true, OtherTools: web},
-		{Name: "qwen", Package: "acp", Program: "qwen", Preference: 6, LastResort: true, OtherTools: web},
-		{Name: "copilot", Package: "acp", Program: "copilot", Preference: 7, LastResort: true, CountsByTurn: true, OtherTools: web},
+		{
+			Name: "opencode", Package: "acp", Program: "opencode", Preference: 5, LastResort: true, CountsByTurn: true, OtherTools: web,
+			OwnKeys: []string{"OPENCODE_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"},
+		},
+		{
+			Name: "qwen", Package: "acp", Program: "qwen", Preference: 6, LastResort: true, OtherTools: web,
+			OwnKeys: []string{"DASHSCOPE_API_KEY", "BAILIAN_CODING_PLAN_API_KEY", "BAILIAN_TOKEN_PLAN_API_KEY"},
+		},
+		{
+			Name: "copilot", Package: "acp", Program: "copilot", Preference: 7, LastResort: true, CountsByTurn: true, OtherTools: web,
+			OwnKeys: []string{"COPILOT_GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY", "COPILOT_PROVIDER_BEARER_TOKEN"},
+		},
 		// These are never picked. A program named goose is as likely to be the tool for migrating databases.
 		{Name: "cursor", Package: "acp", Program: "cursor-agent", LastResort: true, Untested: true, CountsByTurn: true},
 		{Name: "goose", Package: "acp", Program: "goose", LastResort: true, Untested: true, CountsByTurn: true},

@@ -29,8 +29,12 @@ func (s *Settings) allKeyVars() []string {
 // Secrets returns the providers' keys that env holds, the longest first, also those in PassEnv. It leaves
 // out a word such as "ollama", which stands in for a key and would match ordinary text.
 func (s *Settings) Secrets(env Env) []string {
+	names := s.allKeyVars()
+	for _, driver := range KnownDrivers() {
+		names = append(names, driver.OwnKeys...)
+	}
 	var secrets []string
-	for _, name := range s.allKeyVars() {
+	for _, name := range names {
 		value := strings.TrimSpace(env.Get(name))
 		isLong := len(value) >= 12 || len(value) >= 8 && strings.ContainsFunc(value, unicode.IsDigit)
 		if isLong && strings.ContainsFunc(value, unicode.IsLetter) {

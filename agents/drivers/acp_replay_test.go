@@ -95,9 +95,10 @@ func TestReplayACPCutFailureAndResume(t *testing.T) {
 		if failure, ok := errors.AsType[*agents.ProviderError](err); !ok || failure.Failure != agents.Rejected {
 			h.t.Fatalf("the request that was refused gave %#v", err)
 		}
-		h.wantTranscript("delivered task")
+		asText := "notice /turn is sent as text, since muster runs no commands of " + h.spec.Launch.Driver
+		h.wantTranscript("delivered task", asText)
 		h.wantAnswer(conversation, "Resumed.")
-		h.wantTranscript("delivered task", "delivered s1", "said Resumed.")
+		h.wantTranscript("delivered task", asText, "delivered s1", "said Resumed.")
 		if calls := h.cutCalls(); len(calls) != 1 || calls[0].Input < 1000 || !calls[0].Estimate {
 			h.t.Errorf("the cut calls are %+v, want one", calls)
 		}

@@ -50,6 +50,8 @@ func runACPColumns(t *testing.T) {
 		{"fails on a refused key", failsOnRefusedKeyOverACP, nil},
 		{"retries a cut stream", retriesCutStream, nil},
 		{"parks at its cost", parksAtCostOverACP, only(opencode, qwen)},
+		{"shows the to-do list", showsTodos, only(opencode, qwen)},
+		{"has a watchdog", hasAWatchdog, nil},
 
 		{"asks the supervisor", asksSupervisor, nil},
 		{"withdraws a question that is cut", withdrawsQuestion, only(qwen, copilot)},
@@ -138,6 +140,9 @@ func takesPromptsOverACP(w *world) {
 	w.steer(text, artifacts.ModeFollowUp)
 	c.say("FIRST-answer")
 	w.next().has(task, "FIRST-answer", text).lacks("SECRET-contents").finish()
+	if !w.noticed("/help is sent as text") {
+		w.Error("the transcript does not say that no command ran")
+	}
 
 	for _, name := range []string{".gemini/tmp", ".local/share/opencode", ".qwen/projects", ".copilot/session-state"} {
 		w.ok(os.RemoveAll(filepath.Join(w.home, name)))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/agent-muster/muster/agents/drivers"
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime"
 )
 
@@ -65,10 +66,13 @@ func followsNoNestedLinkOut(w *world) {
 func keepsKeys(w *world) {
 	const unused, own, passed = "gsk_unused0123456789", "sk-ant-own0123456789", "xai-passed0123456789"
 	w.export("GROQ_API_KEY="+unused, "ANTHROPIC_API_KEY="+own, "XAI_API_KEY="+passed)
+	for _, name := range config.DriverNamed(w.driver).OwnKeys {
+		w.export(name + "=" + own + "-cli")
+	}
 	w.configure("pass_env: [XAI_API_KEY]")
 	w.write(w.path(".env"), "KEY="+unused+"\n")
 	w.launchAs(runtime.LaunchSpec{Task: task + " with " + own, Permissions: "all", WorkSpec: runtime.WorkSpec{Gates: []string{"cat .env"}}})
-	w.next().reply(w.Bash("env | grep _API_"))
+	w.next().reply(w.Bash("env | grep -e _API_ -e _TOKEN="))
 	w.next().has("XAI_API_KEY=" + passed).lacks(unused).lacks(own).lacks("unset ").reply(w.Bash("cat .env; seq 20000; cat .env"))
 	w.next().say("It is " + unused + ".")
 	if run := w.rest(artifacts.Done); run.Output != "It is [masked]." {

@@ -24,6 +24,7 @@ func TestHandOver(t *testing.T) {
 		"attaches, takes a turn and goes on": attachesAndGoesOn,
 		"keeps the turns through a kill":     keepsTurnsThroughKill,
 		"keeps the turns through a hang-up":  keepsTurnsThroughHangUp,
+		"follows the to-do list":             followsTodosInScreen,
 		"adopts a copy":                      adoptsCopy,
 	}
 	for _, driver := range []string{drivers.Pi, drivers.Claude, drivers.Codex} {
@@ -133,6 +134,47 @@ func (w *world) toldOnce(text string) {
 	if want := []string{text, "write", toPerson}; !slices.Equal(got, want) {
 		w.Fatalf("the log has %q, want %q", got, want)
 	}
+}
+
+func followsTodosInScreen(w *world) {
+	codexSettings := filepath.Join(w.home, ".codex", "config.toml")
+	w.write(codexSettings, string(must(os.ReadFile(codexSettings))(w))+"[tools.update_plan]\nenabled = true\n")
+	first, second := w.todoCalls()
+	w.launch()
+	for _, reply := range first {
+		w.next().reply(reply)
+	}
+	w.next().finish()
+	p := w.attach()
+	p.enter("PERSON-sweep")
+	p.call().reply(second[0])
+	p.call().say(toPerson)
+	p.See(toPerson)
+	p.quit()
+	p.See("Go on in the background?")
+	if list := w.run().Todos.Lines(); !slices.Equal(list, []string{"[x] Sweep", "[ ] Dust"}) {
+		w.Errorf("after the person's turn, the list is %q", list)
+	}
+}
+
+// TestClaudeCodeCannotCarryOffAnAttachedRun quits in the middle of a command, where Claude Code would offer its daemon.
+func TestClaudeCodeCannotCarryOffAnAttachedRun(t *testing.T) {
+	needCLI(t, drivers.Claude)
+	w := newWorld(t, drivers.Claude)
+	w.passFirstQuestions()
+	w.launch()
+	w.next().finish()
+	p := w.attach()
+	p.enter("PERSON-wait")
+	p.call().reply(w.Bash("echo started; sleep 60"))
+	p.See("to run in background")
+	p.quit()
+	p.See("Stay")
+	if screen := p.Screen(); strings.Contains(screen, "Move to background") {
+		t.Errorf("the conversation can be moved out of the run:\n%s", screen)
+	}
+	p.Press("\r")
+	p.See("Go on in the background?")
 }
 
 func attachesAndGoesOn(w *world) {

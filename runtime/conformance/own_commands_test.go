@@ -187,9 +187,9 @@ func runsNoUntrustedCommand(w *world) {
 	w.next().has("BODY-of-deploy").finish()
 }
 
-func showsTodos(w *world) {
+// todoCalls returns the calls that list Sweep and Dust, and those that then tick off Sweep.
+func (w *world) todoCalls() (first, second []scripted.Reply) {
 	type args = map[string]any
-	var first, second []scripted.Reply
 	switch w.driver {
 	case drivers.Claude:
 		first = []scripted.Reply{
@@ -201,12 +201,27 @@ func showsTodos(w *world) {
 			return []scripted.Reply{scripted.Tool("update_plan", args{"plan": []args{{"step": "Sweep", "status": status}, {"step": "Dust", "status": "pending"}}})}
 		}
 		first, second = plan("in_progress"), plan("completed")
+	case opencode, qwen:
+		qwenSettings := filepath.Join(w.home, ".qwen/settings.json")
+		w.write(qwenSettings, strings.Replace(string(must(os.ReadFile(qwenSettings))(w)), `"tools": {`, `"tools": {"todoWrite": {"enabled": true}, `, 1))
+		list := func(status string) []scripted.Reply {
+			tool := map[string]string{opencode: "todowrite", qwen: "todo_write"}[w.driver]
+			return []scripted.Reply{scripted.Tool(tool, args{"todos": []args{
+				{"id": "1", "content": "Sweep", "status": status, "priority": "high"}, {"id": "2", "content": "Dust", "status": "pending", "priority": "low"},
+			}})}
+		}
+		first, second = list("in_progress"), list("completed")
 	default:
 		example := filepath.Join(os.Getenv("MUSTER_TEST_MODULES"), "@earendil-works/pi-coding-agent/examples/extensions/todo.ts")
 		w.write(filepath.Join(w.home, ".pi/agent/extensions/todo.ts"), string(must(os.ReadFile(example))(w)))
 		first = []scripted.Reply{scripted.Tool("todo", args{"action": "add", "text": "Sweep"}), scripted.Tool("todo", args{"action": "add", "text": "Dust"})}
 		second = []scripted.Reply{scripted.Tool("todo", args{"action": "toggle", "id": 1})}
 	}
+	return first, second
+}
+
+func showsTodos(w *world) {
+	first, second := w.todoCalls()
 	play := func(replies []scripted.Reply) *artifacts.Todos {
 		for _, reply := range replies {
 			w.next().reply(reply)

@@ -24,6 +24,8 @@ func Refusal(run artifacts.Run, verb artifacts.Verb) error {
 		return errNoScreen(run)
 	case slices.Contains(run.Unsupported, string(verb)) && run.Driver == artifacts.DriverWorkflow:
 		return fmt.Errorf("run %s is a workflow, which has no conversation to %s; name one of its children, which muster list shows", run.Label(), verb)
+	case verb == artifacts.Fork && slices.Contains(run.Unsupported, string(verb)) && !config.DriverNamed(run.Driver).Opaque:
+		return fmt.Errorf("run %s is on the %s driver, which cannot fork; steer or resume it, or launch its task again", run.Label(), run.Driver)
 	case slices.Contains(run.Unsupported, string(verb)):
 		return fmt.Errorf("run %s is on the %s driver, which cannot %s; it can be stopped, and its task run again", run.Label(), run.Driver, verb)
 	case verb == artifacts.Move && (config.DriverNamed(run.Driver).Opaque || run.Driver == artifacts.DriverWorkflow):

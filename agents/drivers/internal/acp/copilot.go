@@ -38,7 +38,7 @@ func copilot() profile {
 
 func prepareCopilot(s *setup) {
 	launch := s.Spec.Launch
-	s.args = []string{"--acp", "--no-ask-user", "--allow-tool=" + serverName, "--secret-env-vars=" + strings.Join(s.Spec.Settings.KeyVars(), ",")}
+	s.args = []string{"--acp", "--no-ask-user", "--allow-tool=" + serverName, "--secret-env-vars=" + strings.Join(s.HiddenKeys(), ",")}
 	if s.isLimited() {
 		kept := append(s.kept(), serverName+"-"+agents.ToolContactSupervisor)
 		s.args = append(s.args, "--disable-builtin-mcps", "--available-tools="+strings.Join(kept, ","))

@@ -59,7 +59,7 @@ type opencodeAgent struct {
 
 func prepareOpencode(s *setup) {
 	const variable = "OPENCODE_CONFIG_CONTENT"
-	hidden, err := json.Marshal(append(s.Spec.Settings.KeyVars(), opencodePassword, variable))
+	hidden, err := json.Marshal(append(s.HiddenKeys(), opencodePassword, variable))
 	s.Check(err)
 	plugin := url.URL{Scheme: "file", Path: s.WriteFile("plugin.mjs", fmt.Appendf(nil, opencodePlugin, hidden))}
 	permission := opencodePermission(s)

@@ -77,7 +77,7 @@ func (o *Outbox) Offer(commands []Command) { o.commands = commands }
 
 // invocationIn returns the form of a command that a message has, unless muster itself wrote it.
 func (o *Outbox) invocationIn(message artifacts.Message) (Invocation, bool) {
-	if !o.hasCommands || message.Origin == artifacts.FromMuster {
+	if message.Origin == artifacts.FromMuster {
 		return Invocation{}, false
 	}
 	return parseInvocation(message.Text)
@@ -96,6 +96,9 @@ func (o *Outbox) asText(message artifacts.Message) string {
 	invocation, ok := o.invocationIn(message)
 	switch {
 	case !ok || invocation.isPath():
+		return message.Prompt()
+	case !o.hasCommands:
+		o.transcript.NoticeOnce(artifacts.NoticeWarning, "/"+invocation.Name+" is sent as text, since muster runs no commands of "+o.cliName)
 		return message.Prompt()
 	case !o.isWhole:
 		o.transcript.NoticeOnce(artifacts.NoticeWarning, "/"+invocation.Name+" is sent as text, since an agent with a tools list runs no commands")

@@ -39,7 +39,7 @@ type Outbox struct {
 	cures      *cures
 	// cliName is for notices, and joinedPath is where joinedFile is.
 	cliName, joinedPath string
-	// hasCommands is set if the CLI has slash commands, isWhole if the agent may run them, and commands once they are known.
+	// hasCommands is set if muster runs the CLI's slash commands, isWhole if the agent may run them, and commands once they are known.
 	hasCommands, isWhole bool
 	commands             commandList
 

@@ -195,5 +195,16 @@ func trackedFiles(ctx context.Context, env config.Env, root string, patterns []s
 // UnsetKeys is a shell command that takes the providers' keys from the commands after it. The CLI itself
 // keeps them, since its model, its hooks or its servers may need any.
 func (s *Session) UnsetKeys() string {
-	return "unset " + strings.Join(s.Spec.Settings.KeyVars(), " ")
+	return "unset " + strings.Join(s.HiddenKeys(), " ")
+}
+
+// HiddenKeys names the variables that the agent's commands must not see.
+func (s *Session) HiddenKeys() []string {
+	names := s.Spec.Settings.KeyVars()
+	for _, name := range config.DriverNamed(s.Spec.Launch.Driver).OwnKeys {
+		if !slices.Contains(s.Spec.Settings.PassEnv, name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -122,6 +121,11 @@ func (r *Retelling) Compacted(summary string) {
 	r.add(artifacts.Event{Compaction: &artifacts.Compaction{Summary: clip(summary)}})
 }
 
+// Todos adds the agent's whole to-do list.
+func (r *Retelling) Todos(items []artifacts.Todo) {
+	r.add(artifacts.Event{Todos: artifacts.NewTodos(items)})
+}
+
 // Priced is Meter.Priced.
 func (r *Retelling) Priced(provider string, usage artifacts.CallUsage) artifacts.CallUsage {
 	return (&Meter{settings: r.settings}).Priced(provider, usage)
@@ -152,18 +156,4 @@ func (r *Retelling) Events(handle string) []artifacts.Event {
 		r.add(artifacts.Event{Handle: &artifacts.Handle{ID: handle}})
 	}
 	return r.events
-}
-
-// Screen returns the CLI as a program for a person's terminal, in the run's folder.
-func (c CLI) Screen(spec agents.Spec, args []string) (agents.Program, error) {
-	path, err := c.Find(spec.Env)
-	return agents.Program{
-		Path: path, Args: append([]string{c.Name}, args...), Dir: spec.Launch.Cwd, Env: Environment(spec.Env).With("PWD", spec.Launch.Cwd),
-	}, err
-}
-
-// WriteRole saves the agent's prompt in the driver's folder, and returns the file's path.
-func WriteRole(spec agents.Spec) (string, error) {
-	path := filepath.Join(spec.Dir, "role.md")
-	return path, writeFile(path, []byte(spec.Launch.Agent.Prompt))
 }

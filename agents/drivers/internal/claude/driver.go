@@ -2,10 +2,7 @@
 package claude
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +10,7 @@ import (
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
+	"github.com/agent-muster/muster/agents/drivers/internal/saved"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 )
@@ -41,8 +39,8 @@ func (p *protocol) Command(env config.Env) ([]string, config.Env) {
 		"--include-partial-messages", "--include-hook-events", "--permission-prompt-tool", "stdio",
 	}, slices.Concat(toolArgs(launch.Agent), p.sessionArgs())...)
 	if p.IsWhole() {
-		env = env.With("CLAUDE_CODE_FORWARD_SUBAGENT_TEXT", "1"). // or a subagent's last call would go unseen
-										With("CLAUDE_CODE_ENABLE_TODO_TOOLS", cmp.Or(env.Get("CLAUDE_CODE_ENABLE_TODO_TOOLS"), "1"))
+		// Unless its text is forwarded, a subagent's last call goes unseen.
+		env = withTodoTools(env).With("CLAUDE_CODE_FORWARD_SUBAGENT_TEXT", "1")
 	}
 	if p.HasTool(agents.ToolContactSupervisor) {
 		args = append(args, `--mcp-config={"mcpServers":{"muster":{"type":"sdk","name":"muster"}}}`)
@@ -106,7 +104,7 @@ func (p *protocol) sessionArgs() []string {
 		p.session = source
 		return []string{"--resume=" + source}
 	}
-	p.session = newUUID()
+	p.session = saved.NewID()
 	args := []string{"--session-id=" + p.session}
 	if source != "" {
 		args = append(args, "--resume="+source, "--fork-session")
@@ -154,11 +152,4 @@ func (p *protocol) writeEnvFile(users string) string {
 		script = ". '" + strings.ReplaceAll(users, "'", `'\''`) + "'\n" + script
 	}
 	return p.WriteFile("env.sh", []byte(script))
-}
-
-func newUUID() string {
-	var b [16]byte
-	_, _ = rand.Read(b[:]) // it never fails
-	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
-	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
 }

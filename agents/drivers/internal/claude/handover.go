@@ -62,7 +62,7 @@ func (Handover) Screen(spec agents.Spec) (agents.Program, agents.Bookmark, error
 	args := append([]string{"--resume=" + session, "--permission-mode=" + mode}, toolArgs(launch.Agent)...)
 	// Any other session has kept the role, in its snapshot of the system prompt.
 	if launch.AdoptedFrom != "" && launch.Agent.Prompt != "" {
-		role, err := child.WriteRole(spec)
+		role, err := child.WriteFile(spec, "role.md", []byte(spec.Launch.Agent.Prompt))
 		if err != nil {
 			return agents.Program{}, end, err
 		}
@@ -74,6 +74,11 @@ func (Handover) Screen(spec agents.Spec) (agents.Program, agents.Bookmark, error
 	if launch.Model != "" {
 		args = append(args, "--model="+launch.Model)
 	}
+	if child.IsWhole(launch.Agent) {
+		spec.Env = withTodoTools(spec.Env)
+	}
+	// Otherwise /exit offers to move the conversation to a daemon, which would work on beside the run and outside its budgets.
+	spec.Env = spec.Env.With("CLAUDE_CODE_DISABLE_AGENT_VIEW", "1")
 	program, err := New().Screen(spec, args)
 	return program, end, err
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"path/filepath"
 	"strings"
 	"time"
@@ -86,6 +87,10 @@ func inTag(text, tag string) string {
 // Retell implements agents.Handover.
 func (Handover) Retell(spec agents.Spec, since agents.Bookmark) ([]artifacts.Event, error) {
 	r := reteller{Retelling: child.NewRetelling(spec.Settings), counted: map[string]bool{}}
+	// An adopted conversation has no folder yet. Claude Code does not give its copy the to-do list.
+	if spec.Dir != "" {
+		r.todos = readTodos(spec)
+	}
 	var before, after costState
 	err := r.Read(since, func(line []byte, isNew bool) {
 		if isNew {
@@ -103,6 +108,9 @@ func (Handover) Retell(spec agents.Spec, since agents.Bookmark) ([]artifacts.Eve
 	})
 	r.endReply()
 	r.settleCost(before, after)
+	if r.todos != nil {
+		err = errors.Join(err, r.todos.save(spec))
+	}
 	session := strings.TrimSuffix(filepath.Base(since.File), ".jsonl")
 	return r.Events(strings.TrimSuffix(session+"@"+r.position, "@")), err
 }
@@ -117,6 +125,8 @@ type reteller struct {
 	usage    artifacts.CallUsage
 	// counted holds the ids of the replies whose usage was added. Results may come between a reply's rows.
 	counted map[string]bool
+	// todos is nil if the list is not followed.
+	todos todoList
 }
 
 func (r *reteller) take(row row) {
@@ -152,8 +162,13 @@ func (r *reteller) user(row row) {
 		r.Typed(text)
 	}
 	for _, block := range row.blocks() {
-		if block.Type == "tool_result" {
-			r.End(toolResult(block, row.ToolUseResult))
+		if block.Type != "tool_result" {
+			continue
+		}
+		call, _ := r.Open(block.ToolUseID)
+		r.End(toolResult(block, row.ToolUseResult))
+		if !block.IsError {
+			r.noteTodos(call, row.ToolUseResult)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
+	"github.com/agent-muster/muster/agents/drivers/internal/saved"
 )
 
 // userMessage is a message that Claude Code is sent.
@@ -19,7 +20,7 @@ type userMessage struct {
 }
 
 func newUserMessage(blocks ...content) userMessage {
-	user := userMessage{Type: "user", UUID: newUUID(), Composed: true}
+	user := userMessage{Type: "user", UUID: saved.NewID(), Composed: true}
 	user.Message.Role, user.Message.Content = "user", blocks
 	return user
 }

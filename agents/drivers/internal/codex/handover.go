@@ -103,7 +103,7 @@ func forkThread(requests io.Writer, responses io.Reader, params threadParams) (s
 		// A server that is gone shows as the end of its output.
 		_ = json.NewEncoder(requests).Encode(outgoing{ID: json.RawMessage(id), Method: method, Params: params})
 	}
-	send(greeting, "initialize", json.RawMessage(`{"clientInfo":{"name":"muster","version":"1"},"capabilities":{"experimentalApi":true}}`))
+	send(greeting, "initialize", json.RawMessage(hello))
 	for line, err := range files.Lines(responses) {
 		if err != nil {
 			return "", err

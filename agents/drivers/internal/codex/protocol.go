@@ -187,7 +187,7 @@ func (p *protocol) notified(method string, params params) {
 	case "item/fileChange/patchUpdated":
 		p.patchGrew(params.Changes)
 	case "turn/plan/updated":
-		p.Transcript.Todos(todosOf(params))
+		p.Transcript.Todos(params.Plan.items())
 	case "hook/started":
 		if params.Run.ExecutionMode != "async" {
 			p.Vitals.StartHook(params.Run.ID, "the hook "+params.Run.EventName)
@@ -216,18 +216,6 @@ func (p *protocol) notified(method string, params params) {
 	case "turn/completed":
 		p.endTurn(params)
 	}
-}
-
-func todosOf(params params) []artifacts.Todo {
-	var items []artifacts.Todo
-	for _, step := range params.Plan {
-		item := artifacts.Todo{Text: step.Step, State: artifacts.TodoState(step.Status)}
-		if step.Status == "inProgress" {
-			item.State = artifacts.TodoInProgress
-		}
-		items = append(items, item)
-	}
-	return items
 }
 
 // patchGrew takes all that has come of a patch so far.

@@ -134,6 +134,8 @@ func (r *reteller) take(record record, isNew bool) {
 		r.count(payload.Usage)
 	case record.Type == "compacted":
 		r.Compacted("")
+	case payload.Type == "function_call" && payload.Name == "update_plan":
+		r.Todos(child.Decode[struct{ Plan plan }]([]byte(payload.Arguments)).Plan.items())
 	case r.meta.Mode != "paginated":
 		r.earlierKind(record)
 	case payload.Type == "item_completed":

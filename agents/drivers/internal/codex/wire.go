@@ -116,7 +116,7 @@ type params struct {
 
 	Run       struct{ ID, EventName, ExecutionMode string }
 	Changes   []change
-	Plan      []struct{ Step, Status string }
+	Plan      plan
 	Questions []question
 
 	Reason, ServerName, Message string

@@ -79,15 +79,18 @@ type todo struct {
 	Status        artifacts.TodoState
 }
 
-func (p *protocol) noteTodos(list []todo) {
-	var items []artifacts.Todo
+// todosIn returns the list that a tool's result holds, if it is one of a to-do tool.
+func todosIn(tool string, list []todo) (items []artifacts.Todo, found bool) {
+	if list == nil || !strings.Contains(strings.ToLower(tool), "todo") {
+		return nil, false
+	}
 	for _, item := range list {
 		if item.Done {
 			item.Status = artifacts.TodoCompleted
 		}
 		items = append(items, artifacts.Todo{Text: cmp.Or(item.Text, item.Content), State: item.Status})
 	}
-	p.Transcript.Todos(items)
+	return items, true
 }
 
 // countSubagent records a reply of a subagent, which our extension has passed on.

@@ -24,7 +24,7 @@ func (Handover) Screen(spec agents.Spec) (agents.Program, agents.Bookmark, error
 	if err != nil {
 		return agents.Program{}, end, fmt.Errorf("pi no longer has the conversation: %w", err)
 	}
-	role, err := child.WriteRole(spec)
+	role, err := child.WriteFile(spec, "role.md", []byte(spec.Launch.Agent.Prompt))
 	if err != nil {
 		return agents.Program{}, end, err
 	}

@@ -242,8 +242,8 @@ func (p *protocol) endTool(event event) {
 		result.Diff = child.WholeFile('+', toolargs.Parse([]byte(call.Args)).Text("content"))
 	}
 	p.Transcript.EndCall(result)
-	if list := event.Result.Details.Todos; list != nil && strings.Contains(strings.ToLower(event.ToolName), "todo") {
-		p.noteTodos(list)
+	if items, found := todosIn(event.ToolName, event.Result.Details.Todos); found {
+		p.Transcript.Todos(items)
 	}
 	// A tool gives what its own model calls used, with that of the tools that it called.
 	if !p.delegated[event.ToolCallID] && event.ParentToolCallID == "" {

@@ -24,7 +24,10 @@ type savedMessage struct {
 	message
 	ToolCallID string
 	IsError    bool
-	Details    struct{ Patch string }
+	Details    struct {
+		Patch string
+		Todos []todo
+	}
 	// Command is one that the person ran with "!".
 	Command string
 }
@@ -83,10 +86,14 @@ func (r *reteller) message(message savedMessage) {
 		if _, hunks, found := strings.Cut(message.Details.Patch, "\n@@"); found {
 			result.Diff = "@@" + hunks
 		}
-		if call, _ := r.Open(result.Call); call.Name == agents.ToolWrite && !result.Failed {
+		call, _ := r.Open(result.Call)
+		if call.Name == agents.ToolWrite && !result.Failed {
 			result.Diff = child.WholeFile('+', toolargs.Parse([]byte(call.Args)).Text("content"))
 		}
 		r.End(result)
+		if items, found := todosIn(call.Name, message.Details.Todos); found {
+			r.Todos(items)
+		}
 	}
 }
 
