@@ -3,10 +3,7 @@ package drivers_test
 import (
 	"context"
 	"errors"
-	"io"
 	"net/http"
-	"os"
-	"strings"
 	"testing"
 
 	"github.com/agent-muster/muster/agents"
@@ -108,28 +105,10 @@ func TestReplayACPCutFailureAndResume(t *testing.T) {
 // FuzzACP gives the driver any output at all. It must come to an end, with an answer or an error.
 func FuzzACP(f *testing.F) {
 	for i, name := range acpCLIs() {
-		tape, err := os.ReadFile(tapePath(name, "work"))
-		if err != nil {
-			f.Fatal(err)
-		}
-		var output strings.Builder
-		for line := range strings.Lines(string(tape)) {
-			if text, ok := strings.CutPrefix(line, wrote); ok {
-				output.WriteString(text)
-			}
-		}
-		f.Add(uint(i), output.String())
-		f.Add(uint(i), output.String()[:output.Len()/2])
+		addTape(f, uint(i), tapePath(name, "work"))
 		f.Add(uint(i), "{\n{\"id\":[],\"method\":{}}\n{\"id\":7,\"method\":\"session/request_permission\"}\n\xff\x00")
 	}
 	f.Fuzz(func(t *testing.T, which uint, output string) {
-		h := newACPHost(t, acpCLIs()[which%4])
-		h.install("exit 1")
-		h.start = func(program agents.Program) (agents.Process, error) {
-			return startPuppet(program, func(_, stdout *os.File) { _, _ = io.WriteString(stdout, output) }) // the driver may be done
-		}
-		if answer, err := h.once(); h.ctx.Err() != nil || err != nil && answer != "" {
-			t.Fatalf("got %q, %v", answer, err)
-		}
+		newACPHost(t, acpCLIs()[which%4]).wantAnEnd(output)
 	})
 }

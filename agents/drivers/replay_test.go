@@ -193,31 +193,13 @@ func TestReplayConversationIsGone(t *testing.T) {
 func FuzzStream(f *testing.F) {
 	for i, name := range clis() {
 		for _, story := range []string{"work", "failures", "own"} {
-			tape, err := os.ReadFile(tapePath(name, story))
-			if err != nil {
-				f.Fatal(err)
-			}
-			var output strings.Builder
-			for line := range strings.Lines(string(tape)) {
-				if text, ok := strings.CutPrefix(line, wrote); ok {
-					output.WriteString(text)
-				}
-			}
-			f.Add(uint(i), output.String())
-			f.Add(uint(i), output.String()[:output.Len()/2])
+			addTape(f, uint(i), tapePath(name, story))
 		}
 		f.Add(uint(i), "{\n{\"type\":7,\"id\":[],\"method\":{}}\nnull\n\xff\x00")
 	}
 	f.Fuzz(func(t *testing.T, which uint, output string) {
 		h := newHost(t, clis()[which%3])
-		h.install("exit 1")
-		h.start = func(program agents.Program) (agents.Process, error) {
-			return startPuppet(program, func(_, stdout *os.File) { _, _ = io.WriteString(stdout, output) }) // the driver may be done
-		}
-		answer, err := h.once()
-		if h.ctx.Err() != nil || err != nil && answer != "" {
-			t.Fatalf("got %q, %v", answer, err)
-		}
+		h.wantAnEnd(output)
 		started := map[string]bool{}
 		for _, event := range h.log() {
 			if call := event.ToolStart; call != nil {
@@ -228,4 +210,31 @@ func FuzzStream(f *testing.F) {
 			}
 		}
 	})
+}
+
+// addTape seeds a fuzz target with what a CLI wrote on a tape, whole and cut in half.
+func addTape(f *testing.F, which uint, path string) {
+	tape, err := os.ReadFile(path)
+	if err != nil {
+		f.Fatal(err)
+	}
+	var output strings.Builder
+	for line := range strings.Lines(string(tape)) {
+		if text, ok := strings.CutPrefix(line, wrote); ok {
+			output.WriteString(text)
+		}
+	}
+	f.Add(which, output.String())
+	f.Add(which, output.String()[:output.Len()/2])
+}
+
+// wantAnEnd has the CLI write this and exit. The turn must end with an answer or an error, and not both.
+func (h *host) wantAnEnd(output string) {
+	h.install("exit 1")
+	h.start = func(program agents.Program) (agents.Process, error) {
+		return startPuppet(program, func(_, stdout *os.File) { _, _ = io.WriteString(stdout, output) }) // the driver may be done
+	}
+	if answer, err := h.once(); h.ctx.Err() != nil || err != nil && answer != "" {
+		h.t.Fatalf("got %q, %v", answer, err)
+	}
 }

@@ -68,3 +68,14 @@ func (m model) cost(usage artifacts.CallUsage) *float64 {
 	}
 	return new(total / million)
 }
+
+// countSubagent records a reply of a subagent, which our extension has passed on.
+func (p *protocol) countSubagent(signal signal) {
+	reply := signal.Reply
+	usage := reply.Usage.callUsage(reply.Provider + "/" + reply.Model)
+	usage.Parent, usage.Aside, usage.Cut = signal.Parent, true, reply.StopReason == "aborted"
+	p.delegated[signal.Parent] = true
+	if usage.Tokens() > 0 {
+		p.record(usage, reply.Provider, reply.Model)
+	}
+}

@@ -1,7 +1,6 @@
 package pi
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -69,37 +68,4 @@ func (p *protocol) dialogAnswer(request event, labels []string, reply string) co
 		answer.Value = labels[at]
 	}
 	return answer
-}
-
-// todo is an item of the list that a to-do extension keeps in the details of its results. pi has none of its
-// own, so this reads the fields of pi's example, and those of Claude Code's that others follow.
-type todo struct {
-	Text, Content string
-	Done          bool
-	Status        artifacts.TodoState
-}
-
-// todosIn returns the list that a tool's result holds, if it is one of a to-do tool.
-func todosIn(tool string, list []todo) (items []artifacts.Todo, found bool) {
-	if list == nil || !strings.Contains(strings.ToLower(tool), "todo") {
-		return nil, false
-	}
-	for _, item := range list {
-		if item.Done {
-			item.Status = artifacts.TodoCompleted
-		}
-		items = append(items, artifacts.Todo{Text: cmp.Or(item.Text, item.Content), State: item.Status})
-	}
-	return items, true
-}
-
-// countSubagent records a reply of a subagent, which our extension has passed on.
-func (p *protocol) countSubagent(signal signal) {
-	reply := signal.Reply
-	usage := reply.Usage.callUsage(reply.Provider + "/" + reply.Model)
-	usage.Parent, usage.Aside, usage.Cut = signal.Parent, true, reply.StopReason == "aborted"
-	p.delegated[signal.Parent] = true
-	if usage.Tokens() > 0 {
-		p.record(usage, reply.Provider, reply.Model)
-	}
 }
