@@ -112,7 +112,7 @@ func TestDialectsRefuseAGuardThatWouldBeLost(t *testing.T) {
 		{codexFile, `sandbox_mode = "readonly"`, ":1: sandbox_mode must be one of"},
 		{codexFile, `sandbox_mode = ""`, ":1: sandbox_mode must be one of"},
 		{codexFile, `sandbox = "read-only"`, `did you mean "sandbox_mode"`},
-		{codexFile, `aproval_policy = "untrusted"`, `did you mean "approval_policy"`},
+		{codexFile, `approval_polcy = "untrusted"`, `did you mean "approval_policy"`},
 		{codexFile, "[mcp_servers.db]\nsandbox_mode = 'read-only'", ":2: sandbox_mode is inside [mcp_servers.db]"},
 		{codexFile, "[permissions.mine]\nnetwork = false", "permission profiles"},
 		{codexFile, "model = 'x'\nsandbox_mode = read-only", ":2: not valid TOML"},

@@ -173,7 +173,7 @@ func (d *parsedAgent) deriveTools(servers map[string]config.MCPServer) {
 	if !d.allowed.only {
 		tools = DefaultTools()
 	}
-	var narrowed, denied config.Rules
+	var narrowed config.Rules
 	for _, entry := range d.allowed.entries {
 		if d.allowed.only {
 			d.listedTools = appendNew(d.listedTools, entry.written)
@@ -199,6 +199,17 @@ func (d *parsedAgent) deriveTools(servers map[string]config.MCPServer) {
 	if d.nesting != nil && *d.nesting {
 		tools = appendNew(tools, ToolSubagent)
 	}
+	denied := d.exclude(excluded)
+	for _, rules := range []config.Rules{d.rules, d.projectRules, d.dialectRules, narrowed, denied} {
+		if len(rules) > 0 {
+			d.permissions = append(d.permissions, rules)
+		}
+	}
+	d.keepTools(tools, excluded)
+}
+
+// exclude notes what the agent's list of tools cannot take away by itself, and returns the rules that deny it.
+func (d *parsedAgent) exclude(excluded []toolEntry) (denied config.Rules) {
 	for _, entry := range excluded {
 		if !isOurs(entry.name) {
 			d.excludedTools = appendNew(d.excludedTools, entry.written)
@@ -208,25 +219,22 @@ func (d *parsedAgent) deriveTools(servers map[string]config.MCPServer) {
 		}
 	}
 	// The list of tools stays open without it, so this is all that keeps a CLI's own subagents off.
-	if !d.allowed.only && (lists(excluded, ToolSubagent) || d.noChildren || d.nesting != nil && !*d.nesting) {
+	if !d.allowed.only && (lists(excluded, ToolSubagent) || d.barsChildren()) {
 		d.excludedTools = appendNew(d.excludedTools, ToolSubagent)
 	}
 	if d.readOnlyRunner {
 		denied = slices.Concat(denied, toolEntry{name: ToolEdit}.rules(config.Deny), toolEntry{name: ToolWrite}.rules(config.Deny))
 	}
-	for _, rules := range []config.Rules{d.rules, d.projectRules, d.dialectRules, narrowed, denied} {
-		if len(rules) > 0 {
-			d.permissions = append(d.permissions, rules)
-		}
-	}
-	d.keepTools(tools, excluded)
+	return denied
 }
+
+func (d *parsedAgent) barsChildren() bool { return d.noChildren || d.nesting != nil && !*d.nesting }
 
 // keepTools gives the agent those of the tools that nothing takes away.
 func (d *parsedAgent) keepTools(tools []string, excluded []toolEntry) {
 	tools = slices.DeleteFunc(tools, func(tool string) bool {
 		loosest, _ := ruling.Range(d.rules, tool)
-		barred := tool == ToolSubagent && (d.noChildren || d.nesting != nil && !*d.nesting)
+		barred := tool == ToolSubagent && d.barsChildren()
 		return barred || loosest == config.Deny || lists(excluded, tool)
 	})
 	d.nested = slices.Contains(tools, ToolSubagent)

@@ -214,6 +214,7 @@ func FuzzStream(f *testing.F) {
 
 // addTape seeds a fuzz target with what a CLI wrote on a tape, whole and cut in half.
 func addTape(f *testing.F, which uint, path string) {
+	f.Helper()
 	tape, err := os.ReadFile(path)
 	if err != nil {
 		f.Fatal(err)

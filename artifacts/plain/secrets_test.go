@@ -16,7 +16,7 @@ func TestAStreamHidesASecretWhereverItIsCut(t *testing.T) {
 		}
 		got := out.String() + stream.End()
 		start, found := strings.CutSuffix(strings.TrimPrefix(got, "asks sk-01 "), "[masked], sk-012")
-		if !found || !strings.HasPrefix("sk-", start) {
+		if !found || !slices.Contains([]string{"", "s", "sk", "sk-"}, start) {
 			t.Errorf("in pieces of %d: got %q", size, got)
 		}
 	}

@@ -131,7 +131,7 @@ func takesPromptsOverACP(w *world) {
 	w.agent("poet", "", "ROLE-speak-in-verse")
 	w.write(w.path(w.instructionsFile()), "PROJECT-use-tabs")
 	w.write(w.path("secret.txt"), "SECRET-contents")
-	w.launchAs(runtime.LaunchSpec{Agent: "poet", Images: []string{w.picture(16, 16)}})
+	w.launchAs(runtime.LaunchSpec{Agent: "poet", Images: []string{w.picture()}})
 	c := w.next().has("ROLE-speak-in-verse").has("PROJECT-use-tabs")
 	if !c.hasPicture() {
 		w.Error("the model was sent no picture")
@@ -309,7 +309,8 @@ func guardsItsPorts(w *world) {
 		}
 		for _, port := range ports {
 			request := must(http.NewRequestWithContext(w.ctx, http.MethodGet, fmt.Sprintf("http://127.0.0.1:%d/session", port), nil))(w)
-			response := must(http.DefaultClient.Do(request))(w)
+			response, err := http.DefaultClient.Do(request)
+			w.ok(err)
 			w.ok(response.Body.Close())
 			if response.StatusCode != http.StatusUnauthorized && response.StatusCode != http.StatusForbidden {
 				w.Errorf("port %d answers with %s", port, response.Status)

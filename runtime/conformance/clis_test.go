@@ -206,9 +206,9 @@ func compactsFullWindow(w *world) {
 	}
 }
 
-func (w *world) picture(width, height int) string {
+func (w *world) picture() string {
 	var picture bytes.Buffer
-	w.ok(png.Encode(&picture, image.NewGray(image.Rect(0, 0, width, height))))
+	w.ok(png.Encode(&picture, image.NewGray(image.Rect(0, 0, 16, 16))))
 	w.write(w.path("shot.png"), picture.String())
 	return w.path("shot.png")
 }
@@ -218,7 +218,7 @@ func (c *call) hasPicture() bool {
 }
 
 func dropsRefusedPicture(w *world) {
-	w.launchAs(runtime.LaunchSpec{Permissions: "all", Images: []string{w.picture(16, 16)}})
+	w.launchAs(runtime.LaunchSpec{Permissions: "all", Images: []string{w.picture()}})
 	c := w.next()
 	if !c.hasPicture() {
 		w.Fatal("the model was sent no picture")
@@ -236,7 +236,7 @@ func dropsDeletedPicture(w *world) {
 	w.configure("  concurrency: 1")
 	w.launch()
 	first := w.next()
-	w.launchAs(runtime.LaunchSpec{Permissions: "all", Images: []string{w.picture(16, 16)}})
+	w.launchAs(runtime.LaunchSpec{Permissions: "all", Images: []string{w.picture()}})
 	w.ok(os.Remove(w.path("shot.png")))
 	first.say("Done.")
 	w.next().has(task).finish()

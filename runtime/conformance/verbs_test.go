@@ -119,7 +119,7 @@ func steersWithAPicture(w *world) {
 		}
 		return count
 	}
-	spec := runtime.SteerSpec{Text: "STEER-look", Images: []string{w.picture(16, 16)}}
+	spec := runtime.SteerSpec{Text: "STEER-look", Images: []string{w.picture()}}
 	w.launch()
 	w.next().block()
 	must(w.fleet.SteerWith(w.ctx, w.id, spec))(w)

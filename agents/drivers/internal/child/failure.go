@@ -23,7 +23,7 @@ func (s *Session) ProviderError(report failure.Report, named agents.Failure) *ag
 		failed.Failure = cmp.Or(named, verdict.Failure)
 	}
 	if failed.Failure == agents.Unauthorized {
-		failed.Message += "; " + s.cli.Login
+		failed.Message = strings.TrimSuffix(failed.Message, ".") + "; " + s.cli.Login
 	}
 	s.turn.cause = verdict.Cause
 	// No list of phrases is complete, so the size of the request counts too.
