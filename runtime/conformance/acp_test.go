@@ -398,9 +398,17 @@ func failsOnRefusedKeyOverACP(w *world) {
 	w.next().has(task, "FIRST-2").finish()
 }
 
-// retriesCutStream shows that the half of a reply is no part of the answer, whoever makes the call again.
+// retriesCutStream shows that the half of a reply is in the answer only if the model was asked to go on from it.
 func retriesCutStream(w *world) {
 	w.launch()
 	w.next().reply(scripted.Reply{Text: "HALF-a-reply", Cut: true})
-	w.next().has(task).finish()
+	c := w.next().has(task)
+	if w.driver != qwen {
+		c.finish()
+		return
+	}
+	c.has("output only text that comes after").say(", and the rest.")
+	if answer := w.rest(artifacts.Done).Output; answer != "HALF-a-reply, and the rest." {
+		w.Errorf("the answer is %q", answer)
+	}
 }

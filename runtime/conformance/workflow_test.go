@@ -23,7 +23,7 @@ func TestLanesOnMixedCLIsSurviveAKill(t *testing.T) {
 	for _, driver := range clis {
 		needCLI(t, driver)
 	}
-	w := newWorld(t, drivers.Builtin)
+	w := newWorld(t, drivers.Claude) // The built-in driver's has a strict model, which is not for a CLI's requests.
 	git := exec.Command("sh", "-c", "git init -q && git add . && git -c user.name=Test -c user.email=test@example.com commit -qm Begin")
 	git.Dir, git.Env = w.dir, w.env
 	w.ok(git.Run())

@@ -60,10 +60,8 @@ func prepareGemini(s *setup) {
 	}
 	// In a folder that it does not trust, it reads none of the project's files, and has no MCP server at all.
 	trusts := !s.untrusted && !launch.Agent.SkipProjectContext
-	if !trusts && s.HasTool(agents.ToolContactSupervisor) {
-		s.warn("gemini has no MCP servers while it leaves out the project's files, so the agent cannot ask questions")
-	}
 	if !trusts {
+		s.loseServers()
 		usersFile, _ := os.ReadFile(filepath.Join(home, ".env")) // Most users have none.
 		s.env = withGeminiLogin(s.env, string(usersFile))
 	}

@@ -75,7 +75,7 @@ func (p *protocol) refused(method string, err *rpcError) {
 
 func (p *protocol) servers() []mcpServer {
 	switch {
-	case !p.HasTool(agents.ToolContactSupervisor):
+	case !p.HasTool(agents.ToolContactSupervisor), p.serverless:
 	case !p.can.MCPCapabilities.HTTP:
 		p.Transcript.NoticeOnce(artifacts.NoticeWarning, p.profile.Name+" takes no MCP server over HTTP, so the agent cannot ask questions")
 	default:

@@ -36,6 +36,8 @@ type protocol struct {
 	tally tally
 	// supervisor serves contact_supervisor. It is nil if the agent lacks that tool.
 	supervisor *supervisor
+	// serverless is set if the agent would not take that server up.
+	serverless bool
 }
 
 func newProtocol(session *child.Session, f profile, from child.Origin) *protocol {
@@ -53,7 +55,8 @@ func newProtocol(session *child.Session, f profile, from child.Origin) *protocol
 func (p *protocol) Command(env config.Env) ([]string, config.Env) {
 	s := newSetup(p.Session, p.profile, env)
 	p.profile.prepare(s)
-	p.role, p.calls.watched, p.tally.model = s.prompt, s.watched, s.model
+	p.role, p.serverless = s.prompt, s.serverless
+	p.calls.watched, p.tally.model = s.watched, s.model
 	return s.args, s.env
 }
 

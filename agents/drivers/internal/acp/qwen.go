@@ -75,6 +75,7 @@ func prepareQwen(s *setup) {
 		settings.Context.FileName = ".muster-no-instructions"
 	}
 	if s.untrusted {
+		s.loseServers()
 		settings.Security.FolderTrust.Enabled = true
 		folders := s.overlay(nil, "", map[string]string{launch.Cwd: "DO_NOT_TRUST"})
 		s.env = s.env.With("QWEN_CODE_TRUSTED_FOLDERS_PATH", s.WriteFile("trust.json", folders))

@@ -33,6 +33,8 @@ type setup struct {
 	model string
 	// untrusted is set if the project's own settings for the CLI must be left out.
 	untrusted bool
+	// serverless is set if the CLI will take up no MCP server, and so not muster's.
+	serverless bool
 	// watched holds muster's names for the tools whose calls the rules must see first.
 	watched map[string]bool
 }
@@ -76,6 +78,14 @@ func watchedTools(spec agents.Spec, f profile) map[string]bool {
 }
 
 func (s *setup) warn(text string) { s.Transcript.NoticeOnce(artifacts.NoticeWarning, text) }
+
+// loseServers tells that the CLI leaves out all MCP servers along with the project's files.
+func (s *setup) loseServers() {
+	s.serverless = true
+	if s.HasTool(agents.ToolContactSupervisor) {
+		s.warn(s.Spec.Launch.Driver + " has no MCP servers while it leaves out the project's files, so the agent cannot ask questions")
+	}
+}
 
 // isLimited reports whether the agent lists its tools, and so has none of the user's MCP servers.
 func (s *setup) isLimited() bool { return s.Spec.Launch.Agent.Tools != nil }
