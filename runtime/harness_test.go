@@ -46,7 +46,8 @@ func newWorld(t *testing.T, script func(scripted.Request) scripted.Reply, settin
 	t.Parallel()
 	root := fleettest.AwkwardFolder(t)
 	f := fleettest.New(t, script, fleettest.Options{
-		Home: root, State: filepath.Join(root, "muster"), Env: []string{"LOCAL_KEY=local-secret", "PI_SUBAGENTS_TEMP_ROOT=" + filepath.Join(root, "pi")},
+		Home: root, State: filepath.Join(root, "muster"),
+		Env: []string{"LOCAL_KEY=local-secret", "PI_SUBAGENTS_TEMP_ROOT=" + filepath.Join(root, "pi"), "QWEN_HOME=" + filepath.Join(root, "qwen")},
 	})
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	t.Cleanup(cancel)

@@ -38,7 +38,7 @@ func (w *world) fires(fleet *runtime.Fleet, outcome runtime.FiringOutcome) (foun
 func TestScheduleFiresOnceForCallersAtOnce(t *testing.T) {
 	w := newWorld(t, steps(says("Tidied.")))
 	added := w.schedule(runtime.ScheduleSpec{Name: "tidy", At: "+1s"})
-	contains(t, added.Crontab, "* * * * * ", "MUSTER_HOME=", "schedule run-due")
+	contains(t, added.Crontab, "* * * * * ", "MUSTER_HOME=", "QWEN_HOME=", "schedule run-due")
 	contains(t, strings.Join(added.Notes, "\n"), "LOCAL_KEY", "cron.env", "dashboard", "twice at once")
 	lacks(t, added.Crontab+w.read(filepath.Join(w.home, "schedules", added.Schedule.ID+".json")), "local-secret")
 
