@@ -30,10 +30,8 @@ func (s situation) hints(subject *ui.Subject) []keys.Hint {
 		hints = plans.Hints(plan)
 	}
 	var run artifacts.Run
-	var conflicts bool
 	if subject != nil {
 		run = subject.Run
-		conflicts = slices.ContainsFunc(subject.Overlaps, func(o ui.Overlap) bool { return o.With == "" && len(o.Conflicts) > 0 })
 	}
 	marked := !s.opened && len(s.roster.Marked()) > 0
 	atRest := subject != nil && !run.State.Live() && !marked
@@ -54,15 +52,7 @@ func (s situation) hints(subject *ui.Subject) []keys.Hint {
 	offer(keys.Diff, "own changes", inDiff && s.diff.Comparing(run.ID))
 	offer(keys.Compare, "compare", !marked)
 	offer(keys.Diff, "diff", changed && !inDiff)
-	offer(keys.Queue, "queue", run.Landing.State != "")
-	offer(keys.FixPull, "send back", !marked && isFaulted(run.PullRequest))
-	offer(keys.PullRequest, "push", atRest && run.PullRequest != nil)
-	offer(keys.Resolve, "resolve", changed && conflicts)
-	offer(keys.Apply, "apply", marked || changed && !conflicts)
-	offer(keys.Land, "land", marked || changed && run.HasUnappliedWork() && !run.Landing.State.Open())
-	offer(keys.Discard, "discard", marked || changed)
-	offer(keys.PullRequest, "pull request", changed && !inDiff && run.PullRequest == nil && !run.Landing.State.Open())
-	offer(keys.TakeBack, "undo", changed)
+	offerWork(offer, subject, marked, inDiff)
 	s.offerViews(offer, subject, inDiff)
 	offer(keys.Steer, "steer", !atRest)
 	offer(keys.Park, "park", true)
@@ -84,6 +74,26 @@ func (s situation) hints(subject *ui.Subject) []keys.Hint {
 	offer(keys.Quit, "quit", true)
 	offer(keys.Help, "help", true)
 	return hints
+}
+
+// offerWork offers what can become of the work of the selected run, or of the marked ones.
+func offerWork(offer offerFunc, subject *ui.Subject, marked, inDiff bool) {
+	var run artifacts.Run
+	var conflicts bool
+	if subject != nil {
+		run = subject.Run
+		conflicts = slices.ContainsFunc(subject.Overlaps, func(o ui.Overlap) bool { return o.With == "" && len(o.Conflicts) > 0 })
+	}
+	changed, queued := run.SeenWork().Files > 0 && !marked, run.Landing.State.Open()
+	offer(keys.Queue, "queue", run.Landing.State != "")
+	offer(keys.FixPull, "send back", !marked && isFaulted(run.PullRequest))
+	offer(keys.PullRequest, "push", !marked && !run.State.Live() && run.PullRequest != nil)
+	offer(keys.Resolve, "resolve", changed && conflicts)
+	offer(keys.Apply, "apply", marked || changed && !conflicts)
+	offer(keys.Land, "land", marked || changed && run.HasUnappliedWork() && !queued)
+	offer(keys.Discard, "discard", marked || changed)
+	offer(keys.PullRequest, "pull request", changed && !inDiff && run.PullRequest == nil && !queued)
+	offer(keys.TakeBack, "undo", changed)
 }
 
 // isFaulted reports whether the checks or a reviewer have found fault with a pull request.
