@@ -90,6 +90,21 @@ func TestAtItsBudgetAMissionParksAndStartsNothing(t *testing.T) {
 	equal(t, "what it cost", c.missionIs(runtime.MissionDone).Spending(), "$0.05 of $1.00")
 }
 
+func TestABudgetThatEndsBetweenTasksIsAnnouncedOnce(t *testing.T) {
+	c := newBacklog(t)
+	notes := filepath.Join(c.home, "notes")
+	c.configure(fmt.Sprintf("notify:\n  command: %q", `grep '"event":"mission_' >> "$MUSTER_HOME/notes"`))
+	c.newMission(runtime.MissionSpec{MaxCost: 0.01, Defaults: runtime.LaunchSpec{Model: "local/big"}})
+	c.add("first", "say one", inMission("cache"))
+	c.add("second", "say two", inMission("cache"), after("first"))
+	c.eventually("it is announced", func() bool { return c.read(notes) != "" })
+	c.add("third", "say three", inMission("cache"))
+	c.steers(c.Missions().Resume(c.ctx, "cache", 1))
+	c.eventually("it is done", func() bool { return strings.Contains(c.read(notes), "mission_done") })
+	contains(t, c.read(notes), "1 of 2 tasks finished, $0.01 of $0.01; its tasks wait for a higher budget")
+	equal(t, "how often", strings.Count(c.read(notes), "mission_at_budget"), 1)
+}
+
 func TestAMissionPausesResumesAndCloses(t *testing.T) {
 	c := newBacklog(t)
 	c.newMission(runtime.MissionSpec{})
@@ -130,7 +145,7 @@ func TestAPlanIsHeldUntilOneApproval(t *testing.T) {
 	c := checkoutOf(newWorld(t, plans))
 	planner := c.newMission(runtime.MissionSpec{Plan: true}).Planner
 	first := c.asks(planner)
-	contains(t, first.Message, "1. table", "2. use", "(after table)")
+	contains(t, first.Message, "- table", "- use", "(after table)")
 	equal(t, "what is on offer", fmt.Sprint(first.Choices(), first.Covers, first.Project), fmt.Sprint([]string{"allow", "deny"}, "", ""))
 	_, err := c.Reply(c.ctx, first.ID, "deny add docs")
 	c.must(err)

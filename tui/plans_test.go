@@ -76,12 +76,12 @@ func TestTheApprovalOfAPlanShowsThePlanAndOffersNoAlways(t *testing.T) {
 	d := newDesk(t, 160, 45, deskOptions{})
 	planner := asking(sample("p1an", "cache-plan", artifacts.Running, 9, "Plan it", 0), 5, artifacts.Request{
 		Kind: artifacts.Approval, Call: &artifacts.ToolCall{Name: "plan", Subject: "of mission cache"},
-		Message: "Start the plan of mission cache?\n\n1. table: Add a table", Options: []string{artifacts.Allow, artifacts.Deny},
+		Message: "Start the plan of mission cache?\n\n- table: Add a table", Options: []string{artifacts.Allow, artifacts.Deny},
 	})
 	d.update(planner)
 	d.press("enter")
 	d.wait(time.Second)
-	d.see("Start the plan of mission cache?", "1. table: Add a table", "1 Allow this plan", "2 Deny")
+	d.see("Start the plan of mission cache?", "table: Add a table", "1 Allow this plan", "2 Deny")
 	d.seeNo("Always", "plan call")
 	d.press("1")
 	d.sent("reply p1an-1 allow")

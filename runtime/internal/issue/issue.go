@@ -65,7 +65,7 @@ func clientFor(ctx context.Context, env config.Env, dir string) (github.Client, 
 	}
 	from, _, _, err := worktree.Remotes{Worktree: worktree.At(env, artifacts.Place{Checkout: checkout})}.Choose(ctx)
 	if err != nil {
-		return github.Client{}, err
+		return github.Client{}, fmt.Errorf("find the project's issues: %w", err)
 	}
 	repo, found := github.Find(ctx, env, from.Addresses...)
 	if !found {

@@ -122,10 +122,7 @@ func (m *Missions) list(names []string) ([]Mission, error) {
 
 // with is List for these missions, and tasks that were just listed.
 func (m *Missions) with(names []string, tasks []backlog.Task) ([]Mission, error) {
-	tasksOf := map[string][]backlog.Task{}
-	for _, task := range tasks {
-		tasksOf[task.Mission] = append(tasksOf[task.Mission], task)
-	}
+	tasksOf := byMission(tasks)
 	missions := []Mission{}
 	var faults []error
 	for _, name := range names {
@@ -137,6 +134,14 @@ func (m *Missions) with(names []string, tasks []backlog.Task) ([]Mission, error)
 	}
 	slices.SortStableFunc(missions, func(a, b Mission) int { return a.Created.Compare(b.Created) })
 	return missions, errors.Join(faults...)
+}
+
+func byMission(tasks []backlog.Task) map[string][]backlog.Task {
+	tasksOf := map[string][]backlog.Task{}
+	for _, task := range tasks {
+		tasksOf[task.Mission] = append(tasksOf[task.Mission], task)
+	}
+	return tasksOf
 }
 
 // Overview returns the tasks and the missions together, with the backlog read once.
@@ -159,16 +164,25 @@ func (m *Missions) view(name string, tasks []backlog.Task) (Mission, error) {
 	if err != nil {
 		return Mission{}, err
 	}
+	mission, err := m.outline(record, tasks)
+	if err != nil {
+		return Mission{}, err
+	}
+	return m.withRuns(mission)
+}
+
+// outline is a mission but for its runs and links, which cost the most to read.
+func (m *Missions) outline(record missionfile.Record, tasks []backlog.Task) (Mission, error) {
 	gauge, err := m.files.Gauge(record)
 	if err != nil {
 		return Mission{}, err
 	}
 	var defaults launch.Spec
 	if err := json.Unmarshal(record.Defaults, &defaults); err != nil {
-		return Mission{}, fmt.Errorf("the defaults of mission %s are damaged: %w", name, err)
+		return Mission{}, fmt.Errorf("the defaults of mission %s are damaged: %w", record.Name, err)
 	}
 	mission := Mission{
-		Name: name, Objective: record.Objective, State: Open, CostUSD: gauge.Used, Cwd: defaults.Cwd, Created: record.Created,
+		Name: record.Name, Objective: record.Objective, State: Open, CostUSD: gauge.Used, Cwd: defaults.Cwd, Created: record.Created,
 		Tasks: append([]backlog.Task{}, tasks...), Decisions: append([]missionfile.Decision{}, record.Decisions...),
 	}
 	if record.MaxCost > 0 {
@@ -191,7 +205,11 @@ func (m *Missions) view(name string, tasks []backlog.Task) (Mission, error) {
 	case mission.Total > 0 && mission.Finished == mission.Total:
 		mission.State = Done
 	}
-	mission.Runs, err = m.runsOf(name)
+	return mission, nil
+}
+
+func (m *Missions) withRuns(mission Mission) (_ Mission, err error) {
+	mission.Runs, err = m.runsOf(mission.Name)
 	mission.Links = linksOf(mission.Runs)
 	return mission, err
 }

@@ -117,18 +117,17 @@ func isProposed(task backlog.Task) bool { return task.Proposed }
 // cardOf asks for the approval of a mission's proposed tasks. It is empty if there are none.
 func cardOf(mission Mission) string {
 	var items strings.Builder
-	count := 0
 	for _, task := range mission.Tasks {
 		if !task.Proposed {
 			continue
 		}
-		count++
-		fmt.Fprintf(&items, "\n%d. %s: %s", count, task.Name, task.Title())
+		// Numbers would be taken for those of the replies.
+		fmt.Fprintf(&items, "\n- %s: %s", task.Name, task.Title())
 		if len(task.After) > 0 {
 			fmt.Fprintf(&items, " (after %s)", strings.Join(task.After, ", "))
 		}
 	}
-	if count == 0 {
+	if items.Len() == 0 {
 		return ""
 	}
 	return fmt.Sprintf("Start the plan of mission %s?\n%s\n\nThese tasks are held in the backlog, and start as you have edited them there. "+

@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -46,8 +45,10 @@ type Record struct {
 	Planner string `json:"planner,omitempty"`
 	Plan    string `json:"plan,omitempty"`
 	// Announced is how many of its tasks were done when it was last announced as done.
-	Announced int        `json:"announced,omitempty"`
-	Decisions []Decision `json:"decisions,omitempty"`
+	Announced int `json:"announced,omitempty"`
+	// AnnouncedBudget is the latest budget that was announced as used up.
+	AnnouncedBudget float64    `json:"announced_budget,omitempty"`
+	Decisions       []Decision `json:"decisions,omitempty"`
 }
 
 // Folder is the missions of one state folder.
@@ -107,8 +108,10 @@ func (f Folder) Create(ctx context.Context, record Record) error {
 		return err
 	}
 	return durable.Locked(ctx, f.path(record.Name, ""), func() error {
-		if slices.ContainsFunc(f.Names(), func(name string) bool { return strings.EqualFold(name, record.Name) }) {
-			return fmt.Errorf("there is a mission called %s already; choose another name, or add to it: muster add --mission %[1]s TASK", record.Name)
+		for _, name := range f.Names() {
+			if strings.EqualFold(name, record.Name) {
+				return fmt.Errorf("there is a mission called %s already; choose another name, or add to it: muster add --mission %[1]s TASK", name)
+			}
 		}
 		return f.save(record)
 	})
