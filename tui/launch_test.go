@@ -86,7 +86,7 @@ func TestPickerOptionsAreSentAndBecomeDefaultsOnlyWhenKept(t *testing.T) {
 		d.seeNo("Timeout")
 		d.press("tab", "~/site", "tab", "fix", "tab", "right", "tab", "main", "tab", "soon", "enter")
 		d.see(`"soon" is not a length of time`)
-		d.press("ctrl+u", "30m", "tab", "2", "tab", "1m", "tab", "tab", "tab", "a.png", "tab", "tab", "right", "tab", "tab", "tab", "tab", "tab")
+		d.press("ctrl+u", "30m", "tab", "2", "tab", "1m", "tab", "tab", "tab", "a.png", "tab", "tab", "right", "tab", "tab", "tab", "tab", "tab", "tab")
 		d.see("folder ~/site · name fix")
 		chosen := runtime.LaunchSpec{Agent: "planner", Task: "Task", Model: "local/small", Cwd: "/home/demo/site", Permissions: "ask", Timeout: 30 * time.Minute}
 		chosen.WorkSpec = runtime.WorkSpec{Worktree: new(true), Base: "main", Gates: []string{"make test"}}

@@ -101,7 +101,7 @@ func TestPlansFitEveryScreen(t *testing.T) {
 		d := newDesk(t, size[0], size[1], deskOptions{})
 		d.plan(tasks, missions)
 		d.update(started)
-		for _, key := range strings.Fields("g enter J tab esc z j j t tab esc x n enter esc d A s c _ b b b Z Z * space G enter / esc ? esc") {
+		for key := range strings.FieldsSeq("g enter J tab esc z j j t tab esc x n enter esc d A s c _ b b b Z Z * space G enter / esc ? esc") {
 			d.press(key)
 			d.checkFrame()
 		}

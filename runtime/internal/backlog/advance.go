@@ -93,7 +93,7 @@ func (b *Backlog) startReady(ctx context.Context, board *board) (started []Task,
 			failures++
 		}
 	}
-	return started, nil
+	return started, nil //nolint:nilerr // The starts before a cancel stand, and must be saved.
 }
 
 // setProblem notes why a task cannot go on, or with nil that it can.

@@ -168,11 +168,9 @@ func (b *book) names() []string {
 // newID returns an id that is longer than those of other runs, so that none takes it while the task waits.
 func (b *board) newID() string {
 	const characters = "abcdefghjkmnpqrstuvwxyz23456789"
+	pick := func() string { return string(characters[rand.IntN(len(characters))]) }
 	for {
-		id := b.site.Store.NewID()
-		for range 2 {
-			id += string(characters[rand.IntN(len(characters))])
-		}
+		id := b.site.Store.NewID() + pick() + pick()
 		if b.named(id) == nil && !b.site.Store.Has(id) {
 			return id
 		}

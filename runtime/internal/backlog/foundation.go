@@ -79,12 +79,12 @@ func (f foundation) answers() string {
 
 // stack merges in the work of all that the task comes after, each after those that it builds on.
 func (f foundation) stack(ctx context.Context, wt *worktree.Worktree) error {
-	under, err := f.lacking(ctx, wt)
-	if err != nil {
+	lacking := lackingWork{foundation: f, wt: wt, visited: map[string]bool{}}
+	if err := lacking.visitAll(ctx, f.task.After); err != nil {
 		return err
 	}
 	var stacked []artifacts.Run
-	for _, run := range under {
+	for _, run := range lacking.runs {
 		seen := run.SeenWork()
 		err := wt.Stack().Add(ctx, seen.Place, work.MessageOf(run))
 		conflict, conflicts := errors.AsType[*worktree.ConflictError](err)
@@ -106,48 +106,56 @@ func (f foundation) stack(ctx context.Context, wt *worktree.Worktree) error {
 	return nil
 }
 
-// lacking returns the runs before the task whose work a worktree's start lacks, each after those that it comes after.
-func (f foundation) lacking(ctx context.Context, wt *worktree.Worktree) (under []artifacts.Run, err error) {
-	visited := map[string]bool{}
-	var visit func(ids []string) error
-	visit = func(ids []string) error {
-		for _, id := range ids {
-			if visited[id] {
-				continue
-			}
-			visited[id] = true
-			host, err := f.workOf(ctx, id)
-			if err != nil {
-				return err
-			}
-			seen := host.Run.SeenWork()
-			hasWork := seen.Files > 0 && seen.Place.GitDir == wt.GitDir
-			// What went to the checkout took along all that it builds on.
-			if hasWork && wt.Stack().Holds(ctx, seen, f.task.Spec.Base == "") {
-				continue
-			} else if hasWork {
-				if err := f.checkUsable(ctx, host.Run); err != nil {
-					return err
-				}
-			}
-			before := host.Launch.BuildsOn
-			if task := f.board.byID[id]; task != nil {
-				before = slices.Concat(before, task.After)
-			}
-			if err := visit(before); err != nil {
-				return err
-			}
-			if hasWork && (host.Run.ID == id || !visited[host.Run.ID]) {
-				visited[host.Run.ID], under = true, append(under, host.Run)
-			}
-			if len(under) > maxStack {
-				return fmt.Errorf("it builds on more than %d runs whose work is neither landed nor applied; land some of them", maxStack)
-			}
+// lackingWork finds the runs before a task whose work the start of its worktree lacks.
+type lackingWork struct {
+	foundation
+	wt      *worktree.Worktree
+	visited map[string]bool
+	// runs has each after those that it comes after.
+	runs []artifacts.Run
+}
+
+func (l *lackingWork) visitAll(ctx context.Context, ids []string) error {
+	for _, id := range ids {
+		if l.visited[id] {
+			continue
 		}
-		return nil
+		l.visited[id] = true
+		if err := l.visit(ctx, id); err != nil {
+			return err
+		} else if len(l.runs) > maxStack {
+			return fmt.Errorf("it builds on more than %d runs whose work is neither landed nor applied; land some of them", maxStack)
+		}
 	}
-	err = visit(f.task.After)
-	return under, err
+	return nil
+}
+
+func (l *lackingWork) visit(ctx context.Context, id string) error {
+	host, err := l.workOf(ctx, id)
+	if err != nil {
+		return err
+	}
+	seen := host.Run.SeenWork()
+	hasWork := seen.Files > 0 && seen.Place.GitDir == l.wt.GitDir
+	if hasWork && l.wt.Stack().Holds(ctx, seen, l.task.Spec.Base == "") {
+		return nil // What went to the checkout took along all that it builds on.
+	} else if hasWork {
+		if err := l.checkUsable(ctx, host.Run); err != nil {
+			return err
+		}
+	}
+	before := host.Launch.BuildsOn
+	if task := l.board.byID[id]; task != nil {
+		before = slices.Concat(before, task.After)
+	}
+	if err := l.visitAll(ctx, before); err != nil {
+		return err
+	}
+	if hasWork && (host.Run.ID == id || !l.visited[host.Run.ID]) {
+		l.visited[host.Run.ID] = true
+		l.runs = append(l.runs, host.Run)
+	}
+	return nil
 }
 
 // checkUsable says why the work of a run cannot be built on as it is.

@@ -92,7 +92,7 @@ func cutBox(content string) (rest string, open, isItem bool) {
 		return "", false, false
 	}
 	rest = content[len(match[0]):]
-	if mark := match[1] + match[2]; mark != "" && !strings.Contains("☐□", mark) {
+	if mark := match[1] + match[2]; mark != "" && mark != "☐" && mark != "□" {
 		isLink := strings.HasPrefix(rest, "(") || strings.HasPrefix(rest, ":")
 		return rest, false, !isLink
 	}

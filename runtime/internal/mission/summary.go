@@ -2,6 +2,7 @@ package mission
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/artifacts/plain"
@@ -9,7 +10,7 @@ import (
 
 // Summary says in a line how the mission stands, safe to show.
 func (m Mission) Summary() string {
-	text := fmt.Sprintf("mission %s (%s) is %s: %d of %s finished", plain.Line(m.Name), m.Title(), m.State, m.Finished, count(m.Total, "task"))
+	parts := []string{fmt.Sprintf("mission %s (%s) is %s: %d of %s finished", plain.Line(m.Name), m.Title(), m.State, m.Finished, count(m.Total, "task"))}
 	links := map[string]int{}
 	for _, link := range m.Links {
 		links[link.Kind]++
@@ -19,10 +20,10 @@ func (m Mission) Summary() string {
 		noun  string
 	}{{links["commit"], "commit"}, {links["pull_request"], "pull request"}, {len(m.Decisions), "decision"}} {
 		if part.count > 0 {
-			text += ", " + count(part.count, part.noun)
+			parts = append(parts, count(part.count, part.noun))
 		}
 	}
-	return text + ", " + m.Spending()
+	return strings.Join(append(parts, m.Spending()), ", ")
 }
 
 // Title is a few words made from the objective, safe to show.

@@ -213,7 +213,7 @@ func (r Router) chooseDriver(ask Ask) (Route, error) {
 	}
 	// A CLI was installed on purpose, and is often paid for already. A key may only happen to be there.
 	for _, name := range preferredCLIs() {
-		if installed, _ := drivers.Installed(name, r.Env); installed && !(config.DriverNamed(name).LastResort && r.hasOwnModel()) {
+		if installed, _ := drivers.Installed(name, r.Env); installed && (!config.DriverNamed(name).LastResort || !r.hasOwnModel()) {
 			return Route{Driver: name, Notes: []string{fmt.Sprintf(
 				"picked the driver %s, which is installed; to choose another, use --driver or set driver in config.yaml", name)}}, nil
 		}

@@ -206,7 +206,7 @@ func (o *overseer) review(ctx context.Context, subject watchdog.Subject) ([]arti
 	if err := os.MkdirAll(spec.Dir, 0o700); err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(spec.Dir)
+	defer func() { _ = os.RemoveAll(spec.Dir) }() // At worst it goes with the run.
 	if err := o.log.record(notice(artifacts.NoticeProgress, "the watchdog is reviewing the work")); err != nil {
 		return nil, err
 	}

@@ -33,7 +33,7 @@ func ChainFiles(piDir string) (files, warnings []string) {
 			case !entry.IsDir() && entry.Name()[0] != '.' && steps.IsChainFile(path):
 				files = append(files, filepath.Join(folder, path))
 			}
-			return nil
+			return nil //nolint:nilerr // The walk goes on past what cannot be read.
 		})
 	}
 	return files, warnings

@@ -99,7 +99,9 @@ func (e *editor) Layout(space ui.Space) []string {
 // Hints lists the dialog's keys.
 func (e *editor) Hints() []keys.Hint {
 	return []keys.Hint{
-		{Action: keys.Submit, Label: "save"}, {Action: keys.NextField, Label: "next"},
-		{Action: keys.Newline, Label: "new line"}, {Action: keys.Cancel, Label: "cancel"},
+		{Action: keys.Submit, Label: "save"},
+		{Action: keys.NextField, Label: "next"},
+		{Action: keys.Newline, Label: "new line"},
+		{Action: keys.Cancel, Label: "cancel"},
 	}
 }

@@ -82,8 +82,11 @@ func Hints(plan *ui.Plan) []keys.Hint {
 			first = keys.Hint{Action: keys.Resume, Label: "start"}
 		}
 		return []keys.Hint{
-			first, {Action: keys.Retarget, Label: "edit"}, {Action: keys.Hasten, Label: "sooner"},
-			{Action: keys.Postpone, Label: "later"}, {Action: keys.Stop, Label: "drop"},
+			first,
+			{Action: keys.Retarget, Label: "edit"},
+			{Action: keys.Hasten, Label: "sooner"},
+			{Action: keys.Postpone, Label: "later"},
+			{Action: keys.Stop, Label: "drop"},
 		}
 	}
 	var hints []keys.Hint

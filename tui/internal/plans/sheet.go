@@ -70,7 +70,10 @@ func (m *Model) taskLines(task runtime.Task, width int) []string {
 		whenDone = "its work joins the merge queue"
 	}
 	for _, fact := range [][2]string{
-		{"Agent", task.Agent}, {"After", words.Some(task.After, mostItems)}, {"Mission", task.Mission}, {"Folder", task.Cwd},
+		{"Agent", task.Agent},
+		{"After", words.Some(task.After, mostItems)},
+		{"Mission", task.Mission},
+		{"Folder", task.Cwd},
 		{"When done", whenDone},
 	} {
 		if fact[1] != "" {

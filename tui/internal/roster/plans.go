@@ -35,7 +35,9 @@ func (m *Model) SetPlans(tasks []runtime.Task, missions []runtime.Mission) {
 	m.places = make(map[string]int, len(tasks))
 	for id, e := range m.runs {
 		// The row of a task that has just started stays until its run is reported.
-		if _, listed := was[id]; !e.isRun() && !(listed && isStarting(tasks, was[id], id)) {
+		at, listed := was[id]
+		stays := e.isRun() || listed && isStarting(tasks, at, id)
+		if !stays {
 			delete(m.runs, id)
 		}
 	}
