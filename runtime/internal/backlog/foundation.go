@@ -174,7 +174,8 @@ func (f foundation) checkUsable(ctx context.Context, run artifacts.Run) error {
 	if err != nil || len(files) == 0 {
 		return err
 	}
-	return refuse(fmt.Sprintf("has conflict markers in %s; to have its agent remove them: muster resume %s TEXT", worktree.Names(files), run.ID))
+	resume := artifacts.Advice{Verb: artifacts.Resume, Run: run.ID, NeedsText: true}
+	return refuse(fmt.Sprintf("has conflict markers in %s; to have its agent remove them: %s", worktree.Names(files), resume.Command()))
 }
 
 // workOf returns the run that holds the work of another, with that work as its folder has it now. It is zero for a run that was pruned.
