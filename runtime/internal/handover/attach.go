@@ -101,7 +101,10 @@ func show(program agents.Program, terminal Terminal, minder *runner.Minder) erro
 	var err error
 	select {
 	case err = <-exited:
-		if err == nil {
+		// A CLI may take a link that drops for the end of its input, and quit before the signal comes.
+		if _, gone := term.GetState(terminal.In.Fd()); modesErr == nil && gone != nil {
+			return errors.New("has lost its terminal")
+		} else if err == nil {
 			return nil
 		}
 		err = fmt.Errorf("ended with %w", err)
