@@ -7,6 +7,7 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime/internal/outputlog"
 	"github.com/agent-muster/muster/runtime/internal/work"
 	"github.com/agent-muster/muster/runtime/internal/worktree"
 )
@@ -19,7 +20,7 @@ type attempt struct {
 	target worktree.Target
 	tip    string
 	draft  worktree.Draft
-	out    *output
+	out    *outputlog.Log
 }
 
 // attempt lands an entry, or leaves it an errand for its agent, or says why it did neither.
@@ -135,11 +136,11 @@ func (a *attempt) test(ctx context.Context) (commit string, err error) {
 	if err != nil {
 		return "", err
 	}
-	if a.out, err = openOutput(a.outputPath(a.entry.Run), settings.Secrets(a.site.Env)); err != nil {
+	if a.out, err = outputlog.Create(a.outputPath(a.entry.Run), settings.Secrets(a.site.Env)); err != nil {
 		return "", err
 	}
-	defer a.out.close()
-	a.out.line("[on %s, at %.7s]", a.entry.Spec.Onto, a.tip)
+	defer a.out.Close()
+	a.out.Line("[on %s, at %.7s]", a.entry.Spec.Onto, a.tip)
 	err = a.update(a.entry, func(e *entry) {
 		e.become(artifacts.LandingTesting, "")
 		e.Cuts++ // Any other state clears it.
@@ -151,16 +152,16 @@ func (a *attempt) test(ctx context.Context) (commit string, err error) {
 		if err := a.pass(ctx, stage, gates); err != nil {
 			return err
 		}
-		a.out.line("$ git commit")
+		a.out.Line("$ git commit")
 		var changed bool
 		if commit, changed, err = stage.Commit(ctx); err != nil || !changed {
 			return err
 		}
-		a.out.line("[a hook changed files, so the gates run again]")
+		a.out.Line("[a hook changed files, so the gates run again]")
 		return a.pass(ctx, stage, gates)
 	})
 	if err == nil {
-		a.out.line("[made commit %.7s]", commit)
+		a.out.Line("[made commit %.7s]", commit)
 	}
 	return commit, err
 }

@@ -1,12 +1,8 @@
 package landing
 
 import (
-	"os"
 	"path/filepath"
-	"strings"
 	"testing"
-
-	"github.com/agent-muster/muster/artifacts/plain"
 )
 
 func FuzzParse(f *testing.F) {
@@ -21,23 +17,4 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 	})
-}
-
-func TestOutputIsBoundedAndHidesKeys(t *testing.T) {
-	path := filepath.Join(t.TempDir(), outputFile)
-	out, err := openOutput(path, plain.Secrets{"sk-very-secret"})
-	if err != nil {
-		t.Fatal(err)
-	}
-	flood := strings.Repeat("noise\n", maxOutput/10)
-	for _, piece := range []string{flood, flood, "the key is sk-very", "-secret"} {
-		_, _ = out.Write([]byte(piece))
-	}
-	out.line("[exit 1]")
-	out.close()
-	data, _ := os.ReadFile(path)
-	text := string(data)
-	if len(text) > maxOutput || strings.Contains(text, "very") || !strings.HasPrefix(text, "[earlier output") || !strings.HasSuffix(text, "\n[exit 1]\n") {
-		t.Fatalf("the output has %d bytes, and ends with %q", len(text), text[max(0, len(text)-100):])
-	}
 }

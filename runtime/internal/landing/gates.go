@@ -50,14 +50,14 @@ func (a *attempt) pass(ctx context.Context, stage *work.Stage, gates []string) e
 		} else if err := stage.SetUp(ctx); err != nil {
 			return err
 		}
-		a.out.line("$ %s", gate)
+		a.out.Line("$ %s", gate)
 		result, err := stage.Gate(ctx, gate)
 		if err != nil {
 			return err
 		}
-		a.out.line("[%s]", result.Outcome)
+		a.out.Line("[%s]", result.Outcome)
 		if result.Unmoved != "" {
-			a.out.line("[%s]", result.Unmoved)
+			a.out.Line("[%s]", result.Unmoved)
 		}
 		if !result.Passed {
 			return &gateError{gate, result.Outcome, result.Output}

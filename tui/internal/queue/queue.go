@@ -13,6 +13,7 @@ import (
 	"github.com/agent-muster/muster/runtime"
 	"github.com/agent-muster/muster/tui/internal/field"
 	"github.com/agent-muster/muster/tui/internal/keys"
+	"github.com/agent-muster/muster/tui/internal/tail"
 	"github.com/agent-muster/muster/tui/internal/ui"
 )
 
@@ -48,8 +49,9 @@ type Model struct {
 	items    []runtime.LandItem
 	read     bool
 	selected string
-	top      int
-	output   outputView
+	// top is the first run in view, and rows how many were drawn.
+	top, rows int
+	output    tail.View
 	// fault is what the latest read or order has met.
 	fault error
 	// serial names the latest read, so that a late one and its timer are dropped.
@@ -81,7 +83,7 @@ type orderedMsg struct{ err error }
 
 // Open shows the queue, with a run selected if it is there.
 func (m *Model) Open(id string) tea.Cmd {
-	m.form, m.fault, m.selected, m.output = nil, nil, id, outputView{}
+	m.form, m.fault, m.selected, m.output = nil, nil, id, tail.View{}
 	return m.load()
 }
 
@@ -144,7 +146,7 @@ func (m *Model) take(msg readMsg) tea.Cmd {
 		m.fault = msg.err
 	}
 	m.items, m.read, m.selected = msg.items, true, msg.run
-	m.output.show(msg.run, msg.output)
+	m.output.Show(msg.run, msg.output)
 	if !slices.ContainsFunc(m.items, func(item runtime.LandItem) bool { return item.State.Open() && !item.Blocked }) {
 		return nil
 	}
@@ -202,9 +204,9 @@ func (m *Model) act(action keys.Action, item runtime.LandItem) tea.Cmd {
 	case keys.Bottom:
 		return m.selectAt(len(m.items) - 1)
 	case keys.PageUp:
-		m.output.scroll(1)
+		m.output.Scroll(1)
 	case keys.PageDown:
-		m.output.scroll(-1)
+		m.output.Scroll(-1)
 	case keys.Sooner:
 		if other, ok := m.neighbour(-1); ok {
 			return order(func() (runtime.LandItem, error) { return queue.Move(item.Run, other) })
@@ -250,7 +252,7 @@ func (m *Model) neighbour(step int) (id string, ok bool) {
 
 // Click selects a run. It also lets the wheel scroll the output.
 func (m *Model) Click(line int, _ time.Time) (tea.Cmd, bool) {
-	if at := m.top + line - 1; m.form == nil && line >= 1 && line <= m.output.above && at < len(m.items) {
+	if at := m.top + line - 1; m.form == nil && line >= 1 && line <= m.rows && at < len(m.items) {
 		return m.selectAt(at), false
 	}
 	return nil, false

@@ -3,11 +3,8 @@ package queue
 import (
 	"cmp"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/agent-muster/muster/artifacts"
-	"github.com/agent-muster/muster/artifacts/plain"
 	"github.com/agent-muster/muster/runtime"
 	"github.com/agent-muster/muster/tui/internal/cells"
 	"github.com/agent-muster/muster/tui/internal/keys"
@@ -23,54 +20,6 @@ const (
 	// widestLabel is the most cells that a run's name takes.
 	widestLabel = 22
 )
-
-// outputView is the end of what the selected run's gates have printed.
-type outputView struct {
-	run, text string
-	lines     []string
-	// back is how many lines the user has scrolled up from the end.
-	back int
-	// height is the lines that it had when it was last drawn, and above those that the runs had.
-	height, above int
-}
-
-func (o *outputView) show(run, text string) {
-	if run != o.run {
-		o.back = 0
-	} else if text == o.text {
-		return
-	}
-	before := len(o.lines)
-	o.run, o.text, o.lines = run, text, nil
-	for line := range strings.Lines(text) {
-		// A progress bar draws itself again after a carriage return.
-		line = strings.TrimRight(line, "\r\n")
-		o.lines = append(o.lines, strings.ReplaceAll(plain.Mask(plain.Text(line[strings.LastIndexByte(line, '\r')+1:])), "\t", "    "))
-	}
-	if o.back > 0 { // What the user is reading stays where it is.
-		o.back = max(0, o.back+len(o.lines)-before)
-	}
-}
-
-func (o *outputView) scroll(pages int) {
-	o.back = max(0, min(o.back+pages*max(1, o.height-1), len(o.lines)-1))
-}
-
-func (o *outputView) layout(kit ui.Kit, width, height int) []string {
-	o.height = height
-	var shown []string
-	for _, line := range slices.Backward(o.lines[:max(0, len(o.lines)-o.back)]) {
-		if len(shown) >= height {
-			break
-		}
-		rows := cells.Chop(cells.Head(line, width*height), width)
-		if strings.HasPrefix(line, "$ ") {
-			rows = kit.Bold.Each(rows)
-		}
-		shown = slices.Concat(rows, shown)
-	}
-	return shown[max(0, len(shown)-height):]
-}
 
 // Layout draws the form, or else the runs with the selected one's reason and output below them.
 func (m *Model) Layout(space ui.Space) []string {
@@ -92,7 +41,7 @@ func (m *Model) Layout(space ui.Space) []string {
 	}
 	box.Note = kit.Muted.Of(m.count())
 	rows := min(len(m.items), max(1, room/3))
-	m.top, m.output.above = cells.Window(m.top, m.at(), rows, len(m.items)), rows
+	m.top, m.rows = cells.Window(m.top, m.at(), rows, len(m.items)), rows
 	shown, labelWidth := m.items[m.top:m.top+rows], 0
 	for _, item := range shown {
 		labelWidth = max(labelWidth, min(cells.Width(cells.Line(labelOf(item))), widestLabel))
@@ -104,10 +53,10 @@ func (m *Model) Layout(space ui.Space) []string {
 	lines = append(lines, kit.Border.Of(cells.Repeat("─", width)))
 	reason := m.reason(m.items[m.at()], width)
 	lines = append(lines, reason[:min(len(reason), max(1, room/3))]...)
-	if m.output.run == m.selected && room > len(lines) {
-		lines = append(lines, m.output.layout(kit, width, room-len(lines))...)
+	if m.output.Run() == m.selected && room > len(lines) {
+		lines = append(lines, m.output.Layout(kit, width, room-len(lines))...)
 	}
-	if m.output.back > 0 {
+	if m.output.IsScrolled() {
 		box.Foot = kit.Muted.Of("↓ more")
 	}
 	return box.Around(lines, space.Width, room+theme.BoxHeight)
