@@ -48,6 +48,8 @@ type Spec struct {
 	Tools []Tool
 	// Paths are the user's folders.
 	Paths config.Paths
+	// Sandbox is set once the run's has started. Until then, Launch says whether it will have one.
+	Sandbox *Sandbox
 	// Diff is set for a role that sees the diff. It returns the changes since a commit in the file or folder
 	// at an absolute path. Either may be empty.
 	Diff func(ctx context.Context, since, within string) (string, error)

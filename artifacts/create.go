@@ -91,7 +91,7 @@ func (s *Store) writeOpening(path string, launch Launch, opening iter.Seq2[Event
 	defer file.Close()
 	var buffer bytes.Buffer
 	now, seq := time.Now().UTC(), int64(1)
-	if err := encodeEvent(&buffer, s.concealed(Event{Format: Format, Seq: seq, Time: now, Launch: &launch})); err != nil {
+	if err := encodeEvent(&buffer, s.concealed(Event{Format: launch.format(), Seq: seq, Time: now, Launch: &launch})); err != nil {
 		return err
 	}
 	if opening != nil {

@@ -16,5 +16,5 @@
 //   - Helpers: [IsDiskFull], [WriteError], [RemoveAll], [Dollars], [Advice.Errorf] and [Advice.RunError]
 package artifacts
 
-// Format is the version of the files that this package writes, and the newest that it reads.
+// Format is the version of the files that this package writes. Only a sandboxed run has another.
 const Format = 1

@@ -40,6 +40,8 @@ type Launch struct {
 	Workflow  *Workflow       `json:"workflow,omitempty"`
 	// Watchdog is set if a second model checks the work.
 	Watchdog *Watchdog `json:"watchdog,omitempty"`
+	// Sandbox is set if all that the run starts is confined.
+	Sandbox *Sandbox `json:"sandbox,omitempty"`
 	// Unsupported lists the verbs that the driver cannot do. "now" stands for that mode of steer.
 	Unsupported []string `json:"unsupported,omitempty"`
 

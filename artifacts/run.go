@@ -67,6 +67,7 @@ const (
 	CodeDamaged     ErrorCode = "damaged"      // the directory cannot be read
 
 	CodeMissionPaused ErrorCode = "mission_paused" // the run parked, since its mission is paused
+	CodeSandbox       ErrorCode = "sandbox"        // its sandbox could not start, was killed, or passed a limit
 )
 
 // Error says why a run failed, was lost or parked itself.
@@ -146,6 +147,8 @@ type Run struct {
 	Requests []Request `json:"requests,omitempty"`
 	// Activity is one line on what a live run is doing.
 	Activity string `json:"activity,omitempty"`
+	// Sandbox is set if all that the run starts is confined.
+	Sandbox bool `json:"sandbox,omitempty"`
 	// Unsupported lists the verbs that this run's driver cannot do.
 	Unsupported []string `json:"unsupported,omitempty"`
 	// Stall says why the attention is "stalled".
@@ -194,6 +197,8 @@ type Run struct {
 	Conflicts bool `json:"conflicts,omitempty"`
 	// PullRequest is nil if the run has none. No log holds it either, since it changes while a runner has the log.
 	PullRequest *PullRequest `json:"pull_request"`
+	// Preview is the URL of the project's server, while muster preview runs that in its worktree. No log holds it.
+	Preview string `json:"preview,omitempty"`
 	// Landing is how the run stands in the merge queue. No log holds that either.
 	Landing Landing `json:"landing,omitzero"`
 }

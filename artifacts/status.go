@@ -59,6 +59,8 @@ type Status struct {
 	Answered []Answered `json:"answered,omitempty"`
 	// Granted holds the calls whose approval was answered with Always.
 	Granted []ToolCall `json:"granted,omitempty"`
+	// Hosts holds the answers to its requests for hosts.
+	Hosts []HostAnswer `json:"hosts,omitempty"`
 	// Asked counts the run's requests.
 	Asked int `json:"asked,omitempty"`
 	// Silent says why a run that has given no sign of life may be stuck.
@@ -174,6 +176,7 @@ func (s *Status) applyLaunch(launch Launch, at time.Time) {
 		State: Queued, Task: launch.Task, Cwd: launch.Cwd, Model: launch.Model,
 		Unsupported: launch.Unsupported, ForkOf: launch.ForkOf, Try: launch.Try, Created: at, Changed: at,
 		Parent: launch.Parent(), Ancestors: launch.Ancestors, Key: launch.Key, Lane: launch.Lane, Budget: launch.Budget,
+		Sandbox: launch.Sandbox != nil,
 	}
 	if launch.Watchdog != nil {
 		s.Run.Watchdog, s.Run.Findings = Watch{Verdict: VerdictPending}, []Finding{}
@@ -391,6 +394,10 @@ func (s *Status) applyAnswer(answer Answer) {
 	if answer.Withdrawn || request.Call == nil {
 		return
 	}
+	if request.IsForHost() {
+		s.Hosts = with(s.Hosts, HostAnswer{Address: request.Call.Subject, Allowed: answer.Text == Allow || answer.Text == Always})
+		return
+	}
 	s.Answered = with(s.Answered, Answered{Request: request, Text: answer.Text})
 	if request.Kind == Approval && answer.Text == Always {
 		s.Granted = with(s.Granted, *request.Call)
@@ -412,7 +419,7 @@ func (s *Status) updateAttention(now time.Time) {
 	default:
 		run.Attention = ""
 	}
-	if run.State != Running || len(run.Requests) > 0 {
+	if run.State != Running || slices.ContainsFunc(run.Requests, func(request Request) bool { return !request.IsForHost() }) {
 		s.stopClock(now)
 	} else if run.WorkingSince.IsZero() {
 		run.WorkingSince = now

@@ -166,7 +166,7 @@ func (s *Store) read(id string) (Status, error) {
 	defer file.Close()
 
 	status := s.cached(id)
-	if format := max(status.Format, logFormat(file)); format > Format {
+	if format := max(status.Format, logFormat(file)); format > newestFormat {
 		status.Format = format
 		return s.unreadable(id, status, ""), nil
 	}
@@ -176,7 +176,7 @@ func (s *Store) read(id string) (Status, error) {
 	if err := status.catchUp(file); err != nil {
 		return s.unreadable(id, status, err.Error()), nil
 	}
-	if status.Format > Format || status.Run.ID != id {
+	if status.Format > newestFormat || status.Run.ID != id {
 		return s.unreadable(id, status, "its log does not begin with its launch"), nil
 	}
 	return status, nil
@@ -241,9 +241,9 @@ func (s *Store) cached(id string) Status {
 // unreadable describes a directory that must be listed and left alone, with what could be made out of it.
 func (s *Store) unreadable(id string, known Status, damage string) Status {
 	problem := &Error{Code: CodeDamaged, Message: fmt.Sprintf("its directory is damaged: %s; look in %s", damage, s.Dir(id))}
-	if known.Format > Format {
+	if known.Format > newestFormat {
 		problem = &Error{Code: CodeNewerFormat, Message: fmt.Sprintf(
-			"a newer muster wrote it (format %d; this one reads up to %d); upgrade muster to use it", known.Format, Format)}
+			"a newer muster wrote it (format %d; this one reads up to %d); upgrade muster to use it", known.Format, newestFormat)}
 	}
 	run := Run{ID: id, Source: SourceMuster, State: Unreadable, Error: problem, Name: known.Run.Name, Agent: known.Run.Agent, Task: known.Run.Task}
 	if info, err := os.Stat(s.Dir(id)); err == nil {

@@ -125,11 +125,11 @@ func contents(t *testing.T, dir string) string {
 }
 
 func TestANewerFormatIsShownAndLeftAlone(t *testing.T) {
-	newer := func(text string) string { return strings.Replace(text, `"format":1`, `"format":2`, 1) }
+	newer := func(text string) string { return strings.Replace(text, `"format":1`, `"format":3`, 1) }
 	for name, upgrade := range map[string]func(t *testing.T, dir string){
 		"log":           func(t *testing.T, dir string) { rewrite(t, dir+"/events.jsonl", newer) },
 		"status":        func(t *testing.T, dir string) { rewrite(t, dir+"/status.json", newer) },
-		"a later event": func(t *testing.T, dir string) { appendTo(t, dir+"/events.jsonl", `{"format":2,"seq":3}`+"\n"+`{"torn`) },
+		"a later event": func(t *testing.T, dir string) { appendTo(t, dir+"/events.jsonl", `{"format":3,"seq":3}`+"\n"+`{"torn`) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			store := NewStore(t.TempDir())

@@ -263,7 +263,7 @@ func (w *watcher) readDirty() {
 // follow reads a live run's log on from where it left off.
 func (w *watcher) follow(status Status) {
 	id, offset := status.Run.ID, status.Offset
-	if err := w.store.readOn(&status); err != nil || status.Format > Format || status.Run.ID != id {
+	if err := w.store.readOn(&status); err != nil || status.Format > newestFormat || status.Run.ID != id {
 		w.load(id)
 	} else if status.Offset != offset {
 		w.update(status)

@@ -61,6 +61,8 @@ type Place struct {
 	Tree string `json:"tree"`
 	// Filled is set while the folder holds the work. Otherwise Tree does.
 	Filled bool `json:"filled,omitempty"`
+	// Sandboxed is set once the work may hold files from a sandboxed run. git then reads them only in a sandbox.
+	Sandboxed bool `json:"sandboxed,omitempty"`
 	// Prepared is set once worktree.copy and worktree.setup have been carried out.
 	Prepared bool `json:"prepared,omitempty"`
 	// Ready is when they were, in nanoseconds by the clock of the files. An ignored file that is newer is the agent's.

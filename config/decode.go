@@ -51,6 +51,12 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value, path string, tag r
 		}
 		*target = append(*target, Override{File: d.file, FromProject: d.fromProject, Fields: node})
 		return nil
+	case *Hosts:
+		return d.hosts(node, target, path)
+	case *Ports:
+		return d.ports(node, target, path)
+	case *Size:
+		return d.size(node, target, path)
 	case *[]string:
 		return d.list(node, target, path)
 	case *[catalogue.MaxTiers]PriceTier:

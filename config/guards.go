@@ -31,7 +31,7 @@ func guardPaths() []string {
 	return []string{
 		"permissions", "limits", "limits.daily_cost", "limits.max_cost", "limits.max_tokens", "limits.max_turns",
 		"limits.max_tool_calls", "limits.work_time", "limits.max_depth", "limits.bash_timeout", "limits.gate_timeout",
-		"models.allow", "agents.enabled", "agents.overrides",
+		"models.allow", "agents.enabled", "agents.overrides", "sandbox", "sandbox.enabled",
 	}
 }
 
@@ -52,7 +52,7 @@ func (d *decoder) unknown(path string, key, value *yaml.Node, siblings []string)
 		d.lostGate = cmp.Or(d.lostGate, problem.Error())
 	}
 	switch {
-	case slices.Contains(guardPaths(), join(path, meant)), path == "limits" && meant == "":
+	case slices.Contains(guardPaths(), join(path, meant)), path == "limits" && meant == "", path == "sandbox":
 		d.refuse(problem)
 	// A key of the user's own may hold an anchor, which counts where it is used.
 	case value.Anchor == "" && holdsGuard(key.Value, value):

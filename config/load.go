@@ -118,8 +118,10 @@ func (s *Settings) overlay(paths Paths, d *decoder, top *yaml.Node, base string)
 		return filepath.Join(base, path)
 	}
 	s.Worktree.Root = absolute(s.Worktree.Root)
-	for i, dir := range s.Agents.Dirs {
-		s.Agents.Dirs[i] = absolute(dir)
+	for _, list := range [][]string{s.Agents.Dirs, s.Sandbox.Read, s.Sandbox.Write} {
+		for i, path := range list {
+			list[i] = absolute(path)
+		}
 	}
 	if s.Models.Subagent == "default" || s.Models.Subagent == "inherit" || s.Models.Subagent == "false" {
 		s.Models.Subagent = ""

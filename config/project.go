@@ -11,7 +11,7 @@ import (
 )
 
 // overlayProject lays a trusted project's settings over the user's. Even so, it cannot choose where
-// keys and code are sent or what they cost, and it can only narrow permissions, models and limits.
+// keys and code are sent or what they cost, and it can only narrow permissions, models, limits and the sandbox.
 func (s *Settings) overlayProject(paths Paths, file string) error {
 	top, err := readYAML(file)
 	if err != nil {
@@ -41,6 +41,7 @@ func (s *Settings) overlayProject(paths Paths, file string) error {
 
 	user := *s
 	s.Permissions, s.Models.Allow, s.Agents.Dirs, s.Land.Gates = nil, nil, nil, nil
+	s.Sandbox.Hosts = nil
 	if err := s.overlay(paths, d, top, s.Project.Root); err != nil {
 		return err
 	}
@@ -48,6 +49,7 @@ func (s *Settings) overlayProject(paths Paths, file string) error {
 	s.Project.Allow, s.Models.Allow = s.Models.Allow, user.Models.Allow
 	s.Project.AgentDirs, s.Agents.Dirs = s.Agents.Dirs, user.Agents.Dirs
 	s.Land.Gates = slices.Concat(user.Land.Gates, s.Land.Gates)
+	s.Sandbox = user.Sandbox.narrowedBy(s.Sandbox, file, paths.File())
 
 	for _, name := range s.Limits.keepWithin(user.Limits) {
 		s.Warnings = append(s.Warnings, document.At(file, document.Find(top, "limits", name).Line,

@@ -51,6 +51,10 @@ func TestTheReferenceHasEverySettingAndItsDefault(t *testing.T) {
 		if duration, err := time.ParseDuration(standard); err == nil {
 			standard = duration.String()
 		}
+		if name, ok := strings.CutPrefix(key, "sandbox."); ok && standard != "" { // Some are lists, mappings or sizes.
+			written := loadText(t, fmt.Sprintf("sandbox:\n  %s: %s", name, row[2]))
+			standard = settingsOf(reflect.ValueOf(*written), "", "")[key].standard
+		}
 		if setting, ok := want[key]; !ok || setting.standard != standard {
 			t.Errorf("the reference gives %s the default %q; the code has %+v, %v", key, standard, setting, ok)
 		}

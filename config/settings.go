@@ -25,6 +25,7 @@ type Settings struct {
 	PR          PR                   `yaml:"pr"`
 	Land        Land                 `yaml:"land"`
 	Watchdog    Watchdog             `yaml:"watchdog"`
+	Sandbox     Sandbox              `yaml:"sandbox"`
 	Notify      Notify               `yaml:"notify"`
 	UI          UI                   `yaml:"ui"`
 	// PassEnv names the providers' keys that an agent's commands may see.
@@ -159,6 +160,9 @@ type Worktree struct {
 	Copy []string `yaml:"copy"`
 	// Setup is a shell command to run in a new worktree.
 	Setup string `yaml:"setup"`
+	// Preview is a shell command that starts the project's server, and Teardown one to run before a worktree is removed.
+	Preview  string `yaml:"preview"`
+	Teardown string `yaml:"teardown"`
 	// NoChanges is what to do about a writer that changed nothing: "off", "warn" or "fail".
 	NoChanges string `yaml:"no_changes" oneof:"off warn fail"`
 }
@@ -217,6 +221,7 @@ func Defaults() *Settings {
 			MaxDepth:     2,
 		},
 		Worktree: Worktree{NoChanges: "warn"},
+		Sandbox:  defaultSandbox(),
 		PR:       PR{Poll: time.Minute, Rounds: 3},
 		UI:       UI{FPS: 30, Theme: "auto", Mouse: true},
 	}

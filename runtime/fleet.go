@@ -18,6 +18,7 @@ import (
 	"github.com/agent-muster/muster/runtime/internal/landing"
 	"github.com/agent-muster/muster/runtime/internal/launch"
 	"github.com/agent-muster/muster/runtime/internal/mission"
+	"github.com/agent-muster/muster/runtime/internal/preview"
 	"github.com/agent-muster/muster/runtime/internal/pullrequest"
 	"github.com/agent-muster/muster/runtime/internal/runner"
 	"github.com/agent-muster/muster/runtime/internal/runs"
@@ -39,6 +40,9 @@ func ServeHelper() {
 	}
 	if !served {
 		served, err = landing.ServeHelper(os.Args, os.Environ(), hooks{}.Advance)
+	}
+	if !served {
+		served, err = preview.ServeHelper(os.Args, os.Environ())
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "muster:", err)
@@ -85,6 +89,7 @@ type Fleet struct {
 	tries    tries.Groups
 	backlog  *backlog.Backlog
 	missions *mission.Missions
+	servers  preview.Servers
 
 	doctor       doctor.Doctor
 	installer    installer
@@ -117,6 +122,7 @@ func newFleet(site runner.Site, others ...runs.Source) *Fleet {
 		doctor:       doctor.New(site, set, manager, flows, missions),
 		queue:        landing.New(site, set, manager),
 		tries:        tries.New(site, set, manager, launcher),
+		servers:      preview.Servers{Site: site, Runs: set, Host: manager.Host},
 		installer:    installer{site},
 		catalogue:    catalogue{site},
 		agentFiles:   agentFiles{site},

@@ -21,6 +21,7 @@ import (
 
 func TestMain(m *testing.M) {
 	runtime.ServeHelper()
+	serveProbe()
 	os.Exit(m.Run())
 }
 

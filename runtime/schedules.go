@@ -14,6 +14,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config/suggest"
 	"github.com/agent-muster/muster/runtime/internal/backlog"
 	"github.com/agent-muster/muster/runtime/internal/flow"
@@ -136,7 +137,11 @@ func (s scheduler) AddSchedule(ctx context.Context, spec ScheduleSpec) (AddedSch
 	if err != nil {
 		return AddedSchedule{}, fmt.Errorf("save the schedule: %w", err)
 	}
-	entry, err := s.book().Add(ctx, schedule.Entry{Name: name, Rule: rule, Job: data, SkipMissed: spec.CatchUp == CatchUpNone}, now)
+	entry := schedule.Entry{Name: name, Rule: rule, Job: data, SkipMissed: spec.CatchUp == CatchUpNone}
+	if asked := job.options().Sandbox; asked != nil && *asked {
+		entry.Format = artifacts.SandboxFormat // An older muster would fire it unconfined.
+	}
+	entry, err = s.book().Add(ctx, entry, now)
 	if err != nil {
 		return AddedSchedule{}, err
 	}
@@ -195,11 +200,7 @@ func (s scheduler) checkJob(ctx context.Context, job ScheduledJob) (notes []stri
 		return checked.Warnings, err
 	}
 	// Whether a firing needs a worktree depends on who is at work then, not now.
-	spec := *job.Launch
-	if spec.Worktree == nil && spec.Base == "" {
-		spec.Worktree = new(false)
-	}
-	p, err := s.launcher.Plan(ctx, launch.Request{Spec: spec})
+	p, err := s.launcher.Plan(ctx, launch.Request{Spec: *job.Launch, MayShare: true})
 	if err != nil {
 		return nil, err
 	}

@@ -82,6 +82,9 @@ func (m *model) act(action keys.Action) tea.Cmd {
 		dialog, cmd := tries.New(m.kit, m.fleet, subject.Run.ID, m.roster.Run)
 		m.dialog = dialog
 		return cmd
+	case keys.Preview:
+		m.dialog = m.preview
+		return m.preview.Open(subject.Run)
 	case keys.Diff:
 		m.opened = true
 		m.pane.Show(m.diff)

@@ -52,6 +52,7 @@ func (s situation) hints(subject *ui.Subject) []keys.Hint {
 	offer(keys.Diff, "own changes", inDiff && s.diff.Comparing(run.ID))
 	offer(keys.Compare, "compare", !marked)
 	offer(keys.Diff, "diff", changed && !inDiff)
+	offer(keys.Preview, "preview", run.Preview != "")
 	offerWork(offer, subject, marked, inDiff)
 	s.offerViews(offer, subject, inDiff)
 	offer(keys.Steer, "steer", !atRest)

@@ -82,7 +82,7 @@ func TestPickerOptionsAreSentAndBecomeDefaultsOnlyWhenKept(t *testing.T) {
 	t.Parallel()
 	for _, keep := range []bool{false, true} {
 		d := busyDesk(t, 80, 24)
-		d.press("n", "plan", "enter", "Task", "tab", "tab", "sma", "tab", "tab", "right", "tab", "make test")
+		d.press("n", "plan", "enter", "Task", "tab", "tab", "sma", "tab", "tab", "right", "tab", "make test", "tab", "right")
 		d.seeNo("Timeout")
 		d.press("tab", "~/site", "tab", "fix", "tab", "right", "tab", "main", "tab", "soon", "enter")
 		d.see(`"soon" is not a length of time`)
@@ -91,7 +91,7 @@ func TestPickerOptionsAreSentAndBecomeDefaultsOnlyWhenKept(t *testing.T) {
 		chosen := runtime.LaunchSpec{Agent: "planner", Task: "Task", Model: "local/small", Cwd: "/home/demo/site", Permissions: "ask", Timeout: 30 * time.Minute}
 		chosen.WorkSpec = runtime.WorkSpec{Worktree: new(true), Base: "main", Gates: []string{"make test"}}
 		chosen.Budget = artifacts.Budget{MaxCost: 2, MaxTokens: 1_000_000}
-		chosen.Watchdog = new(true)
+		chosen.Watchdog, chosen.Sandbox = new(true), new(true)
 		next := runtime.LaunchSpec{Agent: "worker", Task: "Task", Cwd: shop}
 		if keep {
 			d.press("ctrl+s")

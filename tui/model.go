@@ -28,6 +28,7 @@ import (
 	"github.com/agent-muster/muster/tui/internal/picker"
 	"github.com/agent-muster/muster/tui/internal/plans"
 	"github.com/agent-muster/muster/tui/internal/presence"
+	"github.com/agent-muster/muster/tui/internal/preview"
 	"github.com/agent-muster/muster/tui/internal/pulls"
 	"github.com/agent-muster/muster/tui/internal/queue"
 	"github.com/agent-muster/muster/tui/internal/roster"
@@ -49,6 +50,7 @@ type fleet interface {
 	rounds.Fleet
 	pulls.Fleet
 	presence.Fleet
+	preview.Fleet
 	PreviewTrust(dir string) (runtime.TrustReport, error)
 	Attach(ctx context.Context, ref string, terminal runtime.Terminal) (artifacts.Run, error)
 	SlashCommands(ctx context.Context, spec runtime.LaunchSpec) ([]agents.SlashCommand, error)
@@ -121,6 +123,7 @@ type model struct {
 	pulls      *pulls.Model
 	picker     *picker.Model
 	queue      *queue.Model
+	preview    *preview.Model
 	inbox      *cards.Inbox
 	assist     *assist.Model
 	// slashCommands asks an agent's CLI for its commands.
@@ -143,6 +146,10 @@ type model struct {
 
 func newModel(ctx context.Context, s setup) *model {
 	m := &model{setup: s, now: s.clock(), started: s.clock(), completing: map[string]bool{}}
+	m.preview = preview.New(ctx, preview.Setup{
+		Kit: s.kit, Fleet: s.fleet, After: s.after, Copy: s.terminal.Copy,
+		Current: func(id string) (artifacts.Run, bool) { return m.roster.Run(id) },
+	})
 	sender := orders.NewSender(s.fleet, s.kit.Keys)
 	m.send = func(order ui.Order) tea.Cmd {
 		m.inFlight++

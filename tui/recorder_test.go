@@ -220,3 +220,13 @@ func (r *recorder) Tries(string) ([]artifacts.Run, error) { return nil, nil }
 func (r *recorder) KeepTry(_ context.Context, id string) (runtime.KeptTry, error) {
 	return runtime.KeptTry{Run: id}, r.record("keep", id)
 }
+
+func (r *recorder) Preview(_ context.Context, id string) (string, error) {
+	return "", r.record("preview", id)
+}
+
+func (r *recorder) StopPreview(_ context.Context, id string) (bool, error) {
+	return true, r.record("stop preview", id)
+}
+
+func (r *recorder) PreviewOutput(string) (string, error) { return "listening\n", nil }

@@ -66,6 +66,8 @@ func (s situation) refusal(action keys.Action, subject *ui.Subject) error {
 		}
 	case keys.Attach:
 		return s.attachRefusal(subject)
+	case keys.Preview:
+		return previewRefusal(subject)
 	case keys.Compare:
 		return s.orderRefusal(orders.Keep, subject)
 	case keys.Unfold:
@@ -93,6 +95,13 @@ func (s situation) refusal(action keys.Action, subject *ui.Subject) error {
 		if work := subject.Run.SeenWork(); action == keys.Shell && work.State == artifacts.WorkOpen && !work.Place.Filled {
 			return errors.New("the run's worktree has no folder yet; it gets one when the run starts")
 		}
+	}
+	return nil
+}
+
+func previewRefusal(subject *ui.Subject) error {
+	if subject == nil || subject.Run.Worktree == nil {
+		return errors.New("only a run with a worktree of its own has a preview")
 	}
 	return nil
 }

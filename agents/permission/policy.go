@@ -1,6 +1,6 @@
 // Package permission decides whether a tool call may run, must be approved, or is refused.
 //
-// It reads what a call says that it will do. It is no sandbox: a program that may run can do anything.
+// It reads what a call says that it will do. Without a sandbox, a program that may run can do anything.
 //
 // It is for muster's own use. Its names stay, but only the runner and the drivers need them.
 package permission
@@ -54,7 +54,10 @@ func New(settings *config.Settings, launch artifacts.Launch) Policy {
 		ownLoop:    config.DriverNamed(launch.Driver).OwnLoop,
 		lacksShell: !agents.HasTool(launch.Agent, agents.ToolBash),
 	}
-	if place := launch.Workspace.Place; place != nil {
+	// What lies outside the worktree is either out of a sandboxed run's reach, or was opened to it.
+	if launch.Sandbox != nil {
+		policy.ownLoop = false
+	} else if place := launch.Workspace.Place; place != nil {
 		policy.top, policy.checkout = filepath.Clean(strings.TrimSuffix(launch.Cwd, place.Sub)), place.Checkout
 	}
 	for _, kept := range launch.Agent.Permissions {

@@ -69,7 +69,7 @@ func TestImportsRunOneWay(t *testing.T) {
 
 // TestTheRuntimeHasLayers holds the parts of the runtime to their order. A package that is not listed lies below them all.
 func TestTheRuntimeHasLayers(t *testing.T) {
-	lowestFirst := []string{"runner", "runs", "cost", "search", "work", "landing", "pullrequest", "triage", "launch", "tries", "handover", "flow", "backlog", "mission", "supervisor", "doctor"}
+	lowestFirst := []string{"runner", "runs", "cost", "search", "preview", "work", "landing", "pullrequest", "triage", "launch", "tries", "handover", "flow", "backlog", "mission", "supervisor", "doctor"}
 	layer := func(pkg string) int {
 		return slices.Index(lowestFirst, topFolder(strings.TrimPrefix(pkg, "runtime/internal/")))
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/artifacts/plain"
@@ -129,10 +130,11 @@ func (b *board) announce(task *record) {
 // start launches a task's run, from the work of those that it comes after.
 func (b *Backlog) start(ctx context.Context, board *board, task *record) error {
 	spec := task.Spec
-	if spec.Worktree == nil && spec.Base == "" {
-		spec.Worktree = new(false) // The foundation plans it.
+	// What a sandboxed run has made runs outside only once a person has taken it.
+	if slices.ContainsFunc(task.After, func(id string) bool { return board.run(id) != nil && board.run(id).Sandbox }) {
+		spec.Sandbox = new(true)
 	}
-	p, err := b.launcher.Plan(ctx, launch.Request{Spec: spec, Position: launch.Position{Delegated: task.Delegated}})
+	p, err := b.launcher.Plan(ctx, launch.Request{Spec: spec, MayShare: true, Position: launch.Position{Delegated: task.Delegated}})
 	if err != nil {
 		return err
 	}

@@ -69,10 +69,8 @@ func (c *checker) complete(ctx context.Context, spec launch.Spec) (_ launch.Spec
 	spec = spec.Over(launch.Spec{Agent: "worker"})
 	trial := spec
 	trial.Task = "check"
-	if trial.Base == "" && (trial.Worktree == nil || !*trial.Worktree) {
-		trial.Worktree = new(false) // Only a writer is sure to get one.
-	}
-	p, err := c.launcher.Plan(ctx, launch.Request{Spec: trial, Position: launch.Position{Delegated: c.by == Agent}})
+	// Only a writer is sure to get a worktree.
+	p, err := c.launcher.Plan(ctx, launch.Request{Spec: trial, MayShare: true, Position: launch.Position{Delegated: c.by == Agent}})
 	if err == nil {
 		err = c.launcher.Check(ctx, &p)
 	}

@@ -97,6 +97,7 @@ func (d Doctor) Examine(ctx context.Context, dir string) (Diagnosis, error) {
 	} else {
 		d.examineSettings(ctx, e, settings)
 		d.examineLandGates(ctx, e, settings)
+		d.examineSandbox(ctx, e, settings, dir)
 		findNewModels(d.site.Router(settings).ForCheck(ctx), agents.Discover(d.site.Paths, settings, dir).All())
 		d.examineDrivers(ctx, e, settings, dir)
 		d.examineAgents(e, settings, dir)

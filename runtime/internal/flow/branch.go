@@ -14,10 +14,12 @@ import (
 // This file gives a scheduled workflow a branch in place of the checkout. Its writers always have
 // worktrees, their work goes to the branch, and each later child starts with what the branch holds.
 
-// branchOf names the one branch of a scheduled workflow and of those nested in it, or returns "". The
+// branchOf names the one branch of a scheduled or sandboxed workflow and of those nested in it, or returns "". The
 // name has the date because a branch outlasts its run, whose id may then be used again.
 func (l *Launcher) branchOf(launch artifacts.Launch) string {
-	if !launch.Workflow.Scheduled {
+	// What a sandboxed run has made reaches the checkout only when a person takes it.
+	isSandboxed := launch.Sandbox != nil && launch.Sandbox.Within == ""
+	if !launch.Workflow.Scheduled && !isSandboxed {
 		return ""
 	}
 	top := append(slices.Clip(launch.Ancestors), launch.ID)[0]
@@ -40,7 +42,9 @@ func (c *childPlanner) hasBranch(ctx context.Context, dir string) bool {
 func (c *childPlanner) planOnBranch(ctx context.Context, p *launch.Plan, wish *bool) error {
 	// A reader's folder is written too, by the saving of its answer and by its gates.
 	writes := runner.IsWriter(p.Launch) || c.sparesCheckout() && (p.Launch.Agent.Output != "" || len(p.Launch.Workspace.Gates) > 0)
-	if wish == nil && (writes || c.hasBranch(ctx, p.Launch.Cwd)) {
+	if p.Launch.Sandbox != nil {
+		p.Note("its workflow is sandboxed, so its changes go to the branch " + c.branch)
+	} else if wish == nil && (writes || c.hasBranch(ctx, p.Launch.Cwd)) {
 		if err := c.flows.launcher.PlanWorktree(ctx, p, ""); err != nil {
 			return fmt.Errorf("it needs a worktree, unless the schedule has --no-worktree: %w", err)
 		}

@@ -24,7 +24,7 @@ type childPlanner struct {
 	parent   artifacts.Launch
 	flow     artifacts.Workflow
 	settings *config.Settings
-	// branch is where the work of a scheduled workflow goes. It is empty for any other.
+	// branch is where the work of a scheduled or sandboxed workflow goes. It is empty for any other.
 	branch string
 	// known holds the agents of each folder that a child has named.
 	known map[string]*agents.Set
@@ -54,6 +54,9 @@ func (c *childPlanner) folder(child script.Child) string {
 
 func (c *childPlanner) agents(child script.Child) *agents.Set {
 	dir, paths := c.folder(child), c.flows.site.Paths
+	if users := c.parent.UsersFolder(); users != c.parent.Cwd {
+		dir = users
+	}
 	if c.known[dir] == nil {
 		settings, err := config.Load(paths, dir)
 		if err != nil {

@@ -180,6 +180,9 @@ func (l *Launcher) lookUp(p *launch.Plan, known *workflow.Catalogue, kind workfl
 		}
 		return known.Find(ref)
 	}
+	if p.Launch.UsersFolder() != p.Launch.Cwd { // A sandboxed agent could name any file, and be told of its lines.
+		return known.Find(ref)
+	}
 	path := l.site.Paths.Expand(ref)
 	if !filepath.IsAbs(path) {
 		here, err := filepath.Abs(path)

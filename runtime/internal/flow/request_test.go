@@ -42,6 +42,8 @@ func fill(t *rapid.T, value reflect.Value, field reflect.StructField) {
 		for i := range size {
 			fill(t, value.Index(i), field)
 		}
+	case value.Type() == reflect.TypeFor[map[string]string]():
+		value.Set(reflect.ValueOf(rapid.MapOfN(rapid.String(), rapid.String(), 1, 2).Draw(t, field.Name)))
 	case kind == reflect.String:
 		value.SetString(rapid.String().Draw(t, field.Name))
 	case kind == reflect.Bool:

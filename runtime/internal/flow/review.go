@@ -26,7 +26,6 @@ const (
 
 func (c *liveChildren) Evidence(ctx context.Context, id string) (evidence workflow.Evidence, err error) {
 	env, folder := c.flows.site.Env, c.parent.Cwd
-	shell := runner.Shell{Env: env, Settings: c.settings, Start: c.host.Start}
 	var wt *worktree.Worktree
 	onBranch := false
 	if holder := c.firstWorktree([]string{id, c.flow.In}); holder.Run.ID != "" {
@@ -39,9 +38,6 @@ func (c *liveChildren) Evidence(ctx context.Context, id string) (evidence workfl
 			err = wt.Origin().Include(ctx, c.branch)
 		}
 	}
-	if wt != nil {
-		shell.Checkout = wt.Checkout
-	}
 	if onBranch && err != nil { // The checkout's files and gates would tell nothing of the work.
 		return evidence, fmt.Errorf("read the branch %s: %w", c.branch, err)
 	} else if wt != nil && err == nil {
@@ -50,22 +46,45 @@ func (c *liveChildren) Evidence(ctx context.Context, id string) (evidence workfl
 	if err != nil {
 		evidence.Diff = fmt.Sprintf("[There is no diff, so read the files yourself: %v]", err)
 	}
-	if onBranch && len(c.flow.Children.Gates) > 0 {
-		wt.Name = c.parent.ID
-		trial := wt.Trial(wt.Tree)
-		cleaned, noteErr := c.flows.work.Cleanups().Expect(c.parent.ID, trial)
-		if noteErr != nil {
-			return evidence, noteErr
-		}
-		defer cleaned()
-		defer func() { err = errors.Join(err, work.DropTrial(ctx, trial)) }()
-		if err := work.OpenTrial(ctx, trial, shell); err != nil {
-			return evidence, err
-		}
-		folder = trial.Folder()
+	isSandboxed := c.parent.Sandbox != nil
+	switch {
+	case len(c.flow.Children.Gates) == 0:
+		evidence.Gates, err = []workflow.GateResult{}, nil
+	case isSandboxed && (wt == nil || err != nil):
+		err = errors.New("the gates of a sandboxed workflow need a worktree to run in; give the review a step whose work it looks at")
+	case onBranch || isSandboxed && wt.Name == "":
+		evidence.Gates, err = c.runGatesInTrial(ctx, wt)
+	case wt != nil && wt.Name != "":
+		evidence.Gates, err = c.runGates(ctx, c.shellIn(ctx, wt), folder)
+	default:
+		shell := runner.Shell{Env: env, Settings: c.settings, Start: c.host.Start, Checkout: worktree.CheckoutOf(folder)}
+		evidence.Gates, err = c.runGates(ctx, shell, folder)
 	}
-	evidence.Gates, err = c.runGates(ctx, shell, folder)
 	return evidence, err
+}
+
+// shellIn returns the workflow's shell for a worktree, which is in a sandbox if the workflow is.
+func (c *liveChildren) shellIn(ctx context.Context, wt *worktree.Worktree) runner.Shell {
+	status := artifacts.Status{Launch: c.parent, Run: artifacts.Run{ID: c.parent.ID}}
+	return runner.Workplace{Site: c.flows.site, Status: status, Settings: c.settings, Worktree: wt, Start: c.host.Start}.Shell(ctx)
+}
+
+// runGatesInTrial runs the gates on a temporary copy of a worktree that was only planned.
+func (c *liveChildren) runGatesInTrial(ctx context.Context, wt *worktree.Worktree) (_ []workflow.GateResult, err error) {
+	wt.Name, wt.Sandboxed = c.parent.ID, c.parent.Sandbox != nil
+	trial := wt.Trial(wt.Tree)
+	shell := c.shellIn(ctx, trial)
+	cleaned, err := c.flows.work.Cleanups().Expect(c.parent.ID, trial)
+	if err != nil {
+		return nil, err
+	}
+	defer cleaned()
+	defer func() { err = errors.Join(err, work.DropTrial(ctx, trial)) }()
+	defer shell.TearDown(context.WithoutCancel(ctx), trial) //nolint:errcheck // The trial goes in any case.
+	if err := work.OpenTrial(ctx, trial, shell); err != nil {
+		return nil, err
+	}
+	return c.runGates(ctx, shell, trial.Folder())
 }
 
 // diffForReview has the uncommitted changes that the work began with too.

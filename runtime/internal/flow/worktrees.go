@@ -52,7 +52,7 @@ func (c *childPlanner) planPlaced(ctx context.Context, child script.Child, place
 	case c.branch != "":
 		err = c.planOnBranch(ctx, &p, spec.Worktree)
 		return p, err
-	case !place.Crowded || spec.Worktree != nil:
+	case !place.Crowded || spec.Worktree != nil || p.Launch.Sandbox != nil:
 		return p, nil
 	}
 	note := "it writes beside other children, so it has a worktree, which is applied once its lane has passed"

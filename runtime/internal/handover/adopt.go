@@ -121,12 +121,12 @@ func (d *Desk) plan(ctx context.Context, conversation agents.SavedConversation, 
 	}
 	spec.Agent, spec.Driver, spec.Cwd = cmp.Or(spec.Agent, "worker"), conversation.Driver, cmp.Or(spec.Cwd, conversation.Cwd)
 	spec.Task = cmp.Or(spec.Task, conversation.Title, "A conversation in "+conversation.Driver)
-	if spec.Worktree == nil && spec.Base == "" {
-		spec.Worktree = new(false) // The conversation is full of this folder's paths.
-	}
-	p, err := d.launcher.Plan(ctx, launch.Request{Spec: spec})
+	// The conversation is full of this folder's paths, so it gets no worktree unasked.
+	p, err := d.launcher.Plan(ctx, launch.Request{Spec: spec, MayShare: true})
 	if err != nil {
 		return p, err
+	} else if p.Launch.Sandbox != nil {
+		return p, errors.New("a conversation that was begun by hand cannot go on in a sandbox; adopt it with --no-sandbox")
 	}
 	p.Launch.AdoptedFrom = conversation.Session
 	p.Note(fmt.Sprintf("adopted a copy of %s's conversation %s", conversation.Driver, conversation.Session))

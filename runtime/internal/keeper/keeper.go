@@ -23,6 +23,9 @@ var ErrGone = errors.New("the keeper of the run's processes was killed")
 // Keeper is the runner's end of a keeper. It is safe for concurrent use.
 type Keeper struct {
 	socket int
+	// pid is the keeper's, unless it is inside a sandbox.
+	pid      int
+	isInside bool
 	// gone is closed when the keeper has exited.
 	gone chan struct{}
 
@@ -45,6 +48,28 @@ func Rename(name string) { entry.Rename(name) }
 // Start starts a keeper, which first waits for the one that holds lockFile to finish. If this process
 // dies before Close, the keeper ends its processes and then runs this binary with the arguments afterDeath.
 func Start(lockFile string, afterDeath []string) (*Keeper, error) {
+	k, theirs, err := newKeeper()
+	if err != nil {
+		return nil, err
+	}
+	defer theirs.Close()
+	command := Self(slices.Concat([]string{entry.Name, lockFile}, afterDeath)...)
+	command.ExtraFiles = []*os.File{theirs}
+	if err := command.Start(); err != nil {
+		_ = syscall.Close(k.socket)
+		return nil, fmt.Errorf("start the keeper: %w", err)
+	}
+	k.pid = command.Process.Pid
+	go func() {
+		defer close(k.gone)
+		k.listen()
+		_ = command.Wait() // How it ended changes nothing.
+	}()
+	return k, nil
+}
+
+// newKeeper returns the runner's end of a keeper that has yet to start, and the socket for that.
+func newKeeper() (*Keeper, *os.File, error) {
 	// macOS cannot make the pair close on exec at once.
 	syscall.ForkLock.RLock()
 	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
@@ -54,64 +79,16 @@ func Start(lockFile string, afterDeath []string) (*Keeper, error) {
 	}
 	syscall.ForkLock.RUnlock()
 	if err != nil {
-		return nil, fmt.Errorf("start the keeper: %w", err)
+		return nil, nil, fmt.Errorf("start the keeper: %w", err)
 	}
-	theirs := os.NewFile(uintptr(pair[1]), "keeper")
-	defer theirs.Close()
-	command := Self(slices.Concat([]string{entry.Name, lockFile}, afterDeath)...)
-	command.ExtraFiles = []*os.File{theirs}
-	if err := command.Start(); err != nil {
-		_ = syscall.Close(pair[0])
-		return nil, fmt.Errorf("start the keeper: %w", err)
-	}
-	k := &Keeper{socket: pair[0], gone: make(chan struct{}), programs: map[string]*program{}}
-	go func() {
-		defer close(k.gone)
-		k.listen()
-		_ = command.Wait() // How it ended changes nothing.
-	}()
-	return k, nil
+	return &Keeper{socket: pair[0], gone: make(chan struct{}), programs: map[string]*program{}}, os.NewFile(uintptr(pair[1]), "keeper"), nil
 }
+
+// PID is that of the keeper's process, from which all that it keeps descends.
+func (k *Keeper) PID() int { return k.pid }
 
 // Gone is closed when the keeper has exited.
 func (k *Keeper) Gone() <-chan struct{} { return k.gone }
-
-func (k *Keeper) listen() {
-	for {
-		message, _, err := entry.Receive(k.socket)
-		if err != nil || len(message) != 3 {
-			break
-		}
-		value, _ := strconv.Atoi(message[2]) // The keeper wrote it.
-		k.mu.Lock()
-		p := k.programs[message[1]]
-		if message[0] != entry.Started {
-			delete(k.programs, message[1])
-		}
-		k.mu.Unlock()
-		switch message[0] {
-		case entry.Started:
-			p.pid = value
-			p.started <- nil
-		case entry.Refused:
-			p.started <- syscall.Errno(value)
-		case entry.Exited, entry.Cleared:
-			p.code = value
-			close(p.done)
-		}
-	}
-	// Someone killed the keeper. The groups of the programs that it ran are all that is left to go by.
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	for number, p := range k.programs {
-		if p.pid != 0 {
-			_ = syscall.Kill(-p.pid, syscall.SIGKILL) // It may have just ended.
-			p.code = 128 + int(syscall.SIGKILL)
-			close(p.done)
-		}
-		delete(k.programs, number)
-	}
-}
 
 func (k *Keeper) newProgram() *program {
 	k.mu.Lock()
@@ -154,12 +131,7 @@ func (k *Keeper) Run(spec agents.Program) (agents.Process, error) {
 	if err := k.send(files, append([]string{entry.Start, p.number}, fields...)...); err != nil {
 		return nil, err
 	}
-	select {
-	case err = <-p.started:
-	case <-k.gone:
-		err = ErrGone
-	}
-	if err != nil {
+	if err := p.awaitStart(); err != nil {
 		return nil, fmt.Errorf("start %s in %s: %w", spec.Path, spec.Dir, err)
 	}
 	return p, nil
@@ -193,8 +165,19 @@ type program struct {
 	number  string
 	started chan error
 	done    chan struct{}
-	// Only listen uses pid. It sets code before it closes done.
+	// Only listen uses pid and isRunning. It sets code before it closes done, and file before it tells of the start.
 	pid, code int
+	isRunning bool
+	file      *os.File
+}
+
+func (p *program) awaitStart() error {
+	select {
+	case err := <-p.started:
+		return err
+	case <-p.keeper.gone:
+		return ErrGone
+	}
 }
 
 func (p *program) Done() <-chan struct{} { return p.done }

@@ -53,6 +53,8 @@ type Spec struct {
 	Schema json.RawMessage `json:"schema,omitempty"`
 	// Watchdog has a second model check the work. Left out, watchdog.enabled decides.
 	Watchdog *bool `json:"watchdog,omitempty"`
+	// Sandbox confines all that the run starts, and implies a worktree. Left out, sandbox.enabled decides.
+	Sandbox *bool `json:"sandbox,omitempty"`
 	// Mission names the mission that the run is part of.
 	Mission string `json:"mission,omitempty"`
 	WorkSpec
@@ -78,6 +80,8 @@ func (l *Launcher) Launch(ctx context.Context, request Request) (Launched, error
 func (l *Launcher) Check(ctx context.Context, p *Plan) error {
 	if err := l.confine(p); err != nil {
 		return err
+	} else if p.sandboxFault != nil && p.sandboxFault() != nil {
+		return p.sandboxFault()
 	}
 	return l.site.Check(ctx, p.Launch, p.Settings)
 }

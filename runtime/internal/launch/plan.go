@@ -29,6 +29,8 @@ type Plan struct {
 
 	// costIsBounded is set if its mission has a budget.
 	costIsBounded bool
+	// sandboxFault, unless nil, says why its sandbox would not start.
+	sandboxFault func() error
 }
 
 // Note adds a line that tells the user what was picked or ignored.
@@ -58,6 +60,8 @@ func (l *Launcher) PlanBasics(spec Spec, position Position) (p Plan, err error) 
 	}
 	if err := l.planMission(&p, spec.Mission, parent); err != nil {
 		return p, err
+	} else if err := l.planSandbox(&p, spec.Sandbox, parent); err != nil {
+		return p, err
 	}
 	if parent == nil {
 		launch.DepthLeft, p.Notes = p.Settings.Limits.MaxDepth, p.Settings.Warnings
@@ -79,7 +83,13 @@ func (l *Launcher) Plan(ctx context.Context, request Request) (Plan, error) {
 		return p, err
 	}
 	launch := &p.Launch
-	known := agents.Discover(l.site.Paths, p.Settings, launch.Cwd)
+	if err := cmp.Or(l.followSandbox(&p, request.ForkOf), l.followSandbox(&p, request.Host)); err != nil {
+		return p, err
+	}
+	if request.MayShare && spec.Worktree == nil && spec.Base == "" && launch.Sandbox == nil {
+		spec.Worktree = new(false)
+	}
+	known := agents.Discover(l.site.Paths, p.Settings, launch.UsersFolder())
 	if request.Parent == nil {
 		p.Notes = slices.Concat(p.Notes, known.Warnings())
 	}

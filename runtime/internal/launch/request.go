@@ -15,6 +15,8 @@ type Request struct {
 	// Host names a run at rest in whose worktree it goes on, as the stages of a lane do. That overrides the
 	// spec's Worktree and Base, and the work stays the host's. If the host has no worktree, it shares its own folder.
 	Host string `json:"host,omitempty"`
+	// MayShare plans no worktree unless the spec or a sandbox asks for one, for a caller that decides about that itself.
+	MayShare bool `json:"may_share,omitempty"`
 	// Role is what its team says of its model.
 	Role routing.TeamRole `json:"role,omitzero"`
 	// TreeDriver and TreeModel are those that its workflow was launched with.

@@ -26,7 +26,7 @@ func (l *Launcher) planWatchdog(ctx context.Context, p *Plan, asked *bool) error
 		return fmt.Errorf("the %s driver cannot be steered, so a watchdog could tell it nothing; leave out --watchdog, or use --gate", launch.Driver)
 	}
 	launch.Watchdog = &artifacts.Watchdog{Driver: launch.Driver, Model: launch.Model, Thinking: launch.Thinking, Every: settings.Every}
-	if _, err := watchdog.Guidance(l.site.Paths, config.ProjectRoot(launch.Cwd)); err != nil || settings.Model == "" {
+	if _, err := watchdog.Guidance(l.site.Paths, config.ProjectRoot(launch.UsersFolder())); err != nil || settings.Model == "" {
 		return err
 	}
 	router := l.site.Router(p.Settings).ForLaunch(ctx)

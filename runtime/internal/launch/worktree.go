@@ -42,7 +42,14 @@ func (l *Launcher) PlanWork(ctx context.Context, p *Plan, spec WorkSpec, hostRef
 		if err == nil && work.HasOwnWorktree(host) {
 			p.Launch.Workspace.Host = host.Run.ID
 		}
-		return err
+		if err != nil || p.Launch.Sandbox == nil {
+			return err
+		} else if host.Launch.Sandbox == nil {
+			return fmt.Errorf("run %s has no sandbox, so a sandboxed run cannot go on in its folder; fork it instead", host.Run.Label())
+		}
+		return nil
+	case p.Launch.Sandbox != nil:
+		return l.planSandboxedWork(ctx, p, spec)
 	case declined && spec.Base != "":
 		return errors.New("a base is where a worktree starts; leave out --base or --no-worktree")
 	case declined:
@@ -72,6 +79,13 @@ func (l *Launcher) PlanWorktree(ctx context.Context, p *Plan, base string) error
 	if err != nil {
 		return err
 	}
+	if p.Launch.Sandbox != nil {
+		// Only a top-level run's first worktree holds nothing but the user's own files.
+		wt.Sandboxed = p.Launch.Parent() != "" || p.Launch.ForkOf != ""
+		if err := wt.CheckConfinable(); err != nil {
+			return err
+		}
+	}
 	if p.Launch.Parent() == "" { // A workflow's children would each say the same.
 		local, err := worktree.FindLocalFiles(ctx, wt)
 		if err != nil {
@@ -80,7 +94,7 @@ func (l *Launcher) PlanWorktree(ctx context.Context, p *Plan, base string) error
 		p.Notes = append(p.Notes, local.Differences(p.Settings.Worktree.Copy, p.Settings.Worktree.Setup)...)
 	}
 	p.Launch.Workspace.Place = &wt.Place
-	if config.DriverNamed(p.Launch.Driver).Opaque && strings.Contains(p.Launch.Agent.Prompt+"\n"+p.Launch.Task, wt.Checkout) {
+	if p.Launch.Sandbox == nil && config.DriverNamed(p.Launch.Driver).Opaque && strings.Contains(p.Launch.Agent.Prompt+"\n"+p.Launch.Task, wt.Checkout) {
 		p.Note("the task names a path in the checkout, and nothing keeps this agent's program from writing there; name files from the top of the project")
 	}
 	planned := runenv.Copy{Checkout: wt.Checkout, Worktree: wt.Path()}
@@ -122,13 +136,15 @@ func (l *Launcher) planForkWork(ctx context.Context, p *Plan) error {
 			p.Notes = append(p.Notes, "the fork lacks the changes in the repositories "+worktree.Names(seen.Nested))
 		}
 		p.Launch.Workspace.Place = new(wt.PlaceOfFork())
-		if len(known.Ignored) > 0 {
+		// An agent at work could swap a folder for a link while its files are copied.
+		if len(known.Ignored) > 0 && (!source.Run.Sandbox || !source.Run.State.Live()) {
 			p.Launch.Workspace.IgnoredOf = []string{source.Run.ID}
 		}
 	case known.Branch != "":
 		return l.PlanWorktree(ctx, p, known.Commit)
 	case work.HasOwnWorktree(source):
 		return l.PlanWorktree(ctx, p, "")
+	case p.Launch.Sandbox != nil: // It goes on in the worktree of the agent that was above its source.
 	default:
 		l.avoidOtherWriter(ctx, p)
 	}

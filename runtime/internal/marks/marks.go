@@ -32,11 +32,19 @@ type Mark struct {
 	PullRequest artifacts.PullRequest `json:"pull_request,omitzero"`
 	// Landing is a copy of the run's state in the merge queue. If that is failed, it lapses as the flags do.
 	Landing artifacts.Landing `json:"landing,omitzero"`
+	// Preview is the project's server in the run's worktree.
+	Preview Preview `json:"preview,omitzero"`
 	// Changed is when the run entered the state that the flags below are about. They lapse when it enters another.
 	Changed   time.Time `json:"changed"`
 	Seen      bool      `json:"seen,omitempty"`
 	Archived  bool      `json:"archived,omitempty"`
 	Conflicts bool      `json:"conflicts,omitempty"`
+}
+
+// Preview is a server at a URL. It counts while a lock is held on the folder Lock, so that none outlasts a power cut.
+type Preview struct {
+	URL  string `json:"url"`
+	Lock string `json:"lock"`
 }
 
 // Book is the marks in one state folder. It is safe for concurrent use, also by several processes.

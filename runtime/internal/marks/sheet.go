@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/artifacts/filelock"
 )
 
 // Sheet is the marks at one moment, and never changes. It holds each run's line undecoded, since most
@@ -35,7 +36,7 @@ func (s Sheet) markOf(run *artifacts.Run) Mark {
 	if json.Unmarshal(line, &stored) != nil || stored.Format != artifacts.Format || !stored.Created.Equal(run.Created) {
 		return mark
 	}
-	mark.Name, mark.PullRequest = stored.Name, stored.PullRequest
+	mark.Name, mark.PullRequest, mark.Preview = stored.Name, stored.PullRequest, stored.Preview
 	if stored.Landing.State.Open() || stored.Changed.Equal(run.Changed) {
 		mark.Landing = stored.Landing
 	}
@@ -54,6 +55,10 @@ func (s Sheet) Over(run artifacts.Run) artifacts.Run {
 	if mark.PullRequest.Number != 0 {
 		run.PullRequest = new(mark.PullRequest)
 	}
+	run.Preview = ""
+	if mark.Preview.URL != "" && filelock.Held(mark.Preview.Lock) {
+		run.Preview = mark.Preview.URL
+	}
 	run.Landing = mark.Landing
 	if !run.SeenWork().State.InWorktree() {
 		run.Landing = artifacts.Landing{}
@@ -67,6 +72,9 @@ func (s Sheet) LandingOf(id string) artifacts.Landing {
 	_ = json.Unmarshal(s[id], &stored) // Then it has none.
 	return stored.Landing
 }
+
+// HasPreview reports whether a run was last marked with a preview.
+func (s Sheet) HasPreview(id string) bool { return bytes.Contains(s[id], []byte(`"preview":{`)) }
 
 // OverAll puts the marks on each run, in place.
 func (s Sheet) OverAll(runs []artifacts.Run) {

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime/internal/runenv"
+	"github.com/agent-muster/muster/runtime/internal/worktree"
 )
 
 func isWorkflow(launch artifacts.Launch) bool { return launch.Driver == artifacts.DriverWorkflow }
@@ -49,14 +51,14 @@ func (r *run) assemble() error {
 	guard.mission = &missionGuard{budgetGuard: guard}
 	pool := &modelPool{log: r.log, router: router, limits: settings.Limits}
 	r.overseer = &overseer{
-		site: site, log: r.log, messages: r.messages, guard: guard, keeper: r.keeper, idle: idle, halt: r.halt, specOf: r.specOf,
+		site: site, log: r.log, messages: r.messages, guard: guard, start: r.start, idle: idle, halt: r.halt, specOf: r.specOf,
 		reviewing: make(chan struct{}, 1), lookedAt: endedCalls(r.Status()),
 	}
 	host := &host{
 		messageQueue:  r.messages,
 		requestBroker: &requestBroker{log: r.log, claim: r.claim, turn: &r.turn, guard: guard, saved: site.grantsOf(launch)},
 		idleTimer:     idle,
-		log:           r.log, turn: &r.turn, guard: guard, pool: pool, keeper: r.keeper, overseer: r.overseer,
+		log:           r.log, turn: &r.turn, guard: guard, pool: pool, start: r.start, overseer: r.overseer,
 		asksBeforeCalls: asksBeforeCalls(launch), toolEnded: r.noteWork,
 	}
 	r.loop = &turnLoop{
@@ -92,9 +94,18 @@ func (r *run) specOf(status artifacts.Status) agents.Spec {
 		return spec
 	}
 	checkout := r.site.copiedCheckout(status)
-	spec.Env, _ = envIn(site.Env, spec.Launch.Cwd, checkout) // The launch has named what stays.
-	if checkout != "" {
-		placeInCopy(&spec, checkout)
+	spec.Sandbox = r.sandbox.driver
+	if spec.Sandbox != nil {
+		// Its Env stays, since what runs outside must not be looked for on a PATH that leads into the worktree.
+		placeInSandbox(&spec, checkout)
+	} else {
+		spec.Env, _ = envIn(site.Env, spec.Launch.Cwd, checkout) // The launch has named what stays.
+		if checkout != "" {
+			placeInCopy(&spec, checkout)
+		}
+		if status.Run.Worktree != nil {
+			spec.Env = r.workplaceOf(worktree.At(site.Env, status.Run.SeenWork().Place)).withPorts(spec.Env)
+		}
 	}
 	if status.Launch.Agent.SeesDiff {
 		spec.Diff = site.diffFor(spec, startOf(status))
@@ -114,7 +125,12 @@ func (r *run) enter(ctx context.Context) error {
 	if err := r.loop.pool.startOnBest(); err != nil {
 		return err
 	}
-	return r.enterWorkspace(ctx)
+	if err := r.inheritHome(); err != nil {
+		return err
+	} else if err := r.enterWorkspace(ctx); err != nil {
+		return err
+	}
+	return r.enterSandbox(ctx)
 }
 
 // checks lists what judges an answer, in order. A new check is one more entry.
@@ -127,7 +143,7 @@ func (r *run) checks(requests *requestBroker) []check {
 	gates := gateRunner{
 		log: r.log, changeWork: r.changeWork, logFile: filepath.Join(r.owner.Dir(), GateFile), tree: r.currentTree,
 		run: func(ctx context.Context, index int, command string) (ShellResult, error) {
-			return r.shell().ForGate(launch.Workspace.GateOptions, index, launch.Delegated).Run(ctx, Folder(r.Status()), command)
+			return r.gateShell(ctx).ForGate(launch.Workspace.GateOptions, index, launch.Delegated).Run(ctx, Folder(r.Status()), command)
 		},
 	}
 	changes := &changesCheck{launch: launch, rule: r.settings.Worktree.NoChanges, changedNothing: r.changedNothing, changeWork: r.changeWork}
@@ -143,7 +159,19 @@ func (r *run) checks(requests *requestBroker) []check {
 	}
 }
 
-func (r *run) shell() Shell {
+// gateShell runs gates beside the agent's own processes. A reader's sandbox is read-only, so its gates get their own.
+func (r *run) gateShell(ctx context.Context) Shell {
 	status := r.Status()
-	return Shell{Env: runenv.Recall(r.site.Env, status.Launch), Settings: r.settings, Start: r.keeper.start, Checkout: r.site.copiedCheckout(status)}
+	wt := worktree.At(r.site.Env, status.Run.SeenWork().Place)
+	if status.Launch.Sandbox != nil {
+		wt = r.sandbox.worktree
+	} else if status.Run.Worktree == nil {
+		return Shell{Env: runenv.Recall(r.site.Env, status.Launch), Settings: r.settings, Start: r.start, Checkout: r.site.copiedCheckout(status)}
+	}
+	shell := r.workplaceOf(wt).ShellOn(r.start)
+	if !IsWriter(status.Launch) {
+		shell = r.workplaceOf(wt).Shell(ctx)
+	}
+	shell.Checkout = cmp.Or(r.site.copiedCheckout(status), shell.Checkout)
+	return shell
 }

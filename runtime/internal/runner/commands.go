@@ -20,6 +20,8 @@ func Refusal(run artifacts.Run, verb artifacts.Verb) error {
 		return errAttached(run)
 	case AwaitsGates(run, verb):
 		return fmt.Errorf("run %s is being tested in the merge queue; wait for that, or first: muster land --cancel %s", run.Label(), run.ID)
+	case verb == artifacts.Attach && run.Sandbox && config.DriverNamed(run.Driver).HandsOver:
+		return fmt.Errorf("run %s is sandboxed, and its CLI's own screen would run outside with the settings that the agent has left; steer it instead", run.Label())
 	case verb == artifacts.Attach && !config.DriverNamed(run.Driver).HandsOver:
 		return errNoScreen(run)
 	case slices.Contains(run.Unsupported, string(verb)) && run.Driver == artifacts.DriverWorkflow:

@@ -73,13 +73,34 @@ func placeInCopy(spec *agents.Spec, checkout string) {
 	// The worktree is not named, so that the text holds for a fork, and runs share the provider's cache.
 	note := "You work in a git worktree, which is your own copy of the user's checkout at " + checkout + ". " +
 		"A path in that checkout stands for the same file in your copy: read, change and test the one in your copy. " +
-		"Change nothing in the checkout, since only your copy is reviewed and applied."
-	role := &launch.Agent
+		"Change nothing in the checkout, since only your copy is reviewed and applied." + portsNote
+	addToPrompt(&launch.Agent, note)
+}
+
+// portsNote names no number, for the same reason.
+const portsNote = " $PORT is the first of ten ports that are yours alone, so start any server there. It ends when your work does."
+
+// placeInSandbox is placeInCopy for a run that cannot see the checkout.
+func placeInSandbox(spec *agents.Spec, checkout string) {
+	launch := &spec.Launch
+	sub := strings.TrimPrefix(launch.Cwd, spec.Sandbox.Worktree)
+	launch.Workspace.Place = &artifacts.Place{Checkout: checkout, Sub: strings.TrimPrefix(sub, "/")}
+	if !config.DriverNamed(launch.Driver).Opaque {
+		addToPrompt(&launch.Agent, "You work in a sandbox, in your own copy of the user's checkout at "+checkout+". "+
+			"A path in that checkout stands for the same file in your copy. You can change only that copy, your home folder and /tmp. "+
+			"The network is reached only through the proxy in HTTPS_PROXY, and the user may be asked about a host."+portsNote)
+	}
+}
+
+func addToPrompt(role *artifacts.Role, note string) {
 	role.ReplacePrompt = role.ReplacePrompt && role.Prompt != ""
 	role.Prompt = strings.TrimSpace(role.Prompt + "\n\n" + note)
 }
 
 func (s Site) policyOf(spec agents.Spec) permission.Policy {
+	if spec.Launch.Sandbox != nil { // It can reach none of those files.
+		return permission.New(spec.Settings, spec.Launch)
+	}
 	return permission.New(spec.Settings, spec.Launch).WithCommandFiles(sync.OnceValue(func() []string {
 		return runenv.CommandFiles(spec.Env, s.Paths, spec.Launch.Cwd)
 	}))

@@ -20,7 +20,7 @@ type host struct {
 	turn     *currentTurn
 	guard    *budgetGuard
 	pool     *modelPool
-	keeper   *lazyKeeper
+	start    StartFunc
 	overseer *overseer
 	// toolEnded is told of each result of a tool.
 	toolEnded       func(artifacts.ToolResult)
@@ -62,7 +62,7 @@ func (h *host) Record(events ...artifacts.Event) error {
 
 func (h *host) History() iter.Seq2[artifacts.Event, error] { return h.log.history() }
 
-func (h *host) Start(program agents.Program) (agents.Process, error) { return h.keeper.start(program) }
+func (h *host) Start(program agents.Program) (agents.Process, error) { return h.start(program) }
 
 func (h *host) BeforeCall(ctx context.Context) error {
 	if err := h.overseer.lookIfDue(ctx); err != nil {

@@ -37,7 +37,11 @@ func (s Site) diffFor(spec agents.Spec, start string) func(ctx context.Context, 
 			}
 			return true
 		}}
-		patch, err := changes.Patch(ctx, s.Env, inRealFolder(spec.Launch.Cwd, spec.Launch.Cwd))
+		folder := inRealFolder(spec.Launch.Cwd, spec.Launch.Cwd)
+		if spec.Sandbox != nil { // The agent above could have made a link of a folder below that.
+			folder = spec.Sandbox.Worktree
+		}
+		patch, err := changes.Patch(ctx, s.Env, folder)
 		if withheld > 0 {
 			patch = fmt.Appendf(patch, "[Changed files that are left out, since you may not read them unasked: %d]\n", withheld)
 		}

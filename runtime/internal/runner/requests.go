@@ -102,6 +102,9 @@ func (b *requestBroker) Permit(ctx context.Context, call artifacts.ToolCall, uns
 			return agents.Verdict{}, err
 		}
 	}
+	if status.Launch.Sandbox != nil && unsaid == config.Ask { // The sandbox stands in for a CLI's own caution.
+		unsaid = config.Allow
+	}
 	action := cmp.Or(b.policy.Decide(call), unsaid)
 	_, answered := answerTo(status, call.ID)
 	switch {

@@ -13,6 +13,7 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime/internal/bell"
+	"github.com/agent-muster/muster/runtime/internal/hosts"
 	"github.com/agent-muster/muster/runtime/internal/slots"
 )
 
@@ -28,6 +29,8 @@ type run struct {
 	log      *liveLog
 	claim    *slotClaim
 	keeper   *lazyKeeper
+	sandbox  runSandbox
+	hosts    *hostBroker
 	messages *messageQueue
 	turn     currentTurn
 	clock    workClock
@@ -52,6 +55,7 @@ func newRun(site Site, owner *artifacts.Owner, ticket *slots.Ticket) *run {
 	r.log = newLiveLog(site, owner, func(err error) { r.halt(err) })
 	r.claim = newSlotClaim(site, ticket, r.log)
 	r.messages = newMessageQueue(r.log)
+	r.hosts = &hostBroker{site: site, log: r.log, messages: r.messages, told: map[hosts.RefusedError]bool{}}
 	r.keeper = &lazyKeeper{lockFile: filepath.Join(owner.Dir(), keeperFile), gone: func(err error) { r.halt(err) }}
 	if r.isTop() {
 		r.keeper.afterDeath = site.HelperArgs(lossRecorderName, r.id)
@@ -127,10 +131,12 @@ func (r *run) serve(ctx context.Context) error {
 	} else {
 		defer wakeBell.Close()
 		end = r.supervise(ctx, wakeBell.Rung)
+		end.after = append(end.after, noticesOfServers(r.keeper, r.Status())...)
 		r.loop.session.close()
 	}
 
 	// The state is written last, so that a run at rest has no process left.
+	r.sandbox.close()
 	r.keeper.endProcesses()
 	removeLiveFiles(r.owner)
 	err = r.site.takeChildrenAlong(context.WithoutCancel(ctx), r.Status().Launch, end.change.To)

@@ -137,6 +137,18 @@ func (s Shell) SetUp(ctx context.Context, wt *worktree.Worktree) (unmatched []st
 	return unmatched, err
 }
 
+// TearDown carries out worktree.teardown.
+func (s Shell) TearDown(ctx context.Context, wt *worktree.Worktree) error {
+	if s.Settings.Worktree.Teardown == "" {
+		return nil
+	}
+	result, err := s.Run(ctx, wt.Path(), s.Settings.Worktree.Teardown)
+	if err == nil && !result.Passed {
+		err = fmt.Errorf("worktree.teardown failed (%s), so what it was to end may still be there\n%s", result.Outcome, result.Output)
+	}
+	return err
+}
+
 // tap is a pipe whose bytes are copied to a writer.
 type tap struct {
 	writer *os.File

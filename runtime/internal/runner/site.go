@@ -14,6 +14,7 @@
 //	timekeeper     enforces the time limits, and with the idleTimer those on silence
 //	slotClaim      holds the run's share of the concurrency limit
 //	lazyKeeper     starts and ends its processes
+//	runSandbox     confines those, and the hostBroker asks about their connections
 package runner
 
 import (

@@ -27,7 +27,7 @@ type overseer struct {
 	log      *liveLog
 	messages *messageQueue
 	guard    *budgetGuard
-	keeper   *lazyKeeper
+	start    StartFunc
 	idle     *idleTimer
 	halt     func(error)
 	specOf   func(artifacts.Status) agents.Spec
@@ -193,7 +193,7 @@ func (o *overseer) readWork(ctx context.Context, subject *watchdog.Subject) erro
 
 func (o *overseer) review(ctx context.Context, subject watchdog.Subject) ([]artifacts.Finding, error) {
 	status := subject.Status
-	guidance, err := watchdog.Guidance(o.site.Paths, config.ProjectRoot(status.Launch.Cwd))
+	guidance, err := watchdog.Guidance(o.site.Paths, config.ProjectRoot(status.Launch.UsersFolder()))
 	if err != nil {
 		return nil, err
 	}
@@ -201,6 +201,9 @@ func (o *overseer) review(ctx context.Context, subject watchdog.Subject) ([]arti
 	spec := agents.Spec{
 		Launch: watchdog.Launch(status.Launch, own.Launch.Cwd), Settings: own.Settings, Env: own.Env,
 		Dir: filepath.Join(o.site.Store.Dir(status.Run.ID), watchdogDir),
+	}
+	if own.Sandbox != nil { // Of the run's directory, the sandbox holds only the driver's folder.
+		spec.Launch.Sandbox, spec.Sandbox, spec.Dir = own.Launch.Sandbox, own.Sandbox, filepath.Join(own.Dir, watchdogDir)
 	}
 	spec.Launch.Agent.Prompt += guidance
 	if err := os.MkdirAll(spec.Dir, 0o700); err != nil {
@@ -222,7 +225,7 @@ type reviewedRun struct {
 }
 
 func (r reviewedRun) Start(program agents.Program) (agents.Process, error) {
-	return r.overseer.keeper.start(program)
+	return r.overseer.start(program)
 }
 
 func (r reviewedRun) MaySpend() error { return r.overseer.guard.allow(reviewCall) }

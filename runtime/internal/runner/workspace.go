@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,7 +50,9 @@ func (r *run) enterWorkspace(ctx context.Context) error {
 	status := r.Status()
 	host, work := status.Launch.Workspace.Host, status.Run.SeenWork()
 	var err error
-	if host == "" && work.State == "" {
+	if policy := status.Launch.Sandbox; policy != nil && policy.Within != "" {
+		return nil
+	} else if host == "" && work.State == "" {
 		if work, err = r.share(ctx, status); err != nil || work.State == "" {
 			return err
 		}
@@ -82,6 +85,11 @@ func (r *run) enterWorkspace(ctx context.Context) error {
 
 // setUp brings the local files, and carries out worktree.copy and worktree.setup.
 func (r *run) setUp(ctx context.Context, wt *worktree.Worktree) error {
+	if r.Status().Launch.Sandbox != nil {
+		if err := wt.Confine(); err != nil {
+			return err
+		}
+	}
 	if err := r.bringIgnored(wt); err != nil {
 		return err
 	}
@@ -110,7 +118,9 @@ func (r *run) setUp(ctx context.Context, wt *worktree.Worktree) error {
 			return err
 		}
 	}
-	unmatched, err := r.shell().SetUp(ctx, wt)
+	shell := r.workplaceOf(wt).Shell(ctx)
+	shell.Checkout = cmp.Or(r.site.copiedCheckout(r.Status()), shell.Checkout)
+	unmatched, err := shell.SetUp(ctx, wt)
 	if err == nil && len(unmatched) > 0 {
 		err = r.log.record(notice(artifacts.NoticeWarning, "worktree.copy: nothing matches %s", worktree.Names(unmatched)))
 	}
@@ -149,6 +159,9 @@ func (r *run) leaveWorkspace() {
 		return
 	}
 	wt := worktree.At(r.site.Env, work.Place)
+	if r.sandbox.box != nil {
+		_ = r.log.record(warningOf(wt.Private().Collect(ctx))...) // The files are measured all the same.
+	}
 	reading := worktree.BeginReading(r.owner.Dir())
 	seen, err := worktree.MeasureAtRest(ctx, r.ignoredIn(wt))
 	if err == nil && seen.Files > 0 {

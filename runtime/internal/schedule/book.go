@@ -98,7 +98,7 @@ func (b Book) read(id string) Entry {
 		err = json.Unmarshal(data, &entry)
 	}
 	switch {
-	case entry.Format > format:
+	case entry.Format > artifacts.SandboxFormat:
 		return Entry{ID: id, Problem: fmt.Errorf("a newer muster wrote schedule %s; upgrade muster to use it", id)}
 	case err == nil && (entry.Format == 0 || entry.ID != id):
 		err = errors.New("it is not the file of this schedule")
@@ -161,7 +161,7 @@ func (b Book) Add(ctx context.Context, entry Entry, now time.Time) (Entry, error
 	if err != nil {
 		return entry, err
 	}
-	entry.Format, entry.Created, entry.Next, entry.Reckoned = format, now.UTC(), next(now), now.UTC()
+	entry.Format, entry.Created, entry.Next, entry.Reckoned = max(entry.Format, format), now.UTC(), next(now), now.UTC()
 	err = b.locked(ctx, func() error {
 		entries, err := b.All()
 		taken := func(ref string) bool {

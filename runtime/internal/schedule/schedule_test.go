@@ -299,7 +299,7 @@ func TestCrashAroundALaunchLeavesOneRun(t *testing.T) {
 func TestUnreadableFileHoldsUpNoOtherSchedule(t *testing.T) {
 	s := begin(t, schedule.When{Every: "1h"}, "2030-01-01 00:00 +00", false)
 	s.ok(os.WriteFile(filepath.Join(s.book.Dir(), "torn.json"), []byte(`{"format":1,"id`), 0o600))
-	s.ok(os.WriteFile(filepath.Join(s.book.Dir(), "later.json"), []byte(`{"format":2,"rule":7}`), 0o600))
+	s.ok(os.WriteFile(filepath.Join(s.book.Dir(), "later.json"), []byte(`{"format":3,"rule":7}`), 0o600))
 	fired, err := s.book.FireDue(t.Context(), moment("2030-01-01 01:00 +00"), &s.fleet)
 	if said := fmt.Sprint(err); len(fired) != 1 || !strings.Contains(said, "remove torn") || !strings.Contains(said, "newer muster") {
 		t.Fatalf("it fired %v, with the error %v", fired, err)

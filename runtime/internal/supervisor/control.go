@@ -19,7 +19,7 @@ type pageArgs struct {
 }
 
 func (s *Supervisor) listAgents(_ context.Context, call toolCall[pageArgs]) (string, error) {
-	infos, _, err := launch.Agents(s.fleet.Site, s.dir)
+	infos, _, err := launch.Agents(s.fleet.Site, s.agentsFolder())
 	if err != nil {
 		return "", err
 	}

@@ -94,7 +94,7 @@ func (s *Supervisor) Instructions() string {
 	if s.parent != nil {
 		text = whenToDelegate + "Your children have no tool that you lack, and share your budget. Those still at work when you finish are stopped.\n"
 	}
-	infos, _, _ := launch.Agents(s.fleet.Site, s.dir) // list_agents tells of a fault.
+	infos, _, _ := launch.Agents(s.fleet.Site, s.agentsFolder()) // list_agents tells of a fault.
 	text += "Pick the agent whose description fits:"
 	const more = "\nlist_agents has more."
 	for _, agent := range infos {
@@ -155,4 +155,12 @@ func (s *Supervisor) find(ref string) (artifacts.Status, error) {
 
 func (s *Supervisor) reaches(run artifacts.Run) bool {
 	return s.parent == nil || slices.Contains(run.Ancestors, s.parent.Status().Run.ID)
+}
+
+// agentsFolder is the folder whose agents can be launched. Those of a sandboxed parent are the user's, and not its own worktree's.
+func (s *Supervisor) agentsFolder() string {
+	if s.parent != nil && s.parent.Status().Launch.Sandbox != nil {
+		return s.parent.Status().Launch.Sandbox.Project
+	}
+	return s.dir
 }

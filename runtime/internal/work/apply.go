@@ -339,6 +339,9 @@ func (w *lockedWork) makeReady(ctx context.Context) error {
 func (w *lockedWork) finish(ctx context.Context, outcome Outcome, summary string) (Applied, error) {
 	ctx = context.WithoutCancel(ctx)
 	result, applied := w.result(outcome, summary, w.ignoredNote()), w.life.Tree
+	if files := w.settingsChanged(); len(files) > 0 {
+		result.Notes = append(result.Notes, "this sandboxed run has changed "+worktree.Names(files)+", which can run commands outside a sandbox from now on; read that before the next launch")
+	}
 	if w.life.Filled && !w.life.HasFolder() {
 		result.Notes = append(result.Notes, "the worktree had been deleted, so this is the work as muster last saw it")
 	}
@@ -349,6 +352,7 @@ func (w *lockedWork) finish(ctx context.Context, outcome Outcome, summary string
 	if err == nil {
 		err = w.life.Retire(ctx, worktree.MoveApply, w.Dir(), summary)
 	}
+	result.Notes = append(result.Notes, w.warnings...)
 	if w.life.Work().Kept != "" {
 		result.Notes = append(result.Notes, w.life.KeptNote())
 	}

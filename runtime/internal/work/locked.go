@@ -19,6 +19,8 @@ type lockedWork struct {
 	// label is what a message calls the run. A command that it suggests has the id, which cannot come to mean another run.
 	label string
 	life  *worktree.Life
+	// warnings say what went wrong as the worktree was closed.
+	warnings []string
 }
 
 // ErrAtWork is wrapped by the error for work whose worktree an agent is in.
@@ -58,6 +60,7 @@ func (m *Manager) workOf(owner *runner.Holder) *lockedWork {
 	run := owner.Status().Run
 	w := &lockedWork{Holder: owner, id: run.ID, label: m.site.Marks.Read().Over(run).Label()}
 	w.life = worktree.LifeOf(m.site.Env, run.SeenWork(), w.record)
+	w.life.Closing = func(ctx context.Context) { w.close(ctx, m.site) }
 	return w
 }
 

@@ -263,6 +263,7 @@ func (w *lockedWork) clear(ctx context.Context) error {
 		if err := w.life.Vacate(worktree.MovePrune, ""); err != nil {
 			return err
 		}
+		w.life.Close(ctx)
 	}
 	// Each is tried, whatever becomes of the others.
 	removeErr := w.life.Remove(ctx)

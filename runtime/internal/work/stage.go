@@ -29,7 +29,7 @@ func (s *Submission) WithStage(ctx context.Context, draft worktree.Draft, live i
 	if err != nil {
 		return err
 	}
-	trial := w.life.Trial(draft.Tree)
+	trial := w.trial(draft.Tree)
 	trial.Start, trial.Head, trial.Base = draft.Onto, draft.Onto, draft.Onto
 	cleaned, err := s.manager.Cleanups().Expect(w.id, trial)
 	if err != nil {
@@ -41,26 +41,44 @@ func (s *Submission) WithStage(ctx context.Context, draft worktree.Draft, live i
 		return err
 	}
 	stage := &Stage{draft: draft, trial: trial}
-	stage.shell = runner.Shell{Env: site.Env, Settings: settings, Start: kept.Run, Checkout: trial.Checkout, Live: live}
-	if err = stage.open(ctx); err == nil {
+	place := runner.Workplace{Site: site, Status: w.Status(), Settings: settings, Worktree: trial, Start: kept.Run}
+	if err = stage.open(ctx, place, live); err == nil {
 		err = use(stage)
+	}
+	if stage.isSetUp {
+		_ = stage.shell.TearDown(context.WithoutCancel(ctx), trial) // Its output is with that of the gates.
 	}
 	kept.Close() // What the gates left running must not write into a folder that is being removed.
 	return errors.Join(err, DropTrial(ctx, trial))
 }
 
-func (s *Stage) open(ctx context.Context) (err error) {
+func (s *Stage) open(ctx context.Context, place runner.Workplace, live io.Writer) (err error) {
 	if err := s.trial.Fill(ctx); err != nil {
 		return err
 	}
-	s.committer, err = worktree.NewCommitter(ctx, s.trial, func(ctx context.Context, command string) (int, string, error) {
-		result, err := s.shell.Run(ctx, s.trial.Path(), command)
-		return result.Exit, result.Output, err
-	})
-	if err != nil {
+	if s.trial.Sandboxed {
+		if place.Also, err = worktree.HookPaths(ctx, s.trial); err != nil {
+			return err
+		}
+	}
+	s.shell = place.Shell(ctx)
+	s.shell.Live = live
+	inside := commandsIn(s.shell, s.trial.Path())
+	outside := inside
+	if s.trial.Sandboxed {
+		outside = commandsIn(runner.Shell{Env: place.Site.Env, Settings: place.Settings, Start: place.Start, Live: live}, s.trial.GitDir)
+	}
+	if s.committer, err = worktree.NewCommitter(ctx, s.trial, inside, outside); err != nil {
 		return err
 	}
 	return s.committer.CheckSigner(ctx, worktree.SignWithin)
+}
+
+func commandsIn(shell runner.Shell, dir string) worktree.RunCommand {
+	return func(ctx context.Context, command string) (int, string, error) {
+		result, err := shell.Run(ctx, dir, command)
+		return result.Exit, result.Output, err
+	}
 }
 
 // SetUp runs worktree.setup, once. It is put off until a gate or a hook needs it, since it may take minutes.

@@ -25,14 +25,22 @@ func (m *Manager) gateMerged(ctx context.Context, w *lockedWork, tree string, ga
 	if err != nil {
 		return "", err
 	}
-	trial := w.life.Trial(tree)
-	shell := runner.Shell{Env: m.site.Env, Settings: settings, Start: kept.Run, Checkout: trial.Checkout}
+	trial := w.trial(tree)
+	shell := runner.Workplace{Site: m.site, Status: w.Status(), Settings: settings, Worktree: trial, Start: kept.Run}.Shell(ctx)
 	err = OpenTrial(ctx, trial, shell)
 	if err == nil {
 		unmoved, err = passGates(ctx, shell, trial.Folder(), gates)
 	}
-	kept.Close() // What the gates left running must not write into a folder that is being removed.
+	_ = shell.TearDown(context.WithoutCancel(ctx), trial) // The trial goes in any case.
+	kept.Close()                                          // What the gates left running must not write into a folder that is being removed.
 	return unmoved, errors.Join(err, DropTrial(ctx, trial))
+}
+
+// trial returns a temporary worktree for a tree that has the run's work.
+func (w *lockedWork) trial(tree string) *worktree.Worktree {
+	trial := w.life.Trial(tree)
+	trial.Sandboxed = w.Status().Launch.Sandbox != nil
+	return trial
 }
 
 func passGates(ctx context.Context, shell runner.Shell, folder string, gates []string) (unmoved string, err error) {

@@ -95,6 +95,6 @@ func (m *Manager) Discard(ctx context.Context, ref string) (Applied, error) {
 			summary += "; it is too large for a patch, and muster apply --undo " + w.id + " brings it back"
 		}
 		err := w.life.Retire(ctx, worktree.MoveDiscard, w.Dir(), summary)
-		return w.result(OutcomeDiscarded, summary, w.life.KeptNote()), err
+		return w.result(OutcomeDiscarded, summary, append(w.warnings, w.life.KeptNote())...), err
 	})
 }

@@ -36,7 +36,8 @@ func (e *HookError) Error() string {
 // It works in a trial, and all that the user has set git to start goes through one RunCommand.
 type Committer struct {
 	trial *Worktree
-	run   RunCommand
+	// run is for the hooks, and outside for the signer and the push. They differ only for sandboxed work.
+	run, outside RunCommand
 	// git begins each command.
 	git   string
 	hooks string
@@ -44,21 +45,12 @@ type Committer struct {
 }
 
 // NewCommitter returns the committer for a trial that is filled.
-func NewCommitter(ctx context.Context, trial *Worktree, run RunCommand) (*Committer, error) {
-	c := &Committer{trial: trial, run: run, hooks: filepath.Join(trial.GitDir, "hooks")}
-	user := Drafter{trial}.asUser(ctx)
-	paths, err := user.fields(ctx, "config", "-z", "--path", "--get-all", "core.hooksPath")
+func NewCommitter(ctx context.Context, trial *Worktree, run, outside RunCommand) (*Committer, error) {
+	hooks, err := hooksOf(ctx, trial)
 	if err != nil {
 		return nil, err
 	}
-	// The last is muster's own, from overrides. A relative path starts from the checkout: the hooks in the
-	// trial are those that the agent left.
-	if len(paths) > 1 {
-		c.hooks = paths[len(paths)-2]
-	}
-	if !filepath.IsAbs(c.hooks) {
-		c.hooks = filepath.Join(trial.Checkout, c.hooks)
-	}
+	c, user := &Committer{trial: trial, run: run, outside: outside, hooks: hooks}, Drafter{trial}.asUser(ctx)
 	signs, err := user.line(ctx, "config", "--type=bool", "--default=false", "commit.gpgSign")
 	c.signs = signs == "true"
 	own := []string{"-c", "core.hooksPath=" + c.hooks, "-c", "gc.auto=0", "-c", "maintenance.auto=false"}
@@ -73,6 +65,21 @@ func shellWords(args []string) string {
 		words[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
 	}
 	return strings.Join(words, " ")
+}
+
+// hooksOf returns the folder of the user's hooks.
+func hooksOf(ctx context.Context, trial *Worktree) (string, error) {
+	hooks := filepath.Join(trial.GitDir, "hooks")
+	paths, err := Drafter{trial}.asUser(ctx).fields(ctx, "config", "-z", "--path", "--get-all", "core.hooksPath")
+	// The last is muster's own, from overrides. A relative path starts from the checkout: the hooks in the
+	// trial are those that the agent left.
+	if len(paths) > 1 {
+		hooks = paths[len(paths)-2]
+	}
+	if !filepath.IsAbs(hooks) {
+		hooks = filepath.Join(trial.Checkout, hooks)
+	}
+	return hooks, err
 }
 
 // HasHooks reports whether a commit runs any hook.
@@ -90,7 +97,7 @@ func (c *Committer) CheckSigner(ctx context.Context, within time.Duration) error
 	}
 	brief, stop := context.WithTimeout(ctx, within)
 	defer stop()
-	exit, output, err := c.run(brief, c.git+" commit-tree -S -m 'Try the signer' "+c.trial.Tree+" >/dev/null")
+	exit, output, err := c.outside(brief, c.git+" commit-tree -S -m 'Try the signer' "+c.trial.Tree+" >/dev/null")
 	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
 		exit, output, err = -1, fmt.Sprintf("it gave no signature in %v", within), nil
 	}
@@ -116,7 +123,12 @@ func (c *Committer) Commit(ctx context.Context, draft Draft) (commit, tree strin
 			return "", "", err
 		}
 		drafted = next
-		if commit, err = inside.resolve(ctx, "HEAD^{commit}"); err != nil {
+		if c.trial.Sandboxed {
+			commit, err = c.remake(ctx, next, commit)
+		} else {
+			commit, err = inside.resolve(ctx, "HEAD^{commit}")
+		}
+		if err != nil {
 			return "", "", err
 		}
 	}
@@ -124,6 +136,9 @@ func (c *Committer) Commit(ctx context.Context, draft Draft) (commit, tree strin
 		return "", "", fmt.Errorf("a git hook has moved HEAD away from the new commit: %w", err)
 	}
 	tree, err = inside.treeOf(ctx, commit)
+	if err == nil && c.trial.Sandboxed {
+		err = c.Reset(ctx, commit, tree)
+	}
 	return commit, tree, err
 }
 
@@ -143,6 +158,9 @@ func (c *Committer) withHooksChanges(ctx context.Context, drafted, made, next st
 // Reset puts the trial on a commit, with a tree staged and in its files. Whatever a gate has left goes,
 // unless git ignores it, so that no hook commits it.
 func (c *Committer) Reset(ctx context.Context, commit, tree string) error {
+	if err := c.trial.Private().drop(); err != nil {
+		return err
+	}
 	return c.trial.inside().steps(ctx,
 		[]string{"update-ref", "--no-deref", "HEAD", commit},
 		[]string{"read-tree", "--reset", "-u", tree},
@@ -153,6 +171,9 @@ func (c *Committer) Reset(ctx context.Context, commit, tree string) error {
 func (c *Committer) commitLike(ctx context.Context, model string) error {
 	// git writes this file after pre-commit has passed, and before the hooks that read the message.
 	messageFile := filepath.Join(gitDirOf(c.trial.Path()), "COMMIT_EDITMSG")
+	if c.trial.Sandboxed {
+		messageFile = filepath.Join(privateGitOf(c.trial.Path()), "COMMIT_EDITMSG")
+	}
 	if err := os.RemoveAll(messageFile); err != nil {
 		return err
 	}

@@ -92,12 +92,13 @@ func (r *repo) committer(w *Worktree, draft Draft) *Committer {
 	r.t.Helper()
 	trial := w.Trial(draft.Tree)
 	r.must(trial.Fill(r.t.Context()))
-	committer, err := NewCommitter(r.t.Context(), trial, func(ctx context.Context, line string) (int, string, error) {
+	run := func(ctx context.Context, line string) (int, string, error) {
 		command := exec.CommandContext(ctx, "sh", "-c", line)
 		command.Dir, command.Env, command.WaitDelay = trial.Path(), r.env, time.Second
 		output, _ := command.CombinedOutput()
 		return command.ProcessState.ExitCode(), string(output), ctx.Err()
-	})
+	}
+	committer, err := NewCommitter(r.t.Context(), trial, run, run)
 	r.must(err)
 	return committer
 }

@@ -23,6 +23,7 @@ func (g git) export(ctx context.Context, tree string, paths []string, dir string
 	if err := scratch.run(ctx, "read-tree", tree); err != nil {
 		return err
 	}
+	scratch.exportsTo = dir
 	return scratch.withInput(joinFields(paths)).run(ctx, "checkout-index", "--prefix="+dir+"/", "-z", "--stdin")
 }
 

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -38,6 +39,12 @@ type git struct {
 	input []byte
 	// settings are options for git itself, which come after the overrides.
 	settings []string
+	// stdin and stdout, if set, take the place of input and of what is returned.
+	stdin, stdout *os.File
+	// readsAgentsFiles is set where a sandboxed agent wrote the files, and they have left its worktree.
+	readsAgentsFiles bool
+	// exportsTo is a folder outside the working tree that the call writes to.
+	exportsTo string
 }
 
 // newGit drops the variables that would point git at another repository or change what it prints.
@@ -103,6 +110,11 @@ func (b *bounded) Write(data []byte) (int, error) {
 
 // output returns what git printed, even if it failed.
 func (g git) output(ctx context.Context, args ...string) ([]byte, error) {
+	return g.dispatch(ctx, args)
+}
+
+// start runs git, as the command of another program if wrapper has that one's argv.
+func (g git) start(ctx context.Context, wrapper, args []string) ([]byte, error) {
 	program, err := g.env.LookPath("git")
 	if err != nil {
 		return nil, fmt.Errorf("a worktree needs git 2.38 or later: %w", err)
@@ -110,10 +122,19 @@ func (g git) output(ctx context.Context, args ...string) ([]byte, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, deadline, fmt.Errorf("no answer in %v", deadline))
 	defer cancel()
 	var stdout, stderr bounded
-	command := exec.CommandContext(ctx, program, slices.Concat(overrides(), g.settings, args)...)
+	argv := slices.Concat(wrapper, []string{program}, overrides(), g.settings, args)
+	command := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	command.Dir, command.Env, command.Stdout, command.Stderr = g.dir, g.env, &stdout, &stderr
 	if g.input != nil {
 		command.Stdin = bytes.NewReader(g.input)
+	} else if g.stdin != nil {
+		command.Stdin = g.stdin
+	}
+	if g.stdout != nil {
+		command.Stdout = g.stdout
+	}
+	if wrapper != nil { // It goes there itself, where a link cannot lead out.
+		command.Dir = "/"
 	}
 	// With no terminal nothing can prompt, and on SIGTERM git removes its lock files.
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

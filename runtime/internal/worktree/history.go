@@ -3,6 +3,7 @@ package worktree
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -46,7 +47,9 @@ func (h History) Check(ctx context.Context) error {
 
 // checkStash looks for work in the stash, which all the worktrees of a repository share.
 func (h History) checkStash(ctx context.Context) error {
-	if top, err := h.objects().resolve(ctx, "refs/stash"); top == "" {
+	if exists(h.Private().path(stashedFile)) {
+		return errors.New("part of the work is in the stash of its sandbox; resume the agent, and have it pop or drop that")
+	} else if top, err := h.objects().resolve(ctx, "refs/stash"); top == "" {
 		return err
 	}
 	entries, err := h.objects().fields(ctx, "log", "-z", "--walk-reflogs", "--no-show-signature", "--format=%gs", "refs/stash", "--")

@@ -169,7 +169,7 @@ func withFiles(ctx context.Context, w *Worktree, tree, root string, files []stri
 		return tree, nil
 	}
 	g := w.objects().with("GIT_WORK_TREE", root)
-	g.dir = root
+	g.dir, g.readsAgentsFiles = root, w.Sandboxed && root != w.Checkout
 	scratch, _, remove, err := g.scratchIndex()
 	if err != nil {
 		return "", err

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
@@ -98,6 +97,8 @@ type Life struct {
 	*Worktree
 	// Seen is what the latest Remeasure found.
 	Seen Seen
+	// Closing, if set, is called while the folder is still whole, once it is known to go.
+	Closing func(context.Context)
 
 	work artifacts.Work
 	log  Log
@@ -155,7 +156,7 @@ func (l *Life) Enter(ctx context.Context, setUp func(context.Context, *Worktree)
 			return err
 		}
 	}
-	return os.MkdirAll(l.Folder(), 0o777)
+	return l.makeFolder()
 }
 
 // startFrom chooses what an agent finds in the folder, by what has become of the work before.
@@ -307,7 +308,15 @@ func (l *Life) Retire(ctx context.Context, move Move, dir, note string) error {
 	if err := l.Vacate(move, note); err != nil {
 		return err
 	}
+	l.Close(ctx)
 	return l.empty(ctx, dir, "")
+}
+
+// Close calls Closing, if the worktree has a folder. Retire does that itself.
+func (l *Life) Close(ctx context.Context) {
+	if l.Closing != nil && isFileIn(l.Path(), ".git") {
+		l.Closing(ctx)
+	}
 }
 
 // empty is the part of Retire that changes the folder. kept is as for rescue.

@@ -192,7 +192,7 @@ func (l LocalFiles) bringFile(name string) error {
 // linkKeys gives a worktree the keys with which the checkout is unlocked. The filters of git-crypt and
 // transcrypt look for them in git's folder for the working tree.
 func linkKeys(w *Worktree) error {
-	for _, name := range []string{"git-crypt", "crypt"} {
+	for _, name := range keyFolders() {
 		link := filepath.Join(w.GitDir, "worktrees", w.recordName(), name)
 		for _, keys := range []string{filepath.Join(gitDirOf(w.Checkout), name), filepath.Join(w.GitDir, name)} {
 			// A relative link still holds once the repository is moved.
@@ -206,3 +206,6 @@ func linkKeys(w *Worktree) error {
 	}
 	return nil
 }
+
+// keyFolders are those in which git-crypt and transcrypt keep their keys, in a git folder.
+func keyFolders() []string { return []string{"git-crypt", "crypt"} }

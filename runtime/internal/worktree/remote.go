@@ -171,12 +171,18 @@ func (c *Committer) Push(ctx context.Context, push Push) error {
 	if push.Replaces != "" {
 		args = append(args, "--force-with-lease="+ref+":"+push.Replaces)
 	}
+	if c.trial.Sandboxed {
+		if err := c.runPushHook(ctx, push, ref); err != nil {
+			return err
+		}
+		args = append(args, "--no-verify")
+	}
 	args = append(args, "--", target, push.Commit+":"+ref)
-	exit, output, err := c.run(ctx, c.git+" "+shellWords(args))
+	exit, output, err := c.outside(ctx, c.git+" "+shellWords(args))
 	if err != nil || exit == 0 {
 		return err
 	}
-	return fmt.Errorf("%s\n%s", whyNotPushed(push, exit, output, c.HasPushHook()), output)
+	return fmt.Errorf("%s\n%s", whyNotPushed(push, exit, output, c.HasPushHook() && !c.trial.Sandboxed), output)
 }
 
 // whyNotPushed goes by the summary in git's line for the ref, which --porcelain never translates.

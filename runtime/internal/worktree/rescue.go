@@ -30,7 +30,9 @@ func (l *Life) rescue(ctx context.Context, dir, kept string) (string, error) {
 		return "", err
 	}
 	for _, name := range l.Seen.Nested {
-		if err := submoduleOf(l.Worktree, name).detach(ctx, l.GitDir); err != nil {
+		if l.Sandboxed {
+			break // Its .git could name any history, and that would be moved.
+		} else if err := submoduleOf(l.Worktree, name).detach(ctx, l.GitDir); err != nil {
 			return "", fmt.Errorf("keep the history of %s: %w", name, err)
 		}
 	}

@@ -2,7 +2,6 @@ package worktree
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -30,12 +29,7 @@ func (g git) indexCopy(ctx context.Context) (scratch git, remove func(), err err
 	if err != nil {
 		return g, nil, err
 	}
-	// git tells by the index's own time which of the times in it cannot be trusted.
-	info, err := os.Stat(index)
-	if err == nil {
-		err = errors.Join(copyFile(index, path, 0o600, false), os.Chtimes(path, info.ModTime(), info.ModTime()))
-	}
-	if err != nil && info != nil {
+	if err := copyIndex(index, path); err != nil {
 		remove()
 		return g, nil, fmt.Errorf("copy the index: %w", err)
 	}

@@ -63,5 +63,6 @@ func (s Stack) Add(ctx context.Context, other artifacts.Place, message string) e
 		}
 	}
 	s.Head, s.Base, s.Tree = head, cmp.Or(base, head), tree
+	s.Sandboxed = s.Sandboxed || other.Sandboxed
 	return nil
 }

@@ -65,7 +65,7 @@ func (s submodule) below(ctx context.Context) (names []string, err error) {
 	entries, err := newGit(s.env, s.path).fields(ctx, "ls-files", "-z", "--stage")
 	for _, entry := range entries {
 		facts, name, _ := strings.Cut(entry, "\t")
-		if strings.HasPrefix(facts, gitlink) && exists(filepath.Join(s.path, name, ".git")) {
+		if strings.HasPrefix(facts, gitlink) && filepath.IsLocal(name) && obstacle(s.path, name+"/") == "" && exists(filepath.Join(s.path, name, ".git")) {
 			names = append(names, name)
 		}
 	}

@@ -120,7 +120,7 @@ func (w *Worktree) Remove(ctx context.Context) error {
 	_ = w.objects().run(ctx, "branch", "--quiet", "-D", "--", w.Branch())
 	w.objects().dropInclude(ctx, condition)
 	unlock()
-	return artifacts.RemoveAll(trash)
+	return errors.Join(artifacts.RemoveAll(trash), artifacts.RemoveAll(w.Path()+confinedSuffix))
 }
 
 // Forget lets go of the saved versions of the work.

@@ -115,6 +115,11 @@ func (w *Worktree) Fill(ctx context.Context) (err error) {
 	if err := linkKeys(w); err != nil {
 		return err
 	}
+	if w.Sandboxed {
+		if err := errors.Join(w.Confine(), w.Private().drop(), w.Private().noteBorrowed(ctx)); err != nil {
+			return err
+		}
+	}
 	inside := w.inside()
 	if !isNew {
 		// What the folder holds is kept, and put in the index so that the files which Tree lacks go.
@@ -143,10 +148,18 @@ func (w *Worktree) Fill(ctx context.Context) (err error) {
 		err = uncommitted{w}.unstage(ctx)
 	}
 	if err == nil {
-		err = os.MkdirAll(w.Folder(), 0o777) // git has no record of a folder that is empty or ignored.
+		err = w.makeFolder()
 	}
 	w.Filled = err == nil
 	return err
+}
+
+// makeFolder makes the one that the run works in, since git has no record of a folder that is empty or ignored.
+func (w *Worktree) makeFolder() error {
+	if obstacle(w.Path(), w.Sub+"/") != "" && w.Sandboxed {
+		return fmt.Errorf("%s has become a link or a file; make it a folder again", w.Folder())
+	}
+	return os.MkdirAll(w.Folder(), 0o777)
 }
 
 // branchTip is the commit of the worktree's branch, or "" if that is gone.
@@ -209,7 +222,7 @@ func fillSubmodules(ctx context.Context, env config.Env, checkout, path string) 
 	for _, entry := range entries {
 		facts, name, _ := strings.Cut(entry, "\t")
 		from, to := filepath.Join(checkout, name), filepath.Join(path, name)
-		if !strings.HasPrefix(facts, gitlink) || !exists(filepath.Join(from, ".git")) {
+		if !strings.HasPrefix(facts, gitlink) || !filepath.IsLocal(name) || obstacle(path, name+"/") != "" || !exists(filepath.Join(from, ".git")) {
 			continue
 		}
 		commit := strings.Fields(facts)[1]
@@ -219,7 +232,7 @@ func fillSubmodules(ctx context.Context, env config.Env, checkout, path string) 
 			continue // It was never fetched, so the submodule stays empty.
 		}
 		if !exists(filepath.Join(to, ".git")) {
-			err = newGit(env, path).run(ctx, "clone", "--quiet", "--shared", "--no-checkout", "--", from, to)
+			err = newGit(env, checkout).run(ctx, "clone", "--quiet", "--shared", "--no-checkout", "--", from, to)
 		}
 		if err == nil {
 			err = newGit(env, to).run(ctx, "checkout", "--quiet", "--detach", commit)

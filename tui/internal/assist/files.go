@@ -28,9 +28,9 @@ func listFiles(to *list, env config.Env, dir string) tea.Cmd {
 	return func() tea.Msg {
 		ctx, cancel := context.WithTimeout(context.Background(), listTimeout)
 		defer cancel()
-		// The repository's settings could name a program as its monitor.
+		// The repository's settings could name a program as its monitor, or to fetch with.
 		git := exec.CommandContext(ctx, "git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--cached", "--others", "--exclude-standard")
-		git.Dir, git.Env = dir, env
+		git.Dir, git.Env = dir, env.With("GIT_ALLOW_PROTOCOL", "none")
 		out, err := git.Output()
 		if err != nil {
 			return listedMsg{list: to, names: walk(ctx, dir)}

@@ -60,6 +60,9 @@ func verdictsOf(request *artifacts.Request) []option {
 		{"Always", covers + ", for this run", artifacts.Always},
 		{"Deny", "", artifacts.Deny},
 	}
+	if request.IsForHost() {
+		options[0].about, options[1].about, options[2].about = "for this run", "the same", "for this run"
+	}
 	if request.Project != "" {
 		options = append(options, option{"Save", "the same, for every run in " + cells.Line(filepath.Base(request.Project)), saveReply})
 	}

@@ -78,11 +78,15 @@ func identity(run *artifacts.Run) []fact {
 		{"Driver", run.Driver},
 		{"Model", run.Model},
 		{"Folder", run.Cwd},
+		{"Preview", run.Preview},
 		{"Parent", run.Parent},
 		{"Key", run.Key},
 		{"Lane", run.Lane},
 		{"Fork of", run.ForkOf},
 		{"Cannot", strings.Join(run.Unsupported, ", ")},
+	}
+	if run.Sandbox {
+		facts = append(facts, fact{"Sandbox", "yes"})
 	}
 	if run.Source != artifacts.SourceMuster {
 		facts = append(facts, fact{"Source", run.Source})

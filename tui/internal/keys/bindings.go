@@ -103,6 +103,7 @@ const (
 	Editor      Action = "editor"
 	Pager       Action = "pager"
 	Shell       Action = "shell"
+	Preview     Action = "preview"
 	Help        Action = "help"
 	Quit        Action = "quit"
 	Suspend     Action = "suspend"
@@ -209,6 +210,7 @@ func defaults() []Binding {
 		bind(Editor, Browsing, k{"e"}, "Open the transcript, or the diff's line, in the editor"),
 		bind(Pager, Browsing, k{"v"}, "Open the transcript in the pager"),
 		bind(Shell, Browsing, k{"!"}, "Start a shell in the run's folder or worktree"),
+		bind(Preview, Browsing, k{"E"}, "Start the project's server in the worktree, and show it"),
 		bind(Open, Browsing, k{"enter", "l", "right"}, "Open the run, or unfold the selected block"),
 		bind(Back, Browsing, k{"esc", "h", "left"}, "Go back, or clear the search, marks or filter"),
 		bind(NextTab, Browsing, k{"tab"}, "Show the next tab"),

@@ -44,6 +44,8 @@ type catalog struct {
 	defaults runtime.LaunchSpec
 	// driver and worktrees are the settings driver and worktree.default.
 	driver, worktrees string
+	// sandboxed is the setting sandbox.enabled.
+	sandboxed bool
 	// again is the original launch of the run that the user is repeating, if any.
 	again *artifacts.Launch
 	err   error
@@ -71,7 +73,7 @@ func loadCatalog(fleet Fleet, dir, again string) tea.Cmd {
 			c.err = err
 			return catalogMsg{c, again}
 		}
-		c.driver, c.worktrees = settings.Driver, settings.Worktree.Default
+		c.driver, c.worktrees, c.sandboxed = settings.Driver, settings.Worktree.Default, settings.Sandbox.Enabled
 		var errs [4]error
 		c.agents, c.warnings, errs[0] = fleet.Agents(dir)
 		c.drivers, errs[1] = fleet.Drivers(dir)

@@ -98,7 +98,8 @@ func (m *Model) newOptions() []*option {
 
 	common := append(m.workflowOptions(), m.driver, m.model,
 		yesOrNo("Worktree", func(s *request) **bool { return &s.Worktree }, m.usualWorktree),
-		&option{label: "Gate", unset: fixed("none, or a command that must pass"), get: getGate, set: setGate})
+		&option{label: "Gate", unset: fixed("none, or a command that must pass"), get: getGate, set: setGate},
+		yesOrNo("Sandbox", func(s *request) **bool { return &s.Sandbox }, m.usualSandbox))
 	options := slices.Concat(common, []*option{
 		m.folder, name, permissions,
 		text("Base", func(s *request) *string { return &s.Base }, fixed("the checkout as it stands")),
@@ -136,6 +137,13 @@ func (m *Model) usualWorktree() string {
 	default:
 		return "yes, for a writer in a git repository"
 	}
+}
+
+func (m *Model) usualSandbox() string {
+	if m.catalog.sandboxed {
+		return "yes, as in the settings"
+	}
+	return "no"
 }
 
 func (m *Model) chosenDriver() string {

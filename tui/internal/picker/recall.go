@@ -22,6 +22,9 @@ func (m recall) launch(launch *artifacts.Launch) {
 	if launch.Watchdog != nil {
 		r.Watchdog = new(true)
 	}
+	if launch.Sandbox != nil {
+		r.Sandbox = new(true)
+	}
 	if flow := launch.Workflow; flow != nil {
 		children := flow.Children
 		r.Driver, r.Model, r.Schema = children.Driver, children.Model, children.Schema

@@ -138,6 +138,9 @@ func (p *painter) viewOf(r row, now time.Time) rowView {
 		v.role = "  " + kit.Muted.Of(words.Dots(cells.Line(e.Agent), cells.Line(e.Driver)))
 	}
 	clock, ticking := p.clock(f.neediest, now)
+	if e.Sandbox {
+		clock = kit.Muted.Of("▣") + " " + clock
+	}
 	if e.Unread() {
 		clock = kit.Accent.Of("•") + " " + clock
 	}
@@ -232,10 +235,13 @@ func (p *painter) trouble(e *entry) string {
 	switch {
 	case len(e.Requests) > 0:
 		request := e.Requests[0]
-		if request.IsForPlan() {
+		switch {
+		case request.IsForPlan():
 			question, _, _ := strings.Cut(request.Message, "\n")
 			return cells.Line(question)
-		} else if request.Kind == artifacts.Approval && request.Call != nil {
+		case request.IsForHost():
+			return "Allow " + cells.Line(request.Covers)
+		case request.Kind == artifacts.Approval && request.Call != nil:
 			return "Allow " + cells.Line(request.Call.Name) + " " + cells.Line(paths.Within(paths.Folder(&e.Run), request.Call.Subject))
 		}
 		return cells.Line(request.Message)

@@ -119,6 +119,9 @@ func (p *painter) workLines(e *entry) []string {
 		lines = append(lines, summary)
 	}
 	lines = append(lines, p.pullLines(e)...)
+	if e.Preview != "" {
+		lines = append(lines, p.kit.Accent.Of(cells.Line(e.Preview)))
+	}
 	if finding := proof.Finding(p.kit, &e.Run); finding != "" {
 		lines = append(lines, finding)
 	}

@@ -160,5 +160,5 @@ func (t *Theme) Finish(frame string) string {
 func asciiGlyphs() *strings.Replacer {
 	return strings.NewReplacer(strings.Fields(`
 		╭ + ╮ + ╰ + ╯ + ─ - ━ = │ | ├ + └ + ┼ + ▌ > ▸ > ▾ v › > ‹ < • * · . … ~ − - → > ← < ↑ ^ ↓ v
-		± d ◆ ? ▲ ! ● * ○ o ‖ = ✓ + ✗ x ■ # ◇ % ↻ @ █ # ▪ * ┃ | ▁ _ ▂ _ ▃ _ ▄ = ▅ = ▆ # ▇ #`)...)
+		± d ◆ ? ▲ ! ● * ○ o ‖ = ✓ + ✗ x ■ # ◇ % ↻ @ █ # ▪ * ▣ S ┃ | ▁ _ ▂ _ ▃ _ ▄ = ▅ = ▆ # ▇ #`)...)
 }

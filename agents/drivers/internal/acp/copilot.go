@@ -6,12 +6,14 @@ import (
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
+	"github.com/agent-muster/muster/agents/drivers/internal/lodging"
 )
 
 func copilot() profile {
 	return profile{
 		CLI: child.CLI{
 			Package: "@github/copilot", Oldest: "1.0.102", Login: "to sign in, run: copilot login", PromptTokens: 9_000,
+			Packer: lodging.Copilot,
 			Instructions: child.Instructions{
 				Also: []string{"AGENTS.md", "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md"}, Folder: ".github/instructions",
 				// Its flag to leave them out has no effect under ACP.

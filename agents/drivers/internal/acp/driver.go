@@ -12,6 +12,7 @@ import (
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
+	"github.com/agent-muster/muster/agents/drivers/internal/lodging"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 )
@@ -104,6 +105,7 @@ func (a anyAgent) cli(launch artifacts.Launch) (child.CLI, error) {
 		program = filepath.Join(launch.Cwd, program)
 	}
 	f := unknown(command[1:]...)
+	f.Packer = lodging.Nothing
 	f.Install, f.Login = "install it, or correct the agent's `command`", "to sign in, run "+command[0]+" by hand"
 	return f.driver(filepath.Base(program), program), nil
 }

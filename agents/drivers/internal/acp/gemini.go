@@ -3,7 +3,6 @@ package acp
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -11,6 +10,8 @@ import (
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
+	"github.com/agent-muster/muster/agents/drivers/internal/files"
+	"github.com/agent-muster/muster/agents/drivers/internal/lodging"
 	"github.com/agent-muster/muster/config"
 )
 
@@ -18,6 +19,7 @@ func gemini() profile {
 	return profile{
 		CLI: child.CLI{
 			Package: "@google/gemini-cli", Oldest: "0.72.0", Login: "to sign in, run gemini by hand, or set GEMINI_API_KEY", PromptTokens: 9_000,
+			Packer:       lodging.Gemini,
 			Instructions: child.Instructions{Names: []string{"GEMINI.md"}, Nested: true},
 		},
 		prepare: prepareGemini,
@@ -62,7 +64,7 @@ func prepareGemini(s *setup) {
 	trusts := !s.untrusted && !launch.Agent.SkipProjectContext
 	if !trusts {
 		s.loseServers()
-		usersFile, _ := os.ReadFile(filepath.Join(home, ".env")) // Most users have none.
+		usersFile, _ := files.Read(s.Spec.Files(), filepath.Join(home, ".env"), 1<<20) // Most users have none.
 		s.env = withGeminiLogin(s.env, string(usersFile))
 	}
 	s.env = s.env.With("GEMINI_CLI_TRUST_WORKSPACE", fmt.Sprint(trusts)).With("GEMINI_CLI_NO_RELAUNCH", "true")

@@ -8,12 +8,14 @@ import (
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
+	"github.com/agent-muster/muster/agents/drivers/internal/lodging"
 )
 
 func opencode() profile {
 	return profile{
 		CLI: child.CLI{
 			Package: "opencode-ai", Oldest: "1.19.5", Login: "to sign in, run: opencode auth login", PromptTokens: 9_000,
+			Packer:       lodging.Opencode,
 			Instructions: child.Instructions{Names: []string{"AGENTS.md", "CLAUDE.md", "CONTEXT.md"}, Nested: true},
 		},
 		prepare:      prepareOpencode,

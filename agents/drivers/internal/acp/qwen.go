@@ -12,6 +12,7 @@ import (
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
+	"github.com/agent-muster/muster/agents/drivers/internal/lodging"
 )
 
 // maxArgument is well within what Linux takes for one argument.
@@ -21,6 +22,7 @@ func qwen() profile {
 	return profile{
 		CLI: child.CLI{
 			Package: "@qwen-code/qwen-code", Oldest: "0.24.4", Login: "to sign in, run qwen by hand, and then /auth", PromptTokens: 16_000,
+			Packer:       lodging.Qwen,
 			Instructions: child.Instructions{Also: []string{"QWEN.md", "AGENTS.md"}},
 		},
 		prepare:      prepareQwen,

@@ -44,7 +44,11 @@ type question struct{ replies chan *mcp.CallToolResult }
 type hungUpKey struct{}
 
 func serveSupervisor(p *protocol) (*supervisor, error) {
-	listener, err := (&net.ListenConfig{}).Listen(p.life, "tcp", "127.0.0.1:0")
+	listen := func() (net.Listener, error) { return (&net.ListenConfig{}).Listen(p.life, "tcp", "127.0.0.1:0") }
+	if p.Spec.Sandbox != nil {
+		listen = p.Spec.Sandbox.Listen
+	}
+	listener, err := listen()
 	if err != nil {
 		return nil, fmt.Errorf("serve %s: %w", agents.ToolContactSupervisor, err)
 	}

@@ -75,7 +75,10 @@ type conversation struct {
 }
 
 func workspaceOf(spec agents.Spec) tools.Workspace {
-	workspace := tools.Workspace{Cwd: spec.Launch.Cwd, Dir: spec.Dir, Env: spec.Env.Without(spec.Settings.KeyVars()...)}
+	workspace := tools.Workspace{Cwd: spec.Launch.Cwd, Dir: spec.Dir, Files: spec.Files(), Env: spec.CommandEnv().Without(spec.Settings.KeyVars()...)}
+	if spec.Sandbox != nil {
+		workspace.Dial = spec.Sandbox.Dial
+	}
 	workspace.Secrets = spec.Settings.Secrets(spec.Env)
 	if spec.Launch.Agent.ToolTimeout == 0 {
 		workspace.BashTimeout = spec.Settings.Limits.BashTimeout

@@ -27,18 +27,18 @@ func checkPictures(spec agents.Spec) error {
 		return nil
 	}
 	for _, path := range spec.Launch.Images {
-		if _, err := readPicture(spec.Launch.Cwd, path); err != nil {
+		if _, err := readPicture(spec, path); err != nil {
 			return fmt.Errorf("%w; give --image a PNG, JPEG, GIF or WebP file of at most 20 MiB", err)
 		}
 	}
 	return nil
 }
 
-func readPicture(cwd, path string) (picture, error) {
+func readPicture(spec agents.Spec, path string) (picture, error) {
 	if !filepath.IsAbs(path) {
-		path = filepath.Join(cwd, path)
+		path = filepath.Join(spec.Launch.Cwd, path)
 	}
-	data, mediaType, err := files.Picture(path, tools.MaxPicture)
+	data, mediaType, err := files.Picture(spec.FilesOf(path), path, tools.MaxPicture)
 	if err != nil {
 		return picture{}, err
 	}
@@ -75,7 +75,7 @@ func (c *conversation) loadPicture(path string) picture {
 	if !c.model.Sees {
 		return picture{problem: fmt.Sprintf("the picture %s is left out: %s cannot see pictures", path, c.model.Name())}
 	}
-	read, err := readPicture(c.spec.Launch.Cwd, path)
+	read, err := readPicture(c.spec, path)
 	if err != nil {
 		return picture{problem: fmt.Sprintf("a picture is left out: %v", err)}
 	}

@@ -44,7 +44,8 @@ func systemPrompt(spec agents.Spec) (text string, warnings []string) {
 		p.add(basePrompt)
 	}
 	p.add(role.Prompt)
-	if !role.SkipSkills && agents.HasTool(role, agents.ToolRead) {
+	// A sandbox does not hold the files of the skills.
+	if !role.SkipSkills && spec.Sandbox == nil && agents.HasTool(role, agents.ToolRead) {
 		p.addSkills(spec)
 	}
 	if !role.SkipProjectContext {
@@ -78,7 +79,7 @@ func (p *prompt) addProjectContext(spec agents.Spec) {
 		dirs = append(dirs, dir)
 	}
 	project := spec.Settings.Project
-	guide := files.Guide{Trusted: project.Trusted, Home: spec.Env.Get("HOME")}
+	guide := files.Guide{View: spec.Files(), Trusted: project.Trusted, Home: spec.CommandEnv().Get("HOME")}
 	for _, dir := range slices.Backward(dirs) {
 		if !guide.Add(filepath.Join(dir, "AGENTS.md"), root) {
 			guide.Add(filepath.Join(dir, "CLAUDE.md"), root)

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/agents/drivers/internal/lodging"
 	"github.com/agent-muster/muster/agents/drivers/internal/piped"
 	"github.com/agent-muster/muster/config"
 )
@@ -38,6 +39,8 @@ type CLI struct {
 	Refusal func(agents.Spec) error
 	// Listing is set if muster runs the CLI's slash commands. Its Protocol then calls Outbox.Offer.
 	Listing func(context.Context, agents.Spec) Listing
+	// Packer says what it takes into a sandbox. Without one, it cannot run in any.
+	Packer lodging.Packer
 	// Unsupported lists the verbs that it cannot do.
 	Unsupported []string
 	// Stubborn is set if SIGTERM may leave it or its commands at work, or lose what it has yet to save. It is
@@ -54,6 +57,9 @@ func (c CLI) Open(ctx context.Context, spec agents.Spec, host agents.Host) (agen
 	if err := c.refusal(spec); err != nil {
 		return nil, err
 	}
+	if spec.Sandbox != nil {
+		return c.openInSandbox(ctx, spec, host)
+	}
 	spec, err := c.Instructions.confine(ctx, spec, host)
 	if err != nil {
 		return nil, err
@@ -61,7 +67,36 @@ func (c CLI) Open(ctx context.Context, spec agents.Spec, host agents.Host) (agen
 	return openSession(ctx, c, spec, host)
 }
 
+// openInSandbox needs no guard on the project's links, which lead nowhere there.
+func (c CLI) openInSandbox(ctx context.Context, spec agents.Spec, host agents.Host) (agents.Conversation, error) {
+	env, leave, err := lodging.MoveIn(c.Packer, spec)
+	if err != nil {
+		return nil, err
+	}
+	spec.Env = env
+	conversation, err := openSession(ctx, c, spec, host)
+	if err != nil {
+		leave()
+		return nil, err
+	}
+	return lodger{conversation, leave}, nil
+}
+
+// lodger is a conversation in a sandbox, with what ends its relay.
+type lodger struct {
+	agents.Conversation
+	leave func()
+}
+
+func (l lodger) Close() error {
+	defer l.leave()
+	return l.Conversation.Close()
+}
+
 func (c CLI) refusal(spec agents.Spec) error {
+	if spec.Launch.Sandbox != nil && c.Packer == nil {
+		return fmt.Errorf("muster knows no way to keep the login of %s out of a sandbox; use another driver, or launch it with --no-sandbox", c.Name)
+	}
 	if c.Refusal == nil {
 		return nil
 	}
@@ -95,6 +130,8 @@ func (c CLI) Check(ctx context.Context, spec agents.Spec) error {
 	}
 	if err := c.checkVersion(ctx, path, spec.Env); err != nil {
 		return err
+	} else if spec.Launch.Sandbox != nil { // To ask it for its commands would start it outside.
+		return lodging.Check(c.Packer, spec)
 	}
 	return c.checkTask(ctx, spec)
 }

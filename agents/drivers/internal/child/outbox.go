@@ -9,6 +9,7 @@ import (
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/failure"
 	"github.com/agent-muster/muster/agents/drivers/internal/files"
+	"github.com/agent-muster/muster/agents/fileview"
 	"github.com/agent-muster/muster/artifacts"
 )
 
@@ -32,6 +33,7 @@ type Batch struct {
 // Outbox follows pending messages on their way. One is first handed to the CLI, then joins its
 // conversation, and is delivered with the next model call. Only one that has not joined is sent again.
 type Outbox struct {
+	filesOf    func(path string) fileview.View
 	host       agents.Host
 	turn       *turn
 	transcript *Transcript
@@ -204,7 +206,7 @@ type Image struct {
 func (o *Outbox) ReadImages(batch *Batch) []Image {
 	var images []Image
 	for _, path := range batch.Images {
-		data, mediaType, err := files.Picture(path, maxImage)
+		data, mediaType, err := files.Picture(o.filesOf(path), path, maxImage)
 		if err != nil {
 			note := "a picture is left out: " + err.Error()
 			o.transcript.Notice(artifacts.NoticeWarning, note)

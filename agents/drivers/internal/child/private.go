@@ -31,7 +31,7 @@ type Instructions struct {
 // Read gathers the instructions within muster's own bounds. It returns them as the end of a prompt, with
 // a warning for each file that is left out.
 func (in Instructions) Read(spec agents.Spec) (prompt string, warnings []string) {
-	guide := files.Guide{Trusted: spec.Settings.Project.Trusted, Home: spec.Env.Get("HOME")}
+	guide := files.Guide{View: spec.Files(), Trusted: spec.Settings.Project.Trusted, Home: spec.Env.Get("HOME")}
 	root, dirs := projectFolders(spec.Launch.Cwd)
 	for _, dir := range dirs {
 		for _, name := range in.Names {
@@ -89,7 +89,7 @@ func (in Instructions) confine(ctx context.Context, spec agents.Spec, host agent
 
 // refusal says why a CLI that always reads the instructions may not start in this project.
 func (in Instructions) refusal(ctx context.Context, spec agents.Spec) error {
-	if !in.Always || spec.Settings.Project.Trusted {
+	if !in.Always || spec.Settings.Project.Trusted || spec.Launch.Sandbox != nil {
 		return nil
 	}
 	if link := in.findLinkOut(ctx, spec); link != "" {
@@ -128,7 +128,8 @@ func FindInProject(ctx context.Context, spec agents.Spec, names ...string) strin
 		}
 		patterns = append(patterns, "*/"+name, "*/"+name+"/*", "*/"+filepath.Dir(name))
 	}
-	if !isRepository(root) || config.SameFile(root, spec.Env.Get("HOME")) {
+	// git must not run outside in a sandbox's folder, and whatever is further down runs inside.
+	if !isRepository(root) || config.SameFile(root, spec.Env.Get("HOME")) || spec.Launch.Sandbox != nil {
 		return ""
 	}
 	if paths := trackedFiles(ctx, spec.Env, root, patterns); len(paths) > 0 {

@@ -75,7 +75,7 @@ func newSession(cli CLI, spec agents.Spec, host agents.Host) *Session {
 	}
 	s.Outbox = &Outbox{
 		host: host, turn: s.turn, transcript: s.Transcript, meter: s.Meter, cures: s.cures,
-		cliName: cli.Name, joinedPath: filepath.Join(spec.Dir, joinedFile),
+		filesOf: spec.FilesOf, cliName: cli.Name, joinedPath: filepath.Join(spec.Dir, joinedFile),
 		hasCommands: cli.Listing != nil, isWhole: IsWhole(spec.Launch.Agent),
 		origin: Origin{Handle: spec.Handle, Fork: spec.Forking && spec.Handle != ""},
 	}

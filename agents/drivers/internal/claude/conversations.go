@@ -14,6 +14,7 @@ import (
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
 	"github.com/agent-muster/muster/agents/drivers/internal/files"
 	"github.com/agent-muster/muster/agents/drivers/internal/saved"
+	"github.com/agent-muster/muster/agents/fileview"
 	"github.com/agent-muster/muster/config"
 )
 
@@ -74,7 +75,7 @@ func liveSessions(env config.Env) map[string]bool {
 	entries, _ := os.ReadDir(folder) // With none, nothing is live.
 	live := map[string]bool{}
 	for _, entry := range entries {
-		data, _ := files.Read(filepath.Join(folder, entry.Name()), 1<<20) // What cannot be read names no process.
+		data, _ := files.Read(fileview.View{}, filepath.Join(folder, entry.Name()), 1<<20) // What cannot be read names no process.
 		process := child.Decode[struct {
 			PID                  int
 			SessionID, ProcStart string

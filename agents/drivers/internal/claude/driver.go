@@ -10,6 +10,7 @@ import (
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
+	"github.com/agent-muster/muster/agents/drivers/internal/lodging"
 	"github.com/agent-muster/muster/agents/drivers/internal/saved"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
@@ -20,7 +21,7 @@ func New() child.CLI {
 	return child.CLI{
 		Name: "claude", Package: "@anthropic-ai/claude-code", Oldest: "2.1.326",
 		Login: "to sign in, run: claude auth login", PromptTokens: 7_000, Dial: dial,
-		Instructions: instructions(), Listing: listing,
+		Instructions: instructions(), Listing: listing, Packer: lodging.Claude,
 	}
 }
 

@@ -58,9 +58,9 @@ func (p *protocol) findSent() {
 func (p *protocol) openTranscript() *os.File {
 	env := p.Spec.Env
 	projects := filepath.Join(cmp.Or(env.Get("CLAUDE_CONFIG_DIR"), filepath.Join(env.Get("HOME"), ".claude")), "projects")
-	folders, _ := os.ReadDir(projects) // with none, there is no transcript
+	folders, _ := p.Spec.Files().ReadDir(projects) // with none, there is no transcript
 	for _, folder := range folders {
-		if file, err := os.Open(filepath.Join(projects, folder.Name(), p.session+".jsonl")); err == nil {
+		if file, _, err := files.Open(p.Spec.Files(), filepath.Join(projects, folder.Name(), p.session+".jsonl")); err == nil {
 			return file
 		}
 	}

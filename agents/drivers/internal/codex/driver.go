@@ -7,6 +7,7 @@ import (
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
+	"github.com/agent-muster/muster/agents/drivers/internal/lodging"
 	"github.com/agent-muster/muster/agents/internal/ruling"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
@@ -21,7 +22,7 @@ const noSandbox = "danger-full-access"
 func New() child.CLI {
 	return child.CLI{
 		Name: "codex", Package: "@openai/codex", Oldest: "0.168.0", Login: "to sign in, run: codex login",
-		PromptTokens: 11_000, Dial: dial, Refusal: checkRestrictions, Listing: listing,
+		PromptTokens: 11_000, Dial: dial, Refusal: checkRestrictions, Listing: listing, Packer: lodging.Codex,
 		Instructions: child.Instructions{Names: []string{"AGENTS.override.md", "AGENTS.md"}},
 	}
 }

@@ -137,7 +137,14 @@ func (p *protocol) tell(thread, text string) {
 }
 
 func (p *protocol) turnParams(batch child.Batch) turnParams {
-	params := turnParams{ThreadID: p.thread, ClientID: p.clientID(batch), Input: inputOf(batch, p.skills)}
+	var pictures []input
+	if p.Spec.Sandbox != nil { // It does not hold the files.
+		for _, image := range p.Outbox.ReadImages(&batch) {
+			pictures = append(pictures, input{Type: "image", URL: "data:" + image.MediaType + ";base64," + image.Base64})
+		}
+		batch.Images = nil
+	}
+	params := turnParams{ThreadID: p.thread, ClientID: p.clientID(batch), Input: append(inputOf(batch, p.skills), pictures...)}
 	for _, path := range batch.Images {
 		params.Input = append(params.Input, input{Type: "localImage", Path: path})
 	}

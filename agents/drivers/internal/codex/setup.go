@@ -100,9 +100,12 @@ func (s *setup) confine(params *threadParams, user userConfig) {
 	case edits && allowsAll(agents.ToolBash):
 		params.Sandbox = noSandbox
 	}
+	if s.Spec.Sandbox != nil { // Codex's own may fail inside muster's, where a reader's worktree is read-only.
+		params.Sandbox = noSandbox
+	}
 	// Without its sandbox, Codex would patch the checkout from a worktree and ask nobody.
 	unconfined := cmp.Or(params.Sandbox, user.SandboxMode) == noSandbox && params.ApprovalPolicy == ""
-	if unconfined && s.Spec.Launch.Workspace.Place != nil {
+	if unconfined && s.Spec.Launch.Workspace.Place != nil && s.Spec.Sandbox == nil {
 		params.ApprovalPolicy, params.ApprovalsReviewer, s.unconfined = "untrusted", "user", true
 	}
 

@@ -59,6 +59,7 @@ type input struct {
 	Text string `json:"text,omitempty"`
 	Name string `json:"name,omitempty"`
 	Path string `json:"path,omitempty"`
+	URL  string `json:"url,omitempty"`
 }
 
 // incoming is a line that Codex sends.

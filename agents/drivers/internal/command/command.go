@@ -75,7 +75,7 @@ func findProgram(spec agents.Spec) (string, error) {
 	if strings.Contains(name, "/") && !filepath.IsAbs(name) {
 		name = filepath.Join(spec.Launch.Cwd, name)
 	}
-	path, err := spec.Env.LookPath(name)
+	path, err := spec.CommandEnv().LookPath(name)
 	if err != nil {
 		return "", fmt.Errorf("the agent %s cannot run %s (%w); install it, or correct the agent's `command`", role.Name, role.Command[0], err)
 	}
@@ -93,7 +93,7 @@ func (d driver) Open(ctx context.Context, spec agents.Spec, host agents.Host) (a
 	}
 	return conversation{launch: spec.Launch, host: host, program: agents.Program{
 		Path: path, Args: spec.Launch.Agent.Command, Dir: spec.Launch.Cwd,
-		Env: child.Environment(spec.Env).With("PWD", spec.Launch.Cwd),
+		Env: child.Environment(spec.CommandEnv()).With("PWD", spec.Launch.Cwd),
 	}}, nil
 }
 

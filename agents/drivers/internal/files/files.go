@@ -12,14 +12,16 @@ import (
 	"net/http"
 	"os"
 	"syscall"
+
+	"github.com/agent-muster/muster/agents/fileview"
 )
 
 const maxLine = 64 << 20
 
 // Open opens a regular file. Reading a FIFO or a device could block for ever, and even opening one can
 // have an effect.
-func Open(path string) (*os.File, fs.FileInfo, error) {
-	info, err := os.Stat(path)
+func Open(view fileview.View, path string) (*os.File, fs.FileInfo, error) {
+	info, err := view.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, nil, fmt.Errorf("%s: %w", path, fs.ErrNotExist)
@@ -30,13 +32,18 @@ func Open(path string) (*os.File, fs.FileInfo, error) {
 	case !info.Mode().IsRegular():
 		return nil, nil, fmt.Errorf("%s is a pipe, a socket or a device, not a regular file", path)
 	}
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	return file, info, err
+	file, err := view.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	if err != nil {
+		return nil, nil, err
+	} else if opened, err := file.Stat(); err != nil || !opened.Mode().IsRegular() {
+		return nil, nil, errors.Join(fmt.Errorf("%s was replaced as it was opened", path), file.Close())
+	}
+	return file, info, nil
 }
 
 // Read returns the whole content of a regular file of at most limit bytes.
-func Read(path string, limit int64) ([]byte, error) {
-	file, info, err := Open(path)
+func Read(view fileview.View, path string, limit int64) ([]byte, error) {
+	file, info, err := Open(view, path)
 	if err != nil {
 		return nil, err
 	}
@@ -53,8 +60,8 @@ func Read(path string, limit int64) ([]byte, error) {
 }
 
 // Picture returns a picture of at most limit bytes that models take, and its media type.
-func Picture(path string, limit int64) (data []byte, mediaType string, err error) {
-	data, err = Read(path, limit)
+func Picture(view fileview.View, path string, limit int64) (data []byte, mediaType string, err error) {
+	data, err = Read(view, path, limit)
 	if err != nil {
 		return nil, "", err
 	}

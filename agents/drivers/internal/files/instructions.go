@@ -16,6 +16,8 @@ import (
 	"github.com/yuin/goldmark/text"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/agent-muster/muster/agents/fileview"
 )
 
 const (
@@ -29,8 +31,8 @@ const (
 
 // readInstructions returns the text of a file such as AGENTS.md in the project at root. Unless the project is
 // trusted, the file must be inside it: no rule stands between this file and the model.
-func readInstructions(path, root string, trusted bool) (string, error) {
-	data, err := Read(path, maxInstructions)
+func readInstructions(view fileview.View, path, root string, trusted bool) (string, error) {
+	data, err := Read(view, path, maxInstructions)
 	if err != nil {
 		return "", err
 	}
@@ -60,6 +62,7 @@ func leadsInto(root, path string) bool {
 
 // Guide gathers a project's instructions with the files that they import as @path, each file once.
 type Guide struct {
+	View    fileview.View
 	Trusted bool
 	// Home is where an import's ~ leads.
 	Home string
@@ -91,19 +94,19 @@ func (g *Guide) Add(path, root string) bool {
 var errTooManyImports = fmt.Errorf("imports may add up to %d files and %d MiB", maxImports, maxImported>>20)
 
 func (g *Guide) add(path, root string, depth int) error {
-	info, err := os.Stat(path)
+	info, err := g.View.Stat(path)
 	if err != nil {
 		return err
 	}
 	for _, file := range g.Files {
-		if os.SameFile(file.info, info) {
+		if fileview.SameFile(file.info, info) {
 			return nil
 		}
 	}
 	if depth > maxImportDepth {
 		return fmt.Errorf("%s is more than %d imports deep", path, maxImportDepth)
 	}
-	content, err := readInstructions(path, root, g.Trusted)
+	content, err := readInstructions(g.View, path, root, g.Trusted)
 	if err != nil {
 		return err
 	}
@@ -145,7 +148,7 @@ func (g *Guide) locate(dir, mention string) (path string, found bool) {
 		} else if !filepath.IsAbs(name) {
 			path = filepath.Join(dir, name)
 		}
-		if info, err := os.Stat(path); err == nil && !info.IsDir() {
+		if info, err := g.View.Stat(path); err == nil && !info.IsDir() {
 			return path, true
 		}
 	}

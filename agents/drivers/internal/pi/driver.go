@@ -17,6 +17,8 @@ import (
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
 	"github.com/agent-muster/muster/agents/drivers/internal/contact"
 	"github.com/agent-muster/muster/agents/drivers/internal/files"
+	"github.com/agent-muster/muster/agents/drivers/internal/lodging"
+	"github.com/agent-muster/muster/agents/fileview"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 )
@@ -33,7 +35,7 @@ const sessionFile = "pi.jsonl"
 func New() child.CLI {
 	return child.CLI{
 		Name: "pi", Package: "@earendil-works/pi-coding-agent", Oldest: "1.6.0",
-		Login: "to sign in, start pi and type /login", PromptTokens: 1_500, Dial: dial, Listing: listing,
+		Login: "to sign in, start pi and type /login", PromptTokens: 1_500, Dial: dial, Listing: listing, Packer: lodging.Pi,
 		Instructions: child.Instructions{Names: []string{"AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD"}},
 	}
 }
@@ -112,17 +114,27 @@ func (p *protocol) writeExtension() string {
 // A handle is "LEAF@FILE": the session file, and the id of its last entry at the time.
 func (p *protocol) handle(leaf string) string { return leaf + "@" + p.file }
 
+// sessionsFolder is where pi writes. In a sandbox the driver's folder is read-only, or pi's agent could leave links in muster's way.
+func (p *protocol) sessionsFolder() string {
+	if p.Spec.Sandbox != nil {
+		return filepath.Join(p.Spec.Env.Get("HOME"), ".pi", "muster", filepath.Base(p.Spec.Dir))
+	}
+	return p.Spec.Dir
+}
+
 // sessionArgs prepares the session file, and returns the arguments that name it.
 func (p *protocol) sessionArgs() []string {
 	if p.from.Handle == "" {
-		return []string{"--session", p.WriteFile(sessionFile, nil)}
+		file := filepath.Join(p.sessionsFolder(), sessionFile)
+		p.Check(p.Spec.Files().WriteFile(file, nil, 0o600))
+		return []string{"--session", file}
 	}
 	leaf, file, _ := strings.Cut(p.from.Handle, "@")
 	if !p.from.Fork {
 		// The run's directory may have moved since the handle was recorded.
-		file = filepath.Join(p.Spec.Dir, filepath.Base(file))
+		file = filepath.Join(p.sessionsFolder(), filepath.Base(file))
 	}
-	info, err := os.Stat(file)
+	info, err := p.Spec.Files().Stat(file)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0:
 		p.Reopen("")
@@ -131,16 +143,16 @@ func (p *protocol) sessionArgs() []string {
 		return []string{"--session", file}
 	}
 	p.forkSource = p.WriteFile("source.txt", nil)
-	if err := copyThrough(p.forkSource, file, leaf); err != nil {
+	if err := copyThrough(p.Spec.Files(), p.forkSource, file, leaf); err != nil {
 		p.Check(fmt.Errorf("copy the conversation to fork: %w", err))
 	}
-	return []string{"--fork", p.forkSource, "--session-dir", p.Spec.Dir}
+	return []string{"--fork", p.forkSource, "--session-dir", p.sessionsFolder()}
 }
 
 // copyThrough copies a session file up to and including an entry, which leaves out what its run has
 // done since it was forked.
-func copyThrough(to, from, leaf string) (err error) {
-	source, _, err := files.Open(from)
+func copyThrough(view fileview.View, to, from, leaf string) (err error) {
+	source, _, err := files.Open(view, from)
 	if err != nil {
 		return err
 	}

@@ -67,6 +67,8 @@ func (p *protocol) Greet() {
 		if p.forkSource != "" {
 			// pi has made its copy, which anyone may read.
 			p.Check(os.Remove(p.forkSource))
+		}
+		if p.forkSource != "" && p.Spec.Sandbox == nil { // In a sandbox, pi could name any file.
 			_ = os.Chmod(p.file, 0o600) // the folder is private in any case
 		}
 		p.findCommands(p.Ready)

@@ -20,6 +20,7 @@ import (
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/files"
+	"github.com/agent-muster/muster/agents/fileview"
 	"github.com/agent-muster/muster/artifacts/plain"
 )
 
@@ -115,7 +116,7 @@ func List(driver string, paths []string, describe Describe) (found []agents.Save
 }
 
 func describeFile(path string, describe Describe) (agents.SavedConversation, error) {
-	file, info, err := files.Open(path)
+	file, info, err := files.Open(fileview.View{}, path)
 	if err != nil {
 		return agents.SavedConversation{}, err
 	}
@@ -150,7 +151,7 @@ func shorten(title string) string {
 
 // Walk gives visit each whole line of a file, with its number from 0, until that returns false.
 func Walk(path string, visit func(number int, line []byte) bool) error {
-	file, _, err := files.Open(path)
+	file, _, err := files.Open(fileview.View{}, path)
 	if err != nil {
 		return err
 	}

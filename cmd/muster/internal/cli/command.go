@@ -24,7 +24,10 @@ func groups() []group {
 		{"Direct", []command{
 			steerCommand(), replyCommand(), parkCommand(), resumeCommand(), retargetCommand(), forkCommand(), attachCommand(), moveCommand(), stopCommand(),
 		}},
-		{"Review", []command{diffCommand(), commentCommand(), applyCommand(), landCommand(), prCommand(), discardCommand(), compareCommand(), keepCommand(), pathCommand()}},
+		{"Review", []command{
+			diffCommand(), commentCommand(), previewCommand(), portCommand(), applyCommand(), landCommand(), prCommand(), discardCommand(),
+			compareCommand(), keepCommand(), pathCommand(),
+		}},
 		{"Set up", []command{setupCommand(), agentsCommand(), modelsCommand(), trustCommand(), allowedCommand(), doctorCommand()}},
 		{"Other", []command{archiveCommand(), renameCommand(), pruneCommand(), mcpCommand(), completionCommand(), helpCommand()}},
 	}

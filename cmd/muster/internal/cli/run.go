@@ -75,10 +75,11 @@ func declareLaunchFlags(flags *flagSet) *launchFlags {
 
 // specFlags are the flags that describe a launch, be it now or on a schedule.
 type specFlags struct {
-	spec               runtime.LaunchSpec
-	schema             string
-	worktree, shared   bool
-	watched, unwatched bool
+	spec                 runtime.LaunchSpec
+	schema               string
+	worktree, shared     bool
+	watched, unwatched   bool
+	confined, unconfined bool
 }
 
 func declareSpecFlags(flags *flagSet) *specFlags {
@@ -104,6 +105,8 @@ func (l *specFlags) declareOptions(flags *flagSet) {
 	flags.StringArrayVar(&l.spec.Gates, "gate", nil, "a `COMMAND` that must pass before the run is done; repeatable")
 	flags.BoolVar(&l.watched, "watchdog", false, "have a second model check the work")
 	flags.BoolVar(&l.unwatched, "no-watchdog", false, "do without it, whatever the settings say")
+	flags.BoolVar(&l.confined, "sandbox", false, "confine all that it starts, in a worktree")
+	flags.BoolVar(&l.unconfined, "no-sandbox", false, "run unconfined, whatever the settings say")
 	declareBudgetFlags(flags, &l.spec.Budget)
 	flags.word(&l.schema, "schema", "a JSON Schema `FILE` that the answer must match", completeFiles)
 }
@@ -120,6 +123,11 @@ func (l *specFlags) complete() (spec runtime.LaunchSpec, err error) {
 		return spec, usagef("--watchdog and --no-watchdog do not go together; choose one")
 	} else if l.watched || l.unwatched {
 		spec.Watchdog = &l.watched
+	}
+	if l.confined && l.unconfined {
+		return spec, usagef("--sandbox and --no-sandbox do not go together; choose one")
+	} else if l.confined || l.unconfined {
+		spec.Sandbox = &l.confined
 	}
 	if l.schema != "" {
 		if spec.Schema, err = readJSONFile(l.schema); err != nil {

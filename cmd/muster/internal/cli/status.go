@@ -188,6 +188,8 @@ func describeRun(d runDetails, now time.Time) string {
 		{"Model", d.model()},
 		{"Pool", d.pool()},
 		{"Folder", run.Cwd},
+		{"Sandbox", when(run.Sandbox, "yes")},
+		{"Preview", run.Preview},
 		{"Fork of", run.ForkOf},
 		{"Parent", joinWith(", as ", run.Parent, run.Key)},
 		{"Worked", worked},

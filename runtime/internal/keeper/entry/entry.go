@@ -16,24 +16,30 @@ import (
 // Name is the argv[0] of a keeper. Its arguments are a lock file, and then the argv to run if the runner dies.
 const Name = "muster-keeper"
 
+// InsidePath is the argv[0] of the keeper in a sandbox. Its argument is the limit on processes there.
+const InsidePath = "/sandbox/" + Name
+
 // What the runner and the keeper say to each other. Each message begins with one of these, and the
 // number of the program that it is about.
 const (
 	Start     = "start" // path, folder, count of arguments, arguments, environment; three descriptors
 	Terminate = "terminate"
 	Kill      = "kill"
-	Clear     = "clear" // end every process
-	Leave     = "leave" // the socket is about to close on purpose
+	Clear     = "clear"  // end every process
+	Leave     = "leave"  // the socket is about to close on purpose
+	Root      = "root"   // send a descriptor of /
+	Socket    = "socket" // address family; send a TCP socket
 
 	Started = "started" // pid
 	Refused = "refused" // errno
 	Exited  = "exited"  // exit code
 	Cleared = "cleared"
+	Opened  = "opened" // one descriptor
 )
 
 const (
-	// socket is the descriptor that leads to the runner.
-	socket = 3
+	// maxOrder is more bytes than the kernel lets a program start with.
+	maxOrder = 1 << 30
 	// grace is how long processes have between SIGTERM and SIGKILL.
 	grace = 500 * time.Millisecond
 	// patience bounds the wait for processes that even SIGKILL does not end, such as those of another user.
@@ -44,10 +50,16 @@ func init() { //nolint:gochecknoinits // See the package's comment.
 	if len(os.Args) >= 2 && os.Args[0] == Name {
 		serve(os.Args[1], os.Args[2:])
 		os.Exit(0)
+	} else if len(os.Args) == 2 && os.Args[0] == InsidePath && os.Getpid() == 1 {
+		serveInside(os.Args[1])
+		os.Exit(0)
 	}
 }
 
 type keeper struct {
+	// socket is the descriptor that leads to the runner.
+	socket int
+
 	mu sync.Mutex
 	// running maps the pid of each program that has not exited to its number, and pids is the reverse,
 	// for all that were started.
@@ -58,7 +70,12 @@ type keeper struct {
 	spawned   chan struct{}
 }
 
+func newKeeper(socket int) *keeper {
+	return &keeper{socket: socket, running: map[int]string{}, pids: map[string]int{}, childless: true, spawned: make(chan struct{}, 1)}
+}
+
 func serve(lockFile string, afterDeath []string) {
+	const socket = 3
 	syscall.CloseOnExec(socket)
 	becomeKeeper()
 	// After a crash, the keeper before this one may still be ending the run's processes.
@@ -67,7 +84,7 @@ func serve(lockFile string, afterDeath []string) {
 			err = syscall.Flock(lock, syscall.LOCK_EX)
 		}
 	}
-	k := &keeper{running: map[int]string{}, pids: map[string]int{}, childless: true, spawned: make(chan struct{}, 1)}
+	k := newKeeper(socket)
 	go k.reap()
 	left := k.takeOrders()
 	k.clear()
@@ -79,7 +96,7 @@ func serve(lockFile string, afterDeath []string) {
 // takeOrders carries out the runner's messages until it leaves or dies.
 func (k *keeper) takeOrders() (left bool) {
 	for {
-		message, files, err := Receive(socket)
+		message, files, err := Receive(k.socket, maxOrder)
 		if err != nil || len(message) < 2 {
 			return false
 		}
@@ -93,8 +110,15 @@ func (k *keeper) takeOrders() (left bool) {
 		case Clear:
 			k.clear()
 			k.mu.Lock()
-			tell(Cleared, number, 0)
+			k.tell(Cleared, number, 0)
 			k.mu.Unlock()
+		case Root:
+			root, err := syscall.Open("/", syscall.O_RDONLY|syscall.O_DIRECTORY, 0)
+			k.handOver(number, root, err)
+		case Socket:
+			family, _ := strconv.Atoi(message[2]) // The runner wrote it.
+			socket, err := syscall.Socket(family, syscall.SOCK_STREAM, 0)
+			k.handOver(number, socket, err)
 		case Leave:
 			return true
 		}
@@ -102,8 +126,20 @@ func (k *keeper) takeOrders() (left bool) {
 }
 
 // tell is called with the keeper's mutex held, which keeps messages whole.
-func tell(what, number string, value int) {
-	_ = Send(socket, []string{what, number, strconv.Itoa(value)}, nil) // If the runner is dead, obey finds out.
+func (k *keeper) tell(what, number string, value int, files ...int) {
+	_ = Send(k.socket, []string{what, number, strconv.Itoa(value)}, files) // If the runner is dead, takeOrders finds out.
+}
+
+// handOver sends a descriptor that was just opened, or why it could not be. No program starts meanwhile, so none inherits it.
+func (k *keeper) handOver(number string, descriptor int, err error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if errno, failed := err.(syscall.Errno); failed { //nolint:errorlint // It is a bare errno.
+		k.tell(Refused, number, int(errno))
+		return
+	}
+	k.tell(Opened, number, 0, descriptor)
+	_ = syscall.Close(descriptor) // The runner has its own copy.
 }
 
 func (k *keeper) start(number string, fields []string, files []int) {
@@ -122,7 +158,7 @@ func (k *keeper) start(number string, fields []string, files []int) {
 	pid, err := syscall.ForkExec(path, args, &syscall.ProcAttr{Dir: dir, Env: env, Files: stdio, Sys: &syscall.SysProcAttr{Setsid: true}})
 	if err != nil {
 		errno, _ := err.(syscall.Errno) //nolint:errorlint // ForkExec returns bare errnos.
-		tell(Refused, number, int(errno))
+		k.tell(Refused, number, int(errno))
 		return
 	}
 	k.running[pid], k.pids[number], k.childless = number, pid, false
@@ -130,7 +166,7 @@ func (k *keeper) start(number string, fields []string, files []int) {
 	case k.spawned <- struct{}{}:
 	default:
 	}
-	tell(Started, number, pid)
+	k.tell(Started, number, pid)
 }
 
 func (k *keeper) reap() {
@@ -144,7 +180,7 @@ func (k *keeper) reap() {
 			k.mu.Lock()
 			if number, ok := k.running[pid]; ok {
 				delete(k.running, pid)
-				tell(Exited, number, exitCode(status))
+				k.tell(Exited, number, exitCode(status))
 			}
 			k.childless = err != nil && len(k.running) == 0
 			k.mu.Unlock()

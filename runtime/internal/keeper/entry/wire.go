@@ -31,15 +31,21 @@ func Send(socket int, fields []string, files []int) error {
 	return nil
 }
 
-// Receive reads a message from a socket.
-func Receive(socket int) (fields []string, files []int, err error) {
+// Receive reads a message of at most limit bytes from a socket. The caller closes the files, even after an error.
+func Receive(socket, limit int) (fields []string, files []int, err error) {
 	var head [4]byte
 	if files, err = fill(socket, head[:]); err != nil {
-		return nil, nil, err
+		return nil, files, err
 	}
-	data := make([]byte, int(head[0])<<24|int(head[1])<<16|int(head[2])<<8|int(head[3]))
-	if _, err = fill(socket, data); err != nil {
-		return nil, nil, err
+	size := int(head[0])<<24 | int(head[1])<<16 | int(head[2])<<8 | int(head[3])
+	if size > limit {
+		return nil, files, syscall.EMSGSIZE
+	}
+	data := make([]byte, size)
+	stray, err := fill(socket, data)
+	files = append(files, stray...)
+	if err != nil {
+		return nil, files, err
 	}
 	start := 0
 	for i, b := range data {
@@ -58,14 +64,16 @@ func fill(socket int, data []byte) (files []int, err error) {
 		case err == syscall.EINTR:
 			continue
 		case err != nil:
-			return nil, err
+			return files, err
 		case count == 0:
-			return nil, io.EOF
+			return files, io.EOF
 		}
 		if messages, err := syscall.ParseSocketControlMessage(control[:controlSize]); err == nil && len(messages) > 0 {
-			if files, err = syscall.ParseUnixRights(&messages[0]); err != nil {
-				return nil, err
+			more, err := syscall.ParseUnixRights(&messages[0])
+			if err != nil {
+				return files, err
 			}
+			files = append(files, more...)
 		}
 		data = data[count:]
 	}

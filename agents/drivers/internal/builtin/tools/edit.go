@@ -46,7 +46,7 @@ func (w Workspace) editTool() Tool {
 }
 
 func (w Workspace) edit(path string, args editArgs) (artifacts.ToolResult, error) {
-	before, err := files.Read(path, maxFile)
+	before, err := files.Read(w.Files, path, maxFile)
 	if err != nil {
 		return artifacts.ToolResult{}, err
 	}
@@ -57,7 +57,7 @@ func (w Workspace) edit(path string, args editArgs) (artifacts.ToolResult, error
 	if err != nil {
 		return artifacts.ToolResult{}, fmt.Errorf("%s is unchanged: %w", w.show(path), err)
 	}
-	if err := replaceFile(path, []byte(after)); err != nil {
+	if err := replaceFile(w.Files, path, []byte(after)); err != nil {
 		return artifacts.ToolResult{}, err
 	}
 	result := changed("Edited "+w.show(path), before, []byte(after))
@@ -177,7 +177,7 @@ func (w Workspace) write(path, content string) (artifacts.ToolResult, error) {
 	if bytes.HasPrefix(before, []byte(bom)) && !strings.HasPrefix(content, bom) {
 		content = bom + content
 	}
-	if err := replaceFile(path, []byte(content)); err != nil {
+	if err := replaceFile(w.Files, path, []byte(content)); err != nil {
 		return artifacts.ToolResult{}, err
 	}
 	verb := "Replaced "
@@ -191,11 +191,11 @@ func (w Workspace) write(path, content string) (artifacts.ToolResult, error) {
 
 // replaceable returns what a write to path would replace, or says why the model may not replace it.
 func (w Workspace) replaceable(path string) (content []byte, exists bool, err error) {
-	_, old, err := writeTarget(path)
+	_, old, err := writeTarget(w.Files, path)
 	if err != nil || old == nil {
 		return nil, false, err
 	}
-	content, err = files.Read(path, maxFile)
+	content, err = files.Read(w.Files, path, maxFile)
 	if err == nil && len(content) > 0 {
 		err = cmp.Or(checkText(content), w.Seen().check(w.version(path, content)))
 	}

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"unicode/utf8"
 
-	"golang.org/x/sys/unix"
+	"github.com/agent-muster/muster/agents/fileview"
 )
 
 const (
@@ -36,12 +36,12 @@ func checkText(content []byte) error {
 
 // replaceFile gives path this content, whole or not at all. It writes through a symbolic link, and keeps
 // the mode and, where it may, the owner.
-func replaceFile(path string, content []byte) error {
-	target, old, err := writeTarget(path)
+func replaceFile(view fileview.View, path string, content []byte) error {
+	target, old, err := writeTarget(view, path)
 	if err != nil {
 		return err
 	}
-	temp, err := os.OpenFile(filepath.Join(filepath.Dir(target), ".muster-"+randomName()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	temp, err := view.OpenFile(filepath.Join(filepath.Dir(target), ".muster-"+randomName()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
 	}
@@ -56,27 +56,27 @@ func replaceFile(path string, content []byte) error {
 	}
 	err = errors.Join(err, temp.Sync(), temp.Close())
 	if err == nil {
-		err = os.Rename(temp.Name(), target)
+		err = view.Rename(temp.Name(), target)
 	}
 	if err != nil {
-		return errors.Join(fmt.Errorf("%s is unchanged: %w", path, err), os.Remove(temp.Name()))
+		return errors.Join(fmt.Errorf("%s is unchanged: %w", path, err), view.Remove(temp.Name()))
 	}
 	return nil
 }
 
 // writeTarget finds the file that a write to path replaces, or makes the folder for a new one.
-func writeTarget(path string) (target string, old fs.FileInfo, err error) {
-	target, err = filepath.EvalSymlinks(path)
+func writeTarget(view fileview.View, path string) (target string, old fs.FileInfo, err error) {
+	target, err = view.EvalSymlinks(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		if to, err := os.Readlink(path); err == nil {
+		if to, err := view.Readlink(path); err == nil {
 			return "", nil, fmt.Errorf("%s is a link to %s, which does not exist; write to that path itself", path, to)
 		}
-		return path, nil, os.MkdirAll(filepath.Dir(path), 0o777)
+		return path, nil, view.MkdirAll(filepath.Dir(path), 0o777)
 	}
 	if err != nil {
 		return "", nil, fmt.Errorf("%s: %w", path, err)
 	}
-	old, err = os.Stat(target)
+	old, err = view.Stat(target)
 	if err != nil {
 		return "", nil, err
 	}
@@ -84,7 +84,7 @@ func writeTarget(path string) (target string, old fs.FileInfo, err error) {
 		return "", nil, fmt.Errorf("%s is not a regular file", path)
 	}
 	// A rename would go round the file's own protection.
-	if err := unix.Access(target, unix.W_OK); err != nil {
+	if err := view.CheckWritable(target); err != nil {
 		return "", nil, fmt.Errorf("%s is read-only: %w", path, err)
 	}
 	return target, old, nil

@@ -7,8 +7,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -54,7 +56,10 @@ func (w Workspace) Server(name string, settings config.ExpandedMCPServer) (*Serv
 		if err != nil {
 			return nil, s.errorf("MCP server %q cannot be reached: %v; correct %s", name, err, s.place(".url"))
 		}
-		s.endpoint = &endpoint{url: address, headers: settings.Headers}
+		s.endpoint = &endpoint{url: address, headers: settings.Headers, transport: http.DefaultTransport}
+		if w.Dial != nil {
+			s.endpoint.transport = &http.Transport{DialContext: w.Dial, IdleConnTimeout: time.Minute}
+		}
 		return s, nil
 	}
 	path, env, err := settings.Program(w.Env)

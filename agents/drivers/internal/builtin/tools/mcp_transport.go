@@ -66,8 +66,9 @@ func (w stdinWriter) Close() error {
 
 // endpoint is a server's URL. As a RoundTripper it adds the server's headers and limits each reply.
 type endpoint struct {
-	url     *url.URL
-	headers map[string]string
+	url       *url.URL
+	headers   map[string]string
+	transport http.RoundTripper
 	// status answered the latest POST. The library's errors do not carry it.
 	status atomic.Int32
 }
@@ -104,7 +105,7 @@ func (e *endpoint) RoundTrip(request *http.Request) (*http.Response, error) {
 			}
 		}
 	}
-	response, err := http.DefaultTransport.RoundTrip(request)
+	response, err := e.transport.RoundTrip(request)
 	if err != nil {
 		return nil, err
 	}

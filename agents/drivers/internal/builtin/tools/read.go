@@ -59,7 +59,7 @@ func (w Workspace) readTool() Tool {
 const notUTF8Note = "\n[This file is not UTF-8. Bytes that could not be read are shown as \uFFFD, and edit and write refuse it.]"
 
 func (w Workspace) read(ctx context.Context, path string, offset, limit int) (artifacts.ToolResult, error) {
-	file, info, err := files.Open(path)
+	file, info, err := files.Open(w.Files, path)
 	if err != nil {
 		return artifacts.ToolResult{}, err
 	}
@@ -161,7 +161,7 @@ func (w Workspace) readImage(path string) (artifacts.ToolResult, error) {
 	if !w.Sees {
 		return artifacts.ToolResult{}, fmt.Errorf("%s is a picture, and this model cannot see pictures", path)
 	}
-	data, mediaType, err := files.Picture(path, MaxPicture)
+	data, mediaType, err := files.Picture(w.Files, path, MaxPicture)
 	if err != nil {
 		return artifacts.ToolResult{}, err
 	}
@@ -187,7 +187,7 @@ func (w Workspace) lsTool() Tool {
 }
 
 func (w Workspace) ls(_ context.Context, path string) (artifacts.ToolResult, error) {
-	entries, err := os.ReadDir(path)
+	entries, err := w.Files.ReadDir(path)
 	if err != nil {
 		return artifacts.ToolResult{}, err
 	}
@@ -197,7 +197,7 @@ func (w Workspace) ls(_ context.Context, path string) (artifacts.ToolResult, err
 		if entry.IsDir() {
 			list.WriteString("/")
 		} else if entry.Type()&os.ModeSymlink != 0 {
-			target, _ := os.Readlink(path + "/" + entry.Name()) // A link that has just gone shows no target.
+			target, _ := w.Files.Readlink(path + "/" + entry.Name()) // A link that has just gone shows no target.
 			list.WriteString(" -> " + target)
 		}
 		list.WriteString("\n")

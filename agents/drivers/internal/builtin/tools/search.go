@@ -47,7 +47,7 @@ func (f *findings) add(line string) error {
 
 func (w Workspace) search(ctx context.Context, root, one, many string, visit func(found *findings, file, relative string, entry fs.DirEntry) error) (artifacts.ToolResult, error) {
 	var found findings
-	unreadable, err := walk(ctx, root, func(file, relative string, entry fs.DirEntry) error {
+	unreadable, err := walk(ctx, w.Files, root, func(file, relative string, entry fs.DirEntry) error {
 		return visit(&found, file, relative, entry)
 	})
 	if found.count == 0 && err == nil {
@@ -135,7 +135,7 @@ func (w Workspace) grepTool() Tool {
 }
 
 func (w Workspace) grepFile(found *findings, pattern *regexp.Regexp, file string) error {
-	data, err := files.Read(file, maxFile)
+	data, err := files.Read(w.Files, file, maxFile)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		found.skipped++
 	}

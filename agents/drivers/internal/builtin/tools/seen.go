@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/artifacts"
@@ -41,7 +40,7 @@ func (s *Seen) Apply(event artifacts.Event) {
 // name, and so does its copy in a fork's worktree.
 func (w Workspace) version(path string, content []byte) artifacts.SeenFile {
 	resolve := func(path string) string {
-		if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		if resolved, err := w.Files.EvalSymlinks(path); err == nil {
 			return resolved
 		}
 		return path

@@ -6,12 +6,14 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/agent-muster/muster/agents"
+	"github.com/agent-muster/muster/agents/fileview"
 	"github.com/agent-muster/muster/agents/toolparams"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
@@ -28,6 +30,10 @@ type Host interface {
 // Workspace is where a run's tools work.
 type Workspace struct {
 	Host Host
+	// Files are those that the tools act on. Dir is muster's own, and is written directly.
+	Files fileview.View
+	// Dial, if set, makes the connections to MCP servers.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 	// Cwd is the run's folder. Dir takes long outputs and copies of pictures.
 	Cwd, Dir string
 	// Env is the environment of commands. It has no provider's key.

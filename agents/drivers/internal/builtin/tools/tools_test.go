@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/agent-muster/muster/agents/fileview"
 )
 
 func TestWalkIgnoresWhatGitIgnores(t *testing.T) {
@@ -49,7 +51,7 @@ func TestWalkIgnoresWhatGitIgnores(t *testing.T) {
 	for _, dir := range []string{".", "sub", "sub/deep"} {
 		want := strings.Split(strings.TrimSuffix(git("-C", dir, "ls-files", "-z", "--others", "--exclude-standard"), "\x00"), "\x00")
 		var got []string
-		_, err := walk(t.Context(), filepath.Join(root, dir), func(_, relative string, entry fs.DirEntry) error {
+		_, err := walk(t.Context(), fileview.View{}, filepath.Join(root, dir), func(_, relative string, entry fs.DirEntry) error {
 			if !entry.IsDir() {
 				got = append(got, relative)
 			}
@@ -156,7 +158,7 @@ func TestWriteThatFailsHalfwayChangesNothing(t *testing.T) {
 	if err := syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 1 << 20, Max: limit.Max}); err != nil {
 		t.Fatal(err)
 	}
-	failure := replaceFile(path, make([]byte, 2<<20))
+	failure := replaceFile(fileview.View{}, path, make([]byte, 2<<20))
 	if err := syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit); err != nil {
 		t.Fatal(err)
 	}

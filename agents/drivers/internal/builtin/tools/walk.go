@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/agent-muster/muster/agents/drivers/internal/files"
+	"github.com/agent-muster/muster/agents/fileview"
 )
 
 // rule is a line of a .gitignore.
@@ -25,8 +25,8 @@ type rule struct {
 }
 
 // readRules reads an ignore file whose rules apply from dir. One that cannot be read has none, as for git.
-func readRules(file, dir string) []rule {
-	data, err := files.Read(file, maxFile)
+func readRules(view fileview.View, file, dir string) []rule {
+	data, err := files.Read(view, file, maxFile)
 	if err != nil {
 		return nil
 	}
@@ -68,18 +68,18 @@ func ignored(rules []rule, file string, isDir bool) bool {
 }
 
 // rulesAbove returns the rules that reach dir from the folders above it in its repository.
-func rulesAbove(dir string) []rule {
+func rulesAbove(view fileview.View, dir string) []rule {
 	var rules []rule
 	for {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
-			return append(readRules(filepath.Join(dir, ".git", "info", "exclude"), dir), rules...)
+		if _, err := view.Lstat(filepath.Join(dir, ".git")); err == nil {
+			return append(readRules(view, filepath.Join(dir, ".git", "info", "exclude"), dir), rules...)
 		}
 		parent := filepath.Dir(dir)
 		if parent == dir {
 			return nil
 		}
 		dir = parent
-		rules = append(readRules(filepath.Join(dir, ".gitignore"), dir), rules...)
+		rules = append(readRules(view, filepath.Join(dir, ".gitignore"), dir), rules...)
 	}
 }
 
@@ -88,19 +88,19 @@ type visitor func(file, relative string, entry fs.DirEntry) error
 
 // walk visits what git would not ignore under root, in order, and follows no links. root itself is visited
 // even if it is ignored, since it was asked for. It returns how many folders could not be read.
-func walk(ctx context.Context, root string, visit visitor) (unreadable int, err error) {
-	info, err := os.Stat(root)
+func walk(ctx context.Context, view fileview.View, root string, visit visitor) (unreadable int, err error) {
+	info, err := view.Stat(root)
 	if err != nil {
 		return 0, err
 	}
 	var descend func(dir, prefix string, rules []rule) error
 	descend = func(dir, prefix string, rules []rule) error {
-		entries, err := os.ReadDir(dir)
+		entries, err := view.ReadDir(dir)
 		if err != nil {
 			unreadable++
 		}
 		if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == ".gitignore" }) {
-			rules = slices.Concat(rules, readRules(filepath.Join(dir, ".gitignore"), dir))
+			rules = slices.Concat(rules, readRules(view, filepath.Join(dir, ".gitignore"), dir))
 		}
 		for _, entry := range entries {
 			file := filepath.Join(dir, entry.Name())
@@ -121,7 +121,7 @@ func walk(ctx context.Context, root string, visit visitor) (unreadable int, err 
 		return nil
 	}
 	if info.IsDir() {
-		err = descend(root, "", rulesAbove(root))
+		err = descend(root, "", rulesAbove(view, root))
 	} else {
 		err = visit(root, info.Name(), fs.FileInfoToDirEntry(info))
 	}
