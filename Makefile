@@ -20,7 +20,7 @@ VERSION ?= $(patsubst v%,%,$(shell git describe --tags --exact-match --match='v*
 SEED ?= 1
 KILLS ?= 1000
 
-.PHONY: build dist bench soak soak-agents fuzz test test-agents test-live record-agents lint fmt vet docs
+.PHONY: build dist bench soak soak-agents fuzz test test-sandbox test-agents test-live record-agents lint fmt vet docs
 
 build:
 	CGO_ENABLED=0 go build -ldflags '-s -w -X main.commit=$(COMMIT)' -o bin/muster ./cmd/muster
@@ -50,6 +50,11 @@ fuzz:
 test:
 	CGO_ENABLED=$(if $(RACE),1,0) go test $(RACE) -timeout 20m $(PKGS)
 	@command -v gh >/dev/null || echo "gh is not installed, so the tests of pull requests were skipped"
+	@bwrap --unshare-all --ro-bind / / --proc /proc true 2>/dev/null || echo "bubblewrap is missing or cannot start, so the tests of the sandbox were skipped"
+
+# The sandbox differs for root, so this runs its tests as whichever of the two you are not. It needs root or sudo.
+test-sandbox:
+	.ci/test-sandbox
 
 # These install the pinned agent CLIs. ARGS goes to the tests, as in: ARGS=-test.run=Conformance/pi
 # The shell reads ARGS, so quote a pattern inside it.

@@ -20,6 +20,12 @@ func (w *world) audit() {
 	for _, run := range runs {
 		w.auditLog(run, finals)
 		turns[run.Driver] += run.Turns
+		if run.Sandbox {
+			turns["a sandbox"] += run.Turns
+			if run.Worktree != nil {
+				w.auditMarks(run.Worktree.Path)
+			}
+		}
 	}
 	for id := range strings.FieldsSeq(read(w.accepted.Name())) {
 		if _, ok := finals[id]; !ok {
@@ -32,10 +38,7 @@ func (w *world) audit() {
 		}
 	}
 	w.auditModel()
-	marks := strings.Fields(read(filepath.Join(w.dir, "marks")))
-	if mark := repeated(marks); mark != "" {
-		w.Errorf("the tool call with the mark %s ran twice", mark)
-	}
+	marks := w.auditMarks(w.dir)
 	for _, pattern := range []string{"slots/[0-9]*", "queue/*", "runs/*", "runs/*/events.jsonl", "runs/*/keeper.lock"} {
 		paths, _ := filepath.Glob(filepath.Join(w.fleet.Paths().State, pattern))
 		if at := slices.IndexFunc(paths, filelock.Held); at >= 0 {
@@ -43,12 +46,25 @@ func (w *world) audit() {
 		}
 	}
 	// A short test may end before a driver's turn has come.
-	for _, driver := range agentDrivers() {
+	wanted := agentDrivers()
+	if _, err := w.env.LookPath("bwrap"); err == nil {
+		wanted = append(wanted, "a sandbox")
+	}
+	for _, driver := range wanted {
 		if turns[driver] == 0 && *kills >= 200 {
 			w.Errorf("no run on %s called the model", driver)
 		}
 	}
-	w.Logf("killed %v; %d runs, %d commands, %d shell calls; model calls %v", w.killed, len(runs), len(finals), len(marks), turns)
+	w.Logf("killed %v; %d runs, %d commands, %d shell calls; model calls %v", w.killed, len(runs), len(finals), marks, turns)
+}
+
+// auditMarks checks that no call ran twice in a folder, and counts those that ran.
+func (w *world) auditMarks(folder string) int {
+	marks := strings.Fields(read(filepath.Join(folder, "marks")))
+	if mark := repeated(marks); mark != "" {
+		w.Errorf("the tool call with the mark %s ran twice", mark)
+	}
+	return len(marks)
 }
 
 // auditLog replays a run's log, and counts the final receipts of each command in it.

@@ -109,6 +109,7 @@ providers:
   mock: {api: openai-chat, base_url: %q, models: {big: {context: 200000}}}
 models: {default: mock/big}
 limits: {retry_delay: 5ms, concurrency: 3}
+sandbox: {env: [MUSTER_HOME]} # The test knows its processes by that.
 `, w.model.BaseURL(config.OpenAIChat)), 0o600))
 	w.ok(os.WriteFile(filepath.Join(home, "agents", "script.md"), []byte(`---
 description: For a test
@@ -133,6 +134,9 @@ func (w *world) ok(err error) {
 
 func TestAFleetSurvivesRandomVerbsAndKills(t *testing.T) {
 	w := newWorld(t, script)
+	git := exec.Command("sh", "-c", `git init -q "$0" && git -C "$0" -c user.name=A -c user.email=a@example.com commit -q --allow-empty -m First`, repository)
+	git.Dir, git.Env = w.dir, w.env
+	w.ok(git.Run())
 	func() {
 		defer w.stopAll()
 		defer func() {
@@ -216,7 +220,7 @@ func (w *world) killSomething() string {
 		if kind == "runner" {
 			return p.name != "muster-runner"
 		}
-		// What a keeper has started is an agent CLI, a command or a workflow's script. It also adopts the sleeps.
+		// What a keeper has started is an agent CLI, a sandbox, a command or a workflow's script. It also adopts the sleeps.
 		return p.name == "sleep" || !slices.ContainsFunc(all, func(parent process) bool { return parent.pid == p.parent && parent.name == "muster-keeper" })
 	})
 	if len(victims) == 0 {
@@ -237,20 +241,24 @@ type process struct {
 // processes lists those that this world has started, which all have its MUSTER_HOME. Without /proc,
 // it knows only of the runners.
 func (w *world) processes() []process {
-	var found []process
+	var found, others []process
 	paths, _ := filepath.Glob("/proc/[0-9]*")
 	for _, path := range paths {
-		if !strings.Contains(read(path+"/environ"), "MUSTER_HOME="+w.env.Get("MUSTER_HOME")+"\x00") {
-			continue
-		}
 		var p process
 		p.pid, _ = strconv.Atoi(filepath.Base(path))
 		_, parent, _ := strings.Cut(read(path+"/status"), "PPid:")
 		_, _ = fmt.Sscan(parent, &p.parent) // It may have gone.
 		name, _, _ := strings.Cut(read(path+"/cmdline"), "\x00")
 		p.name = filepath.Base(name)
-		found = append(found, p)
+		if strings.Contains(read(path+"/environ"), "MUSTER_HOME="+w.env.Get("MUSTER_HOME")+"\x00") {
+			found = append(found, p)
+		} else if p.name == "bwrap" { // It has no environment.
+			others = append(others, p)
+		}
 	}
+	found = append(found, slices.DeleteFunc(others, func(p process) bool {
+		return !slices.ContainsFunc(found, func(parent process) bool { return parent.pid == p.parent })
+	})...)
 	if len(paths) == 0 {
 		runs, _ := w.fleet.List(runtime.Filter{States: []artifacts.State{artifacts.Running}})
 		for _, run := range runs {

@@ -20,6 +20,9 @@ const (
 	editorName    = "muster-test-editor"
 )
 
+// repository is where sandboxed runs are launched, seen from the folder of the others.
+const repository = "../repository"
+
 // flow is a workflow with children side by side, and one that follows them.
 const flow = `await runs.all(["a", "b"].map(key => ({key, agent: "worker", task: "task", worktree: false})));
 return (await runs.run("c", {agent: "script", task: "task"})).output;`
@@ -84,11 +87,14 @@ func meddle(fleet *runtime.Fleet, seed string) {
 
 // launch ignores a refusal: the audit fails if a driver had no run.
 func launch(ctx context.Context, fleet *runtime.Fleet, random *rand.Rand) {
-	switch choice := random.IntN(8); choice {
+	switch choice := random.IntN(10); choice {
 	case 0:
 		_, _ = fleet.LaunchWorkflow(ctx, runtime.WorkflowSpec{Script: flow})
 	case 1:
 		_, _ = fleet.Launch(ctx, runtime.LaunchSpec{Agent: "script", Task: "task"})
+	case 2, 3:
+		names := agentDrivers()
+		_, _ = fleet.Launch(ctx, runtime.LaunchSpec{Agent: "worker", Task: "task", Driver: names[random.IntN(len(names))], Cwd: repository, Sandbox: new(true)})
 	default:
 		names := agentDrivers()
 		_, _ = fleet.Launch(ctx, runtime.LaunchSpec{Agent: "worker", Task: "task", Driver: names[random.IntN(len(names))], Permissions: "all"})
