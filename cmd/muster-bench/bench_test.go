@@ -14,6 +14,8 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+
+	"github.com/agent-muster/muster/testdata/fleettest"
 )
 
 // smallRig builds muster with this test's own flags, so that only the linker has work to do.
@@ -49,6 +51,9 @@ func TestCasesMeasureTheRealBinaryAndLeaveNothing(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			if (strings.HasSuffix(c.name, "memory") || c.name == "edits") && runtime.GOOS != "linux" {
 				t.Skip("it is read from /proc")
+			}
+			if strings.HasPrefix(c.name, "sandbox") {
+				fleettest.NeedSandbox(t)
 			}
 			found, err := own(t).measure(t.Context(), []benchCase{c})
 			if err != nil {

@@ -61,6 +61,8 @@ func cases(s sizes) []benchCase {
 		{name: "prune", title: fmt.Sprintf("Time of a prune of %d runs against %d", s.fewEnded*s.growth, s.fewEnded), target: 12, measure: measurePrune},
 		{name: "edits", title: fmt.Sprintf("Bytes read by a run of %d edits against %d", s.fewEdits*s.growth, s.fewEdits), target: 12, exact: true, measure: measureEdits},
 		{name: "land", title: fmt.Sprintf("Time to land %d runs against %d", s.fewLanded*s.growth, s.fewLanded), target: 12, measure: measureLand},
+		{name: "sandbox-launch", title: "Time that a sandbox adds to a launch", target: 20, measure: measureSandboxLaunch},
+		{name: "sandbox-memory", title: "Memory (PSS) that a sandbox adds to a run", target: 3, measure: measureSandboxMemory},
 	}
 }
 
@@ -99,11 +101,16 @@ func measureRunMemory(ctx context.Context, r benchSetup) ([]reading, error) {
 	return slices.Insert(fresh, 2, reading{fmt.Sprintf("one more, after %d tool turns", r.sizes.workedTurns), "MiB", worked[0].value}), nil
 }
 
-func heldRunMemory(ctx context.Context, r benchSetup, task string) ([]reading, error) {
+func heldRunMemory(ctx context.Context, r benchSetup, task string, flags ...string) ([]reading, error) {
 	return inLab(ctx, r, func(l *lab) ([]reading, error) {
+		if len(flags) > 0 { // They ask for worktrees.
+			if err := l.makeRepository(); err != nil {
+				return nil, err
+			}
+		}
 		add := func(runs int) (memory, error) {
 			for range runs {
-				if _, err := l.launchHeld(task); err != nil {
+				if _, err := l.launchHeld(task, flags...); err != nil {
 					return memory{}, err
 				}
 			}

@@ -166,9 +166,9 @@ func (l *lab) arrival() (time.Time, error) {
 }
 
 // launchHeld starts a run that stays in its first reply, and returns how long it took to reach the model.
-func (l *lab) launchHeld(task string) (time.Duration, error) {
+func (l *lab) launchHeld(task string, flags ...string) (time.Duration, error) {
 	start := time.Now()
-	if _, err := l.muster("run", agent, task); err != nil {
+	if _, err := l.muster(append([]string{"run", agent, task}, flags...)...); err != nil {
 		return 0, err
 	}
 	arrived, err := l.arrival()

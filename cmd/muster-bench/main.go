@@ -47,7 +47,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	flags.Usage = func() {
 		fmt.Fprintf(stdout, "Usage: muster-bench [FLAG...]\n\n%s\nCases:\n", flags.FlagUsages())
 		for _, c := range cases(r.sizes) {
-			fmt.Fprintf(stdout, "  %-14s%s\n", c.name, c.title)
+			fmt.Fprintf(stdout, "  %-16s%s\n", c.name, c.title)
 		}
 	}
 	switch err := flags.Parse(args); {

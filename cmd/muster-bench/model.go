@@ -16,6 +16,8 @@ import (
 const (
 	// holdTask gets a reply that starts and never ends. It may follow a readTask.
 	holdTask = "bench hold"
+	// commandTask gets one short command, and then goes on as holdTask.
+	commandTask = "bench command, " + holdTask
 	// sleepTask gets a command that makes sleepingFile, and then takes ten minutes.
 	sleepTask = "bench sleep"
 	// appendTask gets a command that adds a line to noteFile, which no other run adds.
@@ -57,6 +59,8 @@ func (m *model) reply(request scripted.Request) scripted.Reply {
 	switch results := request.Results(); {
 	case notWriting == nil && len(results) < turns:
 		return scripted.Tool("write", map[string]string{"path": fmt.Sprintf("written/%d.txt", len(results)), "content": noteText + "\n"})
+	case task == commandTask && len(results) == 0:
+		return scripted.Tool("bash", map[string]string{"command": "true"})
 	case task == appendTask && len(results) == 0:
 		return scripted.Tool("bash", map[string]string{"command": "pwd >> " + noteFile})
 	case task == addTask && len(results) == 0:
