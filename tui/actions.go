@@ -245,7 +245,7 @@ func (m *model) actOnRun(action keys.Action, run artifacts.Run) tea.Cmd {
 	case keys.Pager:
 		return m.terminal.Page(export)
 	default:
-		return m.terminal.Shell(folderOf(run))
+		return m.terminal.Shell(folderOf(run), run.Sandbox)
 	}
 }
 

@@ -60,11 +60,13 @@ func verdictsOf(request *artifacts.Request) []option {
 		{"Always", covers + ", for this run", artifacts.Always},
 		{"Deny", "", artifacts.Deny},
 	}
+	saved := "the same, for every run in "
 	if request.IsForHost() {
-		options[0].about, options[1].about, options[2].about = "for this run", "the same", "for this run"
+		options[0].about, options[1].about, options[2].about = "for this run", "for this run, as Allow does", "for this run"
+		saved = "allow it for every run in "
 	}
 	if request.Project != "" {
-		options = append(options, option{"Save", "the same, for every run in " + cells.Line(filepath.Base(request.Project)), saveReply})
+		options = append(options, option{"Save", saved + cells.Line(filepath.Base(request.Project)), saveReply})
 	}
 	return options
 }
@@ -158,8 +160,11 @@ func (p *painter) call(request *artifacts.Request, width int) []string {
 			args[i].value = paths.Within(request.Folder, arg.value)
 		}
 	}
-	question := cells.Clip("Allow this "+p.Accent.And(p.Bold).Of(cells.Line(call.Name))+" call?", width)
-	return append([]string{question}, p.arguments(args, width)...)
+	question := "Allow this " + p.Accent.And(p.Bold).Of(cells.Line(call.Name)) + " call?"
+	if request.IsForHost() {
+		question = "Let its sandbox " + p.Accent.And(p.Bold).Of("connect") + " to this host?"
+	}
+	return append([]string{cells.Clip(question, width)}, p.arguments(args, width)...)
 }
 
 func (p *painter) arguments(args []argument, width int) (lines []string) {

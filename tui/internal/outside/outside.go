@@ -149,13 +149,19 @@ func openWith(run func(*exec.Cmd) error, program, variable, path string) error {
 	return nil
 }
 
-// Shell starts the user's shell in a folder.
-func (t *Terminal) Shell(dir string) tea.Cmd {
+// leavingSandbox comes before the shell starts, since its very first prompt may call git or direnv.
+const leavingSandbox = "This shell is outside the sandbox, and a prompt that calls git can run what the agent has left here. Enter goes on, and ctrl+d goes back."
+
+// Shell starts the user's shell in a folder. It asks first if a sandboxed agent has written there.
+func (t *Terminal) Shell(dir string, sandboxed bool) tea.Cmd {
 	return t.handOver(func(run func(*exec.Cmd) error) error {
 		if _, err := os.Stat(dir); err != nil {
 			return fmt.Errorf("cannot enter the run's folder: %w", err)
 		}
 		shell := exec.Command(cmp.Or(t.Env.Get("SHELL"), "/bin/sh"))
+		if sandboxed {
+			shell = exec.Command("/bin/sh", "-c", `echo "$1"; read -r _ && exec "$2"`, "sh", leavingSandbox, shell.Path)
+		}
 		shell.Dir = dir
 		// A shell exits with the status of its last command, which is no failure of ours.
 		if err := run(shell); err != nil && !errors.As(err, new(*exec.ExitError)) {
