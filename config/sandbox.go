@@ -143,8 +143,9 @@ func (d *decoder) ports(node *yaml.Node, into *Ports, path string) error {
 		port, ok := portOf(text)
 		if !ok {
 			return document.At(d.file, node.Line, "in %s, %q is no port; write them as [5432, 6379]", path, text)
+		} else if !slices.Contains(*into, port) { // A sandbox can listen on each only once.
+			*into = append(*into, port)
 		}
-		*into = append(*into, port)
 	}
 	return nil
 }

@@ -39,7 +39,7 @@ func (w *world) page(url string) string {
 func TestSandboxReachesOnlyTheHostsThatItsRulesAllow(t *testing.T) {
 	c := newSandboxed(t)
 	allowed, denied, hidden, local := c.site(), c.site(), c.site(), c.site()
-	c.configureSandbox("  local_ports: ["+local+"]",
+	c.configureSandbox("  local_ports: ["+local+", "+local+"]",
 		fmt.Sprintf(`  hosts: {"127.0.0.1:%s": allow, "127.0.0.1:%s": deny, "localhost:%s": allow}`, allowed, denied, hidden))
 	run := c.does(fetch("allowed", "http://127.0.0.1:"+allowed)+fetch("tunnel", "http://127.0.0.1:"+allowed, "-p")+
 		fetch("denied", "http://127.0.0.1:"+denied)+fetch("denied tunnel", "http://127.0.0.1:"+denied, "-p")+

@@ -15,6 +15,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/config/suggest"
 	"github.com/agent-muster/muster/runtime/internal/backlog"
 	"github.com/agent-muster/muster/runtime/internal/flow"
@@ -138,7 +139,7 @@ func (s scheduler) AddSchedule(ctx context.Context, spec ScheduleSpec) (AddedSch
 		return AddedSchedule{}, fmt.Errorf("save the schedule: %w", err)
 	}
 	entry := schedule.Entry{Name: name, Rule: rule, Job: data, SkipMissed: spec.CatchUp == CatchUpNone}
-	if asked := job.options().Sandbox; asked != nil && *asked {
+	if s.isSandboxed(job) {
 		entry.Format = artifacts.SandboxFormat // An older muster would fire it unconfined.
 	}
 	entry, err = s.book().Add(ctx, entry, now)
@@ -147,6 +148,16 @@ func (s scheduler) AddSchedule(ctx context.Context, spec ScheduleSpec) (AddedSch
 	}
 	line, advice := s.crontab(job.options().Cwd)
 	return AddedSchedule{Schedule: scheduleOf(entry), Crontab: line, Notes: append(notes, advice...)}, nil
+}
+
+// isSandboxed reports whether a job would get a sandbox if it fired now.
+func (s scheduler) isSandboxed(job ScheduledJob) bool {
+	options := job.options()
+	if options.Sandbox != nil {
+		return *options.Sandbox
+	}
+	settings, err := config.Load(s.site.Paths, options.Cwd)
+	return err == nil && settings.Sandbox.Enabled
 }
 
 // options are the part of a job that an agent and a workflow have in common.

@@ -55,6 +55,12 @@ func TestAPreviewOutlivesItsRunAndEndsWithItsWorktree(t *testing.T) {
 				c.must(err)
 				return result.Notes
 			},
+			"prune": func(id string) []string {
+				c.write("page", "prune") // It has been merged by hand.
+				c.sh("git add page && git commit -qm merged")
+				defer c.sh("git rm -q page && git commit -qm away")
+				return c.prunesAll().Notes
+			},
 			"apply": func(id string) []string {
 				defer func() { c.must(os.Remove(c.path("page"))) }()
 				return c.applies(runtime.ApplySpec{}, id).Notes
@@ -80,7 +86,10 @@ func TestAPreviewOutlivesItsRunAndEndsWithItsWorktree(t *testing.T) {
 			if name != "stop" {
 				contains(t, strings.Join(notes, "\n"), "worktree.teardown", id+" went")
 			}
-			equal(t, "what is left after "+name, c.page(url)+c.get(id).Preview, "")
+			equal(t, "the page after "+name, c.page(url), "")
+			if name != "prune" {
+				equal(t, "the run's URL after "+name, c.get(id).Preview, "")
+			}
 		}
 	}
 	t.Run("plain", func(t *testing.T) { check(t, newCheckout(t, worktree...)) })

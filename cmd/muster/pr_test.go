@@ -11,6 +11,7 @@ import (
 	"github.com/agent-muster/muster/agents/scripted"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/testdata/fleettest"
 	"github.com/agent-muster/muster/testdata/githubtest"
 )
 
@@ -288,4 +289,15 @@ func TestWithoutGitHubTheWorkIsOnlyPushed(t *testing.T) {
 	f.equal(f.pr().Commits, 1)
 	f.equal(f.sh("git -C ../fork.git log --format=%s "+branch), "Mended it\nAdded the cache\nStart")
 	f.equal(f.hub.Requests(""), 0)
+}
+
+func TestSandboxHoldsTheHooksOfAPullRequest(t *testing.T) {
+	fleettest.NeedSandbox(t)
+	f := newForge(t)
+	f.sh(`printf '#!/bin/sh\ntest "$MUSTER_SANDBOX" = 1\n' | tee .git/hooks/pre-commit > .git/hooks/pre-push && chmod +x .git/hooks/pre-*`)
+	branch := f.works("echo cached > cache.txt", "--sandbox")
+	f.muster("pr", "cache")
+	if got := f.sh("git fetch -q origin " + branch + " && git show FETCH_HEAD:cache.txt"); got != "cached" {
+		t.Fatalf("the branch has %q", got)
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers"
 	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime/internal/worktree"
 )
 
 // commandLister is a driver whose CLI has slash commands.
@@ -20,6 +21,10 @@ func (l *Launcher) SlashCommands(ctx context.Context, spec Spec) ([]agents.Slash
 	var err error
 	if p.Launch.Cwd, err = l.site.AbsFolder(spec.Cwd); err != nil {
 		return nil, err
+	}
+	// A CLI runs the hooks and servers that its folder names, and here it would do so outside the sandbox.
+	if worktree.ConfinedTop(p.Launch.Cwd) != "" {
+		return nil, nil
 	}
 	if p.Settings, err = config.Load(l.site.Paths, p.Launch.Cwd); err != nil {
 		return nil, err

@@ -53,7 +53,7 @@ func (m *Missions) launchPlanner(ctx context.Context, spec Spec) (id string, err
 	defaults := spec.Defaults
 	planner := launch.Spec{
 		Agent: "planner", Task: fmt.Sprintf(planTask, spec.Name), Mission: spec.Name, Schema: json.RawMessage(planSchema),
-		Driver: defaults.Driver, Model: defaults.Model, Cwd: defaults.Cwd, Images: defaults.Images,
+		Driver: defaults.Driver, Model: defaults.Model, Cwd: defaults.Cwd, Images: defaults.Images, Sandbox: defaults.Sandbox,
 	}
 	planner.Base = defaults.Base
 	if name := spec.Name + "-plan"; m.runs.Names().Check(name) == nil {

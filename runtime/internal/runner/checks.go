@@ -9,9 +9,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime/internal/workflow/schema"
+	"github.com/agent-muster/muster/runtime/internal/worktree"
 )
 
 // check judges the answer or the work of an agent that says it has finished, and may rewrite the answer.
@@ -156,6 +158,11 @@ func saveAnswer(log *liveLog, answer string) error {
 
 // writeInside writes a file and makes its folders. No link can lead it out of folder.
 func writeInside(folder, name, text string) error {
+	// A sandboxed agent can make a link of any folder below the top of its worktree, the one that it works in too.
+	if top := worktree.ConfinedTop(folder); top != "" && filepath.IsLocal(name) {
+		below, _ := filepath.Rel(top, folder) // Both are absolute.
+		folder, name = top, filepath.Join(below, name)
+	}
 	root, err := os.OpenRoot(folder)
 	if err != nil {
 		return err
@@ -164,5 +171,11 @@ func writeInside(folder, name, text string) error {
 	if err := root.MkdirAll(filepath.Dir(name), 0o755); err != nil {
 		return err
 	}
-	return root.WriteFile(name, []byte(text), 0o644)
+	// Opening a FIFO would otherwise wait for ever.
+	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|syscall.O_NONBLOCK, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(text)
+	return errors.Join(err, file.Close())
 }

@@ -52,7 +52,7 @@ func (w Workplace) usersEnv() config.Env { return runenv.Recall(w.Site.Env, w.St
 // env is that of its programs, before they are moved to the worktree.
 func (w Workplace) env() config.Env {
 	if policy := w.Status.Launch.Sandbox; policy != nil {
-		return sandbox.Env(w.usersEnv(), *policy)
+		return sandbox.Env(w.usersEnv(), *policy).With("GIT_CONFIG_SYSTEM", w.Worktree.Private().SystemSettings())
 	}
 	return w.usersEnv()
 }

@@ -86,7 +86,7 @@ func (r *run) enterWorkspace(ctx context.Context) error {
 // setUp brings the local files, and carries out worktree.copy and worktree.setup.
 func (r *run) setUp(ctx context.Context, wt *worktree.Worktree) error {
 	if r.Status().Launch.Sandbox != nil {
-		if err := wt.Confine(); err != nil {
+		if err := wt.Confine(ctx); err != nil {
 			return err
 		}
 	}

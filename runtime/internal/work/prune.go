@@ -33,7 +33,7 @@ type Pruned struct {
 	Deleted []string `json:"deleted"`
 	// Kept has the runs that are old enough to go, and stay.
 	Kept []KeptRun `json:"kept"`
-	// Notes name the files of which a deleted run had the last copy. Show them.
+	// Notes name the files of which a deleted run had the last copy, and each teardown that failed. Show them.
 	Notes []string `json:"notes,omitempty"`
 }
 
@@ -70,13 +70,11 @@ func (m *Manager) Prune(ctx context.Context, spec PruneSpec, needed map[string]s
 		if ctx.Err() != nil {
 			return pruned, context.Cause(ctx)
 		}
-		notes := map[string]string{}
+		notes := map[string][]string{}
 		deleted, err := pruner{m}.pruneTree(ctx, tree, needs, notes, spec.DryRun)
 		pruned.Deleted = append(pruned.Deleted, deleted...)
 		for _, id := range deleted {
-			if notes[id] != "" {
-				pruned.Notes = append(pruned.Notes, notes[id])
-			}
+			pruned.Notes = append(pruned.Notes, notes[id]...)
 		}
 		if kept, ok := errors.AsType[*keptError](err); ok {
 			pruned.Kept = append(pruned.Kept, KeptRun(*kept))
@@ -116,8 +114,8 @@ func oldTrees(runs []artifacts.Run, spec PruneSpec) [][]artifacts.Run {
 type pruner struct{ manager *Manager }
 
 // pruneTree has the locks of all the runs before it judges any, since the index is only a cache.
-// It puts in notes, by id, what would be lost with each.
-func (p pruner) pruneTree(ctx context.Context, tree []artifacts.Run, needs needs, notes map[string]string, dryRun bool) (deleted []string, err error) {
+// It puts in notes, by id, what would be lost with each, and what its teardown has left.
+func (p pruner) pruneTree(ctx context.Context, tree []artifacts.Run, needs needs, notes map[string][]string, dryRun bool) (deleted []string, err error) {
 	inTree := make(map[string]bool, len(tree))
 	for _, run := range tree {
 		inTree[run.ID] = true
@@ -157,13 +155,18 @@ func (p pruner) pruneTree(ctx context.Context, tree []artifacts.Run, needs needs
 		if err != nil {
 			return nil, err
 		}
-		notes[w.id] = w.lastCopies(presence)
+		if lost := w.lastCopies(presence); lost != "" {
+			notes[w.id] = []string{lost}
+		}
 	}
 	for _, w := range members {
 		if dryRun {
 			deleted = append(deleted, w.id)
 		} else if err := w.clear(ctx); err != nil {
 			return nil, fmt.Errorf("remove the worktree of run %s: %w", w.id, err)
+		}
+		for _, warning := range w.warnings {
+			notes[w.id] = append(notes[w.id], "run "+w.label+": "+warning)
 		}
 	}
 	// The top-level run goes first, so that a kill leaves no workflow to resume without its children.

@@ -23,8 +23,8 @@ const confinedSuffix = ".muster-sandbox"
 // confinedTemp bounds the /tmp of one such call.
 const confinedTemp = 1 << 30
 
-// confinedTop returns the sandboxed worktree that holds a folder, or "".
-func confinedTop(dir string) (top string) {
+// ConfinedTop returns the sandboxed worktree that holds a folder, or "".
+func ConfinedTop(dir string) (top string) {
 	for _, path := range []string{dir, physical(dir)} {
 		// The outermost counts, since an agent can make such a folder inside its own.
 		for ; path != filepath.Dir(path); path = filepath.Dir(path) {
@@ -40,9 +40,12 @@ func confinedTop(dir string) (top string) {
 }
 
 // Confine notes that a sandboxed agent may write in the worktree from now on. The caller records its Place.
-func (w *Worktree) Confine() error {
+func (w *Worktree) Confine(ctx context.Context) error {
 	w.Sandboxed = true
-	return os.MkdirAll(w.Path()+confinedSuffix, 0o700)
+	if err := os.MkdirAll(w.Path()+confinedSuffix, 0o700); err != nil {
+		return err
+	}
+	return w.Private().noteBorrowed(ctx)
 }
 
 // CheckConfinable says why the repository cannot have a sandboxed worktree.
@@ -65,7 +68,7 @@ func isInert(command string) bool {
 
 // dispatch runs git plainly, or in a sandbox if its folder calls for one.
 func (g git) dispatch(ctx context.Context, args []string) ([]byte, error) {
-	top := confinedTop(g.dir)
+	top := ConfinedTop(g.dir)
 	if top == "" && !g.readsAgentsFiles {
 		return g.start(ctx, nil, args)
 	}
@@ -88,7 +91,7 @@ func (g git) sandboxed(ctx context.Context, mounts []bwrap.Mount, args []string)
 	if err != nil {
 		return nil, fmt.Errorf("git reads the files of a sandboxed run only in a sandbox: %w", err)
 	}
-	private := bwrap.Private{Home: physical(cmp.Or(g.env.Get("HOME"), "/")), Own: []string{cmp.Or(confinedTop(g.dir), g.dir)}}
+	private := bwrap.Private{Home: physical(cmp.Or(g.env.Get("HOME"), "/")), Own: []string{cmp.Or(ConfinedTop(g.dir), g.dir)}}
 	layout := bwrap.Layout{Mounts: append(bwrap.Toolchains(g.env, private), mounts...), TempSize: confinedTemp, Dir: g.dir}
 	g.env = slices.DeleteFunc(slices.Clone(g.env), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")

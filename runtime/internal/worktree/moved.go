@@ -75,6 +75,9 @@ func (r Relocation) Carry(ctx context.Context, place artifacts.Place) (moved art
 	if err == nil {
 		err = r.carrySubmodules(ctx, w.Path())
 	}
+	if err == nil && ConfinedTop(w.Path()) != "" {
+		err = w.Private().carry(ctx)
+	}
 	return w.Place, true, err
 }
 
@@ -89,9 +92,13 @@ func (r Relocation) carrySubmodules(ctx context.Context, top string) error {
 		if !strings.HasPrefix(facts, gitlink) {
 			continue
 		}
-		alternates := filepath.Join(top, name, ".git", "objects", "info", "alternates")
+		inTop := filepath.Join(name, ".git", "objects", "info", "alternates")
+		alternates := filepath.Join(top, inTop)
+		if info, err := os.Lstat(alternates); err != nil || !info.Mode().IsRegular() || obstacle(top, inTop) != "" {
+			continue // It is empty, or the agent's own.
+		}
 		borrowed, readErr := os.ReadFile(alternates)
-		if readErr != nil { // It is empty, or the agent's own.
+		if readErr != nil {
 			continue
 		}
 		var lines strings.Builder

@@ -35,7 +35,7 @@ func RootOf(paths config.Paths, settings *config.Settings) string {
 func Plan(ctx context.Context, env config.Env, dir, root, ref string) (*Worktree, error) {
 	if strings.HasPrefix(ref, "-") {
 		return nil, fmt.Errorf("the base %q looks like a flag; name a branch, a tag or a commit", ref)
-	} else if confinedTop(dir) != "" {
+	} else if ConfinedTop(dir) != "" {
 		return nil, fmt.Errorf("%s is in a sandboxed run's worktree, from which no other can be made; fork that run instead", dir)
 	}
 	out, err := newGit(env, dir).output(ctx, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir", "--show-prefix")

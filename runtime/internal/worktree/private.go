@@ -40,6 +40,9 @@ func (p Private) path(name string) string { return filepath.Join(p.Path()+confin
 // Home is a folder for a sandbox's HOME that goes with the worktree.
 func (p Private) Home() string { return p.path("home") }
 
+// SystemSettings is a file for GIT_CONFIG_SYSTEM, by which git knows the user's name in a submodule too.
+func (p Private) SystemSettings() string { return filepath.Join(privateGitOf(p.Path()), identityFile) }
+
 func (p Private) standIn(ctx context.Context) (standIn, error) {
 	// It is the agent's view, with the settings that keep the user's uncommitted files out of its commits.
 	g := newGit(p.env, p.Path()).with("GIT_DIR", filepath.Join(p.Path(), ".git")).with("GIT_WORK_TREE", p.Path())
@@ -52,7 +55,7 @@ func (p Private) standIn(ctx context.Context) (standIn, error) {
 func (p Private) Open(ctx context.Context, writable bool) ([]bwrap.Mount, error) {
 	if !isFileIn(p.Path(), ".git") {
 		return nil, fmt.Errorf("the worktree %s is gone, or has lost its .git file", p.Path())
-	} else if err := p.Confine(); err != nil {
+	} else if err := p.Confine(ctx); err != nil {
 		return nil, err
 	}
 	s, err := p.standIn(ctx)
@@ -85,13 +88,26 @@ func (p Private) make(ctx context.Context, s standIn) error {
 	}
 	return errors.Join(
 		os.WriteFile(p.path(linkFile), []byte("gitdir: "+s.dir+"\n"), 0o600),
-		p.noteBorrowed(ctx),
 		os.WriteFile(p.path(syncedFile), []byte(s.head+"\n"), 0o600))
 }
 
 // drop removes the git folder, as whatever resets the worktree's own must.
 func (p Private) drop() error {
 	return errors.Join(os.RemoveAll(p.path(syncedFile)), os.RemoveAll(p.path(stashedFile)), artifacts.RemoveAll(privateGitOf(p.Path())))
+}
+
+// carry has the git folder borrow from the repository where that is now.
+func (p Private) carry(ctx context.Context) error {
+	root, err := os.OpenRoot(privateGitOf(p.Path()))
+	if errors.Is(err, os.ErrNotExist) {
+		return p.noteBorrowed(ctx)
+	} else if err != nil {
+		return err
+	}
+	defer root.Close()
+	const alternates = "objects/info/alternates"
+	_ = root.Remove(alternates) // The agent may have left a pipe there. If it stays, the write says so.
+	return errors.Join(root.WriteFile(alternates, []byte(filepath.Join(p.GitDir, "objects")+"\n"), 0o600), p.noteBorrowed(ctx))
 }
 
 // noteBorrowed goes by the checkout, since the worktree's own submodules could name any folder.
@@ -106,6 +122,9 @@ func (p Private) noteBorrowed(ctx context.Context) error {
 			top := filepath.Join(tops[0], name)
 			tops, folders = append(tops, top), append(folders, withAlternates(filepath.Join(gitDirOf(top), "objects"))...)
 		}
+	}
+	if slices.Equal(listedIn(p.path(borrowedFile)), folders) { // Another process may be reading it.
+		return nil
 	}
 	return os.WriteFile(p.path(borrowedFile), []byte(strings.Join(folders, "\n")), 0o600)
 }

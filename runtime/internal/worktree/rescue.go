@@ -41,7 +41,7 @@ func (l *Life) rescue(ctx context.Context, dir, kept string) (string, error) {
 		name = strings.TrimSuffix(name, "/")
 		from := filepath.Join(l.Path(), name)
 		// An undo takes an applied file out of the checkout again, and then needs this one.
-		if !exists(from) || isSame(name, l.Path(), l.Checkout) && !slices.Contains(l.work.Ignored, name) {
+		if obstacle(l.Path(), name) != "" || !exists(from) || isSame(name, l.Path(), l.Checkout) && !slices.Contains(l.work.Ignored, name) {
 			continue
 		} else if kept == "" {
 			if kept, err = os.MkdirTemp(dir, keptPrefix); err != nil {

@@ -35,6 +35,9 @@ func (g git) describe(ctx context.Context) (repository, error) {
 	return repository{common: lines[0], own: lines[1], index: lines[2], objects: lines[3], head: lines[4]}, nil
 }
 
+// identityFile, in a stand-in, has the system's settings and the user's name, for other repositories in the sandbox.
+const identityFile = "identity"
+
 // standIn is a git folder that a sandbox gets in place of the repository's. It borrows the objects, and has
 // copies of the index and of those settings that hold no credential. Only git in a sandbox ever uses it.
 type standIn struct {
@@ -95,7 +98,8 @@ func (s standIn) addSettings(ctx context.Context, files map[string]string) error
 	}
 	userFolder := filepath.Join(cmp.Or(s.outside.env.Get("XDG_CONFIG_HOME"), filepath.Join(s.outside.env.Get("HOME"), ".config")), "git")
 	rules := map[string]string{"core.excludesfile": filepath.Join(userFolder, "ignore"), "core.attributesfile": filepath.Join(userFolder, "attributes")}
-	var config strings.Builder
+	var config, identity strings.Builder
+	identity.WriteString(settingLine("include.path", "/etc/gitconfig"))
 	for entry := range strings.FieldsFuncSeq(string(listed), func(r rune) bool { return r == 0 }) {
 		key, value, hasValue := strings.Cut(entry, "\n")
 		if !hasValue {
@@ -106,6 +110,9 @@ func (s standIn) addSettings(ctx context.Context, files map[string]string) error
 		} else if isHarmlessSetting(key) {
 			config.WriteString(settingLine(key, value))
 		}
+		if key == "user.name" || key == "user.email" {
+			identity.WriteString(settingLine(key, value))
+		}
 	}
 	for key, path := range rules {
 		// A relative path is in the working tree, where git finds it too.
@@ -114,7 +121,7 @@ func (s standIn) addSettings(ctx context.Context, files map[string]string) error
 		}
 		config.WriteString(settingLine(key, path))
 	}
-	files["config"] = config.String()
+	files["config"], files[identityFile] = config.String(), identity.String()
 	return nil
 }
 

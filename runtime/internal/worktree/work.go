@@ -55,6 +55,9 @@ func (w *Worktree) Measure(ctx context.Context) (seen Seen, err error) {
 		}
 	}
 	for _, name := range slices.Concat(now.untrackedRepos, now.submodules) {
+		if obstacle(w.Path(), name) != "" { // It is gone, and a link may lead from there to any folder.
+			continue
+		}
 		if !slices.Contains(seen.Nested, name) && (slices.Contains(now.untrackedRepos, name) || !submoduleOf(w, name).isPristine(ctx)) {
 			seen.Nested = append(seen.Nested, name)
 			seen.Files++

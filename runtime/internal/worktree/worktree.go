@@ -116,7 +116,7 @@ func (w *Worktree) Fill(ctx context.Context) (err error) {
 		return err
 	}
 	if w.Sandboxed {
-		if err := errors.Join(w.Confine(), w.Private().drop(), w.Private().noteBorrowed(ctx)); err != nil {
+		if err := errors.Join(w.Confine(ctx), w.Private().drop()); err != nil {
 			return err
 		}
 	}
