@@ -55,7 +55,7 @@ func TestAPreviewOutlivesItsRunAndEndsWithItsWorktree(t *testing.T) {
 				c.must(err)
 				return result.Notes
 			},
-			"prune": func(id string) []string {
+			"prune": func(string) []string {
 				c.write("page", "prune") // It has been merged by hand.
 				c.sh("git add page && git commit -qm merged")
 				defer c.sh("git rm -q page && git commit -qm away")

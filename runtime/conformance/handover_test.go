@@ -282,6 +282,11 @@ func adoptsCopy(w *world) {
 	for _, args := range [][]string{{"init", "-q"}, {"add", "."}, {"-c", "user.name=T", "-c", "user.email=t@example.com", "commit", "-qm", "Start"}} {
 		w.ok(exec.CommandContext(w.ctx, "git", append([]string{"-C", w.dir}, args...)...).Run())
 	}
+	// Without bubblewrap, that is the reason given.
+	_, err := w.fleet.Adopt(w.ctx, only().Session, runtime.LaunchSpec{Sandbox: new(true)})
+	if said := fmt.Sprint(err); !strings.Contains(said, "begun by hand") && !strings.Contains(said, "bubblewrap") {
+		w.Errorf("adopting it into a sandbox gave %v", err)
+	}
 	spec := runtime.LaunchSpec{Task: "TEXT-apart", Permissions: "all", WorkSpec: runtime.WorkSpec{Worktree: new(true)}}
 	w.id = must(w.fleet.Adopt(w.ctx, only().Session, spec))(w).Run.ID
 	p.call().has("PERSON-began-this", "LATER-answer", "You now work in", "TEXT-apart").reply(w.Bash("echo apart > apart.txt"))

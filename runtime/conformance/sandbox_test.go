@@ -71,6 +71,9 @@ echo made > made && git add made && git -c user.name=A -c user.email=a@example.c
 	w.next().lacks("SECRET-text").reply(w.Write(filepath.Join(w.run().Worktree.Path, "written"), "by the tool"))
 	w.next().finish()
 
+	if runtime.Refusal(w.run(), artifacts.Attach) == nil {
+		w.Error("it can be attached, outside its sandbox")
+	}
 	w.resume("RESUME-text")
 	w.next().has("COMMITTED-in-1", "RESUME-text").reply(w.Bash("echo resumed-$MUSTER_SANDBOX > resumed"))
 	w.next().finish()
