@@ -251,6 +251,16 @@ func (c *calls) withdraw() {
 	}
 }
 
+// hasCommand reports whether a shell command may be running.
+func (c *calls) hasCommand() bool {
+	for _, call := range c.open {
+		if call.name == agents.ToolBash {
+			return true
+		}
+	}
+	return false
+}
+
 // dropOpen closes what a prompt has left open, before the next of the same turn.
 func (c *calls) dropOpen() {
 	c.withdraw()

@@ -29,7 +29,7 @@ func opencode() profile {
 		},
 		toolName:    func(u update) string { return u.Title },
 		mcpName:     mcpName{separator: "_"},
-		startsEarly: true, steer: joins, fork: sessionFork, counts: lastCallOnly, thinksApart: true, hidesLoadError: true,
+		startsEarly: true, steer: joins, fork: sessionFork, counts: lastCallOnly, thinksApart: true, hidesLoadError: true, leavesCommands: true,
 	}
 }
 

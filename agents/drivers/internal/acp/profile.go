@@ -45,6 +45,8 @@ type profile struct {
 	// forgetful is set if a cancel or a failure in a model call drops the turn from the conversation.
 	// It is safe in the CLI's saved one, so the process is ended instead.
 	forgetful bool
+	// leavesCommands is set if a cancel may not end all of a command. Ending the process does.
+	leavesCommands bool
 	// ignoresRejection is set if the turn goes on after a call is rejected.
 	ignoresRejection bool
 	// talksOver is set if the CLI sends its own notices and errors as the model's text.

@@ -190,7 +190,7 @@ func (p *protocol) Interrupt() {
 	switch {
 	case p.turn.prompts == 0:
 		p.Finish("", nil)
-	case p.profile.forgetful:
+	case p.profile.forgetful, p.profile.leavesCommands && p.calls.hasCommand():
 		p.Quit()
 	default:
 		p.cancel()
