@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/charmbracelet/x/ansi"
@@ -25,7 +26,10 @@ const (
 type Output struct {
 	file  *os.File
 	caret atomic.Pointer[cells.Point]
-	// typing says that the last frame had a caret. Bubble Tea writes under a lock.
+
+	// Bubble Tea writes the window's title without the lock of its frames.
+	mu sync.Mutex
+	// typing says that the last frame had a caret.
 	typing bool
 }
 
@@ -49,6 +53,8 @@ func (out *Output) Place(caret *cells.Point) { out.caret.Store(caret) }
 
 // Write takes a frame or one control sequence, as Bubble Tea writes them.
 func (out *Output) Write(p []byte) (int, error) {
+	out.mu.Lock()
+	defer out.mu.Unlock()
 	data := p
 	switch {
 	case len(p) > len(ansi.CursorHomePosition) && bytes.HasPrefix(p, []byte(ansi.CursorHomePosition)):
