@@ -97,6 +97,7 @@ func (w *world) auditLog(run artifacts.Run, finals map[string]int) {
 			w.Errorf("run %s is %s, and still has %+v queued", run.ID, run.State, message)
 		}
 	}
+	replayed.Run.Seen = run.Seen // A dashboard may have shown its answer, which is a mark beside the log.
 	want, _ := json.Marshal(replayed.Run)
 	if got, _ := json.Marshal(run); string(got) != string(want) {
 		w.Errorf("the status is\n%s\nbut the log replays to\n%s", got, want)
