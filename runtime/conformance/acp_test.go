@@ -403,6 +403,13 @@ func retriesCutStream(w *world) {
 	w.launch()
 	w.next().reply(scripted.Reply{Text: "HALF-a-reply", Cut: true})
 	c := w.next().has(task)
+	if w.driver == opencode { // It may retry inside the same message, with no sign over ACP. The manual says so.
+		c.say("All done.")
+		if answer := w.rest(artifacts.Done).Output; strings.TrimPrefix(answer, "HALF-a-reply") != "All done." {
+			w.Errorf("the answer is %q", answer)
+		}
+		return
+	}
 	if w.driver != qwen {
 		c.finish()
 		return
