@@ -98,6 +98,15 @@ func TestMemoryCountsEachProcessOfATreeOnce(t *testing.T) {
 	if want := (memory{pss: 6, anonymous: 1.5}); got != want || err != nil {
 		t.Errorf("got %+v (%v), want %+v", got, err, want)
 	}
+
+	delete(proc, "12/smaps_rollup")
+	got, err = treeMemory(proc, []int{10})
+	if want := (memory{pss: 4, anonymous: 1}); got != want || err != nil {
+		t.Errorf("with a child that has just ended, got %+v (%v), want %+v", got, err, want)
+	}
+	if _, err := treeMemory(proc, []int{12}); err == nil {
+		t.Error("a runner that has ended was measured as holding nothing")
+	}
 }
 
 func TestTheTableGivesMediansAndSaysWhatWasMissed(t *testing.T) {

@@ -1,10 +1,13 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 )
 
 // memory is in MiB. Unlike pss, its anonymous part does not depend on who else has the binary mapped.
@@ -25,7 +28,10 @@ func treeMemory(proc fs.FS, roots []int) (memory, error) {
 		}
 		counted[pid], queue = true, append(queue, children[pid]...)
 		rollup, err := fs.ReadFile(proc, strconv.Itoa(pid)+"/smaps_rollup")
-		if err != nil {
+		ended := errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ESRCH)
+		if ended && !slices.Contains(roots, pid) {
+			continue // A short command of the run's has ended since the listing, and holds nothing.
+		} else if err != nil {
 			return memory{}, fmt.Errorf("reading a process's memory: %w", err)
 		}
 		total.pss += float64(field(rollup, "Pss")) / 1024
