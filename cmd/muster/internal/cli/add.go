@@ -18,7 +18,7 @@ func addCommand() command {
 		name:     "add",
 		operands: []operand{{name: "TASK", optional: true, text: true}},
 		summary:  "Add a task to the backlog, and print its name",
-		about: "The task starts by itself, in order, when a slot is free and those that it comes --after are done. " +
+		about: "The task starts by itself, in order, once a slot is free and the tasks named in --after are done. " +
 			"It starts from their work, in a worktree, and becomes a run of the same name. " +
 			"With no --name, one is made from its first words.",
 		examples: []string{

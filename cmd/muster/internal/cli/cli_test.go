@@ -32,6 +32,34 @@ func TestEveryCommandHasHelpWithAnExample(t *testing.T) {
 	}
 }
 
+func TestHelpSplitsNoWord(t *testing.T) {
+	for _, cmd := range allCommands() {
+		if got, want := strings.Fields(wrap(cmd.about)), strings.Fields(cmd.about); !slices.Equal(got, want) {
+			t.Errorf("%s: got %q, want %q", cmd.path(), got, want)
+		}
+	}
+}
+
+func TestTheOverviewNamesEveryCommandOnOneScreen(t *testing.T) {
+	const screenRows = 40
+	help := dashboardCommand().help()
+	lines := strings.Split(help, "\n")
+	if len(lines) > screenRows {
+		t.Errorf("the help has %d lines, want at most %d", len(lines), screenRows)
+	}
+	for _, line := range lines {
+		if ansi.StringWidth(line) > helpWidth {
+			t.Errorf("%q is wider than %d", line, helpWidth)
+		}
+	}
+	_, named, _ := strings.Cut(overview(), "All commands")
+	for _, name := range commandNames() {
+		if !slices.Contains(strings.Fields(named), name) {
+			t.Errorf("the help does not name %s", name)
+		}
+	}
+}
+
 func TestExamplesAreValidCommands(t *testing.T) {
 	invocation := regexp.MustCompile(`(?m)(?:^|[ (])muster((?: +(?:"[^"]*"|'[^']*'|[^ "|>)#\n]+))*)`)
 	word := regexp.MustCompile(`"[^"]*"|'[^']*'|\S+`)

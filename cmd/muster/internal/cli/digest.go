@@ -15,8 +15,8 @@ import (
 func digestCommand() command {
 	return command{
 		name:    "digest",
-		summary: "Say what happened since you last looked, what needs you and what it cost",
-		about: "You last looked when you used the dashboard, or ran digest with neither --since nor --json. The first time, it goes back a day. " +
+		summary: "Say what has happened, what needs you and what it cost",
+		about: "It covers the time since you last looked. You last looked when you used the dashboard, or ran digest with neither --since nor --json. The first time, it goes back a day. " +
 			"What needs you and what is to review is listed however long it has waited.",
 		examples: []string{"muster digest", "muster digest --since 8h --json"},
 		setup: func(flags *flagSet) action {

@@ -17,9 +17,16 @@ func helpCommand() command {
 		name:     "help",
 		operands: []operand{{name: "COMMAND", optional: true, repeated: true, complete: completeCommands}},
 		summary:  "Show the help of a command",
-		examples: []string{"muster help steer"},
-		setup: func(*flagSet) action {
+		examples: []string{"muster help steer", "muster help --all"},
+		setup: func(flags *flagSet) action {
+			all := flags.Bool("all", false, "list every command, with what it does")
 			return func(_ context.Context, a *app, operands []string) error {
+				if *all && len(operands) > 0 {
+					return usagef("give either a COMMAND or --all, not both")
+				} else if *all {
+					a.printf("%s", everyCommand())
+					return nil
+				}
 				cmd, rest := pick(operands)
 				if len(rest) > 0 {
 					return usagef("unknown command %q%s", rest[0], suggest.Hint(rest[0], commandNames()))
@@ -47,7 +54,7 @@ func (c command) help() string {
 		sections = append(sections, "Commands:\n"+indent(table(rows, 0)))
 	}
 	if c.about != "" {
-		sections = append(sections, ansi.Wordwrap(c.about, helpWidth, ""))
+		sections = append(sections, wrap(c.about))
 	}
 	if rows := c.flagRows(); len(rows) > 0 {
 		sections = append(sections, "Flags:\n"+indent(table(rows, 0)))
@@ -56,8 +63,43 @@ func (c command) help() string {
 	return strings.Join(sections, "\n\n")
 }
 
-// overview lists the commands under their headings, in columns that line up across all of them.
+// wrap breaks the lines of a text at spaces alone. ansi.Wordwrap also breaks at a dash, which splits a flag.
+func wrap(text string) string {
+	var lines []string
+	for paragraph := range strings.SplitSeq(text, "\n") {
+		line := ""
+		for word := range strings.SplitSeq(paragraph, " ") {
+			if line != "" && ansi.StringWidth(line+word) > helpWidth {
+				lines = append(lines, strings.TrimRight(line, " "))
+				line = ""
+			}
+			line += word + " "
+		}
+		lines = append(lines, strings.TrimRight(line, " "))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// overview has to fit on one screen. So it describes only the commands of a day's work, and names the others.
 func overview() string {
+	var daily, named [][]string
+	for _, cmd := range []command{
+		runCommand(), digestCommand(), replyCommand(), steerCommand(), diffCommand(), landCommand(), addCommand(),
+	} {
+		daily = append(daily, []string{cmd.name, cmd.summary})
+	}
+	for _, g := range groups() {
+		var names []string
+		for _, cmd := range g.commands {
+			names = append(names, cmd.name)
+		}
+		named = append(named, []string{g.title + ":", strings.Join(names, " ")})
+	}
+	return "Every day:\n" + indent(table(daily, 0)) + "\n\nAll commands (muster help --all says what each does):\n" + indent(table(named, 0))
+}
+
+// everyCommand lists the commands under their headings, in columns that line up across all of them.
+func everyCommand() string {
 	var rows [][]string
 	for _, cmd := range commands() {
 		rows = append(rows, []string{cmd.name, cmd.summary})
