@@ -20,7 +20,7 @@ VERSION ?= $(patsubst v%,%,$(shell git describe --tags --exact-match --match='v*
 SEED ?= 1
 KILLS ?= 1000
 
-.PHONY: build dist bench soak soak-agents fuzz test test-sandbox test-agents test-live record-agents lint fmt vet docs
+.PHONY: build dist bench soak soak-agents fuzz test test-sandbox test-agents test-live record-agents lint fmt vet docs pictures
 
 build:
 	CGO_ENABLED=0 go build -ldflags '-s -w -X main.commit=$(COMMIT)' -o bin/muster ./cmd/muster
@@ -79,3 +79,7 @@ vet:
 
 docs:
 	go test ./cmd/muster/internal/cli -run TestReferenceIsFresh -update
+
+# The manual's pictures are screens of the demo, which takes about a minute to play.
+pictures:
+	go test ./cmd/muster -run TestTakeTheManualsPictures -count 1 -pictures

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -36,10 +38,25 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, link := range regexp.MustCompile(`\]\(([^)#:]+)[)#]`).FindAllStringSubmatch(string(page), -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(path), link[1])); err != nil {
+		for _, link := range regexp.MustCompile(`\]\(([^):]+)\)`).FindAllStringSubmatch(string(page), -1) {
+			file, anchor, _ := strings.Cut(link[1], "#")
+			target, err := os.ReadFile(filepath.Join(filepath.Dir(path), cmp.Or(file, filepath.Base(path))))
+			if err != nil {
 				t.Errorf("%s links to %s: %v", strings.TrimPrefix(path, top), link[1], err)
+			} else if anchor != "" && !slices.Contains(anchors(string(target)), anchor) {
+				t.Errorf("%s links to %s, which is no heading", strings.TrimPrefix(path, top), link[1])
 			}
 		}
 	}
+}
+
+// anchors returns the names that GitHub gives to a page's headings.
+func anchors(page string) []string {
+	punctuation := regexp.MustCompile(`[^\w -]`)
+	var names []string
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)$`).FindAllStringSubmatch(page, -1) {
+		name := punctuation.ReplaceAllString(strings.ToLower(heading[1]), "")
+		names = append(names, strings.ReplaceAll(name, " ", "-"))
+	}
+	return names
 }

@@ -17,8 +17,6 @@ import (
 	"github.com/agent-muster/muster/testdata/poll"
 )
 
-const columns, rows = 160, 45
-
 // Terminal is a program that leads a session of its own.
 type Terminal struct {
 	Process *os.Process
@@ -35,11 +33,18 @@ type Terminal struct {
 // Start starts a command. When the test ends, the terminal hangs up.
 func Start(tb testing.TB, command *exec.Cmd) *Terminal {
 	tb.Helper()
+	return StartSized(tb, command, 160, 45)
+}
+
+// StartSized is Start on a terminal of that size.
+func StartSized(tb testing.TB, command *exec.Cmd, columns, rows uint16) *Terminal {
+	tb.Helper()
 	blocking, err := pty.StartWithSize(command, &pty.Winsize{Cols: columns, Rows: rows})
 	if err != nil {
 		tb.Fatal(err)
 	}
-	term := &Terminal{Process: command.Process, tb: tb, pty: closable(tb, blocking), exited: make(chan struct{}), screen: vt.NewEmulator(columns, rows)}
+	screen := vt.NewEmulator(int(columns), int(rows))
+	term := &Terminal{Process: command.Process, tb: tb, pty: closable(tb, blocking), exited: make(chan struct{}), screen: screen}
 	// Both end with an error, as the terminal closes. The answers are read to the last, or the emulator would block.
 	go io.Copy(term, term.pty) //nolint:errcheck // See above.
 	go func() {
