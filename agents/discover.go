@@ -34,10 +34,14 @@ type Set struct {
 // that it is trusted. Of two with one name, the later wins. A broken file does not stop the others.
 func Discover(paths config.Paths, settings *config.Settings, dir string) *Set {
 	project := settings.Project
-	if root := config.ProjectRoot(dir); root != project.Root {
+	if root := config.ProjectRoot(dir); root != project.Root && !project.Sent {
 		project = config.Project{Root: root}
 	}
 	s := &Set{paths: paths, settings: settings, skillDirs: skillFolders(paths, project)}
+	if project.Sent {
+		s.unpack(project.Root)
+		return s
+	}
 	byName := map[string]*parsedAgent{}
 	files, _ := bundled.ReadDir("bundled") // The folder is embedded.
 	for _, file := range files {

@@ -46,8 +46,14 @@ type Command struct {
 	Budget *Budget      `json:"budget,omitempty"`
 	// IfDue makes a resume act only on a run whose time to resume by itself has come.
 	IfDue bool `json:"if_due,omitempty"`
+	// IfDrained makes one act only on a run that was parked because its host is being drained.
+	IfDrained bool `json:"if_drained,omitempty"`
 	// Why is the reason for a park that no person asked for.
 	Why *Error `json:"why,omitempty"`
+	// On is where a run of a grid is to be resumed.
+	On string `json:"on,omitempty"`
+	// Refused is why the host of a run in a grid could not take the command. The owner only records that.
+	Refused string `json:"refused,omitempty"`
 }
 
 // Attached is what a command's text carries.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"iter"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"time"
@@ -17,11 +16,9 @@ import (
 // NewID returns an id that no run has. Its second character is a digit, so it is never a word, and
 // it has none of the characters that are read as one another.
 func (s *Store) NewID() string {
-	const letters, digits = "abcdefghjkmnpqrstuvwxyz", "23456789"
-	pick := func(from string) byte { return from[rand.IntN(len(from))] }
-	id := []byte{pick(letters), pick(digits), pick(letters), pick(letters + digits)}
+	id := newShortID()
 	for s.Has(string(id)) {
-		id = append(id, pick(letters+digits))
+		id = append(id, pickOne(idLetters+idDigits))
 	}
 	return string(id)
 }
@@ -71,6 +68,7 @@ func (s *Store) Create(launch Launch, opening iter.Seq2[Event, error]) (*Owner, 
 		return nil, errors.Join(err, os.RemoveAll(s.Dir(launch.ID)))
 	}
 	_ = s.appendIndex(owner.status.Run) // A run that the index lacks is found by its marker.
+	s.tell(launch.ID, owner.status.Offset, false)
 	return owner, nil
 }
 

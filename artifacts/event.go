@@ -35,6 +35,7 @@ type Event struct {
 	Handle     *Handle      `json:"handle,omitempty"`
 	Stall      *Stall       `json:"stall,omitempty"`
 	Todos      *Todos       `json:"todos,omitempty"`
+	Placed     *Placed      `json:"placed,omitempty"`
 	// Finished says that the latest reply of an agent CLI ended its turn. The built-in driver's reply
 	// says so itself, by having no tool calls.
 	Finished bool `json:"finished,omitempty"`

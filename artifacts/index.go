@@ -41,7 +41,7 @@ func (r Run) briefly() Run {
 	return r
 }
 
-func (s *Store) indexPath() string { return filepath.Join(s.root, indexFile) }
+func indexPath(state string) string { return filepath.Join(state, indexFile) }
 
 func (s *Store) appendIndex(run Run) error {
 	line, err := json.Marshal(indexEntry{Format: Format, ID: run.ID, Run: run.briefly()})
@@ -54,7 +54,7 @@ func (s *Store) appendIndex(run Run) error {
 		return err
 	}
 	defer filelock.Release(lock)
-	return appendLine(s.indexPath(), line)
+	return appendLine(indexPath(s.root), line)
 }
 
 // appendLine adds a line to a file that many append to, in one write. It first ends a torn line.
@@ -89,7 +89,7 @@ func lacksExcerpt(run Run) bool {
 // the index is only a cache.
 func (s *Store) indexed(want func(id string, line []byte) bool) iter.Seq[Run] {
 	return func(yield func(Run) bool) {
-		file, err := openRegular(s.indexPath())
+		file, err := openRegular(indexPath(s.root))
 		if err != nil {
 			return
 		}

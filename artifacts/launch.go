@@ -42,6 +42,8 @@ type Launch struct {
 	Watchdog *Watchdog `json:"watchdog,omitempty"`
 	// Sandbox is set if all that the run starts is confined.
 	Sandbox *Sandbox `json:"sandbox,omitempty"`
+	// Grid is set for a run in a grid of machines.
+	Grid *Grid `json:"grid,omitempty"`
 	// Unsupported lists the verbs that the driver cannot do. "now" stands for that mode of steer.
 	Unsupported []string `json:"unsupported,omitempty"`
 

@@ -52,6 +52,9 @@ type Owner struct {
 // It locks the log, and the directory only once it wakes the run. Otherwise a run whose runner died
 // would look alive again for as long as it takes to record the death.
 func (s *Store) Own(id string) (*Owner, error) {
+	if isMirrored(s.root, id) && readMirror(s.Dir(id)).Borrowed == 0 {
+		return nil, ErrOwned
+	}
 	lock, err := s.openLog(id)
 	switch {
 	case errors.Is(err, ErrNoRun):
@@ -172,10 +175,15 @@ func (o *Owner) Append(events ...Event) error {
 			return err
 		}
 	}
-	if err := o.write(buffer.Bytes(), slices.ContainsFunc(events, Event.durable)); err != nil {
+	durable := slices.ContainsFunc(events, Event.durable)
+	if err := o.write(buffer.Bytes(), durable); err != nil {
 		return fmt.Errorf("write the log of run %s: %w", o.id, err)
 	}
 	o.status, o.changed = next, true
+	if next.Run.Remote != nil {
+		o.status = localized(o.store.root, next)
+	}
+	o.store.tell(o.id, next.Offset, durable)
 	if wakes {
 		_ = o.store.appendIndex(next.Run) // A run that the index lacks is found by its marker.
 	}
@@ -248,7 +256,7 @@ func (o *Owner) Release() {
 	defer o.mu.Unlock()
 	o.closeLog()
 	marker := o.store.liveMarker(o.id)
-	if _, err := os.Stat(marker); o.changed || err == nil {
+	if _, err := os.Stat(marker); o.status.Run.Remote == nil && (o.changed || err == nil) {
 		o.saveStatus()
 		// While the index is out of date, the live marker makes readers use the log.
 		if o.store.appendIndex(o.status.Run) == nil && !o.status.Run.State.Live() && !o.status.Run.Attached {

@@ -82,7 +82,7 @@ func (s *Store) compactIndex() error {
 		return fmt.Errorf("lock the index: %w", err)
 	}
 	defer filelock.Release(lock)
-	old, err := os.ReadFile(s.indexPath())
+	old, err := os.ReadFile(indexPath(s.root))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("read the index: %w", err)
 	}
@@ -98,7 +98,7 @@ func (s *Store) compactIndex() error {
 		}
 	}
 	slices.Reverse(kept)
-	if err := replaceCache(s.indexPath(), bytes.Join(kept, nil)); err != nil {
+	if err := replaceCache(indexPath(s.root), bytes.Join(kept, nil)); err != nil {
 		return WriteError("compact the index", err)
 	}
 	return nil

@@ -68,6 +68,8 @@ const (
 
 	CodeMissionPaused ErrorCode = "mission_paused" // the run parked, since its mission is paused
 	CodeSandbox       ErrorCode = "sandbox"        // its sandbox could not start, was killed, or passed a limit
+	CodeDrained       ErrorCode = "drained"        // the run parked, since its host is being drained
+	CodeHost          ErrorCode = "host"           // the host that took it could not start it
 )
 
 // Error says why a run failed, was lost or parked itself.
@@ -131,6 +133,10 @@ type Run struct {
 	Parent string `json:"parent"`
 	Key    string `json:"key"`
 	Lane   string `json:"lane"`
+	// Machine is the host that has the run, or had it last. It is empty outside a grid, and until a host takes it.
+	Machine string `json:"machine"`
+	// Remote is set if the run is not in this machine's state folder. No log holds it.
+	Remote *Remote `json:"remote,omitempty"`
 
 	Usage       Usage         `json:"usage"`
 	Steers      []SteerStatus `json:"steers"`
@@ -237,9 +243,10 @@ func (r Run) MarshalJSON() ([]byte, error) {
 		Parent    *string    `json:"parent"`
 		Key       *string    `json:"key"`
 		Lane      *string    `json:"lane"`
+		Machine   *string    `json:"machine"`
 		Title     string     `json:"title"`
 		Needs     *Need      `json:"needs"`
-	}{fields(r), orNull(r.Name), orNull(r.Attention), orNull(r.PID), orNull(r.Parent), orNull(r.Key), orNull(r.Lane), r.Title(), orNull(r.Needs())})
+	}{fields(r), orNull(r.Name), orNull(r.Attention), orNull(r.PID), orNull(r.Parent), orNull(r.Key), orNull(r.Lane), orNull(r.Machine), r.Title(), orNull(r.Needs())})
 }
 
 func orNull[T comparable](value T) *T {

@@ -2,7 +2,7 @@ package artifacts
 
 import "time"
 
-// SandboxFormat is the format of a sandboxed run. A release that knows of no sandbox refuses it, and so never resumes it unconfined.
+// SandboxFormat is the format of a sandboxed run, and of one in a grid. A release that knows of no sandbox refuses it, and so never resumes it unconfined.
 const SandboxFormat = 2
 
 // newestFormat is the newest that this package reads of a run.
@@ -33,7 +33,7 @@ type Sandbox struct {
 
 // format is the one that the run of a launch is stored in.
 func (l Launch) format() int {
-	if l.Sandbox != nil {
+	if l.Sandbox != nil || l.Grid != nil {
 		return SandboxFormat
 	}
 	return Format

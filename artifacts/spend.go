@@ -90,26 +90,42 @@ func ReadLedger(path string, offset int64, yield func(Spend) bool) (int64, error
 	return offset, err
 }
 
-// Spending yields the calls of the days from since on, oldest first.
+// Spending yields the calls of the days from since on, oldest first for each machine. Those of the other machines of a grid come last.
 func (s *Store) Spending(since time.Time) iter.Seq2[Spend, error] {
 	return func(yield func(Spend, error) bool) {
-		entries, err := os.ReadDir(filepath.Join(s.root, spendDir))
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			yield(Spend{}, fmt.Errorf("read the record of spending: %w", err))
+		first := filepath.Base(s.DayLedger(since))
+		if !readLedgers(filepath.Join(s.root, spendDir), first, yield) {
 			return
 		}
-		first, more := filepath.Base(s.DayLedger(since)), true
-		for _, entry := range entries {
-			if entry.Name() < first || !strings.HasSuffix(entry.Name(), ".jsonl") {
-				continue
-			}
-			_, err := ReadLedger(filepath.Join(s.root, spendDir, entry.Name()), 0, func(spend Spend) bool {
-				more = yield(spend, nil)
-				return more
-			})
-			if !more || err != nil && !yield(Spend{}, err) {
+		mirrored := filepath.Join(s.root, "grid", spendDir)
+		machines, _ := os.ReadDir(mirrored) // Outside a grid there is no such folder.
+		for _, machine := range machines {
+			if !readLedgers(filepath.Join(mirrored, machine.Name()), first, yield) {
 				return
 			}
 		}
 	}
+}
+
+// readLedgers yields the calls in a folder's ledgers, from the one named first on. It reports whether yield wants more.
+func readLedgers(dir, first string, yield func(Spend, error) bool) bool {
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		yield(Spend{}, fmt.Errorf("read the record of spending: %w", err))
+		return false
+	}
+	more := true
+	for _, entry := range entries {
+		if entry.Name() < first || !strings.HasSuffix(entry.Name(), ".jsonl") {
+			continue
+		}
+		_, err := ReadLedger(filepath.Join(dir, entry.Name()), 0, func(spend Spend) bool {
+			more = yield(spend, nil)
+			return more
+		})
+		if !more || err != nil && !yield(Spend{}, err) {
+			return false
+		}
+	}
+	return true
 }

@@ -115,6 +115,8 @@ func (s *Status) applyOwn(event Event) {
 	switch {
 	case event.Launch != nil:
 		s.applyLaunch(*event.Launch, event.Time)
+	case event.Placed != nil:
+		s.applyPlaced(*event.Placed)
 	case event.State != nil:
 		s.applyState(*event.State, event.Time)
 	case event.Receipt != nil:

@@ -44,13 +44,33 @@ type Store struct {
 	root string
 	// secrets is nil unless Conceal was called. It is a pointer to keep a Store comparable.
 	secrets *func() plain.Secrets
+	// observer is nil unless Observe was called.
+	observer *Observer
+}
+
+// Observer is told that a run's log now ends at offset. synced is set if something is about to depend on
+// that, and the owner goes on only once the observer has returned. It is for muster's own use.
+type Observer func(id string, offset int64, synced bool)
+
+// Observe sets the observer of a store that is not in use yet. It is for muster's own use.
+func Observe(store *Store, observer Observer) { store.observer = &observer }
+
+func (s *Store) tell(id string, offset int64, synced bool) {
+	if s.observer != nil {
+		(*s.observer)(id, offset, synced)
+	}
 }
 
 // NewStore returns the store in the folder root, which need not exist yet.
 func NewStore(root string) *Store { return &Store{root: root} }
 
-// Dir is the directory of a run.
-func (s *Store) Dir(id string) string { return filepath.Join(s.root, runsDir, id) }
+// Dir is the directory of a run, or that of its mirror if another machine has it.
+func (s *Store) Dir(id string) string {
+	if isMirrored(s.root, id) {
+		return MirrorDir(s.root, id)
+	}
+	return filepath.Join(s.root, runsDir, id)
+}
 
 // AttachFile is the file that is locked for as long as a person has a run attached. It is for muster's own use.
 func (s *Store) AttachFile(id string) string { return filepath.Join(s.Dir(id), attachFile) }
@@ -141,7 +161,7 @@ func (s *Store) Load(id string) (Status, error) {
 // checkOwner returns a live run as lost if it has no runner, and an attached one as parked if its screen is gone.
 func (s *Store) checkOwner(status Status) Status {
 	id := status.Run.ID
-	for status.Run.State.Live() && !s.alive(id) {
+	for status.Run.Remote == nil && status.Run.State.Live() && !s.alive(id) {
 		// The owner may have recorded the run's end, and left, since the log was read.
 		offset := status.Offset
 		if err := s.readOn(&status); err != nil || status.Offset == offset {
@@ -179,7 +199,7 @@ func (s *Store) read(id string) (Status, error) {
 	if status.Format > newestFormat || status.Run.ID != id {
 		return s.unreadable(id, status, "its log does not begin with its launch"), nil
 	}
-	return status, nil
+	return localized(s.root, status), nil
 }
 
 // readOn applies the events that were appended since the status was made.

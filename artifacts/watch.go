@@ -158,7 +158,7 @@ func (w *watcher) start() {
 	if err != nil {
 		w.poll(err)
 	}
-	if info, err := os.Stat(w.store.indexPath()); err == nil {
+	if info, err := os.Stat(indexPath(w.store.root)); err == nil {
 		w.index, w.indexEnd = info, info.Size()
 	}
 	live, _ := w.store.LiveIDs() // The sweep tries again.
@@ -273,7 +273,7 @@ func (w *watcher) follow(status Status) {
 // readIndex reads again each run that has a new line in the index.
 func (w *watcher) readIndex() {
 	w.indexDirty = false
-	file, err := openRegular(w.store.indexPath())
+	file, err := openRegular(indexPath(w.store.root))
 	if err != nil {
 		return
 	}
@@ -324,7 +324,7 @@ func (w *watcher) sweep() {
 			w.load(id)
 		}
 	}
-	if info, err := os.Stat(w.store.indexPath()); err == nil && (info.Size() != w.indexEnd || w.index == nil || !os.SameFile(w.index, info)) {
+	if info, err := os.Stat(indexPath(w.store.root)); err == nil && (info.Size() != w.indexEnd || w.index == nil || !os.SameFile(w.index, info)) {
 		w.indexDirty = true
 	}
 	live, _ := w.store.LiveIDs() // The next sweep tries again.

@@ -69,6 +69,10 @@ type Place struct {
 	Ready int64 `json:"ready,omitempty,string"`
 	// Resolving is set once conflict markers were put in Tree for the agent to resolve.
 	Resolving bool `json:"resolving,omitempty"`
+	// Tip is the agent's last commit, while work that has come from another machine is not in its folder yet.
+	Tip string `json:"tip,omitempty"`
+	// Remote is set if the folder is on another machine, so that none is made here. No log holds it.
+	Remote bool `json:"-"`
 }
 
 // WorkState says what has become of the work in a run's worktree. It is empty for a run that has none of its own.
@@ -200,5 +204,9 @@ func (r Run) HasUnappliedWork() bool {
 func (o *Owner) Sync() error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.log.Sync()
+	if err := o.log.Sync(); err != nil {
+		return err
+	}
+	o.store.tell(o.id, o.status.Offset, true)
+	return nil
 }

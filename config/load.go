@@ -21,6 +21,9 @@ import (
 // Load reads the user's config.yaml, and over it that of dir's project if the project is trusted.
 // With no file it gives the defaults. An error names its file and line.
 func Load(paths Paths, dir string) (*Settings, error) {
+	if settings, isSent, err := loadSent(paths); isSent {
+		return settings, err
+	}
 	root := ProjectRoot(dir)
 	return loadFor(paths, Project{Root: root, Trusted: IsTrusted(paths, root)})
 }

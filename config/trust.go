@@ -23,6 +23,10 @@ type Project struct {
 	Allow []string
 	// AgentDirs are the project's agents.dirs.
 	AgentDirs []string
+	// Sent is set on a host of a grid, where Root has only what came with the run. HostPermissions are then
+	// the host's own, which count only where they are stricter.
+	Sent            bool
+	HostPermissions Rules
 }
 
 // Trust lets the files of dir's project load, and returns the project's root. It covers that project

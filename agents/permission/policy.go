@@ -47,7 +47,7 @@ type Policy struct {
 func New(settings *config.Settings, launch artifacts.Launch) Policy {
 	policy := Policy{
 		user:       settings.Permissions,
-		tighteners: []config.Rules{settings.Project.Permissions},
+		tighteners: []config.Rules{settings.Project.Permissions, settings.Project.HostPermissions},
 		preset:     launch.Permissions,
 		cwd:        launch.Cwd,
 		home:       settings.Home,

@@ -69,7 +69,7 @@ func TestImportsRunOneWay(t *testing.T) {
 
 // TestTheRuntimeHasLayers holds the parts of the runtime to their order. A package that is not listed lies below them all.
 func TestTheRuntimeHasLayers(t *testing.T) {
-	lowestFirst := []string{"runner", "runs", "cost", "search", "preview", "work", "landing", "pullrequest", "triage", "launch", "tries", "handover", "flow", "backlog", "mission", "supervisor", "doctor"}
+	lowestFirst := []string{"runner", "runs", "cost", "search", "preview", "work", "landing", "pullrequest", "triage", "launch", "tries", "handover", "flow", "backlog", "mission", "supervisor", "doctor", "grid"}
 	layer := func(pkg string) int {
 		return slices.Index(lowestFirst, topFolder(strings.TrimPrefix(pkg, "runtime/internal/")))
 	}
@@ -117,6 +117,14 @@ func TestOnePackageImportsTheModelLibrary(t *testing.T) {
 	}
 }
 
+func TestOnlyTheGridImportsNATS(t *testing.T) {
+	for _, pkg := range importersOf(t, "github.com/nats-io/") {
+		if !strings.HasPrefix(pkg, "runtime/internal/grid/") {
+			t.Errorf("%s imports NATS", pkg)
+		}
+	}
+}
+
 // Every run pays for what is linked, and the SDKs have packages that bring all of these.
 func TestNoCloudLibraryIsLinked(t *testing.T) {
 	linked, err := exec.CommandContext(t.Context(), "go", "list", "-deps", ".").Output()
@@ -124,7 +132,7 @@ func TestNoCloudLibraryIsLinked(t *testing.T) {
 		t.Fatal(err)
 	}
 	for pkg := range strings.FieldsSeq(string(linked)) {
-		for _, heavy := range []string{"github.com/aws/", "google.golang.org/grpc", "go.opentelemetry.io/"} {
+		for _, heavy := range []string{"github.com/aws/", "google.golang.org/grpc", "go.opentelemetry.io/", "github.com/nats-io/"} {
 			if strings.HasPrefix(pkg, heavy) {
 				t.Errorf("muster links %s", pkg)
 			}

@@ -76,12 +76,15 @@ func (b *Backlog) startReady(ctx context.Context, board *board) (started []Task,
 	failures := 0
 	for _, task := range ready {
 		isRetry := task.Problem != nil
-		if !slots.isFree(task.Spec.Cwd) || isRetry && rand.IntN(failedBefore) >= maxFailures || !isRetry && failures >= maxFailures {
+		isLocal := !launch.IsElsewhere(task.Spec.On) // The hub queues the others.
+		if isLocal && !slots.isFree(task.Spec.Cwd) || isRetry && rand.IntN(failedBefore) >= maxFailures || !isRetry && failures >= maxFailures {
 			continue
 		}
 		err := b.start(ctx, board, task)
 		if task.Started = b.site.Store.Has(task.ID); task.Started {
-			slots.taken++
+			if isLocal {
+				slots.taken++
+			}
 			task.Problem, board.changed = nil, true
 			delete(board.known, task.ID)
 			started = append(started, board.view(task))

@@ -15,6 +15,7 @@ import (
 	"github.com/agent-muster/muster/config/suggest"
 	"github.com/agent-muster/muster/runtime/internal/durable"
 	"github.com/agent-muster/muster/runtime/internal/launch"
+	"github.com/agent-muster/muster/runtime/internal/runner"
 )
 
 // Limits on the backlog.
@@ -171,6 +172,9 @@ func (b *board) newID() string {
 	pick := func() string { return string(characters[rand.IntN(len(characters))]) }
 	for {
 		id := b.site.Store.NewID() + pick() + pick()
+		if runner.GridOf(b.site).Exists() { // Its run may go there.
+			id = artifacts.NewGridID()
+		}
 		if b.named(id) == nil && !b.site.Store.Has(id) {
 			return id
 		}

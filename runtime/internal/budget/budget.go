@@ -127,7 +127,10 @@ func (l *Ledgers) CostIn(ledger string) (float64, error) {
 
 // spentToday sums the calls since midnight in now's time zone, which two ledgers may share.
 func (l *Ledgers) spentToday(now time.Time) (cost float64, err error) {
-	midnight := time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, now.Location())
+	return l.spentSince(time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, now.Location()), now)
+}
+
+func (l *Ledgers) spentSince(midnight, now time.Time) (cost float64, err error) {
 	for _, ledger := range slices.Compact([]string{l.store.DayLedger(midnight), l.store.DayLedger(now)}) {
 		sum, err := l.total(account{ledger: ledger, from: midnight.Unix()})
 		if err != nil {
@@ -178,5 +181,7 @@ func (l *Ledgers) Gauges(run artifacts.Status, ancestors []artifacts.Launch, lim
 		}
 		add(Cost, "", today, limits.DailyCost, 0)
 	}
-	return gauges, nil
+	grid, err := l.gridGauge(now)
+	add(Cost, "", grid.Used, grid.Limit, 0)
+	return gauges, err
 }

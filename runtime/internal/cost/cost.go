@@ -3,12 +3,14 @@ package cost
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime/internal/gridfile"
 	"github.com/agent-muster/muster/runtime/internal/runner"
 )
 
@@ -17,6 +19,9 @@ const (
 	usualDays = 30
 	maxDays   = 3660
 )
+
+// ledgerPatience is how long a report waits for the other machines of a grid.
+const ledgerPatience = 3 * time.Second
 
 // Spec chooses what a report covers.
 type Spec struct {
@@ -96,6 +101,11 @@ func Sum(site runner.Site, spec Spec) (Report, error) {
 	settings, err := site.Settings(spec.Dir)
 	if err != nil {
 		return Report{}, err
+	}
+	if grid := runner.GridOf(site); grid.Exists() {
+		ctx, cancel := context.WithTimeout(context.Background(), ledgerPatience)
+		defer cancel()
+		_, _ = grid.Ask(ctx, gridfile.Errand{Kind: gridfile.Ledgers}) // Without the hub, the copies that are here count.
 	}
 	now, count := time.Now(), cmp.Or(spec.Days, usualDays)
 	noon := time.Date(now.Year(), now.Month(), now.Day(), 12, 0, 0, 0, time.Local) // Unlike midnight, every day has one.

@@ -19,7 +19,8 @@ import (
 func (l *Launcher) branchOf(launch artifacts.Launch) string {
 	// What a sandboxed run has made reaches the checkout only when a person takes it.
 	isSandboxed := launch.Sandbox != nil && launch.Sandbox.Within == ""
-	if !launch.Workflow.Scheduled && !isSandboxed {
+	// In a grid, the workflow's own worktree stands between its children and the checkout.
+	if !launch.Workflow.Scheduled && !isSandboxed || launch.Grid != nil {
 		return ""
 	}
 	top := append(slices.Clip(launch.Ancestors), launch.ID)[0]

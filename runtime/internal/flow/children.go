@@ -103,6 +103,11 @@ func (c *childPlanner) Launch(ctx context.Context, child script.Child, place wor
 	}
 	p, err := c.plan(ctx, child, place)
 	if err == nil {
+		// A later stage of a lane may go on from a CLI's conversation, which only this machine would have.
+		mayLeave := (child.Worktree == nil || *child.Worktree) && (place.Lane == "" || config.DriverNamed(p.Launch.Driver).OwnLoop)
+		err = c.flows.launcher.Grid().Spread(ctx, &p, mayLeave)
+	}
+	if err == nil {
 		launched, err = c.flows.launcher.Start(ctx, p)
 	}
 	return launched.Run.ID, err
@@ -110,6 +115,14 @@ func (c *childPlanner) Launch(ctx context.Context, child script.Child, place wor
 
 // check says why a child could not be launched. With keyless, the want of a key or of any model is no reason.
 func (c *childPlanner) check(ctx context.Context, child script.Child, keyless bool) error {
+	// The models of a workflow that is about to leave this machine are for its host to check.
+	if grid := c.parent.Grid; grid != nil && !grid.Routed {
+		if c.AccessOf(child) == workflow.Nested {
+			return nil
+		}
+		_, err := c.agents(child).Find(c.role(child.Agent).Agent)
+		return err
+	}
 	if c.AccessOf(child) == workflow.Nested {
 		request, err := c.nested(child, workflow.Placement{})
 		if err == nil {
@@ -122,7 +135,7 @@ func (c *childPlanner) check(ctx context.Context, child script.Child, keyless bo
 		return err
 	}
 	p, err := c.plan(ctx, child, workflow.Placement{})
-	if err != nil || keyless {
+	if err != nil || keyless || p.Leaves {
 		return err
 	}
 	return c.flows.site.Check(ctx, p.Launch, p.Settings)
@@ -132,7 +145,7 @@ func (c *childPlanner) check(ctx context.Context, child script.Child, keyless bo
 func (c *childPlanner) spec(child script.Child) LaunchSpec {
 	defaults := c.flow.Children
 	spec := LaunchSpec{
-		Task: child.Task, Driver: child.Driver, Model: child.Model, Cwd: c.folder(child), Timeout: child.Timeout,
+		Task: child.Task, On: child.On, Driver: child.Driver, Model: child.Model, Cwd: c.folder(child), Timeout: child.Timeout,
 		Permissions: c.parent.Permissions, Images: c.parent.Images, Schema: child.Schema, Watchdog: defaults.Watchdog,
 		Budget: child.Budget.Over(artifacts.Budget{MaxTurns: defaults.MaxTurns, MaxToolCalls: defaults.MaxToolCalls}),
 	}

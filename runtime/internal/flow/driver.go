@@ -142,7 +142,7 @@ func (c *liveChildren) Await(ctx context.Context, id string) (artifacts.Run, err
 		c.parked.note(status.Run)
 		if run := status.Run; err != nil || run.State.Ended() || run.State == artifacts.Unreadable {
 			return run, err
-		} else if rested || !run.State.Live() || run.PID != 0 && run.PID != os.Getpid() {
+		} else if rested || !run.State.Live() || run.Remote != nil || run.PID != 0 && run.PID != os.Getpid() {
 			c.watchOthers()
 		}
 		select {

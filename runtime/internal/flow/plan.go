@@ -51,6 +51,14 @@ func (l *Launcher) plan(ctx context.Context, request Request, checking bool) (p 
 	} else if err := l.checkFlags(ctx, p.Plan, spec); err != nil {
 		return p, err
 	}
+	if p.Leaves {
+		// Its own worktree spares the checkout, and is what its children start from.
+		if err := l.launcher.PlanWork(ctx, &p.Plan, launch.WorkSpec{Worktree: defaults.Worktree, Base: defaults.Base}, ""); err != nil {
+			return p, err
+		}
+		request.Scheduled, defaults.Base = false, ""
+		p.Launch.Grid.Driver, p.Launch.Grid.Model = defaults.Driver, defaults.Model
+	}
 	entry, team, err := l.find(&p.Plan, spec)
 	if err != nil {
 		return p, err
@@ -106,7 +114,7 @@ func (l *Launcher) checkFlags(ctx context.Context, p launch.Plan, spec Spec) err
 			return err
 		}
 	}
-	if defaults.Driver == "" && defaults.Model == "" {
+	if defaults.Driver == "" && defaults.Model == "" || p.Leaves {
 		return nil
 	}
 	router := l.site.Router(p.Settings).ForLaunch(ctx)

@@ -47,7 +47,7 @@ func (c *childPlanner) planPlaced(ctx context.Context, child script.Child, place
 	request.Host = c.hostOf(child, place)
 	p, err := c.flows.launcher.Plan(ctx, request)
 	switch {
-	case err != nil || request.Host != "" || spec.Base != "" || worktree.CheckoutOf(p.Launch.Cwd) == "":
+	case err != nil || p.Leaves || request.Host != "" || spec.Base != "" || worktree.CheckoutOf(p.Launch.Cwd) == "":
 		return p, err
 	case c.branch != "":
 		err = c.planOnBranch(ctx, &p, spec.Worktree)

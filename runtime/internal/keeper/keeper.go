@@ -3,6 +3,7 @@
 package keeper
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -37,9 +38,15 @@ type Keeper struct {
 	programs map[string]*program
 }
 
+// helperProgram is the binary that serves as a helper, if this one does not.
+var helperProgram string //nolint:gochecknoglobals // It is a fact of the process, set once as that starts.
+
+// StartHelpersFrom has Self run another binary. Call it first in the main of one that is not muster.
+func StartHelpersFrom(path string) { helperProgram = path }
+
 // Self returns a command that runs this binary in a session of its own, with argv as given.
 func Self(argv ...string) *exec.Cmd {
-	return &exec.Cmd{Path: entry.Executable(), Args: argv, Dir: "/", SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
+	return &exec.Cmd{Path: cmp.Or(helperProgram, entry.Executable()), Args: argv, Dir: "/", SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
 }
 
 // Rename sets the name that top shows for this process.
@@ -135,6 +142,11 @@ func (k *Keeper) Run(spec agents.Program) (agents.Process, error) {
 		return nil, fmt.Errorf("start %s in %s: %w", spec.Path, spec.Dir, err)
 	}
 	return p, nil
+}
+
+// HoldTo has the keeper kill this process, and all that it keeps, when the lease in a file lapses.
+func (k *Keeper) HoldTo(lease string) error {
+	return k.send(nil, entry.Lease, "", lease, strconv.Itoa(os.Getpid()))
 }
 
 // Clear ends every process under the keeper, and returns once they are gone.

@@ -92,8 +92,8 @@ func (a *attempt) remember(ctx context.Context, hook *worktree.HookError) (memor
 }
 
 func (a *attempt) checkResumable(ctx context.Context, agent artifacts.Status) error {
-	agent.Run.Landing = artifacts.Landing{} // Its test will be over.
-	if err := runs.Refusal(agent.Run, artifacts.Resume); err != nil {
+	agent.Run.Landing = artifacts.Landing{}                                                      // Its test will be over.
+	if err := runs.Refusal(agent.Run, artifacts.Resume); err != nil || agent.Run.Remote != nil { // Its host checks the rest.
 		return err
 	}
 	settings, err := config.Load(a.site.Paths, agent.Launch.Cwd)

@@ -17,6 +17,8 @@ type ForkSpec struct {
 	Text  string
 	Name  string
 	Model string
+	// On is as in a Spec. Left out, the fork of a run in a grid goes where its source may.
+	On string
 }
 
 // Fork launches a run that starts from another's conversation as it stands. The source is unchanged.
@@ -58,8 +60,12 @@ func (l *Launcher) PlanFork(ctx context.Context, source artifacts.Status, spec F
 	if p.Settings, err = config.Load(l.site.Paths, launch.Cwd); err != nil {
 		return Plan{}, err
 	}
-	if err := l.ChangeModel(ctx, &p, spec.Model); err != nil {
+	if err := l.Grid().planFork(&p, spec); err != nil {
 		return Plan{}, err
+	} else if !p.Leaves {
+		if err := l.ChangeModel(ctx, &p, spec.Model); err != nil {
+			return Plan{}, err
+		}
 	}
 	err = l.planForkWork(ctx, &p)
 	return p, err
@@ -82,6 +88,9 @@ func (l *Launcher) ChangeModel(ctx context.Context, p *Plan, model string) error
 func (l *Launcher) inherit(source artifacts.Status, yield func(artifacts.Event, error) bool) bool {
 	pass := func(event artifacts.Event, err error) bool {
 		event.Inherited = true
+		if source.Run.Remote != nil {
+			event = WithoutPictures(event)
+		}
 		return err == nil && !inConversation(event) || yield(event, err)
 	}
 	for event, err := range l.site.Store.Events(source.Run.ID) {
@@ -97,6 +106,17 @@ func (l *Launcher) inherit(source artifacts.Status, yield func(artifacts.Event, 
 		}
 	}
 	return true
+}
+
+// WithoutPictures returns an event of another machine without the paths of pictures, which would name other files here.
+func WithoutPictures(event artifacts.Event) artifacts.Event {
+	if event.ToolEnd != nil {
+		event.ToolEnd.Images = nil
+	}
+	if event.Receipt != nil && event.Receipt.Message != nil {
+		event.Receipt.Message.Images = nil
+	}
+	return event
 }
 
 func inConversation(event artifacts.Event) bool {

@@ -57,6 +57,8 @@ type Spec struct {
 	Sandbox *bool `json:"sandbox,omitempty"`
 	// Mission names the mission that the run is part of.
 	Mission string `json:"mission,omitempty"`
+	// On runs it in the grid: on a host's name, labels with commas between them, or "any". Empty or "here" is this machine.
+	On string `json:"on,omitempty"`
 	WorkSpec
 }
 
@@ -78,7 +80,7 @@ func (l *Launcher) Launch(ctx context.Context, request Request) (Launched, error
 
 // Check holds a plan to what may be asked for, and says why its run could not start here.
 func (l *Launcher) Check(ctx context.Context, p *Plan) error {
-	if err := l.confine(p); err != nil {
+	if err := l.confine(p); err != nil || p.Leaves { // Its host checks the rest.
 		return err
 	} else if p.sandboxFault != nil && p.sandboxFault() != nil {
 		return p.sandboxFault()
@@ -91,8 +93,14 @@ func (l *Launcher) Start(ctx context.Context, p Plan) (Launched, error) {
 	if err := l.checkMission(p.Launch); err != nil {
 		return Launched{}, err
 	}
+	if p.Leaves {
+		return l.Grid().start(ctx, p)
+	}
 	if err := l.Check(ctx, &p); err != nil {
 		return Launched{}, err
+	}
+	if p.Launch.Grid != nil {
+		p.ID = cmp.Or(p.ID, artifacts.NewGridID())
 	}
 	runenv.Remember(l.site.Env, &p.Launch)
 	run, err := l.queue(ctx, p.Launch, p.ID, l.opening(p))

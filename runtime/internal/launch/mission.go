@@ -34,7 +34,9 @@ func (l *Launcher) planMission(p *Plan, name string, parent *artifacts.Launch) e
 		return nil
 	}
 	mission, err := l.site.Missions().Load(name)
-	if err != nil {
+	if err != nil && parent != nil && parent.Grid != nil {
+		return nil //nolint:nilerr // The mission is kept on the machine that launched the run above.
+	} else if err != nil {
 		return err
 	}
 	p.Launch.Mission, p.Launch.Briefing, p.Launch.Decided = name, mission.Briefing(), len(mission.Decisions)

@@ -3,6 +3,7 @@ package launch
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -26,7 +27,11 @@ type Plan struct {
 	PrefersFork bool
 	// ID, if set, is the id that the run must get. Only one launch with an id can succeed.
 	ID string
+	// Leaves is set if the run goes to the hub, for a host to take.
+	Leaves bool
 
+	// isOnAsked is set for a child that names its machine itself.
+	isOnAsked bool
 	// costIsBounded is set if its mission has a budget.
 	costIsBounded bool
 	// sandboxFault, unless nil, says why its sandbox would not start.
@@ -58,7 +63,7 @@ func (l *Launcher) PlanBasics(spec Spec, position Position) (p Plan, err error) 
 	if p.Settings, err = config.Load(l.site.Paths, launch.Cwd); err != nil {
 		return p, err
 	}
-	if err := l.planMission(&p, spec.Mission, parent); err != nil {
+	if err := cmp.Or(l.Grid().planBasics(&p, spec, parent), l.planMission(&p, spec.Mission, parent)); err != nil {
 		return p, err
 	} else if err := l.planSandbox(&p, spec.Sandbox, parent); err != nil {
 		return p, err
@@ -86,7 +91,7 @@ func (l *Launcher) Plan(ctx context.Context, request Request) (Plan, error) {
 	if err := cmp.Or(l.followSandbox(&p, request.ForkOf), l.followSandbox(&p, request.Host)); err != nil {
 		return p, err
 	}
-	if request.MayShare && spec.Worktree == nil && spec.Base == "" && launch.Sandbox == nil {
+	if request.MayShare && !p.Leaves && spec.Worktree == nil && spec.Base == "" && launch.Sandbox == nil {
 		spec.Worktree = new(false)
 	}
 	known := agents.Discover(l.site.Paths, p.Settings, launch.UsersFolder())
@@ -113,16 +118,24 @@ func (l *Launcher) Plan(ctx context.Context, request Request) (Plan, error) {
 		}
 		p.Source, p.Text, launch.ForkOf = &source, launch.Task, request.ForkOf
 	}
-	if err := l.planRoute(ctx, &p, request, agent); err != nil {
+	if err := l.planModels(ctx, &p, request, agent); err != nil {
 		return p, err
 	}
-	if err := l.planWatchdog(ctx, &p, spec.Watchdog); err != nil {
-		return p, err
-	}
-	if err = planSchema(launch); err == nil {
-		err = l.PlanWork(ctx, &p, spec.WorkSpec, request.Host)
-	}
+	err = l.PlanWork(ctx, &p, spec.WorkSpec, request.Host)
 	return p, err
+}
+
+// planModels chooses the driver, the models and the watchdog, and tells the agent of its schema.
+func (l *Launcher) planModels(ctx context.Context, p *Plan, request Request, agent agents.Definition) error {
+	if p.Leaves && request.ForkOf+request.Host != "" {
+		return errors.New("it goes on from another run, so it cannot go to another machine; leave on out")
+	} else if p.Leaves {
+		return cmp.Or(planSchema(new(p.Launch)), leaveRoute(p, request, agent))
+	}
+	if err := l.planRoute(ctx, p, request, agent); err != nil {
+		return err
+	}
+	return cmp.Or(l.planWatchdog(ctx, p, request.Spec.Watchdog), planSchema(&p.Launch))
 }
 
 func (l *Launcher) planRoute(ctx context.Context, p *Plan, request Request, agent agents.Definition) error {

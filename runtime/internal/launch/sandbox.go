@@ -23,10 +23,12 @@ func (l *Launcher) planSandbox(p *Plan, asked *bool, parent *artifacts.Launch) (
 	case asked == nil && (parent != nil || !p.Settings.Sandbox.Enabled), asked != nil && !*asked:
 		return nil
 	}
-	if _, err := bwrap.Find(l.site.Env); err != nil {
-		return err
+	if !p.Leaves { // Otherwise its host starts it.
+		if _, err := bwrap.Find(l.site.Env); err != nil {
+			return err
+		}
+		l.trySandbox(p)
 	}
-	l.trySandbox(p)
 	launch.Sandbox, err = sandbox.PolicyOf(p.Settings, launch.Cwd, runner.PrivateFolders(l.site.Paths, p.Settings))
 	return err
 }

@@ -37,6 +37,8 @@ func (l *Launcher) PlanWork(ctx context.Context, p *Plan, spec WorkSpec, hostRef
 	switch err := work.CheckGates(spec.Gates); {
 	case err != nil:
 		return err
+	case p.Leaves:
+		return l.Grid().PlanWork(ctx, p, spec)
 	case hostRef != "":
 		host, err := l.work.Host(hostRef)
 		if err == nil && work.HasOwnWorktree(host) {
@@ -121,7 +123,7 @@ func (l *Launcher) avoidOtherWriter(ctx context.Context, p *Plan) {
 
 // planForkWork decides the workspace of a fork, whose plan has its source's launch.
 func (l *Launcher) planForkWork(ctx context.Context, p *Plan) error {
-	source, err := l.work.Host(p.Source.Run.ID)
+	source, err := work.Fetched(ctx, l.work, p.Source.Run.ID)
 	if err != nil {
 		return err
 	}
@@ -142,7 +144,7 @@ func (l *Launcher) planForkWork(ctx context.Context, p *Plan) error {
 		}
 	case known.Branch != "":
 		return l.PlanWorktree(ctx, p, known.Commit)
-	case work.HasOwnWorktree(source):
+	case work.HasOwnWorktree(source) || p.Leaves:
 		return l.PlanWorktree(ctx, p, "")
 	case p.Launch.Sandbox != nil: // It goes on in the worktree of the agent that was above its source.
 	default:

@@ -48,6 +48,9 @@ func (r *run) assemble() error {
 		site: site, log: r.log, messages: r.messages, clock: &r.clock, halt: r.halt,
 		router: router, limits: limits, workTime: settings.Limits.WorkTime, ancestors: ancestors, project: config.ProjectRoot(launch.Cwd),
 	}
+	if launch.Grid != nil {
+		guard.project = launch.Grid.Project
+	}
 	guard.mission = &missionGuard{budgetGuard: guard}
 	pool := &modelPool{log: r.log, router: router, limits: settings.Limits}
 	r.overseer = &overseer{

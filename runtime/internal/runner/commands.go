@@ -20,6 +20,8 @@ func Refusal(run artifacts.Run, verb artifacts.Verb) error {
 		return errAttached(run)
 	case AwaitsGates(run, verb):
 		return fmt.Errorf("run %s is being tested in the merge queue; wait for that, or first: muster land --cancel %s", run.Label(), run.ID)
+	case verb == artifacts.Attach && run.Remote != nil:
+		return fmt.Errorf("run %s is on another machine, and its CLI's own screen cannot be opened from here; steer it instead", run.Label())
 	case verb == artifacts.Attach && run.Sandbox && config.DriverNamed(run.Driver).HandsOver:
 		return fmt.Errorf("run %s is sandboxed, and its CLI's own screen would run outside with the settings that the agent has left; steer it instead", run.Label())
 	case verb == artifacts.Attach && !config.DriverNamed(run.Driver).HandsOver:
@@ -83,11 +85,17 @@ func decide(status artifacts.Status, command artifacts.Command) effect {
 	if command.Format > artifacts.Format {
 		return refuse(command, errUnknownCommand)
 	}
+	if command.Refused != "" {
+		return refuse(command, errors.New(command.Refused))
+	}
 	if IsMoot(status.Run, command.Verb) {
 		return effect{events: receipt(command, artifacts.ReceiptDelivered, "it was "+string(status.Run.State)+" already")}
 	}
 	if due := status.Run.ResumeAt; command.IfDue && (due.IsZero() || time.Now().Before(due)) {
 		return effect{events: receipt(command, artifacts.ReceiptDelivered, "it was not due")}
+	}
+	if why := status.Run.Error; command.IfDrained && (why == nil || why.Code != artifacts.CodeDrained) {
+		return effect{events: receipt(command, artifacts.ReceiptDelivered, "it was not parked by the drain")}
 	}
 	if command.Verb == artifacts.Reply && !status.Run.Attached {
 		return decideReply(status, command)

@@ -113,6 +113,7 @@ func (s Site) serve(id string, lock *os.File, ticket *slots.Ticket) error {
 		cancel(parked(artifacts.Advice{Verb: artifacts.Resume, Run: id}.RunError(artifacts.CodeRunner, cause, "to go on")))
 	}()
 
+	s.lease = GridOf(s).fence()
 	owner, err := s.Store.Adopt(id, lock)
 	if err != nil {
 		return err

@@ -38,7 +38,7 @@ func (s Site) announce(status artifacts.Status, events []artifacts.Event) {
 		switch change := event.State; {
 		case event.Request != nil:
 			note.Event = "request"
-		case change != nil && change.Error != nil && change.Error.Code == artifacts.CodeMissionPaused:
+		case change != nil && change.Error != nil && (change.Error.Code == artifacts.CodeMissionPaused || change.Error.Code == artifacts.CodeDrained):
 			continue
 		case change != nil && (change.Error != nil || change.To == artifacts.Done && status.Run.Parent == ""):
 			note.Event, note.Run.State, note.Run.Error = string(change.To), change.To, change.Error

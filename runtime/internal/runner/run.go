@@ -158,7 +158,11 @@ func (r *run) prepare() (*bell.Bell, error) {
 			return nil, err
 		}
 		// This keeper is needed at once, to have the run recorded as lost if the runner dies.
-		if _, err := r.keeper.get(); err != nil {
+		kept, err := r.keeper.get()
+		if err == nil && r.site.lease != "" {
+			err = kept.HoldTo(r.site.lease)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -179,6 +183,12 @@ func (r *run) work(ctx context.Context) (answer string, err error) {
 
 	if !r.childrenResumed {
 		r.childrenResumed = true
+		// The children of a run that has come from another machine need its folder, with the set-up done.
+		if status := r.Status(); status.Launch.Grid != nil && status.Launch.HasChildren() {
+			if err := r.enter(ctx); err != nil {
+				return "", err
+			}
+		}
 		if err := r.resumeChildren(ctx); err != nil {
 			return "", err
 		}

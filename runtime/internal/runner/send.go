@@ -20,8 +20,10 @@ const ownerPatience = time.Minute
 // command's first receipt, with an error if that is a failure. What would fail as the run stands is
 // refused before anything is written.
 func (s Site) Send(ctx context.Context, status artifacts.Status, command artifacts.Command) (artifacts.Receipt, error) {
-	id := status.Run.ID
 	command.ID = cmp.Or(command.ID, artifacts.NewCommandID())
+	if status.Run.Remote != nil {
+		return GridOf(s).Send(ctx, status, command)
+	}
 	preview := decide(status, command)
 	err := preview.refusal
 	if command.Verb == artifacts.Resume && status.Run.State.Live() && !slices.Contains(status.Run.Unsupported, string(artifacts.Resume)) {
@@ -34,6 +36,11 @@ func (s Site) Send(ctx context.Context, status artifacts.Status, command artifac
 	if err != nil {
 		return artifacts.Receipt{}, err
 	}
+	return deliver(ctx, s, status, command)
+}
+
+func deliver(ctx context.Context, s Site, status artifacts.Status, command artifacts.Command) (artifacts.Receipt, error) {
+	id := status.Run.ID
 	sent, err := s.post(id, command)
 	if err != nil {
 		return artifacts.Receipt{}, err

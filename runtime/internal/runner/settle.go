@@ -19,6 +19,9 @@ func (s Site) Settle(ctx context.Context, id, mine string) error {
 	owner, err := s.Store.Own(id)
 	if err != nil {
 		return err
+	} else if owner.Status().Run.Remote != nil { // It is only borrowed, and its commands are for the hub.
+		owner.Release()
+		return artifacts.ErrOwned
 	}
 	woken, ticket, err := s.settle(ctx, owner, mine)
 	if !woken {
@@ -93,6 +96,8 @@ var ErrLive = errors.New("it is still at work")
 type Holder struct {
 	*artifacts.Owner
 	site Site
+	// giveBack is set for a run that was borrowed from the hub.
+	giveBack func()
 }
 
 // Release lets go of the run, and carries out the commands that came meanwhile, whose senders may have
@@ -100,7 +105,9 @@ type Holder struct {
 func (h Holder) Release() {
 	id := h.Status().Run.ID
 	h.Owner.Release()
-	if len(h.site.Store.Inbox(id)) > 0 {
+	if h.giveBack != nil {
+		h.giveBack()
+	} else if len(h.site.Store.Inbox(id)) > 0 {
 		_ = h.site.Settle(context.Background(), id, "") // If someone else has the run by now, it falls to them.
 	}
 }
@@ -114,6 +121,8 @@ func (s Site) Hold(ctx context.Context, id string) (*Holder, error) {
 			return nil, err
 		case status.Run.State.Live():
 			return nil, ErrLive
+		case status.Run.Remote != nil:
+			return GridOf(s).hold(ctx, id)
 		case status.Run.Attached:
 			return nil, errAttached(s.Marks.Read().Over(status.Run))
 		case status.Orphaned:

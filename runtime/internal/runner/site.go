@@ -31,6 +31,7 @@ import (
 	"github.com/agent-muster/muster/artifacts/plain"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime/internal/budget"
+	"github.com/agent-muster/muster/runtime/internal/gridfile"
 	"github.com/agent-muster/muster/runtime/internal/keeper"
 	"github.com/agent-muster/muster/runtime/internal/marks"
 	"github.com/agent-muster/muster/runtime/internal/runenv"
@@ -48,7 +49,8 @@ type Site struct {
 
 	ledgers *budget.Ledgers
 	secrets func() plain.Secrets
-	// hooks and hosted are set inside a runner.
+	// hooks and hosted are set inside a runner, and lease inside one that may work only while its host has that.
+	lease  string
 	hooks  Hooks
 	hosted *hostedRuns
 }
@@ -79,6 +81,9 @@ type Parent interface {
 func NewSite(paths config.Paths, env config.Env) Site {
 	store, secrets := artifacts.NewStore(paths.State), secretsOf(paths, env)
 	store.Conceal(secrets)
+	if seat := (gridfile.Seat{State: paths.State}); seat.Exists() {
+		artifacts.Observe(store, func(id string, _ int64, synced bool) { seat.Announce(id, synced) })
+	}
 	return Site{Paths: paths, Env: env, Store: store, Queue: slots.New(paths.State), Marks: marks.Open(paths.State), ledgers: budget.NewLedgers(store), secrets: secrets}
 }
 
@@ -129,7 +134,7 @@ func (s Site) checkWake(ctx context.Context, status artifacts.Status, command ar
 	}
 	checked := map[[2]string]bool{}
 	for _, below := range s.Store.Descendants(status.Run.ID) {
-		if route := [2]string{below.Launch.Driver, below.Launch.Model}; !checked[route] && !below.Run.State.Ended() {
+		if route := [2]string{below.Launch.Driver, below.Launch.Model}; !checked[route] && !below.Run.State.Ended() && below.Run.Remote == nil {
 			checked[route] = true
 			if err := s.Check(ctx, below.Launch, settings); err != nil {
 				return fmt.Errorf("its child %s could not go on: %w", below.Run.Label(), err)

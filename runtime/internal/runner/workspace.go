@@ -85,7 +85,9 @@ func (r *run) enterWorkspace(ctx context.Context) error {
 
 // setUp brings the local files, and carries out worktree.copy and worktree.setup.
 func (r *run) setUp(ctx context.Context, wt *worktree.Worktree) error {
-	if r.Status().Launch.Sandbox != nil {
+	if launch := r.Status().Launch; launch.Sandbox != nil && isWorkflow(launch) {
+		return nil // Nothing runs in its folder, since each of its children has a worktree.
+	} else if launch.Sandbox != nil {
 		if err := wt.Confine(ctx); err != nil {
 			return err
 		}

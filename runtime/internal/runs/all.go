@@ -10,7 +10,8 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 )
 
-// All is the verbs that act on every run of the state folder. They leave the runs of other sources alone.
+// All is the verbs that act on every run of the state folder, and on those that it has launched in a grid.
+// They leave the runs of other desks and of other sources alone.
 type All struct{ set *Set }
 
 // All returns the verbs for every run at once.
@@ -18,16 +19,24 @@ func (s *Set) All() All { return All{s} }
 
 // Park parks every run that is not at rest.
 func (a All) Park(ctx context.Context) ([]artifacts.Run, error) {
-	return a.set.local.bringAllToRest(ctx, artifacts.Park, func(run artifacts.Run) bool { return !run.AtRest() })
+	return a.bringToRest(ctx, artifacts.Park, func(run artifacts.Run) bool { return !run.AtRest() })
 }
 
 // Stop stops every run that has not ended, the parked and the lost included.
 func (a All) Stop(ctx context.Context) ([]artifacts.Run, error) {
-	return a.set.local.bringAllToRest(ctx, artifacts.Stop, func(run artifacts.Run) bool { return !run.AtRest() || Suspended(run) })
+	return a.bringToRest(ctx, artifacts.Stop, func(run artifacts.Run) bool { return !run.AtRest() || Suspended(run) })
 }
 
-func (l localSource) bringAllToRest(ctx context.Context, verb artifacts.Verb, take func(artifacts.Run) bool) ([]artifacts.Run, error) {
-	runs, err := l.List(take)
+// list returns the runs that take accepts, of those that the verbs act on.
+func (a All) list(take func(artifacts.Run) bool) ([]artifacts.Run, error) {
+	runs, err := a.set.local.List(take)
+	remote, _ := a.set.grid.List(func(run artifacts.Run) bool { return take(run) && a.set.grid.isOwn(run) }) // It has no faults.
+	return append(runs, remote...), err
+}
+
+func (a All) bringToRest(ctx context.Context, verb artifacts.Verb, take func(artifacts.Run) bool) ([]artifacts.Run, error) {
+	l := a.set.local
+	runs, err := a.list(take)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +67,7 @@ func (l localSource) reload(runs []artifacts.Run, keep func(artifacts.Run) bool)
 
 // Resume resumes every run that is parked or lost and that nobody has attached, in the order of their launches.
 func (a All) Resume(ctx context.Context, spec ResumeSpec) ([]artifacts.Run, error) {
-	runs, err := a.set.local.List(func(run artifacts.Run) bool { return Suspended(run) && !run.Attached })
+	runs, err := a.list(func(run artifacts.Run) bool { return Suspended(run) && !run.Attached })
 	if err != nil {
 		return nil, err
 	}

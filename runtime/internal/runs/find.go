@@ -37,7 +37,11 @@ func (s *Set) Resolve(ref string) (string, error) {
 	store := s.site.Store
 	if ref == "" {
 		return "", errors.New("the run's id is empty; to see the runs: muster list")
-	} else if store.Has(ref) {
+	} else if store.Has(ref) && store.Dir(ref) != artifacts.MirrorDir(s.site.Paths.State, ref) {
+		return ref, nil
+	}
+	// The name of a run here needs no word from the hub.
+	if s.grid.grid.Exists() && !slices.ContainsFunc(store.Named(ref), isUnfinished) && s.grid.freshen() && store.Has(ref) {
 		return ref, nil
 	}
 	if named := s.Names().holders(ref); len(named) > 0 {
@@ -74,6 +78,8 @@ func (s *Set) Resolve(ref string) (string, error) {
 	}
 	return "", fmt.Errorf("%q is ambiguous: it begins the ids %s; type more of the id", ref, strings.Join(matches, ", "))
 }
+
+func isUnfinished(run artifacts.Run) bool { return !run.State.Ended() }
 
 // Filter chooses among the runs. With none of All and States, it takes those that are not ended, hold
 // unapplied work, or ended in the last day. Only All and Archived take archived runs.

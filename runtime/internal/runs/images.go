@@ -69,7 +69,7 @@ func (s *Set) attach(status artifacts.Status, names []string) (*artifacts.Attach
 	if driver.Name == "" || driver.Opaque {
 		return nil, fmt.Errorf("run %s is on the %s driver, which takes no pictures with a message; send the text alone", run.Label(), run.Driver)
 	}
-	if driver.UsesCatalogue {
+	if driver.UsesCatalogue && run.Remote == nil {
 		settings, err := config.Load(s.site.Paths, status.Launch.Cwd)
 		if err != nil {
 			return nil, err

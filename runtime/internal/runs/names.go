@@ -60,7 +60,7 @@ func (n Names) Take(ctx context.Context, name string) (release func(), err error
 // holders returns the runs that go by a name now, from their launch or from a rename, oldest first.
 func (n Names) holders(name string) []artifacts.Run {
 	marks := n.set.site.Marks.Read()
-	runs := n.set.site.Store.Named(name)
+	runs := append(n.set.site.Store.Named(name), n.set.grid.named(name)...)
 	marks.OverAll(runs)
 	for _, id := range marks.RenamedTo(name) {
 		if status, err := n.set.Load(id); err == nil {

@@ -18,18 +18,22 @@ type Set struct {
 
 	site  runner.Site
 	local localSource
+	grid  *gridSource
 	// sources begins with local. Of two runs with one id, the earlier source's hides the other.
 	sources []Source
 }
 
-// NewSet returns the runs in the site's state folder, together with those of other sources.
+// NewSet returns the runs in the site's state folder, together with those of its grid and of other sources.
 func NewSet(site runner.Site, others ...Source) *Set {
-	local := localSource{site}
-	return &Set{site: site, local: local, sources: append([]Source{local}, others...)}
+	local, grid := localSource{site}, newGridSource(site)
+	return &Set{site: site, local: local, grid: grid, sources: append([]Source{local, grid}, others...)}
 }
 
 // sourceOf returns the source that a run was read from.
 func (s *Set) sourceOf(run artifacts.Run) Source {
+	if run.Remote != nil {
+		return s.grid
+	}
 	for _, source := range s.sources {
 		if source.Name() == run.Source {
 			return source

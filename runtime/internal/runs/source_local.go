@@ -77,14 +77,19 @@ func (l localSource) Send(ctx context.Context, status artifacts.Status, command 
 	if err != nil {
 		return receipt, err
 	}
+	return receipt, l.tellAbove(ctx, status, command)
+}
+
+// tellAbove does for the runs above a child what follows from its command. status is from before that.
+func (l localSource) tellAbove(ctx context.Context, status artifacts.Status, command artifacts.Command) error {
 	wakes := command.Verb == artifacts.Resume || command.Verb == artifacts.Reply || command.Verb == artifacts.Retarget
 	switch {
 	case command.Verb == artifacts.Stop:
 		l.site.RecountAbove(ctx, status.Run)
 	case wakes && Suspended(status.Run):
-		err = l.resumeAbove(ctx, status)
+		return l.resumeAbove(ctx, status)
 	}
-	return receipt, err
+	return nil
 }
 
 // deliver writes nothing for a park or a stop that has nothing to do.

@@ -159,6 +159,8 @@ type ResumeSpec struct {
 	Model string
 	// Budget changes the limits that it names.
 	Budget artifacts.Budget
+	// On moves a run of a grid: to a host's name, labels with commas between them, "any" or "here".
+	On string
 }
 
 // Resume queues a run that is parked, lost, failed or done, with the same id and conversation.
@@ -169,7 +171,13 @@ func (s *Set) Resume(ctx context.Context, ref string, spec ResumeSpec) (artifact
 	} else if err := s.sourceOf(status.Run).Refusal(status.Run, artifacts.Resume); err != nil {
 		return status.Run, err
 	}
+	if status, err = s.grid.moveTo(ctx, status, spec.On); err != nil {
+		return status.Run, err
+	}
 	command := artifacts.Command{Verb: artifacts.Resume}
+	if status.Run.Remote != nil {
+		command.On = spec.On
+	}
 	if spec.Text != "" {
 		if command.Text, err = CheckText("text", spec.Text); err != nil {
 			return status.Run, err
@@ -180,7 +188,7 @@ func (s *Set) Resume(ctx context.Context, ref string, spec ResumeSpec) (artifact
 	} else if spec.Budget != (artifacts.Budget{}) {
 		command.Budget = &spec.Budget
 	}
-	if command.Model, err = ModelChange(ctx, s.site, status.Launch, spec.Model, "chosen at the resume"); err != nil {
+	if command.Model, err = modelChangeOf(ctx, s.site, status, spec.Model, "chosen at the resume"); err != nil {
 		return status.Run, err
 	}
 	return s.act(ctx, status, command)
@@ -209,7 +217,7 @@ func (s *Set) Move(ctx context.Context, ref, model string) (artifacts.Run, error
 	} else if model == "" {
 		return status.Run, errors.New("the model is empty; muster models lists them")
 	}
-	change, err := ModelChange(ctx, s.site, status.Launch, model, "moved by the supervisor")
+	change, err := modelChangeOf(ctx, s.site, status, model, "moved by the supervisor")
 	if err != nil {
 		return status.Run, err
 	}
@@ -219,6 +227,14 @@ func (s *Set) Move(ctx context.Context, ref, model string) (artifacts.Run, error
 // Suspended reports whether a run is at rest with its work unfinished.
 func Suspended(run artifacts.Run) bool {
 	return run.State == artifacts.Parked || run.State == artifacts.Lost
+}
+
+// modelChangeOf leaves the name of the model to the run's host, if that is another machine.
+func modelChangeOf(ctx context.Context, site runner.Site, status artifacts.Status, name, reason string) (*artifacts.ModelChange, error) {
+	if status.Run.Remote != nil && name != "" {
+		return &artifacts.ModelChange{Model: name, Reason: reason}, nil
+	}
+	return ModelChange(ctx, site, status.Launch, name, reason)
 }
 
 // ModelChange resolves the model that a run is to go on with. It returns nil if name is empty.

@@ -27,7 +27,11 @@ func (s *Set) Watch(ctx context.Context, options artifacts.WatchOptions) <-chan 
 	var feeds []<-chan Update
 	for i, source := range s.sources {
 		options.Runs = named[source.Name()]
-		if i == 0 || options.History || len(options.Runs) > 0 {
+		isWanted := i == 0 || options.History || len(options.Runs) > 0
+		if source == Source(s.grid) {
+			isWanted = s.grid.grid.Exists()
+		}
+		if isWanted {
 			feeds = append(feeds, source.Watch(ctx, options))
 		}
 	}
@@ -108,7 +112,7 @@ func (s *Set) relayAndResume(ctx context.Context, changes <-chan Update, updates
 			s.site.Marks.Read().OverAll(update.Runs)
 			for _, run := range update.Runs {
 				delete(sleeping, run.ID)
-				if !run.ResumeAt.IsZero() {
+				if !run.ResumeAt.IsZero() && run.Remote == nil {
 					sleeping[run.ID] = run
 				}
 			}

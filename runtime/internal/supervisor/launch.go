@@ -21,6 +21,7 @@ type runOptions struct {
 	Driver      string   `json:"driver"`
 	Model       string   `json:"model"`
 	Cwd         string   `json:"cwd"`
+	On          string   `json:"on"`
 	Worktree    bool     `json:"worktree"`
 	Gate        []string `json:"gate"`
 	Permissions string   `json:"permissions"`
@@ -31,7 +32,7 @@ type runOptions struct {
 // spec refuses what would reach past the user's settings. The launcher checks the rest.
 func (s *Supervisor) spec(options runOptions) (spec launch.Spec, err error) {
 	spec = launch.Spec{
-		Driver: options.Driver, Model: options.Model, Permissions: options.Permissions,
+		Driver: options.Driver, Model: options.Model, On: options.On, Permissions: options.Permissions,
 		Timeout: time.Duration(options.Timeout), Budget: artifacts.Budget{MaxCost: options.MaxCost},
 	}
 	spec.Gates = slices.DeleteFunc(options.Gate, isBlank)
@@ -92,6 +93,10 @@ func (s *Supervisor) launch(ctx context.Context, call toolCall[launchArgs]) (str
 		err = fmt.Errorf("an agent on the %s driver cannot start from your conversation; leave context out, and put what it needs in the task", p.Launch.Driver)
 	default:
 		p.Note("the agent would start from your conversation, but cannot read it, so it has only the task")
+	}
+	if err == nil {
+		// An agent expects the work of a child with no worktree in its own folder.
+		err = s.fleet.Launcher.Grid().Spread(ctx, &p, p.Launch.Workspace.Place != nil)
 	}
 	if err != nil {
 		return "", err

@@ -71,7 +71,7 @@ func (m *Manager) Changes(ctx context.Context, ref string, spec DiffSpec) (chang
 	if spec.Context < 0 {
 		return changes, fmt.Errorf("%d is no number of lines; give 1 or more", spec.Context)
 	}
-	status, err := m.Host(ref)
+	status, err := Fetched(ctx, m, ref)
 	if err != nil {
 		return changes, err
 	}
@@ -97,7 +97,7 @@ func (m *Manager) Changes(ctx context.Context, ref string, spec DiffSpec) (chang
 		changes.Diff, err = m.Diff(ctx, status.Run.ID)
 	case spec.Against != "":
 		var other artifacts.Status
-		if other, err = m.Host(spec.Against); err == nil {
+		if other, err = Fetched(ctx, m, spec.Against); err == nil {
 			changes.Diff, err = between(ctx, m.site.Env, other, status, lines)
 		}
 	case HasOwnWorktree(status):
@@ -212,7 +212,7 @@ func (f reviewFile) store(review *storedReview) error {
 // sendReview notes the work as it stands, and then sends the message. In the other order, the agent
 // might change the work first.
 func (m *Manager) sendReview(ctx context.Context, ref, message string, comments []Comment) (artifacts.Run, error) {
-	status, err := m.Host(ref)
+	status, err := Fetched(ctx, m, ref)
 	if err != nil {
 		return artifacts.Run{}, err
 	}

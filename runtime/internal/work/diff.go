@@ -85,7 +85,7 @@ type DiffLine struct {
 // Diff returns a run's changes, committed or not. It reads the worktree as it is now, even while the
 // run is at work. After an apply or a discard it returns what the changes were.
 func (m *Manager) Diff(ctx context.Context, ref string) (Diff, error) {
-	status, err := m.Host(ref)
+	status, err := Fetched(ctx, m, ref)
 	if err != nil {
 		return Diff{}, err
 	} else if !HasOwnWorktree(status) {
@@ -121,7 +121,7 @@ func (d *Diff) addNested(seen worktree.Seen) {
 // Patch returns a run's complete patch, which git apply takes at the top of the repository. For a run
 // without a worktree it is the Text of its Diff.
 func (m *Manager) Patch(ctx context.Context, ref string) ([]byte, error) {
-	status, err := m.Host(ref)
+	status, err := Fetched(ctx, m, ref)
 	if err != nil {
 		return nil, err
 	} else if !HasOwnWorktree(status) {

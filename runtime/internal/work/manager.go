@@ -85,7 +85,7 @@ func HasOwnWorktree(status artifacts.Status) bool { return status.Run.SeenWork()
 func (m *Manager) Host(ref string) (artifacts.Status, error) {
 	status, err := m.runs.Find(ref)
 	if host := status.Launch.Workspace.Host; err == nil && host != "" {
-		status, err = m.site.Store.Load(host)
+		status, err = m.runs.Load(host)
 	}
 	if err == nil && status.Run.State == artifacts.Unreadable {
 		err = fmt.Errorf("run %s cannot be used: %w", status.Run.Label(), status.Run.Error)
@@ -104,6 +104,8 @@ func (m *Manager) Path(ctx context.Context, ref string) (string, error) {
 	status, err := m.Host(ref)
 	if err != nil {
 		return "", err
+	} else if status.Run.Remote != nil {
+		return remotePath(ctx, m, status.Run)
 	} else if !HasOwnWorktree(status) {
 		return status.Launch.Cwd, nil
 	}

@@ -32,7 +32,7 @@ type follower struct{ manager *Manager }
 // followMove looks for the repository of a run that has lost it. If that was moved, all its runs at rest learn the new place.
 func (f follower) followMove(ctx context.Context, run artifacts.Run) (moved bool, err error) {
 	orphan := worktree.At(f.manager.site.Env, run.SeenWork().Place)
-	if orphan.GitDir == "" || !orphan.IsOrphan() {
+	if orphan.GitDir == "" || run.Remote != nil || !orphan.IsOrphan() {
 		return false, nil
 	}
 	here, err := f.manager.site.AbsFolder("")

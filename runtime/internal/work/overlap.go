@@ -48,6 +48,8 @@ func (m *Manager) OverlapFinder() *OverlapFinder { return &OverlapFinder{manager
 // their work is merged. The runs may be in brief. With an error, it still returns what it found for the other runs.
 func (o *OverlapFinder) Find(ctx context.Context, runs []artifacts.Run, about string) (found map[string][]Overlap, stale []string, err error) {
 	found = map[string][]Overlap{}
+	// Work on another machine would have to be fetched, and looking writes nothing to a repository.
+	runs = slices.DeleteFunc(slices.Clone(runs), func(run artifacts.Run) bool { return run.Remote != nil })
 	var faults []error
 	sharers := slices.DeleteFunc(slices.Clone(runs), func(run artifacts.Run) bool { return !run.State.Live() || !run.SeenWork().Shares })
 	for _, repository := range o.surveysOf(runs) {

@@ -32,7 +32,7 @@ const presenceFile = "presence"
 // worktrees, and take applied work out again. It writes nothing to the repository.
 func (m *Manager) Refresh(ctx context.Context, ref string) error {
 	status, err := m.Host(ref)
-	if err != nil || status.Run.State.Live() {
+	if err != nil || status.Run.State.Live() || status.Run.Remote != nil {
 		return err
 	}
 	r, work := refresher{m}, status.Run.SeenWork()
@@ -62,7 +62,7 @@ func (r refresher) followAll(ctx context.Context, runs []artifacts.Run) (checked
 		if work.State.InWorktree() {
 			open = append(open, &runs[i])
 		}
-		if worktree.WasApplied(work) && !runs[i].State.Live() {
+		if worktree.WasApplied(work) && !runs[i].State.Live() && runs[i].Remote == nil {
 			applied = append(applied, &runs[i])
 		}
 	}

@@ -1,7 +1,6 @@
 package work
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -30,7 +29,10 @@ func (m *Manager) SendBack(ctx context.Context, ref, branch string) (artifacts.R
 	}
 	settings, err := config.Load(m.site.Paths, status.Launch.Cwd)
 	if err == nil {
-		err = cmp.Or(runs.Refusal(status.Run, artifacts.Resume), m.site.Check(ctx, status.Launch, settings))
+		err = runs.Refusal(status.Run, artifacts.Resume)
+	}
+	if err == nil && status.Run.Remote == nil {
+		err = m.site.Check(ctx, status.Launch, settings)
 	}
 	var text string
 	if err == nil {

@@ -45,6 +45,8 @@ type git struct {
 	readsAgentsFiles bool
 	// exportsTo is a folder outside the working tree that the call writes to.
 	exportsTo string
+	// patience, unless it is zero, takes the place of deadline.
+	patience time.Duration
 }
 
 // newGit drops the variables that would point git at another repository or change what it prints.
@@ -119,7 +121,8 @@ func (g git) start(ctx context.Context, wrapper, args []string) ([]byte, error) 
 	if err != nil {
 		return nil, fmt.Errorf("a worktree needs git 2.38 or later: %w", err)
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, deadline, fmt.Errorf("no answer in %v", deadline))
+	patience := cmp.Or(g.patience, deadline)
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("no answer in %v", patience))
 	defer cancel()
 	var stdout, stderr bounded
 	argv := slices.Concat(wrapper, []string{program}, overrides(), g.settings, args)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
@@ -126,7 +127,9 @@ func (l *Life) move(move Move) (err error) {
 // Enter makes the folder ready for an agent. It calls setUp unless that has succeeded in this folder before.
 func (l *Life) Enter(ctx context.Context, setUp func(context.Context, *Worktree) error) error {
 	was := l.work
-	if err := l.move(MoveEnter); err != nil {
+	if l.Remote {
+		return errors.New("it is on another machine; to bring that run here: muster resume --on here " + l.Name)
+	} else if err := l.move(MoveEnter); err != nil {
 		return err
 	}
 	l.Prepared = l.Prepared && l.HasFolder()
@@ -164,6 +167,8 @@ func (l *Life) startFrom(ctx context.Context, was artifacts.Work) error {
 	switch {
 	case was.State == artifacts.WorkApplied && was.Branch != "" && was.Commit != "":
 		return l.Origin().StartAt(ctx, was.Commit)
+	case !was.State.InWorktree() && !l.HasCheckout() && filepath.Base(l.Checkout) == config.SentProject:
+		return l.Origin().startFromOwn(ctx, was.State)
 	case !was.State.InWorktree():
 		return l.Origin().StartAfresh(ctx)
 	case was.State == artifacts.WorkMerged:
@@ -175,7 +180,7 @@ func (l *Life) startFrom(ctx context.Context, was artifacts.Work) error {
 // replaceLostStart is for a worktree that an earlier release planned and never made. Nothing held its
 // snapshot, so git gc may have taken that. It then starts from the checkout as it stands.
 func replaceLostStart(ctx context.Context, w *Worktree) error {
-	if w.Filled || w.IsOrphan() || exists(w.stamp()) {
+	if w.Filled || w.Remote || w.IsOrphan() || exists(w.stamp()) {
 		return nil
 	}
 	for _, tree := range []string{w.Base, w.Tree} {
@@ -204,6 +209,9 @@ func catchUp(ctx context.Context, w *Worktree) error {
 }
 
 func (l *Life) fill(ctx context.Context) error {
+	if l.Remote { // Its host makes the folder when the agent goes on. As there, the agent's commits are no longer the branch's.
+		return TravelOf(l.Worktree).ShowCommits(ctx, Checkpoint{})
+	}
 	if err := l.Fill(ctx); err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ func (o Origin) StartAt(ctx context.Context, commit string) error {
 	tree, err := o.objects().treeOf(ctx, commit)
 	if err == nil {
 		o.Start, o.Head, o.Base, o.Tree = commit, commit, commit, tree
-		o.Filled, o.Resolving = false, false
+		o.Filled, o.Resolving, o.Tip = false, false, ""
 	}
 	return err
 }

@@ -19,6 +19,9 @@ func (v Versions) keepRef() string { return "refs/muster/" + v.Name }
 // reviewedRef is apart from keepRef, which only the run's owner may move.
 func (v Versions) reviewedRef() string { return v.keepRef() + ".reviewed" }
 
+// checkpointRef holds the latest work that has come from another machine.
+func (v Versions) checkpointRef() string { return v.keepRef() + ".checkpoint" }
+
 // keep adds a tree to the versions that are kept, and returns its commit.
 func (v Versions) keep(ctx context.Context, tree string, parents ...string) (string, error) {
 	objects := v.objects()

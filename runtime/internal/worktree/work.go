@@ -128,7 +128,7 @@ func (w *Worktree) Remove(ctx context.Context) error {
 
 // Forget lets go of the saved versions of the work.
 func (w *Worktree) Forget(ctx context.Context) error {
-	refs := []byte("delete " + w.Versions().keepRef() + "\ndelete " + w.Versions().reviewedRef() + "\n")
+	refs := []byte("delete " + w.Versions().keepRef() + "\ndelete " + w.Versions().reviewedRef() + "\ndelete " + w.Versions().checkpointRef() + "\n")
 	return errors.Join(w.objects().withInput(refs).run(ctx, "update-ref", "--stdin"), os.RemoveAll(w.stamp()))
 }
 
@@ -136,6 +136,7 @@ func (w *Worktree) Forget(ctx context.Context) error {
 func (w *Worktree) Trial(tree string) *Worktree {
 	trial := At(w.env, w.Place)
 	trial.Name, trial.Tree, trial.Filled = w.Name+"-gate", tree, false
+	trial.Remote, trial.Tip = false, ""
 	return trial
 }
 
@@ -143,6 +144,7 @@ func (w *Worktree) Trial(tree string) *Worktree {
 func (w *Worktree) PlaceOfFork() artifacts.Place {
 	place := w.Place
 	place.Name, place.Filled, place.Prepared = "", false, false
+	place.Remote, place.Tip = false, ""
 	return place
 }
 

@@ -148,6 +148,9 @@ func (w *Worktree) Fill(ctx context.Context) (err error) {
 		err = uncommitted{w}.unstage(ctx)
 	}
 	if err == nil {
+		err = w.restoreCommits(ctx)
+	}
+	if err == nil {
 		err = w.makeFolder()
 	}
 	w.Filled = err == nil

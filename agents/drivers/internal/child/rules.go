@@ -43,5 +43,6 @@ func isRestricted(spec agents.Spec, tool string) bool {
 
 // AllRules returns the rules of the user, the project and the agent.
 func AllRules(spec agents.Spec) config.Rules {
-	return slices.Concat(spec.Settings.Permissions, spec.Settings.Project.Permissions, ruling.FromLog(slices.Concat(spec.Launch.Agent.Permissions...)))
+	return slices.Concat(spec.Settings.Permissions, spec.Settings.Project.Permissions, spec.Settings.Project.HostPermissions,
+		ruling.FromLog(slices.Concat(spec.Launch.Agent.Permissions...)))
 }

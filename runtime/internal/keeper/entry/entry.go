@@ -29,6 +29,7 @@ const (
 	Leave     = "leave"  // the socket is about to close on purpose
 	Root      = "root"   // send a descriptor of /
 	Socket    = "socket" // address family; send a TCP socket
+	Lease     = "lease"  // the path of a lease, and the runner's pid; end them all when it lapses
 
 	Started = "started" // pid
 	Refused = "refused" // errno
@@ -119,6 +120,9 @@ func (k *keeper) takeOrders() (left bool) {
 			family, _ := strconv.Atoi(message[2]) // The runner wrote it.
 			socket, err := syscall.Socket(family, syscall.SOCK_STREAM, 0)
 			k.handOver(number, socket, err)
+		case Lease:
+			runner, _ := strconv.Atoi(message[3]) // The runner wrote it.
+			go k.holdTo(message[2], runner)
 		case Leave:
 			return true
 		}

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -43,4 +44,11 @@ func (k *keeper) kept() []process {
 	k.mu.Unlock()
 	self := os.Getpid()
 	return withDescendants(all, func(p process) bool { return p.parent == self || sessions[p.session] })
+}
+
+// Uptime reads a clock that nobody sets, and that runs on while the machine sleeps, as this one does on macOS.
+func Uptime() time.Duration {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // macOS has had it since 10.12.
+	return time.Duration(now.Nano())
 }

@@ -4,6 +4,7 @@ import (
 	"os"
 	"strconv"
 	"syscall"
+	"time"
 	"unsafe"
 )
 
@@ -82,4 +83,12 @@ func fieldsAfterName(stat []byte) []string {
 		}
 	}
 	return fields
+}
+
+// Uptime reads a clock that nobody sets, and that runs on while the machine sleeps.
+func Uptime() time.Duration {
+	const clockBoottime = 7
+	var now syscall.Timespec
+	_, _, _ = syscall.RawSyscall(syscall.SYS_CLOCK_GETTIME, clockBoottime, uintptr(unsafe.Pointer(&now)), 0) // Linux has had it since 2.6.39.
+	return time.Duration(now.Nano())
 }

@@ -32,6 +32,7 @@ type Child struct {
 	Model    string `json:"model,omitempty"`
 	Thinking string `json:"thinking,omitempty"`
 	Cwd      string `json:"cwd,omitempty"`
+	On       string `json:"on,omitempty"`
 	// Resume is the id of the run whose conversation the child goes on from.
 	Resume string `json:"resume,omitempty"`
 	// Context is "fresh", "fork" or empty.
@@ -77,7 +78,7 @@ func (o *options) readers() map[string]reader {
 		"label": into(&o.Label, text), "agent": into(&o.Agent, text), "task": into(&o.Task, text),
 		"workflow": into(&o.Workflow, text), "team": into(&o.Team, text), "args": into(&o.Args, "JSON"),
 		"driver": into(&o.Driver, text), "model": into(&o.Model, text), "thinking": into(&o.Thinking, text),
-		"cwd": into(&o.Cwd, text), "resume": into(&o.Resume, "the runId of an earlier child"),
+		"cwd": into(&o.Cwd, text), "on": into(&o.On, text), "resume": into(&o.Resume, "the runId of an earlier child"),
 		"worktree": into(&o.Worktree, flag), "worktreeOf": into(&o.WorktreeOf, "the runId of an earlier child"),
 		"baseRef": into(&o.Base, text), "apply": into(&o.Apply, flag), "outputSchema": o.outputSchema,
 		"context": o.context, "isolation": o.isolation, "gate": o.gate, "acceptance": o.acceptance, "output": o.output,

@@ -1,0 +1,46 @@
+package work
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime/internal/gridfile"
+	"github.com/agent-muster/muster/runtime/internal/runner"
+)
+
+// Fetched is Host for one who needs the work itself. If that is on another machine, its latest checkpoint is fetched.
+func Fetched(ctx context.Context, m *Manager, ref string) (artifacts.Status, error) {
+	status, err := m.Host(ref)
+	if err != nil || status.Run.Remote == nil || !HasOwnWorktree(status) {
+		return status, err
+	}
+	here, _ := m.site.AbsFolder("") // It only stands in for a checkout that is not known.
+	answer, err := runner.GridOf(m.site).Ask(ctx, gridfile.Errand{Kind: gridfile.Fetch, Run: status.Run.ID, Dir: here})
+	if err != nil {
+		return status, fmt.Errorf("fetch the work of run %s: %w", status.Run.Label(), err)
+	}
+	status, err = m.site.Store.Load(status.Run.ID)
+	if err == nil && status.Run.Work != nil && answer.Tree != "" {
+		status.Run.Work.Place.Tree = answer.Tree
+	}
+	return status, err
+}
+
+// remotePath returns MACHINE:PATH, once a host has made the run's folder.
+func remotePath(ctx context.Context, m *Manager, run artifacts.Run) (string, error) {
+	isKnown := func(run artifacts.Run) bool {
+		return run.Remote == nil || run.Remote.Folder != "" || run.Remote.Waiting != ""
+	}
+	if run.State.Live() && !isKnown(run) {
+		var err error
+		run, err = m.runs.Await(ctx, run.ID, nil, func(run artifacts.Run) bool { return isKnown(run) || !run.State.Live() })
+		if err != nil {
+			return "", err
+		}
+	}
+	if run.Remote == nil || run.Remote.Folder == "" || !run.SeenWork().State.InWorktree() {
+		return "", fmt.Errorf("run %s has no folder on any host now; muster diff %s shows its changes", run.Label(), run.ID)
+	}
+	return run.Machine + ":" + run.Remote.Folder, nil
+}
