@@ -150,16 +150,10 @@ func (d *decoder) ports(node *yaml.Node, into *Ports, path string) error {
 	return nil
 }
 
-// size takes GB for GiB, as people mean it of memory.
 func (d *decoder) size(node *yaml.Node, into *Size, path string) error {
 	const least = 16 << 20
-	found := regexp.MustCompile(`^(?i)(\d{1,7}(?:\.\d+)?) ?([MGT])(?:i?B)?$`).FindStringSubmatch(strings.TrimSpace(node.Value))
-	var bytes float64
-	if found != nil {
-		number, _ := strconv.ParseFloat(found[1], 64) // The pattern has checked it.
-		bytes = number * map[string]float64{"M": 1 << 20, "G": 1 << 30, "T": 1 << 40}[strings.ToUpper(found[2])]
-	}
-	if bytes < least || bytes > maxNumber {
+	bytes, ok := document.Size(node.Value)
+	if !ok || bytes < least || bytes > maxNumber {
 		return d.want(node, path, "a size with its unit, from 16MiB, such as 8GiB")
 	}
 	*into = Size(bytes)

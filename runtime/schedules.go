@@ -139,8 +139,8 @@ func (s scheduler) AddSchedule(ctx context.Context, spec ScheduleSpec) (AddedSch
 		return AddedSchedule{}, fmt.Errorf("save the schedule: %w", err)
 	}
 	entry := schedule.Entry{Name: name, Rule: rule, Job: data, SkipMissed: spec.CatchUp == CatchUpNone}
-	if s.isSandboxed(job) {
-		entry.Format = artifacts.SandboxFormat // An older muster would fire it unconfined.
+	if s.isSandboxed(job) || launch.IsElsewhere(job.options().On) {
+		entry.Format = artifacts.SandboxFormat // An older muster would fire it here, and unconfined.
 	}
 	entry, err = s.book().Add(ctx, entry, now)
 	if err != nil {
@@ -204,7 +204,7 @@ func (s scheduler) pinFile(name string) string {
 func (s scheduler) checkJob(ctx context.Context, job ScheduledJob) (notes []string, err error) {
 	if job.Workflow != nil {
 		checked, err := s.flows.Check(ctx, flow.Request{Spec: *job.Workflow, Scheduled: true})
-		if flags := job.Workflow.Defaults; flags.Worktree == nil && flags.Base == "" && worktree.CheckoutOf(flags.Cwd) != "" {
+		if flags := job.Workflow.Defaults; flags.Worktree == nil && flags.Base == "" && !launch.IsElsewhere(flags.On) && worktree.CheckoutOf(flags.Cwd) != "" {
 			checked.Warnings = append(checked.Warnings,
 				"each firing puts its work on a new branch, muster-DATE-ID, and leaves the checkout alone; with --worktree it waits for review instead")
 		}
@@ -212,8 +212,8 @@ func (s scheduler) checkJob(ctx context.Context, job ScheduledJob) (notes []stri
 	}
 	// Whether a firing needs a worktree depends on who is at work then, not now.
 	p, err := s.launcher.Plan(ctx, launch.Request{Spec: *job.Launch, MayShare: true})
-	if err != nil {
-		return nil, err
+	if err != nil || p.Leaves { // Its host checks the rest.
+		return p.Notes, err
 	}
 	return p.Notes, s.site.Check(ctx, p.Launch, p.Settings)
 }

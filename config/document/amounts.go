@@ -2,6 +2,7 @@ package document
 
 import (
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -20,6 +21,20 @@ func Count(text string) (count int64, ok bool) {
 		return 0, false
 	}
 	return int64(value), true
+}
+
+// Size reads a number of bytes with its unit, such as 512m or 1.5GiB. It takes GB for GiB, as people mean it.
+func Size(text string) (size int64, ok bool) {
+	found := regexp.MustCompile(`^(?i)(\d{1,7}(?:\.\d+)?) ?([MGT])(?:i?B)?$`).FindStringSubmatch(strings.TrimSpace(text))
+	if found == nil {
+		return 0, false
+	}
+	number, _ := strconv.ParseFloat(found[1], 64) // The pattern has checked it.
+	bytes := number * map[string]float64{"M": 1 << 20, "G": 1 << 30, "T": 1 << 40}[strings.ToUpper(found[2])]
+	if bytes > maxCount {
+		return 0, false
+	}
+	return int64(bytes), true
 }
 
 // Duration reads a length of time that is not negative, such as 90s, 1h30m, 2d or 1w.

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/agent-muster/muster/artifacts"
@@ -83,7 +84,7 @@ func (b *Backlog) exists() bool {
 
 func (b *Backlog) read() (*book, error) {
 	read := &book{}
-	if err := durable.Load(b.file(), read); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := durable.LoadUpTo(artifacts.SandboxFormat, b.file(), read); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	tasks := &book{byID: make(map[string]*record, len(read.Tasks)), byName: make(map[string]*record, len(read.Tasks))}
@@ -129,6 +130,9 @@ func (b *Backlog) save(tasks *book) error {
 		return nil
 	}
 	tasks.Format = artifacts.Format
+	if slices.ContainsFunc(tasks.Tasks, func(task *record) bool { return task.pending() && launch.IsElsewhere(task.Spec.On) }) {
+		tasks.Format = artifacts.SandboxFormat // An older muster would start that task here.
+	}
 	data, err := json.Marshal(tasks)
 	if len(data) > maxFile {
 		return fmt.Errorf("the backlog would be over the limit of %d MiB; put long texts in files, and tell the agents to read those", maxFile>>20)

@@ -39,7 +39,7 @@ const (
 
 // Finding is one thing that a diagnosis saw.
 type Finding struct {
-	// Section is "paths", "settings", "drivers", "agents", "models" or "runs".
+	// Section is "paths", "settings", "drivers", "agents", "models", "grid" or "runs".
 	Section  string   `json:"section"`
 	Severity Severity `json:"severity"`
 	Subject  string   `json:"subject"`
@@ -103,6 +103,7 @@ func (d Doctor) Examine(ctx context.Context, dir string) (Diagnosis, error) {
 		d.examineAgents(e, settings, dir)
 		e.examineModels(ctx, d.site.Paths, d.site.Router(settings))
 	}
+	d.examineGrid(ctx, e)
 	e.section = "runs"
 	if runs, err := d.site.Store.Runs(); err != nil {
 		e.add(SeverityFault, "runs", err.Error(), "check the permissions of "+d.site.Paths.State)

@@ -63,7 +63,10 @@ func Flush(path string) error {
 }
 
 // Load decodes a JSON file that names its format. If there is none, the error is fs.ErrNotExist.
-func Load[T any](path string, value *T) error {
+func Load[T any](path string, value *T) error { return LoadUpTo(artifacts.Format, path, value) }
+
+// LoadUpTo is Load for a file that may have a later format, up to newest.
+func LoadUpTo[T any](newest int, path string, value *T) error {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return err
@@ -72,8 +75,8 @@ func Load[T any](path string, value *T) error {
 		Format int `json:"format"`
 	}
 	err = json.Unmarshal(data, &head)
-	if head.Format > artifacts.Format {
-		return fmt.Errorf("a newer muster wrote %s (format %d; this one reads up to %d); upgrade muster to use it", path, head.Format, artifacts.Format)
+	if head.Format > newest {
+		return fmt.Errorf("a newer muster wrote %s (format %d; this one reads up to %d); upgrade muster to use it", path, head.Format, newest)
 	}
 	if err == nil {
 		err = json.Unmarshal(data, value)

@@ -116,6 +116,8 @@ func (d *Desk) plan(ctx context.Context, conversation agents.SavedConversation, 
 	switch {
 	case spec.Driver != "" && spec.Driver != conversation.Driver:
 		return launch.Plan{}, fmt.Errorf("a conversation on %s cannot go on on %s; leave the driver out", conversation.Driver, spec.Driver)
+	case launch.IsElsewhere(spec.On):
+		return launch.Plan{}, fmt.Errorf("%s keeps the conversation on this machine, so it cannot go on on another", conversation.Driver)
 	case len(spec.Images) > 0 && spec.Task == "":
 		return launch.Plan{}, errors.New("a picture goes with a message; give a text too")
 	}

@@ -49,6 +49,9 @@ func (m *Missions) Create(ctx context.Context, spec Spec) (created Created, err 
 		return created, err
 	}
 	record := missionfile.Record{Name: spec.Name, Objective: m.site.Conceal(objective), Created: time.Now().UTC(), MaxCost: spec.MaxCost, Land: spec.Land}
+	if launch.IsElsewhere(spec.Defaults.On) {
+		record.Format = artifacts.SandboxFormat // An older muster would start its tasks here.
+	}
 	if record.Defaults, err = json.Marshal(spec.Defaults); err != nil {
 		return created, err
 	}

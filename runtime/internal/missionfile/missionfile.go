@@ -93,7 +93,7 @@ func (f Folder) Names() []string {
 // Load reads a mission.
 func (f Folder) Load(name string) (record Record, err error) {
 	if CheckName(name) == nil {
-		err = durable.Load(f.path(name, recordFile), &record)
+		err = durable.LoadUpTo(artifacts.SandboxFormat, f.path(name, recordFile), &record)
 	}
 	// Where the file system ignores case, another spelling finds the file too.
 	if errors.Is(err, fs.ErrNotExist) || err == nil && (record.Name != name || name == "") {
@@ -144,7 +144,7 @@ func (f Folder) locked(ctx context.Context, name string, act func(Record) error)
 }
 
 func (f Folder) save(record Record) error {
-	record.Format = artifacts.Format
+	record.Format = max(record.Format, artifacts.Format)
 	return saveAs(f, record.Name, recordFile, record)
 }
 

@@ -54,10 +54,18 @@ type Servers struct {
 	Host func(ref string) (artifacts.Status, error)
 }
 
+// local passes on a run that was found, unless it is on another machine.
+func local(status artifacts.Status, err error) (artifacts.Status, error) {
+	if run := status.Run; err == nil && run.Remote != nil {
+		return status, fmt.Errorf("run %s is on another machine, and so are its folder and its ports; to try its work here: muster apply %s", run.Label(), run.ID)
+	}
+	return status, err
+}
+
 // Start starts the server in the worktree of a run that has one of its own, and returns its URL once it listens.
 // If it is running already, that is the URL.
 func (s Servers) Start(ctx context.Context, ref string) (url string, err error) {
-	status, err := s.Host(ref)
+	status, err := local(s.Host(ref))
 	if err != nil {
 		return "", err
 	}
@@ -120,7 +128,7 @@ func check(site runner.Site, status artifacts.Status) error {
 
 // Stop is End for any reference to a run.
 func (s Servers) Stop(ctx context.Context, ref string) (bool, error) {
-	host, err := s.Host(ref)
+	host, err := local(s.Host(ref))
 	if err != nil {
 		return false, err
 	}
@@ -169,7 +177,7 @@ func mark(site runner.Site, id, url string) error {
 
 // Output returns the end of what a run's latest preview has printed, safe to show.
 func (s Servers) Output(ref string) (string, error) {
-	host, err := s.Host(ref)
+	host, err := local(s.Host(ref))
 	if err != nil {
 		return "", err
 	}
@@ -183,7 +191,7 @@ func (s Servers) Output(ref string) (string, error) {
 
 // Reach returns the URL on this machine of a port that a run's processes may listen on.
 func (s Servers) Reach(ctx context.Context, ref string, port int) (string, error) {
-	status, err := s.Runs.Find(ref)
+	status, err := local(s.Runs.Find(ref))
 	if err != nil {
 		return "", err
 	}

@@ -3,6 +3,7 @@ package runs
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -22,6 +23,9 @@ const (
 	// mirrorPatience bounds the first copy of a run's log.
 	mirrorPatience = time.Minute
 )
+
+// ErrLogElsewhere is what Scan returns for a run of a grid whose log has not been copied to this machine.
+var ErrLogElsewhere = errors.New("its log is not on this machine")
 
 // gridSource is the runs that other machines have. The link lists them in the roster, and copies the logs of some,
 // which the site's store then reads like its own.
@@ -155,7 +159,7 @@ func (g *gridSource) EventsBefore(id string, offset int64) (artifacts.Page, erro
 // scan passes over a run with no mirror, since a search must not fetch every log of a grid.
 func (g *gridSource) scan(ctx context.Context, id string, clue []byte, yield func(artifacts.Event, int64) bool) error {
 	if !g.site.Store.Has(id) {
-		return fmt.Errorf("its log is not on this machine; to fetch it: muster log %s", id)
+		return ErrLogElsewhere
 	}
 	return localSource{g.site}.scan(ctx, id, clue, yield)
 }

@@ -83,6 +83,7 @@ func (s *Searcher) Search(ctx context.Context, spec Spec) (Result, error) {
 		return Result{}, err
 	}
 	result, limit := Result{Matches: []Match{}}, cmp.Or(spec.Limit, usualMatches)
+	var skipped []string
 	for _, run := range slices.Backward(found) {
 		if result.More && len(result.Matches) == limit {
 			break
@@ -91,13 +92,28 @@ func (s *Searcher) Search(ctx context.Context, spec Spec) (Result, error) {
 		matches, err := s.searchRun(ctx, run, wanted, room+1)
 		if ctx.Err() != nil {
 			return Result{}, ctx.Err()
+		} else if errors.Is(err, runs.ErrLogElsewhere) {
+			skipped = append(skipped, run.Label())
 		} else if err != nil && s.exists(run.ID) {
 			result.Warnings = append(result.Warnings, fmt.Sprintf("run %s was not searched to its end: %v", run.ID, err))
 		}
 		result.More = result.More || len(matches) > room
 		result.Matches = append(result.Matches, matches[:min(room, len(matches))]...)
 	}
+	if len(skipped) > 0 {
+		result.Warnings = append(result.Warnings, describeSkipped(skipped))
+	}
 	return result, nil
+}
+
+// describeSkipped is one warning, since a grid may have thousands of such runs.
+func describeSkipped(labels []string) string {
+	const mostNamed = 10
+	named := strings.Join(labels[:min(len(labels), mostNamed)], ", ")
+	if more := len(labels) - mostNamed; more > 0 {
+		named += fmt.Sprintf(" and %d more", more)
+	}
+	return "these runs were skipped, since their logs are on other machines: " + named + "; to fetch and search one, add --run ID"
 }
 
 func (s *Searcher) exists(id string) bool {

@@ -41,6 +41,8 @@ type runReport struct {
 	Parent      *string                 `json:"parent"`
 	Key         *string                 `json:"key"`
 	Lane        *string                 `json:"lane"`
+	Machine     string                  `json:"machine,omitempty"`
+	Remote      *artifacts.Remote       `json:"remote,omitempty"`
 	Usage       artifacts.Usage         `json:"usage"`
 	Steers      []artifacts.SteerStatus `json:"steers"`
 	FailedTools int                     `json:"failed_tools"`
@@ -77,6 +79,7 @@ func briefReport(run artifacts.Run) runReport {
 		ID: run.ID, Name: nullIfZero(run.Name), Source: run.Source, Agent: run.Agent, Driver: run.Driver, State: run.State,
 		Attention: nullIfZero(run.Attention), Task: clipped(run.Task, maxQuote/3), Cwd: run.Cwd, Model: run.Model, PID: nullIfZero(run.PID),
 		Parent: nullIfZero(run.Parent), Key: nullIfZero(clipped(run.Key, maxQuote)), Lane: nullIfZero(clipped(run.Lane, maxQuote)),
+		Machine: run.Machine, Remote: run.Remote,
 		Usage: run.Usage, Steers: []artifacts.SteerStatus{}, FailedTools: run.FailedTools, Worktree: run.Worktree,
 		Unapplied: run.HasUnappliedWork(), Activity: run.Activity, Stall: run.Stall, ResumeAt: run.ResumeAt, Changed: run.Changed,
 		Ignored: clipped(strings.Join(run.SeenWork().Ignored, ", "), maxQuote/3),

@@ -7,6 +7,7 @@ import (
 
 	"github.com/agent-muster/muster/agents/toolparams"
 	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime/internal/runner"
 )
 
 // Tools returns list_agents, launch, workflow, status, wait, control and reply, and for an agent outside the
@@ -79,7 +80,7 @@ func (s *Supervisor) workflowTool() Tool {
 
 // runArgs are the arguments of runOptions.
 func (s *Supervisor) runArgs() toolparams.List {
-	return toolparams.List{
+	args := toolparams.List{
 		toolparams.Optional("driver", "string", "One of "+strings.Join(config.GeneralDrivers(), ", ")+". Leave it out unless the user named one"),
 		toolparams.Optional("model", "string", "Leave it out unless the user named one"),
 		toolparams.Optional("cwd", "string", "The folder to work in, if not "+s.dir),
@@ -89,4 +90,8 @@ func (s *Supervisor) runArgs() toolparams.List {
 		toolparams.Optional("timeout", "number", "Seconds of work after which it fails"),
 		toolparams.Optional("max_cost", "number", "Dollars after which it parks"),
 	}
+	if runner.GridOf(s.fleet.Site).Exists() {
+		args = append(args, toolparams.Optional("on", "string", "The machine to run on: a host's name, labels with commas between them, any or here. Leave it out unless the user named one"))
+	}
+	return args
 }

@@ -78,7 +78,7 @@ func (g Groups) plan(ctx context.Context, task launch.Spec, spec Spec) ([]launch
 	for _, way := range slices.Repeat(ways, times) {
 		try.Number++
 		plan, err := g.launcher.Plan(ctx, launch.Request{Spec: way.of(task, try)})
-		if err == nil {
+		if err == nil && !plan.Leaves { // A host checks what it takes.
 			err = g.site.Check(ctx, plan.Launch, plan.Settings)
 		}
 		if err != nil {

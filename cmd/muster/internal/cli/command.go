@@ -28,6 +28,7 @@ func groups() []group {
 			diffCommand(), commentCommand(), previewCommand(), portCommand(), applyCommand(), landCommand(), prCommand(), discardCommand(),
 			compareCommand(), keepCommand(), pathCommand(),
 		}},
+		{"Grid", []command{serveCommand(), joinCommand(), hostsCommand()}},
 		{"Set up", []command{setupCommand(), agentsCommand(), modelsCommand(), trustCommand(), allowedCommand(), doctorCommand()}},
 		{"Other", []command{archiveCommand(), renameCommand(), pruneCommand(), mcpCommand(), completionCommand(), helpCommand()}},
 	}

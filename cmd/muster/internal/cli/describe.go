@@ -51,6 +51,8 @@ func outcome(run artifacts.Run) string {
 	}
 	if run.Error != nil {
 		text += ": " + run.Error.Message
+	} else if waiting := remoteOf(run).Waiting; waiting != "" {
+		text += ", and waits for " + waiting
 	}
 	return text
 }
@@ -133,12 +135,17 @@ func (a *app) noteSeen(fleet *runtime.Fleet, run artifacts.Run) {
 
 // printReceipt prints what became of a command, and fails if that did.
 func (a *app) printReceipt(receipt artifacts.Receipt, asJSON bool) error {
+	return a.printReceiptOf(artifacts.Run{}, receipt, asJSON)
+}
+
+// printReceiptOf also names the machine that has the run, if that is another.
+func (a *app) printReceiptOf(run artifacts.Run, receipt artifacts.Receipt, asJSON bool) error {
 	if asJSON {
 		if err := a.printJSON(receipt); err != nil {
 			return err
 		}
 	} else {
-		a.printf("%s %s", receipt.ID, receipt.State)
+		a.printf("%s %s%s", receipt.ID, receipt.State, when(run.Remote != nil && run.Machine != "", " for "+run.Machine))
 	}
 	if receipt.State == artifacts.ReceiptFailed {
 		return fmt.Errorf("the message was not delivered: %s", cmp.Or(receipt.Reason, "the runner gave no reason"))

@@ -33,6 +33,9 @@ func digestCommand() command {
 					return err
 				}
 				report := digestReport{Digest: digest, Blocked: a.blockedTasks(fleet)}
+				if !*asJSON {
+					report.rivals = rivalsOf(fleet, slices.Concat(digest.NeedsYou, digest.ToReview, digest.Landed, digest.Running, digest.Ended))
+				}
 				err = a.print(*asJSON, report, func() string { return describeDigest(report, now, a.width()) })
 				if err != nil || a.out.err != nil || *asJSON || flags.Changed("since") {
 					return err
@@ -50,6 +53,8 @@ func digestCommand() command {
 type digestReport struct {
 	runtime.Digest
 	Blocked []runtime.Task `json:"blocked"`
+	// rivals are what shortIDs takes.
+	rivals []string
 }
 
 // blockedTasks has each before those that it holds up.
@@ -87,13 +92,16 @@ func describeDigest(digest digestReport, now time.Time, width int) string {
 		if len(runs) == 0 {
 			return
 		}
-		ids := shortIDs(runs)
+		ids := shortIDs(runs, digest.rivals)
 		var rows [][]string
 		for _, run := range runs {
 			listed[run.ID] = true
 		}
 		for _, run := range runs[max(0, len(runs)-mostInDigest):] {
-			rows = append(rows, []string{cmp.Or(run.Name, ids[run.ID]), clip(run.Title(), max(width/4, 20)), standing(run), cost(run.Usage), detail(run)})
+			rows = append(rows, []string{
+				cmp.Or(run.Name, ids[run.ID]), clip(run.Title(), max(width/4, 20)), standing(run), cost(run.Usage),
+				joinWith(" · ", whereabouts(run, now), detail(run)),
+			})
 		}
 		earlier := when(len(runs) > mostInDigest, fmt.Sprintf(", of which the latest %d", mostInDigest))
 		sections = append(sections, fmt.Sprintf("%s (%d%s):\n%s", heading, len(runs), earlier, indent(table(rows, width-2))))

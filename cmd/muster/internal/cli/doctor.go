@@ -12,7 +12,7 @@ func doctorCommand() command {
 	return command{
 		name:    "doctor",
 		summary: "Check the set-up, and say how to mend what is wrong",
-		about: "It checks the paths, settings, drivers, each agent's models, and what runs have left behind. It changes nothing and calls no model.\n\n" +
+		about: "It checks the paths, settings, drivers, each agent's models, the grid if there is one, and what runs have left behind. It changes nothing and calls no model.\n\n" +
 			"✓ is fine, - is absent and optional, ! is skipped or left over, and ✗ is a fault, which gives the exit status 1.",
 		examples: []string{"muster doctor"},
 		setup: func(flags *flagSet) action {

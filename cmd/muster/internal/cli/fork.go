@@ -18,6 +18,7 @@ func forkCommand() command {
 			var spec runtime.ForkSpec
 			flags.text(&spec.Name, "name", "a `NAME` for the new run", nil)
 			flags.text(&spec.Model, "model", "another `MODEL` for the new run", completeModels)
+			flags.on(&spec.On)
 			asJSON := flags.json()
 			return onFleet(func(ctx context.Context, a *app, fleet *runtime.Fleet, operands []string) (err error) {
 				if spec.Text, err = a.text(ctx, operands, 1); err != nil {

@@ -50,14 +50,14 @@ func printList(ctx context.Context, a *app, fleet *runtime.Fleet, filter runtime
 	case len(runs) == 0:
 		a.notef(`No runs. To launch one: muster run worker "TASK". To look around first: muster demo`)
 	default:
-		a.printf("%s", table(listRows(runs, met, time.Now()), a.width()))
+		ids := shortIDs(runs, rivalsOf(fleet, runs))
+		a.printf("%s", joinWith("\n\n", table(listRows(runs, ids, met, time.Now()), a.width()), describeWaits(runs, ids)))
 	}
 	return nil
 }
 
-func listRows(runs []artifacts.Run, met overlaps, now time.Time) [][]string {
-	rows := [][]string{{"ID", "NAME", "AGENT", "STATE", "TIME", "COST", "WORK", "TASK"}}
-	names := shortIDs(runs)
+func listRows(runs []artifacts.Run, ids map[string]string, met overlaps, now time.Time) [][]string {
+	rows := [][]string{{"ID", "NAME", "AGENT", "MACHINE", "STATE", "TIME", "COST", "WORK", "TASK"}}
 	for _, node := range arrange(runs) {
 		run := node.run
 		task := run.Task
@@ -65,17 +65,24 @@ func listRows(runs []artifacts.Run, met overlaps, now time.Time) [][]string {
 			task = run.Error.Message
 		}
 		rows = append(rows, []string{
-			names[run.ID], node.branch + cmp.Or(run.Name, run.Key, "-"), agentOf(run), joinWith(" ", standing(run), progress(run)),
-			shortDuration(run.WorkedAt(now)), cost(node.usage), cmp.Or(workInShort(run, met[run.ID]), "-"), task,
+			ids[run.ID], node.branch + cmp.Or(run.Name, run.Key, "-"), agentOf(run), machineOf(run, now), joinWith(" ", standing(run), progress(run)),
+			worked(run, now), cost(node.usage), cmp.Or(workInShort(run, met[run.ID]), "-"), task,
 		})
 	}
-	const workColumn = 6
-	if !slices.ContainsFunc(rows[1:], func(row []string) bool { return row[workColumn] != "-" }) {
-		for i, row := range rows {
-			rows[i] = slices.Delete(row, workColumn, workColumn+1)
-		}
-	}
+	dropColumn(rows, "WORK", "-")
+	dropColumn(rows, "MACHINE", "here")
 	return rows
+}
+
+// dropColumn takes out the column with a heading, if each row has the same dull word in it.
+func dropColumn(rows [][]string, heading, dull string) {
+	column := slices.Index(rows[0], heading)
+	if slices.ContainsFunc(rows[1:], func(row []string) bool { return row[column] != dull }) {
+		return
+	}
+	for i, row := range rows {
+		rows[i] = slices.Delete(row, column, column+1)
+	}
 }
 
 func agentOf(run artifacts.Run) string {
@@ -87,23 +94,6 @@ func agentOf(run artifacts.Run) string {
 	default:
 		return cmp.Or(run.Agent, "-")
 	}
-}
-
-// shortIDs cuts the long ids of pi-subagents to a prefix that commands still take, where that is unique.
-func shortIDs(runs []artifacts.Run) map[string]string {
-	const length = 8
-	prefix := func(run artifacts.Run) string { return run.ID[:min(len(run.ID), length)] }
-	sharers, names := map[string]int{}, map[string]string{}
-	for _, run := range runs {
-		sharers[prefix(run)]++
-	}
-	for _, run := range runs {
-		names[run.ID] = run.ID
-		if sharers[prefix(run)] == 1 && run.Source != artifacts.SourceMuster {
-			names[run.ID] = prefix(run)
-		}
-	}
-	return names
 }
 
 func stateNames() []string {

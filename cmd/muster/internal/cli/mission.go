@@ -36,7 +36,7 @@ func missionNewCommand() command {
 		operands: []operand{{name: "NAME"}, {name: "OBJECTIVE", text: true}},
 		summary:  "Make a mission, and print its name",
 		about: "--max-cost is the budget of all its runs together. The other flags of run are the defaults of its tasks.\n\n" +
-			"With --plan, the planner splits the objective into held tasks, which you can edit, and then asks for one approval.",
+			"With --plan, the planner splits the objective into held tasks, which you can edit, and then asks for one approval. It works on this machine, even with --on.",
 		examples: []string{`muster mission new cache "Cache the price lookups" --plan --gate "make test" --max-cost 20`},
 		setup: func(flags *flagSet) action {
 			var spec runtime.MissionSpec
@@ -44,6 +44,7 @@ func missionNewCommand() command {
 			flags.BoolVar(&spec.Land, "land", false, "put the work of each task in the merge queue when it is done")
 			defaults := &specFlags{}
 			defaults.declareOptions(flags)
+			flags.on(&defaults.spec.On)
 			flags.word(&defaults.spec.Agent, "agent", "the `AGENT` that does its tasks, if not worker", completeAgents)
 			flags.Lookup("max-cost").Usage = "park all its runs once they have cost so many `USD` together"
 			asJSON := flags.json()

@@ -12,7 +12,7 @@ func pathCommand() command {
 		name:     "path",
 		operands: []operand{{name: "ID", complete: completeRuns(anyRun)}},
 		summary:  "Print the folder that a run works in",
-		about:    "That is in its worktree, if it has one.",
+		about:    "That is in its worktree, if it has one. For a run on another machine, it is HOST:PATH.",
 		examples: []string{`cd "$(muster path cache)"`},
 		setup: func(flags *flagSet) action {
 			asJSON := flags.json()

@@ -46,7 +46,7 @@ func previewCommand() command {
 	}
 }
 
-func hasWorktree(run artifacts.Run) bool { return run.Worktree != nil }
+func hasWorktree(run artifacts.Run) bool { return run.Worktree != nil && run.Remote == nil }
 
 func stopPreview(ctx context.Context, a *app, fleet *runtime.Fleet, ref string, asJSON bool) error {
 	stopped, err := fleet.StopPreview(ctx, ref)
@@ -71,7 +71,7 @@ func printPreviewOutput(a *app, fleet *runtime.Fleet, ref string, asJSON bool) e
 func portCommand() command {
 	return command{
 		name:     "port",
-		operands: []operand{{name: "ID", complete: completeRuns(func(run artifacts.Run) bool { return run.Sandbox })}, {name: "PORT"}},
+		operands: []operand{{name: "ID", complete: completeRuns(func(run artifacts.Run) bool { return run.Sandbox && run.Remote == nil })}, {name: "PORT"}},
 		summary:  "Print a URL that leads to a port in a run's sandbox",
 		about:    "The URL is on this machine's loopback, and holds while the run or its preview is at work. A run with no sandbox has its ports here already.",
 		examples: []string{"muster port cache 3000"},

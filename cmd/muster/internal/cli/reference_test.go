@@ -82,6 +82,10 @@ func TestTheJSONPageNamesEveryField(t *testing.T) {
 		runtime.Finding{},
 		runtime.Schedule{},
 		runtime.Firing{},
+		runtime.Machine{},
+		runtime.Served{},
+		runtime.Joined{},
+		artifacts.Remote{},
 	} {
 		for field := range reflect.TypeOf(value).Fields() {
 			// No command prints a run that is brief.

@@ -20,6 +20,7 @@ func resumeCommand() command {
 		setup: func(flags *flagSet) action {
 			var spec runtime.ResumeSpec
 			flags.text(&spec.Model, "model", "go on with another `MODEL`", completeModels)
+			flags.on(&spec.On)
 			declareBudgetFlags(flags, &spec.Budget)
 			all := flags.Bool("all", false, "resume every run that is parked or lost")
 			asJSON := flags.json()

@@ -23,10 +23,12 @@ func runCommand() command {
 			`muster run scout "Where are sessions checked?" --wait`,
 			`muster run worker "Fix the flaky test" --worktree --gate "make test" --max-cost 2`,
 			`muster run "Make the lookup fast" --try claude --try codex`,
+			`muster run worker "Add a cache" --on box`,
 			"git diff | muster run reviewer - --wait",
 		},
 		setup: func(flags *flagSet) action {
 			launch, tries := declareLaunchFlags(flags), declareTriesFlags(flags)
+			flags.on(&launch.spec.On)
 			return onFleet(func(ctx context.Context, a *app, fleet *runtime.Fleet, operands []string) error {
 				spec, err := launch.complete()
 				if err != nil {

@@ -33,6 +33,7 @@ func scheduleAddCommand() command {
 			declareScriptFlags(flags, &s.flow)
 			declareApprovePlan(flags, &s.flow)
 			s.launch = declareSpecFlags(flags)
+			flags.on(&s.launch.spec.On)
 			asJSON := flags.json()
 			return onFleet(func(ctx context.Context, a *app, fleet *runtime.Fleet, operands []string) error {
 				spec, err := s.complete(ctx, a, operands)

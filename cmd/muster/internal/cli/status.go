@@ -62,7 +62,8 @@ func printStatus(ctx context.Context, a *app, fleet *runtime.Fleet, ref string, 
 	case asJSON:
 		return a.printJSON(overlappingRun{run, met})
 	case line:
-		a.printf("%s %s %s %s", plain.Line(run.Label()), standing(run), shortDuration(run.WorkedAt(time.Now())), cost(run.Usage))
+		now := time.Now()
+		a.printf("%s", joinWith(" ", plain.Line(run.Label()), standing(run), worked(run, now), cost(run.Usage), plain.Line(whereabouts(run, now))))
 	default:
 		details := detailsOf(fleet, run, a.byName(fleet, met))
 		details.ref = a.refOf(run)
@@ -101,7 +102,8 @@ func fleetLine(runs []artifacts.Run) string {
 
 // runDetails is a run with what else its status shows.
 type runDetails struct {
-	run    artifacts.Run
+	run artifacts.Run
+	// launch is only to be shown, since another machine may have written it.
 	launch artifacts.Launch
 	// ref is the word for the run in the commands that are suggested.
 	ref string
@@ -120,6 +122,10 @@ func detailsOf(fleet *runtime.Fleet, run artifacts.Run, met []runtime.Overlap) r
 	}
 	if page, err := fleet.EventsAfter(run.ID, 0); err == nil && len(page.Events) > 0 && page.Events[0].Launch != nil {
 		d.launch = *page.Events[0].Launch
+		// In a grid, the first host chooses the models.
+		if at := slices.IndexFunc(page.Events, func(event artifacts.Event) bool { return event.Placed != nil }); at >= 0 {
+			d.launch = page.Events[at].Placed.Launch
+		}
 	}
 	d.tree = arrange(append([]artifacts.Run{run}, fleet.Descendants(run)...))
 	return d
@@ -173,13 +179,15 @@ func (d runDetails) budget() string {
 
 func describeRun(d runDetails, now time.Time) string {
 	run, usage := d.run, d.tree[0].usage
-	worked := shortDuration(run.WorkedAt(now))
+	effort := worked(run, now)
 	if run.Driver != artifacts.DriverWorkflow {
-		worked += fmt.Sprintf(", %s, %s", count(run.Turns, "turn"), count(run.ToolCalls, "tool call"))
+		effort += fmt.Sprintf(", %s, %s", count(run.Turns, "turn"), count(run.ToolCalls, "tool call"))
 	}
 	facts := [][]string{
 		{"Run", title(run)},
 		{"State", joinWith(" ", standing(run), progress(run))},
+		{"Machine", when(run.Remote != nil, joinWith(", ", cmp.Or(run.Machine, "none yet"), newsAge(run, now)))},
+		{"Waits for", remoteOf(run).Waiting},
 		{"Steps", stepCounts(run)},
 		{"Stalled", run.Stall},
 		{"Doing", run.Activity},
@@ -187,12 +195,12 @@ func describeRun(d runDetails, now time.Time) string {
 		{"Driver", run.Driver},
 		{"Model", d.model()},
 		{"Pool", d.pool()},
-		{"Folder", run.Cwd},
+		{"Folder", folderOf(run)},
 		{"Sandbox", when(run.Sandbox, "yes")},
 		{"Preview", run.Preview},
 		{"Fork of", run.ForkOf},
 		{"Parent", joinWith(", as ", run.Parent, run.Key)},
-		{"Worked", worked},
+		{"Worked", effort},
 		{"Tokens", fmt.Sprintf("%d in, %d out, %d from the cache", usage.Input+usage.CacheWrite, usage.Output, usage.CacheRead)},
 		{"Cost", d.cost()},
 		{"Budget", d.budget()},

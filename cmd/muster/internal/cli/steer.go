@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
@@ -34,15 +35,16 @@ func steerCommand() command {
 				if err != nil {
 					return err
 				}
-				if receipt.State == artifacts.ReceiptQueued {
-					explainQueued(a, fleet, ref)
+				run, err := fleet.Get(ref)
+				if err == nil && receipt.State == artifacts.ReceiptQueued { // Otherwise the receipt says all that is known.
+					explainQueued(a, run, receipt)
 				}
 				if *wait && receipt.State == artifacts.ReceiptQueued {
 					if receipt, err = fleet.AwaitReceipt(ctx, ref, receipt.ID); err != nil {
 						return a.explainInterrupt(ctx, err, ref)
 					}
 				}
-				if err := a.printReceipt(receipt, *asJSON); err != nil {
+				if err := a.printReceiptOf(run, receipt, *asJSON); err != nil {
 					return err
 				}
 				if *wait && receipt.State == artifacts.ReceiptQueued {
@@ -54,11 +56,12 @@ func steerCommand() command {
 	}
 }
 
-// explainQueued tells of a message that will stay queued until the user does something.
-func explainQueued(a *app, fleet *runtime.Fleet, ref string) {
-	run, err := fleet.Get(ref)
+// explainQueued tells of a message that will stay queued until the user does something, or a machine is back.
+func explainQueued(a *app, run artifacts.Run, receipt artifacts.Receipt) {
 	switch {
-	case err != nil, run.State.Ended():
+	case run.Remote != nil && receipt.Reason != "":
+		a.notef("The message is kept, and %s.", joinWith("; ", receipt.Reason, newsAge(run, time.Now())))
+	case run.State.Ended():
 		// The message was taken, and its receipt says all that is known.
 	case !run.State.Live():
 		a.notef("Run %s is %s, and gets the message when it goes on: muster resume %s", title(run), run.State, a.refOf(run))

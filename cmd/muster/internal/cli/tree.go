@@ -159,7 +159,8 @@ func (d runDetails) children(now time.Time) string {
 			why = joinWith(" · ", why, run.Error.Message)
 		}
 		rows = append(rows, []string{
-			run.ID, node.branch + cmp.Or(run.Name, run.Key, "-"), agentOf(run), standing(run), shortDuration(run.WorkedAt(now)), cost(node.usage), why,
+			run.ID, node.branch + cmp.Or(run.Name, run.Key, "-"), agentOf(run), standing(run), worked(run, now), cost(node.usage),
+			joinWith(" · ", whereabouts(run, now), why),
 		})
 	}
 	return table(rows, 0)

@@ -95,3 +95,18 @@ func readJSONFile(path string) ([]byte, error) {
 	}
 	return value, nil
 }
+
+// sizeValue is a flag that takes a number of bytes with its unit.
+type sizeValue int64
+
+func (s *sizeValue) String() string { return "" }
+func (s *sizeValue) Type() string   { return "SIZE" }
+
+func (s *sizeValue) Set(word string) error {
+	size, ok := document.Size(word)
+	if !ok || size == 0 {
+		return fmt.Errorf("%q is not a size above 0; write it like 500MiB or 50GiB", word)
+	}
+	*s = sizeValue(size)
+	return nil
+}

@@ -136,7 +136,7 @@ func workOutcome(run artifacts.Run) string {
 // workFacts are the rows of a status on the run's worktree, changes and gate.
 func workFacts(run artifacts.Run, met []runtime.Overlap) (facts [][]string) {
 	work := run.SeenWork()
-	if tree := run.Worktree; tree != nil && (work.State.InWorktree() || work.Host != "") && len(work.Missing) == 0 {
+	if tree := run.Worktree; tree != nil && run.Remote == nil && (work.State.InWorktree() || work.Host != "") && len(work.Missing) == 0 {
 		facts = append(facts, []string{"Worktree", tree.Path}, []string{"Branch", fmt.Sprintf("%s, from %.12s", tree.Branch, cmp.Or(work.Place.Head, tree.Base))})
 	}
 	changes := when(work.Unchanged, "none, though the agent can write")

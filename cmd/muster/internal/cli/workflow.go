@@ -94,6 +94,7 @@ func (w *workflowFlags) declare(flags *flagSet) {
 	w.check = flags.Bool("check", false, "only validate it, and print its steps")
 	declareApprovePlan(flags, &w.spec)
 	w.launch = declareLaunchFlags(flags)
+	flags.on(&w.launch.spec.On)
 }
 
 func declareScriptFlags(flags *flagSet, spec *runtime.WorkflowSpec) {

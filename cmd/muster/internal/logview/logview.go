@@ -48,6 +48,8 @@ type Printer struct {
 	ended  int
 	fork   bool
 	rested bool
+	// unrouted is set until a host has chosen the driver and the model of a run in a grid.
+	unrouted bool
 	// started is whether anything was written, and tight whether that was a one-line entry.
 	started, tight bool
 }
@@ -69,6 +71,8 @@ func (p *Printer) Print(event artifacts.Event) {
 	switch {
 	case event.Launch != nil:
 		p.launch(*event.Launch)
+	case event.Placed != nil:
+		p.placed(*event.Placed)
 	case event.State != nil:
 		p.state(*event.State)
 	case event.Receipt != nil:
@@ -114,12 +118,30 @@ func (p *Printer) Flush() {
 	p.running, p.queued = nil, nil
 }
 
-func (p *Printer) launch(launch artifacts.Launch) {
+// route names the driver and the model of a launch.
+func route(launch artifacts.Launch) string {
+	if grid := launch.Grid; grid != nil && !grid.Routed { // Its host has yet to choose.
+		return joinWith(" · ", grid.Driver, grid.Model)
+	}
 	model := joinWith(":", launch.Model, launch.Thinking)
 	if launch.Model != "" && launch.ModelReason != "" {
 		model += " (" + launch.ModelReason + ")"
 	}
-	facts := joinWith(" · ", launch.Agent.Name, launch.Driver, model)
+	return joinWith(" · ", launch.Driver, model)
+}
+
+func (p *Printer) placed(placed artifacts.Placed) {
+	text := "placed on " + placed.Machine
+	if p.unrouted && placed.Launch.Workflow == nil {
+		text = joinWith(": ", text, route(placed.Launch))
+	}
+	p.unrouted = false
+	p.note(text)
+}
+
+func (p *Printer) launch(launch artifacts.Launch) {
+	p.unrouted = launch.Grid != nil && !launch.Grid.Routed
+	facts := joinWith(" · ", launch.Agent.Name, route(launch))
 	if launch.Workflow != nil {
 		facts = "workflow " + launch.Workflow.Name
 	}
