@@ -219,7 +219,11 @@ func (m *model) query() ui.Dialog {
 			Entered: func(text string) tea.Cmd { return m.transcript.Search(strings.TrimSpace(text)) },
 		}
 	}
-	line := field.Line(m.kit, "words state: agent: driver: model: project:")
+	fields := "words state: agent: driver: model: project:"
+	if m.roster.Totals().Remote > 0 {
+		fields = "words state: machine: agent: driver: model: project:"
+	}
+	line := field.Line(m.kit, fields)
 	line.Set(m.roster.Filter())
 	return &prompt.Query{Kit: m.kit, Title: "Filter", Where: ui.UnderList, Line: line, Changed: m.roster.SetFilter, Move: m.roster.Move}
 }

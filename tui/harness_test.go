@@ -42,6 +42,8 @@ type recorder struct {
 	conversations []runtime.Conversation
 	tasks         []runtime.Task
 	missions      []runtime.Mission
+	machines      []runtime.Machine
+	ownLaunches   map[string]*artifacts.Launch
 }
 
 const (
@@ -120,6 +122,9 @@ func (r *recorder) Drivers(string) ([]runtime.DriverInfo, error) { return r.driv
 func (r *recorder) Models(string) ([]string, error)              { return []string{"local/big", "local/small"}, nil }
 func (r *recorder) Settings(string) (*config.Settings, error)    { return config.Defaults(), nil }
 func (r *recorder) Get(id string) (artifacts.Run, error)         { return r.whole[id], nil }
+
+func (r *recorder) KnownMachines() ([]runtime.Machine, bool) { return r.machines, r.machines != nil }
+func (r *recorder) OwnLaunch(id string) *artifacts.Launch    { return r.ownLaunches[id] }
 
 func (r *recorder) LastLaunch(string) (runtime.LaunchSpec, bool) {
 	if r.last == nil {

@@ -81,6 +81,12 @@ func (f liveFleet) AddTask(ctx context.Context, spec runtime.TaskSpec) (runtime.
 	return f.Backlog().Add(ctx, spec)
 }
 
+func (f liveFleet) KnownMachines() ([]runtime.Machine, bool) {
+	return f.Grid().KnownMachines(), f.Grid().IsMember()
+}
+
+func (f liveFleet) OwnLaunch(id string) *artifacts.Launch { return f.Grid().OwnLaunch(id) }
+
 // setup is what the model is made from.
 type setup struct {
 	Options

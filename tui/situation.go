@@ -1,7 +1,9 @@
 package tui
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/agent-muster/muster/artifacts"
@@ -92,6 +94,9 @@ func (s situation) refusal(action keys.Action, subject *ui.Subject) error {
 		if subject == nil {
 			return errors.New("no run is selected")
 		}
+		if action == keys.Shell && subject.Run.Remote != nil {
+			return errElsewhere(subject.Run, "no shell opens in its folder")
+		}
 		if work := subject.Run.SeenWork(); action == keys.Shell && work.State == artifacts.WorkOpen && !work.Place.Filled {
 			return errors.New("the run's worktree has no folder yet; it gets one when the run starts")
 		}
@@ -99,7 +104,15 @@ func (s situation) refusal(action keys.Action, subject *ui.Subject) error {
 	return nil
 }
 
+// errElsewhere refuses what needs the files of a run that is on another machine.
+func errElsewhere(run artifacts.Run, consequence string) error {
+	return fmt.Errorf("the run is on %s, so %s; apply its work to get the files here", cmp.Or(run.Machine, "another machine"), consequence)
+}
+
 func previewRefusal(subject *ui.Subject) error {
+	if subject != nil && subject.Run.Remote != nil {
+		return errElsewhere(subject.Run, "it has no preview")
+	}
 	if subject == nil || subject.Run.Worktree == nil {
 		return errors.New("only a run with a worktree of its own has a preview")
 	}
@@ -208,6 +221,8 @@ func (s situation) reviewRefusal(action keys.Action, subject *ui.Subject) error 
 		return nil
 	case !s.showsDiff(subject):
 		return errors.New("that key acts on the diff, which " + s.kit.Keys.Key(keys.Diff) + " shows")
+	case action == keys.Editor && subject.Run.Remote != nil:
+		return errElsewhere(subject.Run, "its files cannot be edited")
 	case action == keys.Editor:
 		_, _, err := s.diff.Place()
 		return err

@@ -49,7 +49,7 @@ func (t typing) recipient() (runtime.LaunchSpec, bool) {
 	case *picker.Model:
 		return t.picker.Recipient()
 	case *prompt.Composer, *prompt.Conversation:
-		if subject := t.roster.Subject(); subject != nil && subject.Run.Source == artifacts.SourceMuster {
+		if subject := t.roster.Subject(); subject != nil && subject.Run.Source == artifacts.SourceMuster && subject.Run.Remote == nil {
 			run := subject.Run
 			return runtime.LaunchSpec{Agent: run.Agent, Driver: run.Driver, Cwd: run.Cwd}, config.DriverNamed(run.Driver).Program != ""
 		}
@@ -68,9 +68,9 @@ func (t typing) folder() string {
 	return t.Dir
 }
 
-// folderOf is where a run works.
+// folderOf is where a run works. For one on another machine, it is the checkout here.
 func folderOf(run artifacts.Run) string {
-	if run.Worktree != nil {
+	if run.Worktree != nil && run.Remote == nil {
 		return filepath.Join(run.Worktree.Path, run.SeenWork().Place.Sub)
 	}
 	return run.Cwd

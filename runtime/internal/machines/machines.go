@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime/internal/gridfile"
 )
@@ -33,6 +34,16 @@ func (g Grid) IsMember() bool { return g.folder.Exists() }
 
 // KnownMachines returns the members as they were last heard of. It waits for nobody.
 func (g Grid) KnownMachines() []gridfile.Machine { return g.folder.KnownMachines() }
+
+// OwnLaunch returns a remote run's launch as this machine made it, or nil if another did. Unlike the launch in
+// the run's log, its paths and commands can be trusted.
+func (g Grid) OwnLaunch(id string) *artifacts.Launch {
+	mirror, err := gridfile.ReadJSON[artifacts.Mirror](filepath.Join(artifacts.MirrorDir(g.paths.State, filepath.Base(id)), artifacts.MirrorFile))
+	if err != nil || !mirror.Own {
+		return nil
+	}
+	return &mirror.Home
+}
 
 // Machines asks the hub for the members: the hosts, and then the desks.
 func (g Grid) Machines(ctx context.Context) ([]gridfile.Machine, error) {

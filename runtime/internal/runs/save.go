@@ -26,6 +26,8 @@ func (r Replies) AllowInProject(ctx context.Context, ref string) (artifacts.Rece
 		return artifacts.Receipt{}, fmt.Errorf("request %s is no approval, so there is nothing to save; answer it in words", id)
 	case request.IsForPlan():
 		return artifacts.Receipt{}, fmt.Errorf("request %s is for a plan, and each plan is approved by itself; reply with allow", id)
+	case status.Run.Remote != nil:
+		return artifacts.Receipt{}, fmt.Errorf("request %s comes from another machine, whose word cannot change this project's rules; reply with always", id)
 	case request.Project == "":
 		return artifacts.Receipt{}, fmt.Errorf("request %s does not say what it covers, so it cannot be saved; reply with always", id)
 	}

@@ -59,6 +59,8 @@ type Result struct {
 	More bool `json:"more"`
 	// Warnings tell of the runs that could not be read.
 	Warnings []string `json:"warnings,omitempty"`
+	// Skipped has the ids of the runs whose logs are only on other machines.
+	Skipped []string `json:"skipped,omitempty"`
 }
 
 // Searcher searches the runs of one fleet.
@@ -83,7 +85,6 @@ func (s *Searcher) Search(ctx context.Context, spec Spec) (Result, error) {
 		return Result{}, err
 	}
 	result, limit := Result{Matches: []Match{}}, cmp.Or(spec.Limit, usualMatches)
-	var skipped []string
 	for _, run := range slices.Backward(found) {
 		if result.More && len(result.Matches) == limit {
 			break
@@ -93,27 +94,14 @@ func (s *Searcher) Search(ctx context.Context, spec Spec) (Result, error) {
 		if ctx.Err() != nil {
 			return Result{}, ctx.Err()
 		} else if errors.Is(err, runs.ErrLogElsewhere) {
-			skipped = append(skipped, run.Label())
+			result.Skipped = append(result.Skipped, run.ID)
 		} else if err != nil && s.exists(run.ID) {
 			result.Warnings = append(result.Warnings, fmt.Sprintf("run %s was not searched to its end: %v", run.ID, err))
 		}
 		result.More = result.More || len(matches) > room
 		result.Matches = append(result.Matches, matches[:min(room, len(matches))]...)
 	}
-	if len(skipped) > 0 {
-		result.Warnings = append(result.Warnings, describeSkipped(skipped))
-	}
 	return result, nil
-}
-
-// describeSkipped is one warning, since a grid may have thousands of such runs.
-func describeSkipped(labels []string) string {
-	const mostNamed = 10
-	named := strings.Join(labels[:min(len(labels), mostNamed)], ", ")
-	if more := len(labels) - mostNamed; more > 0 {
-		named += fmt.Sprintf(" and %d more", more)
-	}
-	return "these runs were skipped, since their logs are on other machines: " + named + "; to fetch and search one, add --run ID"
 }
 
 func (s *Searcher) exists(id string) bool {

@@ -67,6 +67,9 @@ func verdictsOf(request *artifacts.Request) []option {
 	}
 	if request.Project != "" {
 		options = append(options, option{"Save", saved + cells.Line(filepath.Base(request.Project)), saveReply})
+	} else if request.Covers != "" && !request.IsForPlan() {
+		// It keeps its place, or its key would be typed as the reason for a denial.
+		options = append(options, option{"Save", "is not possible for a run on another machine", saveReply})
 	}
 	return options
 }

@@ -2,6 +2,7 @@
 package details
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"strconv"
@@ -77,19 +78,32 @@ func identity(run *artifacts.Run) []fact {
 		{"Agent", run.Agent},
 		{"Driver", run.Driver},
 		{"Model", run.Model},
-		{"Folder", run.Cwd},
+	}
+	facts = append(facts, place(run)...)
+	facts = append(facts, []fact{
 		{"Preview", run.Preview},
 		{"Parent", run.Parent},
 		{"Key", run.Key},
 		{"Lane", run.Lane},
 		{"Fork of", run.ForkOf},
 		{"Cannot", strings.Join(run.Unsupported, ", ")},
-	}
+	}...)
 	if run.Sandbox {
 		facts = append(facts, fact{"Sandbox", "yes"})
 	}
 	if run.Source != artifacts.SourceMuster {
 		facts = append(facts, fact{"Source", run.Source})
+	}
+	return facts
+}
+
+func place(run *artifacts.Run) []fact {
+	if run.Remote == nil {
+		return []fact{{"Folder", run.Cwd}}
+	}
+	facts := []fact{{"Machine", cmp.Or(run.Machine, "none yet")}}
+	if run.Remote.Folder != "" && run.SeenWork().State.InWorktree() {
+		facts = append(facts, fact{"Folder", run.Machine + ":" + run.Remote.Folder})
 	}
 	return facts
 }
@@ -124,7 +138,7 @@ func work(subject *ui.Subject) []fact {
 	facts = append(facts, fact{"Pull request", proof.PullRequestInWords(subject.Run.PullRequest)})
 	landing := subject.Run.Landing
 	facts = append(facts, fact{"Landing", cells.Line(words.Dots(strings.ReplaceAll(string(landing.State), "_", " "), landing.Reason))})
-	if tree := subject.Run.Worktree; tree != nil {
+	if tree := subject.Run.Worktree; tree != nil && subject.Run.Remote == nil {
 		facts = append(facts, fact{"Worktree", tree.Path}, fact{"Branch", tree.Branch})
 	}
 	return append(facts, fact{"Patch", seen.Patch})
@@ -151,6 +165,9 @@ func (m *Model) progress(subject *ui.Subject, now time.Time) []fact {
 		return t.In(now.Location()).Format("Mon 2 Jan 15:04:05")
 	}
 	facts := []fact{{"State", words.Join(" since ", string(run.State), when(run.Changed))}, {"Stalled", run.Stall}, {"Resumes", when(run.ResumeAt)}}
+	if remote := run.Remote; remote != nil {
+		facts = append(facts, fact{"Waits for", remote.Waiting}, fact{"Last heard", when(remote.Heard)})
+	}
 	facts = append(facts, fact{"Needs you", string(run.Needs())})
 	if run.Error != nil {
 		facts = append(facts, fact{"Error", words.Join(": ", string(run.Error.Code), advice.Reword(m.kit.Keys, run.ID, run.Error))})
@@ -166,7 +183,7 @@ func (m *Model) progress(subject *ui.Subject, now time.Time) []fact {
 	}
 	facts = append(facts,
 		fact{"Launched", when(run.Created)},
-		fact{"Worked", words.Dots(words.Duration(run.WorkedAt(now)), words.Count(run.Turns, "turn"), words.Count(run.ToolCalls, "tool call"))},
+		fact{"Worked", words.Dots(words.Worked(run, now), words.Count(run.Turns, "turn"), words.Count(run.ToolCalls, "tool call"))},
 		fact{"Tokens", fmt.Sprintf("%s in · %s out · %s from cache", words.Tokens(usage.Input), words.Tokens(usage.Output), words.Tokens(usage.CacheRead))},
 	)
 	if percent, known := words.Fullness(usage); known {

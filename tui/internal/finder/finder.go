@@ -188,6 +188,8 @@ func (m *Model) Layout(space ui.Space) []string {
 	}
 	if n := len(result.Warnings); n > 0 {
 		box.Note = kit.Attention.Of(words.Count(n, "run") + " unreadable")
+	} else if n := len(result.Skipped); n > 0 {
+		box.Note = kit.Attention.Of(words.Count(n, "run") + " on other machines skipped")
 	}
 	box.Tight = true
 	return box.Around(lines, space.Width, height)

@@ -141,6 +141,9 @@ func (s *Sender) perform(ctx context.Context, order ui.Order, target ui.Target) 
 	case artifacts.Steer:
 		spec := runtime.SteerSpec{Text: order.Text, Mode: order.Mode, Images: order.Images, Resume: target.AtRest}
 		receipt, err := fleet.SteerWith(ctx, target.ID, spec)
+		if err == nil && receipt.State == artifacts.ReceiptQueued && receipt.Reason != "" {
+			return result{summary: "The message to " + target.Label + " is kept, and " + receipt.Reason}
+		}
 		return told(steered(spec, receipt))(receipt, err)
 	case artifacts.Resume:
 		_, err := fleet.Resume(ctx, target.ID, runtime.ResumeSpec{Text: order.Text, Budget: order.Budget})

@@ -143,12 +143,12 @@ func (m *Model) Layout(subject *ui.Subject, space ui.Space, options Options) ([]
 		lines[i] = gutter + cells.Clip(line, width)
 	}
 	box := m.kit.Pane(cells.Line(cmp.Or(run.Name, run.Key, words.ShortTitle(run))), options.Focused)
-	box.Title += " " + m.kit.Muted.Of(cells.Line(words.ID(run.ID)))
-	box.Tight, box.Note, box.Foot = true, m.standing(run), m.Tab().Status()
+	box.Title += " " + m.kit.Muted.Of(words.Join(" ", cells.Line(subject.ShortID), words.Machine(run)))
+	box.Tight, box.Note, box.Foot = true, m.standing(run, space.Now), m.Tab().Status()
 	return box.Around(lines, space.Width, space.Height), cmd
 }
 
-func (m *Model) standing(run *artifacts.Run) string {
+func (m *Model) standing(run *artifacts.Run, now time.Time) string {
 	glyph, style := m.kit.Run(run)
 	word := cells.Line(string(run.State))
 	switch {
@@ -165,7 +165,7 @@ func (m *Model) standing(run *artifacts.Run) string {
 	case run.State == artifacts.Done && run.Needs() != "":
 		word += ", with a " + string(run.Needs())
 	}
-	return style.Of(glyph + " " + word)
+	return style.Of(words.Join(", ", glyph+" "+word, words.Age(run, now)))
 }
 
 func (m *Model) vitals(subject *ui.Subject, width int, now time.Time) string {
@@ -185,7 +185,7 @@ func (m *Model) vitals(subject *ui.Subject, width int, now time.Time) string {
 	if run.Driver == artifacts.DriverWorkflow && run.Progress != nil {
 		who = words.Dots(artifacts.DriverWorkflow, cells.Line(run.Progress.Name))
 	}
-	figures := words.Dots(words.Duration(run.WorkedAt(now)), window, cost)
+	figures := words.Dots(words.Worked(run, now), window, cost)
 	if cells.Width(who)+cells.Width(figures)+2 > width && run.Model != "" {
 		who = cells.Line(run.Model)
 	}

@@ -11,10 +11,12 @@ import (
 	"github.com/agent-muster/muster/tui/internal/cells"
 )
 
-// Folder is where a run works, or worked before its worktree was removed.
+// Folder is where a run works, or worked before its worktree was removed. It is only to be shown, since it may be on another machine.
 func Folder(run *artifacts.Run) string {
 	place := run.SeenWork().Place
 	switch {
+	case run.Remote != nil:
+		return run.Remote.Folder
 	case run.Worktree != nil:
 		return filepath.Join(run.Worktree.Path, place.Sub)
 	case place.Name != "":

@@ -31,6 +31,8 @@ type Fleet interface {
 	Conversations(dir string, all bool) ([]runtime.Conversation, []string)
 	Adopt(ctx context.Context, session string, spec runtime.LaunchSpec) (runtime.Launched, error)
 	EventsAfter(id string, offset int64) (artifacts.Page, error)
+	KnownMachines() (machines []runtime.Machine, isMember bool)
+	OwnLaunch(id string) *artifacts.Launch
 }
 
 // catalog is what can be launched in a folder.
@@ -46,6 +48,7 @@ type catalog struct {
 	driver, worktrees string
 	// sandboxed is the setting sandbox.enabled.
 	sandboxed bool
+	grid      grid
 	// again is the original launch of the run that the user is repeating, if any.
 	again *artifacts.Launch
 	err   error
@@ -54,19 +57,17 @@ type catalog struct {
 // catalogMsg names the run that it was read for, or none.
 type catalogMsg struct {
 	catalog
-	of string
+	of repeated
 }
 
-// loadCatalog reads the catalog. If again is a run's id, it also reads that run's launch.
-func loadCatalog(fleet Fleet, dir, again string) tea.Cmd {
+// loadCatalog reads the catalog. If a run is repeated, it also reads that run's launch.
+func loadCatalog(fleet Fleet, dir string, again repeated) tea.Cmd {
 	return func() tea.Msg {
 		var c catalog
-		if again != "" {
-			// A log that cannot be read leaves the form with what the list knows of the run.
-			if page, _ := fleet.EventsAfter(again, 0); len(page.Events) > 0 {
-				c.again = page.Events[0].Launch
-			}
+		if again.id != "" {
+			c.again = again.launch(fleet)
 		}
+		c.grid = gridOf(fleet.KnownMachines())
 		c.defaults, _ = fleet.LastLaunch(dir) // A project may have none.
 		settings, err := fleet.Settings(dir)
 		if err != nil {

@@ -64,13 +64,25 @@ func yesOrNo(label string, of func(*request) **bool, unset func() string) *optio
 func fixed(text string) func() string { return func() string { return text } }
 
 func (m *Model) newOptions() []*option {
-	m.driver = text("Driver", func(s *request) *string { return &s.Driver },
-		func() string { return cmp.Or(m.catalog.agent(m.agent).Driver, "default") })
-	m.driver.choices = func() []string { return m.catalog.availableDrivers() }
+	m.machine = m.machineOption()
+	m.driver = text("Driver", func(s *request) *string { return &s.Driver }, func() string {
+		if m.leaves() && !m.catalog.agent(m.agent).OwnDriver {
+			return "the host's choice"
+		}
+		return cmp.Or(m.catalog.agent(m.agent).Driver, "default")
+	})
+	m.driver.choices = func() []string {
+		if m.leaves() {
+			return m.catalog.grid.drivers
+		}
+		return m.catalog.availableDrivers()
+	}
 
 	m.model = text("Model", func(s *request) *string { return &s.Model }, func() string {
 		if m.isWorkflow() {
 			return "each agent's own"
+		} else if m.leaves() {
+			return "the host's choice"
 		}
 		if agent := m.catalog.agent(m.agent); m.chosenDriver() == agent.Driver && agent.Model != "" {
 			return agent.Model
@@ -96,7 +108,7 @@ func (m *Model) newOptions() []*option {
 	name := text("Name", func(s *request) *string { return &s.Name }, fixed("none"))
 	name.once = true
 
-	common := append(m.workflowOptions(), m.driver, m.model,
+	common := append(m.workflowOptions(), m.machine, m.driver, m.model,
 		yesOrNo("Worktree", func(s *request) **bool { return &s.Worktree }, m.usualWorktree),
 		&option{label: "Gate", unset: fixed("none, or a command that must pass"), get: getGate, set: setGate},
 		yesOrNo("Sandbox", func(s *request) **bool { return &s.Sandbox }, m.usualSandbox))
@@ -128,6 +140,8 @@ func (m *Model) newOptions() []*option {
 
 func (m *Model) usualWorktree() string {
 	switch {
+	case m.leaves():
+		return "yes, on that machine"
 	case m.isWorkflow():
 		return "for agents that write side by side"
 	case m.adoption.isChosen():

@@ -4,22 +4,17 @@ package picker
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"github.com/agent-muster/muster/artifacts"
-	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime"
-	"github.com/agent-muster/muster/tui/internal/advice"
 	"github.com/agent-muster/muster/tui/internal/field"
 	"github.com/agent-muster/muster/tui/internal/keys"
 	"github.com/agent-muster/muster/tui/internal/menu"
 	"github.com/agent-muster/muster/tui/internal/ui"
-	"github.com/agent-muster/muster/tui/internal/words"
 )
 
 type step int
@@ -59,9 +54,9 @@ type Model struct {
 	agent           string
 	task            *field.Model
 	// all holds every option, and options those that the form shows for this agent.
-	all, options          []*option
-	driver, model, folder *option
-	focus                 int
+	all, options                   []*option
+	driver, model, folder, machine *option
+	focus                          int
 	// again is the run being repeated, while its launch is read. script is its script, if it is a workflow.
 	again, script string
 	// askedDriver answers the question which driver to use. It becomes the default once a launch succeeds on it.
@@ -101,31 +96,7 @@ func (m *Model) Open() tea.Cmd {
 	m.step, m.focus = choosingAgent, onTask
 	m.agents.Reset(cmp.Or(m.agent, usualAgent))
 	m.again = ""
-	return tea.Batch(loadCatalog(m.fleet, m.folders.dir, ""), loadConversations(m.fleet, m.folders.dir))
-}
-
-// Again starts at the task, filled in from a run. It returns the unsent task that this pushes aside.
-func (m *Model) Again(run artifacts.Run) (displaced string, cmd tea.Cmd) {
-	if m.Busy() {
-		return "", nil
-	}
-	if m.task.Value() != run.Task {
-		displaced = m.task.Value()
-		m.drafts.Remember(m.task.Kind, displaced)
-	}
-	spec := runtime.LaunchSpec{Agent: run.Agent, Driver: run.Driver, Cwd: run.Cwd}
-	switch {
-	case run.Driver == artifacts.DriverWorkflow:
-		spec.Agent, spec.Driver = kindWorkflow+":", ""
-	case config.DriverNamed(run.Driver).UsesCatalogue:
-		// A CLI reports the model that answered, which need not be a name that it takes.
-		spec.Model = run.Model
-	}
-	m.fill(spec)
-	m.task.Replace(run.Task)
-	m.step, m.focus, m.refusal = writingTask, onTask, nil
-	m.again, m.loaded = run.ID, false
-	return displaced, loadCatalog(m.fleet, m.folders.dir, run.ID)
+	return tea.Batch(loadCatalog(m.fleet, m.folders.dir, repeated{}), loadConversations(m.fleet, m.folders.dir))
 }
 
 func (m *Model) fill(spec runtime.LaunchSpec) {
@@ -165,12 +136,14 @@ func (m *Model) setAgent(agent string) {
 func (m *Model) Update(msg tea.Msg) tea.Cmd {
 	switch msg := msg.(type) {
 	case catalogMsg:
-		if msg.of != m.again {
+		if msg.of.id != m.again {
 			return nil
 		}
 		m.accept(msg.catalog)
 		if msg.again != nil {
 			recall{m}.launch(msg.again)
+		} else if msg.of.isRemote {
+			m.step, m.refusal = writingTask, errLaunchedElsewhere
 		}
 		m.setAgent(m.agent)
 		if m.step == awaitingCatalog {
@@ -220,6 +193,7 @@ func (m *Model) listAgents() {
 
 func (m *Model) accept(c catalog) {
 	m.catalog, m.loaded = c, true
+	m.offerMachines()
 	m.listAgents()
 	var drivers []menu.Item
 	for _, driver := range c.drivers {
@@ -286,10 +260,10 @@ func (m *Model) Field() *field.Model {
 // Folder is where the run would work.
 func (m *Model) Folder() string { return m.folders.resolve(strings.TrimSpace(m.folder.field.Value())) }
 
-// Recipient describes the agent that will get the task, while that has the focus. A workflow is none.
+// Recipient describes the agent that will get the task, while that has the focus. A workflow is none, nor is an agent on another machine.
 func (m *Model) Recipient() (runtime.LaunchSpec, bool) {
 	spec := runtime.LaunchSpec{Agent: m.agent, Driver: strings.TrimSpace(m.driver.field.Value()), Cwd: m.Folder()}
-	return spec, m.Field() == m.task && !m.isWorkflow()
+	return spec, m.Field() == m.task && !m.isWorkflow() && !m.leaves()
 }
 
 // Dock puts the picker over the screen.
@@ -418,90 +392,4 @@ func (m *Model) write(key tea.KeyMsg) {
 		// Each driver has its own names for models.
 		m.model.field.Replace("")
 	}
-}
-
-func (m *Model) submit() tea.Cmd {
-	m.step = writingTask
-	if m.adoption.isChosen() {
-		return m.submitAdoption()
-	}
-	if m.task.Empty() && !m.isWorkflow() {
-		m.refusal, m.focus = errors.New("the task is empty; say what the agent should do"), onTask
-		return nil
-	}
-	m.refusal = nil
-	if !m.loaded {
-		m.step = awaitingCatalog
-		return nil
-	}
-	if !m.catalog.settled() && m.driver.field.Empty() && len(m.catalog.availableDrivers()) > 1 && !m.catalog.agent(m.agent).OwnDriver {
-		m.step = choosingDriver
-		m.drivers.Reset(m.chosenDriver())
-		return nil
-	}
-	if m.agent == "" {
-		item, _ := m.agents.Current()
-		m.setAgent(item.Value)
-	}
-	spec, ok := m.read(m.options)
-	if !ok {
-		return nil
-	}
-	spec.Task, spec.Cwd = m.task.Value(), m.Folder()
-	if m.isWorkflow() {
-		m.asWorkflow(&spec)
-	} else {
-		spec.PreferWorktree = true
-	}
-	if m.askedDriver != "" && m.askedDriver == spec.Driver {
-		defaults := m.catalog.defaults
-		defaults.Driver = spec.Driver
-		spec.defaults = &defaults
-	}
-	m.drafts.Remember(m.task.Kind, m.task.Value())
-	for _, o := range m.options {
-		m.drafts.Remember(o.field.Kind, o.field.Value())
-	}
-	m.step = launching
-	return m.start(spec)
-}
-
-// read makes a request of the agent and these options. If one is refused, it gets the focus.
-func (m *Model) read(options []*option) (request, bool) {
-	spec := request{LaunchSpec: runtime.LaunchSpec{Agent: m.agent}}
-	for _, o := range options {
-		if o.field.Empty() {
-			continue
-		}
-		if m.refusal = o.set(&spec, strings.TrimSpace(o.field.Value())); m.refusal != nil {
-			m.focus = slices.Index(m.options, o)
-			return spec, false
-		}
-	}
-	return spec, true
-}
-
-// keepOptions makes the agent and the options that are not one run's own the project's defaults.
-func (m *Model) keepOptions() tea.Cmd {
-	spec, ok := m.read(slices.DeleteFunc(slices.Clone(m.options), func(o *option) bool { return o.once }))
-	if !ok {
-		return nil
-	}
-	if spec.Cwd != "" {
-		spec.Cwd = m.Folder()
-	}
-	return keep(m.fleet, m.folders.dir, spec.LaunchSpec)
-}
-
-// Notice is what to tell the user of a launch that succeeded.
-func (msg LaunchedMsg) Notice(bindings *keys.Map) ui.NoticeMsg {
-	did := "Launched " + msg.Run.Label()
-	if msg.Task != nil {
-		did = "Added " + msg.Task.Name + " to the backlog"
-	}
-	notice := ui.NoticeMsg{Text: words.Dots(did, advice.InOptions(bindings, words.Dots(msg.Notes...)))}
-	if len(msg.Notes) > 0 {
-		notice.Tone = ui.Note
-	}
-	return notice
 }

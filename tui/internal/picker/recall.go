@@ -4,10 +4,68 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
+
+	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime"
 )
+
+// Again starts at the task, filled in from a run. It returns the unsent task that this pushes aside.
+func (m *Model) Again(run artifacts.Run) (displaced string, cmd tea.Cmd) {
+	if m.Busy() {
+		return "", nil
+	}
+	if m.task.Value() != run.Task {
+		displaced = m.task.Value()
+		m.drafts.Remember(m.task.Kind, displaced)
+	}
+	spec := runtime.LaunchSpec{Agent: run.Agent, Driver: run.Driver, Cwd: run.Cwd}
+	switch {
+	case run.Driver == artifacts.DriverWorkflow:
+		spec.Agent, spec.Driver = kindWorkflow+":", ""
+	case config.DriverNamed(run.Driver).UsesCatalogue:
+		// A CLI reports the model that answered, which need not be a name that it takes.
+		spec.Model = run.Model
+	}
+	if run.Remote != nil {
+		spec = ofRemote(run, spec.Agent)
+	}
+	m.fill(spec)
+	m.task.Replace(run.Task)
+	m.step, m.focus, m.refusal = writingTask, onTask, nil
+	m.again, m.loaded = run.ID, false
+	return displaced, loadCatalog(m.fleet, m.folders.dir, repeated{run.ID, run.Remote != nil})
+}
+
+// ofRemote takes only names from a run on another machine. The rest comes from this machine's own record of the launch.
+func ofRemote(run artifacts.Run, agent string) runtime.LaunchSpec {
+	if run.Driver != artifacts.DriverWorkflow && strings.Contains(agent, ":") { // It would pass for a workflow's file.
+		agent = usualAgent
+	}
+	return runtime.LaunchSpec{Agent: agent, On: cmp.Or(run.Machine, anyHost)}
+}
+
+// repeated is the run that the picker is to launch again. It is zero for a new launch.
+type repeated struct {
+	id       string
+	isRemote bool
+}
+
+// launch is nil if it cannot be read, which leaves the form with what the list knows of the run.
+func (r repeated) launch(fleet Fleet) *artifacts.Launch {
+	if r.isRemote { // Its log is another machine's word, so no gate, script or path may come from that.
+		return fleet.OwnLaunch(r.id)
+	}
+	if page, _ := fleet.EventsAfter(r.id, 0); len(page.Events) > 0 {
+		return page.Events[0].Launch
+	}
+	return nil
+}
+
+var errLaunchedElsewhere = errors.New("this machine did not launch that run, so its folder, gate and other options are not filled in")
 
 // recall fills the form from the log of a run that is to be repeated.
 type recall struct{ *Model }
@@ -24,6 +82,10 @@ func (m recall) launch(launch *artifacts.Launch) {
 	}
 	if launch.Sandbox != nil {
 		r.Sandbox = new(true)
+	}
+	if grid := launch.Grid; grid != nil {
+		r.Cwd, r.Driver, r.Model, r.Watchdog = launch.Cwd, grid.Driver, grid.Model, grid.Watchdog
+		m.machine.field.Set(grid.On)
 	}
 	if flow := launch.Workflow; flow != nil {
 		children := flow.Children

@@ -67,7 +67,9 @@ func (m *Model) problems(width int) []string {
 	if m.catalog.err != nil {
 		lines = wrap(m.kit.Failed, m.catalog.err.Error(), width)
 	}
-	if item, _ := m.agents.Current(); item.Unavailable != "" && m.catalog.bare() {
+	if item, _ := m.agents.Current(); item.Unavailable != "" && m.catalog.bare() && m.catalog.grid.isMember {
+		lines = append(lines, wrap(m.kit.Attention, "Nothing is set up on this machine, so choose another under Machine.", width)...)
+	} else if item.Unavailable != "" && m.catalog.bare() {
 		lines = append(lines, m.setUp(width)...)
 	} else if item.Unavailable != "" {
 		lines = append(lines, wrap(m.kit.Attention, advice.InOptions(m.kit.Keys, item.Unavailable), width)...)

@@ -10,7 +10,7 @@ func (f *forest) compact(run *artifacts.Run) {
 	if !run.Brief {
 		return
 	}
-	for _, text := range []*string{&run.Source, &run.Agent, &run.Driver, &run.Model, &run.Cwd} {
+	for _, text := range []*string{&run.Source, &run.Agent, &run.Driver, &run.Model, &run.Cwd, &run.Machine} {
 		if shared, known := f.texts[*text]; known {
 			*text = shared
 		} else {

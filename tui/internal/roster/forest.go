@@ -3,10 +3,12 @@ package roster
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
 	"github.com/agent-muster/muster/tui/internal/ui"
+	"github.com/agent-muster/muster/tui/internal/words"
 )
 
 // forest is every run of the fleet, linked to its parent and counted. It knows nothing of the screen.
@@ -23,6 +25,9 @@ type forest struct {
 	followed map[string]bool
 	// limited says that there is a daily limit.
 	limited bool
+
+	// short remembers the latest answer of shortID, until a run comes or goes.
+	short struct{ id, prefix string }
 
 	changeCounts ChangeCounts
 	totals       Totals
@@ -50,11 +55,14 @@ type Totals struct {
 	States                     map[artifacts.State]int
 	// Worktrees counts those that hold changes, or whose changes were applied.
 	Worktrees int
+	// Remote counts those on other machines.
+	Remote int
 }
 
 func byAge(a, b *entry) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID)) }
 
 func (f *forest) link() {
+	f.short.id = ""
 	f.children = map[string][]*entry{}
 	for _, e := range f.runs {
 		if parent := f.parent(e); parent != nil {
@@ -64,6 +72,24 @@ func (f *forest) link() {
 	for _, children := range f.children {
 		slices.SortFunc(children, f.byDependency)
 	}
+}
+
+// shortID is the shortest prefix of a grid's id that leads to no other run, or else the id as words.ID writes it.
+func (f *forest) shortID(e *entry) string {
+	const gridIDLength, leastPrefix = 12, 4
+	if e.Source != artifacts.SourceMuster || len(e.ID) != gridIDLength {
+		return words.ID(e.ID)
+	} else if f.short.id == e.ID {
+		return f.short.prefix
+	}
+	length := leastPrefix
+	for _, other := range f.runs {
+		for other != e && length < gridIDLength && (strings.HasPrefix(other.ID, e.ID[:length]) || other.Name == e.ID[:length]) {
+			length++
+		}
+	}
+	f.short.id, f.short.prefix = e.ID, e.ID[:length]
+	return f.short.prefix
 }
 
 // maxDepth bounds a walk up the parents, since damaged files could make them a loop.
@@ -122,6 +148,9 @@ func (f *forest) count() {
 		}
 		if writes(&e.Run) && e.Work.State.InWorktree() || isApplied(&e.Run) {
 			f.totals.Worktrees++
+		}
+		if e.Remote != nil {
+			f.totals.Remote++
 		}
 		f.requests = append(f.requests, e.Requests...)
 	}

@@ -21,7 +21,7 @@ func parseQuery(text string) query {
 	q := query{text: strings.TrimSpace(text), fields: map[string][]string{}}
 	for word := range strings.FieldsSeq(strings.ToLower(text)) {
 		name, value, found := strings.Cut(word, ":")
-		if found && slices.Contains([]string{"state", "agent", "driver", "model", "project"}, name) {
+		if found && slices.Contains([]string{"state", "agent", "driver", "model", "project", "machine"}, name) {
 			q.fields[name] = append(q.fields[name], strings.Split(strings.Trim(value, ","), ",")...)
 		} else {
 			q.words = append(q.words, word)
@@ -39,7 +39,7 @@ func (q query) matches(e *entry, project string) bool {
 	}
 	if len(q.words) > 0 && e.haystack == "" {
 		e.haystack = strings.ToLower(strings.Join([]string{
-			e.ID, e.Name, e.Key, e.Agent, e.Driver, e.Model, string(e.State), cells.Head(e.Task, searchedBytes),
+			e.ID, e.Name, e.Key, e.Agent, e.Driver, e.Model, e.Machine, string(e.State), cells.Head(e.Task, searchedBytes),
 		}, " "))
 	}
 	return !slices.ContainsFunc(q.words, func(word string) bool { return !strings.Contains(e.haystack, word) })
@@ -55,6 +55,11 @@ func (e *entry) field(name, project string) string {
 		return e.Driver
 	case "model":
 		return e.Model
+	case "machine":
+		if e.Remote == nil {
+			return "here"
+		}
+		return e.Machine
 	default:
 		return project
 	}

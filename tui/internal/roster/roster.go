@@ -135,7 +135,7 @@ func (m *Model) Subject() *ui.Subject {
 	if e == nil || !e.isRun() {
 		return nil
 	}
-	subject := &ui.Subject{Run: e.Run, Overlaps: m.overlapsOf(e), OutsideLimit: m.outsideLimit(e)}
+	subject := &ui.Subject{Run: e.Run, ShortID: m.shortID(e), Overlaps: m.overlapsOf(e), OutsideLimit: m.outsideLimit(e)}
 	m.walk(e, func(member *entry) {
 		if member != e {
 			subject.Children = append(subject.Children, member.Run)

@@ -145,7 +145,7 @@ func (p *painter) viewOf(r row, now time.Time) rowView {
 		clock = kit.Accent.Of("•") + " " + clock
 	}
 	v.stats, v.ticking = words.Join("  ", clock, f.cost.String()), ticking
-	v.detail, v.tail = p.detail(e, f.neediest, now), p.tail(e)
+	v.detail, v.tail = p.detail(e, f.neediest, now), words.Join("  ", p.tail(e), kit.Muted.Of(words.Machine(&e.Run)))
 	switch {
 	case !p.oneLine:
 		v.below = append(p.laneLines(e), p.workLines(e)...)
@@ -156,6 +156,7 @@ func (p *painter) viewOf(r row, now time.Time) rowView {
 	case e.toReview:
 		v.size = proof.Lines(kit, e.Work.Added, e.Work.Removed)
 	}
+	v.size = words.Join("  ", v.size, kit.Muted.Of(words.Machine(&e.Run)))
 	return v
 }
 
@@ -187,6 +188,8 @@ func (p *painter) clock(e *entry, now time.Time) (text string, ticking bool) {
 	_, style := p.kit.Run(&e.Run)
 	rested := p.kit.Muted.Of(words.When(e.Changed, now))
 	switch {
+	case words.IsStale(&e.Run):
+		return p.kit.Attention.Of(words.Age(&e.Run, now)), true
 	case e.Attached:
 		return style.Of("attached"), false
 	case len(e.Requests) > 0:
@@ -214,6 +217,8 @@ func (p *painter) detail(e, neediest *entry, now time.Time) string {
 		return style.Of(cells.Line(words.Label(&neediest.Run)) + ": " + p.trouble(neediest))
 	case e.Attached:
 		return style.Of("a person has it open in " + cells.Line(e.Driver))
+	case words.Waiting(&e.Run) != "" && len(e.Requests) == 0:
+		return p.kit.Parked.Of(words.Waiting(&e.Run))
 	case e.need != "" || e.Error != nil && !e.State.Live():
 		return style.Of(p.trouble(e))
 	case e.State == artifacts.Running && e.Progress != nil && e.Progress.Parked.Children > 0:

@@ -36,9 +36,12 @@ func (t *Theme) Run(run *artifacts.Run) (string, Style) {
 		return "▲", t.Attention
 	case artifacts.NeedBudget, artifacts.NeedParked:
 		return "‖", t.Attention
-	default:
-		return t.State(run.State)
 	}
+	glyph, style := t.State(run.State)
+	if run.State.Live() && run.Remote != nil && !run.Remote.Heard.IsZero() {
+		style = t.Muted // Nobody knows whether it is still at work.
+	}
+	return glyph, style
 }
 
 // Box is a border with a title at its top left, a note at its top right and one at its bottom right.

@@ -68,6 +68,8 @@ func (h *history) take(event artifacts.Event) {
 		h.mark(event, "◆", event.Request.Message)
 	case event.Answer != nil:
 		delete(h.requests, event.Answer.Request)
+	case event.Placed != nil:
+		h.mark(event, "→", "placed on "+event.Placed.Machine)
 	case event.Model != nil:
 		h.mark(event, "↻", "model is now "+event.Model.Model)
 	case event.Receipt != nil:

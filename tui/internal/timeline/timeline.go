@@ -138,7 +138,7 @@ func (m *Model) draw(subject *ui.Subject, space ui.Space) []string {
 	if len(r.spans) == 0 {
 		return nil
 	}
-	c := chart{kit: m.kit, from: r.spans[0].from, to: space.Now, labels: 9}
+	c := chart{kit: m.kit, from: r.spans[0].from, to: words.AsOf(&subject.Run, space.Now), labels: 9}
 	if !subject.Run.State.Live() || r.more {
 		c.to = r.spans[len(r.spans)-1].from
 	}

@@ -148,6 +148,8 @@ func (l *blockList) aside(event artifacts.Event) {
 		l.add(event, block{kind: notice, text: event.Stall.Reason, note: string(artifacts.NoticeWarning)})
 	case event.Model != nil:
 		l.add(event, block{kind: notice, text: words.Join(": ", "Model is now "+event.Model.Model, event.Model.Reason), note: noteModel})
+	case event.Placed != nil:
+		l.add(event, block{kind: notice, text: "Placed on " + event.Placed.Machine})
 	case event.Budget != nil:
 		l.add(event, block{kind: notice, text: "The limit is now " + limits.Describe(*event.Budget)})
 	case event.Todos != nil && event.Todos.Total > 0:

@@ -75,7 +75,7 @@ func (m *Model) facts(run *artifacts.Run, width int, now time.Time) []string {
 	return []string{
 		cells.Spread(style.Of(glyph)+" "+name, style.Of(cells.Line(string(run.State))), width),
 		kit.Muted.Of(cells.Line(words.Dots(run.Driver, run.Model))),
-		words.Dots(words.Duration(run.WorkedAt(now)), words.CostOf(run.Usage).String(), words.Count(run.Turns, "turn")),
+		words.Dots(words.Worked(run, now), words.CostOf(run.Usage).String(), words.Count(run.Turns, "turn")),
 		proof.Summary(kit, run),
 		rule,
 	}

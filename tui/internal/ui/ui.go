@@ -74,6 +74,8 @@ type Clickable interface {
 // Subject is the selected run, with what the fleet knows of its family.
 type Subject struct {
 	Run artifacts.Run
+	// ShortID is as much of its id as a command needs.
+	ShortID string
 	// Children holds its descendants, oldest first.
 	Children []artifacts.Run
 	// Requests holds its own open requests and those of its descendants, oldest first.

@@ -88,7 +88,7 @@ func describeRequest(request artifacts.Request, asker artifacts.Run) string {
 	lines = append(lines, indent(message))
 	for i, choice := range request.Choices() {
 		if request.Covers != "" && choice == artifacts.Always {
-			choice += ": " + plain.Reveal(request.Covers) + ", for this run, or with --save for the project"
+			choice += ": " + plain.Reveal(request.Covers) + ", for this run" + when(asker.Remote == nil, ", or with --save for the project")
 		}
 		lines = append(lines, fmt.Sprintf("  %d. %s", i+1, plain.Line(choice)))
 	}

@@ -70,7 +70,6 @@ func folderOf(run artifacts.Run) string {
 
 // describeWaits has a line for each thing that runs wait for, which would make their rows too wide.
 func describeWaits(runs []artifacts.Run, ids map[string]string) string {
-	const mostNamed = 8
 	waiting := map[string][]string{}
 	for _, run := range runs {
 		if what := remoteOf(run).Waiting; what != "" {
@@ -83,8 +82,7 @@ func describeWaits(runs []artifacts.Run, ids map[string]string) string {
 		if len(names) == 1 {
 			verb = "waits"
 		}
-		more := when(len(names) > mostNamed, fmt.Sprintf(" and %d more", len(names)-mostNamed))
-		lines = append(lines, fmt.Sprintf("%s%s %s for %s.", strings.Join(names[:min(len(names), mostNamed)], ", "), more, verb, what))
+		lines = append(lines, fmt.Sprintf("%s %s for %s.", some(names), verb, what))
 	}
 	return strings.Join(lines, "\n")
 }

@@ -32,6 +32,9 @@ func searchCommand() command {
 					return err
 				}
 				a.warn(result.Warnings)
+				if len(result.Skipped) > 0 {
+					a.warnOf("these runs were skipped, since their logs are on other machines: " + some(result.Skipped) + "; to fetch and search one, add --run ID")
+				}
 				err = a.print(*asJSON, result, func() string { return describeMatches(result.Matches, a.width()) })
 				if len(result.Matches) == 0 {
 					a.notef("No transcript holds that text.")

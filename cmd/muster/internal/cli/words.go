@@ -88,3 +88,9 @@ func lastLines(text string, n int) string {
 	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")
 	return when(len(lines) > n, "…\n") + strings.Join(lines[max(0, len(lines)-n):], "\n")
 }
+
+// some lists the first few names, and counts the rest.
+func some(names []string) string {
+	const most = 8
+	return strings.Join(names[:min(len(names), most)], ", ") + when(len(names) > most, fmt.Sprintf(" and %d more", len(names)-most))
+}

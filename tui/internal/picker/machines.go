@@ -1,0 +1,58 @@
+package picker
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/agent-muster/muster/runtime"
+)
+
+// The values of the option Machine that name no machine and no label.
+const anyHost, here = "any", "here"
+
+// mostChoices is how many machines and labels the arrow keys go through. With more, the option is typed.
+const mostChoices = 10
+
+// grid is what the picker knows of the other machines.
+type grid struct {
+	isMember bool
+	// places are the values of the option Machine: the hosts, any, and then the labels.
+	places []string
+	// drivers are those that some host can use.
+	drivers []string
+}
+
+func gridOf(machines []runtime.Machine, isMember bool) grid {
+	g := grid{isMember: isMember}
+	var labels []string
+	for _, machine := range machines {
+		if !machine.Desk && machine.Slots > 0 {
+			g.places, labels, g.drivers = append(g.places, machine.Name), append(labels, machine.Labels...), append(g.drivers, machine.Drivers...)
+		}
+	}
+	slices.Sort(labels)
+	slices.Sort(g.drivers)
+	g.places, g.drivers = slices.Concat(g.places, []string{anyHost}, slices.Compact(labels)), slices.Compact(g.drivers)
+	return g
+}
+
+func (m *Model) machineOption() *option {
+	machine := text("Machine", func(r *request) *string { return &r.On }, fixed("this one"))
+	machine.suggestions = func() []string { return m.catalog.grid.places }
+	machine.when = func() bool { return m.catalog.grid.isMember && !m.adoption.isChosen() }
+	return machine
+}
+
+// offerMachines comes after each reading of the catalog.
+func (m *Model) offerMachines() {
+	m.machine.choices = nil
+	if len(m.catalog.grid.places) <= mostChoices {
+		m.machine.choices = m.machine.suggestions
+	}
+}
+
+// leaves reports whether the run is to go to another machine, whose drivers and models count in place of this one's.
+func (m *Model) leaves() bool {
+	on := strings.TrimSpace(m.machine.field.Value())
+	return m.machine.when() && on != "" && !strings.EqualFold(on, here)
+}
