@@ -36,18 +36,18 @@ func gridOf(machines []runtime.Machine, isMember bool) grid {
 	return g
 }
 
-func (m *Model) machineOption() *option {
+func machineOption(m *Model) *option {
 	machine := text("Machine", func(r *request) *string { return &r.On }, fixed("this one"))
 	machine.suggestions = func() []string { return m.catalog.grid.places }
 	machine.when = func() bool { return m.catalog.grid.isMember && !m.adoption.isChosen() }
 	return machine
 }
 
-// offerMachines comes after each reading of the catalog.
-func (m *Model) offerMachines() {
-	m.machine.choices = nil
-	if len(m.catalog.grid.places) <= mostChoices {
-		m.machine.choices = m.machine.suggestions
+// offerIn makes the option Machine one to choose from, or one to type.
+func (g grid) offerIn(machine *option) {
+	machine.choices = nil
+	if len(g.places) <= mostChoices {
+		machine.choices = machine.suggestions
 	}
 }
 

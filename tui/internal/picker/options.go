@@ -64,7 +64,7 @@ func yesOrNo(label string, of func(*request) **bool, unset func() string) *optio
 func fixed(text string) func() string { return func() string { return text } }
 
 func (m *Model) newOptions() []*option {
-	m.machine = m.machineOption()
+	m.machine = machineOption(m)
 	m.driver = text("Driver", func(s *request) *string { return &s.Driver }, func() string {
 		if m.leaves() && !m.catalog.agent(m.agent).OwnDriver {
 			return "the host's choice"

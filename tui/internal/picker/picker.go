@@ -193,7 +193,7 @@ func (m *Model) listAgents() {
 
 func (m *Model) accept(c catalog) {
 	m.catalog, m.loaded = c, true
-	m.offerMachines()
+	c.grid.offerIn(m.machine)
 	m.listAgents()
 	var drivers []menu.Item
 	for _, driver := range c.drivers {

@@ -90,7 +90,7 @@ func hostsInviteCommand() command {
 					return a.printJSON(map[string]string{"invitation": invitation})
 				}
 				a.notef("Within an hour, run this on %s:", operands[0])
-				a.printInvitation(cmp.Or(when(*desk, "join"), "serve"), invitation)
+				printInvitation(a, cmp.Or(when(*desk, "join"), "serve"), invitation)
 				return nil
 			})
 		},

@@ -22,7 +22,7 @@ func joinCommand() command {
 			declareCreds(flags, &spec.Creds)
 			asJSON := flags.json()
 			return onFleetAsItIs(func(ctx context.Context, a *app, fleet *runtime.Fleet, operands []string) (err error) {
-				if spec.Invitation, err = a.invitation(ctx, operands); err != nil {
+				if spec.Invitation, err = readInvitation(ctx, a, operands); err != nil {
 					return err
 				}
 				joined, err := fleet.Grid().Join(ctx, spec)

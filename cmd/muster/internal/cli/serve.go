@@ -37,7 +37,7 @@ func serveCommand() command {
 				}
 				var printErr error
 				err = fleet.Grid().Serve(ctx, spec, a.process.Stderr, func(served runtime.Served) {
-					printErr = a.printServed(served, spec.Foreground, *asJSON)
+					printErr = printServed(a, served, spec.Foreground, *asJSON)
 				})
 				return cmp.Or(err, printErr)
 			})
@@ -95,13 +95,13 @@ func (s *serveFlags) complete(ctx context.Context, a *app, operands []string) (s
 		spec.Slots = &s.slots
 	}
 	if len(operands) > 0 {
-		spec.Invitation, err = a.invitation(ctx, operands)
+		spec.Invitation, err = readInvitation(ctx, a, operands)
 	}
 	return spec, err
 }
 
-// invitation refuses an empty one, with which serve would start a grid of its own.
-func (a *app) invitation(ctx context.Context, operands []string) (string, error) {
+// readInvitation refuses an empty one, with which serve would start a grid of its own.
+func readInvitation(ctx context.Context, a *app, operands []string) (string, error) {
 	text, err := a.text(ctx, operands, 0)
 	if err != nil {
 		return "", err
@@ -118,11 +118,11 @@ func (a *app) invitation(ctx context.Context, operands []string) (string, error)
 }
 
 // printInvitation prints the command that takes an invitation up. It is for pasting, so it must not be masked.
-func (a *app) printInvitation(verb, invitation string) {
+func printInvitation(a *app, verb, invitation string) {
 	fmt.Fprintln(a.out, "muster", verb, plain.Strip(invitation))
 }
 
-func (a *app) printServed(served runtime.Served, foreground, asJSON bool) error {
+func printServed(a *app, served runtime.Served, foreground, asJSON bool) error {
 	if asJSON {
 		served.Addresses = orEmpty(served.Addresses)
 		return a.printJSON(served)
@@ -138,7 +138,7 @@ func (a *app) printServed(served runtime.Served, foreground, asJSON bool) error 
 	}
 	if served.Invitation != "" {
 		a.notef("Within an hour, run this on the machine that you work at. Whoever has it can run code here.")
-		a.printInvitation("join", served.Invitation)
+		printInvitation(a, "join", served.Invitation)
 	}
 	return nil
 }
