@@ -1,6 +1,6 @@
 # PKGS narrows test, lint, fmt and vet, as in: make test PKGS=./runtime/...
 # Go's ./... skips folders named testdata, where the tests' shared fixtures are.
-PKGS ?= ./... ./testdata/fleettest ./testdata/githubtest ./testdata/poll ./testdata/vterm
+PKGS ?= ./... ./testdata/fleettest ./testdata/githubtest ./testdata/gridtest ./testdata/poll ./testdata/vterm
 
 # The race detector needs cgo, so it is on only where there is a C compiler. RACE= turns it off.
 RACE ?= $(shell command -v "$$(go env CC | cut -d' ' -f1)" >/dev/null 2>&1 && echo -race)

@@ -165,6 +165,12 @@ func (f Folder) Errands() []Asked {
 	return all
 }
 
+// IsPending reports whether the errand has no answer yet.
+func (a Asked) IsPending() bool {
+	_, err := os.Stat(a.Path + askSuffix)
+	return err == nil
+}
+
 // IsAwaited reports whether the asker is still there.
 func (a Asked) IsAwaited() bool { return filelock.Held(a.Path + askSuffix) }
 

@@ -61,6 +61,12 @@ func (s Seat) Revoke() {
 	_ = os.Remove(s.Path(leaseLink)) // There may be none.
 }
 
+// IsRevoked reports whether the seat's runs need a lease, and have none.
+func (s Seat) IsRevoked() bool {
+	_, err := os.Lstat(s.Path(leaseLink))
+	return err != nil && s.Lease() != ""
+}
+
 // Announce tells the host that a log has grown. One that does not hear of it looks by itself soon after.
 func (s Seat) Announce(id string, synced bool) {
 	if synced {

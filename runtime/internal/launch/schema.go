@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"encoding/json"
 	"strings"
 
 	"github.com/agent-muster/muster/artifacts"
@@ -15,6 +16,11 @@ func planSchema(launch *artifacts.Launch) error {
 	if _, err := schema.Parse(launch.Schema); err != nil {
 		return err
 	}
-	launch.Agent.Prompt = strings.TrimSpace(launch.Agent.Prompt + "\n\n" + schema.Instruction(launch.Schema))
+	launch.Agent.Prompt = WithSchema(launch.Agent.Prompt, launch.Schema)
 	return nil
+}
+
+// WithSchema returns an agent's prompt with the word that its answer must match a schema.
+func WithSchema(prompt string, answer json.RawMessage) string {
+	return strings.TrimSpace(prompt + "\n\n" + schema.Instruction(answer))
 }

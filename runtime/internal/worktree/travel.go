@@ -107,6 +107,14 @@ func (t Travel) Open(ctx context.Context, commit string) (point Checkpoint, err 
 	return point, t.objects().run(ctx, "update-ref", t.Versions().checkpointRef(), commit)
 }
 
+// Arrive readies the repository for a worktree that was claimed on another machine.
+func (t Travel) Arrive(ctx context.Context) error {
+	if _, err := t.Versions().keep(ctx, t.Tree, t.Base, t.Tip); err != nil {
+		return err
+	}
+	return errors.Join(os.MkdirAll(filepath.Dir(t.stamp()), 0o777), os.WriteFile(t.stamp(), nil, 0o666))
+}
+
 // ShowCommits has the worktree's branch hold the commits that the agent has made on another machine.
 func (t Travel) ShowCommits(ctx context.Context, point Checkpoint) error {
 	ref := "refs/heads/" + t.Branch()

@@ -59,18 +59,12 @@ func NameOfKey(ctx context.Context, kept *store.Store, public string) string {
 	return ""
 }
 
-// HasDesk reports whether a desk has joined from another machine.
-func HasDesk(ctx context.Context, kept *store.Store) (found bool, err error) {
-	err = store.Each(ctx, kept.Grid, memberKey+"*", func(_ string, record memberRecord, _ uint64) { found = found || record.Desk && !record.Own })
-	return found, err
-}
-
 // invitations is the hub's dealings with those who are no members yet.
 type invitations struct{ *Hub }
 
-// invite returns an invitation for one name.
+// invite returns an invitation for one name. A desk may be left to give its own.
 func (h invitations) invite(ctx context.Context, _ asker, invitee wire.Invitee) (string, error) {
-	if err := wire.CheckName("machine's name", invitee.Name); err != nil {
+	if err := wire.CheckName("machine's name", invitee.Name); err != nil && invitee != (wire.Invitee{Desk: true}) {
 		return "", err
 	} else if h.isTaken(invitee.Name) {
 		return "", errTaken(invitee.Name)

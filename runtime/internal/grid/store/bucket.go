@@ -38,13 +38,16 @@ type stored[T any] struct {
 // ErrNoRecord is returned for a key that has none.
 var ErrNoRecord = errors.New("no such record")
 
+// ErrUnreadable is wrapped by the error for a record that no second try could read.
+var ErrUnreadable = errors.New("the hub's store cannot be read")
+
 func decode[T any](entry jetstream.KeyValueEntry) (value T, err error) {
 	var record stored[T]
 	err = json.Unmarshal(entry.Value(), &record)
 	if record.Format > Format {
-		return value, fmt.Errorf("a newer muster wrote the hub's store (format %d; this one reads up to %d); upgrade muster to serve it", record.Format, Format)
+		return value, fmt.Errorf("%w: a newer muster wrote it (format %d; this one reads up to %d); upgrade muster to serve it", ErrUnreadable, record.Format, Format)
 	} else if err != nil {
-		return value, fmt.Errorf("the record %s in the hub's store is damaged: %w", entry.Key(), err)
+		return value, fmt.Errorf("%w: its record %s is damaged: %w", ErrUnreadable, entry.Key(), err)
 	}
 	return record.Value, nil
 }
