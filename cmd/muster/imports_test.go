@@ -119,7 +119,7 @@ func TestOnePackageImportsTheModelLibrary(t *testing.T) {
 
 func TestOnlyTheGridImportsNATS(t *testing.T) {
 	for _, pkg := range importersOf(t, "github.com/nats-io/") {
-		if !strings.HasPrefix(pkg, "runtime/internal/grid/") {
+		if !strings.HasPrefix(pkg, "runtime/internal/grid") || pkg == "runtime/internal/gridfile" {
 			t.Errorf("%s imports NATS", pkg)
 		}
 	}

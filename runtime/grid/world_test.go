@@ -67,7 +67,8 @@ func newScriptedWorld(t *testing.T, options gridtest.Options, script func(script
 func (w *world) logFailure() {
 	logs, _ := filepath.Glob(filepath.Join(w.Desk.State, "grid", "runs", "*", "events.jsonl")) // only for the report
 	for _, path := range logs[:min(len(logs), 3)] {
-		if log, _ := os.ReadFile(path); w.Failed() {
+		log, _ := os.ReadFile(path)
+		if w.Failed() {
 			var short strings.Builder
 			for line := range strings.Lines(string(log)) {
 				short.WriteString(strings.TrimSpace(line[:min(len(line), 330)]) + "\n")

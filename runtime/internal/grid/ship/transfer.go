@@ -3,6 +3,7 @@ package ship
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -73,10 +74,7 @@ func Extend(ctx context.Context, conn *member.Conn, name wire.File, path string)
 	if err == nil {
 		_, err = Receive(ctx, conn, wire.Reading{File: name, Offset: size}, file)
 	}
-	if closeErr := file.Close(); err == nil {
-		return closeErr
-	}
-	return err
+	return cmp.Or(err, file.Close())
 }
 
 // MarkChild notes a child that has come from the hub in the directory of its parent, as a store does for its own.
