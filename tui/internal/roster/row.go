@@ -287,7 +287,7 @@ func (p *painter) tail(e *entry) string {
 		return p.kit.Attention.Of("outside the limit")
 	}
 	percent, known := words.Fullness(e.Usage)
-	if !known || e.State.Ended() || percent < nearlyFull && (e.Attention != "" || e.Error != nil) {
+	if !known || e.State.Ended() || percent < nearlyFull && (e.Attention != "" || e.Error != nil || words.Waiting(&e.Run) != "") {
 		return ""
 	}
 	style := p.kit.Muted
