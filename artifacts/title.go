@@ -2,6 +2,7 @@ package artifacts
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"strings"
 	"unicode"
@@ -30,7 +31,20 @@ func (r Run) Gist() string {
 	if r.Brief && r.Excerpt != nil {
 		return r.Excerpt.Gist
 	}
-	return clip(firstProse(clip(r.Output, gistWithin)), maxLine)
+	return clip(cmp.Or(r.gistOfPlan(), firstProse(clip(r.Output, gistWithin))), maxLine)
+}
+
+// gistOfPlan words the answer of a mission's planner, which is JSON. It is empty for any other answer.
+func (r Run) gistOfPlan() string {
+	var plan struct{ Tasks []struct{ Name string } }
+	if r.Mission == "" || r.Agent != "planner" || json.Unmarshal([]byte(r.Output), &plan) != nil || len(plan.Tasks) == 0 {
+		return ""
+	}
+	var names []string
+	for _, task := range plan.Tasks {
+		names = append(names, task.Name)
+	}
+	return plain.Line("Planned: " + strings.Join(names, ", "))
 }
 
 // ClosingQuestion is the question that the run's answer ends with, on one line and safe to show, or "".

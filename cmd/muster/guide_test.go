@@ -113,7 +113,7 @@ func TestTheGuidesDay(t *testing.T) {
 	})
 
 	morning := shop.sh(guideCommands(t, "Read the morning"))
-	shop.contains(morning, "To review (3)", "Landed (4)", "Nothing needs you", "2 of 2 tasks finished")
+	shop.contains(morning, "To review (3)", "Landed (4)", "Nothing needs you", "2 of 2 tasks finished", "Planned: balance, redeem")
 	shop.equal(shop.sh("git show main:rates.txt && git ls-tree main shipping.txt"), "rates")
 }
 

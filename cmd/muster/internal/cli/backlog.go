@@ -62,7 +62,8 @@ func taskTable(tasks []runtime.Task, withMissions bool, width int) string {
 		if why != task.Reason && task.State != runtime.TaskWaiting {
 			causes = append(causes, task.Name+": "+task.Reason)
 		}
-		rows = append(rows, []string{task.Name, cmp.Or(task.Mission, "-"), string(task.State), cmp.Or(why, "-"), task.Title()})
+		state := cmp.Or(when(task.Finished, "finished"), string(task.State))
+		rows = append(rows, []string{task.Name, cmp.Or(task.Mission, "-"), state, cmp.Or(why, "-"), task.Title()})
 	}
 	for i := range rows {
 		if !withMissions {

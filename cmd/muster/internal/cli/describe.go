@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -85,8 +86,12 @@ func describeRequest(request artifacts.Request, asker artifacts.Run) string {
 	if request.Kind == artifacts.Approval {
 		message, reply = plain.Reveal(message), strings.Join(request.Choices(), "|")
 	}
+	choices := request.Choices()
+	if request.Kind != artifacts.Approval {
+		message, choices = explained(message, choices)
+	}
 	lines = append(lines, indent(message))
-	for i, choice := range request.Choices() {
+	for i, choice := range choices {
 		if request.Covers != "" && choice == artifacts.Always {
 			choice += ": " + plain.Reveal(request.Covers) + ", for this run" + when(asker.Remote == nil, ", or with --save for the project")
 		}
@@ -96,6 +101,18 @@ func describeRequest(request artifacts.Request, asker artifacts.Run) string {
 		reply += ", or --option N"
 	}
 	return strings.Join(append(lines, fmt.Sprintf("  To answer: muster reply %s %s", request.ID, reply)), "\n")
+}
+
+// explained moves the lines "- OPTION: NOTE" of a message, which is how a CLI's question explains its options, to those options.
+func explained(message string, options []string) (rest string, withNotes []string) {
+	lines, withNotes := strings.Split(message, "\n"), slices.Clone(options)
+	for i, option := range options {
+		if at := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, "- "+option+": ") }); at >= 0 {
+			withNotes[i] = strings.TrimPrefix(lines[at], "- ")
+			lines = slices.Delete(lines, at, at+1)
+		}
+	}
+	return strings.Join(lines, "\n"), withNotes
 }
 
 // askerOf returns the run of a request, or just its id if it can no longer be read.
