@@ -10,13 +10,20 @@ snapshot:
   version_template: "{{ .Env.VERSION }}"
 
 builds:
-  - main: ./cmd/muster
+  - &build
+    id: muster
+    main: ./cmd/muster
+    binary: muster
     env: [CGO_ENABLED=0]
     goos: [linux, darwin]
     goarch: [amd64, arm64]
-    # Go's own stamp gives --version the tag and the commit.
+    # Go's own stamp gives --version the tag.
     flags: [-trimpath, -buildvcs=true]
-    ldflags: [-s -w]
+    ldflags: ["-s -w -X main.commit={{ .Env.COMMIT }}"]
+  - <<: *build
+    id: muster-grid
+    main: ./cmd/muster-grid
+    binary: muster-grid
 
 archives:
   - formats: [tar.gz]
@@ -28,6 +35,7 @@ archives:
       - {src: docs/*, info: *root}
       - {src: bin/muster.1.gz, dst: man/muster.1.gz, info: *root}
       - {src: cmd/muster/internal/cli/shells/*, dst: completions, strip_parent: true, info: *root}
+      - {src: cmd/muster/systemd/muster.service, dst: systemd, strip_parent: true, info: *root}
 
 nfpms:
   - formats: [deb]
@@ -44,6 +52,7 @@ nfpms:
       - {src: cmd/muster/internal/cli/shells/muster.bash, dst: /usr/share/bash-completion/completions/muster}
       - {src: cmd/muster/internal/cli/shells/muster.zsh, dst: /usr/share/zsh/vendor-completions/_muster}
       - {src: cmd/muster/internal/cli/shells/muster.fish, dst: /usr/share/fish/vendor_completions.d/muster.fish}
+      - {src: cmd/muster/systemd/muster.service, dst: /usr/lib/systemd/user/muster.service}
       - {src: LICENSE, dst: /usr/share/doc/muster/copyright}
       - {src: README.md, dst: /usr/share/doc/muster/README.md}
       - {src: docs/*, dst: /usr/share/doc/muster/docs/}

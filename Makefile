@@ -23,10 +23,10 @@ KILLS ?= 1000
 .PHONY: build dist bench soak soak-agents fuzz test test-sandbox test-agents test-live record-agents lint fmt vet docs pictures
 
 build:
-	CGO_ENABLED=0 go build -ldflags '-s -w -X main.commit=$(COMMIT)' -o bin/muster ./cmd/muster
+	CGO_ENABLED=0 go build -ldflags '-s -w -X main.commit=$(COMMIT)' -o bin/ ./cmd/muster ./cmd/muster-grid
 
 dist:
-	VERSION=$(VERSION) $(GORELEASER) release --snapshot --clean --timeout 2h
+	VERSION=$(VERSION) COMMIT=$(COMMIT) $(GORELEASER) release --snapshot --clean --timeout 2h
 
 # ARGS goes to muster-bench, as in: ARGS='--case launch,steer --repeats 9'
 bench: build
