@@ -131,7 +131,7 @@ func TestATaskIsAddedEditedMovedAndStartedFromTheDashboard(t *testing.T) {
 	term.press("<")
 	term.see("Moved tidy-up", "1 of 2")
 	term.press("r")
-	term.see("Did: Tidy up the cart")
+	term.see("Did: Tidy up the cart", "ENDED 1") // Until it has ended, the run is the top row.
 	term.press("gx")
 	term.see("Drop first?")
 	term.press("y")
