@@ -102,11 +102,7 @@ func Sum(site runner.Site, spec Spec) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	if grid := runner.GridOf(site); grid.Exists() {
-		ctx, cancel := context.WithTimeout(context.Background(), ledgerPatience)
-		defer cancel()
-		_, _ = grid.Ask(ctx, gridfile.Errand{Kind: gridfile.Ledgers}) // Without the hub, the copies that are here count.
-	}
+	FetchLedgers(context.Background(), site)
 	now, count := time.Now(), cmp.Or(spec.Days, usualDays)
 	noon := time.Date(now.Year(), now.Month(), now.Day(), 12, 0, 0, 0, time.Local) // Unlike midnight, every day has one.
 	first := noon.AddDate(0, 0, 1-count).Format(time.DateOnly)
@@ -139,4 +135,13 @@ func Sum(site runner.Site, spec Spec) (Report, error) {
 		report.DailyLimitUSD, report.LeftUSD = &limit, new(max(0, limit-report.Today.CostUSD))
 	}
 	return report, nil
+}
+
+// FetchLedgers brings what the other machines of a grid have spent up to date.
+func FetchLedgers(ctx context.Context, site runner.Site) {
+	if grid := runner.GridOf(site); grid.Exists() {
+		ctx, cancel := context.WithTimeout(ctx, ledgerPatience)
+		defer cancel()
+		_, _ = grid.Ask(ctx, gridfile.Errand{Kind: gridfile.Ledgers}) // Without the hub, the copies that are here count.
+	}
 }

@@ -2,9 +2,9 @@ package doctor
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"os/exec"
-	"strings"
 	"time"
 
 	"github.com/agent-muster/muster/runtime/internal/gridfile"
@@ -63,15 +63,19 @@ func (d Doctor) examineGridBinary(ctx context.Context, e *examination) (version 
 	return version, true
 }
 
-// versionOf returns what a program prints for --version, without its own name.
+// versionOf returns the version and the commit of a program, as a host reports its own.
 func (d Doctor) versionOf(ctx context.Context, program string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, gridPatience)
 	defer cancel()
-	command := exec.CommandContext(ctx, program, "--version")
+	command := exec.CommandContext(ctx, program, "--version", "--json")
 	command.Env = append([]string{}, d.site.Env...)
 	said, err := command.Output()
-	_, version, _ := strings.Cut(strings.TrimSpace(string(said)), " ")
-	return version, err
+	if err != nil {
+		return "", err
+	}
+	var build struct{ Version, Commit string }
+	err = json.Unmarshal(said, &build)
+	return build.Version + " " + build.Commit, err
 }
 
 func examineHost(e *examination, host gridfile.Machine, version string) {
@@ -82,7 +86,7 @@ func examineHost(e *examination, host gridfile.Machine, version string) {
 			since = " since " + host.Heard.Local().Format("Mon 2 Jan 15:04")
 		}
 		e.add(SeverityWarning, host.Name, "is away"+since, "run muster serve on it; if it is off for good: muster hosts remove "+host.Name)
-	case !strings.Contains(version, host.Version):
+	case host.Version != version:
 		e.add(SeverityWarning, host.Name, "has another version of muster: "+host.Version, "upgrade the older one, the hub first; a host gets no run that it does not know all of")
 	case host.Draining:
 		e.add(SeverityWarning, host.Name, "is draining, so it gets no runs", "to end that, run on it: muster serve --stop && muster serve")

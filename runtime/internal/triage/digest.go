@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime/internal/cost"
 	"github.com/agent-muster/muster/runtime/internal/work"
 )
 
@@ -70,6 +71,7 @@ func (d *Desk) Digest(ctx context.Context, spec DigestSpec) (Digest, error) {
 		}),
 		Ended: pick(func(run artifacts.Run) bool { return run.Parent == "" && run.State.Ended() && run.Changed.After(since) }),
 	}
+	cost.FetchLedgers(ctx, d.site)
 	for spend, err := range d.site.Store.Spending(since) {
 		if err != nil {
 			return Digest{}, err
