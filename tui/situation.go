@@ -90,15 +90,11 @@ func (s situation) refusal(action keys.Action, subject *ui.Subject) error {
 		if subject == nil || !s.reviewing() || !s.diff.Shows(subject.Run.ID) {
 			return errors.New("a comment goes on a line of the diff, which " + s.kit.Keys.Key(keys.Diff) + " shows")
 		}
-	case keys.Diff, keys.Again, keys.Open, keys.Mark, keys.Copy, keys.CopyID, keys.Editor, keys.Pager, keys.Shell:
+	case keys.Shell:
+		return shellRefusal(subject)
+	case keys.Diff, keys.Again, keys.Open, keys.Mark, keys.Copy, keys.CopyID, keys.Editor, keys.Pager:
 		if subject == nil {
 			return errors.New("no run is selected")
-		}
-		if action == keys.Shell && subject.Run.Remote != nil {
-			return errElsewhere(subject.Run, "no shell opens in its folder")
-		}
-		if work := subject.Run.SeenWork(); action == keys.Shell && work.State == artifacts.WorkOpen && !work.Place.Filled {
-			return errors.New("the run's worktree has no folder yet; it gets one when the run starts")
 		}
 	}
 	return nil
@@ -107,6 +103,18 @@ func (s situation) refusal(action keys.Action, subject *ui.Subject) error {
 // errElsewhere refuses what needs the files of a run that is on another machine.
 func errElsewhere(run artifacts.Run, consequence string) error {
 	return fmt.Errorf("the run is on %s, so %s; apply its work to get the files here", cmp.Or(run.Machine, "another machine"), consequence)
+}
+
+func shellRefusal(subject *ui.Subject) error {
+	if subject == nil {
+		return errors.New("no run is selected")
+	} else if subject.Run.Remote != nil {
+		return errElsewhere(subject.Run, "no shell opens in its folder")
+	}
+	if work := subject.Run.SeenWork(); work.State == artifacts.WorkOpen && !work.Place.Filled {
+		return errors.New("the run's worktree has no folder yet; it gets one when the run starts")
+	}
+	return nil
 }
 
 func previewRefusal(subject *ui.Subject) error {

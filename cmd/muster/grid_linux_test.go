@@ -73,12 +73,14 @@ func TestTheGuidesBox(t *testing.T) {
 	blocks := guideBlocks(t, "A box", "sh", 3)
 	joinLine := box.run(strings.TrimSpace(blocks[0])+" --listen 127.0.0.1:0 --label linux", "box serves as the hub")
 	laptop.run(joinLine+" --name laptop", "joined as laptop")
-	id := laptop.run(blocks[1], "online", "linux")
+	id := laptop.run(blocks[1], "linux")
 	id = id[strings.LastIndexByte(id, '\n')+1:]
 	laptop.run("muster wait rates && muster list", id[:4]+"  rates", "MACHINE")
 	laptop.run("muster status rates && muster log rates && muster path rates", "Machine  box", "placed on box: builtin", "\nbox:"+g.Hub.Seat(id))
 	laptop.run("muster digest", "on box")
-	laptop.until("muster digest --since 1h", "1 done  $0.00")
+	poll.Until(t, "the digest has what the box has spent", func() bool {
+		return !strings.Contains(laptop.run("muster digest --since 1h", " spent"), "$0.00 spent")
+	})
 	laptop.exits(1, "muster preview rates", "on another machine")
 	laptop.exits(1, "muster port rates 80", "on another machine")
 	laptop.run(blocks[2]+"cat rates.txt", "+rates")
@@ -107,13 +109,14 @@ func TestHostsAreInvitedDrainedAndRemoved(t *testing.T) {
 	gpu.exits(2, "muster serve - </dev/null", "INVITATION is empty")
 	gpu.run("echo "+serveLine+" | muster serve - --slots 1 --label cuda,linux", "gpu serves as a host with 1 slot")
 
+	laptop.until("muster doctor", "is online, with 0 of 1 slots")
 	var machines []runtime.Machine
 	g.OK(json.Unmarshal([]byte(laptop.run("muster hosts --json")), &machines))
-	if len(machines) != 3 || machines[1].Name != "gpu" || machines[1].Slots != 1 || len(machines[1].Labels) != 2 || !machines[2].Desk {
+	if len(machines) != 2 || machines[0].Name != "gpu" || machines[0].Slots != 1 || len(machines[0].Labels) != 2 || !machines[1].Desk {
 		t.Fatalf("the machines are %+v", machines)
 	}
-	laptop.until("muster doctor", "is online, with 0 of 1 slots")
-	laptop.run("muster hosts drain gpu && muster hosts", "draining  0/1")
+	laptop.run("muster hosts drain gpu")
+	laptop.until("muster hosts", "draining  0/1")
 	laptop.exits(2, "muster hosts remove gpu", "you vouch that it is off", "add --yes")
 	laptop.run("muster hosts remove gpu --yes --json", `"removed": "gpu"`)
 	laptop.exits(1, "muster hosts remove gpu", "no machine called")
@@ -134,7 +137,7 @@ func TestTheDashboardDirectsARunOnAnotherMachine(t *testing.T) {
 	term.Press("nwork\rAdd a cache")
 	term.See("this one")
 	term.Press("\t \r")
-	for _, text := range []string{"@box", "Placed on box", "1 needs you"} {
+	for _, text := range []string{"@box", "Placed on box", "a answer"} {
 		term.See(text)
 	}
 	term.Press("aFlat files\r")

@@ -2,9 +2,9 @@ package doctor
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"os/exec"
+	"regexp"
 	"time"
 
 	"github.com/agent-muster/muster/runtime/internal/gridfile"
@@ -49,7 +49,7 @@ func (d Doctor) examineGridBinary(ctx context.Context, e *examination) (version 
 	}
 	const remedy = "install muster and muster-grid from one release, side by side"
 	if version, err = d.versionOf(ctx, command.Path); err != nil {
-		e.add(SeverityFault, gridfile.Binary, fmt.Sprintf("%s does not start: %v", command.Path, err), remedy)
+		e.add(SeverityFault, gridfile.Binary, fmt.Sprintf("%s cannot be used: %v", command.Path, err), remedy)
 		return "", false
 	}
 	// A program that only embeds the runtime has no muster beside it.
@@ -67,15 +67,17 @@ func (d Doctor) examineGridBinary(ctx context.Context, e *examination) (version 
 func (d Doctor) versionOf(ctx context.Context, program string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, gridPatience)
 	defer cancel()
-	command := exec.CommandContext(ctx, program, "--version", "--json")
+	command := exec.CommandContext(ctx, program, "--version")
 	command.Env = append([]string{}, d.site.Env...)
 	said, err := command.Output()
 	if err != nil {
 		return "", err
 	}
-	var build struct{ Version, Commit string }
-	err = json.Unmarshal(said, &build)
-	return build.Version + " " + build.Commit, err
+	found := regexp.MustCompile(`^\S+ (\S+) \(commit ([^,]+),`).FindStringSubmatch(string(said))
+	if found == nil {
+		return "", fmt.Errorf("it gives its version as %.80q", said)
+	}
+	return found[1] + " " + found[2], nil
 }
 
 func examineHost(e *examination, host gridfile.Machine, version string) {

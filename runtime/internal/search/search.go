@@ -91,11 +91,12 @@ func (s *Searcher) Search(ctx context.Context, spec Spec) (Result, error) {
 		}
 		room := min(limit-len(result.Matches), cmp.Or(spec.PerRun, limit))
 		matches, err := s.searchRun(ctx, run, wanted, room+1)
-		if ctx.Err() != nil {
+		switch {
+		case ctx.Err() != nil:
 			return Result{}, ctx.Err()
-		} else if errors.Is(err, runs.ErrLogElsewhere) {
+		case errors.Is(err, runs.ErrLogElsewhere):
 			result.Skipped = append(result.Skipped, run.ID)
-		} else if err != nil && s.exists(run.ID) {
+		case err != nil && s.exists(run.ID):
 			result.Warnings = append(result.Warnings, fmt.Sprintf("run %s was not searched to its end: %v", run.ID, err))
 		}
 		result.More = result.More || len(matches) > room

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agent-muster/muster/artifacts/plain"
@@ -73,12 +74,7 @@ func declareCreds(flags *flagSet, path *string) {
 
 // given reports whether any of these flags was.
 func (s *serveFlags) given() bool {
-	for _, name := range []string{"name", "label", "slots", "listen", "advertise", "nats", "creds", "max-store", "foreground"} {
-		if s.flags.Changed(name) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc([]string{"name", "label", "slots", "listen", "advertise", "nats", "creds", "max-store", "foreground"}, s.flags.Changed)
 }
 
 func (s *serveFlags) complete(ctx context.Context, a *app, operands []string) (spec runtime.ServeSpec, err error) {
