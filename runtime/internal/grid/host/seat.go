@@ -129,10 +129,15 @@ func (s *seat) run(serving context.Context) {
 // halt ends what is at work in a seat whose grant is over.
 func halt(ctx context.Context, site runner.Site, files gridfile.Seat) {
 	status, err := site.Store.Load(filepath.Base(files.State))
-	if err != nil || status.Run.AtRest() {
+	if err != nil {
 		return
-	} else if files.Lease() != "" {
+	}
+	// A runner that waits for an answer which cannot come any more would keep its slot for good.
+	isAnswered := gridfile.Acked(site.Store.Dir(status.Run.ID)) >= status.Offset
+	if files.Lease() != "" && (!status.Run.AtRest() || !isAnswered) {
 		files.Revoke()
+		return
+	} else if status.Run.AtRest() {
 		return
 	}
 	verb := artifacts.Park

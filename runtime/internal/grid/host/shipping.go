@@ -24,6 +24,8 @@ const (
 	sweepEvery = time.Second
 	// maxTries is how many runners in a row a run may lose, before it is left lost for a person to see.
 	maxTries = 3
+	// lastAnswer is how long a shipment may outlast its seat.
+	lastAnswer = 2 * time.Second
 )
 
 // errRunnerGone says that a run which can move has lost its runner. The hub is not told so, and places it anew.
@@ -56,6 +58,10 @@ func (s *seat) shipLogs(ctx context.Context, known []string, grown <-chan string
 	}
 	sweep := time.NewTicker(sweepEvery)
 	defer sweep.Stop()
+	// The shipment that brings a run to rest also ends its grant, and the runner still waits for the answer.
+	sending, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer giveUp()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastAnswer, giveUp) })()
 	var gathering <-chan time.Time
 	var waiting []chan struct{}
 	for told := ""; ; {
@@ -84,7 +90,7 @@ func (s *seat) shipLogs(ctx context.Context, known []string, grown <-chan string
 		for len(grown) > 0 {
 			due[strings.TrimPrefix(<-grown, "!")] = true
 		}
-		err := shipper.Ship(ctx, takeKeys(due)...)
+		err := shipper.Ship(sending, takeKeys(due)...)
 		gathering = nil
 		switch code := wire.CodeOf(err); {
 		case err == nil:
