@@ -70,7 +70,7 @@ func folders(paths config.Paths, settings *config.Settings, root string) []folde
 // skillFolders lists where to look, from the strongest to the weakest.
 func skillFolders(paths config.Paths, project config.Project) []string {
 	var parents []string
-	if project.Trusted {
+	if project.Trusted || project.Sent {
 		for _, name := range []string{".muster", ".claude", ".pi", ".agents"} {
 			parents = append(parents, filepath.Join(project.Root, name))
 		}

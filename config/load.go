@@ -21,7 +21,7 @@ import (
 // Load reads the user's config.yaml, and over it that of dir's project if the project is trusted.
 // With no file it gives the defaults. An error names its file and line.
 func Load(paths Paths, dir string) (*Settings, error) {
-	if settings, isSent, err := loadSent(paths); isSent {
+	if settings, isSent, err := loadSent(paths, dir); isSent {
 		return settings, err
 	}
 	root := ProjectRoot(dir)

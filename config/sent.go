@@ -15,6 +15,8 @@ type Sent struct {
 	Permissions Rules  `json:"permissions"`
 	Limits      Limits `json:"limits"`
 	Hosts       Hosts  `json:"hosts"`
+	// Trusted is set if the person trusts the project.
+	Trusted bool `json:"trusted"`
 }
 
 // The names in a state folder that hosts a run from another machine. They are for muster's own use.
@@ -26,8 +28,8 @@ const (
 )
 
 // loadSent gives the settings of a state folder that hosts a run from another machine. ok is false for any other.
-// They are the same in every folder there, so no trust comes from a path.
-func loadSent(paths Paths) (settings *Settings, ok bool, err error) {
+// They are the same in every folder there, and only the sender can trust the project.
+func loadSent(paths Paths, dir string) (settings *Settings, ok bool, err error) {
 	if paths.State == "" {
 		return nil, false, nil
 	}
@@ -46,7 +48,7 @@ func loadSent(paths Paths) (settings *Settings, ok bool, err error) {
 	if err != nil {
 		return nil, true, err
 	}
-	settings.Project = Project{Root: filepath.Join(paths.State, SentProject), Trusted: true, Sent: true}
+	settings.Project = Project{Root: filepath.Join(paths.State, SentProject), Trusted: sent.Trusted && isSentCode(paths, dir), Sent: true}
 	ownHosts := settings.Sandbox.Hosts
 	settings.Project.HostPermissions, settings.Permissions = settings.Permissions, sent.Permissions
 	settings.Limits, settings.Sandbox.Hosts = sent.Limits.within(settings.Limits), sent.Hosts
@@ -57,6 +59,14 @@ func loadSent(paths Paths) (settings *Settings, ok bool, err error) {
 	settings.Sandbox.ProjectHosts = withRefusalsOf(ownHosts, settings.Sandbox.ProjectHosts)
 	settings.Worktree.Root, settings.Worktree.Copy = "", nil
 	return settings, true, nil
+}
+
+// isSentCode reports whether a folder belongs to the project that was sent, and not to one that an agent has found or cloned.
+func isSentCode(paths Paths, dir string) bool {
+	root := ProjectRoot(dir)
+	below, err := filepath.Rel(paths.State, root)
+	repository, _ := os.Stat(filepath.Join(root, ".git")) // In a worktree it is a file.
+	return err == nil && filepath.IsLocal(below) && (repository == nil || !repository.IsDir())
 }
 
 // within returns a sender's limits, tightened by those that a host's own settings name. A default tightens nothing.

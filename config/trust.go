@@ -23,8 +23,8 @@ type Project struct {
 	Allow []string
 	// AgentDirs are the project's agents.dirs.
 	AgentDirs []string
-	// Sent is set on a host of a grid, where Root has only what came with the run. HostPermissions are then
-	// the host's own, which count only where they are stricter.
+	// Sent is set on a host of a grid, where Root has only what came with the run, which loads even without trust.
+	// HostPermissions are then the host's own, which count only where they are stricter.
 	Sent            bool
 	HostPermissions Rules
 }

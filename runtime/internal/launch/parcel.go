@@ -60,7 +60,8 @@ func packParcel(ctx context.Context, site runner.Site, p *Plan, wt *worktree.Wor
 		p.Note(fmt.Sprintf("these stay on this machine, since they cannot be read or are over the limit of %d MiB each and %d MiB in all: %s",
 			maxParcelFile>>20, maxParcel>>20, worktree.Names(pack.leftOut)))
 	}
-	parcel := &gridfile.Parcel{Settings: config.Sent{Permissions: own.Permissions, Limits: own.Limits, Hosts: own.Sandbox.Hosts}, Files: pack.files}
+	sent := config.Sent{Permissions: own.Permissions, Limits: own.Limits, Hosts: own.Sandbox.Hosts, Trusted: p.Settings.Project.Trusted}
+	parcel := &gridfile.Parcel{Settings: sent, Files: pack.files}
 	parcel.Author, parcel.Email = worktree.TravelOf(wt).User(ctx)
 	for i, picture := range p.Launch.Images {
 		data, err := os.ReadFile(picture)

@@ -72,7 +72,7 @@ func Discover(kind Kind, paths config.Paths, project config.Project) *Catalogue 
 		c.add(agents.SourceUser, path)
 	}
 	for _, path := range c.projectFiles(paths, project.Root) {
-		if project.Trusted {
+		if project.Trusted || project.Sent {
 			c.add(agents.SourceProject, path)
 		} else {
 			c.waiting = append(c.waiting, path)
