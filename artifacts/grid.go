@@ -11,6 +11,8 @@ type Grid struct {
 	On string `json:"on"`
 	// Project is the project's folder on the machine that launched the run. It is only a label for the costs.
 	Project string `json:"project"`
+	// Checkout is the top of the repository there. The agent is told of it, since its task may name paths in it.
+	Checkout string `json:"checkout,omitempty"`
 	// Driver, Model and Watchdog are as they were asked for. The first host makes its choice from them, and sets Routed.
 	Driver   string `json:"driver,omitempty"`
 	Model    string `json:"model,omitempty"`

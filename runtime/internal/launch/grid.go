@@ -54,11 +54,12 @@ func (g Grid) planBasics(p *Plan, spec Spec, parent *artifacts.Launch) error {
 	}
 	switch {
 	case parent != nil && parent.Grid != nil:
-		p.Launch.Grid = &artifacts.Grid{On: cmp.Or(on, parent.Grid.On), Project: parent.Grid.Project, Routed: runner.GridOf(g.site).Seat().Exists()}
+		above := parent.Grid
+		p.Launch.Grid = &artifacts.Grid{On: cmp.Or(on, above.On), Project: above.Project, Checkout: above.Checkout, Routed: runner.GridOf(g.site).Seat().Exists()}
 		p.isOnAsked = IsElsewhere(on)
 	case IsElsewhere(on):
 		p.Leaves = true
-		p.Launch.Grid = &artifacts.Grid{On: on, Project: config.ProjectRoot(p.Launch.Cwd), Watchdog: spec.Watchdog}
+		p.Launch.Grid = &artifacts.Grid{On: on, Project: config.ProjectRoot(p.Launch.Cwd), Checkout: worktree.CheckoutOf(p.Launch.Cwd), Watchdog: spec.Watchdog}
 	}
 	return nil
 }
@@ -85,7 +86,10 @@ func (g Grid) planFork(p *Plan, spec ForkSpec) error {
 	if !p.Leaves {
 		return g.checkOwn(source)
 	}
-	launch.Grid = &artifacts.Grid{On: on, Project: config.ProjectRoot(launch.Cwd), Driver: launch.Driver, Model: cmp.Or(spec.Model, launch.Model), Routed: true}
+	launch.Grid = &artifacts.Grid{
+		On: on, Project: config.ProjectRoot(launch.Cwd), Checkout: worktree.CheckoutOf(launch.Cwd),
+		Driver: launch.Driver, Model: cmp.Or(spec.Model, launch.Model), Routed: true,
+	}
 	return nil
 }
 
@@ -121,6 +125,9 @@ func (g Grid) PlanWork(ctx context.Context, p *Plan, spec WorkSpec) error {
 		return err
 	}
 	p.Launch.Workspace.Place = &wt.Place
+	if isGivenPathIn(p.Launch, wt.Checkout) {
+		p.Note("the task names a path in the checkout, which stays on this machine; name files from the top of the project")
+	}
 	local, err := worktree.FindLocalFiles(ctx, wt)
 	if staying := slices.Concat(p.Settings.Worktree.Copy, local.Wanted); len(staying) > 0 {
 		p.Note("these ignored files stay on this machine, so the run goes without them: " + worktree.Names(staying))

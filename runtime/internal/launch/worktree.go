@@ -96,7 +96,7 @@ func (l *Launcher) PlanWorktree(ctx context.Context, p *Plan, base string) error
 		p.Notes = append(p.Notes, local.Differences(p.Settings.Worktree.Copy, p.Settings.Worktree.Setup)...)
 	}
 	p.Launch.Workspace.Place = &wt.Place
-	if p.Launch.Sandbox == nil && config.DriverNamed(p.Launch.Driver).Opaque && strings.Contains(p.Launch.Agent.Prompt+"\n"+p.Launch.Task, wt.Checkout) {
+	if p.Launch.Sandbox == nil && isGivenPathIn(p.Launch, wt.Checkout) {
 		p.Note("the task names a path in the checkout, and nothing keeps this agent's program from writing there; name files from the top of the project")
 	}
 	planned := runenv.Copy{Checkout: wt.Checkout, Worktree: wt.Path()}
@@ -104,6 +104,11 @@ func (l *Launcher) PlanWorktree(ctx context.Context, p *Plan, base string) error
 		p.Note(unmoved.String() + "; worktree.copy or worktree.setup can give the worktree its own")
 	}
 	return nil
+}
+
+// isGivenPathIn reports whether a program, which cannot be told that it works in a copy, is given a path in the checkout.
+func isGivenPathIn(launch artifacts.Launch, checkout string) bool {
+	return config.DriverNamed(launch.Driver).Opaque && strings.Contains(launch.Agent.Prompt+"\n"+launch.Task, checkout)
 }
 
 // avoidOtherWriter keeps a writer out of a checkout that another is at work in.

@@ -97,14 +97,15 @@ func (r *run) specOf(status artifacts.Status) agents.Spec {
 		return spec
 	}
 	checkout := r.site.copiedCheckout(status)
+	users := GridOf(site).usersCheckout(status.Launch, checkout)
 	spec.Sandbox = r.sandbox.driver
 	if spec.Sandbox != nil {
 		// Its Env stays, since what runs outside must not be looked for on a PATH that leads into the worktree.
-		placeInSandbox(&spec, checkout)
+		placeInSandbox(&spec, users)
 	} else {
 		spec.Env, _ = envIn(site.Env, spec.Launch.Cwd, checkout) // The launch has named what stays.
 		if checkout != "" {
-			placeInCopy(&spec, checkout)
+			placeInCopy(&spec, users)
 		}
 		if status.Run.Worktree != nil {
 			spec.Env = r.workplaceOf(worktree.At(site.Env, status.Run.SeenWork().Place)).withPorts(spec.Env)

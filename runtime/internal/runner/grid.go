@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/artifacts/filelock"
+	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime/internal/gridfile"
 )
 
@@ -28,6 +30,14 @@ func GridOf(site Site) Grid {
 
 // Seat returns the site as a host's state folder for one run, which it may not be.
 func (g Grid) Seat() gridfile.Seat { return gridfile.Seat{State: g.State} }
+
+// usersCheckout returns a checkout as the user knows it. On a host, a folder with a few of its files stands in for that.
+func (g Grid) usersCheckout(launch artifacts.Launch, checkout string) string {
+	if launch.Grid == nil || checkout != g.Seat().Path(config.SentProject) {
+		return checkout
+	}
+	return cmp.Or(launch.Grid.Checkout, checkout)
+}
 
 // fence has a runner go on from a sync only once the hub has the log, so that no tool starts without the
 // hub's consent. It returns the lease that the runner works under, or "" if it needs none.
