@@ -143,8 +143,11 @@ func (l *Launcher) planForkWork(ctx context.Context, p *Plan) error {
 			p.Notes = append(p.Notes, "the fork lacks the changes in the repositories "+worktree.Names(seen.Nested))
 		}
 		p.Launch.Workspace.Place = new(wt.PlaceOfFork())
-		// An agent at work could swap a folder for a link while its files are copied.
-		if len(known.Ignored) > 0 && (!source.Run.Sandbox || !source.Run.State.Live()) {
+		switch {
+		case len(known.Ignored) == 0:
+		case p.Leaves:
+			p.Note("these ignored files stay on this machine, so the fork goes without them: " + worktree.Names(known.Ignored))
+		case !source.Run.Sandbox || !source.Run.State.Live(): // An agent at work could swap a folder for a link while its files are copied.
 			p.Launch.Workspace.IgnoredOf = []string{source.Run.ID}
 		}
 	case known.Branch != "":

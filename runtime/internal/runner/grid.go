@@ -39,6 +39,23 @@ func (g Grid) usersCheckout(launch artifacts.Launch, checkout string) string {
 	return cmp.Or(launch.Grid.Checkout, checkout)
 }
 
+// dirOfSource returns the directory of a fork's source. On a host it may be in another seat.
+func (g Grid) dirOfSource(id string) string {
+	own := g.site.Store.Dir(id)
+	if g.site.Store.Has(id) || !g.Seat().Exists() {
+		return own
+	}
+	seats := filepath.Dir(g.State)
+	entries, _ := os.ReadDir(seats) // Then the fork starts again from its task, and says so.
+	for _, entry := range entries {
+		dir := gridfile.Seat{State: filepath.Join(seats, entry.Name())}.Path("runs", id)
+		if _, err := os.Lstat(filepath.Join(dir, homeDir)); err == nil {
+			return dir
+		}
+	}
+	return own
+}
+
 // fence has a runner go on from a sync only once the hub has the log, so that no tool starts without the
 // hub's consent. It returns the lease that the runner works under, or "" if it needs none.
 func (g Grid) fence() (lease string) {

@@ -201,7 +201,7 @@ func (r *run) inheritHome() error {
 	if _, err := os.Lstat(home); err == nil || launch.Sandbox == nil || launch.ForkOf == "" || asksBeforeCalls(launch) {
 		return nil
 	}
-	return sandbox.CopyHome(filepath.Join(r.site.Store.Dir(launch.ForkOf), homeDir), home)
+	return sandbox.CopyHome(filepath.Join(GridOf(r.site).dirOfSource(launch.ForkOf), homeDir), home)
 }
 
 // start runs a program of the run's agent. It never starts one of a sandboxed run outside.
