@@ -15,6 +15,7 @@ import (
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime/internal/gridfile"
 	"github.com/agent-muster/muster/runtime/internal/runner"
+	"github.com/agent-muster/muster/runtime/internal/watchdog"
 	"github.com/agent-muster/muster/runtime/internal/worktree"
 )
 
@@ -47,6 +48,11 @@ func packParcel(ctx context.Context, site runner.Site, p *Plan, wt *worktree.Wor
 		pack.add(".muster/config.yaml", filepath.Join(root, ".muster", "config.yaml"))
 		pack.add(".mcp.json", filepath.Join(root, ".mcp.json"))
 	}
+	guides, err := watchdog.Guides(site.Paths, p.Settings.Project.Root)
+	if err != nil {
+		p.Note(fmt.Sprintf("a watchdog would go without some of its instructions: %v", err))
+	}
+	pack.files[watchdog.GuideFile] = gridfile.File{Data: []byte(strings.Join(guides, "\n\n"))}
 	if p.Launch.HasChildren() {
 		for _, parent := range slices.DeleteFunc(parents, func(parent string) bool { return parent == "" }) {
 			pack.addFolder(".muster/teams", filepath.Join(parent, "teams"))

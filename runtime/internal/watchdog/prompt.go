@@ -15,7 +15,8 @@ import (
 )
 
 const (
-	guideFile = "WATCHDOG.md"
+	// GuideFile is the name of a file with standing instructions.
+	GuideFile = "WATCHDOG.md"
 	maxGuide  = 64 << 10
 )
 
@@ -53,6 +54,16 @@ func Launch(run artifacts.Launch, folder string) artifacts.Launch {
 // Guidance returns the user's WATCHDOG.md and then the project's. The project's is read in the checkout,
 // where an agent with a worktree cannot rewrite it.
 func Guidance(paths config.Paths, project string) (string, error) {
+	guides, err := Guides(paths, project)
+	var guidance strings.Builder
+	for _, guide := range guides {
+		guidance.WriteString("\n\nThe user's standing instructions (" + GuideFile + "):\n\n" + guide)
+	}
+	return guidance.String(), err
+}
+
+// Guides returns the texts that Guidance is made of.
+func Guides(paths config.Paths, project string) ([]string, error) {
 	var texts []string
 	var faults []error
 	add := func(text string, err error) {
@@ -60,19 +71,19 @@ func Guidance(paths config.Paths, project string) (string, error) {
 			faults = append(faults, err)
 		}
 		if text = strings.TrimSpace(text); text != "" {
-			texts = append(texts, "\n\nThe user's standing instructions ("+guideFile+"):\n\n"+text)
+			texts = append(texts, text)
 		}
 	}
 	if paths.Config != "" {
-		add(readGuide(os.DirFS(paths.Config), paths.Config, guideFile))
+		add(readGuide(os.DirFS(paths.Config), paths.Config, GuideFile))
 	}
 	// No link in a project may lead to a file outside it.
 	if root, err := os.OpenRoot(project); err == nil {
 		defer root.Close()
-		add(readGuide(root.FS(), project, guideFile))
-		add(readGuide(root.FS(), project, ".muster/"+guideFile))
+		add(readGuide(root.FS(), project, GuideFile))
+		add(readGuide(root.FS(), project, ".muster/"+GuideFile))
 	}
-	return strings.Join(texts, ""), errors.Join(faults...)
+	return texts, errors.Join(faults...)
 }
 
 func readGuide(folder fs.FS, dir, name string) (string, error) {
