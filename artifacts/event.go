@@ -205,6 +205,8 @@ type Notice struct {
 	Text string     `json:"text"`
 	// GatePassed marks the notice that a gate has passed.
 	GatePassed bool `json:"gate_passed,omitempty"`
+	// GateOutput has the commands and the output of a round of gates that ends here. Only a run in a grid has it in its log.
+	GateOutput string `json:"gate_output,omitempty"`
 }
 
 // Compaction replaces the older part of the conversation with a summary.

@@ -64,9 +64,9 @@ func (g gateRunner) check(ctx context.Context, answer *string) error {
 			gate.Tree = g.tree(ctx) // A gate may leave files of its own.
 		}
 		if !gate.Passed {
-			return g.fail(gate, result.Output)
+			return g.fail(gate, result.Output, transcript.String())
 		}
-		if err := g.pass(gate, i == len(commands)-1); err != nil {
+		if err := g.pass(gate, i == len(commands)-1, transcript.String()); err != nil {
 			return err
 		}
 	}
@@ -74,7 +74,7 @@ func (g gateRunner) check(ctx context.Context, answer *string) error {
 }
 
 // pass tells of a gate that has passed. Only the last one marks the work as passed.
-func (g gateRunner) pass(gate artifacts.Gate, isLast bool) error {
+func (g gateRunner) pass(gate artifacts.Gate, isLast bool, round string) error {
 	passed := notice(artifacts.NoticeInfo, "gate passed: %s", gate.Command)
 	passed.Notice.GatePassed = true
 	if gate.Unmoved != "" {
@@ -83,11 +83,11 @@ func (g gateRunner) pass(gate artifacts.Gate, isLast bool) error {
 	if !isLast {
 		return g.log.record(passed)
 	}
-	return g.recordGate(gate, passed)
+	return g.recordGate(gate, round, passed)
 }
 
 // fail sends the agent back with a gate's output, or fails the run once its rounds are used up.
-func (g gateRunner) fail(gate artifacts.Gate, output string) error {
+func (g gateRunner) fail(gate artifacts.Gate, output, round string) error {
 	run := g.log.status().Run
 	gate.Failures = 1
 	if last := run.SeenWork().Gate; last != nil {
@@ -98,17 +98,21 @@ func (g gateRunner) fail(gate artifacts.Gate, output string) error {
 		message := say(fmt.Sprintf(
 			"Your work did not pass a check. Fix the cause and finish again; the check will then run again.\n\n$ %s\n%s\n[%s]",
 			gate.Command, output, gate.Outcome))
-		return sentBackUnless(g.recordGate(gate, notice(artifacts.NoticeWarning, "%s", summary), message))
+		return sentBackUnless(g.recordGate(gate, round, notice(artifacts.NoticeWarning, "%s", summary), message))
 	}
-	if err := g.recordGate(gate, notice(artifacts.NoticeWarning, "%s\n%s", summary, output)); err != nil {
+	if err := g.recordGate(gate, round, notice(artifacts.NoticeWarning, "%s\n%s", summary, output)); err != nil {
 		return err
 	}
 	return &artifacts.Error{Code: artifacts.CodeGate, Message: fmt.Sprintf(
 		"%s, %d times in a row; muster log %s shows its output, and muster resume %[3]s tries again", summary, gate.Failures, run.ID)}
 }
 
-func (g gateRunner) recordGate(gate artifacts.Gate, events ...artifacts.Event) error {
-	return g.changeWork(func(work *artifacts.Work) { work.Gate = &gate }, events...)
+// recordGate ends a round. Other machines get only the log, so in a grid the notice carries what GateFile has.
+func (g gateRunner) recordGate(gate artifacts.Gate, round string, told artifacts.Event, more ...artifacts.Event) error {
+	if g.log.status().Launch.Grid != nil {
+		told.Notice.GateOutput = round
+	}
+	return g.changeWork(func(work *artifacts.Work) { work.Gate = &gate }, append([]artifacts.Event{told}, more...)...)
 }
 
 // currentTree is gateRunner.tree.

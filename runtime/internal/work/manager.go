@@ -132,7 +132,7 @@ func (m *Manager) GateOutput(ref string) (string, error) {
 	}
 	output, err := os.ReadFile(filepath.Join(m.site.Store.Dir(id), runner.GateFile))
 	if errors.Is(err, os.ErrNotExist) {
-		return "", nil
+		return loggedGateOutput(m, id)
 	}
 	return string(output), err
 }

@@ -44,3 +44,18 @@ func remotePath(ctx context.Context, m *Manager, run artifacts.Run) (string, err
 	}
 	return run.Machine + ":" + run.Remote.Folder, nil
 }
+
+// loggedGateOutput is GateOutput for a run whose gates may have run on another machine.
+func loggedGateOutput(m *Manager, id string) (output string, err error) {
+	if status, err := m.runs.Load(id); err != nil || status.Launch.Grid == nil {
+		return "", nil //nolint:nilerr // The run itself says so if it cannot be read.
+	}
+	for event, err := range m.site.Store.Events(id) {
+		if err != nil {
+			return "", err
+		} else if event.Notice != nil && event.Notice.GateOutput != "" {
+			output = event.Notice.GateOutput
+		}
+	}
+	return output, nil
+}
