@@ -26,6 +26,12 @@ func (s *Store) concealed(event Event) Event {
 		event.Launch = &launch
 		return event
 	}
+	if event.Placed != nil {
+		placed := *event.Placed
+		placed.Launch.Task = secrets.Hide(placed.Launch.Task)
+		event.Placed = &placed
+		return event
+	}
 	encoded, _ := json.Marshal(event) // Writing it meets the same fault.
 	hidden := secrets.Hide(string(encoded))
 	var clean Event
