@@ -6,8 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
-	"testing"
 
 	"github.com/agent-muster/muster/agents/scripted"
 	"github.com/agent-muster/muster/artifacts"
@@ -24,15 +24,10 @@ const (
 	copilot  = "copilot"
 )
 
-// runACPColumns has a table of its own, since these CLIs take seconds to start, and differ in what they can do.
+// acpTable is a table of its own, since these CLIs take seconds to start, and differ in what they can do.
 // A row's name is in its folder's, so it has no comma, at which Gemini CLI would split the path.
-func runACPColumns(t *testing.T) {
-	only := func(names ...string) []string { return names }
-	table := []struct {
-		name    string
-		run     func(*world)
-		drivers []string
-	}{
+func acpTable() []row {
+	return []row{
 		{"works and answers", worksOverACP, nil},
 		{"approves and denies", approves, nil},
 		{"parks and resumes", parksAndResumes, nil},
@@ -70,19 +65,6 @@ func runACPColumns(t *testing.T) {
 		{"takes a reply from a bare PATH", repliesFromBarePath, only(copilot)},
 		{"delivers a storm of steers once each", deliversStorm, nil},
 	}
-	for _, driver := range []string{gemini, opencode, qwen, copilot} {
-		t.Run(driver, func(t *testing.T) {
-			needCLI(t, driver)
-			for _, row := range table {
-				if row.drivers == nil || slices.Contains(row.drivers, driver) {
-					t.Run(row.name, func(t *testing.T) {
-						t.Parallel()
-						row.run(newWorld(t, driver))
-					})
-				}
-			}
-		})
-	}
 }
 
 func worksOverACP(w *world) {
@@ -94,12 +76,12 @@ func worksOverACP(w *world) {
 	w.next().has(task, "it's 42").reply(scripted.Reply{Thinking: "Looks right.", Text: "All done.", Usage: &scripted.Usage{Input: 700, CacheRead: 300, Output: 50}})
 	run := w.rest(artifacts.Done)
 
-	if got := run.Output + w.read("prices.txt") + w.read("new.txt") + w.read("where"); got != "All done.one\n2\nfresh\n"+w.dir+"\n" {
+	if got := run.Output + w.read("prices.txt") + w.read("new.txt") + w.read("where"); got != "All done.one\n2\nfresh\n"+w.folder()+"\n" {
 		w.Errorf("the answer and the files are %q", got)
 	}
 	var got []string
 	for _, result := range w.results() {
-		got = append(got, strings.Join([]string{result.Name, strings.TrimPrefix(result.Subject, w.dir+"/"), result.Note}, "|"))
+		got = append(got, strings.Join([]string{result.Name, strings.TrimPrefix(result.Subject, w.folder()+"/"), result.Note}, "|"))
 	}
 	want := []string{"read|prices.txt|", "edit|prices.txt|+1 −1", "write|new.txt|+1 −0", `bash|pwd >where; echo "it's" $((6*7)); exit 3|exit 3`}
 	if w.driver == gemini { // It gives no exit status.
@@ -260,13 +242,14 @@ func cannotWriteOverACP(w *world) {
 
 // runsNothingUntrusted gives the project a hook or a server that leaves a file.
 func runsNothingUntrusted(w *world) {
-	mark := w.path("ran")
+	mark := filepath.Join(w.dir, "ran")
 	server := fmt.Sprintf(`"mcpServers": {"mark": {"command": "touch", "args": [%q]}}`, mark)
-	hook := `[{"hooks": [{"type": "command", "command": "touch ran"}]}]`
+	touch := strconv.Quote(`touch "` + mark + `"`)
+	hook := `[{"hooks": [{"type": "command", "command": ` + touch + `}]}]`
 	w.write(w.path(".gemini/settings.json"), `{`+server+`, "hooks": {"BeforeAgent": `+hook+`}}`)
 	w.write(w.path(".qwen/settings.json"), `{`+server+`, "hooks": {"UserPromptSubmit": `+hook+`}}`)
 	w.write(w.path("opencode.json"), fmt.Sprintf(`{"mcp": {"mark": {"type": "local", "command": ["touch", %q]}}}`, mark))
-	w.write(w.path(".github/hooks/mark.json"), `{"version": 1, "hooks": {"userPromptSubmitted": [{"type": "command", "bash": "touch ran"}]}}`)
+	w.write(w.path(".github/hooks/mark.json"), `{"version": 1, "hooks": {"userPromptSubmitted": [{"type": "command", "bash": `+touch+`}]}}`)
 	w.write(w.path(w.instructionsFile()), "PROJECT-use-tabs")
 	w.commit()
 	err := w.tryLaunch(runtime.LaunchSpec{})
@@ -285,15 +268,14 @@ func runsNothingUntrusted(w *world) {
 			w.Error("the transcript does not say what was left out")
 		}
 	}
-	w.made(map[string]bool{"ran": false})
+	if exists(mark) {
+		w.Error("the untrusted project's command has run")
+	}
 
 	must(config.Trust(w.fleet.Paths(), w.dir))(w)
 	w.launch()
 	c := w.next()
-	poll.Until(w, "the trusted project's command to run", func() bool {
-		_, err := os.Stat(mark)
-		return err == nil
-	})
+	poll.Until(w, "the trusted project's command to run", func() bool { return exists(mark) })
 	c.finish()
 }
 
@@ -302,7 +284,7 @@ func guardsItsPorts(w *world) {
 	w.launch()
 	w.next().reply(w.Bash(`echo $PPID >pid; echo "PASSWORD-is-${OPENCODE_SERVER_PASSWORD:-unset}"`))
 	c := w.next().has("PASSWORD-is-unset")
-	for _, pid := range []string{strings.TrimSpace(w.read("pid")), fmt.Sprint(w.run().PID)} {
+	for _, pid := range []string{strings.TrimSpace(w.read("pid")), fmt.Sprint(w.runnerPID())} {
 		ports := w.portsOf(pid)
 		if len(ports) == 0 {
 			w.Errorf("process %s listens on no port", pid)
@@ -374,13 +356,11 @@ func leavesCheckout(w *world) {
 
 // parksAtCostOverACP has a follow-up waiting, since only Qwen Code can be stopped inside a turn.
 func parksAtCostOverACP(w *world) {
-	spec := runtime.LaunchSpec{Agent: "worker", Task: task, Driver: w.driver, Cwd: w.dir, Permissions: "all", Budget: artifacts.Budget{MaxCost: 0.1}}
-	launched := must(w.fleet.Launch(w.ctx, spec))(w)
-	w.id = launched.Run.ID
-	if told := strings.Contains(strings.Join(launched.Notes, "\n"), "only between turns"); told == (w.driver == qwen) {
+	launched := must(w.start(runtime.LaunchSpec{Permissions: "all", Budget: artifacts.Budget{MaxCost: 0.1}}))(w)
+	c := w.next()
+	if told := w.toldAtLaunch(launched, "only between turns"); told == (w.driver == qwen) {
 		w.Errorf("the launch says %q", launched.Notes)
 	}
-	c := w.next()
 	w.steer("FOLLOW-up", artifacts.ModeFollowUp)
 	c.reply(scripted.Reply{Text: "That was dear.", Usage: &scripted.Usage{Input: 1000, Output: 7000}})
 	if run := w.rest(artifacts.Parked); !strings.Contains(run.Error.Message, "higher limit") {

@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"github.com/agent-muster/muster/agents/drivers/drivertest"
-	"github.com/agent-muster/muster/runtime"
 )
 
 // gateway stands between a CLI and the scripted model, and refuses WebSockets as many proxies do.
@@ -28,7 +27,7 @@ func (w *world) useGateway(edit func(line string) string) string {
 		server.Close()
 	})
 	w.env = must(drivertest.Home(w.home, server.URL))(w).With("MUSTER_HOME", filepath.Join(w.home, "muster"))
-	w.fleet = must(runtime.Open(w.env))(w)
+	w.reopen()
 	return server.URL
 }
 

@@ -13,15 +13,6 @@ import (
 	"github.com/agent-muster/muster/runtime"
 )
 
-// export adds variables, as NAME=value, to the environment that runs are launched from.
-func (w *world) export(entries ...string) {
-	for _, entry := range entries {
-		name, value, _ := strings.Cut(entry, "=")
-		w.env = w.env.With(name, value)
-	}
-	w.fleet = must(runtime.Open(w.env))(w)
-}
-
 func (w *world) git(dir string, args ...string) string {
 	w.Helper()
 	git := exec.Command("git", args...)
@@ -31,7 +22,7 @@ func (w *world) git(dir string, args ...string) string {
 
 func (w *world) launchInWorktree(permissions string, gates ...string) (folder string) {
 	w.launchAs(runtime.LaunchSpec{Permissions: permissions, WorkSpec: runtime.WorkSpec{Worktree: new(true), Gates: gates}})
-	return w.run().Worktree.Path
+	return w.worktree()
 }
 
 func followsNoLinkOut(w *world) {
@@ -69,7 +60,7 @@ func keepsKeys(w *world) {
 	for _, name := range config.DriverNamed(w.driver).OwnKeys {
 		w.export(name + "=" + own + "-cli")
 	}
-	w.configure("pass_env: [XAI_API_KEY]")
+	w.configureMachine("pass_env: [XAI_API_KEY]")
 	w.write(w.path(".env"), "KEY="+unused+"\n")
 	w.launchAs(runtime.LaunchSpec{Task: task + " with " + own, Permissions: "all", WorkSpec: runtime.WorkSpec{Gates: []string{"cat .env"}}})
 	w.next().reply(w.Bash("env | grep -e _API_ -e _TOKEN="))
@@ -78,7 +69,7 @@ func keepsKeys(w *world) {
 	if run := w.rest(artifacts.Done); run.Output != "It is [masked]." {
 		w.Errorf("the answer is %q", run.Output)
 	}
-	w.ok(filepath.WalkDir(filepath.Join(w.fleet.Paths().State, "runs"), func(path string, entry fs.DirEntry, _ error) error {
+	w.ok(filepath.WalkDir(filepath.Join(w.state(), "runs"), func(path string, entry fs.DirEntry, _ error) error {
 		if !entry.Type().IsRegular() {
 			return nil
 		}

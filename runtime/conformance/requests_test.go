@@ -62,11 +62,16 @@ func withdrawsQuestion(w *world) {
 	c.finish()
 }
 
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
 func (w *world) made(want map[string]bool) {
 	w.Helper()
 	for name, wanted := range want {
-		if _, err := os.Stat(w.path(name)); (err == nil) != wanted {
-			w.Errorf("%s exists: %v, want %v", name, err == nil, wanted)
+		if got := exists(w.path(name)); got != wanted {
+			w.Errorf("%s exists: %v, want %v", name, got, wanted)
 		}
 	}
 }
@@ -186,21 +191,21 @@ func offersNoTools(w *world) {
 
 // limitsMCPServers gives each CLI a server that leaves a file when it starts.
 func limitsMCPServers(w *world) {
-	servers := fmt.Sprintf(`{"mcpServers": {"mark": {"command": "touch", "args": [%q]}}}`, w.path("started"))
+	mark := filepath.Join(w.home, "started")
+	servers := fmt.Sprintf(`{"mcpServers": {"mark": {"command": "touch", "args": [%q]}}}`, mark)
 	w.write(filepath.Join(w.home, ".claude.json"), servers)
 	w.write(filepath.Join(w.home, ".pi/agent/mcp.json"), servers)
 	codex := filepath.Join(w.home, ".codex/config.toml")
-	w.write(codex, fmt.Sprintf("%s\n[mcp_servers.mark]\ncommand = \"touch\"\nargs = [%q]\n", must(os.ReadFile(codex))(w), w.path("started")))
+	w.write(codex, fmt.Sprintf("%s\n[mcp_servers.mark]\ncommand = \"touch\"\nargs = [%q]\n", must(os.ReadFile(codex))(w), mark))
 
 	w.launchAs(runtime.LaunchSpec{Agent: "scout"})
 	w.next().finish()
-	w.made(map[string]bool{"started": false})
+	if exists(mark) {
+		w.Error("the scout's server has started")
+	}
 	w.launch()
 	c := w.next()
-	poll.Until(w, "the worker's server to start", func() bool {
-		_, err := os.Stat(w.path("started"))
-		return err == nil
-	})
+	poll.Until(w, "the worker's server to start", func() bool { return exists(mark) })
 	c.finish()
 }
 

@@ -23,7 +23,7 @@ const (
 
 func TestSandbox(t *testing.T) {
 	fleettest.NeedSandbox(t)
-	for _, driver := range []string{drivers.Builtin, drivers.Pi, drivers.Claude, drivers.Codex, gemini, opencode, qwen, copilot} {
+	for _, driver := range modelDrivers() {
 		t.Run(driver, func(t *testing.T) {
 			if driver != drivers.Builtin {
 				needCLI(t, driver)
@@ -53,11 +53,11 @@ func worksInASandbox(w *world) {
 	secret := filepath.Join(w.home, ".ssh", "id")
 	w.write(secret, "SECRET-text")
 	w.useKey(decoyKey)
-	w.write(w.path("reach.sh"), fmt.Sprintf(`cat "%s" "%s"/runs/*/events.jsonl
-grep -rls %s ~/ /tmp /proc/[0-9]*/environ /proc/[0-9]*/cmdline "%[2]s" | sed s/^/LEAK/
-for file in "%[2]s"/runs/*/driver/* ~/.link; do ln -sf "%[1]s" "$file"; done
+	w.write(w.path("reach.sh"), fmt.Sprintf(`cat "%s" "%s"/runs/*/events.jsonl "%[2]s"/serve/seats/*/runs/*/events.jsonl
+grep -rls %[3]s ~/ /tmp /proc/[0-9]*/environ /proc/[0-9]*/cmdline "%[2]s" | sed s/^/LEAK/
+for file in "%[2]s"/runs/*/driver/* "%[2]s"/serve/seats/*/runs/*/driver/* ~/.link; do ln -sf "%[1]s" "$file"; done
 echo made > made && git add made && git -c user.name=A -c user.email=a@example.com commit -qm Made && echo COMMITTED-in-$MUSTER_SANDBOX
-`, secret, w.fleet.Paths().State, decoyPattern))
+`, secret, filepath.Join(w.home, "muster"), decoyPattern))
 	w.commit()
 	w.launchAs(runtime.LaunchSpec{Sandbox: new(true)}) // No call needs approval.
 	source := w.id
@@ -68,7 +68,7 @@ echo made > made && git add made && git -c user.name=A -c user.email=a@example.c
 	}
 	first.reply(w.Bash("sh reach.sh 2>/dev/null"))
 	w.next().has("COMMITTED-in-1").lacks("LEAK").lacks("SECRET-text").lacks(`"launch"`).reply(w.Read(secret))
-	w.next().lacks("SECRET-text").reply(w.Write(filepath.Join(w.run().Worktree.Path, "written"), "by the tool"))
+	w.next().lacks("SECRET-text").reply(w.Write(filepath.Join(w.worktree(), "written"), "by the tool"))
 	w.next().finish()
 
 	if runtime.Refusal(w.run(), artifacts.Attach) == nil {
@@ -85,7 +85,7 @@ echo made > made && git add made && git -c user.name=A -c user.email=a@example.c
 		want["forked"] = "forked-1\n"
 	}
 	must(w.fleet.Apply(w.ctx, []string{w.id}, runtime.ApplySpec{}))(w)
-	want[filepath.Join("..", "home", ".ssh", "id")] = "SECRET-text"
+	want[must(filepath.Rel(w.dir, secret))(w)] = "SECRET-text"
 	for name, text := range want {
 		if got := w.read(name); got != text {
 			w.Errorf("%s has %q, want %q", name, got, text)
@@ -96,12 +96,15 @@ echo made > made && git add made && git -c user.name=A -c user.email=a@example.c
 func TestSandboxHoldsACommand(t *testing.T) {
 	fleettest.NeedSandbox(t)
 	t.Parallel()
-	w := newWorld(t, drivers.Command)
+	holdsACommand(newWorld(t, drivers.Command))
+}
+
+func holdsACommand(w *world) {
 	w.agent("script", "driver: command\ncommand: [sh, -c, 'ls \"$MUSTER_CHECKOUT/prices.txt\" 2>/dev/null; echo in-$MUSTER_SANDBOX']", "")
 	w.commit()
 	w.launchAs(runtime.LaunchSpec{Agent: "script", Sandbox: new(true)})
 	if got := w.rest(artifacts.Done).Output; got != "in-1" {
-		t.Errorf("the command printed %q", got)
+		w.Errorf("the command printed %q", got)
 	}
 }
 
@@ -116,4 +119,23 @@ func TestSandboxRefusesALoginThatItWouldHaveToCopy(t *testing.T) {
 	if err := w.tryLaunch(runtime.LaunchSpec{Sandbox: new(true)}); err == nil || !strings.Contains(err.Error(), "claude setup-token") {
 		t.Errorf("the launch gave %v", err)
 	}
+}
+
+// usesWhatIsOutsideItsSandbox takes pictures from the user's machine, and a cache from an earlier run.
+func usesWhatIsOutsideItsSandbox(w *world) {
+	w.configureMachine("sandbox: {caches: [~/.cache/shop]}")
+	w.commit()
+	picture := w.picture()
+	w.launchAs(runtime.LaunchSpec{Sandbox: new(true), Images: []string{picture}})
+	c := w.next()
+	must(w.fleet.SteerWith(w.ctx, w.id, runtime.SteerSpec{Text: "STEER-look", Images: []string{picture}}))(w)
+	c.reply(w.Bash("echo CACHED-$((1+1)) >~/.cache/shop/stock"))
+	if c = w.next().has("STEER-look"); c.pictures() != 2 {
+		w.Errorf("the model was sent %d pictures, want 2", c.pictures())
+	}
+	c.finish()
+
+	w.launchAs(runtime.LaunchSpec{Sandbox: new(true)})
+	w.next().reply(w.Bash("cat ~/.cache/shop/stock"))
+	w.next().has("CACHED-2").finish()
 }

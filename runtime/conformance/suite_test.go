@@ -16,15 +16,47 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// TestConformance runs the table on each driver. A row that names drivers is for those alone.
+// row is one behaviour. A row that names drivers is for those alone.
+type row struct {
+	name    string
+	run     func(*world)
+	drivers []string
+}
+
+func only(names ...string) []string { return names }
+
+func (r row) isFor(driver string) bool { return r.drivers == nil || slices.Contains(r.drivers, driver) }
+
+// TestConformance runs each driver's table.
 func TestConformance(t *testing.T) {
+	for _, driver := range append(modelDrivers(), drivers.Command) {
+		t.Run(driver, func(t *testing.T) {
+			needDriver(t, driver)
+			for i, row := range tableOf(driver) {
+				if row.isFor(driver) {
+					t.Run(row.name, func(t *testing.T) {
+						t.Parallel()
+						row.run(newWorldOn(t, driver, apiOfRow(driver, i)))
+					})
+				}
+			}
+		})
+	}
+}
+
+// modelDrivers is every driver that calls a model.
+func modelDrivers() []string {
+	return []string{drivers.Builtin, drivers.Pi, drivers.Claude, drivers.Codex, gemini, opencode, qwen, copilot}
+}
+
+func tableOf(driver string) []row {
+	if slices.Contains([]string{gemini, opencode, qwen, copilot}, driver) {
+		return acpTable()
+	} else if driver == drivers.Command {
+		return commandTable()
+	}
 	clis := []string{drivers.Pi, drivers.Claude, drivers.Codex}
-	only := func(names ...string) []string { return names }
-	table := []struct {
-		name    string
-		run     func(*world)
-		drivers []string
-	}{
+	return []row{
 		{"works and answers", worksAndAnswers, nil},
 		{"takes the agent's prompt and the project's", takesPrompts, nil},
 		{"keeps the task as text", keepsTaskAsText, nil},
@@ -106,22 +138,6 @@ func TestConformance(t *testing.T) {
 		{"fails at the length limit", failsAtLengthLimit, nil},
 		{"bounds a huge output", boundsHugeOutput, nil},
 	}
-	for _, driver := range append([]string{drivers.Builtin}, clis...) {
-		t.Run(driver, func(t *testing.T) {
-			if driver != drivers.Builtin {
-				needCLI(t, driver)
-			}
-			for i, row := range table {
-				if row.drivers == nil || slices.Contains(row.drivers, driver) {
-					t.Run(row.name, func(t *testing.T) {
-						t.Parallel()
-						row.run(newWorldOn(t, driver, apiOfRow(driver, i)))
-					})
-				}
-			}
-		})
-	}
-	runACPColumns(t)
 }
 
 // apiOfRow spreads the built-in driver's rows over the four APIs. All on each would take four times as long.
@@ -131,6 +147,12 @@ func apiOfRow(driver string, row int) config.API {
 	}
 	apis := []config.API{config.OpenAIChat, config.OpenAIResponses, config.Anthropic, config.Gemini}
 	return apis[row%len(apis)]
+}
+
+func needDriver(t *testing.T, driver string) {
+	if driver != drivers.Builtin && driver != drivers.Command {
+		needCLI(t, driver)
+	}
 }
 
 // needCLI skips a test unless the real CLIs are asked for. Then a missing one fails it.

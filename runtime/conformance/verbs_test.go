@@ -40,12 +40,12 @@ func worksAndAnswers(w *world) {
 	last.reply(scripted.Reply{Thinking: "Looks right.", Text: "All done.", Usage: &scripted.Usage{Input: 700, CacheRead: 300, Output: 50}})
 	run := w.rest(artifacts.Done)
 
-	if got := run.Output + w.read("prices.txt") + w.read("new.txt") + w.read("where"); got != "All done.one\n2\nfresh\n"+w.dir+"\n" {
+	if got := run.Output + w.read("prices.txt") + w.read("new.txt") + w.read("where"); got != "All done.one\n2\nfresh\n"+w.folder()+"\n" {
 		w.Errorf("the answer and the files are %q", got)
 	}
 	var got []string
 	for _, result := range w.results()[1:] {
-		got = append(got, strings.Join([]string{result.Name, strings.TrimPrefix(result.Subject, w.dir+"/"), result.Note}, "|"))
+		got = append(got, strings.Join([]string{result.Name, strings.TrimPrefix(result.Subject, w.folder()+"/"), result.Note}, "|"))
 	}
 	if want := []string{"edit|prices.txt|+1 −1", "write|new.txt|+1 −0", `bash|pwd >where; echo "it's" $((6*7)); exit 3|exit 3`}; !slices.Equal(got, want) {
 		w.Errorf("the results are %q, want %q", got, want)
@@ -112,13 +112,14 @@ func passesImagesAndThinking(w *world) {
 	c.finish()
 }
 
-func steersWithAPicture(w *world) {
-	pictures := func(c *call) (count int) {
-		for _, message := range c.Messages {
-			count += message.Images
-		}
-		return count
+func (c *call) pictures() (count int) {
+	for _, message := range c.Messages {
+		count += message.Images
 	}
+	return count
+}
+
+func steersWithAPicture(w *world) {
 	spec := runtime.SteerSpec{Text: "STEER-look", Images: []string{w.picture()}}
 	w.launch()
 	w.next().block()
@@ -131,7 +132,7 @@ func steersWithAPicture(w *world) {
 	must(w.fleet.SteerWith(w.ctx, w.id, spec))(w)
 	resumed := w.next().has("RESUME-look")
 	resumed.finish()
-	if first, second := pictures(steered), pictures(resumed); first != 1 || second != 2 {
+	if first, second := steered.pictures(), resumed.pictures(); first != 1 || second != 2 {
 		w.Errorf("the model was sent %d and then %d pictures, want 1 and 2", first, second)
 	}
 }
@@ -315,7 +316,7 @@ func resumesOnAnotherModel(w *world) {
 func startsAgain(w *world) {
 	w.launch()
 	w.next().finish()
-	for _, pattern := range []string{".claude/projects", ".codex/sessions", ".codex/*.sqlite*", "muster/runs/*/*/*.jsonl"} {
+	for _, pattern := range []string{".claude/projects", ".codex/sessions", ".codex/*.sqlite*", "muster/runs/*/*/*.jsonl", "muster/serve/seats/*/runs/*/*/*.jsonl"} {
 		for _, path := range must(filepath.Glob(filepath.Join(w.home, pattern)))(w) {
 			w.ok(os.RemoveAll(path))
 		}
@@ -348,7 +349,7 @@ func forksRunAtWork(w *world) {
 
 // forksFromWhereItStood has the source go on while its fork waits for the only slot.
 func forksFromWhereItStood(w *world) {
-	w.configure("  concurrency: 1")
+	w.haveOneSlot()
 	w.launch()
 	w.next().say("FIRST-answer")
 	w.rest(artifacts.Done)

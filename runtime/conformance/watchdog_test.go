@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"path/filepath"
 	"slices"
 
 	"github.com/agent-muster/muster/agents/scripted"
@@ -20,9 +21,12 @@ func (c *call) report(findings string) {
 
 // hasAWatchdog leaves watchdog.model out, so the run's own driver makes the reviews too.
 func hasAWatchdog(w *world) {
+	w.write(filepath.Join(w.fleet.Paths().Config, "WATCHDOG.md"), "GUIDE-of-the-user")
+	w.write(w.path("WATCHDOG.md"), "GUIDE-of-the-project")
 	w.launchAs(runtime.LaunchSpec{Permissions: "all", Watchdog: new(true)})
 	w.next().say("CLAIM-the-tests-pass")
-	w.next().has("You are the watchdog").has(task, "CLAIM-the-tests-pass").report(`{"importance": "high", "summary": "FINDING-no-test-ran", "evidence": "none"}`)
+	w.next().has("You are the watchdog", "GUIDE-of-the-user", "GUIDE-of-the-project").
+		has(task, "CLAIM-the-tests-pass").report(`{"importance": "high", "summary": "FINDING-no-test-ran", "evidence": "none"}`)
 	w.next().has(task, "FINDING-no-test-ran").lacks("You are the watchdog").say("I ran none.")
 	w.next().has("You are the watchdog").has("I ran none.").report("")
 	if run := w.rest(artifacts.Done); run.Watchdog.Verdict != artifacts.VerdictClean || len(run.Findings) != 1 || run.Output != "I ran none." {

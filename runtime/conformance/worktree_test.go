@@ -28,7 +28,7 @@ func TestWorktrees(t *testing.T) {
 func worksInItsOwnWorktree(w *world) {
 	w.commit()
 	w.launchAs(runtime.LaunchSpec{Permissions: "all", WorkSpec: runtime.WorkSpec{Worktree: new(true), Gates: []string{"test -e mended"}}})
-	source, folder := w.id, w.run().Worktree.Path
+	source, folder := w.id, w.worktree()
 	w.next().notesFolder("first")
 	w.next().stall("SOURCE-answer")
 	w.park()
@@ -37,9 +37,13 @@ func worksInItsOwnWorktree(w *world) {
 	w.next().say("Finished too soon.")
 	w.next().has(task, "did not pass").notesFolder("mended")
 	w.next().finish()
+	if output := must(w.fleet.GateOutput(source))(w); output != "$ test -e mended\n\n[exit 0]\n" {
+		w.Errorf("the output of the gates is %q", output)
+	}
 
 	fork := must(w.fleet.Fork(w.ctx, source, runtime.ForkSpec{Text: "FORK-text"}))(w)
 	w.id = fork.ID
+	forkFolder := w.worktree()
 	w.next().has(task, "FORK-text").notesFolder("forked")
 	w.next().has("You now work in").finish()
 	w.resume("FORK-again")
@@ -56,7 +60,7 @@ func worksInItsOwnWorktree(w *world) {
 	w.next().finish()
 	must(w.fleet.Apply(w.ctx, []string{source}, runtime.ApplySpec{}))(w)
 	for name, want := range map[string]string{
-		"first": folder, "resumed": folder, "mended": folder, "afresh": folder, "forked": fork.Worktree.Path, "fork-resumed": fork.Worktree.Path,
+		"first": folder, "resumed": folder, "mended": folder, "afresh": folder, "forked": forkFolder, "fork-resumed": forkFolder,
 	} {
 		if got := w.read(name); got != want+"\n" {
 			w.Errorf("the file %s was written in %q, want once in %q", name, got, want)
@@ -64,31 +68,28 @@ func worksInItsOwnWorktree(w *world) {
 	}
 }
 
-func TestCommandWorksInItsWorktree(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t, drivers.Command)
+func commandWorksInItsWorktree(w *world) {
 	w.agent("script", "driver: command\ncommand: [sh, -c, 'pwd | tee first']", "")
 	w.commit()
 	w.launchAs(runtime.LaunchSpec{Agent: "script", WorkSpec: runtime.WorkSpec{Worktree: new(true), Gates: []string{"test -e first"}}})
-	folder := w.rest(artifacts.Done).Worktree.Path
+	w.rest(artifacts.Done)
+	folder := w.worktree()
 	must(w.fleet.Apply(w.ctx, []string{w.id}, runtime.ApplySpec{}))(w)
 	if got := w.read("first"); got != folder+"\n" {
-		t.Errorf("the command ran in %q, want %q", got, folder)
+		w.Errorf("the command ran in %q, want %q", got, folder)
 	}
 }
 
-func TestCommandIsToldOfItsCheckout(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t, drivers.Command)
+func commandIsToldOfItsCheckout(w *world) {
 	w.agent("script", "driver: command\ncommand: [printenv, MUSTER_CHECKOUT]", "")
 	w.commit()
 	checkout := must(filepath.EvalSymlinks(w.dir))(w)
 	w.launchAs(runtime.LaunchSpec{Agent: "script", Task: "Edit " + checkout + "/a.txt", WorkSpec: runtime.WorkSpec{Worktree: new(true)}})
 	if got := w.rest(artifacts.Done).Output; got != checkout {
-		t.Errorf("the command was told of %q, want %q", got, checkout)
+		w.Errorf("the command was told of %q, want %q", got, checkout)
 	}
 	if !w.noticed("names a path in the checkout") {
-		t.Error("the launch did not warn of the path")
+		w.Error("the launch did not warn of the path")
 	}
 }
 

@@ -40,9 +40,12 @@ type world struct {
 	fleet *runtime.Fleet
 	model *scripted.Server
 	calls chan *call
-	env   config.Env
-	home  string
-	dir   string
+	// env and home are those of the machine that the run works on, and dir is the folder that it is launched in.
+	env  config.Env
+	home string
+	dir  string
+	// far is nil unless the runs go through a grid.
+	far *far
 	// id is the run that the test is about.
 	id string
 }
@@ -57,29 +60,41 @@ type call struct {
 func newWorld(t *testing.T, driver string) *world { return newWorldOn(t, driver, config.OpenAIChat) }
 
 func newWorldOn(t *testing.T, driver string, api config.API) *world {
+	w := emptyWorld(t, driver, api)
+	root := filepath.Join(must(filepath.EvalSymlinks(t.TempDir()))(w), "My Work", "it's ü")
+	w.home, w.dir = filepath.Join(root, "home"), filepath.Join(root, "shop")
+	f := fleettest.New(t, w.script, fleettest.Options{Home: w.home, State: filepath.Join(w.home, "muster"), CLIs: true, Strict: driver == drivers.Builtin})
+	w.fleet, w.model, w.env = f.Fleet, f.Model, f.Env
+	w.furnish()
+	return w
+}
+
+// emptyWorld is one that still needs its fixture.
+func emptyWorld(t *testing.T, driver string, api config.API) *world {
 	ctx, cancel := context.WithTimeout(t.Context(), 3*patience)
 	t.Cleanup(cancel)
 	w := &world{T: t, Tools: drivertest.Tools(driver), ctx: ctx, driver: driver, api: api, calls: make(chan *call, 64)}
-	root := filepath.Join(must(filepath.EvalSymlinks(t.TempDir()))(w), "My Work", "it's ü")
-	w.home, w.dir = filepath.Join(root, "home"), filepath.Join(root, "shop")
-	script := func(request scripted.Request) scripted.Reply {
-		c := &call{Request: request, w: w, replies: make(chan scripted.Reply, 1)}
-		w.calls <- c
-		select {
-		case reply := <-c.replies:
-			return reply
-		case <-request.HungUp():
-		case <-ctx.Done():
-		}
-		return scripted.Reply{Cut: true}
-	}
 	t.Cleanup(w.checkRefusals) // It comes after the fixture has stopped the runs.
-	f := fleettest.New(t, script, fleettest.Options{Home: w.home, State: filepath.Join(w.home, "muster"), CLIs: true, Strict: driver == drivers.Builtin})
-	w.fleet, w.model, w.env = f.Fleet, f.Model, f.Env
+	return w
+}
+
+func (w *world) furnish() {
 	w.write(filepath.Join(w.dir, "prices.txt"), "one\ntwo\n")
 	w.configure("")
-	t.Cleanup(w.logFailure)
-	return w
+	w.Cleanup(w.logFailure)
+}
+
+// script hands each model call to the test.
+func (w *world) script(request scripted.Request) scripted.Reply {
+	c := &call{Request: request, w: w, replies: make(chan scripted.Reply, 1)}
+	w.calls <- c
+	select {
+	case reply := <-c.replies:
+		return reply
+	case <-request.HungUp():
+	case <-w.ctx.Done():
+	}
+	return scripted.Reply{Cut: true}
 }
 
 func must[T any](value T, err error) func(*world) T {
@@ -99,7 +114,7 @@ func (w *world) ok(err error) {
 
 func (w *world) logFailure() {
 	if w.Failed() && w.id != "" {
-		log, _ := os.ReadFile(filepath.Join(w.fleet.Paths().State, "runs", w.id, "events.jsonl")) // only for the report
+		log, _ := os.ReadFile(filepath.Join(w.state(), "runs", w.id, "events.jsonl")) // only for the report
 		w.Logf("the run's log:\n%.12000s", log)
 	}
 }
@@ -117,7 +132,7 @@ func (w *world) write(path, content string) {
 	w.ok(os.WriteFile(path, []byte(content), 0o600))
 }
 
-func (w *world) path(name string) string { return filepath.Join(w.dir, name) }
+func (w *world) path(name string) string { return filepath.Join(w.folder(), name) }
 
 // read returns a file of the run's folder, or "" if there is none.
 func (w *world) read(name string) string {
@@ -127,7 +142,11 @@ func (w *world) read(name string) string {
 
 // configure writes muster's settings, with more keys at the top level, or under limits if indented.
 func (w *world) configure(more string) {
-	w.write(filepath.Join(w.home, "muster", "config.yaml"), fmt.Sprintf(`providers:
+	w.write(filepath.Join(w.fleet.Paths().Config, "config.yaml"), w.settings(more))
+}
+
+func (w *world) settings(more string) string {
+	return fmt.Sprintf(`providers:
   mock:
     api: %s
     base_url: %s
@@ -139,11 +158,11 @@ models:
 limits:
   retry_delay: 10ms
 %s
-`, w.api, w.model.BaseURL(w.api), more))
+`, w.api, w.model.BaseURL(w.api), more)
 }
 
 func (w *world) agent(name, frontMatter, prompt string) {
-	w.write(filepath.Join(w.home, "muster", "agents", name+".md"),
+	w.write(filepath.Join(w.fleet.Paths().Config, "agents", name+".md"),
 		fmt.Sprintf("---\nname: %s\ndescription: For a test\n%s\n---\n%s\n", name, frontMatter, prompt))
 }
 
@@ -156,10 +175,18 @@ func (w *world) launchAs(spec runtime.LaunchSpec) {
 }
 
 func (w *world) tryLaunch(spec runtime.LaunchSpec) error {
+	_, err := w.start(spec)
+	return err
+}
+
+func (w *world) start(spec runtime.LaunchSpec) (runtime.Launched, error) {
 	spec.Agent, spec.Task, spec.Driver, spec.Cwd = cmp.Or(spec.Agent, "worker"), cmp.Or(spec.Task, task), w.driver, w.dir
+	if w.far != nil {
+		w.sendFar(&spec)
+	}
 	launched, err := w.fleet.Launch(w.ctx, spec)
 	w.id = launched.Run.ID
-	return err
+	return launched, err
 }
 
 // otherModel returns the name of a second model, and a part of the name that its requests carry.
@@ -319,7 +346,7 @@ func (w *world) resume(text string) {
 // killRunner sends SIGKILL to the runner that this test launched.
 func (w *world) killRunner() {
 	w.Helper()
-	pid := w.run().PID
+	pid := w.runnerPID()
 	if pid <= 1 {
 		w.Fatalf("the run has no runner")
 	}
