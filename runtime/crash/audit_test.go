@@ -12,8 +12,8 @@ import (
 	"github.com/agent-muster/muster/runtime"
 )
 
-// audit checks a fleet that has been stopped.
-func (w *world) audit() {
+// audit checks a fleet that has been stopped. wanted names the drivers that must have had a run, and may have "a sandbox".
+func (w *world) audit(wanted ...string) {
 	runs, err := w.fleet.List(runtime.Filter{All: true})
 	w.ok(err)
 	finals, turns := map[string]int{}, map[string]int{}
@@ -39,17 +39,13 @@ func (w *world) audit() {
 	}
 	w.auditModel()
 	marks := w.auditMarks(w.dir)
-	for _, pattern := range []string{"slots/[0-9]*", "queue/*", "runs/*", "runs/*/events.jsonl", "runs/*/keeper.lock"} {
+	for _, pattern := range []string{"slots/[0-9]*", "queue/*", "runs/*", "runs/*/events.jsonl", "runs/*/keeper.lock", "runs/*/attached.json"} {
 		paths, _ := filepath.Glob(filepath.Join(w.fleet.Paths().State, pattern))
 		if at := slices.IndexFunc(paths, filelock.Held); at >= 0 {
 			w.Errorf("%s is still locked", paths[at])
 		}
 	}
 	// A short test may end before a driver's turn has come.
-	wanted := agentDrivers()
-	if _, err := w.env.LookPath("bwrap"); err == nil {
-		wanted = append(wanted, "a sandbox")
-	}
 	for _, driver := range wanted {
 		if turns[driver] == 0 && *kills >= 200 {
 			w.Errorf("no run on %s called the model", driver)

@@ -159,7 +159,11 @@ func TestAFleetSurvivesRandomVerbsAndKills(t *testing.T) {
 			}
 		}
 	}()
-	w.audit()
+	wanted := agentDrivers()
+	if _, err := w.env.LookPath("bwrap"); err == nil {
+		wanted = append(wanted, "a sandbox")
+	}
+	w.audit(wanted...)
 }
 
 func (w *world) command(args ...string) *exec.Cmd {

@@ -19,10 +19,14 @@ import (
 	"github.com/agent-muster/muster/agents/scripted"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
-	"github.com/agent-muster/muster/testdata/poll"
+	"github.com/agent-muster/muster/testdata/fleettest"
 )
 
-const taskCount = 30
+const (
+	taskCount = 30
+	// killsPerNight is how many of -kills it takes to add a night, which takes about as long as they do.
+	killsPerNight = 100
+)
 
 // A task's text has its command on a line that starts with RUN. Editors change the word after "version=".
 var (
@@ -82,7 +86,8 @@ func (w *world) sh(script string) string {
 }
 
 // planNight adds the tasks. Each writes a file of its name, with its version and the files of those before it that it lacks.
-func (w *world) planNight() {
+// With sandboxes, about half of the agents work in one, and so do their gates.
+func (w *world) planNight(sandboxes bool) {
 	w.sh("git init -qb main; git config user.name Ada; git config user.email ada@example.invalid; git commit -qm Start --allow-empty")
 	w.ok(os.WriteFile(filepath.Join(w.env.Get("MUSTER_HOME"), "agents", "shell.md"), []byte(`---
 description: For a test
@@ -108,6 +113,9 @@ command: [sh, -c, 'eval "$(sed -n "s/^RUN //p")"']
 			spec.Launch.Agent = "shell"
 		} else {
 			spec.Launch.Driver = driver
+			if sandboxes && w.random.IntN(2) == 0 {
+				spec.Launch.Sandbox = new(true)
+			}
 		}
 	}
 	_, err = w.fleet.Backlog().Add(w.Context(), specs...)
@@ -151,11 +159,25 @@ func (w *world) night() runtime.Mission {
 }
 
 func TestAMissionLandsWhileTasksAreEditedAndProcessesKilled(t *testing.T) {
-	w := newWorld(t, doesItsTask)
-	defer w.stopAll()
-	w.planNight()
-	w.disturbNight()
+	nights := 1 + *kills/killsPerNight
+	for night := range nights {
+		t.Run(fmt.Sprint("night ", night), func(t *testing.T) {
+			sandboxes := night%2 == 1
+			if sandboxes {
+				fleettest.NeedSandbox(t)
+			}
+			w := newWorld(t, doesItsTask)
+			w.random = rand.New(rand.NewPCG(*seed, uint64(1+night)))
+			defer w.stopAll()
+			w.planNight(sandboxes)
+			w.disturbNight()
+			w.auditNight(w.finishNight())
+		})
+	}
+}
 
+// finishNight returns the mission once it is done.
+func (w *world) finishNight() runtime.Mission {
 	var mission runtime.Mission
 	ctx, cancel := context.WithTimeout(w.Context(), 5*patience)
 	defer cancel()
@@ -163,19 +185,18 @@ func TestAMissionLandsWhileTasksAreEditedAndProcessesKilled(t *testing.T) {
 		_, _ = w.fleet.Backlog().Start(ctx, task.Name) // An editor was killed with a task held.
 	}
 	// From here on nobody calls the backlog but the runners and the queue.
-	done := poll.Holds(ctx, func() bool {
+	for mission.State != runtime.MissionDone && ctx.Err() == nil {
 		<-time.After(100 * time.Millisecond)
 		mission = w.night()
 		if lost, _ := w.fleet.List(runtime.Filter{States: []artifacts.State{artifacts.Lost}}); len(lost) > 0 {
 			w.catchUp()
 		}
-		return mission.State == runtime.MissionDone
-	})
-	if !done {
-		t.Fatalf("the mission is not done: %+v", slices.DeleteFunc(mission.Tasks, func(task runtime.Task) bool { return task.Finished }))
 	}
-	t.Logf("seed %d: killed %v", *seed, w.killed)
-	w.auditNight(mission)
+	if mission.State != runtime.MissionDone {
+		w.Fatalf("the mission is not done: %+v", slices.DeleteFunc(mission.Tasks, func(task runtime.Task) bool { return task.Finished }))
+	}
+	w.Logf("seed %d: killed %v", *seed, w.killed)
+	return mission
 }
 
 // disturbNight goes on until two thirds of the tasks have landed.
