@@ -107,8 +107,8 @@ func TestFormat1Resumes(t *testing.T) {
 	equal(t, "the schedule's task", schedule.Job.Launch.Task, "say good night")
 }
 
-// unpacked is a world with the state folder and the repository in an archive, both from /tmp/format1.
-func unpacked(t *testing.T, path string) *world {
+// unpacked is a world with the state folder and the repository in an archive, both from the folder home.
+func unpacked(t *testing.T, path, home string) *world {
 	t.Helper()
 	w := newWorld(t, obedient)
 	archive, err := zip.OpenReader(path)
@@ -121,8 +121,8 @@ func unpacked(t *testing.T, path string) *world {
 		text := w.read(filepath.Join(root, file.Name))
 		if filepath.Base(file.Name) == "status.json" {
 			w.must(os.Remove(filepath.Join(root, file.Name))) // The new paths move the log's lines.
-		} else if strings.Contains(text, "/tmp/format1") && !strings.Contains(file.Name, "/apply/") { // The record of an apply is binary.
-			w.write(filepath.Join(root, file.Name), strings.ReplaceAll(text, "/tmp/format1", root))
+		} else if strings.Contains(text, home) && !strings.Contains(file.Name, "/apply/") { // The record of an apply is binary.
+			w.write(filepath.Join(root, file.Name), strings.ReplaceAll(text, home, root))
 		}
 	}
 	return w
@@ -130,7 +130,7 @@ func unpacked(t *testing.T, path string) *world {
 
 // The archive's repository has a change of the user's.
 func TestFormat1KeepsWorkInWorktrees(t *testing.T) {
-	w := unpacked(t, "../testdata/format1/worktrees.zip")
+	w := unpacked(t, "../testdata/format1/worktrees.zip", "/tmp/format1")
 	equal(t, "whether the work waits for review", w.get("review").HasUnappliedWork(), true)
 	w.resume("parked", runtime.ResumeSpec{Text: "sh echo resumed >>c"})
 	w.rests("parked", artifacts.Done)
@@ -146,7 +146,7 @@ func TestFormat1KeepsWorkInWorktrees(t *testing.T) {
 // In this archive the worktrees' branches begin at a snapshot of an edit to a, and of an untracked file.
 // The run "committed" has committed on top of that, and "applied" was applied and left an ignored file.
 func TestWorktreesThatBeganAtASnapshotStillWork(t *testing.T) {
-	c := checkout{unpacked(t, "../testdata/snapshot-branches.zip")}
+	c := checkout{unpacked(t, "../testdata/snapshot-branches.zip", "/tmp/format1")}
 	diff, err := c.Diff(c.ctx, "committed")
 	c.must(err)
 	equal(t, "the diff", fmt.Sprint(len(diff.Files), diff.Added, diff.Removed), "2 2 0")

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -172,9 +173,11 @@ type desk struct {
 }
 
 type deskOptions struct {
-	theme theme.Options
-	keys  map[string][]string
-	fleet fleet
+	theme  theme.Options
+	keys   map[string][]string
+	fleet  fleet
+	drafts *drafts.Store
+	dir    string
 }
 
 func testKit(look theme.Options, overrides map[string][]string) ui.Kit {
@@ -192,8 +195,8 @@ func newDesk(tb testing.TB, width, height int, options deskOptions) *desk {
 		options.fleet = d.fleet
 	}
 	d.m = newModel(context.Background(), setup{
-		Options: Options{Dir: shop}, kit: testKit(options.theme, options.keys), fleet: options.fleet, mergeQueue: queueRecorder{d.fleet},
-		terminal: &outside.Terminal{Out: &d.written}, settings: config.Defaults(), drafts: drafts.InMemory(), home: "/home/demo",
+		Options: Options{Dir: cmp.Or(options.dir, shop)}, kit: testKit(options.theme, options.keys), fleet: options.fleet, mergeQueue: queueRecorder{d.fleet},
+		terminal: &outside.Terminal{Out: &d.written}, settings: config.Defaults(), drafts: cmp.Or(options.drafts, drafts.InMemory()), home: "/home/demo",
 		clock: func() time.Time { return d.now },
 		after: func(time.Duration, func(time.Time) tea.Msg) tea.Cmd { d.timers++; return nil },
 	})
