@@ -112,8 +112,11 @@ func TestSandboxKeepsCommandsGatesAndSetUpFromAllThatIsOutside(t *testing.T) {
 	}
 	equal(t, "what escaped", c.read("escaped")+c.read(c.home+"/escaped"), "")
 	equal(t, "whether the run says that it is sandboxed", run.Sandbox, true)
-	contains(t, c.read(filepath.Join(c.store().Dir(run.ID), "status.json")), `"format":2`)
-	contains(t, c.read(filepath.Join(c.store().Dir(other.ID), "status.json")), `"format":1`)
+	for id, format := range map[string]string{run.ID: `"format":2`, other.ID: `"format":1`} {
+		status := filepath.Join(c.store().Dir(id), "status.json")
+		c.appears(status) // It is a cache, and follows the log.
+		contains(t, c.read(status), format)
+	}
 }
 
 func TestSandboxHoldsTheFileToolsAndMCPServers(t *testing.T) {
