@@ -43,12 +43,14 @@ soak-agents:
 # Go fuzzes one target at a time. FUZZTIME is for each.
 FUZZTIME ?= 1m
 fuzz:
-	git grep -oE '^func Fuzz[A-Za-z]+' -- '*_test.go' | while IFS=': ' read -r file _ target; do \
+	git grep -oE '^func Fuzz[A-Za-z0-9]+' -- '*_test.go' | while IFS=': ' read -r file _ target; do \
 		go test "./$${file%/*}" -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) || exit; \
 	done
 
+# Many tests wait for a process or a timeout, so one more than the cores keeps those busy. The detector does that by itself.
+AT_ONCE = $(shell expr "$$(getconf _NPROCESSORS_ONLN)" + 1)
 test:
-	CGO_ENABLED=$(if $(RACE),1,0) go test $(RACE) -timeout 20m $(PKGS)
+	CGO_ENABLED=$(if $(RACE),1,0) go test $(or $(RACE),-p $(AT_ONCE) -parallel $(AT_ONCE)) -timeout 20m $(PKGS)
 	@command -v gh >/dev/null || echo "gh is not installed, so the tests of pull requests were skipped"
 	@bwrap --unshare-all --ro-bind / / --proc /proc true 2>/dev/null || echo "bubblewrap is missing or cannot start, so the tests of the sandbox were skipped"
 

@@ -23,7 +23,10 @@ const (
 func (r Run) Title() string {
 	// It looks no further than a run in brief goes, so that both have the same title.
 	title := firstSentence(withoutCourtesy(firstProse(clip(r.Task, maxLine))))
-	return cmp.Or(shorten(title, maxTitle), plain.Line(r.Agent), r.ID)
+	if title != "" {
+		return shorten(title, maxTitle)
+	}
+	return cmp.Or(plain.Line(r.Agent), r.ID)
 }
 
 // Gist is the first thing that the run's answer says, on one line and safe to show.

@@ -10,6 +10,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -30,7 +31,7 @@ func serveProbe() {
 		fmt.Println("probe failed:", err)
 		os.Exit(1)
 	}
-	os.Exit(0)
+	syscall.Exit(0) // Under the race detector os.Exit lingers for a second, and a sandbox lets no GORACE in.
 }
 
 func runProbe(verb string, args []string) error {

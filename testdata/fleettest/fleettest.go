@@ -71,12 +71,13 @@ func New(tb testing.TB, script func(scripted.Request) scripted.Reply, options Op
 	must(err)
 	tb.Cleanup(f.Model.Close)
 
-	f.Env = config.Env{"HOME=" + f.Home, "PATH=" + os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0", "GIT_CONFIG_NOSYSTEM=1"}
+	f.Env = config.Env{"HOME=" + f.Home, "PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
 	if options.CLIs {
 		f.Env, err = drivertest.Home(f.Home, f.Model.URL())
 		must(err)
 	}
-	f.Env = f.Env.With("MUSTER_HOME", f.State)
+	// The race detector would otherwise keep each process for a second after its end.
+	f.Env = f.Env.With("MUSTER_HOME", f.State).With("GORACE", "atexit_sleep_ms=0")
 	for _, variable := range options.Env {
 		name, value, _ := strings.Cut(variable, "=")
 		f.Env = f.Env.With(name, value)

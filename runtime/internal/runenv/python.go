@@ -53,7 +53,7 @@ func sitePackages(env config.Env, worktree string) []string {
 	var sites []string
 	for _, prefix := range prefixes {
 		if filepath.IsAbs(prefix) {
-			sites = append(sites, glob(prefix, "lib/py*/site-packages")...)
+			sites = append(sites, within(glob(prefix, "lib/py*"), "site-packages")...)
 		}
 	}
 	slices.Sort(sites)
@@ -77,6 +77,16 @@ func glob(dir, pattern string) []string {
 		names[i] = filepath.Join(dir, name)
 	}
 	return names
+}
+
+// within returns the path of name in each folder that has it. A glob would list every one of those folders.
+func within(dirs []string, name string) (paths []string) {
+	for _, dir := range dirs {
+		if path := filepath.Join(dir, name); exists(path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
 }
 
 // importRoots returns the folders from which a site imports beyond its own: the lines of its .pth files, and
@@ -107,7 +117,7 @@ func (m *mover) importRoots(site string) []string {
 
 // noteOtherEditables names the packages that are installed from the checkout by a hook which is not understood.
 func (m *mover) noteOtherEditables(site string, movedRoots []string) {
-	for _, file := range glob(site, "*.dist-info/direct_url.json") {
+	for _, file := range within(glob(site, "*.dist-info"), "direct_url.json") {
 		var origin struct {
 			URL     string `json:"url"`
 			DirInfo struct {

@@ -50,10 +50,10 @@ const (
 func init() { //nolint:gochecknoinits // See the package's comment.
 	if len(os.Args) >= 2 && os.Args[0] == Name {
 		serve(os.Args[1], os.Args[2:])
-		os.Exit(0)
+		syscall.Exit(0) // Under the race detector os.Exit lingers for a second, and whoever closes a keeper waits for its end.
 	} else if len(os.Args) == 2 && os.Args[0] == InsidePath && os.Getpid() == 1 {
 		serveInside(os.Args[1])
-		os.Exit(0)
+		syscall.Exit(0)
 	}
 }
 
