@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -85,4 +86,19 @@ func TestWhatARunNeeds(t *testing.T) {
 			}
 		}
 	}
+}
+
+func FuzzWhatIsShownOfARunIsOneShortLine(f *testing.F) {
+	f.Add("# Summary\n\nPlease fix \x1b[31m**the** cart. Then test。\n```\ncode\n```\nWhich one?\n1. This\n- That\xff")
+	f.Fuzz(func(t *testing.T, text string) {
+		run := Run{ID: "a1", Task: text, Output: text}
+		for _, line := range []string{run.Title(), run.Gist(), run.ClosingQuestion()} {
+			if !utf8.ValidString(line) || strings.ContainsFunc(line, unicode.IsControl) {
+				t.Errorf("%q is not safe to show", line)
+			}
+		}
+		if title := run.Title(); title == "" || utf8.RuneCountInString(title) > maxTitle {
+			t.Errorf("the title is %q", title)
+		}
+	})
 }

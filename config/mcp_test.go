@@ -1,9 +1,12 @@
 package config
 
 import (
+	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -71,4 +74,25 @@ func TestAServersVariables(t *testing.T) {
 			t.Errorf("%s: got %q with the warnings %q, want %q", written, got.Args, got.Warnings, want)
 		}
 	}
+}
+
+func FuzzAProjectsServersGetNoKey(f *testing.F) {
+	f.Add(`{"mcpServers": {"a": {"command": "sh", "args": ["-c", "${OPENAI_API_KEY:-x} $${A}"], "env": {"K": "${OPENAI_API_KEY}"}}, "b": {"url": "${A}", "headers": 1}}}`)
+	f.Add("\ufeff{\"mcpServers\": {\n")
+	dir := f.TempDir()
+	f.Fuzz(func(t *testing.T, text string) {
+		const key = "sk-7f3a91c0d2"
+		file := filepath.Join(dir, mcpFile)
+		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		settings := Defaults()
+		settings.addMCPFile(file)
+		for name, written := range settings.MCPServers {
+			server := settings.ExpandMCPServer(name, Env{"OPENAI_API_KEY=" + key, "A=a"}, dir)
+			if strings.Contains(fmt.Sprint(server), key) && !strings.Contains(name+fmt.Sprint(written), key) {
+				t.Errorf("got %+v", server)
+			}
+		}
+	})
 }

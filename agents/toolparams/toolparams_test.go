@@ -1,6 +1,7 @@
 package toolparams
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -59,4 +60,32 @@ func TestHowArgumentsAreRead(t *testing.T) {
 		}
 		check("loosely", ReadLoosely[args], test.loosely)
 	}
+}
+
+// The permissions look the command up by its exact name, so the tool must get no other.
+func FuzzAToolGetsTheArgumentThatWasJudged(f *testing.F) {
+	f.Add(`{"command": "ls", "mode": "fast", "names": "a", "count": "3"}`)
+	f.Add(`{"command": "ls", "COMMAND": "rm", "command": "cat"}`)
+	params := List{Required("command", ""), Optional("mode", "string", "", "fast"), Optional("names", "array", ""), Optional("count", "integer", "")}
+	type args struct {
+		Command, Mode string
+		Names         []string
+		Count         int
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if got, err := ReadLoosely[args](text, params); err == nil && got.Mode != "" && got.Mode != "fast" {
+			t.Errorf("the mode %q is none of the choices", got.Mode)
+		}
+		got, err := Read[args](text, params)
+		if err != nil {
+			return
+		}
+		var given arguments
+		if err := json.Unmarshal([]byte(text), &given); err != nil {
+			t.Fatal(err)
+		}
+		if judged, _ := asText(given["command"]); got.Command != judged {
+			t.Errorf("the tool gets %q, and the permissions see %q", got.Command, judged)
+		}
+	})
 }

@@ -21,3 +21,18 @@ func TestAStreamHidesASecretWhereverItIsCut(t *testing.T) {
 		}
 	}
 }
+
+func FuzzAStreamNeverGivesASecret(f *testing.F) {
+	f.Add("sk-sk-", "sk-0", uint8(3))
+	f.Fuzz(func(t *testing.T, before, after string, size uint8) {
+		const key = "sk-sk-012345sk"
+		stream := SecretStream{Secrets: Secrets{key}}
+		var out strings.Builder
+		for piece := range slices.Chunk([]byte(before+key+after), 1+int(size)) {
+			out.WriteString(stream.Next(string(piece)))
+		}
+		if got := out.String() + stream.End(); strings.Contains(got, key) || !strings.Contains(got, masked) {
+			t.Errorf("got %q", got)
+		}
+	})
+}

@@ -89,11 +89,7 @@ func (p Provider) List(ctx context.Context) (Table, error) {
 		if err != nil {
 			return Table{}, err
 		}
-		for _, model := range listed.models {
-			if validID(model.id) && model.entry.valid() {
-				table.add(p.Name+"/"+model.id, model.entry)
-			}
-		}
+		table.addListed(p.Name, listed.models)
 		if len(table.names) > maxModels {
 			break
 		}
@@ -103,6 +99,15 @@ func (p Provider) List(ctx context.Context) (Table, error) {
 		query.Set(api.cursor, listed.next)
 	}
 	return Table{}, fmt.Errorf("its list is over the limit of %d pages or %d models", maxPages, maxModels)
+}
+
+// addListed leaves out a model whose id or facts are out of bounds.
+func (t *Table) addListed(provider string, models []listedModel) {
+	for _, model := range models {
+		if validID(model.id) && model.entry.valid() {
+			t.add(provider+"/"+model.id, model.entry)
+		}
+	}
 }
 
 // dataModel is a model in a list of OpenAI's or Anthropic's API. OpenAI itself gives only the id, and

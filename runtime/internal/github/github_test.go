@@ -174,3 +174,13 @@ func FuzzParseRemote(f *testing.F) {
 		}
 	})
 }
+
+func FuzzALogKeepsItsLastError(f *testing.F) {
+	f.Add("\ufeff2030-01-31T09:00:00.1234567Z FAIL\r\n##[error]first", "2030-01-31T09:00:01Z Post job cleanup.")
+	f.Fuzz(func(t *testing.T, before, after string) {
+		log := before + "\n2030-01-31T09:00:00Z ##[error]exit code 1\n" + after
+		if got := trimLog(log); !strings.Contains(got, "##[error]exit code 1\n") || len(got) > len(log) {
+			t.Errorf("got %q", got)
+		}
+	})
+}

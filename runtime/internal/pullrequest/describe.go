@@ -60,11 +60,15 @@ func describe(status artifacts.Status, answers []string) string {
 	if tree := status.Run.Worktree; tree != nil {
 		text = strings.ReplaceAll(text, tree.Path+"/", "") // A reviewer has the files by their names in the repository.
 	}
-	return sectionStart + "\n" + text + "\n" + sectionEnd
+	return sectionStart + "\n" + breakComments(text) + "\n" + sectionEnd
 }
 
-// forReaders masks credentials, and breaks comments. One would hide text from the reviewer, or pass for the end of the section.
-func forReaders(text string) string { return strings.ReplaceAll(plain.Text(text), "<!--", "&lt;!--") }
+// forReaders masks credentials, and breaks comments.
+func forReaders(text string) string { return breakComments(plain.Text(text)) }
+
+// breakComments leaves no comment, which would hide text from the reviewer, or pass for the end of the section.
+// Taking a path out of a text can make a new one.
+func breakComments(text string) string { return strings.ReplaceAll(text, "<!--", "&lt;!--") }
 
 func describeGates(gates []string, work artifacts.Work) string {
 	outcome := "These have not run on this version of the work:"

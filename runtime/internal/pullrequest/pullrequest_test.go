@@ -68,3 +68,16 @@ func TestABodyThatAPersonRewroteStays(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func FuzzAPushRewritesOnlyItsOwnSection(f *testing.F) {
+	f.Add("Done.\n```\n"+sectionEnd, "/w")
+	f.Add("<!/w/-- muster: end -->", "/w")
+	f.Fuzz(func(t *testing.T, text, worktree string) {
+		status := artifacts.Status{Run: artifacts.Run{Task: text, Worktree: &artifacts.Worktree{Path: worktree}}}
+		status.Launch.Workspace.Gates = []string{text}
+		body := "Closes #7.\n" + describe(status, []string{text, text}) + "\nThanks."
+		if got := withSection(body, "new"); got != "Closes #7.\nnew\nThanks." {
+			t.Errorf("got %q", got)
+		}
+	})
+}

@@ -81,3 +81,14 @@ func TestOnlyAnAskpassThatOpensAWindowIsDropped(t *testing.T) {
 		}
 	}
 }
+
+func FuzzMovingAValueChangesOnlyItsPaths(f *testing.F) {
+	f.Add("-I/no/shop/include file:///no/shop/data?x=/no/shopping")
+	f.Fuzz(func(t *testing.T, value string) {
+		m := &mover{Copy: Copy{Checkout: "/no/shop", Worktree: "/no/tree"}}
+		back := strings.NewReplacer(m.Worktree, m.Checkout).Replace
+		if moved := m.moveWithin("FLAGS", value); back(moved) != back(value) {
+			t.Errorf("got %q", moved)
+		}
+	})
+}

@@ -18,6 +18,8 @@ const (
 	escape = '\x1b'
 	// longestSequence is more than any key or mouse report takes.
 	longestSequence = 64
+	// maxPaste is how many bytes of a paste are kept. That is far more than a message may have, so one that was cut is never sent.
+	maxPaste = 32 << 20
 )
 
 // Input is the terminal's input, in pieces that end between keys.
@@ -128,7 +130,9 @@ func (in *Input) pass(unit []byte) []byte {
 		in.pastes = append(in.pastes, strings.ToValidUTF8(string(in.paste), ""))
 		in.pasting, in.paste = false, nil
 	case in.pasting:
-		in.paste = append(in.paste, unit...)
+		if len(in.paste) < maxPaste {
+			in.paste = append(in.paste, unit...)
+		}
 		return nil
 	case string(unit) == ansi.BracketedPasteStart:
 		in.pasting = true

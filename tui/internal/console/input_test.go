@@ -57,3 +57,25 @@ func TestInputIsTheSameWhereverItIsCut(t *testing.T) {
 		}
 	}
 }
+
+// Read has room only for as much as came in.
+func FuzzInputNeverGrows(f *testing.F) {
+	f.Add([]byte("a価\x1b[13;2u\x1b[200~q\x1b[201~\x1b[1;133D\x1b[27;5;47~\x1b[1089::99;5u\x1bOA\x1b[9;2u"), uint8(2), true)
+	f.Fuzz(func(t *testing.T, sent []byte, size uint8, cut bool) {
+		var in Input
+		for piece := range slices.Chunk(sent, 1+int(size)) {
+			room := len(in.held) + len(piece)
+			if whole := in.take(piece, cut); len(whole) > room || len(in.held) > longestSequence {
+				t.Fatalf("%d bytes became %q, and %q waits", room, whole, in.held)
+			}
+		}
+	})
+}
+
+func TestAPasteIsCutAtTheLimit(t *testing.T) {
+	in := Input{pasting: true, paste: make([]byte, maxPaste-2)}
+	whole := in.take([]byte("ab価c\x1b[201~q"), false)
+	if string(whole) != "\x1b[201~q" || len(in.pastes[0]) != maxPaste {
+		t.Errorf("got %q, and a paste of %d bytes", whole, len(in.pastes[0]))
+	}
+}

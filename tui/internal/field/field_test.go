@@ -130,3 +130,16 @@ func TestALongPasteIsOneToken(t *testing.T) {
 		t.Errorf("%d bytes are left", len(m.Value()))
 	}
 }
+
+func FuzzAMentionReadsBackAsItsPath(f *testing.F) {
+	for _, path := range []string{"ui/cart.png", "My Work/it's ü.png", `a"b`, "shot(1)", "'a'.png", "`a`.png"} {
+		f.Add(path)
+	}
+	f.Fuzz(func(t *testing.T, path string) {
+		var m Model
+		m.text = "See " + Mention(path) + " now"
+		if got := m.Mentions(); !slices.Equal(got, []string{path}) {
+			t.Errorf("%q names %q", m.text, got)
+		}
+	})
+}

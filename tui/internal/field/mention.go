@@ -6,9 +6,13 @@ import (
 	"unicode"
 )
 
-// Mention writes a path as a message names a file: after an @, and in quotes if it would not be one word.
+// punctuation after a path belongs to the sentence.
+const punctuation = ".,;:!?)"
+
+// Mention writes a path as a message names a file: after an @, and in quotes if it would not read back whole.
 func Mention(path string) string {
-	if strings.ContainsFunc(path, func(r rune) bool { return unicode.IsSpace(r) || r == '"' }) {
+	oneWord := !strings.ContainsFunc(path, func(r rune) bool { return unicode.IsSpace(r) || r == '"' })
+	if !oneWord || strings.TrimRight(path, punctuation) != path || strings.TrimLeft(path, "'`") != path {
 		return "@" + strconv.Quote(path)
 	}
 	return "@" + path
@@ -20,7 +24,7 @@ func (m *Model) Mentions() (paths []string) {
 		rest = strings.TrimLeftFunc(rest, unicode.IsSpace)
 		after := strings.TrimLeftFunc(rest, inWord)
 		if path, marked := strings.CutPrefix(rest[:len(rest)-len(after)], "@"); marked {
-			path = strings.TrimRight(path, ".,;:!?)")
+			path = strings.TrimRight(path, punctuation)
 			if quoted, err := strconv.QuotedPrefix(rest[1:]); err == nil {
 				path, _ = strconv.Unquote(quoted) // QuotedPrefix has checked it.
 				after = rest[1+len(quoted):]

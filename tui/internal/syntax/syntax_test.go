@@ -52,3 +52,17 @@ func TestTheStateIsTheSameWithoutKinds(t *testing.T) {
 		}
 	})
 }
+
+func FuzzScan(f *testing.F) {
+	f.Add("a = \"b\\\n/* c */ `d\n<!-- e --> '価': #[1]", uint8(0))
+	f.Fuzz(func(t *testing.T, text string, which uint8) {
+		language := &languages[int(which)%len(languages)]
+		var state State
+		for line := range strings.SplitSeq(text, "\n") {
+			state = language.Scan(line, state, make([]Kind, len(line)))
+			if int(state) > len(language.regions) {
+				t.Fatalf("the state is %d", state)
+			}
+		}
+	})
+}

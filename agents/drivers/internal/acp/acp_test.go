@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"encoding/json"
 	"slices"
 	"testing"
 
@@ -66,4 +67,17 @@ func TestEachFileOfAPatchGoesToTheRules(t *testing.T) {
 	if got := patch.subjects(); !slices.Equal(got, []string{"/b", "/a"}) {
 		t.Errorf("got %q", got)
 	}
+}
+
+func FuzzOurSettingsOutlastTheUsers(f *testing.F) {
+	f.Add([]byte(`{"tools": {"exclude": ["mine"], "ask": false}, "theme": 1}`))
+	f.Add([]byte(`{"tools": [null]}`))
+	f.Fuzz(func(t *testing.T, users []byte) {
+		type object = map[string]json.RawMessage
+		merged := merge(users, []byte(`{"tools":{"ask":true,"exclude":["cron"]}}`))
+		tools := child.Decode[object](child.Decode[object](merged)["tools"])
+		if string(tools["ask"]) != "true" || !slices.Contains(child.Decode[[]string](tools["exclude"]), "cron") {
+			t.Errorf("got %s", merged)
+		}
+	})
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
 	"github.com/agent-muster/muster/agents/drivers/internal/lodging"
+	"github.com/agent-muster/muster/config/document"
 )
 
 // maxArgument is well within what Linux takes for one argument.
@@ -112,10 +112,10 @@ func addQwenSettings(s *setup, settings qwenSettings) {
 		usual = "/Library/Application Support/QwenCode/settings.json"
 	}
 	path := cmp.Or(s.env.Get(settingsVar), usual)
-	system, err := os.ReadFile(path)
+	system, err := document.Read(path)
 	if !errors.Is(err, fs.ErrNotExist) {
 		s.Check(err)
 	}
 	defaults := cmp.Or(s.env.Get(defaultsVar), filepath.Join(filepath.Dir(path), "system-defaults.json"))
-	s.env = s.env.With(defaultsVar, defaults).With(settingsVar, s.WriteFile("settings.json", s.overlay(system, path, settings)))
+	s.env = s.env.With(defaultsVar, defaults).With(settingsVar, s.WriteFile("settings.json", s.overlay([]byte(system), path, settings)))
 }

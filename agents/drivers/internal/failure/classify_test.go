@@ -1,6 +1,7 @@
 package failure_test
 
 import (
+	"net/http"
 	"testing"
 	"time"
 
@@ -161,4 +162,17 @@ func TestMessageIsTheProvidersReason(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", body, got, want)
 		}
 	}
+}
+
+func FuzzARefusalGivesAWaitInRange(f *testing.F) {
+	f.Add(`{"error":{"code":429,"message":"Try again in 1h2m3.5s","details":[{"retryDelay":"-3s"}]}}`, "NaN")
+	f.Add(`[{"error":"rate limit","resets_at":9223372036854775807,"metadata":{"raw":1}}]`, "1e300")
+	f.Fuzz(func(t *testing.T, body, wait string) {
+		report := failure.Parse([]byte(body))
+		report.Header = http.Header{"Retry-After": {wait}, "X-Ratelimit-Reset-Tokens": {wait}}
+		verdict := failure.Classify(report, time.Unix(2e9, 0))
+		if verdict.RetryAfter < 0 || verdict.RetryAfter > failure.MaxWait || report.Status != 0 && report.Status/100 != 4 && report.Status/100 != 5 {
+			t.Errorf("got %+v of %+v", verdict, report)
+		}
+	})
 }

@@ -28,3 +28,15 @@ func TestLinesAreWholeAndBounded(t *testing.T) {
 		}
 	}
 }
+
+func FuzzAMentionIsInTheText(f *testing.F) {
+	f.Add("See @docs/a\\ b.md, not `@code` or ada@example.com\n\n```\n@fenced\n```\n<div>\n@html\n</div>\n>\t\t@tabbed")
+	f.Fuzz(func(t *testing.T, markdown string) {
+		for _, mention := range mentions(markdown) {
+			// Code after a backslash is blanked, and so reads as a space.
+			if start, _, _ := strings.Cut(mention, " "); !strings.Contains(markdown, "@"+start) {
+				t.Errorf("nothing mentions %q", mention)
+			}
+		}
+	})
+}

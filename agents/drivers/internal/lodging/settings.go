@@ -30,7 +30,10 @@ func readTree(path string) (tree, error) {
 	case err == nil:
 		err = json.Unmarshal([]byte(text), &settings)
 	}
-	if err != nil || settings == nil {
+	if err == nil && settings == nil {
+		err = errors.New("it holds null in place of an object")
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%s cannot be copied into a sandbox (%w); mend it, and take out any comments", path, err)
 	}
 	return settings, nil

@@ -210,3 +210,14 @@ func TestTracingChangesNothingThatAScriptDoes(t *testing.T) {
 		}
 	}
 }
+
+func FuzzTheOptionsOfAChild(f *testing.F) {
+	f.Add([]byte(`{"agent":"worker","task":"a","gate":["make",{"command":"x","output":"json","schema":{"type":"object"},"timeoutMs":5}],"output":"a/b"}`))
+	f.Add([]byte(`{"agent":"worker","task":"a","acceptance":{"verify":null},"toolBudget":{"hard":3},"turnBudget":{"maxTurns":2},"skills":"a, b","timeoutMs":1e300}`))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		child, _, err := readChild("key", text)
+		if err == nil && (child.Timeout < 0 || child.GateOptions != nil && len(child.GateOptions) != len(child.Gates)) {
+			t.Errorf("got %+v", child)
+		}
+	})
+}

@@ -62,7 +62,7 @@ func (u openAIUsage) countIn(reply *draft) {
 		return
 	}
 	if u.OwnKey {
-		cost += u.CostDetails.Upstream
+		cost += max(u.CostDetails.Upstream, 0)
 	}
 	reply.cost = &cost
 }

@@ -36,11 +36,19 @@ type Usage struct {
 // Prompt is the size of the request.
 func (u Usage) Prompt() int64 { return u.Input + u.CacheRead + u.CacheWrite }
 
+// inRange bounds what a server has counted. A count below zero, or one that overflows a sum, would give a run its budget back.
+func (u Usage) inRange() Usage {
+	const most = 1 << 40
+	bound := func(count int64) int64 { return min(max(count, 0), most) }
+	return Usage{Input: bound(u.Input), Output: bound(u.Output), CacheRead: bound(u.CacheRead), CacheWrite: bound(u.CacheWrite)}
+}
+
 func (c *Client) finish(d *draft, wire *exchange, out outgoing, claimID func(string) string) Reply {
+	usage := d.usage.inRange()
 	reply := Reply{
-		Usage: d.usage, Model: d.model, Unfinished: c.unfinished(d),
+		Usage: usage, Model: d.model, Unfinished: c.unfinished(d),
 		NearLimit: nearLimit(wire.header), LostThinking: out.lostThinking,
-		Truncated: out.has(mayTruncate) && truncated(d.usage.Prompt(), out.textSize),
+		Truncated: out.has(mayTruncate) && truncated(usage.Prompt(), out.textSize),
 	}
 	if out.has(statesCost) {
 		reply.Cost = d.cost
