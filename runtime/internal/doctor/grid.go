@@ -29,7 +29,7 @@ func (d Doctor) examineGrid(ctx context.Context, e *examination) {
 	defer cancel()
 	members, err := grid.Machines(ctx)
 	if err != nil {
-		e.add(SeverityFault, "hub", err.Error(), "check that muster serve runs on the hub, and that this machine reaches its port; until then --on launches nothing")
+		e.add(SeverityFault, "hub", err.Error(), "check that this machine reaches its port; until the hub answers, --on launches nothing")
 		return
 	}
 	e.add(SeverityOK, "hub", "answers", "")

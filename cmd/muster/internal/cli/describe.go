@@ -162,7 +162,7 @@ func (a *app) printReceiptOf(run artifacts.Run, receipt artifacts.Receipt, asJSO
 			return err
 		}
 	} else {
-		a.printf("%s %s%s", receipt.ID, receipt.State, when(run.Remote != nil && run.Machine != "", " for "+run.Machine))
+		a.printf("%s %s%s", receipt.ID, receipt.State, when(run.Remote != nil && run.Machine != "", " on "+run.Machine))
 	}
 	if receipt.State == artifacts.ReceiptFailed {
 		return fmt.Errorf("the message was not delivered: %s", cmp.Or(receipt.Reason, "the runner gave no reason"))
