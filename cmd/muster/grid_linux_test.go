@@ -83,6 +83,8 @@ func TestTheGuidesBox(t *testing.T) {
 	})
 	laptop.exits(1, "muster preview rates", "on another machine")
 	laptop.exits(1, "muster port rates 80", "on another machine")
+	tablet := g.AddDesk("tablet")
+	shellOn{g, tablet, tablet.Home}.run("muster search shipping && muster search shipping --run rates", "skipped, since their logs are on other machines: "+id, "table of shipping")
 	laptop.run(blocks[2]+"cat rates.txt", "+rates")
 	laptop.run("muster __complete -- run Work --on ''", "box\t", "linux\t", "any\t")
 
