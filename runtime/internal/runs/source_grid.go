@@ -190,7 +190,8 @@ func (g *gridSource) moveTo(ctx context.Context, status artifacts.Status, on str
 	case on == "" || (on == gridfile.Here) == (run.Remote == nil):
 		return status, nil
 	case run.Remote == nil:
-		return status, fmt.Errorf("run %s is on this machine, and stays here; to go on from its conversation elsewhere: muster fork %s --on %s", run.Label(), run.ID, on)
+		advice := artifacts.Advice{Verb: artifacts.Fork, Run: run.ID}
+		return status, advice.Errorf("run %s is on this machine, and stays here; to go on from its conversation elsewhere, add --on %s to", run.Label(), on)
 	}
 	if _, err := g.grid.Ask(ctx, gridfile.Errand{Kind: gridfile.TakeHome, Run: run.ID}); err != nil {
 		return status, err

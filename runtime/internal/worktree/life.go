@@ -128,7 +128,7 @@ func (l *Life) move(move Move) (err error) {
 func (l *Life) Enter(ctx context.Context, setUp func(context.Context, *Worktree) error) error {
 	was := l.work
 	if l.Remote {
-		return errors.New("it is on another machine; to bring that run here: muster resume --on here " + l.Name)
+		return errors.New("it is on another machine; bring run " + l.Name + " here first, by resuming it with --on here")
 	} else if err := l.move(MoveEnter); err != nil {
 		return err
 	}
