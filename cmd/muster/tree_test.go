@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/agent-muster/muster/agents/scripted"
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 func TestARequestDeepInATreeShowsOnADashboardOpenedLater(t *testing.T) {
@@ -48,7 +49,9 @@ func TestAKilledWorkflowShowsAsLostWithItsChildren(t *testing.T) {
 	top := s.muster("workflow", "pair.js")
 	screen, waiting := s.openDashboard(), s.start("wait", top)
 	s.sent("Work")
-	screen.see("1 queued")
+	// The first child is queued for a moment too, before there is a second.
+	poll.Until(t, "both children are launched", func() bool { return len(s.fleet.Descendants(s.get(top))) == 2 })
+	screen.see("1 queued", "two")
 
 	killed.Store(true)
 	s.must(syscall.Kill(s.runner(top), syscall.SIGKILL))
