@@ -20,7 +20,7 @@ VERSION ?= $(patsubst v%,%,$(shell git describe --tags --exact-match --match='v*
 SEED ?= 1
 KILLS ?= 1000
 
-.PHONY: build dist bench soak soak-agents fuzz test test-sandbox test-agents test-live record-agents lint fmt vet docs pictures
+.PHONY: build dist bench soak soak-agents fuzz test test-grid test-sandbox test-agents test-live record-agents lint fmt vet docs pictures
 
 build:
 	CGO_ENABLED=0 go build -ldflags '-s -w -X main.commit=$(COMMIT)' -o bin/ ./cmd/muster ./cmd/muster-grid
@@ -53,6 +53,10 @@ test:
 	CGO_ENABLED=$(if $(RACE),1,0) go test $(or $(RACE),-p $(AT_ONCE) -parallel $(AT_ONCE)) -timeout 20m $(PKGS)
 	@command -v gh >/dev/null || echo "gh is not installed, so the tests of pull requests were skipped"
 	@bwrap --unshare-all --ro-bind / / --proc /proc true 2>/dev/null || echo "bubblewrap is missing or cannot start, so the tests of the sandbox were skipped"
+
+# These wait for leases to lapse and for a cluster to form, and part machines in network namespaces, which needs root or sudo.
+test-grid:
+	CGO_ENABLED=0 go test ./runtime/grid -count 1 -timeout 20m -parallel 3 -slow
 
 # The sandbox differs for root, so this runs its tests as whichever of the two you are not. It needs root or sudo.
 test-sandbox:

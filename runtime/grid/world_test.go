@@ -3,6 +3,7 @@ package grid_test
 import (
 	"cmp"
 	"context"
+	"flag"
 	"os"
 	"path/filepath"
 	"strings"
@@ -16,8 +17,17 @@ import (
 	"github.com/agent-muster/muster/testdata/poll"
 )
 
+var slow = flag.Bool("slow", false, "also run the tests that wait for leases to lapse, and for a cluster") //nolint:gochecknoglobals // It is a flag.
+
+func needSlow(t *testing.T) {
+	if !*slow {
+		t.Skip("make test-grid runs this")
+	}
+}
+
 func TestMain(m *testing.M) {
 	runtime.ServeHelper()
+	serveAsClusterServer()
 	os.Exit(m.Run())
 }
 
@@ -73,7 +83,7 @@ func (w *world) logFailure() {
 			for line := range strings.Lines(string(log)) {
 				short.WriteString(strings.TrimSpace(line[:min(len(line), 330)]) + "\n")
 			}
-			w.Logf("%s:\n%.9000s", filepath.Base(filepath.Dir(path)), &short)
+			w.Logf("%s ends with:\n%s", filepath.Base(filepath.Dir(path)), short.String()[max(0, short.Len()-2500):])
 		}
 	}
 }

@@ -36,6 +36,13 @@ func (m *Machine) Processes(prefix ...string) (pids []int) {
 	return pids
 }
 
+func (m *Machine) logProcesses() {
+	for _, pid := range m.Processes() {
+		line, _ := os.ReadFile(filepath.Join("/proc", strconv.Itoa(pid), "cmdline")) // It may have just ended.
+		m.grid.Logf("%s still runs %d: %.40s", m.Name, pid, bytes.ReplaceAll(line, []byte{0}, []byte{' '}))
+	}
+}
+
 // Signal sends a signal to the machine's processes whose command line begins with prefix.
 func (m *Machine) Signal(signal syscall.Signal, prefix ...string) {
 	for _, pid := range m.Processes(prefix...) {

@@ -241,6 +241,9 @@ func (m *Machine) Seat(id string) string { return filepath.Join(m.State, "serve"
 
 func (g *Grid) close() {
 	for _, m := range g.machines {
+		if g.Failed() {
+			m.logProcesses()
+		}
 		m.Kill()
 	}
 	for _, m := range g.machines {

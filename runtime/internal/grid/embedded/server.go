@@ -175,7 +175,11 @@ func (*logger) Noticef(string, ...any) {}
 func (*logger) Debugf(string, ...any)  {}
 func (*logger) Tracef(string, ...any)  {}
 
-func (l *logger) Warnf(format string, args ...any) { l.Warn(fmt.Sprintf(format, args...)) }
+func (l *logger) Warnf(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !isAboutClient.MatchString(text) {
+		l.Warn(text)
+	}
+}
 
 // Errorf leaves out what strangers cause, since a scan of the port would fill the disk with that.
 func (l *logger) Errorf(format string, args ...any) {
@@ -192,4 +196,4 @@ func (l *logger) Fatalf(format string, args ...any) {
 	}
 }
 
-var isAboutClient = regexp.MustCompile(` - cid:[0-9]+ - `)
+var isAboutClient = regexp.MustCompile(` - cid:[0-9]+ - |^Clients that`)

@@ -3,12 +3,11 @@
 package host
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -96,7 +95,7 @@ func (h *Host) renewer(store *artifacts.Store, stop context.CancelCauseFunc) *me
 	reports := reporter{Options: h.Options, started: time.Now().UTC()}
 	var sent time.Duration
 	var term int64
-	var told string
+	var isFailing bool
 	var refusedSince time.Time
 	return &member.Renewer{
 		Conn: h.conn, Store: store,
@@ -115,19 +114,14 @@ func (h *Host) renewer(store *artifacts.Store, stop context.CancelCauseFunc) *me
 			} else if refusedSince.IsZero() || time.Since(refusedSince) > 3*time.Second {
 				stop(err)
 			}
-			if now := errorText(err); now != told && !errors.Is(err, context.Canceled) {
-				told = now
-				h.Log.Info(cmp.Or(now, "the hub answers"))
+			if err != nil && !isFailing {
+				h.Log.Warn("the lease is not renewed", "error", err)
+			} else if err == nil && isFailing {
+				h.Log.Info("the hub answers again")
 			}
+			isFailing = err != nil
 		},
 	}
-}
-
-func errorText(err error) string {
-	if err == nil {
-		return ""
-	}
-	return err.Error()
 }
 
 // takeOrders gives each grant a seat, and has the seats without one finish.
@@ -137,10 +131,25 @@ func (h *Host) takeOrders(ctx context.Context, working *sync.WaitGroup) {
 		if err != nil {
 			member.Sleep(ctx, member.Pause)
 		} else if grants.Version != version {
+			if version == "" {
+				h.seatAll(ctx, append(h.leftAtWork(grants.Grants), grants.Grants...), working)
+			}
 			version = grants.Version
 			h.seatAll(ctx, grants.Grants, working)
 		}
 	}
+}
+
+// leftAtWork returns a grant with no epoch for each seat that has runners from before this process, and no grant now.
+// Such a seat only ends those.
+func (h *Host) leftAtWork(grants []wire.Grant) (left []wire.Grant) {
+	for _, id := range (tidier{h}).seatsOnDisk() {
+		live, _ := os.ReadDir(h.seatOf(id).Path("live")) // Then it has none.
+		if len(live) > 0 && !slices.ContainsFunc(grants, func(grant wire.Grant) bool { return grant.Head == id }) {
+			left = append(left, wire.Grant{Claim: wire.Claim{Head: id}})
+		}
+	}
+	return left
 }
 
 func (h *Host) seatAll(ctx context.Context, grants []wire.Grant, working *sync.WaitGroup) {

@@ -91,6 +91,12 @@ func (l *lease) extend(term int64, end time.Duration) error {
 	return nil
 }
 
+func (l *lease) holds(term int64) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.term == term && entry.Uptime() < l.end
+}
+
 // await reports whether the lease holds under a term. A grant may come just before the answer to that term's first renewal.
 func (l *lease) await(ctx context.Context, term int64) bool {
 	for {
@@ -98,7 +104,7 @@ func (l *lease) await(ctx context.Context, term int64) bool {
 		isCurrent, end := l.term == term, l.end
 		l.mu.Unlock()
 		if !isCurrent || end != 0 {
-			return isCurrent && entry.Uptime() < end
+			return l.holds(term)
 		} else if !member.Sleep(ctx, 5*time.Millisecond) {
 			return false
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/agent-muster/muster/artifacts"
@@ -16,6 +17,9 @@ import (
 	"github.com/agent-muster/muster/runtime/internal/runner"
 )
 
+// lastShipment is how long a seat that is dismissed may go on shipping.
+const lastShipment = 3 * time.Second
+
 // seat is the work on one grant.
 type seat struct {
 	host  *Host
@@ -25,6 +29,8 @@ type seat struct {
 	site    runner.Site
 	link    *link.Link
 	baggage wire.Baggage
+	// callsAtStart is how many tool calls the head had made when it was first vetted, or -1. tries is for the hub, once its runner is gone.
+	callsAtStart, tries int
 
 	// isDismissed is guarded by the host's lock. dismissed is closed with it, and done when the seat has let go of its folder.
 	isDismissed     bool
@@ -33,6 +39,7 @@ type seat struct {
 	orders  chan []wire.Order
 	pending []wire.Order
 	flushes chan flush
+	isShipping atomic.Bool
 }
 
 // flush is a wait for all to be shipped, with the log of a run that may be at rest.
@@ -43,7 +50,7 @@ type flush struct {
 
 func newSeat(h *Host, grant wire.Grant) *seat {
 	return &seat{
-		host: h, grant: grant, files: h.seatOf(grant.Head),
+		host: h, grant: grant, files: h.seatOf(grant.Head), callsAtStart: -1,
 		dismissed: make(chan struct{}), done: make(chan struct{}), orders: make(chan []wire.Order, 1), flushes: make(chan flush),
 	}
 }
@@ -102,18 +109,24 @@ func (s *seat) run(serving context.Context) {
 	go func() {
 		select {
 		case <-s.dismissed:
+			// The hub dismisses a run as it takes its last line, and the runner still waits to hear of that.
+			finishing, stop := context.WithTimeout(ctx, lastShipment)
+			defer stop()
+			if s.isShipping.Load() {
+				_ = s.Flush(finishing) // halt sees to a runner that is left waiting.
+			}
 			cancel()
 		case <-ctx.Done():
 		}
 	}()
-	for pause, told := member.Pause, ""; ctx.Err() == nil; pause = min(2*pause, 5*time.Second) {
+	for pause, told := member.Pause, ""; ctx.Err() == nil && s.grant.Epoch > 0; pause = min(2*pause, 5*time.Second) {
 		err := s.work(ctx)
 		if ctx.Err() != nil {
 			break
 		}
 		if code := wire.CodeOf(err); errors.Is(err, errRunnerGone) || errors.Is(err, ship.ErrAhead) || code == wire.Fenced || code == wire.Unknown {
 			halt(serving, s.host.siteOf(s.files), s.files)
-			_, _ = member.Insist(ctx, s.host.conn, 0, wire.Release, s.grant.Claim) // The hub may have taken it already.
+			_, _ = member.Insist(ctx, s.host.conn, 0, wire.Release, wire.Releasing{Claim: s.grant.Claim, Tries: s.tries}) // The hub may have taken it already.
 			<-ctx.Done()
 		} else if err.Error() != told {
 			told = err.Error()
@@ -166,6 +179,8 @@ func (s *seat) work(ctx context.Context) error {
 	defer pipe.Close()
 	grown := make(chan string, 1024)
 	working.Go(func() { readLines(ctx, pipe, grown) })
+	s.isShipping.Store(true)
+	defer s.isShipping.Store(false)
 	working.Go(func() { stop(s.shipLogs(ctx, coming.group.Runs, grown)) })
 	if err := s.Flush(ctx); err != nil {
 		return context.Cause(ctx)

@@ -24,8 +24,6 @@ const (
 	sweepEvery = time.Second
 	// maxTries is how many runners in a row a run may lose, before it is left lost for a person to see.
 	maxTries = 3
-	// lastAnswer is how long a shipment may outlast its seat.
-	lastAnswer = 2 * time.Second
 )
 
 // errRunnerGone says that a run which can move has lost its runner. The hub is not told so, and places it anew.
@@ -58,10 +56,6 @@ func (s *seat) shipLogs(ctx context.Context, known []string, grown <-chan string
 	}
 	sweep := time.NewTicker(sweepEvery)
 	defer sweep.Stop()
-	// The shipment that brings a run to rest also ends its grant, and the runner still waits for the answer.
-	sending, giveUp := context.WithCancel(context.WithoutCancel(ctx))
-	defer giveUp()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastAnswer, giveUp) })()
 	var gathering <-chan time.Time
 	var waiting []chan struct{}
 	for told := ""; ; {
@@ -90,7 +84,7 @@ func (s *seat) shipLogs(ctx context.Context, known []string, grown <-chan string
 		for len(grown) > 0 {
 			due[strings.TrimPrefix(<-grown, "!")] = true
 		}
-		err := shipper.Ship(sending, takeKeys(due)...)
+		err := shipper.Ship(ctx, takeKeys(due)...)
 		gathering = nil
 		switch code := wire.CodeOf(err); {
 		case err == nil:
@@ -144,10 +138,23 @@ func (s *seat) markLive(due map[string]bool, live []artifacts.Run) {
 func (s *seat) vet(head artifacts.Status, wasAtWork bool) error {
 	run := head.Run
 	isGone := (run.State == artifacts.Lost || run.State == artifacts.Parked) && run.Error != nil && run.Error.Code == artifacts.CodeRunner
-	if isGone && wasAtWork && s.files.Lease() != "" && s.grant.Tries < maxTries {
-		return errRunnerGone
+	if s.callsAtStart < 0 {
+		s.callsAtStart = run.ToolCalls
 	}
-	return nil
+	if !isGone || !wasAtWork || s.files.Lease() == "" {
+		return nil
+	}
+	// Only a runner that dies by itself, and before it gets anywhere, counts against the run.
+	switch {
+	case !s.host.lease.holds(s.grant.Term):
+	case run.ToolCalls > s.callsAtStart+1:
+		s.tries = 1
+	case s.grant.Tries < maxTries:
+		s.tries = s.grant.Tries + 1
+	default:
+		return nil
+	}
+	return errRunnerGone
 }
 
 // sweep does what runners that have died have left undone.

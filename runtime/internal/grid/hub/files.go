@@ -34,14 +34,31 @@ func (h files) append(ctx context.Context, from asker, piece wire.Piece) (wire.A
 		defer accounts(h).noteGrowth(from.name)
 	case wire.IsRepo(file.Owner) && wire.IsBlob(file.Name) && from.desk:
 	case wire.IsRun(file.Owner) && wire.IsBlob(file.Name):
-		if _, err := groups(h).usable(from, file.Owner); err != nil {
+		r, err := groups(h).usable(from, file.Owner)
+		if err != nil {
 			return wire.Appended{}, err
 		}
+		appended, err := h.appendPlain(ctx, piece)
+		if wire.CodeOf(err) == wire.Full {
+			h.noteRoom(r, false)
+		}
+		return appended, err
 	default:
 		return wire.Appended{}, fmt.Errorf("%s may not write %.80q of %.40q", from.name, file.Name, file.Owner)
 	}
+	return h.appendPlain(ctx, piece)
+}
+
+// appendPlain is for a file that has no epochs.
+func (h files) appendPlain(ctx context.Context, piece wire.Piece) (wire.Appended, error) {
 	piece.Claim, piece.Checkpoint = wire.Claim{}, wire.Checkpoint{}
-	return h.store.File(file).Append(ctx, piece)
+	return h.store.File(piece.File).Append(ctx, piece)
+}
+
+func (h files) noteRoom(r *run, hasRoom bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	r.head.lacksRoom = !hasRoom
 }
 
 // appendToLog is the fence: it refuses all but the group's present owner, under its present epoch.
@@ -65,9 +82,7 @@ func (h files) appendToLog(ctx context.Context, from asker, piece wire.Piece) (w
 		return wire.Appended{}, err
 	}
 	appended, err := file.Append(ctx, piece)
-	h.mu.Lock()
-	head.lacksRoom = wire.CodeOf(err) == wire.Full
-	h.mu.Unlock()
+	h.noteRoom(r, wire.CodeOf(err) != wire.Full)
 	isShipped := piece.Whole && appended.Next == piece.Offset+int64(len(piece.Data))
 	if err != nil || !isShipped || piece.File.Name != wire.Events || len(piece.Row) == 0 {
 		return appended, err

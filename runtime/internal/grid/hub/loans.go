@@ -48,23 +48,19 @@ func (h loans) borrow(ctx context.Context, from asker, id string) (wire.Claim, e
 }
 
 // release ends a loan or a launch, or takes back a group whose runner has died. It returns what the group then waits for.
-func (h loans) release(ctx context.Context, from asker, claim wire.Claim) (string, error) {
-	head, err := groups(h).takeClaimed(from, claim)
+func (h loans) release(ctx context.Context, from asker, releasing wire.Releasing) (string, error) {
+	head, err := groups(h).takeClaimed(from, releasing.Claim)
 	if err != nil {
 		return "", err
 	}
-	isLive := locked(h.Hub, func() bool { return head.live > 0 })
 	err = groups(h).save(ctx, head, func(next *record) {
-		if isLive && !next.Lent {
-			next.Tries++
-		}
-		next.Owner, next.Lent, next.Draft = "", false, false
+		next.Owner, next.Lent, next.Draft, next.Tries = "", false, false, releasing.Tries
 	})
 	head.turn.Unlock()
 	if err != nil {
 		return "", err
 	}
-	return placer(h).placeNow(ctx, claim.Head)
+	return placer(h).placeNow(ctx, releasing.Head)
 }
 
 // takeHome has a child at rest join its parent's group, or deletes a run that a desk has borrowed and copied.

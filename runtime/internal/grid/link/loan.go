@@ -164,7 +164,7 @@ func (m loan) shipAndRelease(ctx context.Context) (string, error) {
 			return "", nil
 		}
 	}
-	return member.Insist(ctx, l.conn, patience/3, wire.Release, claim)
+	return member.Insist(ctx, l.conn, patience/3, wire.Release, wire.Releasing{Claim: claim})
 }
 
 // release ends a loan that no mirror here knows of.
@@ -174,7 +174,7 @@ func (m loan) release(ctx context.Context, claim wire.Claim) (string, error) {
 			return "", nil // It may be that run's.
 		}
 	}
-	waiting, err := member.Call(ctx, m.link.conn, wire.Release, claim)
+	waiting, err := member.Call(ctx, m.link.conn, wire.Release, wire.Releasing{Claim: claim})
 	if wire.CodeOf(err) == wire.Fenced {
 		return "", nil
 	}

@@ -204,11 +204,12 @@ func (m *mirror) size() int64 {
 
 // update takes in a row, whose run has come as far as the event seq. The caller has the mirror's lock, as for all below.
 func (m *mirror) update(ctx context.Context, row wire.Row, seq int64) error {
-	if row.Version < m.version.Load() {
-		return nil
+	// Rows come by two ways, so one may be overtaken.
+	isLatest := row.Version >= m.version.Load()
+	if isLatest {
+		m.version.Store(row.Version)
 	}
-	m.version.Store(row.Version)
-	if row.Loan != (wire.Claim{}) && m.record.Borrowed == 0 { // A link has died as it borrowed the run, or the mirror was deleted.
+	if isLatest && row.Loan != (wire.Claim{}) && m.record.Borrowed == 0 { // A link has died as it borrowed the run, or the mirror was deleted.
 		if _, err := (loan{m}).release(ctx, row.Loan); err != nil {
 			return err
 		}
@@ -219,7 +220,7 @@ func (m *mirror) update(ctx context.Context, row wire.Row, seq int64) error {
 			return err
 		}
 	}
-	if m.record.Machine == row.Machine && m.record.Remote == row.Remote && slices.Equal(m.record.Ancestors, row.Ancestors) {
+	if !isLatest || m.record.Machine == row.Machine && m.record.Remote == row.Remote && slices.Equal(m.record.Ancestors, row.Ancestors) {
 		return nil
 	}
 	return m.change(func(record *artifacts.Mirror) {

@@ -71,7 +71,8 @@ func (s *Store) Fullness(ctx context.Context) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return float64(info.State.Bytes) / float64(info.Config.MaxBytes), nil
+	// What is left beside the last piece that did not fit is no room.
+	return min(1, float64(info.State.Bytes+2*wire.MaxPiece)/float64(info.Config.MaxBytes)), nil
 }
 
 // info asks through a handle of its own, since a handle keeps the answer without a lock.

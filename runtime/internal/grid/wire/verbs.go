@@ -35,7 +35,7 @@ const (
 	Describe Verb[string, Group]             = "describe"
 	Took     Verb[Taken, None]               = "took"
 	Borrow   Verb[string, Claim]             = "borrow"
-	Release  Verb[Claim, string]             = "release"
+	Release  Verb[Releasing, string]             = "release"
 	TakeHome Verb[Homecoming, None]          = "takehome"
 )
 
@@ -273,6 +273,12 @@ type Taken struct {
 	Claim  Claim  `json:"claim"`
 	Run    string `json:"run"`
 	Number uint64 `json:"number"`
+}
+
+// Releasing gives a group back. Tries counts the runners that it has lost in a row.
+type Releasing struct {
+	Claim
+	Tries int `json:"tries,omitempty"`
 }
 
 // Homecoming has a run at rest join the group of its parent, or with no such claim leave the grid for the desk that has borrowed it.
