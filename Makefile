@@ -33,6 +33,7 @@ bench: build
 	CGO_ENABLED=0 go run ./cmd/muster-bench $(ARGS)
 	CGO_ENABLED=0 go test ./tui -run '^$$' -bench . -timeout 30m
 	CGO_ENABLED=0 go test ./runtime -run '^$$' -bench Backlog
+	CGO_ENABLED=0 go test ./runtime/grid -run '^$$' -bench . -benchtime 1x -timeout 30m
 
 soak:
 	go test ./runtime/crash -v -count 1 -timeout 2h -kills $(KILLS) -seed $(SEED)

@@ -29,15 +29,20 @@ type pair struct {
 	beats string
 }
 
-func newPair(t *testing.T, options gridtest.Options) *pair {
+func newPair(tb testing.TB, options gridtest.Options) *pair {
 	options.OnlyHub = true
-	p := &pair{world: newWorld(t, options)}
+	p := &pair{world: newWorld(tb, options)}
 	p.beats = filepath.Join(p.Desk.Home, "beats")
 	p.first, p.cable = p.AddHostOnCable("first", 2)
+	p.begin()
+	return p
+}
+
+// begin has the first host do some work, and then adds the second.
+func (p *pair) begin() {
 	p.id = p.launchOn("any")
 	p.next().bash("echo one >> log.txt && git add . && git commit -qm One && echo two >> log.txt")
 	p.second = p.AddHost("second", 2)
-	return p
 }
 
 // beat is a command that goes on for ever, and names its host again and again.

@@ -44,17 +44,21 @@ type call struct {
 	replies chan scripted.Reply
 }
 
-func newWorld(t *testing.T, options gridtest.Options) *world {
-	return newScriptedWorld(t, options, nil)
+func newWorld(tb testing.TB, options gridtest.Options) *world {
+	return newScriptedWorld(tb, options, nil)
 }
 
 // newScriptedWorld leaves to the test only the calls for which script gives no reply.
-func newScriptedWorld(t *testing.T, options gridtest.Options, script func(scripted.Request) *scripted.Reply) *world {
-	t.Parallel()
-	ctx, cancel := context.WithTimeout(t.Context(), 4*poll.Patience)
-	t.Cleanup(cancel)
+func newScriptedWorld(tb testing.TB, options gridtest.Options, script func(scripted.Request) *scripted.Reply) *world {
+	patience := time.Hour // for a benchmark
+	if t, isTest := tb.(*testing.T); isTest {
+		t.Parallel()
+		patience = 4 * poll.Patience
+	}
+	ctx, cancel := context.WithTimeout(tb.Context(), patience)
+	tb.Cleanup(cancel)
 	w := &world{ctx: ctx, calls: make(chan *call, 256)}
-	w.Grid = gridtest.New(t, func(request scripted.Request) scripted.Reply {
+	w.Grid = gridtest.New(tb, func(request scripted.Request) scripted.Reply {
 		if script != nil {
 			if reply := script(request); reply != nil {
 				return *reply
@@ -70,7 +74,7 @@ func newScriptedWorld(t *testing.T, options gridtest.Options, script func(script
 		}
 		return scripted.Reply{Cut: true}
 	}, options)
-	t.Cleanup(w.logFailure)
+	tb.Cleanup(w.logFailure)
 	return w
 }
 

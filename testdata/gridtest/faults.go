@@ -109,9 +109,9 @@ func (c *Cable) Mend() {
 	c.isCut.Store(false)
 }
 
-// NewCable returns a cable that leads to an address.
-func (g *Grid) NewCable(to string) *Cable {
-	listener, err := net.Listen("tcp", "127.0.0.1:0") //nolint:noctx // It returns at once.
+// NewCable returns a cable that leads from an IP address to an address with a port.
+func (g *Grid) NewCable(from, to string) *Cable {
+	listener, err := net.Listen("tcp", from+":0") //nolint:noctx // It returns at once.
 	g.OK(err)
 	cable := &Cable{Address: listener.Addr().String()}
 	var copying sync.WaitGroup
@@ -187,7 +187,7 @@ func (g *Grid) AddHostOnCable(name string, slots int, labels ...string) (*Machin
 	g.Helper()
 	var cable *Cable
 	invitation := g.Rewrite(g.Invite(name, false), func(invitation *Invitation) {
-		cable = g.NewCable(invitation.Addresses[0])
+		cable = g.NewCable("127.0.0.1", invitation.Addresses[0])
 		invitation.Addresses = []string{cable.Address}
 	})
 	m := g.NewMachine(name)
