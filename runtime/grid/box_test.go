@@ -183,6 +183,10 @@ func TestTheDesksAgentsAndRulesTravelAndTheHostCanOnlyTightenThem(t *testing.T) 
 	w.Write(filepath.Join(w.Desk.State, "skills", "ledger", "SKILL.md"), "---\nname: ledger\ndescription: Ledgers\n---\nUse two columns.\n")
 	w.Write(filepath.Join(w.Desk.State, "skills", "ledger", "columns.txt"), "debit, credit\n")
 	w.Write(filepath.Join(w.Repo, ".muster", "config.yaml"), "worktree: {setup: 'echo set up > ../../setup-ran'}\n")
+	w.Write(filepath.Join(w.Desk.Home, "key"), "secret\n")
+	w.OK(os.Symlink(filepath.Join(w.Desk.Home, "key"), filepath.Join(w.Desk.State, "skills", "ledger", "link.txt")))
+	w.Write(filepath.Join(w.Repo, ".gitignore"), ".mcp.json\n")
+	w.Write(filepath.Join(w.Repo, ".mcp.json"), `{"mcpServers": {}}`)
 	w.Desk.Configure("permissions: {bash: {'touch desk*': deny}}")
 	w.Hub.Configure("permissions: {bash: {'touch host*': deny, 'touch desk*': allow}}")
 	w.Desk.Env = w.Desk.Env.With("DESK_KEY", "sk-stays-on-the-desk-123456")
@@ -212,6 +216,9 @@ func TestTheDesksAgentsAndRulesTravelAndTheHostCanOnlyTightenThem(t *testing.T) 
 	w.finish(id, "true")
 	if read(w.Hub.Seat(id), "setup-ran") == "" {
 		t.Error("the settings of a trusted project did not come along")
+	}
+	if read(skill, "link.txt")+read(w.Hub.Seat(id), "project", ".mcp.json") != "" {
+		t.Error("a file that may hold a key has come along")
 	}
 }
 
@@ -254,6 +261,29 @@ func TestARunAtRestMovesWhereItIsTold(t *testing.T) {
 	}
 	w.apply(id)
 	w.holds("log.txt", "box\nBox\nhere\n")
+}
+
+func TestARunThatComesHomeIsKeptWhenTheHubsAnswerIsLost(t *testing.T) {
+	w := newWorld(t, gridtest.Options{})
+	id := w.launchOn("box")
+	w.finish(id, "echo box > log.txt")
+	// No file can be renamed into the place of this one, so the link stops just after the hub has forgotten the run.
+	blocker := filepath.Join(w.Desk.State, "runs")
+	w.OK(os.RemoveAll(blocker))
+	w.Write(blocker, "")
+	if _, err := w.Desk.Fleet.Resume(w.ctx, id, runtime.ResumeSpec{On: "here", Text: "Go on"}); err == nil {
+		t.Fatal("the run has come home")
+	}
+	w.Desk.Kill("muster-grid")
+	w.OK(os.Remove(blocker))
+	w.Desk.Reopen()
+	must(w.Desk.Fleet.Grid().Machines(w.ctx))(w)
+	poll.Until(w, "it is at home", func() bool {
+		run, err := w.Desk.Fleet.Get(id)
+		return err == nil && run.Remote == nil
+	})
+	w.apply(id)
+	w.holds("log.txt", "box\n")
 }
 
 func TestWhatCouldNotWorkThereIsRefusedAtTheLaunch(t *testing.T) {

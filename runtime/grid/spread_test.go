@@ -52,7 +52,9 @@ func TestRunsGoByLabelsAndFreeSlotsInTheOrderOfTheirLaunches(t *testing.T) {
 	w := newScriptedWorld(t, gridtest.Options{OnlyHub: true}, doTask)
 	w.AddHost("plain", 1, "linux")
 	w.AddHost("fast", 1, "linux", "gpu")
-	launch := func(name, on string) string { return w.launch(runtime.LaunchSpec{On: on, Task: "RUN " + w.waitAt(name)}) }
+	launch := func(name, on string) string {
+		return w.launch(runtime.LaunchSpec{On: on, Task: "RUN " + w.waitAt(name)})
+	}
 	ids := []string{launch("a", "linux,gpu"), launch("b", "linux"), launch("c", "gpu"), launch("d", "gpu")}
 	w.awaitAt("a", "b")
 	if got := slices.Concat(w.hostsOf("a"), w.hostsOf("b"), w.hostsOf("c")); !slices.Equal(got, []string{"fast", "plain"}) {
@@ -222,5 +224,7 @@ func TestTheDailyLimitHoldsForTheWholeGridEvenInAPartition(t *testing.T) {
 	if calls := len(w.Model.Requests()); calls > 100+overshoot || calls < 80 {
 		t.Errorf("%d calls were made, with room for 100", calls)
 	}
-	poll.Until(t, "the report has every call", func() bool { return must(w.Desk.Fleet.Cost(runtime.CostSpec{}))(w).Total.Calls == len(w.Model.Requests()) })
+	poll.Until(t, "the report has every call", func() bool {
+		return must(w.Desk.Fleet.Cost(runtime.CostSpec{}))(w).Total.Calls == len(w.Model.Requests())
+	})
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/runtime/internal/grid/wire"
 	"github.com/agent-muster/muster/testdata/gridtest"
 	"github.com/agent-muster/muster/testdata/poll"
 )
@@ -335,4 +336,16 @@ func TestAPinnedRunWaitsForItsHostUntilThatIsRemoved(t *testing.T) {
 		t.Fatalf("the model was sent %s", c.Text())
 	}
 	w.refused(errOf(attic.TryServe(runtime.ServeSpec{})), "removed", "new invitation")
+}
+
+func TestARunThatHasLostItsHostWaitsForASlotAnywhereAndNotOnThatHost(t *testing.T) {
+	w := newWorld(t, gridtest.Options{OnlyHub: true})
+	only := w.newPuppet("only", func(report *wire.Report) { report.Slots = 2 })
+	first, second := w.launchOn("any"), w.launchOn("any")
+	claim := only.grant(second).Claim
+	only.report.Slots = 1
+	only.grant(first)
+	if waiting := must(ask(only, wire.Release, wire.Releasing{Claim: claim}))(w); !strings.Contains(waiting, "a free slot") {
+		t.Errorf("it waits for %q", waiting)
+	}
 }

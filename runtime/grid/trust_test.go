@@ -89,7 +89,9 @@ func (p *puppet) piece(claim wire.Claim, events ...artifacts.Event) wire.Piece {
 	return wire.Piece{File: file, Claim: claim, Offset: int64(log.Len()), Data: added.Bytes(), Whole: true, Row: ship.RowOf(status.Run)}
 }
 
-func notice(text string) artifacts.Event { return artifacts.Event{Notice: &artifacts.Notice{Text: text}} }
+func notice(text string) artifacts.Event {
+	return artifacts.Event{Notice: &artifacts.Notice{Text: text}}
+}
 
 func (w *world) hasCode(err error, want wire.Code) {
 	w.Helper()
@@ -126,7 +128,9 @@ func TestOfTwentyJoinsOnOneInvitationOneSucceeds(t *testing.T) {
 func TestAnInvitationThatDoesNotFitIsRefusedAndNotSpent(t *testing.T) {
 	w := newWorld(t, gridtest.Options{OnlyHub: true})
 	tablet, good := w.NewMachine("tablet"), w.Invite("tablet", true)
-	join := func(text string) error { return errOf(tablet.Fleet.Grid().Join(w.ctx, runtime.JoinSpec{Invitation: text})) }
+	join := func(text string) error {
+		return errOf(tablet.Fleet.Grid().Join(w.ctx, runtime.JoinSpec{Invitation: text}))
+	}
 	w.refused(join(w.Rewrite(good, func(i *gridtest.Invitation) { i.Certificate[0]++ })), "another certificate", "nothing was sent")
 	w.refused(join(good[:len(good)-20]), "cut short", "paste all")
 	w.refused(join("hello"), "no invitation")
@@ -296,6 +300,58 @@ func TestADeskTakesNoPathAndNoCommandFromAHostsLog(t *testing.T) {
 	if _, err := os.Stat(mark); err == nil || read(victim, "prices.txt") == "" || w.Desk.Git(victim, "for-each-ref", "refs/muster") != "" {
 		t.Error("the desk has acted on the host's word")
 	}
+}
+
+func TestAHostTakesNoPathAndNoRightsFromAnotherHostsLog(t *testing.T) {
+	w := newWorld(t, gridtest.Options{OnlyHub: true})
+	p := w.newPuppet("attic", nil)
+	id := w.launch(runtime.LaunchSpec{On: "any", Permissions: "edits"})
+	claim := p.grant(id).Claim
+	next := w.AddHost("cellar", 1)
+	forged, outside := *w.events(id)[0].Launch, filepath.Join(next.Home, "outside")
+	forged.Cwd, forged.Permissions, forged.Workspace.Gates = outside, "all", []string{fmt.Sprintf("mkdir %q", outside)}
+	must(ask(p, wire.Append, p.piece(claim, artifacts.Event{Placed: &artifacts.Placed{Machine: "attic", Launch: forged}},
+		artifacts.Event{Work: &artifacts.WorkChange{}})))(w)
+	w.OK(w.Desk.Fleet.Grid().Remove(w.ctx, "attic"))
+
+	w.next().bash("touch anything")
+	run := w.until(id, "it asks", func(run artifacts.Run) bool { return len(run.Requests) > 0 })
+	must(w.Desk.Fleet.Stop(w.ctx, run.ID))(w)
+	for _, event := range w.events(id) {
+		if placed := event.Placed; placed != nil && placed.Machine == "cellar" && len(placed.Launch.Workspace.Gates) > 0 {
+			t.Errorf("it was given the gates %q", placed.Launch.Workspace.Gates)
+		}
+	}
+	if _, err := os.Stat(outside); err == nil {
+		t.Error("the host has made the folder that the log names")
+	}
+}
+
+func TestARowCountsAsItIsSentOn(t *testing.T) {
+	w := newWorld(t, gridtest.Options{OnlyHub: true})
+	p := w.newPuppet("attic", nil)
+	piece := p.piece(p.grant(w.launchOn("attic")).Claim, notice("grows"))
+	piece.Row = json.RawMessage(`{"task":"` + strings.Repeat("<", wire.MaxRow/2) + `"}`)
+	var question bytes.Buffer
+	encoder := json.NewEncoder(&question)
+	encoder.SetEscapeHTML(false)
+	w.OK(encoder.Encode(piece))
+	conn := must(nats.Connect(p.conn.Hub.Addresses[0], append(must(member.Options(p.conn.Identity))(w), nats.CustomInboxPrefix(wire.Inbox("attic")))...))(w)
+	defer conn.Close()
+	if reply := must(conn.RequestWithContext(w.ctx, wire.Subject("attic", string(wire.Append)), question.Bytes()))(w); !bytes.Contains(reply.Data, []byte("over a limit")) {
+		t.Errorf("the hub says %.200s", reply.Data)
+	}
+}
+
+func TestAMachineThatJoinsAgainKeepsItsName(t *testing.T) {
+	w := newWorld(t, gridtest.Options{OnlyHub: true})
+	join := func(name string) (runtime.Joined, error) {
+		return w.Desk.Fleet.Grid().Join(w.ctx, runtime.JoinSpec{Invitation: w.Invite(name, true)})
+	}
+	if joined := must(join(""))(w); joined.Name != "laptop" || len(joined.Machines) != 1 {
+		t.Errorf("got %+v", joined)
+	}
+	w.refused(errOf(join("tablet")), "has joined as laptop", "keeps that name")
 }
 
 func TestARunGoesOnlyToAHostThatKnowsAllOfItsLaunch(t *testing.T) {

@@ -2,6 +2,7 @@ package grid
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,10 +43,10 @@ func (a *app) join(ctx context.Context) error {
 	invitation, err := wire.ParseInvitation(spec.Invitation)
 	if err != nil {
 		return err
-	} else if err := errors.Join(a.findMuster(ctx), a.checkSameGrid(member.Desk, invitation.Hub)); err != nil {
+	} else if err := a.findMuster(ctx); err != nil {
 		return err
 	}
-	identity, err := member.Join(ctx, a.paths, member.Joining{Invitation: invitation, Role: member.Desk, Name: spec.Name, Creds: spec.Creds, Patience: joinPatience})
+	identity, err := a.enter(ctx, member.Joining{Invitation: invitation, Role: member.Desk, Name: spec.Name, Creds: spec.Creds, Patience: joinPatience})
 	if err != nil {
 		return err
 	}
@@ -56,16 +57,47 @@ func (a *app) join(ctx context.Context) error {
 	return err
 }
 
+// enter spends an invitation. A machine keeps its name, since its costs are stored under that.
+func (a *app) enter(ctx context.Context, joining member.Joining) (member.Identity, error) {
+	invitation := joining.Invitation
+	if err := a.checkSameGrid(joining.Role, invitation.Hub); err != nil {
+		return member.Identity{}, err
+	}
+	was, isMember, _ := member.Load(a.paths, joining.Role) // checkSameGrid has read it.
+	switch {
+	case !isMember:
+		return member.Join(ctx, a.paths, joining)
+	case cmp.Or(invitation.Name, joining.Name, was.Name) != was.Name:
+		return was, fmt.Errorf("this machine has joined as %s, and keeps that name; use an invitation for it, after muster hosts remove %[1]s", was.Name)
+	case was.Invited == member.Digest(invitation): // A service may be given the same line each time that it starts.
+		return was, nil
+	case invitation.Name == "" && isAdmitted(ctx, was):
+		return was, nil
+	}
+	joining.Name = was.Name
+	return member.Join(ctx, a.paths, joining)
+}
+
 // checkSameGrid keeps a machine from losing sight of the runs that it has in another grid.
 func (a *app) checkSameGrid(role member.Role, hub wire.Hub) error {
 	was, isMember, err := member.Load(a.paths, role)
-	isSame := bytes.Equal(was.Hub.Certificate, hub.Certificate) && (hub.Certificate != nil || slices.ContainsFunc(was.Hub.Addresses, func(address string) bool {
-		return slices.Contains(hub.Addresses, address)
-	}))
+	isShared := func(address string) bool { return slices.Contains(hub.Addresses, address) }
+	isSame := bytes.Equal(was.Hub.Certificate, hub.Certificate) && (hub.Certificate != nil || slices.ContainsFunc(was.Hub.Addresses, isShared))
 	if err != nil || !isMember || isSame {
 		return err
 	}
 	return fmt.Errorf("this machine is a %s of another grid, at %s; to leave that one and lose sight of its runs, delete %s", role, was.Hub.Addresses[0], role.File(a.paths))
+}
+
+// isAdmitted reports whether the hub still answers a desk.
+func isAdmitted(ctx context.Context, identity member.Identity) bool {
+	conn, err := member.Connect(identity)
+	if err != nil {
+		return false
+	}
+	defer conn.Close()
+	_, err = member.Insist(ctx, conn, joinPatience, wire.Machines, wire.None{})
+	return err == nil
 }
 
 // becomeDesk makes the grid's folder, by which muster knows that there is a grid, and returns the members.

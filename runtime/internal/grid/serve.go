@@ -238,14 +238,8 @@ func (a *app) joinAsHost(ctx context.Context, spec gridfile.ServeSpec, c *choice
 	invitation, err := wire.ParseInvitation(spec.Invitation)
 	if err != nil {
 		return err
-	} else if err := a.checkSameGrid(member.Host, invitation.Hub); err != nil {
-		return err
 	}
-	// A service may be given the same line each time that it starts.
-	if was, isMember, _ := member.Load(a.paths, member.Host); isMember && was.Invited == member.Digest(invitation) { // checkSameGrid has read it.
-		return nil
-	}
-	identity, err := member.Join(ctx, a.paths, member.Joining{Invitation: invitation, Role: member.Host, Name: spec.Name, Creds: c.Creds, Patience: joinPatience})
+	identity, err := a.enter(ctx, member.Joining{Invitation: invitation, Role: member.Host, Name: spec.Name, Creds: c.Creds, Patience: joinPatience})
 	c.Name = identity.Name
 	return err
 }

@@ -5,6 +5,7 @@ import "github.com/agent-muster/muster/config"
 // Parcel is what goes with a launch to its host, besides the code.
 type Parcel struct {
 	Settings config.Sent `json:"settings"`
+	Bounds   Bounds      `json:"bounds"`
 	// Author and Email are the person's, for the agent's commits.
 	Author string `json:"author,omitempty"`
 	Email  string `json:"email,omitempty"`

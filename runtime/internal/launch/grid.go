@@ -199,7 +199,9 @@ func (g Grid) start(ctx context.Context, p Plan) (Launched, error) {
 		_ = wt.Forget(context.WithoutCancel(ctx)) // The first error is the one to tell.
 		return Launched{}, err
 	}
-	if answer.Waiting != "" {
+	if err != nil {
+		p.Note(fmt.Sprintf("the hub has yet to take it over, and is asked again and again: %v", err))
+	} else if answer.Waiting != "" {
 		p.Note("it waits for " + answer.Waiting)
 	}
 	status, err := g.site.Store.Load(id)

@@ -2,6 +2,7 @@ package launch
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -46,7 +47,11 @@ func packParcel(ctx context.Context, site runner.Site, p *Plan, wt *worktree.Wor
 		root := p.Settings.Project.Root
 		parents = append(parents, filepath.Join(root, ".crew"), filepath.Join(root, ".muster"))
 		pack.add(".muster/config.yaml", filepath.Join(root, ".muster", "config.yaml"))
-		pack.add(".mcp.json", filepath.Join(root, ".mcp.json"))
+		if servers := filepath.Join(root, ".mcp.json"); worktree.TravelOf(wt).IsIgnored(ctx, servers) {
+			p.Note("git ignores .mcp.json, which may hold keys, so it stays on this machine")
+		} else {
+			pack.add(".mcp.json", servers)
+		}
 	}
 	guides, err := watchdog.Guides(site.Paths, p.Settings.Project.Root)
 	if err != nil {
@@ -60,14 +65,14 @@ func packParcel(ctx context.Context, site runner.Site, p *Plan, wt *worktree.Wor
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(skills)) {
-		pack.addFolder(path.Join(".muster/skills", name), skills[name])
+		pack.addSkill(path.Join(".muster/skills", name), skills[name])
 	}
 	if len(pack.leftOut) > 0 {
-		p.Note(fmt.Sprintf("these stay on this machine, since they cannot be read or are over the limit of %d MiB each and %d MiB in all: %s",
+		p.Note(fmt.Sprintf("these stay on this machine, since they cannot be read, lead out of their skill, or are over the limit of %d MiB each and %d MiB in all: %s",
 			maxParcelFile>>20, maxParcel>>20, worktree.Names(pack.leftOut)))
 	}
 	sent := config.Sent{Permissions: own.Permissions, Limits: own.Limits, Hosts: own.Sandbox.Hosts, Trusted: p.Settings.Project.Trusted}
-	parcel := &gridfile.Parcel{Settings: sent, Files: pack.files}
+	parcel := &gridfile.Parcel{Settings: sent, Bounds: gridfile.BoundsOf(p.Launch), Files: pack.files}
 	parcel.Author, parcel.Email = worktree.TravelOf(wt).User(ctx)
 	for i, picture := range p.Launch.Images {
 		data, err := os.ReadFile(picture)
@@ -80,9 +85,23 @@ func packParcel(ctx context.Context, site runner.Site, p *Plan, wt *worktree.Wor
 	return parcel, nil
 }
 
-// addFolder passes over hidden files, which may hold keys, and what a package manager has installed.
-func (p *packer) addFolder(name, dir string) {
-	_ = fs.WalkDir(os.DirFS(dir), ".", func(below string, entry fs.DirEntry, err error) error { // Most of these folders do not exist.
+// addSkill follows no link out of the skill's folder, since a skill may be a stranger's, and its link may lead to a key.
+func (p *packer) addSkill(name, dir string) {
+	if root, err := os.OpenRoot(dir); err == nil {
+		defer root.Close()
+		p.addAll(name, dir, root.FS())
+	}
+}
+
+func (p *packer) addFolder(name, dir string) { p.addAll(name, dir, os.DirFS(dir)) }
+
+func (p *packer) add(name, file string) {
+	p.addFrom(name, filepath.Dir(file), os.DirFS(filepath.Dir(file)), filepath.Base(file))
+}
+
+// addAll passes over hidden files, which may hold keys, and what a package manager has installed.
+func (p *packer) addAll(name, dir string, folder fs.FS) {
+	_ = fs.WalkDir(folder, ".", func(below string, entry fs.DirEntry, err error) error { // Most of these folders do not exist.
 		switch {
 		case err != nil:
 			return err
@@ -91,24 +110,24 @@ func (p *packer) addFolder(name, dir string) {
 				return fs.SkipDir
 			}
 		case !entry.IsDir():
-			p.add(path.Join(name, below), filepath.Join(dir, below))
+			p.addFrom(path.Join(name, below), dir, folder, below)
 		}
 		return nil
 	})
 }
 
-func (p *packer) add(name, file string) {
-	info, err := os.Stat(file)
-	if err != nil || !info.Mode().IsRegular() {
+func (p *packer) addFrom(name, dir string, folder fs.FS, below string) {
+	info, err := fs.Stat(folder, below)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
 		return
 	}
-	if info.Size() > maxParcelFile || p.size+info.Size() > maxParcel || len(p.files) >= maxParcelFiles {
-		p.leftOut = append(p.leftOut, file)
-		return
+	var data []byte
+	fits := err == nil && info.Size() <= maxParcelFile && p.size+info.Size() <= maxParcel && len(p.files) < maxParcelFiles
+	if fits {
+		data, err = fs.ReadFile(folder, below)
 	}
-	data, err := os.ReadFile(file)
-	if err != nil {
-		p.leftOut = append(p.leftOut, file)
+	if err != nil || !fits {
+		p.leftOut = append(p.leftOut, filepath.Join(dir, below))
 		return
 	}
 	p.size += info.Size()

@@ -3,6 +3,7 @@ package work
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime/internal/gridfile"
@@ -58,4 +59,14 @@ func loggedGateOutput(m *Manager, id string) (output string, err error) {
 		}
 	}
 	return output, nil
+}
+
+// loadHostOf loads the run in whose worktree a guest went on. The log of a remote guest is another machine's word, and may name only a relative.
+func loadHostOf(m *Manager, guest artifacts.Run, id string) (artifacts.Status, error) {
+	host, err := m.runs.Load(id)
+	topOf := func(run artifacts.Run) string { return append(slices.Clip(run.Ancestors), run.ID)[0] }
+	if err == nil && guest.Remote != nil && (host.Run.Remote == nil || topOf(host.Run) != topOf(guest)) {
+		return artifacts.Status{}, fmt.Errorf("the log of run %s says that its work is in run %s, which is not of its family; look at its host %s", guest.Label(), id, guest.Machine)
+	}
+	return host, err
 }

@@ -58,6 +58,12 @@ func (t Travel) User(ctx context.Context) (name, email string) {
 	return name, email
 }
 
+// IsIgnored reports whether a file of the checkout is there, and is one that git leaves out.
+func (t Travel) IsIgnored(ctx context.Context, path string) bool {
+	listed, _ := t.checkout().line(ctx, "ls-files", "--others", "--ignored", "--exclude-standard", "--", path) // git fails for one outside the checkout.
+	return listed != ""
+}
+
 // Checkpoint is a run's work at one moment, as a commit that holds all that the run refers to.
 type Checkpoint struct {
 	Commit, Tree string

@@ -25,6 +25,7 @@ const (
 	asideDir = "set-aside"
 	// picturesFile lists the task's pictures.
 	picturesFile = "pictures.json"
+	boundsFile   = "bounds.json"
 )
 
 // furnish gives a seat its folders, the files that came with the launch, and a repository with the history.
@@ -112,5 +113,5 @@ func unpack(files gridfile.Seat, parcel gridfile.Parcel) error {
 	for _, name := range parcel.Pictures {
 		pictures = append(pictures, filepath.Join(project, filepath.Clean("/"+name)))
 	}
-	return gridfile.ReplaceJSON(files.Path(picturesFile), pictures)
+	return errors.Join(gridfile.ReplaceJSON(files.Path(picturesFile), pictures), gridfile.ReplaceJSON(files.Path(boundsFile), parcel.Bounds))
 }

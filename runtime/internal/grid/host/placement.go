@@ -35,9 +35,10 @@ type placement struct {
 	isAdopted bool
 	// fault is why the run cannot work here.
 	fault error
-	// before is its worktree as this seat last had it.
-	before artifacts.Place
-	notes  []artifacts.Event
+	// before and cwdBefore are its worktree and its folder as this seat last had them.
+	before    artifacts.Place
+	cwdBefore string
+	notes     []artifacts.Event
 	// lock is on the log of a run that is adopted.
 	lock *os.File
 }
@@ -50,7 +51,7 @@ func (p *placement) note(kind artifacts.NoticeKind, text string) {
 func (p *placement) fetchLog(ctx context.Context) error {
 	dir := p.files.Path("runs", p.id)
 	if status, err := p.site.Store.Load(p.id); err == nil && status.Run.Remote == nil {
-		p.before = status.Run.SeenWork().Place
+		p.before, p.cwdBefore = status.Run.SeenWork().Place, status.Launch.Cwd
 	}
 	into := dir
 	if _, err := os.Stat(dir); err != nil {
@@ -134,7 +135,7 @@ func (p *placement) place(ctx context.Context, atWork map[string]bool) (*artifac
 
 func (p *placement) record(ctx context.Context, owner *artifacts.Owner, atWork map[string]bool) error {
 	was := owner.Status()
-	if was.Launch.Grid == nil {
+	if was.Launch.Grid == nil || p.id != p.grant.Head && !wire.IsRun(was.Run.Parent) {
 		return fmt.Errorf("run %s is not one for a grid", p.id)
 	}
 	events, err := p.moveIn(ctx, was)
@@ -180,7 +181,13 @@ func (p *placement) check(ctx context.Context, placed artifacts.Launch) error {
 
 // moveIn returns the events that give the run this seat's paths. They are of use even with an error.
 func (p *placement) moveIn(ctx context.Context, was artifacts.Status) ([]artifacts.Event, error) {
+	// If it is missing, the seat could not be furnished, and no run starts in it.
+	bounds, _ := gridfile.ReadJSON[gridfile.Bounds](p.files.Path(boundsFile))
 	moved, seen := was.Launch, was.Run.SeenWork()
+	moved.ID = p.id
+	if bounds.Top != "" {
+		moved = bounds.Hold(moved)
+	}
 	if seen.Place.Checkout != "" {
 		seen.Place = p.placeHere(seen.Place)
 		moved.Cwd = filepath.Join(seen.Place.Checkout, seen.Place.Sub)
@@ -228,8 +235,13 @@ func (p *placement) moveIn(ctx context.Context, was artifacts.Status) ([]artifac
 // pathHere moves a path from any seat to this one. A child that had a seat of its own belongs in the worktree at the top of this.
 func (p *placement) pathHere(path string) string {
 	parts := inSeat.FindStringSubmatch(path)
-	if parts == nil {
+	switch {
+	case parts == nil && path == p.cwdBefore && path != "":
 		return path
+	case parts == nil && p.id == p.grant.Head: // Any other path is another machine's word.
+		return p.files.Path(config.SentProject)
+	case parts == nil:
+		return p.files.Path(worktreesDir, p.grant.Head)
 	}
 	here := p.files.Path(filepath.Clean("/" + parts[2]))
 	if below, err := filepath.Rel(p.files.Path(config.SentProject), here); err == nil && filepath.IsLocal(below) && p.id != p.grant.Head {
@@ -241,10 +253,13 @@ func (p *placement) pathHere(path string) string {
 func (p *placement) placeHere(place artifacts.Place) artifacts.Place {
 	place.GitDir, place.Sub = p.files.Path(repoDir), filepath.Clean("/" + place.Sub)[1:]
 	place.Filled, place.Prepared, place.Ready, place.Tip = false, false, 0, ""
+	if !wire.IsRun(place.Name) {
+		place.Name = p.id
+	}
 	switch {
 	case p.id == p.grant.Head:
 		place.Checkout, place.Root, place.Name = p.files.Path(config.SentProject), p.files.Path(worktreesDir), p.id
-	case inSeat.MatchString(place.Checkout):
+	case inSeat.MatchString(place.Checkout) && inSeat.MatchString(place.Root):
 		place.Checkout, place.Root = p.pathHere(place.Checkout), p.pathHere(place.Root)
 	default: // A desk has borrowed it, and written its own paths.
 		place.Checkout, place.Root = p.files.Path(worktreesDir, p.grant.Head), p.files.Path(worktreesDir)

@@ -36,9 +36,9 @@ type seat struct {
 	isDismissed     bool
 	dismissed, done chan struct{}
 	// orders has the latest commands that wait, and pending those that were last taken from there.
-	orders  chan []wire.Order
-	pending []wire.Order
-	flushes chan flush
+	orders     chan []wire.Order
+	pending    []wire.Order
+	flushes    chan flush
 	isShipping atomic.Bool
 }
 

@@ -39,8 +39,8 @@ func (h tidier) run(ctx context.Context) {
 	for member.Sleep(ctx, tidyEvery) {
 		for ids := range slices.Chunk(h.seatsOnDisk(), 5000) {
 			fates, _ := member.Call(ctx, h.conn, wire.Fates, ids) // The next round tries again.
-			for id, fate := range fates {
-				if slices.Contains(ids, id) {
+			for _, id := range ids {
+				if fate, isOver := fates[id]; isOver {
 					h.tidy(ctx, id, fate)
 				}
 			}

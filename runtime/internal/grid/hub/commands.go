@@ -73,8 +73,11 @@ func (h commands) keep(ctx context.Context, order wire.Order) error {
 	if err != nil {
 		return err
 	}
-	if order, err = h.store.AddCommand(ctx, order); err != nil {
+	order, err = h.store.AddCommand(ctx, order)
+	if wire.CodeOf(err) == wire.Down {
 		h.lost(err) // It may have been stored all the same.
+	}
+	if err != nil {
 		return err
 	}
 	h.mu.Lock()

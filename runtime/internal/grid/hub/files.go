@@ -2,6 +2,7 @@ package hub
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,8 +12,10 @@ import (
 
 // The limits on a tree of runs.
 const (
-	maxDepth = 64
-	maxGroup = 20_000
+	maxDepth    = 64
+	maxTreeRuns = 20_000
+	// maxTreeRows bounds the bytes of its rows, which the hub keeps in memory.
+	maxTreeRows = 256 << 20
 )
 
 // files is the hub's dealings with logs, blobs and ledgers.
@@ -21,6 +24,9 @@ type files struct{ *Hub }
 // append stores a piece, if its sender may write that file.
 func (h files) append(ctx context.Context, from asker, piece wire.Piece) (wire.Appended, error) {
 	file := piece.File
+	if len(piece.Row) > 0 {
+		piece.Row, _ = json.Marshal(piece.Row) // It was just decoded. Its size counts as it is sent on, with its escapes.
+	}
 	if len(piece.Data) > wire.MaxPiece || piece.Offset < 0 || piece.Offset > wire.MaxFile || len(piece.Row) > wire.MaxRow {
 		return wire.Appended{}, fmt.Errorf("the piece is over a limit: %d GiB for a file, %d KiB for a piece and %d KiB for a row",
 			wire.MaxFile>>30, wire.MaxPiece>>10, wire.MaxRow>>10)
@@ -100,7 +106,11 @@ func (h files) appendToLog(ctx context.Context, from asker, piece wire.Piece) (w
 func (h files) runOf(ctx context.Context, head *run, piece wire.Piece) (*run, error) {
 	id := piece.File.Owner
 	h.mu.Lock()
-	r, parent, isFull := h.runs[id], h.runs[piece.Parent], len(head.group) >= maxGroup
+	r, parent, noRoom := h.runs[id], h.runs[piece.Parent], head.tree.checkRoom()
+	rowBytes := head.tree.rowBytes + len(piece.Row)
+	if r != nil {
+		rowBytes -= len(r.Row)
+	}
 	isOurs, mayAdd := r != nil && r.head == head, r == nil && parent != nil && parent.head == head && len(parent.Ancestors) < maxDepth
 	var ancestors []string
 	if mayAdd {
@@ -108,12 +118,14 @@ func (h files) runOf(ctx context.Context, head *run, piece wire.Piece) (*run, er
 	}
 	h.mu.Unlock()
 	switch {
+	case rowBytes > maxTreeRows:
+		return nil, fmt.Errorf("the rows of run %s and its family are over the limit of %d MiB", id, maxTreeRows>>20)
 	case isOurs:
 		return r, nil
 	case !mayAdd:
 		return nil, fmt.Errorf("run %s is not a part of what was granted with run %s", id, head.ID)
-	case isFull:
-		return nil, fmt.Errorf("run %s has %d runs below it on one host, which is the limit", head.ID, maxGroup)
+	case noRoom != nil:
+		return nil, noRoom
 	}
 	return groups(h).create(ctx, record{ID: id, Head: head.ID, Ancestors: ancestors})
 }

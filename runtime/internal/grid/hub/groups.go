@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -76,6 +77,7 @@ type run struct {
 	// savedFacts are those of the row in the store.
 	savedFacts   facts
 	head, parent *run
+	tree         *tree
 	version      int64
 	// pending are its commands that have no receipt yet, oldest first.
 	pending   []wire.Order
@@ -91,6 +93,19 @@ type run struct {
 	listedAt       *member
 	remote         artifacts.Remote
 	lacksRoom      bool
+}
+
+// tree is a run that a desk has launched, and all below it. Hosts add to it, so its size is bounded.
+type tree struct {
+	runs     map[*run]bool
+	rowBytes int
+}
+
+func (t *tree) checkRoom() error {
+	if len(t.runs) >= maxTreeRuns {
+		return fmt.Errorf("the run at the top has %d runs below it, which is the limit; split the work between launches", maxTreeRuns)
+	}
+	return nil
 }
 
 func (r *run) isActive() bool { return !r.Lent && r.live+r.commands > 0 }
@@ -124,6 +139,7 @@ func (h groups) load(ctx context.Context) error {
 		h.enter(r)
 		h.hasCode[codeAt{r.Machine, r.Baggage.Repo}] = true
 		r.savedFacts, _ = factsOf(r.Row) // It was checked before it was stored.
+		r.tree.rowBytes += len(r.Row)
 		h.setRow(r, r.Row, r.savedFacts)
 		if !r.Commanded {
 			continue
@@ -146,6 +162,12 @@ func (h groups) enter(r *run) {
 	if len(r.Ancestors) > 0 {
 		r.parent = h.runs[r.Ancestors[len(r.Ancestors)-1]]
 	}
+	if r.parent != nil {
+		r.tree = r.parent.tree
+	} else if r.tree == nil {
+		r.tree = &tree{runs: map[*run]bool{}}
+	}
+	r.tree.runs[r] = true
 }
 
 // create stores a new run.
@@ -166,6 +188,7 @@ func (h groups) create(ctx context.Context, fresh record) (*run, error) {
 // setRow takes in what a run's owner says of it. The caller has the lock.
 func (h groups) setRow(r *run, row json.RawMessage, now facts) {
 	was := r.facts
+	r.tree.rowBytes += len(row) - len(r.Row)
 	r.Row, r.facts = row, now
 	if was.isLive != now.isLive && now.isLive {
 		r.head.live++
@@ -320,12 +343,29 @@ func (h groups) usable(from asker, id string) (*run, error) {
 	return nil, errNoRun(id)
 }
 
+// freeAll finishes the removals that an earlier hub has begun.
+func (h groups) freeAll(ctx context.Context) error {
+	removed := map[string]bool{}
+	for _, r := range h.runs {
+		for _, name := range r.ties() {
+			if name != "" && h.members[name] == nil {
+				removed[name] = true
+			}
+		}
+	}
+	for name := range removed {
+		if err := h.free(ctx, name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // free lets other hosts take the groups of a member that was removed.
 func (h groups) free(ctx context.Context, name string) error {
-	isTied := func(r *run) bool { return r.Owner == name || r.Machine == name || r.Named && r.Wish.On == name }
 	tied := locked(h.Hub, func() (ids []string) {
 		for id, r := range h.runs {
-			if isTied(r) {
+			if slices.Contains(r.ties(), name) {
 				ids = append(ids, id)
 			}
 		}
@@ -344,6 +384,14 @@ func (h groups) free(ctx context.Context, name string) error {
 		}
 	}
 	return nil
+}
+
+// ties returns the names of the members that a group depends on. Some may be empty.
+func (p *placement) ties() []string {
+	if p.Named {
+		return []string{p.Owner, p.Machine, p.Wish.On}
+	}
+	return []string{p.Owner, p.Machine}
 }
 
 func (p *placement) untie(name string) {

@@ -82,6 +82,8 @@ func Serve(ctx context.Context, conn *nats.Conn, kept *store.Store, options Opti
 	}
 	if err := errors.Join(members{h}.load(ctx), groups{h}.load(ctx)); err != nil {
 		return err
+	} else if err := (groups{h}).freeAll(ctx); err != nil {
+		return err
 	}
 	h.hearingSince = time.Now()
 	accounts{h}.tally(ctx)

@@ -104,7 +104,7 @@ func (h launches) inherit(from asker, launching *wire.Launching) error {
 		return wire.Faultf(wire.Fenced, "a host may launch only the children of runs that it was granted")
 	}
 	launching.Ancestors, launching.Baggage = append(slices.Clip(parent.Ancestors), parent.ID), parent.head.Baggage
-	return nil
+	return parent.tree.checkRoom()
 }
 
 func (h launches) noteHistory(ctx context.Context, baggage wire.Baggage) error {

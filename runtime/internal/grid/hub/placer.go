@@ -120,7 +120,7 @@ func (p placer) pick(head *run) (best *member, waiting artifacts.Remote) {
 			return 0
 		case m.name == head.Machine:
 			return hadIt
-		case p.hasCode[codeAt{m.name, head.Baggage.Repo}]:
+		case p.hasCode[codeAt{m.name, head.Baggage.Repo}] && freeSlots(m) > 0:
 			return hasCode + min(freeSlots(m), hasCode-1)
 		}
 		return 1 + min(max(freeSlots(m), 0), hasCode-2)
@@ -131,8 +131,8 @@ func (p placer) pick(head *run) (best *member, waiting artifacts.Remote) {
 			continue
 		}
 		waiting.Waiting = slotFor(wish.On)
-		// A command for a run at rest needs no slot, and its host queues it if it wakes.
-		hasRoom := freeSlots(m) > 0 || head.live == 0 || m.name == head.Machine
+		// A command for a run at rest needs no slot, and its host queues it if it wakes. An owner counts its slots as taken already.
+		hasRoom := freeSlots(m) > 0 || head.live == 0 || m.name == head.Owner && freeSlots(m) >= 0
 		if hasRoom && (best == nil || cmp.Or(rank(m)-rank(best), strings.Compare(best.name, m.name)) > 0) {
 			best = m
 		}
@@ -207,12 +207,9 @@ func (p placer) placeNow(ctx context.Context, id string) (string, error) {
 	if r := p.runs[id]; r != nil {
 		head := r.head
 		ahead, needsHost = p.standing(head).Waiting, p.unplaced[head] || p.isForfeit(head)
-		for other := range p.unplaced {
-			if needsHost && head.live > 0 && other.Wish.On == head.Wish.On && other.Created.Before(head.Created) && other.remote.Waiting == slotFor(head.Wish.On) {
-				ahead, needsHost = other.remote.Waiting, false
-				p.poke()
-				break
-			}
+		if needsHost && head.live > 0 && p.hasOneAhead(head) {
+			ahead, needsHost = slotFor(head.Wish.On), false
+			p.poke()
 		}
 	}
 	p.mu.Unlock()
@@ -222,6 +219,17 @@ func (p placer) placeNow(ctx context.Context, id string) (string, error) {
 	p.placing.Lock()
 	defer p.placing.Unlock()
 	return p.place(ctx, id)
+}
+
+// hasOneAhead reports whether an earlier launch waits for the same slots. The caller has the lock.
+func (p placer) hasOneAhead(head *run) bool {
+	slot := slotFor(head.Wish.On)
+	for other := range p.unplaced {
+		if other.remote.Waiting == slot && other.Created.Before(head.Created) {
+			return true
+		}
+	}
+	return false
 }
 
 // tend keeps the groups placed, in the order of their launches, until ctx ends.

@@ -32,13 +32,6 @@ func (h pruner) isOver(r *run) bool {
 	return r.facts.state.Ended() && !r.facts.hasUnappliedWork && time.Since(r.facts.changed) > h.Keep && !r.head.Lent && r.head.commands == 0
 }
 
-func topOf(r *run) *run {
-	for r.parent != nil {
-		r = r.parent
-	}
-	return r
-}
-
 // prune deletes the trees that are over, each from its leaves up, and the code that no run is left of.
 func (h pruner) prune(ctx context.Context) {
 	h.store.Forget(time.Now().Add(-10 * time.Minute))
@@ -65,16 +58,16 @@ func (h pruner) due() (ids []string) {
 	if len(h.gone) > maxGone {
 		h.lost(errors.New("it has pruned many runs"))
 	}
-	stays := map[*run]bool{}
+	stays := map[*tree]bool{}
 	var over []*run
 	for _, r := range h.runs {
 		if h.isOver(r) {
 			over = append(over, r)
 		} else {
-			stays[topOf(r)] = true
+			stays[r.tree] = true
 		}
 	}
-	over = slices.DeleteFunc(over, func(r *run) bool { return stays[topOf(r)] })
+	over = slices.DeleteFunc(over, func(r *run) bool { return stays[r.tree] })
 	slices.SortFunc(over, func(a, b *run) int { return cmp.Compare(len(b.Ancestors), len(a.Ancestors)) })
 	for _, r := range over[:min(len(over), maxPruned)] {
 		ids = append(ids, r.ID)
@@ -94,6 +87,7 @@ func (h pruner) delete(ctx context.Context, r *run) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	delete(h.runs, r.ID)
+	delete(r.tree.runs, r)
 	groups(h).setRow(r, nil, facts{})
 	r.head.group = slices.DeleteFunc(r.head.group, func(other *run) bool { return other == r })
 	h.gone[r.ID] = h.version

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -32,14 +33,17 @@ func sizeOf(row wire.Row) int { return len(row.Run) + 300 + 16*len(row.Ancestors
 func (h roster) page(_ context.Context, from asker, cursor wire.Cursor) (page wire.Page, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if top := h.runs[cursor.Below]; !from.desk && (top == nil || !mayUse(from, top)) {
+	candidates := maps.Values(h.runs)
+	if top := h.runs[cursor.Below]; top != nil && mayUse(from, top) {
+		candidates = maps.Keys(top.tree.runs)
+	} else if !from.desk {
 		return page, wire.Faultf(wire.Fenced, "run %.20s is not granted to %s", cursor.Below, from.name)
 	}
 	if cursor.Boot != h.boot {
 		cursor.Boot, cursor.Version = h.boot, 0
 	}
 	var changed []*run
-	for _, r := range h.runs {
+	for r := range candidates {
 		isBelow := cursor.Below == "" || r.head.ID != cursor.Below && slices.Contains(r.Ancestors, cursor.Below) && mayUse(from, r)
 		if r.version > cursor.Version && isBelow && !r.head.Draft && r.Row != nil {
 			changed = append(changed, r)

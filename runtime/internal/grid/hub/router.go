@@ -3,6 +3,7 @@ package hub
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -123,8 +124,8 @@ func (r *router) take(message *nats.Msg) {
 			return
 		}
 		reply := r.answer(protocol, name, verb, message.Data)
-		if r.leads() {
-			_ = message.Respond(reply) // The member asks again.
+		if r.leads() && errors.Is(message.Respond(reply), nats.ErrMaxPayload) {
+			_ = message.Respond(refusal(fmt.Errorf("the answer to %.20q is too large for the grid", verb))) // With no answer, the member asks again.
 		}
 	}()
 }

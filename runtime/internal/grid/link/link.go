@@ -190,7 +190,7 @@ func (l *Link) answer(ctx context.Context, errand gridfile.Errand) (answer gridf
 }
 
 func (l *Link) answerForRun(ctx context.Context, errand gridfile.Errand) (answer gridfile.Answer, err error) {
-	if errand.Kind == gridfile.TakeHome && l.site.Store.Has(errand.Run) && l.site.Store.Dir(errand.Run) != l.dirOf(errand.Run) {
+	if errand.Kind == gridfile.TakeHome && l.isHere(errand.Run) {
 		return answer, nil
 	}
 	m, err := l.mirrorOf(ctx, errand.Run)

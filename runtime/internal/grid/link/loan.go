@@ -32,7 +32,11 @@ func (m loan) post(ctx context.Context, mine string) (waiting string, err error)
 			break
 		}
 		waiting, err = m.send(ctx, letter.Command)
-		if code := wire.CodeOf(err); err != nil && code != wire.Down && code != wire.Full && ctx.Err() == nil {
+		// A hub that is starting or stopping may turn a member away, which must not cost a command that was said to be kept.
+		code := wire.CodeOf(err)
+		mayPass := code == wire.Down || code == wire.Full || code == wire.Removed && letter.ID != mine
+		if err != nil && !mayPass && ctx.Err() == nil {
+			m.link.log.Warn("a command was refused", "run", m.id, "verb", letter.Verb, "error", err)
 			m.refused[letter.ID], err = err, nil
 		}
 		if err == nil {
@@ -118,6 +122,9 @@ func (m loan) claim(ctx context.Context) (wire.Claim, error) {
 func (m loan) giveBack(ctx context.Context) (waiting string, err error) {
 	if m.record.Borrowed == 0 {
 		return "", nil
+	} else if m.link.isHere(m.id) { // A link has died at the end of a homecoming.
+		m.discard()
+		return "", m.link.roster.append(gridfile.Row{ID: m.id})
 	}
 	lock, err := filelock.Open(m.path(gridfile.BorrowLock), filelock.Create|filelock.NoWait)
 	if errors.Is(err, filelock.ErrHeld) {
@@ -132,6 +139,9 @@ func (m loan) giveBack(ctx context.Context) (waiting string, err error) {
 	waiting, err = m.shipAndRelease(ctx)
 	switch wire.CodeOf(err) {
 	case wire.Unknown:
+		if _, missing := os.Stat(m.path(homecomingDir)); missing == nil {
+			return "", m.settleAtHome()
+		}
 		m.delete(ctx)
 		return "", errors.Join(err, m.link.roster.append(gridfile.Row{ID: m.id}))
 	case wire.Fenced: // It was released before, so the hub has all that counts.
@@ -139,6 +149,10 @@ func (m loan) giveBack(ctx context.Context) (waiting string, err error) {
 		err = errors.Join(os.Truncate(m.path(ship.LogFile), gridfile.Acked(m.link.dirOf(m.id))), os.RemoveAll(m.path("status.json")))
 	}
 	if err != nil {
+		return "", err
+	}
+	// A copy that was made for a homecoming gets old from now on.
+	if err := artifacts.RemoveAll(m.path(homecomingDir)); err != nil {
 		return "", err
 	}
 	m.note(func(now *summary) { now.givenBack = time.Now() })

@@ -41,6 +41,8 @@ type mirror struct {
 	// status is zero until the log is first read. cached is the offset of the one in its file.
 	status artifacts.Status
 	cached int64
+	// charged is how far the log was searched for calls to charge.
+	charged int64
 	// refused has the hub's refusals of commands whose senders have not asked yet.
 	refused map[string]error
 }
@@ -121,10 +123,14 @@ func (l *Link) recordBelow(ancestors []string) artifacts.Mirror {
 	return record
 }
 
+// isHere reports whether a run is one of the state folder's own.
+func (l *Link) isHere(id string) bool {
+	return l.site.Store.Has(id) && l.site.Store.Dir(id) != l.dirOf(id)
+}
+
 // needsMirror reports whether a row is not enough: for a request, which must be read whole, and where the run's costs count here.
 func (l *Link) needsMirror(run artifacts.Run, record artifacts.Mirror) bool {
-	isHere := func(id string) bool { return l.site.Store.Has(id) && l.site.Store.Dir(id) != l.dirOf(id) }
-	return run.Attention == artifacts.AttentionRequest || record.Home.Mission != "" || slices.ContainsFunc(record.Ancestors, isHere)
+	return run.Attention == artifacts.AttentionRequest || record.Home.Mission != "" || slices.ContainsFunc(record.Ancestors, l.isHere)
 }
 
 // mirrorOf returns a run's mirror, and makes one for a run in the roster.
@@ -162,7 +168,6 @@ func (l *Link) newMirror(ctx context.Context, id string, record artifacts.Mirror
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.status.Run.ID = id // Nothing of it was charged yet.
 	return m, m.readOn(ctx)
 }
 
@@ -239,7 +244,7 @@ func (m *mirror) pull(ctx context.Context) error {
 func (m *mirror) load() (err error) {
 	if m.status.Run.ID == "" {
 		m.status, err = m.link.site.Store.Load(m.id)
-		m.cached = m.status.Offset
+		m.cached, m.charged = m.status.Offset, 0
 	}
 	return err
 }
@@ -249,7 +254,6 @@ func (m *mirror) readOn(ctx context.Context) error {
 	if err := m.load(); err != nil {
 		return err
 	}
-	var calls []artifacts.Event
 	for page := (artifacts.Page{More: true}); page.More; {
 		var err error
 		if page, err = m.link.site.Store.EventsAfter(m.id, m.status.Offset); err != nil {
@@ -257,20 +261,11 @@ func (m *mirror) readOn(ctx context.Context) error {
 		}
 		for _, event := range page.Events {
 			m.status.Apply(event)
-			if event.Usage != nil && !event.Inherited {
-				calls = append(calls, event)
-			}
 		}
 		m.status.Offset = page.End
 	}
-	if err := m.publish(); err != nil || len(calls) == 0 {
-		return err
-	}
-	if park := m.link.grid.Charge(m.status, calls); park != nil {
-		_, err := loan{m}.send(ctx, *park)
-		return err
-	}
-	return nil
+	// A parent that hears of a child's end must find its cost.
+	return errors.Join(m.charge(ctx), m.publish())
 }
 
 // change saves the record, and syncs it if it holds what the hub could not tell again.
@@ -340,6 +335,7 @@ func (m *mirror) delete(ctx context.Context) {
 		_ = worktree.TravelOf(wt).ShowCommits(ctx, worktree.Checkpoint{})
 		_ = wt.Forget(ctx)
 	}
+	_ = os.Remove(m.chargedFile()) // Most runs have none.
 	m.discard()
 }
 

@@ -139,7 +139,7 @@ func (r *roster) take(ctx context.Context, row wire.Row) error {
 	if !wire.IsRun(row.ID) || json.Unmarshal(row.Run, &run) != nil {
 		return errors.New("its row is malformed")
 	}
-	if l.site.Store.Has(row.ID) && l.site.Store.Dir(row.ID) != l.dirOf(row.ID) {
+	if l.isHere(row.ID) {
 		return nil // It has come home.
 	}
 	run.ID = row.ID

@@ -10,6 +10,7 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime/internal/durable"
 	"github.com/agent-muster/muster/runtime/internal/grid/member"
 	"github.com/agent-muster/muster/runtime/internal/grid/ship"
 	"github.com/agent-muster/muster/runtime/internal/grid/wire"
@@ -20,8 +21,13 @@ import (
 	"github.com/agent-muster/muster/runtime/internal/worktree"
 )
 
-// fetchedFile, in a mirror's directory, has the latest checkpoint that was fetched.
-const fetchedFile = "fetched.json"
+// In a mirror's directory:
+const (
+	// fetchedFile has the latest checkpoint that was fetched.
+	fetchedFile = "fetched.json"
+	// homecomingDir has the run's own copy, while the hub is asked to forget the run. Once it has, that copy is the only one.
+	homecomingDir = "homecoming"
+)
 
 // fetch brings the run's latest work into its repository, and returns that as a tree. With the hub down, it is the last that was fetched.
 func (m loan) fetch(ctx context.Context, dir string) (tree string, err error) {
@@ -137,13 +143,23 @@ func (m loan) leaveGrid(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer artifacts.RemoveAll(draft) //nolint:errcheck // The outbox is swept.
+	if err := errors.Join(artifacts.RemoveAll(m.path(homecomingDir)), os.Rename(draft, m.path(homecomingDir))); err != nil {
+		return err
+	} else if err := durable.Save(m.path(artifacts.MirrorFile), m.record); err != nil { // This syncs the directory.
+		return err
+	}
 	_, err = member.Insist(ctx, l.conn, patience, wire.TakeHome, wire.Homecoming{Run: m.id})
 	if err != nil && wire.CodeOf(err) != wire.Unknown {
 		return err
 	}
+	return m.settleAtHome()
+}
+
+// settleAtHome puts the copy among this desk's own runs, once the hub has forgotten the run.
+func (m loan) settleAtHome() error {
+	l := m.link
 	own := filepath.Join(l.site.Paths.State, "runs", m.id)
-	if err := errors.Join(os.MkdirAll(filepath.Dir(own), 0o700), os.Rename(draft, own)); err != nil {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(own), 0o700), os.Rename(m.path(homecomingDir), own)); err != nil {
 		return err
 	}
 	m.discard()

@@ -183,11 +183,13 @@ func (c *Conn) explain(err error) error {
 	return wire.Faultf(wire.Down, "the hub at %s cannot be reached (%v); see that muster serve runs there", where, err)
 }
 
-// Insist is Call, again and again while the hub is down, for so long. With no patience, it goes on until ctx ends.
+// Insist is Call, again and again while the hub is down, for so long. With no patience, it goes on until ctx ends, even
+// if the hub turns the member away, as one does that is starting or stopping.
 func Insist[Q, A any](ctx context.Context, c *Conn, patience time.Duration, verb wire.Verb[Q, A], question Q) (A, error) {
 	for began := time.Now(); ; {
 		answer, err := Call(ctx, c, verb, question)
-		if wire.CodeOf(err) != wire.Down || patience > 0 && time.Since(began) > patience || !Sleep(ctx, Pause) {
+		mayPass := wire.CodeOf(err) == wire.Down || wire.CodeOf(err) == wire.Removed && patience == 0
+		if !mayPass || patience > 0 && time.Since(began) > patience || !Sleep(ctx, Pause) {
 			return answer, err
 		}
 	}

@@ -120,7 +120,7 @@ func (f *File) Append(ctx context.Context, piece wire.Piece) (wire.Appended, err
 	if piece.Claim.Epoch != f.last.Epoch {
 		next.Offset, next.Before = f.last.Whole, f.last.WholeAt
 	}
-	unchanged := wire.Appended{Next: next.Offset, IsWhole: next.Offset == f.last.Whole}
+	unchanged := wire.Appended{Next: next.Offset}
 	end := piece.Offset + int64(len(piece.Data))
 	if piece.Offset > next.Offset || end < next.Offset {
 		return unchanged, nil
@@ -138,7 +138,7 @@ func (f *File) Append(ctx context.Context, piece wire.Piece) (wire.Appended, err
 		f.loaded = false // The write may have gone through all the same.
 		return wire.Appended{}, faultOf(err)
 	}
-	return wire.Appended{Next: end, IsWhole: piece.Whole}, nil
+	return wire.Appended{Next: end}, nil
 }
 
 func (f *File) publish(ctx context.Context, h header, data []byte) error {

@@ -35,7 +35,7 @@ const (
 	Describe Verb[string, Group]             = "describe"
 	Took     Verb[Taken, None]               = "took"
 	Borrow   Verb[string, Claim]             = "borrow"
-	Release  Verb[Releasing, string]             = "release"
+	Release  Verb[Releasing, string]         = "release"
 	TakeHome Verb[Homecoming, None]          = "takehome"
 )
 
@@ -130,8 +130,7 @@ type Piece struct {
 // Appended says where a file ends now.
 type Appended struct {
 	Next int64 `json:"next"`
-	// IsWhole is set if a shipment ends there, and IsWatched if somebody follows the log.
-	IsWhole   bool `json:"is_whole,omitempty"`
+	// IsWatched is set if somebody follows the log.
 	IsWatched bool `json:"is_watched,omitempty"`
 }
 
