@@ -20,7 +20,7 @@ VERSION ?= $(patsubst v%,%,$(shell git describe --tags --exact-match --match='v*
 SEED ?= 1
 KILLS ?= 1000
 
-.PHONY: build dist bench soak soak-agents fuzz test test-grid test-sandbox test-agents test-live record-agents lint fmt vet docs pictures
+.PHONY: build dist bench soak soak-grid soak-agents fuzz test test-grid test-sandbox test-agents test-live record-agents lint fmt vet docs pictures
 
 build:
 	CGO_ENABLED=0 go build -ldflags '-s -w -X main.commit=$(COMMIT)' -o bin/ ./cmd/muster ./cmd/muster-grid
@@ -37,6 +37,9 @@ bench: build
 
 soak:
 	go test ./runtime/crash -v -count 1 -timeout 2h -kills $(KILLS) -seed $(SEED)
+
+soak-grid:
+	go test ./runtime/grid -v -count 1 -timeout 4h -run Crashes -slow -kills $(KILLS) -seed $(SEED)
 
 soak-agents:
 	.ci/test-agents ./runtime/crash -test.v -test.timeout 2h -kills $(KILLS) -seed $(SEED)
@@ -55,7 +58,7 @@ test:
 	@command -v gh >/dev/null || echo "gh is not installed, so the tests of pull requests were skipped"
 	@bwrap --unshare-all --ro-bind / / --proc /proc true 2>/dev/null || echo "bubblewrap is missing or cannot start, so the tests of the sandbox were skipped"
 
-# These wait for leases to lapse and for a cluster to form, and part machines in network namespaces, which needs root or sudo.
+# With -slow, the tests also wait for leases to lapse and for a cluster to form, and part machines in network namespaces.
 test-grid:
 	CGO_ENABLED=0 go test ./runtime/grid -count 1 -timeout 20m -parallel 3 -slow
 

@@ -64,14 +64,14 @@ func (a *app) enter(ctx context.Context, joining member.Joining) (member.Identit
 		return member.Identity{}, err
 	}
 	was, isMember, _ := member.Load(a.paths, joining.Role) // checkSameGrid has read it.
-	switch {
+	switch isRepeat := was.Invited == member.Digest(invitation); {
 	case !isMember:
 		return member.Join(ctx, a.paths, joining)
 	case cmp.Or(invitation.Name, joining.Name, was.Name) != was.Name:
 		return was, fmt.Errorf("this machine has joined as %s, and keeps that name; use an invitation for it, after muster hosts remove %[1]s", was.Name)
-	case was.Invited == member.Digest(invitation): // A service may be given the same line each time that it starts.
+	case isRepeat && joining.Role == member.Host: // A service may be given the same line each time that it starts.
 		return was, nil
-	case invitation.Name == "" && isAdmitted(ctx, was):
+	case (isRepeat || invitation.Name == "") && isAdmitted(ctx, was):
 		return was, nil
 	}
 	joining.Name = was.Name
