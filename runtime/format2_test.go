@@ -50,8 +50,15 @@ func TestFormat2OpensWhole(t *testing.T) {
 			name string
 			set  bool
 		}{
-			{"seen", run.Seen}, {"archived", run.Archived}, {"conflicts", run.Conflicts}, {"sandbox", run.Sandbox},
-			{"pull", run.PullRequest != nil}, {"try", run.Try != artifacts.Try{}}, {"landed", run.SeenWork().Commit != ""}, {"landing", run.Landing.State.Open()}, {"mission", run.Mission == "night"},
+			{"seen", run.Seen},
+			{"archived", run.Archived},
+			{"conflicts", run.Conflicts},
+			{"sandbox", run.Sandbox},
+			{"pull", run.PullRequest != nil},
+			{"try", run.Try != artifacts.Try{}},
+			{"landed", run.SeenWork().Commit != ""},
+			{"landing", run.Landing.State.Open()},
+			{"mission", run.Mission == "night"},
 		} {
 			if mark.set {
 				got.WriteString(" " + mark.name)
