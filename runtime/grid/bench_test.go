@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/agent-muster/muster/agents/scripted"
 	"github.com/agent-muster/muster/runtime"
 	"github.com/agent-muster/muster/testdata/gridtest"
 	"github.com/agent-muster/muster/testdata/poll"
@@ -92,11 +93,16 @@ func BenchmarkTakeover(b *testing.B) {
 
 // BenchmarkLargeGrid measures a real hub, a real host and a real desk, beside a crowd of hosts that are simulated.
 func BenchmarkLargeGrid(b *testing.B) {
-	w := newWorld(b, gridtest.Options{OnlyHub: true})
+	const localTask = "Work alone"
+	w := newScriptedWorld(b, gridtest.Options{OnlyHub: true}, func(request scripted.Request) *scripted.Reply {
+		if strings.Contains(request.Text(), localTask) {
+			return new(bash("sleep 3600"))
+		}
+		return nil
+	})
 	w.AddHost("real", 2)
 	alone := w.NewMachine("alone")
-	must(alone.Fleet.Launch(w.ctx, w.spec(runtime.LaunchSpec{Cwd: alone.Home})))(w)
-	w.next() // It stays at work.
+	must(alone.Fleet.Launch(w.ctx, w.spec(runtime.LaunchSpec{Task: localTask, Cwd: alone.Home})))(w)
 
 	crowd := w.newCrowd(100, 100)
 	stop := crowd.work()
@@ -111,7 +117,7 @@ func BenchmarkLargeGrid(b *testing.B) {
 		steers = append(steers, w.timeSteers(w.launchOn("real"), 200)...)
 		for range 15 {
 			frames = append(frames, w.timeFirstFrame(w.Desk, crowdTask))
-			localFrames = append(localFrames, w.timeFirstFrame(alone, "Tidy the shop"))
+			localFrames = append(localFrames, w.timeFirstFrame(alone, localTask))
 		}
 	}
 	took := time.Since(began).Seconds()
