@@ -82,6 +82,14 @@ func (w *world) configureMachine(more string) {
 	w.write(filepath.Join(w.home, "muster", "config.yaml"), w.settings(more))
 }
 
+// homes has the user's on every machine.
+func (w *world) homes() []string {
+	if w.far == nil {
+		return []string{w.home}
+	}
+	return []string{w.home, w.far.Desk.Home}
+}
+
 func (w *world) haveOneSlot() {
 	if w.far == nil {
 		w.configure("  concurrency: 1")

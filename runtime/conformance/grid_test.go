@@ -21,6 +21,7 @@ func whyLocal(name string) string {
 		"guard: moves the environment to the worktree":  "the desk's environment does not travel",
 		"guard: asks about a file that runs commands":   "the git settings of the desk's checkout do not travel",
 		"guard: refuses a guard that is not understood": "a run is resumed with the rules that were sent at its launch, and not with the desk's",
+		"own: says that there is no such command":       "only the host's CLI knows its commands, so the launch cannot refuse one",
 	}[name]
 }
 

@@ -23,11 +23,13 @@ func (w *world) command(name, text string, ofProject bool) {
 		drivers.Claude: {".claude/commands/NAME.md", ".claude/commands/NAME.md"},
 		drivers.Codex:  {".codex/skills/NAME/SKILL.md", ".agents/skills/NAME/SKILL.md"},
 	}[w.driver]
-	path := filepath.Join(w.home, strings.Replace(places[0], "NAME", name, 1))
+	folders, place := w.homes(), places[0]
 	if ofProject {
-		path = w.path(strings.Replace(places[1], "NAME", name, 1))
+		folders, place = []string{w.dir}, places[1]
 	}
-	w.write(path, "---\nname: "+name+"\ndescription: For a test\n---\n"+text+" $ARGUMENTS\n")
+	for _, folder := range folders {
+		w.write(filepath.Join(folder, strings.Replace(place, "NAME", name, 1)), "---\nname: "+name+"\ndescription: For a test\n---\n"+text+" $ARGUMENTS\n")
+	}
 }
 
 func (w *world) offers(agent, name string) bool {
