@@ -47,7 +47,7 @@ func (w *world) sendFar(spec *runtime.LaunchSpec) {
 		return
 	}
 	far.isUp = true
-	if !exists(filepath.Join(config.ProjectRoot(w.dir), ".git")) {
+	if !w.isCommitted {
 		w.commit()
 	}
 	served := far.Hub.Serve(runtime.ServeSpec{Name: far.Hub.Name, Listen: "127.0.0.1:0", Slots: &far.slots})

@@ -99,6 +99,7 @@ func (c *call) notesFolder(file string) { c.reply(c.w.Bash("pwd >>" + file)) }
 // commit makes the run's folder a repository.
 func (w *world) commit() {
 	w.Helper()
+	w.isCommitted = true
 	for _, args := range []string{"init", "add .", "-c user.name=Tester -c user.email=tester@example.com commit -m first"} {
 		git := exec.Command("git", strings.Fields(args)...)
 		git.Dir, git.Env = w.dir, []string{"HOME=" + w.home, "PATH=" + os.Getenv("PATH")}

@@ -44,6 +44,8 @@ type world struct {
 	env  config.Env
 	home string
 	dir  string
+	// isCommitted is set once dir is in a repository.
+	isCommitted bool
 	// far is nil unless the runs go through a grid.
 	far *far
 	// id is the run that the test is about.
