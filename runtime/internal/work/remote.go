@@ -49,7 +49,7 @@ func remotePath(ctx context.Context, m *Manager, run artifacts.Run) (string, err
 // loggedGateOutput is GateOutput for a run whose gates may have run on another machine.
 func loggedGateOutput(m *Manager, id string) (output string, err error) {
 	if status, err := m.runs.Load(id); err != nil || status.Launch.Grid == nil {
-		return "", nil //nolint:nilerr // The run itself says so if it cannot be read.
+		return "", nil // The run itself says so if it cannot be read.
 	}
 	for event, err := range m.site.Store.Events(id) {
 		if err != nil {
