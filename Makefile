@@ -2,8 +2,8 @@
 # Go's ./... skips folders named testdata, where the tests' shared fixtures are.
 PKGS ?= ./... ./testdata/fleettest ./testdata/githubtest ./testdata/gridtest ./testdata/poll ./testdata/vterm
 
-# The race detector needs cgo, so it is on only where there is a C compiler. RACE= turns it off.
-RACE ?= $(shell command -v "$$(go env CC | cut -d' ' -f1)" >/dev/null 2>&1 && echo -race)
+# RACE=-race turns the race detector on, as .ci/run does. It needs a C compiler, and more than doubles the time.
+RACE ?=
 
 # Go's own stamp is missing under -buildvcs=false, so the commit is passed in.
 COMMIT := $(shell git describe --always --dirty --abbrev=12 --exclude='*' 2>/dev/null)

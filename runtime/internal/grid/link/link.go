@@ -167,7 +167,10 @@ func (l *Link) carryOut(ctx context.Context, asked gridfile.Asked) {
 func (l *Link) answer(ctx context.Context, errand gridfile.Errand) (answer gridfile.Answer, err error) {
 	switch errand.Kind {
 	case gridfile.Sync:
-		err = l.Sync(ctx)
+		// A shell's prompt must not wait for a hub that hangs. Run goes on trying.
+		if !l.roster.isAway.Load() {
+			err = l.Sync(ctx)
+		}
 	case gridfile.Ledgers:
 		err = l.fetchLedgers(ctx)
 	case gridfile.Launch:

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/agent-muster/muster/artifacts"
@@ -39,6 +40,8 @@ type roster struct {
 
 	syncing  sync.Mutex
 	progress progress
+	// isAway is set once this process has found the hub away, and the rows say so.
+	isAway atomic.Bool
 
 	writing sync.Mutex
 	// written counts the bytes that were added since the last look at its size.
@@ -72,6 +75,7 @@ func (r *roster) sync(ctx context.Context) error {
 		r.markAway(was.Heard)
 		r.progress.Cursor, r.progress.Away = wire.Cursor{}, true
 	}
+	r.isAway.Store(r.progress.Away)
 	if now := r.progress; now.Cursor != was.Cursor || now.Away != was.Away || now.Heard.Unix()/10 != was.Heard.Unix()/10 {
 		// It is in a folder of its own, so that it does not wake those who watch the roster.
 		_ = os.MkdirAll(r.link.grid.Path("cursor"), 0o700)
