@@ -78,7 +78,7 @@ func BenchmarkTakeover(b *testing.B) {
 	for b.Loop() {
 		p := newPair(b, gridtest.Options{})
 		p.next().bash(p.beat())
-		p.awaitBeat("first")
+		p.awaitBeat()
 		began := time.Now()
 		p.first.Kill()
 		c := p.next()

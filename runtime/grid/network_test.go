@@ -95,7 +95,7 @@ func TestAHostInAnotherNetworkEndsItsToolWhenTheWireIsPulled(t *testing.T) {
 	p.first = far.addHost("first")
 	p.begin()
 	p.next().bash(p.beat())
-	p.awaitBeat("first")
+	p.awaitBeat()
 
 	wire := "nsenter --target " + far.pid + " --net ip link set far "
 	p.shell(wire + "down")

@@ -51,9 +51,9 @@ func (p *pair) beat() string {
 	return fmt.Sprintf(`echo open >> log.txt; while :; do basename "$HOME" >> %q; sleep 0.05; done`, p.beats)
 }
 
-func (p *pair) awaitBeat(name string) {
+func (p *pair) awaitBeat() {
 	p.Helper()
-	poll.Until(p, "a tool runs on "+name, func() bool { return strings.Contains(read(p.beats), name) })
+	poll.Until(p, "a tool runs on the first host", func() bool { return strings.Contains(read(p.beats), "first") })
 }
 
 // goesOnElsewhere checks that the second host has lost only the open call, and that the first runs nothing beside it.
@@ -101,7 +101,7 @@ func (p *pair) awaitIdle(m *gridtest.Machine) {
 func TestARunGoesOnElsewhereWhenItsHostIsKilledInATool(t *testing.T) {
 	p := newPair(t, gridtest.Options{Lease: lease})
 	p.next().bash(p.beat())
-	p.awaitBeat("first")
+	p.awaitBeat()
 	p.first.Kill()
 	p.goesOnElsewhere(func() { p.first.Serve(runtime.ServeSpec{}) })
 	p.hadNoOverlap()
@@ -111,7 +111,7 @@ func TestAHostThatIsCutOffEndsItsToolBeforeAnotherBegins(t *testing.T) {
 	needSlow(t)
 	p := newPair(t, gridtest.Options{Lease: lease})
 	p.next().bash(p.beat())
-	p.awaitBeat("first")
+	p.awaitBeat()
 	p.cable.Cut()
 	p.until(p.id, "its row says how old it is", func(run artifacts.Run) bool { return !run.Remote.Heard.IsZero() })
 	p.goesOnElsewhere(p.cable.Mend)
@@ -123,7 +123,7 @@ func TestTheKeeperEndsAToolEvenIfServeAndTheRunnerHang(t *testing.T) {
 	needSlow(t)
 	p := newPair(t, gridtest.Options{Lease: lease})
 	p.next().bash(p.beat())
-	p.awaitBeat("first")
+	p.awaitBeat()
 	p.first.Signal(syscall.SIGSTOP, "muster-grid")
 	p.first.Signal(syscall.SIGSTOP, "muster-runner")
 	p.goesOnElsewhere(p.first.Thaw)
@@ -170,7 +170,7 @@ func TestFilesMatchTheLogWhenAHostDiesBetweenACheckpointAndItsLog(t *testing.T) 
 	p := newPair(t, gridtest.Options{Lease: lease})
 	gate := filepath.Join(p.Desk.Home, "gate")
 	p.next().bash(fmt.Sprintf(`basename "$HOME" >> %q; until test -e %q; do sleep 0.02; done; echo open >> log.txt; head -c 21000 /dev/urandom | base64`, p.beats, gate))
-	p.awaitBeat("first")
+	p.awaitBeat()
 	p.cable.CutAfter(12 << 10) // The pack fits, and the result does not.
 	p.Write(gate, "")
 	poll.Until(t, "the result is on its way", p.cable.IsCut)
@@ -211,7 +211,7 @@ func TestACommandActsOnceWhenItsHostDiesBeforeTheReceiptIsShipped(t *testing.T) 
 func TestARunThatCanMoveGoesOnByItselfWhenItsRunnerIsKilled(t *testing.T) {
 	p := newPair(t, gridtest.Options{})
 	p.next().bash(p.beat())
-	p.awaitBeat("first")
+	p.awaitBeat()
 	p.first.Kill("muster-runner")
 	p.goesOnElsewhere(func() {})
 	p.hadNoOverlap()
@@ -224,7 +224,7 @@ func TestNoRunMovesAndNoToolIsCutWhenTheHubOrAHostServesAnew(t *testing.T) {
 	p := newPair(t, gridtest.Options{})
 	gate := filepath.Join(p.Desk.Home, "gate")
 	p.next().bash(fmt.Sprintf(`basename "$HOME" >> %q; until test -e %q; do sleep 0.02; done; echo passed`, p.beats, gate))
-	p.awaitBeat("first")
+	p.awaitBeat()
 	p.Hub.Kill()
 	p.first.Kill("muster-grid")
 	p.Hub.Serve(runtime.ServeSpec{})
@@ -242,7 +242,7 @@ func TestRunsHoldWhileTheHubIsDownAndGoOnByThemselves(t *testing.T) {
 	needSlow(t)
 	p := newPair(t, gridtest.Options{Lease: lease})
 	p.next().bash(p.beat())
-	p.awaitBeat("first")
+	p.awaitBeat()
 	p.Hub.Kill()
 	p.awaitIdle(p.first)
 	p.Hub.Serve(runtime.ServeSpec{})

@@ -36,8 +36,8 @@ func (l *Ledgers) gridGauge(now time.Time) (Gauge, error) {
 		return Gauge{}, nil
 	}
 	const day = 24 * time.Hour
-	if days := now.Sub(a.Midnight) / day; days > 0 {
-		a.Midnight, a.Others, a.Most = a.Midnight.Add(days*day), 0, a.Fresh
+	if wholeDays := now.Sub(a.Midnight).Truncate(day); wholeDays > 0 {
+		a.Midnight, a.Others, a.Most = a.Midnight.Add(wholeDays), 0, a.Fresh
 	}
 	own, err := l.spentSince(a.Midnight, now)
 	if isCutOff { // The others are taken to spend all but its share.

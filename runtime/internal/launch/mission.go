@@ -35,7 +35,7 @@ func (l *Launcher) planMission(p *Plan, name string, parent *artifacts.Launch) e
 	}
 	mission, err := l.site.Missions().Load(name)
 	if err != nil && parent != nil && parent.Grid != nil {
-		return nil //nolint:nilerr // The mission is kept on the machine that launched the run above.
+		return nil // The mission is kept on the machine that launched the run above.
 	} else if err != nil {
 		return err
 	}

@@ -166,7 +166,7 @@ func (g Grid) restHere(ctx context.Context, status artifacts.Status, command art
 	}
 	holder, err := g.borrow(ctx, gridfile.Errand{Kind: gridfile.Borrow, Run: status.Run.ID})
 	if err != nil {
-		return receipt, false, nil //nolint:nilerr // The hub is asked again, with the command.
+		return receipt, false, nil // The hub is asked again, with the command.
 	}
 	defer holder.Release()
 	now := holder.Status()

@@ -104,7 +104,8 @@ func (m *Manager) Path(ctx context.Context, ref string) (string, error) {
 	status, err := m.Host(ref)
 	if err != nil {
 		return "", err
-	} else if status.Run.Remote != nil {
+	}
+	if status.Run.Remote != nil {
 		return remotePath(ctx, m, status.Run)
 	} else if !HasOwnWorktree(status) {
 		return status.Launch.Cwd, nil

@@ -162,11 +162,11 @@ func (r Repository) Newest(ctx context.Context, commits []string) ([]string, err
 
 // Pack appends to a file the objects that a commit leads to and the known commits do not.
 func (r Repository) Pack(ctx context.Context, commit string, known []string, to *os.File) error {
-	revisions := commit + "\n"
+	revisions := []byte(commit + "\n")
 	for _, other := range known {
-		revisions += "^" + other + "\n^" + other + "^{tree}\n"
+		revisions = append(revisions, "^"+other+"\n^"+other+"^{tree}\n"...)
 	}
-	packer := r.git.withInput([]byte(revisions))
+	packer := r.git.withInput(revisions)
 	packer.stdout = to
 	return packer.run(ctx, "pack-objects", "--quiet", "--revs", "--thin", "--delta-base-offset", "--stdout")
 }

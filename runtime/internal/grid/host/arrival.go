@@ -46,7 +46,8 @@ func (a *arrival) prepare(ctx context.Context) (err error) {
 	a.isNew = durable.Load(a.files.Path(grantFile), &saved) != nil || saved.Epoch != a.grant.Epoch
 	if !a.isNew && a.files.IsRevoked() {
 		return errRunnerGone
-	} else if a.isNew {
+	}
+	if a.isNew {
 		err = a.takeOver(ctx)
 	} else {
 		a.site = a.host.siteOf(a.files)

@@ -47,7 +47,8 @@ func (c couriers) carry(ctx context.Context, order wire.Order) {
 		err := c.deliver(ctx, order)
 		if err == nil || errors.Is(err, artifacts.ErrNoRun) {
 			break
-		} else if !member.Sleep(ctx, 5*member.Pause) {
+		}
+		if !member.Sleep(ctx, 5*member.Pause) {
 			return
 		} else if err.Error() != told {
 			told = err.Error()

@@ -185,7 +185,7 @@ func (h commands) orders(ctx context.Context, from asker, version string) (wire.
 		case <-over:
 			return wire.Grants{Version: version}, nil
 		case <-ctx.Done():
-			return wire.Grants{}, wire.Faultf(wire.Down, "the hub is stopping")
+			return wire.Grants{}, wire.Errorf(wire.Down, "the hub is stopping")
 		}
 	}
 }

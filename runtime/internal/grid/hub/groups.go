@@ -288,7 +288,7 @@ func (h groups) save(ctx context.Context, r *run, change func(*record)) error {
 }
 
 func errNoRun(id string) error {
-	return wire.Faultf(wire.Unknown, "the hub has no run %.20s; it may have been pruned", id)
+	return wire.Errorf(wire.Unknown, "the hub has no run %.20s; it may have been pruned", id)
 }
 
 // takeTurn finds a run, and takes the turn of its group. The caller unlocks that.
@@ -317,7 +317,7 @@ func (h groups) takeClaimed(from asker, claim wire.Claim) (*run, error) {
 		return nil, err
 	} else if !locked(h.Hub, func() bool { return r == head && head.Owner == from.name && head.Epoch == claim.Epoch }) {
 		head.turn.Unlock()
-		return nil, wire.Faultf(wire.Fenced, "run %s is not granted to %s", claim.Head, from.name)
+		return nil, wire.Errorf(wire.Fenced, "run %s is not granted to %s", claim.Head, from.name)
 	}
 	return head, nil
 }

@@ -35,8 +35,9 @@ func (h launches) offer(ctx context.Context, from asker, launching wire.Launchin
 	if err != nil {
 		return nil, err
 	} else if fullness >= refuseFrom {
-		return nil, wire.Faultf(wire.Full, "the hub's store is %.0f%% full, and the rest is kept for the runs under way; serve there with a higher --max-store", 100*fullness)
-	} else if !from.desk || !wire.IsRepo(launching.Baggage.Repo) {
+		return nil, wire.Errorf(wire.Full, "the hub's store is %.0f%% full, and the rest is kept for the runs under way; serve there with a higher --max-store", 100*fullness)
+	}
+	if !from.desk || !wire.IsRepo(launching.Baggage.Repo) {
 		return nil, nil
 	}
 	h.mu.Lock()
@@ -83,11 +84,11 @@ func (h launches) launch(ctx context.Context, from asker, launching wire.Launchi
 func (h launches) dropDraft(ctx context.Context, from asker, id string) error {
 	r, head, err := groups(h).takeTurn(id)
 	if err != nil {
-		return nil //nolint:nilerr // There is none.
+		return nil // There is none.
 	}
 	defer head.turn.Unlock()
 	if !locked(h.Hub, func() bool { return r.Draft && r.Owner == from.name }) {
-		return wire.Faultf(wire.Exists, "the hub has a run %s already", id)
+		return wire.Errorf(wire.Exists, "the hub has a run %s already", id)
 	}
 	return pruner(h).delete(ctx, r)
 }
@@ -101,7 +102,7 @@ func (h launches) inherit(from asker, launching *wire.Launching) error {
 		parent = h.runs[launching.Ancestors[count-1]]
 	}
 	if parent == nil || parent.head.Owner != from.name || parent.head.Epoch != launching.Under.Epoch || len(parent.Ancestors) >= maxDepth {
-		return wire.Faultf(wire.Fenced, "a host may launch only the children of runs that it was granted")
+		return wire.Errorf(wire.Fenced, "a host may launch only the children of runs that it was granted")
 	}
 	launching.Ancestors, launching.Baggage = append(slices.Clip(parent.Ancestors), parent.ID), parent.head.Baggage
 	return parent.tree.checkRoom()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -30,32 +31,28 @@ var errDeposed = errors.New("it could not renew its lead")
 func Lead(ctx context.Context, conn *nats.Conn, kept *store.Store, options Options) error {
 	lead := leadership{store: kept, name: rand.Text()}
 	for ctx.Err() == nil {
+		isShared := options.Cut == nil // An embedded server has no second hub.
+		if isShared && !lead.take(ctx) {
+			break
+		}
 		serving, stop := context.WithCancelCause(ctx)
-		renewed := make(chan struct{})
-		if options.Cut != nil { // An embedded server has no second hub.
-			close(renewed)
-		} else if lead.take(ctx) {
+		var renewing sync.WaitGroup
+		if isShared {
 			options.Leads = lead.holds
-			go func() {
-				defer close(renewed)
+			renewing.Go(func() {
 				lead.keep(serving)
 				stop(errDeposed)
-			}()
-		} else {
-			stop(nil)
-			break
+			})
 		}
 		hasServed := false
 		err := Serve(serving, conn, kept, options, func() { hasServed = true })
 		stop(nil)
-		<-renewed
-		if ctx.Err() != nil {
-			break
-		} else if !hasServed && errors.Is(err, store.ErrUnreadable) {
+		renewing.Wait()
+		if !hasServed && errors.Is(err, store.ErrUnreadable) {
 			return err
+		} else if sleep(ctx, 200*time.Millisecond) {
+			options.Log.Warn("the hub begins afresh", "because", err)
 		}
-		options.Log.Warn("the hub begins afresh", "because", err)
-		sleep(ctx, 200*time.Millisecond)
 	}
 	return nil
 }

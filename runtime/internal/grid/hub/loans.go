@@ -41,7 +41,7 @@ func (h loans) borrow(ctx context.Context, from asker, id string) (wire.Claim, e
 	case now.Lent:
 		return wire.Claim{}, fmt.Errorf("%s has borrowed run %s, to apply or land it; try again once it is done, or if that machine is gone: muster hosts remove %[1]s", now.Owner, id)
 	case isBusy:
-		return wire.Claim{}, wire.Faultf(wire.Busy, "run %s is still at work on %s, or has a command waiting for it; wait for it, or park or stop it first", head.ID, now.Owner)
+		return wire.Claim{}, wire.Errorf(wire.Busy, "run %s is still at work on %s, or has a command waiting for it; wait for it, or park or stop it first", head.ID, now.Owner)
 	}
 	err = groups(h).save(ctx, head, func(next *record) { next.Owner, next.Lent, next.Epoch = from.name, true, next.Epoch+1 })
 	return wire.Claim{Head: head.ID, Epoch: now.Epoch + 1}, err
@@ -94,7 +94,7 @@ func (h loans) takeHome(ctx context.Context, from asker, coming wire.Homecoming)
 	case !isAlone:
 		return none, fmt.Errorf("run %s is one of a family on its host, and cannot leave alone", r.ID)
 	case !isIdle || now.Lent && now.Owner != from.name:
-		return none, wire.Faultf(wire.Busy, "run %s is still at work, or in use elsewhere", r.ID)
+		return none, wire.Errorf(wire.Busy, "run %s is still at work, or in use elsewhere", r.ID)
 	case from.desk && !now.Lent:
 		return none, fmt.Errorf("run %s must be borrowed first", r.ID)
 	case from.desk:

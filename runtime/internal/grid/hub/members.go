@@ -99,7 +99,7 @@ func (h members) save(ctx context.Context, m *member, change func(*memberRecord)
 	record, revision, isMember := m.memberRecord, m.revision, h.members[m.name] == m
 	h.mu.Unlock()
 	if !isMember {
-		return wire.Faultf(wire.Removed, "%s is no member of this grid", m.name)
+		return wire.Errorf(wire.Removed, "%s is no member of this grid", m.name)
 	}
 	change(&record)
 	revision, err := put(ctx, h.Hub, h.store.Grid, memberKey+m.name, record, revision)
@@ -131,7 +131,7 @@ func (h members) renew(ctx context.Context, from asker, renewal wire.Renewal) (w
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if renewal.Term < from.term {
-		return wire.Renewed{}, wire.Faultf(wire.Fenced, "another process serves as %s, or its state was put back", from.name)
+		return wire.Renewed{}, wire.Errorf(wire.Fenced, "another process serves as %s, or its state was put back", from.name)
 	}
 	if renewal.Term > from.term || !h.isOnline(from.member) {
 		h.poke()
@@ -169,7 +169,7 @@ func (h members) find(name string) (*member, error) {
 	if m := h.members[name]; m != nil && !m.Own {
 		return m, nil
 	}
-	return nil, wire.Faultf(wire.Unknown, "the grid has no member %.60q%s", name,
+	return nil, wire.Errorf(wire.Unknown, "the grid has no member %.60q%s", name,
 		cmp.Or(suggest.Hint(name, slices.Collect(maps.Keys(h.members))), "; muster hosts lists them"))
 }
 

@@ -37,7 +37,7 @@ func (h roster) page(_ context.Context, from asker, cursor wire.Cursor) (page wi
 	if top := h.runs[cursor.Below]; top != nil && mayUse(from, top) {
 		candidates = maps.Keys(top.tree.runs)
 	} else if !from.desk {
-		return page, wire.Faultf(wire.Fenced, "run %.20s is not granted to %s", cursor.Below, from.name)
+		return page, wire.Errorf(wire.Fenced, "run %.20s is not granted to %s", cursor.Below, from.name)
 	}
 	if cursor.Boot != h.boot {
 		cursor.Boot, cursor.Version = h.boot, 0
@@ -91,7 +91,7 @@ func (h roster) follow(ctx context.Context, from asker, offsets map[string]int64
 		case <-over:
 			return nil, nil
 		case <-ctx.Done():
-			return nil, wire.Faultf(wire.Down, "the hub is stopping")
+			return nil, wire.Errorf(wire.Down, "the hub is stopping")
 		}
 	}
 }

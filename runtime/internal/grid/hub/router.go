@@ -85,7 +85,7 @@ func add[Q, A any](r *router, verb wire.Verb[Q, A], who role, handle func(contex
 	r.routes[string(verb)] = route{who, func(ctx context.Context, from asker, data []byte) []byte {
 		var question Q
 		if err := json.Unmarshal(data, &question); err != nil {
-			return refusal(wire.Faultf(wire.Refused, "the hub cannot read the question %s: %v", verb, err))
+			return refusal(wire.Errorf(wire.Refused, "the hub cannot read the question %s: %v", verb, err))
 		}
 		answer, err := handle(ctx, from, question)
 		if err != nil {
@@ -100,7 +100,7 @@ func add[Q, A any](r *router, verb wire.Verb[Q, A], who role, handle func(contex
 }
 
 func refusal(err error) []byte {
-	fault := &wire.Fault{Code: wire.CodeOf(err), Message: err.Error()}
+	fault := &wire.Error{Code: wire.CodeOf(err), Message: err.Error()}
 	if fault.Code == "" {
 		fault.Code = wire.Refused
 	}
@@ -153,7 +153,7 @@ func (r *router) answer(protocol, name, verb string, question []byte) []byte {
 		return refusal(fmt.Errorf("the hub speaks protocol %d, and does not know %.20q of protocol %.9s; upgrade muster on the hub first, and then on its members",
 			wire.Protocol, verb, protocol))
 	case route.role != anyone && from.member == nil:
-		return refusal(wire.Faultf(wire.Removed, "%s is no member of this grid; ask for a new invitation, from muster hosts invite", name))
+		return refusal(wire.Errorf(wire.Removed, "%s is no member of this grid; ask for a new invitation, from muster hosts invite", name))
 	case route.role == onlyDesks && !from.desk, route.role == onlyHosts && from.desk:
 		return refusal(fmt.Errorf("%s may not ask for %s", name, verb))
 	}

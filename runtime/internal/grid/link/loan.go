@@ -96,7 +96,7 @@ func (m loan) borrow(ctx context.Context, errand gridfile.Errand) error {
 			err = m.change(func(record *artifacts.Mirror) { record.Borrowed = claim.Epoch })
 		}
 		if err != nil {
-			_, _ = m.release(ctx, claim) // Its next row shows a loan that is left.
+			_ = m.release(ctx, claim) // Its next row shows a loan that is left.
 			return err
 		}
 	}
@@ -182,17 +182,17 @@ func (m loan) shipAndRelease(ctx context.Context) (string, error) {
 }
 
 // release ends a loan that no mirror here knows of.
-func (m loan) release(ctx context.Context, claim wire.Claim) (string, error) {
+func (m loan) release(ctx context.Context, claim wire.Claim) error {
 	for _, other := range m.link.allMirrors() {
 		if other.summary.Load().record.Borrowed != 0 {
-			return "", nil // It may be that run's.
+			return nil // It may be that run's.
 		}
 	}
-	waiting, err := member.Call(ctx, m.link.conn, wire.Release, wire.Releasing{Claim: claim})
+	_, err := member.Call(ctx, m.link.conn, wire.Release, wire.Releasing{Claim: claim})
 	if wire.CodeOf(err) == wire.Fenced {
-		return "", nil
+		return nil
 	}
-	return waiting, err
+	return err
 }
 
 // takeHome makes the run one of this state folder's own.

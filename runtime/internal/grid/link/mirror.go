@@ -215,7 +215,7 @@ func (m *mirror) update(ctx context.Context, row wire.Row, seq int64) error {
 		m.version.Store(row.Version)
 	}
 	if isLatest && row.Loan != (wire.Claim{}) && m.record.Borrowed == 0 { // A link has died as it borrowed the run, or the mirror was deleted.
-		if _, err := (loan{m}).release(ctx, row.Loan); err != nil {
+		if err := (loan{m}).release(ctx, row.Loan); err != nil {
 			return err
 		}
 	}

@@ -132,7 +132,7 @@ func (c *Conn) hubByWhatWorked() wire.Hub {
 	return hub
 }
 
-// Call asks the hub once. Every failure to get an answer is a wire.Fault.
+// Call asks the hub once. Every failure to get an answer is a wire.Error.
 func Call[Q, A any](ctx context.Context, c *Conn, verb wire.Verb[Q, A], question Q) (answer A, err error) {
 	data, err := json.Marshal(question)
 	if err != nil {
@@ -172,15 +172,15 @@ func (c *Conn) explain(err error) error {
 	where := c.Hub.Addresses[0]
 	switch text := strings.ToLower(err.Error()); {
 	case errors.Is(err, nats.ErrMaxPayload):
-		return wire.Faultf(wire.Refused, "the message is too large for the grid")
+		return wire.Errorf(wire.Refused, "the message is too large for the grid")
 	case strings.Contains(text, errWrongCertificate.Error()):
-		return wire.Faultf(wire.Down, "nothing was sent to %s, since %v; if the hub was set up anew, join it again", where, errWrongCertificate)
+		return wire.Errorf(wire.Down, "nothing was sent to %s, since %v; if the hub was set up anew, join it again", where, errWrongCertificate)
 	case strings.Contains(text, "authorization violation"):
-		return wire.Faultf(wire.Removed, "the hub at %s refuses this machine, as it does one that was removed; ask for a new invitation, from muster hosts invite NAME", where)
+		return wire.Errorf(wire.Removed, "the hub at %s refuses this machine, as it does one that was removed; ask for a new invitation, from muster hosts invite NAME", where)
 	case errors.Is(err, nats.ErrReconnectBufExceeded), errors.Is(err, nats.ErrNoServers), errors.Is(err, nats.ErrNoResponders), errors.Is(err, context.Canceled):
-		return wire.Faultf(wire.Down, "the hub at %s cannot be reached; see that muster serve runs there", where)
+		return wire.Errorf(wire.Down, "the hub at %s cannot be reached; see that muster serve runs there", where)
 	}
-	return wire.Faultf(wire.Down, "the hub at %s cannot be reached (%v); see that muster serve runs there", where, err)
+	return wire.Errorf(wire.Down, "the hub at %s cannot be reached (%v); see that muster serve runs there", where, err)
 }
 
 // Insist is Call, again and again while the hub is down, for so long. With no patience, it goes on until ctx ends, even

@@ -112,7 +112,7 @@ func GetBlob(ctx context.Context, conn *member.Conn, reading wire.Reading, to io
 	case err != nil:
 		return err
 	case stretch.End == 0:
-		return wire.Faultf(wire.Unknown, "the hub has no blob %.12s", reading.File.Name)
+		return wire.Errorf(wire.Unknown, "the hub has no blob %.12s", reading.File.Name)
 	case hex.EncodeToString(hash.Sum(nil)) != reading.File.Name:
 		return fmt.Errorf("the blob %.12s is damaged", reading.File.Name)
 	}

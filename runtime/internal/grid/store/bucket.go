@@ -68,7 +68,7 @@ func Get[T any](ctx context.Context, b Bucket, key string) (value T, revision ui
 func Put[T any](ctx context.Context, b Bucket, key string, value T, revision uint64) (uint64, error) {
 	data, err := json.Marshal(stored[T]{Format: Format, Value: value})
 	if err != nil {
-		return 0, wire.Faultf(wire.Refused, "store %s: %v", key, err)
+		return 0, wire.Errorf(wire.Refused, "store %s: %v", key, err)
 	}
 	if revision == 0 {
 		revision, err = b.kv.Create(ctx, key, data)

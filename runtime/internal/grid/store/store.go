@@ -120,7 +120,7 @@ func (s *Store) Forget(since time.Time) {
 }
 
 // ErrOvertaken says that somebody else has written first.
-var ErrOvertaken = &wire.Fault{Code: wire.Down, Message: "the hub's store was written to meanwhile; try again"} //nolint:errname // It is a sentinel.
+var ErrOvertaken = &wire.Error{Code: wire.Down, Message: "the hub's store was written to meanwhile; try again"}
 
 // faultOf words an error of JetStream's for the member that has asked.
 func faultOf(err error) error {
@@ -132,7 +132,7 @@ func faultOf(err error) error {
 	case errors.Is(err, jetstream.ErrKeyExists), isAPI && strings.HasPrefix(api.Description, "wrong last sequence"):
 		return ErrOvertaken
 	case isAPI && (api.ErrorCode == insufficientResources || api.ErrorCode == storeFailed && strings.Contains(api.Description, "maximum bytes")):
-		return wire.Faultf(wire.Full, "the hub's store is full; nothing is lost, and it goes on once the hub serves with a higher --max-store")
+		return wire.Errorf(wire.Full, "the hub's store is full; nothing is lost, and it goes on once the hub serves with a higher --max-store")
 	}
-	return wire.Faultf(wire.Down, "the hub cannot use its store (%v); look at its disk and its log", err)
+	return wire.Errorf(wire.Down, "the hub cannot use its store (%v); look at its disk and its log", err)
 }

@@ -93,22 +93,22 @@ const (
 	Down Code = "down"
 )
 
-// Fault is a refusal, or the want of an answer.
-type Fault struct {
+// Error is a refusal, or the want of an answer.
+type Error struct {
 	Code    Code   `json:"code"`
 	Message string `json:"message"`
 }
 
-func (f *Fault) Error() string { return f.Message }
+func (e *Error) Error() string { return e.Message }
 
-// Faultf makes a Fault.
-func Faultf(code Code, format string, args ...any) error {
-	return &Fault{Code: code, Message: fmt.Sprintf(format, args...)}
+// Errorf makes an Error.
+func Errorf(code Code, format string, args ...any) error {
+	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
-// CodeOf returns the class of an error, or "" if it is no Fault.
+// CodeOf returns the class of an error, or "" if it is no Error.
 func CodeOf(err error) Code {
-	if fault, ok := errors.AsType[*Fault](err); ok {
+	if fault, ok := errors.AsType[*Error](err); ok {
 		return fault.Code
 	}
 	return ""
@@ -116,6 +116,6 @@ func CodeOf(err error) Code {
 
 // Reply is the hub's message.
 type Reply[A any] struct {
-	Fault  *Fault `json:"fault,omitempty"`
+	Fault  *Error `json:"fault,omitempty"`
 	Answer A      `json:"answer"`
 }
