@@ -7,6 +7,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/agent-muster/muster/cmd/internal/build"
 	"github.com/agent-muster/muster/runtime/grid"
 )
 
@@ -15,7 +16,8 @@ var commit string
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	status := grid.Main(ctx, commit)
+	built := build.Read(commit)
+	status := grid.Main(ctx, built.Version, built.Commit)
 	stop()
 	os.Exit(status)
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/agent-muster/muster/runtime/internal/grid"
 )
 
-// Main carries out this process's command, and returns its exit status. commit may be empty.
-func Main(ctx context.Context, commit string) int {
-	return grid.Main(ctx, grid.Process{Args: os.Args[1:], Env: os.Environ(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Commit: commit})
+// Main carries out this process's command, and returns its exit status. It works only with a muster of this version and commit.
+func Main(ctx context.Context, version, commit string) int {
+	return grid.Main(ctx, grid.Process{Args: os.Args[1:], Env: os.Environ(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Version: version, Commit: commit})
 }

@@ -10,7 +10,6 @@ import (
 	"log/slog"
 	"os/exec"
 	"runtime"
-	"runtime/debug"
 	"strings"
 
 	"github.com/agent-muster/muster/config"
@@ -21,12 +20,11 @@ import (
 // Process is what muster-grid is started with.
 type Process struct {
 	// Args leaves out the program's name.
-	Args           []string
-	Env            config.Env
-	Stdin          io.Reader
-	Stdout, Stderr io.Writer
-	// Commit is set by the linker, for builds that lack Go's own stamp.
-	Commit string
+	Args            []string
+	Env             config.Env
+	Stdin           io.Reader
+	Stdout, Stderr  io.Writer
+	Version, Commit string
 }
 
 // app is one run of muster-grid.
@@ -42,7 +40,7 @@ type app struct {
 // Main carries out a command, and returns the exit status. Its caller is muster, which gives the request on
 // standard input, and reads one gridfile.Outcome from standard output.
 func Main(ctx context.Context, process Process) int {
-	a := &app{Process: process, build: describeBuild(process.Commit), log: slog.New(slog.NewTextHandler(process.Stderr, nil))}
+	a := &app{Process: process, build: build{process.Version, process.Commit}, log: slog.New(slog.NewTextHandler(process.Stderr, nil))}
 	verb := strings.Join(process.Args, " ")
 	commands := map[string]func(context.Context) error{"serve": a.serve, "stop": a.stop, "join": a.join, "link": a.link}
 	switch {
@@ -87,25 +85,6 @@ type build struct {
 }
 
 func (b build) String() string { return b.Version + " " + b.Commit }
-
-func describeBuild(linked string) build {
-	const shortHash = 12
-	var version, stamped, dirty, pseudo string
-	if info, ok := debug.ReadBuildInfo(); ok {
-		version = strings.TrimSuffix(info.Main.Version, "(devel)")
-		for _, setting := range info.Settings {
-			if setting.Key == "vcs.revision" {
-				stamped = setting.Value[:min(shortHash, len(setting.Value))]
-			} else if setting.Key == "vcs.modified" && setting.Value == "true" {
-				dirty = "-dirty"
-			}
-		}
-	}
-	if parts := strings.Split(version, "-"); len(parts) >= 3 && len(parts[len(parts)-1]) == shortHash {
-		pseudo = parts[len(parts)-1]
-	}
-	return build{Version: cmp.Or(version, "devel"), Commit: cmp.Or(linked, stamped+dirty, pseudo, "unknown")}
-}
 
 // findMuster has runners start from muster, which is a fraction of this binary's size. It refuses one of another version.
 func (a *app) findMuster(ctx context.Context) error {

@@ -2,8 +2,8 @@ package cli
 
 import (
 	"context"
-	"runtime/debug"
 
+	"github.com/agent-muster/muster/cmd/internal/build"
 	"github.com/agent-muster/muster/cmd/muster/internal/mcp"
 	"github.com/agent-muster/muster/runtime"
 )
@@ -21,8 +21,7 @@ func mcpCommand() command {
 				if isTerminal(a.process.Stdin) {
 					a.notef("This speaks MCP to a parent agent; muster mcp --help says how to add it to one. Ctrl+C ends it.")
 				}
-				info, _ := debug.ReadBuildInfo() // Without it, info is nil.
-				return mcp.Serve(ctx, fleet, dir, a.process.Stdin, a.process.Stdout, describeBuild(info, a.process.Commit).Version)
+				return mcp.Serve(ctx, fleet, dir, a.process.Stdin, a.process.Stdout, build.Read(a.process.Commit).Version)
 			})
 		},
 	}

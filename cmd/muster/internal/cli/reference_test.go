@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/cmd/internal/build"
 	"github.com/agent-muster/muster/runtime"
 )
 
@@ -72,7 +73,7 @@ func TestTheJSONPageNamesEveryField(t *testing.T) {
 		artifacts.SteerStatus{},
 		artifacts.Worktree{},
 		artifacts.Request{},
-		build{},
+		build.Info{},
 		runtime.WaitResult{},
 		runtime.AgentInfo{},
 		runtime.Overlap{},
