@@ -40,6 +40,10 @@ func (s *Set) Resolve(ref string) (string, error) {
 	} else if store.Has(ref) && store.Dir(ref) != artifacts.MirrorDir(s.site.Paths.State, ref) {
 		return ref, nil
 	}
+	if store.Has(ref) {
+		s.grid.freshenMirror(ref)
+		return ref, nil
+	}
 	// The name of a run here needs no word from the hub.
 	if s.grid.grid.Exists() && !slices.ContainsFunc(store.Named(ref), isUnfinished) && s.grid.freshen() && store.Has(ref) {
 		return ref, nil

@@ -36,6 +36,9 @@ type gridSource struct {
 
 	mu       sync.Mutex
 	syncedAt time.Time
+	// freshened is the last run that was asked about by itself.
+	freshened   string
+	freshenedAt time.Time
 }
 
 func newGridSource(site runner.Site) *gridSource {
@@ -52,12 +55,30 @@ func (g *gridSource) freshen() bool {
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if time.Since(g.syncedAt) > freshFor && !g.grid.Seat().Exists() {
-		ctx, cancel := context.WithTimeout(context.Background(), syncPatience)
-		defer cancel()
-		_, _ = g.grid.Ask(ctx, gridfile.Errand{Kind: gridfile.Sync}) // The rows then say how old they are.
+	if g.askForNews("") {
 		g.syncedAt = time.Now()
 	}
+	return true
+}
+
+// freshenMirror is freshen for one run that has a mirror.
+func (g *gridSource) freshenMirror(id string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.freshened != id || time.Since(g.freshenedAt) > freshFor {
+		g.askForNews(id)
+		g.freshened, g.freshenedAt = id, time.Now()
+	}
+}
+
+// askForNews is called with the lock, and leaves out what a recent freshen has brought.
+func (g *gridSource) askForNews(id string) (hasAsked bool) {
+	if time.Since(g.syncedAt) <= freshFor || g.grid.Seat().Exists() {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), syncPatience)
+	defer cancel()
+	_, _ = g.grid.Ask(ctx, gridfile.Errand{Kind: gridfile.Sync, Run: id}) // The rows then say how old they are.
 	return true
 }
 

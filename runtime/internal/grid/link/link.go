@@ -167,10 +167,7 @@ func (l *Link) carryOut(ctx context.Context, asked gridfile.Asked) {
 func (l *Link) answer(ctx context.Context, errand gridfile.Errand) (answer gridfile.Answer, err error) {
 	switch errand.Kind {
 	case gridfile.Sync:
-		// A shell's prompt must not wait for a hub that hangs. Run goes on trying.
-		if !l.roster.isAway.Load() {
-			err = l.Sync(ctx)
-		}
+		err = l.roster.freshen(ctx, errand.Run)
 	case gridfile.Ledgers:
 		err = l.fetchLedgers(ctx)
 	case gridfile.Launch:

@@ -42,6 +42,8 @@ type roster struct {
 	progress progress
 	// isAway is set once this process has found the hub away, and the rows say so.
 	isAway atomic.Bool
+	// syncedAt is when this process last had all of the hub's news, in Unix milliseconds.
+	syncedAt atomic.Int64
 
 	writing sync.Mutex
 	// written counts the bytes that were added since the last look at its size.
@@ -71,6 +73,7 @@ func (r *roster) sync(ctx context.Context) error {
 	switch {
 	case err == nil:
 		r.progress.Heard, r.progress.Away = time.Now().UTC(), false
+		r.syncedAt.Store(time.Now().UnixMilli())
 	case (code == wire.Down || code == wire.Removed) && ctx.Err() == nil && !was.Away && time.Since(was.Heard) > awayAfter:
 		r.markAway(was.Heard)
 		r.progress.Cursor, r.progress.Away = wire.Cursor{}, true
@@ -82,6 +85,26 @@ func (r *roster) sync(ctx context.Context) error {
 		_ = gridfile.ReplaceJSON(r.link.grid.Path(cursorFile), now) // An older one only makes for more to read.
 	}
 	return err
+}
+
+// freshen is sync for one who waits. If they ask about one run, and the rows are recent, only its log is fetched,
+// since the news of a large grid takes a while.
+func (r *roster) freshen(ctx context.Context, id string) error {
+	if r.isAway.Load() {
+		return nil // A shell's prompt must not wait for a hub that hangs. The link goes on trying.
+	}
+	m := r.link.mirror(id)
+	if m == nil || time.Since(time.UnixMilli(r.syncedAt.Load())) > 2*rosterEvery || !m.summary.Load().isFollowed() || m.summary.Load().record.Remote.Waiting != "" {
+		return r.sync(ctx)
+	}
+	ctx, cancel := context.WithTimeout(ctx, syncPatience)
+	defer cancel()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.record.Borrowed != 0 {
+		return nil
+	}
+	return m.pull(ctx)
 }
 
 func (r *roster) readPages(ctx context.Context) error {
