@@ -30,7 +30,7 @@ func smallRig(t *testing.T) benchSetup {
 	}
 	return benchSetup{
 		binary: binary, env: []string{"GORACE=atexit_sleep_ms=0"}, repeats: 1, progress: io.Discard,
-		sizes: sizes{moreRuns: 1, moreChildren: 2, children: 3, turns: 2, workedTurns: 1, fewChildren: 1, fewTurns: 2, fewSharers: 1, fewEnded: 2, fewEdits: 2, fewLanded: 1, growth: 2},
+		sizes: sizes{moreRuns: 1, moreChildren: 2, children: 3, turns: 2, workedTurns: 1, fewChildren: 1, fewTurns: 2, fewSharers: 1, fewEnded: 2, fewEdits: 2, fewLanded: 1, growth: 2, files: 3},
 	}
 }
 
@@ -49,7 +49,7 @@ func TestCasesMeasureTheRealBinaryAndLeaveNothing(t *testing.T) {
 	}
 	for _, c := range cases(built.sizes) {
 		t.Run(c.name, func(t *testing.T) {
-			if (strings.HasSuffix(c.name, "memory") || c.name == "edits") && runtime.GOOS != "linux" {
+			if (strings.HasSuffix(c.name, "memory") || c.name == "edits" || c.name == "worktree") && runtime.GOOS != "linux" {
 				t.Skip("it is read from /proc")
 			}
 			if strings.HasPrefix(c.name, "sandbox") {

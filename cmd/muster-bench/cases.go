@@ -37,23 +37,27 @@ type sizes struct {
 	fewChildren, fewTurns, growth int
 	// So are the runs that share a file, the ended runs of a prune, the files that one run writes, and the runs that land.
 	fewSharers, fewEnded, fewEdits, fewLanded int
+	// files is the size of the large checkout.
+	files int
 }
 
 func fullSizes() sizes {
 	return sizes{
 		moreRuns: 5, moreChildren: 32, children: 32, turns: 5, workedTurns: 30,
-		fewChildren: 100, fewTurns: 200, fewSharers: 4, fewEnded: 1000, fewEdits: 150, fewLanded: 10, growth: 10,
+		fewChildren: 100, fewTurns: 200, fewSharers: 4, fewEnded: 1000, fewEdits: 150, fewLanded: 10, growth: 10, files: 50_000,
 	}
 }
 
 // cases lists the rows. docs/performance.md says where the targets come from.
 func cases(s sizes) []benchCase {
 	return []benchCase{
+		{name: "start", title: "muster --version", target: 6, measure: measureStart},
 		{name: "launch", title: "Launch to the first model request", target: 88, measure: measureLaunch},
 		{name: "run-memory", title: "Memory (PSS) of one more top-level run", target: 8.4, measure: measureRunMemory},
 		{name: "child-memory", title: "Memory (PSS) of one more workflow child", target: 1, measure: measureChildMemory},
 		{name: "workflow", title: fmt.Sprintf("%d children, %d tool turns each", s.children, s.turns), target: 850, measure: measureWorkflow},
 		{name: "steer", title: "A steer during a long tool call, to the model", target: 100, measure: measureSteer},
+		{name: "worktree", title: fmt.Sprintf("CPU time of a launch into a worktree of %d files, against git worktree add", s.files), target: 1.3, measure: measureWorktree},
 		{name: "scale", title: fmt.Sprintf("Time of %d children against %d", s.fewChildren*s.growth, s.fewChildren), target: 12, measure: measureScale},
 		{name: "disk", title: fmt.Sprintf("Bytes on disk of %d turns against %d", s.fewTurns*s.growth, s.fewTurns), target: 12, exact: true, measure: measureDisk},
 		{name: "overlaps", title: fmt.Sprintf("git processes of a status, with %d runs that share a file against %d", s.fewSharers*s.growth, s.fewSharers), target: 12, exact: true, measure: measureOverlaps},
@@ -73,6 +77,20 @@ func milliseconds(name string, d time.Duration) reading {
 // ratio is the readings of a case that compares much work with little.
 func ratio(few, many reading) []reading {
 	return []reading{{"ratio", "times", many.value / few.value}, few, many}
+}
+
+func measureStart(ctx context.Context, r benchSetup) ([]reading, error) {
+	return inLab(ctx, r, func(l *lab) ([]reading, error) {
+		var samples []float64
+		for range listings {
+			start := time.Now()
+			if _, err := l.muster("--version"); err != nil {
+				return nil, err
+			}
+			samples = append(samples, milliseconds("", time.Since(start)).value)
+		}
+		return []reading{{"start", "ms", median(samples)}}, nil
+	})
 }
 
 func measureLaunch(ctx context.Context, r benchSetup) ([]reading, error) {

@@ -190,25 +190,33 @@ func (l *lab) finish(id string, agents int) error {
 	return nil
 }
 
-// settledMemory is the memory of the live runners and of every process below them.
-func (l *lab) settledMemory() (memory, error) {
+// runners returns the pids of the runs' runners.
+func (l *lab) runners() (pids []int, err error) {
 	listed, err := l.muster("list", "--json")
 	if err != nil {
-		return memory{}, err
+		return nil, err
 	}
 	var runs []struct {
 		ID  string `json:"id"`
 		PID int    `json:"pid"`
 	}
 	if err := json.Unmarshal([]byte(listed), &runs); err != nil {
-		return memory{}, fmt.Errorf("reading muster list: %w", err)
+		return nil, fmt.Errorf("reading muster list: %w", err)
 	}
-	var runners []int
 	for _, run := range runs {
 		if run.PID == 0 {
-			return memory{}, fmt.Errorf("run %s has no runner to measure", run.ID)
+			return nil, fmt.Errorf("run %s has no runner to measure", run.ID)
 		}
-		runners = append(runners, run.PID)
+		pids = append(pids, run.PID)
+	}
+	return pids, nil
+}
+
+// settledMemory is the memory of the live runners and of every process below them.
+func (l *lab) settledMemory() (memory, error) {
+	runners, err := l.runners()
+	if err != nil {
+		return memory{}, err
 	}
 	if err := l.pause(l.settle); err != nil {
 		return memory{}, err

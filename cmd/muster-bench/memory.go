@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 )
 
 // memory is in MiB. Unlike pss, its anonymous part does not depend on who else has the binary mapped.
@@ -36,6 +37,26 @@ func treeMemory(proc fs.FS, roots []int) (memory, error) {
 		}
 		total.pss += float64(field(rollup, "Pss")) / 1024
 		total.anonymous += float64(field(rollup, "Pss_Anon")) / 1024
+	}
+	return total, nil
+}
+
+// treeCPU adds up the CPU time of these processes and their descendants, with that of the children which they have waited for.
+func treeCPU(proc fs.FS, roots []int) (total time.Duration, err error) {
+	const firstTime, times, tick = 11, 4, 10 * time.Millisecond
+	children, err := childrenByParent(proc)
+	if err != nil {
+		return 0, fmt.Errorf("CPU time can be measured only on Linux: %w", err)
+	}
+	for queue := roots; len(queue) > 0; queue = append(queue[1:], children[queue[0]]...) {
+		stat, _ := fs.ReadFile(proc, strconv.Itoa(queue[0])+"/stat") // One that has just ended has none.
+		_, afterName, _ := strings.Cut(string(stat), ") ")
+		if fields := strings.Fields(afterName); len(fields) >= firstTime+times {
+			for _, field := range fields[firstTime : firstTime+times] {
+				ticks, _ := strconv.Atoi(field) // The kernel writes a number.
+				total += time.Duration(ticks) * tick
+			}
+		}
 	}
 	return total, nil
 }

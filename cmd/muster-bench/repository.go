@@ -15,7 +15,7 @@ const listings = 9
 
 // makeRepository commits the project.
 func (l *lab) makeRepository() error {
-	command := exec.CommandContext(l.ctx, "sh", "-c", "git init -q && git add -A && git -c user.name=Bench -c user.email=bench@example.com commit -qm First")
+	command := exec.CommandContext(l.ctx, "sh", "-c", "git init -q && git add -A && git -c gc.auto=0 -c maintenance.auto=false -c user.name=Bench -c user.email=bench@example.com commit -qm First")
 	command.Dir, command.Env = l.project, l.environment(l.home)
 	if out, err := command.CombinedOutput(); err != nil {
 		return fmt.Errorf("making a repository: %w\n%s", err, out)
