@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
 )
 
@@ -16,6 +17,10 @@ type writtenTurns struct {
 	count int
 	// items has a comma after each.
 	items []byte
+	// start is what came before them in the last request, and startOf what that was written from. The tools and
+	// the system prompt in it seldom change, and comparing them costs far less than writing them.
+	start   []byte
+	startOf any
 }
 
 // requestBody is params with one more field, which lists the lead and then the items of each turn.
@@ -38,17 +43,23 @@ func requestBody[T any](out outgoing, params any, field string, lead []T, itemsO
 	if err != nil {
 		return nil, err
 	}
+	if startOf := []any{params, lead}; !reflect.DeepEqual(startOf, written.startOf) {
+		start, err := requestStart(params, field, lead)
+		if err != nil {
+			return nil, err
+		}
+		written.start, written.startOf = start, startOf
+	}
+	end = append(bytes.TrimSuffix(end, []byte(",")), "]}"...)
+	return slices.Concat(written.start, written.items, end), nil
+}
+
+func requestStart[T any](params any, field string, lead []T) ([]byte, error) {
 	object, err := json.Marshal(params)
 	if err != nil {
 		return nil, err
 	}
-	start := fmt.Appendf(bytes.TrimSuffix(object, []byte("}")), ",%q:[", field)
-	start, err = appendItems(start, lead)
-	if err != nil {
-		return nil, err
-	}
-	end = append(bytes.TrimSuffix(end, []byte(",")), "]}"...)
-	return slices.Concat(start, written.items, end), nil
+	return appendItems(fmt.Appendf(bytes.TrimSuffix(object, []byte("}")), ",%q:[", field), lead)
 }
 
 func appendItems[T any](list []byte, items []T) ([]byte, error) {
