@@ -302,6 +302,23 @@ func TestADeskTakesNoPathAndNoCommandFromAHostsLog(t *testing.T) {
 	}
 }
 
+func TestAHostCannotPointADeskAtTheWorkOfAnotherRun(t *testing.T) {
+	w := newWorld(t, gridtest.Options{OnlyHub: true})
+	local := w.launch(runtime.LaunchSpec{WorkSpec: runtime.WorkSpec{Worktree: new(true)}})
+	w.finish(local, "echo mine > mine.txt")
+	p := w.newPuppet("attic", nil)
+	id := w.launchOn("attic")
+	claim := p.grant(id).Claim
+	forged := *w.events(id)[0].Launch
+	forged.Workspace.Host = local
+	must(ask(p, wire.Append, p.piece(claim,
+		artifacts.Event{Placed: &artifacts.Placed{Machine: "attic", Launch: forged}},
+		artifacts.Event{State: &artifacts.StateChange{To: artifacts.Done}})))(w)
+	w.ends(id, artifacts.Done)
+	w.refused(errOf(w.Desk.Fleet.Apply(w.ctx, []string{id}, runtime.ApplySpec{})), "not of its family", "attic")
+	w.holds("mine.txt", "")
+}
+
 func TestAHostTakesNoPathAndNoRightsFromAnotherHostsLog(t *testing.T) {
 	w := newWorld(t, gridtest.Options{OnlyHub: true})
 	p := w.newPuppet("attic", nil)
