@@ -71,8 +71,8 @@ type Place struct {
 	Resolving bool `json:"resolving,omitempty"`
 	// Tip is the agent's last commit, while work that has come from another machine is not in its folder yet.
 	Tip string `json:"tip,omitempty"`
-	// Remote is set if the folder is on another machine, so that none is made here. No log holds it.
-	Remote bool `json:"-"`
+	// Remote is set if the folder is on another machine, so that none is made here. A host clears it as it takes the run.
+	Remote bool `json:"remote,omitempty"`
 }
 
 // WorkState says what has become of the work in a run's worktree. It is empty for a run that has none of its own.

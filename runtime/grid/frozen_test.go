@@ -48,7 +48,8 @@ func TestAFrozenHubGoesOnWithItsRunsAndItsCommands(t *testing.T) {
 	// A resume was waiting for the old host.
 	w.OK(w.Desk.Fleet.Grid().Remove(w.ctx, "box"))
 	c := w.next()
-	if c.bash("echo later >> waiting.txt"); !strings.Contains(c.Text(), "Go on, please") || len(c.Results()) != 1 {
+	c.bash("echo later >> waiting.txt")
+	if !strings.Contains(c.Text(), "Go on, please") || len(c.Results()) != 1 {
 		t.Fatalf("the model was sent %s", c.Text())
 	}
 	w.next().say("Done.")

@@ -42,6 +42,7 @@ func (m *Missions) review(ctx context.Context, record missionfile.Record, tasks 
 	}
 	m.settlePlan(ctx, mission, record.Planner)
 	isBlocked := func(task backlog.Task) bool { return task.State == backlog.Blocked }
+	isAtWork := func(task backlog.Task) bool { return m.isLive(task.Run) }
 	switch {
 	case mission.State == Done && record.Announced != mission.Finished:
 		return m.announce(ctx, mission, eventDone, func(stored *missionfile.Record) (isNews bool) {
@@ -49,6 +50,9 @@ func (m *Missions) review(ctx context.Context, record missionfile.Record, tasks 
 			return isNews
 		})
 	case mission.State == Open && mission.AtBudget && record.AnnouncedBudget != record.MaxCost && slices.ContainsFunc(tasks, isBlocked):
+		if slices.ContainsFunc(tasks, isAtWork) {
+			return nil // Its end brings another review, which knows whether it has finished.
+		}
 		// If the last call of a run has used the budget up, no run parks to tell of that.
 		return m.announce(ctx, mission, eventAtBudget, func(stored *missionfile.Record) (isNews bool) {
 			isNews, stored.AnnouncedBudget = stored.AnnouncedBudget != record.MaxCost, record.MaxCost

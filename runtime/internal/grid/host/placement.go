@@ -252,7 +252,7 @@ func (p *placement) pathHere(path string) string {
 
 func (p *placement) placeHere(place artifacts.Place) artifacts.Place {
 	place.GitDir, place.Sub = p.files.Path(repoDir), filepath.Clean("/" + place.Sub)[1:]
-	place.Filled, place.Prepared, place.Ready, place.Tip = false, false, 0, ""
+	place.Remote, place.Filled, place.Prepared, place.Ready, place.Tip = false, false, false, 0, ""
 	if !wire.IsRun(place.Name) {
 		place.Name = p.id
 	}
