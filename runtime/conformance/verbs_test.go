@@ -143,6 +143,7 @@ func steersBeforeNextCall(w *world) {
 	w.steer("STEER-one", artifacts.ModeSteer)
 	w.steer("STEER-two", artifacts.ModeSteer)
 	w.receipts(queued, queued)
+	w.awaitTaken("STEER-one", "STEER-two")
 	w.write(w.path("go"), "")
 	w.next().has(task, "UNBLOCKED", "STEER-one", "STEER-two").finish()
 	w.receipts(delivered, delivered)
