@@ -93,8 +93,10 @@ func (g Grid) Fail(owner *artifacts.Owner, code artifacts.ErrorCode, why error) 
 	return g.site.record(owner, comeToRest(owner.Status(), failure(code, why)))
 }
 
-// Say is a message to a run's agent, in muster's own voice.
-func Say(text string) artifacts.Event { return say(text) }
+// SayMoved tells a run's agent that it has come to another machine.
+func SayMoved(status artifacts.Status) artifacts.Event {
+	return say("You now work in " + Folder(status) + ", on another machine. Ignored files and running servers did not come along.")
+}
 
 // Deliver is Send for a command that has come from the hub. Its sender reads only the log, so a refusal is recorded too.
 func (g Grid) Deliver(ctx context.Context, status artifacts.Status, command artifacts.Command) (artifacts.Receipt, error) {

@@ -227,7 +227,7 @@ func (p *placement) moveIn(ctx context.Context, was artifacts.Status) ([]artifac
 	}
 	isTold := was.Run.Turns > 0 && (p.id == p.grant.Head || !was.Run.State.Ended()) && !config.DriverNamed(was.Run.Driver).Opaque
 	if isTold && was.Run.Machine != p.host.conn.Name {
-		events = append(events, runner.Say("You now work in "+runner.Folder(now)+", on another machine. Ignored files and running servers did not come along."))
+		events = append(events, runner.SayMoved(now))
 	}
 	return events, cmp.Or(folderErr, workErr, err)
 }

@@ -168,7 +168,7 @@ func (m loan) settleAtHome() error {
 		return err
 	}
 	defer owner.Release()
-	told := runner.Say("You now work in " + runner.Folder(owner.Status()) + ", on another machine. Ignored files and running servers did not come along.")
+	told := runner.SayMoved(owner.Status())
 	return errors.Join(owner.Append(told), l.roster.append(gridfile.Row{ID: m.id}))
 }
 
