@@ -16,6 +16,7 @@ import (
 	"github.com/agent-muster/muster/runtime/internal/grid/member"
 	"github.com/agent-muster/muster/runtime/internal/grid/ship"
 	"github.com/agent-muster/muster/runtime/internal/grid/wire"
+	"github.com/agent-muster/muster/runtime/internal/wait"
 	"github.com/agent-muster/muster/testdata/poll"
 )
 
@@ -68,12 +69,12 @@ func (w *world) newCrowd(hosts, runsEach int) *crowd {
 // stayOnline renews and waits for orders until the world ends.
 func (p *puppet) stayOnline() {
 	go func() {
-		for version := ""; p.ctx.Err() == nil; member.Sleep(p.ctx, time.Second) {
+		for version := ""; p.ctx.Err() == nil; wait.Sleep(p.ctx, time.Second) {
 			grants, _ := ask(p, wire.Orders, version) // Its runs get no commands.
 			version = grants.Version
 		}
 	}()
-	for member.Sleep(p.ctx, 2*time.Second) {
+	for wait.Sleep(p.ctx, 2*time.Second) {
 		_, _ = ask(p, wire.Renew, wire.Renewal{Term: 1, Report: p.report}) // A host that is away shows in the appends.
 	}
 }
@@ -125,7 +126,7 @@ func (c *crowd) work() (stop func()) {
 	event := notice(strings.Repeat("x", 320))
 	for i, host := range c.hosts {
 		working.Go(func() {
-			member.Sleep(ctx, pause*time.Duration(i)/time.Duration(len(c.hosts))) // Real hosts are not in step.
+			wait.Sleep(ctx, pause*time.Duration(i)/time.Duration(len(c.hosts))) // Real hosts are not in step.
 			ticker := time.NewTicker(pause)
 			defer ticker.Stop()
 			for n := 0; ctx.Err() == nil; n++ {

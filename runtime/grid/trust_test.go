@@ -302,6 +302,20 @@ func TestADeskTakesNoPathAndNoCommandFromAHostsLog(t *testing.T) {
 	}
 }
 
+func TestALogComesWithTheMachineThatHasItsRun(t *testing.T) {
+	w := newWorld(t, gridtest.Options{OnlyHub: true})
+	p := w.newPuppet("attic", nil)
+	id := w.launchOn("attic")
+	piece := p.piece(p.grant(id).Claim, artifacts.Event{State: &artifacts.StateChange{To: artifacts.Done}})
+	must(ask(p, wire.Append, piece))(w)
+	if got := must(ask(p, wire.Read, wire.Reading{File: piece.File}))(w).Whereabouts.Machine; got != "attic" {
+		t.Errorf("the log comes with the machine %q", got)
+	}
+	if got := w.ends(id, artifacts.Done).Machine; got != "attic" {
+		t.Errorf("the run has ended on %q", got)
+	}
+}
+
 func TestAHostCannotPointADeskAtTheWorkOfAnotherRun(t *testing.T) {
 	w := newWorld(t, gridtest.Options{OnlyHub: true})
 	local := w.launch(runtime.LaunchSpec{WorkSpec: runtime.WorkSpec{Worktree: new(true)}})

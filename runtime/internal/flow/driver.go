@@ -9,6 +9,7 @@ import (
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime/internal/runs"
+	"github.com/agent-muster/muster/runtime/internal/wait"
 	"github.com/agent-muster/muster/runtime/internal/workflow"
 	"github.com/agent-muster/muster/runtime/internal/workflow/schema"
 	"github.com/agent-muster/muster/runtime/internal/workflow/script"
@@ -97,7 +98,7 @@ func (c *liveChildren) watch(ctx context.Context) {
 	// A child may have ended just before the watch began.
 	c.mu.Lock()
 	for _, signal := range c.awaited {
-		wake(signal)
+		wait.Wake(signal)
 	}
 	c.mu.Unlock()
 	_ = tracker.Until(ctx, nil, func() bool { // It ends with the turn.
@@ -117,14 +118,7 @@ func (c *liveChildren) watch(ctx context.Context) {
 func (c *liveChildren) signal(id string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	wake(c.awaited[id])
-}
-
-func wake(signal chan<- struct{}) {
-	select {
-	case signal <- struct{}{}:
-	default:
-	}
+	wait.Wake(c.awaited[id])
 }
 
 func (c *liveChildren) Await(ctx context.Context, id string) (artifacts.Run, error) {

@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime/internal/wait"
 )
 
 // parkedChildren follows which of a workflow's children are parked. It is safe for concurrent use.
@@ -38,7 +39,7 @@ func (p *parkedChildren) note(child artifacts.Run) {
 		p.parked[child.ID] = parking
 	}
 	if wasParked || child.State == artifacts.Parked {
-		wake(p.changed)
+		wait.Wake(p.changed)
 	}
 }
 

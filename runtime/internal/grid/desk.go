@@ -23,6 +23,7 @@ import (
 	"github.com/agent-muster/muster/runtime/internal/mission"
 	"github.com/agent-muster/muster/runtime/internal/runner"
 	"github.com/agent-muster/muster/runtime/internal/runs"
+	"github.com/agent-muster/muster/runtime/internal/wait"
 	"github.com/agent-muster/muster/runtime/internal/work"
 )
 
@@ -189,11 +190,11 @@ func (d desk) run(ctx context.Context, conn *member.Conn) error {
 	working.Go(func() {
 		for ctx.Err() == nil {
 			_, _ = d.link.Machines(ctx) // The picker then offers those that were known before.
-			member.Sleep(ctx, 5*time.Second)
+			wait.Sleep(ctx, 5*time.Second)
 		}
 	})
 	working.Go(func() {
-		for member.Sleep(ctx, 250*time.Millisecond) && d.isNeeded() {
+		for wait.Sleep(ctx, 250*time.Millisecond) && d.isNeeded() {
 			continue
 		}
 		stop()

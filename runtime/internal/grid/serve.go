@@ -26,6 +26,7 @@ import (
 	"github.com/agent-muster/muster/runtime/internal/grid/member"
 	"github.com/agent-muster/muster/runtime/internal/grid/wire"
 	"github.com/agent-muster/muster/runtime/internal/gridfile"
+	"github.com/agent-muster/muster/runtime/internal/wait"
 )
 
 // The names in the folder serve, of the state folder.
@@ -206,7 +207,7 @@ func (a *app) serveHere(ctx context.Context, spec gridfile.ServeSpec, lock *os.F
 	serving, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	working.Go(func() {
-		for member.Sleep(serving, 500*time.Millisecond) && isStillThere(lock) {
+		for wait.Sleep(serving, 500*time.Millisecond) && isStillThere(lock) {
 			continue
 		}
 		stop(errors.New("its state folder was deleted"))
@@ -295,7 +296,7 @@ func (a *app) stop(ctx context.Context) error {
 		if served.PID > 1 && !signalled {
 			signalled = syscall.Kill(served.PID, syscall.SIGTERM) == nil
 		}
-		if time.Since(began) > time.Minute || !member.Sleep(ctx, 10*time.Millisecond) {
+		if time.Since(began) > time.Minute || !wait.Sleep(ctx, 10*time.Millisecond) {
 			return errors.New("muster serve does not stop; its pid is " + strconv.Itoa(served.PID))
 		}
 	}

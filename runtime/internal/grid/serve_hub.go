@@ -20,6 +20,7 @@ import (
 	"github.com/agent-muster/muster/runtime/internal/grid/store"
 	"github.com/agent-muster/muster/runtime/internal/grid/wire"
 	"github.com/agent-muster/muster/runtime/internal/gridfile"
+	"github.com/agent-muster/muster/runtime/internal/wait"
 )
 
 // The variables that shorten a hub's times, as trials of a takeover and of pruning need.
@@ -129,7 +130,7 @@ func (p hubProcess) open(ctx context.Context, c *choices) (b backing, err error)
 		opening, cancel := context.WithTimeout(ctx, hubPatience/4)
 		b.store, err = store.Open(opening, b.conn, replicas, maxStore)
 		cancel()
-		if err != nil && b.server == nil && time.Since(began) < hubPatience && member.Sleep(ctx, 5*member.Pause) {
+		if err != nil && b.server == nil && time.Since(began) < hubPatience && wait.Sleep(ctx, 5*member.Pause) {
 			err = nil
 		}
 	}

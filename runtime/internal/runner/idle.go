@@ -8,6 +8,7 @@ import (
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime/internal/wait"
 )
 
 // hiddenWorkFactor is how many times limits.idle_timeout a model may give signs of life and no progress.
@@ -35,7 +36,7 @@ func (t *idleTimer) change(apply func()) {
 	defer t.mu.Unlock()
 	apply()
 	t.heard = time.Now()
-	wake(t.changed)
+	wait.Wake(t.changed)
 }
 
 func (t *idleTimer) startTurn(cut func(error)) {
@@ -130,12 +131,4 @@ func (t *idleTimer) checkStream(limit time.Duration) (wait time.Duration) {
 	}
 	t.cutTurn(&agents.ProviderError{Failure: agents.Transient, Message: why})
 	return never
-}
-
-// wake signals on a channel that has room for one signal, unless one waits there already.
-func wake(signal chan<- struct{}) {
-	select {
-	case signal <- struct{}{}:
-	default:
-	}
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime/internal/wait"
 )
 
 // messageQueue decides which of the messages in a run's log are due. It is safe for concurrent use.
@@ -49,7 +50,7 @@ func (q *messageQueue) Delivered(ids ...string) error {
 }
 
 // signal tells the driver that Pending may have grown.
-func (q *messageQueue) signal() { wake(q.steered) }
+func (q *messageQueue) signal() { wait.Wake(q.steered) }
 
 // releaseFollowUps is called when the agent would finish. It reports whether a message gives it more
 // to do. Follow-ups wait until no other message does.

@@ -15,6 +15,7 @@ import (
 	"github.com/agent-muster/muster/runtime/internal/grid/ship"
 	"github.com/agent-muster/muster/runtime/internal/grid/wire"
 	"github.com/agent-muster/muster/runtime/internal/runs"
+	"github.com/agent-muster/muster/runtime/internal/wait"
 )
 
 // couriers hand a seat's runs their commands.
@@ -48,7 +49,7 @@ func (c couriers) carry(ctx context.Context, order wire.Order) {
 		if err == nil || errors.Is(err, artifacts.ErrNoRun) {
 			break
 		}
-		if !member.Sleep(ctx, 5*member.Pause) {
+		if !wait.Sleep(ctx, 5*member.Pause) {
 			return
 		} else if err.Error() != told {
 			told = err.Error()

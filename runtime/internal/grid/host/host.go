@@ -17,6 +17,7 @@ import (
 	"github.com/agent-muster/muster/runtime/internal/grid/ship"
 	"github.com/agent-muster/muster/runtime/internal/grid/wire"
 	"github.com/agent-muster/muster/runtime/internal/keeper/entry"
+	"github.com/agent-muster/muster/runtime/internal/wait"
 )
 
 // Options say how a machine hosts.
@@ -60,7 +61,7 @@ func Serve(ctx context.Context, conn *member.Conn, options Options, ready func()
 
 	store := artifacts.NewStore(dir)
 	renewer := h.renewer(store, stop)
-	for began := time.Now(); renewer.Once(serving) != nil && time.Since(began) < 5*time.Second && member.Sleep(serving, member.Pause); {
+	for began := time.Now(); renewer.Once(serving) != nil && time.Since(began) < 5*time.Second && wait.Sleep(serving, member.Pause); {
 		continue
 	}
 	if serving.Err() == nil {
@@ -129,7 +130,7 @@ func (h *Host) takeOrders(ctx context.Context, working *sync.WaitGroup) {
 	for version := ""; ctx.Err() == nil; {
 		grants, err := member.Call(ctx, h.conn, wire.Orders, version)
 		if err != nil {
-			member.Sleep(ctx, member.Pause)
+			wait.Sleep(ctx, member.Pause)
 		} else if grants.Version != version {
 			if version == "" {
 				h.seatAll(ctx, append(h.leftAtWork(grants.Grants), grants.Grants...), working)

@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/agent-muster/muster/runtime/internal/grid/member"
 	"github.com/agent-muster/muster/runtime/internal/gridfile"
 	"github.com/agent-muster/muster/runtime/internal/keeper/entry"
+	"github.com/agent-muster/muster/runtime/internal/wait"
 )
 
 const (
@@ -72,7 +72,7 @@ func (l *lease) begin(ctx context.Context) int64 {
 	defer l.mu.Unlock()
 	if l.end != 0 && entry.Uptime() > l.end-lastMoment {
 		l.nextTerm()
-		member.Sleep(ctx, killsTake)
+		wait.Sleep(ctx, killsTake)
 	}
 	return l.term
 }
@@ -105,7 +105,7 @@ func (l *lease) await(ctx context.Context, term int64) bool {
 		l.mu.Unlock()
 		if !isCurrent || end != 0 {
 			return l.holds(term)
-		} else if !member.Sleep(ctx, 5*time.Millisecond) {
+		} else if !wait.Sleep(ctx, 5*time.Millisecond) {
 			return false
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/agent-muster/muster/runtime/internal/grid/wire"
 	"github.com/agent-muster/muster/runtime/internal/gridfile"
 	"github.com/agent-muster/muster/runtime/internal/runner"
+	"github.com/agent-muster/muster/runtime/internal/wait"
 )
 
 // lastShipment is how long a seat that is dismissed may go on shipping.
@@ -132,7 +133,7 @@ func (s *seat) run(serving context.Context) {
 			told = err.Error()
 			s.host.Log.Warn("a run is held up", "run", s.grant.Head, "error", err)
 		}
-		member.Sleep(ctx, pause)
+		wait.Sleep(ctx, pause)
 	}
 	if serving.Err() == nil {
 		halt(serving, s.host.siteOf(s.files), s.files)

@@ -13,6 +13,7 @@ import (
 	"github.com/agent-muster/muster/runtime/internal/grid/wire"
 	"github.com/agent-muster/muster/runtime/internal/keeper"
 	"github.com/agent-muster/muster/runtime/internal/runner"
+	"github.com/agent-muster/muster/runtime/internal/wait"
 	"github.com/agent-muster/muster/runtime/internal/worktree"
 )
 
@@ -36,7 +37,7 @@ func (h tidier) seatsOnDisk() (ids []string) {
 }
 
 func (h tidier) run(ctx context.Context) {
-	for member.Sleep(ctx, tidyEvery) {
+	for wait.Sleep(ctx, tidyEvery) {
 		for ids := range slices.Chunk(h.seatsOnDisk(), 5000) {
 			fates, _ := member.Call(ctx, h.conn, wire.Fates, ids) // The next round tries again.
 			for _, id := range ids {

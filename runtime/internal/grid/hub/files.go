@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/agent-muster/muster/runtime/internal/grid/wire"
+	"github.com/agent-muster/muster/runtime/internal/wait"
 )
 
 // The limits on a tree of runs.
@@ -138,7 +139,7 @@ func (h files) takeRow(ctx context.Context, r *run, piece wire.Piece, told facts
 	}
 	groups(h).setRow(r, piece.Row, told)
 	for follower := range r.followers {
-		signal(follower)
+		wait.Wake(follower)
 	}
 	isWatched, isNews := len(r.followers) > 0, told != r.savedFacts || !told.isLive
 	h.mu.Unlock()
@@ -160,15 +161,26 @@ func (h files) read(ctx context.Context, from asker, reading wire.Reading) (wire
 	case reading.Offset < 0:
 		return wire.Stretch{}, errors.New("the offset is negative")
 	case wire.IsRun(file.Owner) && (file.Name == wire.Events || file.Name == wire.Journal || wire.IsBlob(file.Name)):
-		if _, err := groups(h).usable(from, file.Owner); err != nil {
-			return wire.Stretch{}, err
-		}
+		return h.readOfRun(ctx, from, reading)
 	case wire.IsRepo(file.Owner) && wire.IsBlob(file.Name) && (from.desk || h.hasRepo(from, reading)):
 	case file.Owner == wire.Spend && isLedger && from.desk:
 	default:
 		return wire.Stretch{}, fmt.Errorf("%s may not read %.80q of %.40q", from.name, file.Name, file.Owner)
 	}
 	return h.store.File(file).Read(ctx, reading.Offset)
+}
+
+// readOfRun also says who has the run, since a reader's row may be older than what it reads.
+func (h files) readOfRun(ctx context.Context, from asker, reading wire.Reading) (wire.Stretch, error) {
+	r, err := groups(h).usable(from, reading.File.Owner)
+	if err != nil {
+		return wire.Stretch{}, err
+	}
+	stretch, err := h.store.File(reading.File).Read(ctx, reading.Offset)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	stretch.Whereabouts = whereaboutsOf(r)
+	return stretch, err
 }
 
 // hasRepo reports whether a host has a run of the repository that it wants to read.

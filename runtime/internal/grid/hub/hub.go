@@ -17,6 +17,7 @@ import (
 
 	"github.com/agent-muster/muster/runtime/internal/grid/store"
 	"github.com/agent-muster/muster/runtime/internal/grid/wire"
+	"github.com/agent-muster/muster/runtime/internal/wait"
 )
 
 // DefaultLease is how long a host may work after the renewal that it last sent.
@@ -116,14 +117,7 @@ func every(ctx context.Context, interval time.Duration, act func(context.Context
 	}
 }
 
-func (h *Hub) poke() { signal(h.poked) }
-
-func signal(to chan<- struct{}) {
-	select {
-	case to <- struct{}{}:
-	default:
-	}
-}
+func (h *Hub) poke() { wait.Wake(h.poked) }
 
 // put writes a record. Any failure may have left it written, so the hub then starts afresh from the store.
 func put[T any](ctx context.Context, h *Hub, bucket store.Bucket, key string, value T, revision uint64) (uint64, error) {

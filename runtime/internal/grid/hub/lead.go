@@ -13,6 +13,7 @@ import (
 	"github.com/agent-muster/muster/runtime/internal/grid/store"
 	"github.com/agent-muster/muster/runtime/internal/grid/wire"
 	"github.com/agent-muster/muster/runtime/internal/keeper/entry"
+	"github.com/agent-muster/muster/runtime/internal/wait"
 )
 
 // The hubs of a cluster take turns by one key. The leader renews it, answers nobody once its last renewal is
@@ -50,20 +51,11 @@ func Lead(ctx context.Context, conn *nats.Conn, kept *store.Store, options Optio
 		renewing.Wait()
 		if !hasServed && errors.Is(err, store.ErrUnreadable) {
 			return err
-		} else if sleep(ctx, 200*time.Millisecond) {
+		} else if wait.Sleep(ctx, 200*time.Millisecond) {
 			options.Log.Warn("the hub begins afresh", "because", err)
 		}
 	}
 	return nil
-}
-
-func sleep(ctx context.Context, pause time.Duration) bool {
-	select {
-	case <-time.After(pause):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }
 
 // leadership is one hub's claim to lead.
@@ -94,7 +86,7 @@ func (l *leadership) take(ctx context.Context) bool {
 				return true
 			}
 		}
-		if !sleep(ctx, renewEvery/4) {
+		if !wait.Sleep(ctx, renewEvery/4) {
 			return false
 		}
 	}
@@ -114,7 +106,7 @@ func (l *leadership) renew(ctx context.Context) error {
 
 // keep returns when the lead is lost, or ctx ends.
 func (l *leadership) keep(ctx context.Context) {
-	for pause := renewEvery; sleep(ctx, pause) && l.holds(); {
+	for pause := renewEvery; wait.Sleep(ctx, pause) && l.holds(); {
 		err := l.renew(ctx)
 		if errors.Is(err, store.ErrOvertaken) {
 			return

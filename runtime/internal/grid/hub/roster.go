@@ -17,10 +17,15 @@ const maxPage = 512 << 10
 // roster is the hub's news for those who watch runs.
 type roster struct{ *Hub }
 
+// whereaboutsOf is called with the hub's lock.
+func whereaboutsOf(r *run) wire.Whereabouts {
+	return wire.Whereabouts{Version: r.version, Ancestors: r.Ancestors, Machine: r.head.Machine, Remote: r.head.remote}
+}
+
 // rowOf is called with the hub's lock.
 func rowOf(from asker, r *run) wire.Row {
 	head := r.head
-	row := wire.Row{ID: r.ID, Version: r.version, Ancestors: r.Ancestors, Machine: head.Machine, Remote: head.remote, Run: r.Row}
+	row := wire.Row{ID: r.ID, Whereabouts: whereaboutsOf(r), Run: r.Row}
 	if head.Lent && head.Owner == from.name {
 		row.Loan = wire.Claim{Head: head.ID, Epoch: head.Epoch}
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/agent-muster/muster/runtime/internal/grid/wire"
 	"github.com/agent-muster/muster/runtime/internal/gridfile"
 	"github.com/agent-muster/muster/runtime/internal/runner"
+	"github.com/agent-muster/muster/runtime/internal/wait"
 )
 
 const (
@@ -87,7 +88,7 @@ func (l *Link) Run(ctx context.Context) error {
 			if l.Sync(ctx) == nil {
 				l.retryPosts(ctx)
 			}
-			member.Sleep(ctx, rosterEvery)
+			wait.Sleep(ctx, rosterEvery)
 		}
 	})
 	for {
@@ -151,7 +152,7 @@ func (l *Link) carryOut(ctx context.Context, asked gridfile.Asked) {
 	}
 	answer, err := l.answer(ctx, asked.Errand)
 	// A runner would fail of what an outage does, so it waits, as it does for its log.
-	for l.seat != nil && wire.CodeOf(err) == wire.Down && asked.IsAwaited() && member.Sleep(ctx, member.Pause) {
+	for l.seat != nil && wire.CodeOf(err) == wire.Down && asked.IsAwaited() && wait.Sleep(ctx, member.Pause) {
 		answer, err = l.answer(ctx, asked.Errand)
 	}
 	if ctx.Err() != nil {
@@ -259,7 +260,7 @@ func (l *Link) follow(ctx context.Context) {
 				err = errors.Join(err, l.roster.take(ctx, row))
 			}
 			if err != nil {
-				member.Sleep(asking, member.Pause)
+				wait.Sleep(asking, member.Pause)
 			}
 		}()
 		select {
@@ -280,11 +281,4 @@ func (l *Link) followed() map[string]int64 {
 		}
 	}
 	return offsets
-}
-
-func signal(to chan<- struct{}) {
-	select {
-	case to <- struct{}{}:
-	default:
-	}
 }

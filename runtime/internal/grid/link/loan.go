@@ -16,6 +16,7 @@ import (
 	"github.com/agent-muster/muster/runtime/internal/grid/ship"
 	"github.com/agent-muster/muster/runtime/internal/grid/wire"
 	"github.com/agent-muster/muster/runtime/internal/gridfile"
+	"github.com/agent-muster/muster/runtime/internal/wait"
 )
 
 // loan is what this machine sends for a mirrored run: its commands, and what it has appended while it had borrowed it.
@@ -112,7 +113,7 @@ func (m loan) claim(ctx context.Context) (wire.Claim, error) {
 	for began := time.Now(); ; {
 		claim, err := member.Insist(ctx, m.link.conn, patience, wire.Borrow, m.id)
 		isAtRest := m.summary.Load().run.AtRest()
-		if wire.CodeOf(err) != wire.Busy || !isAtRest || time.Since(began) > 2*patience || !member.Sleep(ctx, member.Pause/5) {
+		if wire.CodeOf(err) != wire.Busy || !isAtRest || time.Since(began) > 2*patience || !wait.Sleep(ctx, member.Pause/5) {
 			return claim, err
 		}
 	}
@@ -205,7 +206,7 @@ func (m loan) takeHome(ctx context.Context) error {
 		_, err := member.Call(ctx, l.conn, wire.TakeHome, wire.Homecoming{Run: m.id, Into: l.seat.Claim()})
 		if err == nil {
 			break
-		} else if wire.CodeOf(err) != wire.Busy || time.Since(began) > time.Minute || !member.Sleep(ctx, member.Pause/5) {
+		} else if wire.CodeOf(err) != wire.Busy || time.Since(began) > time.Minute || !wait.Sleep(ctx, member.Pause/5) {
 			return err
 		}
 	}

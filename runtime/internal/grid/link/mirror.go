@@ -17,6 +17,7 @@ import (
 	"github.com/agent-muster/muster/runtime/internal/grid/ship"
 	"github.com/agent-muster/muster/runtime/internal/grid/wire"
 	"github.com/agent-muster/muster/runtime/internal/gridfile"
+	"github.com/agent-muster/muster/runtime/internal/wait"
 	"github.com/agent-muster/muster/runtime/internal/worktree"
 )
 
@@ -61,6 +62,8 @@ func (s *summary) isFollowed() bool {
 }
 
 func (l *Link) dirOf(id string) string { return artifacts.MirrorDir(l.site.Paths.State, id) }
+
+func logOf(id string) wire.File { return wire.File{Owner: id, Name: wire.Events} }
 
 func (m *mirror) path(name string) string { return filepath.Join(m.link.dirOf(m.id), name) }
 
@@ -159,7 +162,11 @@ func (l *Link) newMirror(ctx context.Context, id string, record artifacts.Mirror
 		return nil, err
 	}
 	defer os.RemoveAll(draft) //nolint:errcheck // The next link removes one that stays.
-	if err := l.receiveLog(ctx, id, filepath.Join(draft, ship.LogFile)); err != nil {
+	err = ship.ExtendAfter(ctx, l.conn, logOf(id), filepath.Join(draft, ship.LogFile), func(stretch wire.Stretch) error {
+		record.Machine, record.Remote = stretch.Whereabouts.Machine, stretch.Whereabouts.Remote
+		return nil
+	})
+	if err != nil {
 		return nil, err
 	}
 	m, isNew, err := l.install(draft, id, record)
@@ -194,11 +201,6 @@ func (l *Link) install(dir, id string, record artifacts.Mirror) (m *mirror, isNe
 	return l.open(id), true, nil
 }
 
-// receiveLog appends to a file what the hub has beyond its end.
-func (l *Link) receiveLog(ctx context.Context, id, path string) error {
-	return ship.Extend(ctx, l.conn, wire.File{Owner: id, Name: wire.Events}, path)
-}
-
 func (m *mirror) size() int64 {
 	info, err := os.Stat(m.path(ship.LogFile))
 	if err != nil {
@@ -209,11 +211,7 @@ func (m *mirror) size() int64 {
 
 // update takes in a row, whose run has come as far as the event seq. The caller has the mirror's lock, as for all below.
 func (m *mirror) update(ctx context.Context, row wire.Row, seq int64) error {
-	// Rows come by two ways, so one may be overtaken.
 	isLatest := row.Version >= m.version.Load()
-	if isLatest {
-		m.version.Store(row.Version)
-	}
 	if isLatest && row.Loan != (wire.Claim{}) && m.record.Borrowed == 0 { // A link has died as it borrowed the run, or the mirror was deleted.
 		if err := (loan{m}).release(ctx, row.Loan); err != nil {
 			return err
@@ -225,11 +223,20 @@ func (m *mirror) update(ctx context.Context, row wire.Row, seq int64) error {
 			return err
 		}
 	}
-	if !isLatest || m.record.Machine == row.Machine && m.record.Remote == row.Remote && slices.Equal(m.record.Ancestors, row.Ancestors) {
+	return m.locate(row.Whereabouts)
+}
+
+// locate records where the run is. That news comes by several ways, so it may have been overtaken.
+func (m *mirror) locate(now wire.Whereabouts) error {
+	if now.Version < m.version.Load() {
+		return nil
+	}
+	m.version.Store(now.Version)
+	if m.record.Machine == now.Machine && m.record.Remote == now.Remote && slices.Equal(m.record.Ancestors, now.Ancestors) {
 		return nil
 	}
 	return m.change(func(record *artifacts.Mirror) {
-		record.Machine, record.Remote, record.Ancestors = row.Machine, row.Remote, row.Ancestors
+		record.Machine, record.Remote, record.Ancestors = now.Machine, now.Remote, now.Ancestors
 	})
 }
 
@@ -237,7 +244,10 @@ func (m *mirror) pull(ctx context.Context) error {
 	if err := m.load(); err != nil {
 		return err
 	}
-	err := m.link.receiveLog(ctx, m.id, m.path(ship.LogFile))
+	// A run must not show the work of its new host under the name of the last, or of none.
+	err := ship.ExtendAfter(ctx, m.link.conn, logOf(m.id), m.path(ship.LogFile), func(stretch wire.Stretch) error {
+		return m.locate(stretch.Whereabouts)
+	})
 	return errors.Join(err, m.readOn(ctx))
 }
 
@@ -304,10 +314,10 @@ func (m *mirror) publish() error {
 	now.run, now.record, now.size = artifacts.InBrief(run), m.record, m.size()
 	m.summary.Store(&now)
 	if now.isFollowed() && !was.isFollowed() {
-		signal(l.refollow)
+		wait.Wake(l.refollow)
 	}
 	if run.AtRest() && (!was.run.AtRest() || run.Seq != was.run.Seq) {
-		signal(l.Rested)
+		wait.Wake(l.Rested)
 	}
 	if run.Seq == was.run.Seq && was.run.Remote != nil && *was.run.Remote == *run.Remote && was.run.Machine == run.Machine && was.run.Cwd == run.Cwd {
 		return nil
@@ -322,7 +332,7 @@ func (m *mirror) note(change func(*summary)) {
 	change(&now)
 	m.summary.Store(&now)
 	if now.isFollowed() && !was.isFollowed() {
-		signal(m.link.refollow)
+		wait.Wake(m.link.refollow)
 	}
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/nats-io/nkeys"
 
 	"github.com/agent-muster/muster/runtime/internal/grid/wire"
+	"github.com/agent-muster/muster/runtime/internal/wait"
 )
 
 const (
@@ -189,18 +190,8 @@ func Insist[Q, A any](ctx context.Context, c *Conn, patience time.Duration, verb
 	for began := time.Now(); ; {
 		answer, err := Call(ctx, c, verb, question)
 		mayPass := wire.CodeOf(err) == wire.Down || wire.CodeOf(err) == wire.Removed && patience == 0
-		if !mayPass || patience > 0 && time.Since(began) > patience || !Sleep(ctx, Pause) {
+		if !mayPass || patience > 0 && time.Since(began) > patience || !wait.Sleep(ctx, Pause) {
 			return answer, err
 		}
-	}
-}
-
-// Sleep reports false if ctx ends first.
-func Sleep(ctx context.Context, pause time.Duration) bool {
-	select {
-	case <-time.After(pause):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

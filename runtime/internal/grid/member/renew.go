@@ -10,6 +10,7 @@ import (
 	"github.com/agent-muster/muster/runtime/internal/budget"
 	"github.com/agent-muster/muster/runtime/internal/grid/wire"
 	"github.com/agent-muster/muster/runtime/internal/gridfile"
+	"github.com/agent-muster/muster/runtime/internal/wait"
 )
 
 // renewalsPerLease is how many renewals may be lost before a lease lapses.
@@ -34,7 +35,7 @@ func (r *Renewer) Run(ctx context.Context) {
 		if r.Once(ctx) == nil {
 			pause = r.lease / renewalsPerLease
 		}
-		Sleep(ctx, pause)
+		wait.Sleep(ctx, pause)
 	}
 }
 

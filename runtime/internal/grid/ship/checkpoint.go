@@ -6,6 +6,7 @@ import (
 
 	"github.com/agent-muster/muster/runtime/internal/grid/member"
 	"github.com/agent-muster/muster/runtime/internal/grid/wire"
+	"github.com/agent-muster/muster/runtime/internal/wait"
 	"github.com/agent-muster/muster/runtime/internal/worktree"
 )
 
@@ -52,7 +53,7 @@ func (s *Shipper) checkpoint(ctx context.Context, l *log) (point wire.Checkpoint
 	// Files come and go under an agent at work.
 	for try := range 3 {
 		err = s.putWork(ctx, l)
-		if err == nil || wire.CodeOf(err) != "" || !member.Sleep(ctx, time.Duration(try)*member.Pause) {
+		if err == nil || wire.CodeOf(err) != "" || !wait.Sleep(ctx, time.Duration(try)*member.Pause) {
 			break
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime/internal/grid/member"
 	"github.com/agent-muster/muster/runtime/internal/grid/wire"
+	"github.com/agent-muster/muster/runtime/internal/wait"
 )
 
 // ledgerDays is how far back a member sends its records of spending.
@@ -39,7 +40,7 @@ func Ledgers(ctx context.Context, conn *member.Conn, store *artifacts.Store) {
 		if isBehind {
 			days = ledgerDays
 		}
-		if !member.Sleep(ctx, 250*time.Millisecond) {
+		if !wait.Sleep(ctx, 250*time.Millisecond) {
 			return
 		}
 	}

@@ -51,10 +51,17 @@ func Send(ctx context.Context, conn *member.Conn, last wire.Piece, source io.Rea
 
 // Receive copies a file from an offset to where it ends now. It returns that end, with the checkpoint that goes with it.
 func Receive(ctx context.Context, conn *member.Conn, reading wire.Reading, to io.Writer) (wire.Stretch, error) {
+	return receive(ctx, conn, reading, func(stretch wire.Stretch) error {
+		_, err := to.Write(stretch.Data)
+		return err
+	})
+}
+
+func receive(ctx context.Context, conn *member.Conn, reading wire.Reading, take func(wire.Stretch) error) (wire.Stretch, error) {
 	for {
 		stretch, err := member.Insist(ctx, conn, patience, wire.Read, reading)
 		if err == nil && len(stretch.Data) > 0 {
-			_, err = to.Write(stretch.Data)
+			err = take(stretch)
 		}
 		reading.Offset += int64(len(stretch.Data))
 		if err != nil || reading.Offset >= stretch.End {
@@ -66,13 +73,24 @@ func Receive(ctx context.Context, conn *member.Conn, reading wire.Reading, to io
 
 // Extend appends to the file at a path what the hub has beyond its end.
 func Extend(ctx context.Context, conn *member.Conn, name wire.File, path string) error {
+	return ExtendAfter(ctx, conn, name, path, func(wire.Stretch) error { return nil })
+}
+
+// ExtendAfter is Extend, and calls prepare with each stretch before the file's readers can see it.
+func ExtendAfter(ctx context.Context, conn *member.Conn, name wire.File, path string, prepare func(wire.Stretch) error) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
 	size, err := file.Seek(0, io.SeekEnd)
 	if err == nil {
-		_, err = Receive(ctx, conn, wire.Reading{File: name, Offset: size}, file)
+		_, err = receive(ctx, conn, wire.Reading{File: name, Offset: size}, func(stretch wire.Stretch) error {
+			if err := prepare(stretch); err != nil {
+				return err
+			}
+			_, err := file.Write(stretch.Data)
+			return err
+		})
 	}
 	return cmp.Or(err, file.Close())
 }

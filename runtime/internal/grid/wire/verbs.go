@@ -162,6 +162,8 @@ type Stretch struct {
 	Data       []byte     `json:"data"`
 	End        int64      `json:"end"`
 	Checkpoint Checkpoint `json:"checkpoint,omitzero"`
+	// Whereabouts are those of the run that the file belongs to, and are no older than Data.
+	Whereabouts Whereabouts `json:"whereabouts,omitzero"`
 }
 
 // Cursor is how far a member has read the roster. Below, which a host must give, keeps it to the groups below one of its own.
@@ -179,13 +181,18 @@ type Page struct {
 	More   bool     `json:"more,omitempty"`
 }
 
-// Row is a run as the hub has it. Only Run is its owner's word.
-type Row struct {
-	ID        string           `json:"id"`
+// Whereabouts are the hub's word on where a run is, as of a Version of its row.
+type Whereabouts struct {
 	Version   int64            `json:"version"`
 	Ancestors []string         `json:"ancestors,omitempty"`
 	Machine   string           `json:"machine,omitempty"`
 	Remote    artifacts.Remote `json:"remote,omitzero"`
+}
+
+// Row is a run as the hub has it. Only Run is its owner's word.
+type Row struct {
+	ID string `json:"id"`
+	Whereabouts
 	// Loan is set if the asker has borrowed the run.
 	Loan Claim           `json:"loan,omitzero"`
 	Run  json.RawMessage `json:"run"`
