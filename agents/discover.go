@@ -2,7 +2,6 @@ package agents
 
 import (
 	"cmp"
-	"embed"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -14,9 +13,6 @@ import (
 	"github.com/agent-muster/muster/config/document"
 	"github.com/agent-muster/muster/config/suggest"
 )
-
-//go:embed bundled/*.md
-var bundled embed.FS
 
 // Set is the agents that can be launched from a folder.
 type Set struct {
@@ -43,11 +39,8 @@ func Discover(paths config.Paths, settings *config.Settings, dir string) *Set {
 		return s
 	}
 	byName := map[string]*parsedAgent{}
-	files, _ := bundled.ReadDir("bundled") // The folder is embedded.
-	for _, file := range files {
-		text, _ := bundled.ReadFile("bundled/" + file.Name())
-		agent := parse(file.Name(), string(text), dialect{})
-		agent.Source, agent.Path = SourceBundled, ""
+	for _, file := range bundledFiles() {
+		agent := file.agent()
 		byName[agent.Name] = agent
 	}
 	for _, place := range folders(paths, settings, project.Root) {

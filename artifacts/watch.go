@@ -46,6 +46,9 @@ type WatchOptions struct {
 	Match func(Run) bool
 	// Orphaned, if set, is told of each run that is found to have lost its runner, before or just after its end.
 	Orphaned func(id string)
+	// Lag, if set, is how late a change may be reported of a run that is not among Runs. Such a change is
+	// still reported no later than the end of one of Runs.
+	Lag time.Duration
 
 	// newEvents stands in for fsnotify in tests, which must not use up the machine's watches.
 	newEvents func() (*fsnotify.Watcher, error)
@@ -63,9 +66,12 @@ func (s *Store) Watch(ctx context.Context, options WatchOptions) <-chan Change {
 		options.after = time.After
 	}
 	w := &watcher{
-		store: s, options: options,
+		store: s, options: options, named: map[string]bool{},
 		live: map[string]Status{}, known: map[string]bool{}, unreadableSince: map[string]time.Time{},
-		dirty: map[string]bool{}, changed: map[string]Run{},
+		dirty: map[string]bool{}, putOff: map[string]bool{}, changed: map[string]Run{},
+	}
+	for _, id := range options.Runs {
+		w.named[id] = true
 	}
 	changes := make(chan Change)
 	go func() {
@@ -78,6 +84,8 @@ func (s *Store) Watch(ctx context.Context, options WatchOptions) <-chan Change {
 type watcher struct {
 	store   *Store
 	options WatchOptions
+	// named holds the Runs of the options.
+	named   map[string]bool
 	events  *fsnotify.Watcher
 	polling bool
 
@@ -89,7 +97,9 @@ type watcher struct {
 	// recheck is set while one of them may still turn out to be deleted. It is read again before it is reported.
 	recheck bool
 	// dirty holds the live runs whose logs have grown.
-	dirty      map[string]bool
+	dirty map[string]bool
+	// putOff holds the runs whose news waits for the end of the Lag.
+	putOff     map[string]bool
 	indexDirty bool
 	index      os.FileInfo
 	indexEnd   int64
@@ -111,11 +121,14 @@ func (w *watcher) run(ctx context.Context, changes chan<- Change) {
 		return
 	}
 
-	var sweep, merging <-chan time.Time
+	var sweep, merging, lagging <-chan time.Time
 	for {
 		if merging == nil && (w.indexDirty || len(w.dirty) > 0) {
 			w.readDirty()
 			merging = time.After(mergeFor)
+		}
+		if lagging == nil && len(w.putOff) > 0 {
+			lagging = time.After(w.options.Lag)
 		}
 		// The timer is set anew each time, so a pause of the process is followed by one sweep.
 		if sweep == nil && w.polling || w.recheck {
@@ -142,6 +155,9 @@ func (w *watcher) run(ctx context.Context, changes chan<- Change) {
 			w.sweep()
 		case <-merging:
 			merging = nil
+		case <-lagging:
+			lagging = nil
+			w.readPutOff()
 		}
 	}
 }
@@ -244,8 +260,31 @@ func (w *watcher) note(event fsnotify.Event) {
 	case indexFile:
 		w.indexDirty = true
 	case logFile:
-		w.dirty[filepath.Base(filepath.Dir(event.Name))] = true
+		id := filepath.Base(filepath.Dir(event.Name))
+		if !w.putsOff(id) {
+			w.dirty[id] = true
+		}
 	}
+}
+
+// putsOff notes that a run has news, and reports true, if that can wait.
+func (w *watcher) putsOff(id string) bool {
+	canWait := w.options.Lag > 0 && !w.named[id]
+	if canWait {
+		w.putOff[id] = true
+	}
+	return canWait
+}
+
+func (w *watcher) readPutOff() {
+	for id := range w.putOff {
+		if status, ok := w.live[id]; ok {
+			w.follow(status)
+		} else {
+			w.load(id)
+		}
+	}
+	clear(w.putOff)
 }
 
 func (w *watcher) readDirty() {
@@ -258,6 +297,12 @@ func (w *watcher) readDirty() {
 		}
 	}
 	clear(w.dirty)
+	for id, run := range w.changed {
+		if w.named[id] && !run.State.Live() {
+			w.readPutOff()
+			break
+		}
+	}
 }
 
 // follow reads a live run's log on from where it left off.
@@ -294,9 +339,12 @@ func (w *watcher) readIndex() {
 		return true
 	})
 	for id := range touched {
-		if _, ok := w.live[id]; ok {
+		_, isFollowed := w.live[id]
+		switch {
+		case w.putsOff(id):
+		case isFollowed:
 			w.dirty[id] = true
-		} else {
+		default:
 			w.load(id)
 		}
 	}
@@ -386,7 +434,7 @@ func (w *watcher) unfollow(id string) {
 }
 
 func (w *watcher) drop(id string) {
-	if w.known[id] || slices.Contains(w.options.Runs, id) {
+	if w.known[id] || w.named[id] {
 		w.gone = append(w.gone, id)
 	}
 	w.unfollow(id)

@@ -82,11 +82,14 @@ func (c *childPlanner) firstWorktree(ids []string) artifacts.Status {
 }
 
 func (c *liveChildren) Apply(ctx context.Context, ids []string) (branch string, err error) {
-	holder := c.firstWorktree(ids).Run.ID
+	last, _ := c.flows.work.Host(ids[0]) // A run that is gone has no worktree and no branch.
+	holder := last.Run.ID
+	if !last.Run.SeenWork().State.InWorktree() {
+		holder = c.firstWorktree(ids[1:]).Run.ID
+	}
 	if holder == "" {
 		// A crash may have come between the apply and its record in the journal.
-		status, _ := c.flows.work.Host(ids[0]) // A run that is gone has no branch.
-		return status.Run.SeenWork().Branch, nil
+		return last.Run.SeenWork().Branch, nil
 	}
 	// The holder is at work again if a retry has sent it to resolve a conflict.
 	if _, err = c.Await(ctx, holder); err != nil {

@@ -32,7 +32,7 @@ func (s Site) copiedCheckout(status artifacts.Status) (checkout string) {
 		checkout = status.Run.SeenWork().Place.Checkout
 	}
 	for _, id := range slices.Backward(status.Launch.Ancestors) {
-		above, err := s.Store.Load(id)
+		above, err := s.hosted.load(s.Store, id)
 		if err != nil || above.Run.Worktree == nil {
 			continue
 		}

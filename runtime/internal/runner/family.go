@@ -121,7 +121,7 @@ func (r *run) resumeChildren(ctx context.Context) error {
 func (s Site) ancestors(launch artifacts.Launch) ([]artifacts.Launch, error) {
 	var launches []artifacts.Launch
 	for _, id := range launch.Ancestors {
-		status, err := s.Store.Load(id)
+		status, err := s.hosted.load(s.Store, id)
 		if errors.Is(err, artifacts.ErrNoRun) {
 			continue // It was pruned, and its limits with it.
 		} else if err != nil {

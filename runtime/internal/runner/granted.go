@@ -12,7 +12,7 @@ import (
 func (s Site) grantsOf(launch artifacts.Launch) grants.Book {
 	root := config.ProjectRoot(launch.Cwd)
 	for _, id := range launch.Ancestors {
-		above, err := s.Store.Load(id)
+		above, err := s.hosted.load(s.Store, id)
 		if err == nil && above.Run.Worktree != nil && config.SameFile(above.Run.Worktree.Path, root) {
 			return s.grantsOf(above.Launch)
 		}

@@ -19,6 +19,8 @@ type hostedRuns struct {
 	goroutines sync.WaitGroup
 
 	mu sync.Mutex
+	// owners has the owner of each run that is at work here.
+	owners map[string]*artifacts.Owner
 	// last is closed when the child that came last has left the line.
 	last <-chan struct{}
 	// slotsHeld counts, for each run with children, the descendants here that hold a slot.
@@ -29,13 +31,42 @@ type hostedRuns struct {
 }
 
 func newHostedRuns(ctx context.Context, top string) *hostedRuns {
-	return &hostedRuns{top: top, ctx: ctx, slotsHeld: map[string]int{}, changed: make(chan struct{})}
+	return &hostedRuns{top: top, ctx: ctx, owners: map[string]*artifacts.Owner{}, slotsHeld: map[string]int{}, changed: make(chan struct{})}
 }
 
 // hosts reports whether a run of this launch would be started in this process. Outside a runner
 // h is nil, and hosts none.
 func (h *hostedRuns) hosts(launch artifacts.Launch) bool {
 	return h != nil && slices.Contains(launch.Ancestors, h.top)
+}
+
+// load is Store.Load, but spares the disk for a run that is at work in this process. The status is only for reading.
+func (h *hostedRuns) load(store *artifacts.Store, id string) (artifacts.Status, error) {
+	if owner := h.ownerOf(id); owner != nil {
+		return owner.Status(), nil
+	}
+	return store.Load(id)
+}
+
+func (h *hostedRuns) ownerOf(id string) *artifacts.Owner {
+	if h == nil {
+		return nil
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.owners[id]
+}
+
+func (h *hostedRuns) enter(id string, owner *artifacts.Owner) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.owners[id] = owner
+}
+
+func (h *hostedRuns) leave(id string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	delete(h.owners, id)
 }
 
 // placeInLine is a child's place in its runner's line. Only the first child takes a ticket in the fleet's

@@ -83,7 +83,9 @@ func (r *run) Aside(ctx context.Context, wait func()) error {
 
 // live hosts a run until it is at rest, and lets go of it.
 func (r *run) live(ctx context.Context) error {
+	r.site.hosted.enter(r.id, r.owner)
 	err := r.serve(ctx)
+	r.site.hosted.leave(r.id)
 	if err == nil {
 		removeIfEmpty(filepath.Join(r.owner.Dir(), crashFile))
 	}

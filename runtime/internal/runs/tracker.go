@@ -8,6 +8,9 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 )
 
+// descendantLag spares a wait the reading of each step of every child. It needs only their requests and stalls.
+const descendantLag = 200 * time.Millisecond
+
 // Tracker holds the latest state of some runs. Every wait for runs is a call of its Until. It is for one
 // goroutine, and lasts as long as the context that it was made with.
 type Tracker struct {
@@ -35,7 +38,7 @@ func (s *Set) Track(ctx context.Context, options artifacts.WatchOptions, warn fu
 // TrackTrees tracks some runs, and those of their descendants that are live or need attention.
 func (s *Set) TrackTrees(ctx context.Context, ids []string, warn func(string)) (*Tracker, error) {
 	tops := map[string]bool{}
-	options := artifacts.WatchOptions{Runs: slices.Clone(ids), Match: func(run artifacts.Run) bool {
+	options := artifacts.WatchOptions{Runs: slices.Clone(ids), Lag: descendantLag, Match: func(run artifacts.Run) bool {
 		return tops[run.ID] || tops[run.Parent] || slices.ContainsFunc(run.Ancestors, func(id string) bool { return tops[id] })
 	}}
 	for _, id := range ids {

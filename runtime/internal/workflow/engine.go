@@ -268,6 +268,9 @@ func (e *engine) deliver(ctx context.Context, c *call, result settled) error {
 
 // countEnded puts on the board the children whose results the script will not be given in this runner.
 func (e *engine) countEnded() {
+	if e.board.done == len(e.board.stages) {
+		return
+	}
 	for _, child := range e.fleet.Children() {
 		if s := e.board.byRun[child.ID]; s != nil && child.State == artifacts.Done {
 			e.board.finish(s, artifacts.StageDone)

@@ -52,20 +52,17 @@ func anthropicParams(out outgoing) (anthropic.MessageNewParams, error) {
 			params.System[0].CacheControl = anthropic.NewCacheControlEphemeralParam()
 		}
 	}
-	for _, tool := range out.tools {
-		schema, err := out.schemaOf(tool)
-		if err != nil {
-			return params, err
-		}
+	tools, err := offeredTools(out, func(tool Tool, schema map[string]any) anthropic.ToolUnionParam {
 		offered := anthropic.ToolParam{
 			Name: tool.Name, Description: anthropic.String(tool.Description), InputSchema: param.Override[anthropic.ToolInputSchemaParam](schema),
 		}
 		if out.has(eagerInput) {
 			offered.EagerInputStreaming = anthropic.Bool(true)
 		}
-		params.Tools = append(params.Tools, anthropic.ToolUnionParam{OfTool: &offered})
-	}
-	return params, nil
+		return anthropic.ToolUnionParam{OfTool: &offered}
+	})
+	params.Tools = tools
+	return params, err
 }
 
 func anthropicMessage(out outgoing, i int) anthropic.MessageParam {

@@ -21,6 +21,25 @@ type writtenTurns struct {
 	// the system prompt in it seldom change, and comparing them costs far less than writing them.
 	start   []byte
 	startOf any
+	// tools is in the API's shape. Other tools begin another conversation.
+	tools any
+}
+
+// offeredTools returns the tools in an API's shape. Each request gets the same slice, which is compared at once.
+func offeredTools[T any](out outgoing, shape func(tool Tool, schema map[string]any) T) ([]T, error) {
+	if tools, ok := out.written.tools.([]T); ok {
+		return tools, nil
+	}
+	var tools []T
+	for _, tool := range out.tools {
+		schema, err := out.schemaOf(tool)
+		if err != nil {
+			return nil, err
+		}
+		tools = append(tools, shape(tool, schema))
+	}
+	out.written.tools = tools
+	return tools, nil
 }
 
 // requestBody is params with one more field, which lists the lead and then the items of each turn.

@@ -24,14 +24,14 @@ const (
 
 func (chatAPI) send(ctx context.Context, client *http.Client, out outgoing) (*http.Response, error) {
 	params := openai.ChatCompletionNewParams{Model: out.model.ID}
-	for _, tool := range out.tools {
-		schema, err := out.schemaOf(tool)
-		if err != nil {
-			return nil, err
-		}
+	tools, err := offeredTools(out, func(tool Tool, schema map[string]any) openai.ChatCompletionToolUnionParam {
 		function := shared.FunctionDefinitionParam{Name: tool.Name, Description: openai.String(tool.Description), Parameters: schema}
-		params.Tools = append(params.Tools, openai.ChatCompletionFunctionTool(function))
+		return openai.ChatCompletionFunctionTool(function)
+	})
+	if err != nil {
+		return nil, err
 	}
+	params.Tools = tools
 	switch {
 	case out.limit > 0 && out.has(oldOutputLimit):
 		params.MaxTokens = openai.Int(out.limit)

@@ -21,15 +21,15 @@ const commentary = "commentary"
 func (responsesAPI) send(ctx context.Context, client *http.Client, out outgoing) (*http.Response, error) {
 	params := responses.ResponseNewParams{Model: out.model.ID, Store: openai.Bool(false)}
 	params.SetExtraFields(map[string]any{"stream": true})
-	for _, tool := range out.tools {
-		schema, err := out.schemaOf(tool)
-		if err != nil {
-			return nil, err
-		}
+	tools, err := offeredTools(out, func(tool Tool, schema map[string]any) responses.ToolUnionParam {
 		// Strict, which is this API's default, would make every optional argument a required one.
 		function := responses.FunctionToolParam{Name: tool.Name, Description: openai.String(tool.Description), Parameters: schema, Strict: openai.Bool(false)}
-		params.Tools = append(params.Tools, responses.ToolUnionParam{OfFunction: &function})
+		return responses.ToolUnionParam{OfFunction: &function}
+	})
+	if err != nil {
+		return nil, err
 	}
+	params.Tools = tools
 	if out.limit > 0 {
 		params.MaxOutputTokens = openai.Int(out.limit)
 	}
