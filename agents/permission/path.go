@@ -56,9 +56,12 @@ func (p Policy) locate(path string) target {
 	}
 	cwd, home := resolve(p.cwd), resolve(p.home)
 	given := filepath.Clean(path)
-	t := target{files: []string{given, resolve(path), resolve(given)}}
+	t := target{files: []string{given, resolve(given)}}
 	t.paths = [][]string{append(spellingsOf(given, p.cwd, p.home), p.twinsOf(given)...)}
-	// After a link, .. leads elsewhere for the kernel than for a tool that cleans the path first.
+	if path != given {
+		// After a link, .. leads elsewhere for the kernel than for a tool that cleans the path first.
+		t.files = slices.Insert(t.files, 1, resolve(path))
+	}
 	for _, resolved := range t.files[1:] {
 		spellings := append(spellingsOf(resolved, cwd, home), p.twinsOf(resolved)...)
 		_, inCheckout := within(resolve(p.checkout), resolved)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime/internal/runner"
 	"github.com/agent-muster/muster/runtime/internal/runs"
 	"github.com/agent-muster/muster/runtime/internal/wait"
 	"github.com/agent-muster/muster/runtime/internal/workflow"
@@ -122,6 +123,11 @@ func (c *liveChildren) signal(id string) {
 }
 
 func (c *liveChildren) Await(ctx context.Context, id string) (artifacts.Run, error) {
+	run, rested := runner.AwaitHosted(ctx, c.flows.site, id)
+	if run.State.Ended() {
+		c.parked.note(run)
+		return run, nil
+	}
 	signal := make(chan struct{}, 1)
 	c.mu.Lock()
 	c.awaited[id] = signal
@@ -131,7 +137,7 @@ func (c *liveChildren) Await(ctx context.Context, id string) (artifacts.Run, err
 		defer c.mu.Unlock()
 		delete(c.awaited, id)
 	}()
-	for rested := false; ; rested = true {
+	for ; ; rested = true {
 		status, err := c.flows.site.Store.Load(id)
 		c.parked.note(status.Run)
 		if run := status.Run; err != nil || run.State.Ended() || run.State == artifacts.Unreadable {

@@ -50,15 +50,7 @@ func (c *slotClaim) take(ctx context.Context) (err error) {
 	if c.slot != nil {
 		return nil
 	}
-	if c.place != nil && c.ticket == nil {
-		c.ticket, err = c.awaitTicket(ctx)
-		if err != nil {
-			return err
-		}
-	}
-	c.slot, err = c.site.Queue.Take(ctx, c.ticket, c.concurrency, func() {
-		_ = c.recordState(artifacts.Queued) // A write that fails halts the run.
-	})
+	c.slot, err = c.awaitSlot(ctx)
 	if err != nil {
 		return err
 	}
@@ -68,15 +60,22 @@ func (c *slotClaim) take(ctx context.Context) (err error) {
 	return c.recordState(artifacts.Running)
 }
 
-func (c *slotClaim) awaitTicket(ctx context.Context) (*slots.Ticket, error) {
-	if c.place.ahead != nil {
-		select {
-		case <-c.place.ahead:
-		case <-ctx.Done():
-			return nil, ctx.Err()
+func (c *slotClaim) awaitSlot(ctx context.Context) (slot *slots.Slot, err error) {
+	queue := c.site.Queue
+	if c.place != nil && c.ticket == nil {
+		if err := c.place.await(ctx); err != nil {
+			return nil, err
+		}
+		if slot = queue.TakeIfFree(c.concurrency()); slot != nil {
+			return slot, nil
+		}
+		if c.ticket, err = queue.Join(false); err != nil {
+			return nil, err
 		}
 	}
-	return c.site.Queue.Join(false)
+	return queue.Take(ctx, c.ticket, c.concurrency, func() {
+		_ = c.recordState(artifacts.Queued) // A write that fails halts the run.
+	})
 }
 
 // runWithoutSlot makes the run a running one that holds no slot, because it waits for others.

@@ -19,8 +19,8 @@ type hostedRuns struct {
 	goroutines sync.WaitGroup
 
 	mu sync.Mutex
-	// owners has the owner of each run that is at work here.
-	owners map[string]*artifacts.Owner
+	// working has the runs that are at work here.
+	working map[string]*hostedRun
 	// last is closed when the child that came last has left the line.
 	last <-chan struct{}
 	// slotsHeld counts, for each run with children, the descendants here that hold a slot.
@@ -30,8 +30,14 @@ type hostedRuns struct {
 	rested []string
 }
 
+// hostedRun is a run at work in this process.
+type hostedRun struct {
+	owner    *artifacts.Owner
+	released chan struct{}
+}
+
 func newHostedRuns(ctx context.Context, top string) *hostedRuns {
-	return &hostedRuns{top: top, ctx: ctx, owners: map[string]*artifacts.Owner{}, slotsHeld: map[string]int{}, changed: make(chan struct{})}
+	return &hostedRuns{top: top, ctx: ctx, working: map[string]*hostedRun{}, slotsHeld: map[string]int{}, changed: make(chan struct{})}
 }
 
 // hosts reports whether a run of this launch would be started in this process. Outside a runner
@@ -42,31 +48,34 @@ func (h *hostedRuns) hosts(launch artifacts.Launch) bool {
 
 // load is Store.Load, but spares the disk for a run that is at work in this process. The status is only for reading.
 func (h *hostedRuns) load(store *artifacts.Store, id string) (artifacts.Status, error) {
-	if owner := h.ownerOf(id); owner != nil {
-		return owner.Status(), nil
+	if hosted := h.atWork(id); hosted != nil {
+		return hosted.owner.Status(), nil
 	}
 	return store.Load(id)
 }
 
-func (h *hostedRuns) ownerOf(id string) *artifacts.Owner {
+// AwaitHosted waits until a run that is at work in this process is at rest, and returns it as it is then.
+// It reports false if the run is not at work here, or ctx ends first.
+func AwaitHosted(ctx context.Context, site Site, id string) (artifacts.Run, bool) {
+	hosted := site.hosted.atWork(id)
+	if hosted == nil {
+		return artifacts.Run{}, false
+	}
+	select {
+	case <-hosted.released:
+		return hosted.owner.Status().Run, true
+	case <-ctx.Done():
+		return artifacts.Run{}, false
+	}
+}
+
+func (h *hostedRuns) atWork(id string) *hostedRun {
 	if h == nil {
 		return nil
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.owners[id]
-}
-
-func (h *hostedRuns) enter(id string, owner *artifacts.Owner) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.owners[id] = owner
-}
-
-func (h *hostedRuns) leave(id string) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	delete(h.owners, id)
+	return h.working[id]
 }
 
 // placeInLine is a child's place in its runner's line. Only the first child takes a ticket in the fleet's
@@ -83,6 +92,19 @@ func (h *hostedRuns) join() *placeInLine {
 	p := &placeInLine{ahead: h.last, left: make(chan struct{})}
 	h.last = p.left
 	return p
+}
+
+// await returns once those ahead have left.
+func (p *placeInLine) await(ctx context.Context) error {
+	if p.ahead == nil {
+		return nil
+	}
+	select {
+	case <-p.ahead:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // leave lets the next child go, but not before those ahead of this one.
@@ -123,7 +145,22 @@ func (h *hostedRuns) busy(id string) (bool, <-chan struct{}) {
 	return h.slotsHeld[id] > 0, h.changed
 }
 
-func (h *hostedRuns) noteRested(id string) {
+func (h *hostedRuns) enter(id string, owner *artifacts.Owner) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.working[id] = &hostedRun{owner: owner, released: make(chan struct{})}
+}
+
+// release lets go of a run that is at rest.
+func (h *hostedRuns) release(id string) {
+	h.mu.Lock()
+	hosted := h.working[id]
+	// Once its lock is free, the run may enter again.
+	delete(h.working, id)
+	h.mu.Unlock()
+	hosted.owner.Release()
+	close(hosted.released)
+
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.rested = append(h.rested, id)

@@ -51,6 +51,7 @@ type run struct {
 func newRun(site Site, owner *artifacts.Owner, ticket *slots.Ticket) *run {
 	status := owner.Status()
 	r := &run{site: site, id: status.Run.ID, owner: owner}
+	site.hosted.enter(r.id, owner)
 	r.clock.worked = status.Run.Worked
 	r.log = newLiveLog(site, owner, func(err error) { r.halt(err) })
 	r.claim = newSlotClaim(site, ticket, r.log)
@@ -83,14 +84,11 @@ func (r *run) Aside(ctx context.Context, wait func()) error {
 
 // live hosts a run until it is at rest, and lets go of it.
 func (r *run) live(ctx context.Context) error {
-	r.site.hosted.enter(r.id, r.owner)
 	err := r.serve(ctx)
-	r.site.hosted.leave(r.id)
 	if err == nil {
 		removeIfEmpty(filepath.Join(r.owner.Dir(), crashFile))
 	}
-	r.owner.Release()
-	r.site.hosted.noteRested(r.id)
+	r.site.hosted.release(r.id)
 	if r.isTop() {
 		advanceBacklog(ctx, r.site)
 	}

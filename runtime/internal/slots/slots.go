@@ -165,6 +165,15 @@ func (q Queue) Take(ctx context.Context, ticket *Ticket, limit func() int, waiti
 	}
 }
 
+// TakeIfFree returns a slot if one is free and nobody is in the line, and otherwise nil. It spares the making of a ticket.
+func (q Queue) TakeIfFree(limit int) *Slot {
+	if len(q.line()) > 0 {
+		return nil
+	}
+	slot, _ := q.try(limit) // Take tells of a fault.
+	return slot
+}
+
 // try returns a free slot, or nil.
 func (q Queue) try(limit int) (*Slot, error) {
 	for number := range limit {

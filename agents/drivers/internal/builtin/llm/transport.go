@@ -49,6 +49,7 @@ func newTransport(model config.Model, env config.Env) (*transport, error) {
 		TLSHandshakeTimeout: 30 * time.Second,
 		IdleConnTimeout:     90 * time.Second,
 		ForceAttemptHTTP2:   true,
+		WriteBufferSize:     16 << 10, // A short conversation then leaves in one write.
 		// Without pings, a retry after a laptop's sleep would go down the same dead connection.
 		HTTP2: &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
 	}}, nil
