@@ -35,8 +35,8 @@ func (u uncommitted) list(ctx context.Context) ([]change, error) {
 }
 
 // unstage takes a worktree whose index holds Tree, and leaves Head in it. The agent's new files are marked
-// as to be added, and the user's are untracked and excluded.
-func (u uncommitted) unstage(ctx context.Context) error {
+// as to be added, and the user's are untracked and excluded. isNew is set if the folder was just made.
+func (u uncommitted) unstage(ctx context.Context, isNew bool) error {
 	changes, err := u.objects().changes(ctx, u.Head, u.Tree)
 	if err != nil {
 		return err
@@ -69,7 +69,7 @@ func (u uncommitted) unstage(ctx context.Context) error {
 	// What the folder cannot show, such as a file that a sparse checkout lacks, would read as taken back.
 	inside := u.inside()
 	err = inside.forPaths(ctx, outsideCone, "checkout-index", "--ignore-skip-worktree-bits")
-	if err == nil {
+	if err == nil && (!isNew || len(changes) > 0) { // It looks at every file, and in an old folder also ends a merge.
 		err = inside.run(ctx, "reset", "--quiet", "--mixed", "--intent-to-add")
 	}
 	if err == nil {

@@ -145,7 +145,7 @@ func (w *Worktree) Fill(ctx context.Context) (err error) {
 		err = fillSubmodules(ctx, w.env, w.Checkout, w.Path())
 	}
 	if err == nil {
-		err = uncommitted{w}.unstage(ctx)
+		err = uncommitted{w}.unstage(ctx, isNew)
 	}
 	if err == nil {
 		err = w.restoreCommits(ctx)
