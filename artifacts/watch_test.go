@@ -55,6 +55,31 @@ func TestWatcherFollowsARunFromItsLastOffset(t *testing.T) {
 	see("the loss", has(func(run Run) bool { return run.State == Lost }))
 }
 
+func TestWatcherWithALagTellsOfOtherRunsLateButBeforeItsOwnEnds(t *testing.T) {
+	store := NewStore(t.TempDir())
+	own := create(t, store, "own", to(Running))
+	defer own.Release()
+	soon := watching(t, store, WatchOptions{Runs: []string{"own"}, Lag: time.Millisecond})
+	late := watching(t, store, WatchOptions{Runs: []string{"own"}, Lag: time.Hour})
+	isOther := has(func(run Run) bool { return run.ID == "other" })
+	soon("the first look", func(Change) bool { return true })
+	late("the first look", func(Change) bool { return true })
+
+	create(t, store, "other", to(Done)).Release()
+	soon("the other run", isOther)
+	check(t, own.Append(spent(1)))
+	late("its own run at once", func(change Change) bool {
+		if isOther(change) {
+			t.Error("the other run came before the lag was over")
+		}
+		return has(func(run Run) bool { return run.Usage.Input == 1 })(change)
+	})
+	check(t, own.Append(to(Done)))
+	late("the end, with the other run", func(change Change) bool {
+		return isOther(change) && has(func(run Run) bool { return run.ID == "own" && run.State == Done })(change)
+	})
+}
+
 func TestWatcherSeesARunGoThatLostItsLogFirst(t *testing.T) {
 	store := NewStore(t.TempDir())
 	defer create(t, store, "a1", to(Running)).Release()

@@ -51,10 +51,10 @@ func fullSizes() sizes {
 // cases lists the rows. docs/performance.md says where the targets come from.
 func cases(s sizes) []benchCase {
 	return []benchCase{
-		{name: "launch", title: "Launch to the first model request", target: 88, measure: measureLaunch},
-		{name: "run-memory", title: "Memory (PSS) of one more top-level run", target: 8.4, measure: measureRunMemory},
+		{name: "launch", title: "Launch to the first model request", target: 31, measure: measureLaunch},
+		{name: "run-memory", title: "Memory (PSS) of one more top-level run", target: 8.3, measure: measureRunMemory},
 		{name: "child-memory", title: "Memory (PSS) of one more workflow child", target: 1, measure: measureChildMemory},
-		{name: "workflow", title: fmt.Sprintf("%d children, %d tool turns each", s.children, s.turns), target: 850, measure: measureWorkflow},
+		{name: "workflow", title: fmt.Sprintf("%d children, %d tool turns each", s.children, s.turns), target: 440, measure: measureWorkflow},
 		{name: "steer", title: "A steer during a long tool call, to the model", target: 100, measure: measureSteer},
 		{name: "start", title: "muster --version", target: 6, measure: measureStart},
 		{name: "worktree", title: fmt.Sprintf("CPU time of a launch into a worktree of %d files, against git worktree add", s.files), target: 1.3, measure: measureWorktree},
