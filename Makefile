@@ -1,9 +1,12 @@
 # PKGS narrows test, lint, fmt and vet, as in: make test PKGS=./runtime/...
-# Go's ./... skips folders named testdata, where the tests' shared fixtures are.
-PKGS ?= ./... ./testdata/fleettest ./testdata/githubtest ./testdata/gridtest ./testdata/poll ./testdata/vterm
+# Go's ./... skips folders named testdata, where the tests' shared fixtures are. ./runtime comes first, as its tests take longest.
+PKGS ?= ./runtime ./... ./testdata/fleettest ./testdata/githubtest ./testdata/gridtest ./testdata/poll ./testdata/vterm
 
 # RACE=-race turns the race detector on, as .ci/run does. It needs a C compiler, and more than doubles the time.
 RACE ?=
+
+# ALL=1 adds the tests that take longest, as .ci/run does.
+ALL ?=
 
 # Go's own stamp is missing under -buildvcs=false, so the commit is passed in.
 COMMIT := $(shell git describe --always --dirty --abbrev=12 --exclude='*' 2>/dev/null)
@@ -53,8 +56,9 @@ fuzz:
 
 # Many tests wait for a process or a timeout, so one more than the cores keeps those busy. The detector does that by itself.
 AT_ONCE = $(shell expr "$$(getconf _NPROCESSORS_ONLN)" + 1)
+# A higher GOGC speeds up the linking of each package's tests.
 test:
-	CGO_ENABLED=$(if $(RACE),1,0) go test $(or $(RACE),-p $(AT_ONCE) -parallel $(AT_ONCE)) -timeout 20m $(PKGS)
+	$(if $(RACE),CGO_ENABLED=1,CGO_ENABLED=0 GOGC=400) go test $(or $(RACE),-p $(AT_ONCE) -parallel $(AT_ONCE)) $(if $(ALL),,-short) -timeout 20m $(PKGS)
 	@command -v gh >/dev/null || echo "gh is not installed, so the tests of pull requests were skipped"
 	@bwrap --unshare-all --ro-bind / / --proc /proc true 2>/dev/null || echo "bubblewrap is missing or cannot start, so the tests of the sandbox were skipped"
 

@@ -18,6 +18,7 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/artifacts/filelock"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 var landingSeed = flag.Uint64("landing.seed", 1, "the seed of the merge queue's test with kills")
@@ -45,6 +46,7 @@ func (c checkout) killLander(all bool) bool {
 }
 
 func TestTwentyRunsLandWhileTheUserCommitsAndTheQueueIsKilled(t *testing.T) {
+	poll.TakesLong(t)
 	const gate = `for left in left-*; do test ! -e "right-${left#left-}" || exit 1; done; test ! -e hopeless && ! grep -q '^<<<' pair-*`
 	c := newLanding(t)
 	c.ctx = t.Context() // The kills make it slow on a busy machine.
@@ -139,6 +141,7 @@ func TestTwentyRunsLandWhileTheUserCommitsAndTheQueueIsKilled(t *testing.T) {
 
 // The moments at which the checkout is half written are too brief for a random kill to find.
 func TestAKillAsTheBranchMovesLeavesTheRunLandedOnce(t *testing.T) {
+	poll.TakesLong(t)
 	c := newLanding(t)
 	git, err := c.env.LookPath("git")
 	c.must(err)

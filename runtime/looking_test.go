@@ -8,6 +8,7 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 // gitFiles lists all in the repository's git directory, with a sum of each file's content.
@@ -92,6 +93,7 @@ func TestASearchStartsGitOnlyAfterAChangeThatMatters(t *testing.T) {
 }
 
 func TestRunsThatShareAFileCostCallsOfGitInProportion(t *testing.T) {
+	poll.TakesLong(t)
 	const few, growth = 2, 4
 	c := newCheckout(t)
 	var ids []string

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 // lineBelow returns a process, its first child, that one's first child and so on.
@@ -32,6 +33,7 @@ func isAtWork(pid int) bool {
 }
 
 func TestSandboxLeavesNoProcessWhicheverPartIsKilled(t *testing.T) {
+	poll.TakesLong(t)
 	for at, part := range []string{"runner", "keeper", "bubblewrap", "keeper inside"} {
 		t.Run(part, func(t *testing.T) {
 			c := newSandboxed(t)

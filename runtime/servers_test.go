@@ -10,6 +10,7 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 func TestEachWorktreeHasPortsOfItsOwn(t *testing.T) {
@@ -41,6 +42,7 @@ func TestTheTranscriptTellsOfAServerThatEndsWithItsRun(t *testing.T) {
 }
 
 func TestAPreviewOutlivesItsRunAndEndsWithItsWorktree(t *testing.T) {
+	poll.TakesLong(t)
 	worktree := []string{"worktree:", "  preview: " + strconv.Quote(probe("serve $PORT page")), `  teardown: echo $MUSTER_RUN went; test -e page && exit 3`}
 	check := func(t *testing.T, c checkout, change ...func(*runtime.LaunchSpec)) {
 		for name, end := range map[string]func(id string) []string{

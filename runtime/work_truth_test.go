@@ -9,6 +9,7 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 // refreshed returns a run's work as its status finds it, and checks that the finding wrote nothing to the repository.
@@ -22,6 +23,7 @@ func (c checkout) refreshed(id string) artifacts.Work {
 }
 
 func TestAppliedWorkThatIsTakenOutIsUnappliedAgain(t *testing.T) {
+	poll.TakesLong(t)
 	for name, test := range map[string]struct {
 		way           runtime.ApplySpec
 		takeOut, show string

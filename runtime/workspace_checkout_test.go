@@ -10,6 +10,7 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 func needsProgram(t *testing.T, name string) {
@@ -162,6 +163,7 @@ func TestARunWhoseSnapshotWasCollectedCanGoOnOrGo(t *testing.T) {
 }
 
 func TestWorkTooLargeForAPatchCanBeDiscarded(t *testing.T) {
+	poll.TakesLong(t)
 	c := newCheckout(t)
 	run := c.does("echo work > work; yes 'a line of a very long trace' | head -c 68000000 > core.dump")
 	discarded, err := c.Discard(c.ctx, run.ID)

@@ -17,6 +17,7 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/testdata/poll"
 	"github.com/agent-muster/muster/tui/internal/cells"
 	"github.com/agent-muster/muster/tui/internal/theme"
 )
@@ -109,6 +110,7 @@ func TestWideCharactersFitAtEveryWidth(t *testing.T) {
 }
 
 func TestAHugeLineInEveryFieldStillDraws(t *testing.T) {
+	poll.TakesLong(t)
 	t.Parallel()
 	d := newDesk(t, 300, 80, deskOptions{})
 	d.withText("h2ge", strings.Repeat("0123456789", 1<<20), artifacts.Decision)

@@ -16,6 +16,7 @@ import (
 	"testing/fstest"
 
 	"github.com/agent-muster/muster/testdata/fleettest"
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 // smallRig builds muster with this test's own flags, so that only the linker has work to do.
@@ -35,6 +36,7 @@ func smallRig(t *testing.T) benchSetup {
 }
 
 func TestCasesMeasureTheRealBinaryAndLeaveNothing(t *testing.T) {
+	poll.TakesLong(t)
 	built := smallRig(t)
 	own := func(t *testing.T) benchSetup {
 		t.Parallel()

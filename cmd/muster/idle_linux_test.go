@@ -22,6 +22,7 @@ import (
 const sweepEvery = 5 * time.Second
 
 func TestADashboardOnSilentRunsReadsNothingAndMakesUpNoSweep(t *testing.T) {
+	poll.TakesLong(t)
 	t.Parallel()
 	const silent = 60
 	finish := make(chan struct{})

@@ -30,6 +30,7 @@ func failedTest() githubtest.Check {
 }
 
 func TestAFollowerPushesFixesUntilTheMerge(t *testing.T) {
+	poll.TakesLong(t)
 	f := newForge(t, "pr: {poll: 100ms}")
 	branch := f.works("echo cache > cache.txt")
 	f.mendsWith("echo mended >> cache.txt")
@@ -64,6 +65,7 @@ func TestAFollowerPushesFixesUntilTheMerge(t *testing.T) {
 }
 
 func TestAFollowerStopsForAPerson(t *testing.T) {
+	poll.TakesLong(t)
 	f := newForge(t, "pr: {poll: 100ms, rounds: 1}")
 	branch := f.works("echo cache > cache.txt", "--max-turns", "7")
 	stops := func(follower *process, says ...string) {

@@ -13,6 +13,7 @@ import (
 	"github.com/agent-muster/muster/runtime"
 	"github.com/agent-muster/muster/testdata/fleettest"
 	"github.com/agent-muster/muster/testdata/githubtest"
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 // forge is a site whose project has a remote on a stand-in for GitHub, which the real gh calls.
@@ -179,6 +180,7 @@ func TestAPullRequestGoesFromPushToMerge(t *testing.T) {
 }
 
 func TestAPushNeverDropsTheCommitsOfOthers(t *testing.T) {
+	poll.TakesLong(t)
 	f := newForge(t)
 	branch := f.works("sed -i.bak s/^1$/one/ a.txt && rm a.txt.bak")
 	f.sh("git push -q origin main:" + branch)

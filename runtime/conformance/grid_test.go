@@ -10,6 +10,7 @@ import (
 	"github.com/agent-muster/muster/agents/drivers"
 	"github.com/agent-muster/muster/agents/drivers/drivertest"
 	"github.com/agent-muster/muster/testdata/fleettest"
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 var wholeGrid = flag.Bool("whole-grid", false, "run every row on every driver through a grid")
@@ -50,6 +51,7 @@ func tellingRows(driver string) []string {
 
 // TestThroughAGrid runs the tables from a desk, on a host.
 func TestThroughAGrid(t *testing.T) {
+	poll.TakesLong(t)
 	for _, driver := range append(modelDrivers(), drivers.Command) {
 		isWhole := *wholeGrid || driver == drivers.Builtin && os.Getenv(drivertest.PathVar) != ""
 		if !isWhole && tellingRows(driver) == nil {

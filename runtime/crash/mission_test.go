@@ -20,6 +20,7 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
 	"github.com/agent-muster/muster/testdata/fleettest"
+	"github.com/agent-muster/muster/testdata/poll"
 )
 
 const (
@@ -159,6 +160,7 @@ func (w *world) night() runtime.Mission {
 }
 
 func TestAMissionLandsWhileTasksAreEditedAndProcessesKilled(t *testing.T) {
+	poll.TakesLong(t)
 	nights := 1 + *kills/killsPerNight
 	for night := range nights {
 		t.Run(fmt.Sprint("night ", night), func(t *testing.T) {

@@ -73,6 +73,7 @@ func TestRunsGoByLabelsAndFreeSlotsInTheOrderOfTheirLaunches(t *testing.T) {
 }
 
 func TestADrainMovesTheRunsThatCanMoveAndParksTheOthers(t *testing.T) {
+	poll.TakesLong(t)
 	w := newScriptedWorld(t, gridtest.Options{OnlyHub: true}, doTask)
 	w.AddHost("old", 2)
 	free := w.launch(runtime.LaunchSpec{On: "any", Task: "RUN echo a >> a.txt; " + w.waitAt("free")})

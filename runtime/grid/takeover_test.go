@@ -148,6 +148,7 @@ func TestAHostThatWasFrozenPastItsLeaseStartsNoNextTool(t *testing.T) {
 }
 
 func TestAShortPartitionCutsNothingAndStartsNoTool(t *testing.T) {
+	poll.TakesLong(t)
 	p := newPair(t, gridtest.Options{})
 	c := p.next()
 	p.cable.Cut()
@@ -257,6 +258,7 @@ func TestRunsHoldWhileTheHubIsDownAndGoOnByThemselves(t *testing.T) {
 }
 
 func TestAPinnedRunWorksOnWithoutTheHubAndNothingIsLost(t *testing.T) {
+	poll.TakesLong(t)
 	w := newWorld(t, gridtest.Options{OnlyHub: true})
 	attic := w.AddHost("attic", 1)
 	fleet, id := w.Desk.Fleet, w.launchOn("attic")
@@ -306,6 +308,7 @@ func TestAPinnedRunWorksOnWithoutTheHubAndNothingIsLost(t *testing.T) {
 }
 
 func TestAPinnedRunWaitsForItsHostUntilThatIsRemoved(t *testing.T) {
+	poll.TakesLong(t)
 	w := newWorld(t, gridtest.Options{Lease: lease})
 	attic := w.AddHost("attic", 1)
 	fleet, id := w.Desk.Fleet, w.launchOn("attic")

@@ -247,6 +247,7 @@ func TestAHostCanTouchOnlyTheRunsThatItWasGranted(t *testing.T) {
 }
 
 func TestTheLongestEventPassesWholeAndHalfOfOneIsNeverRead(t *testing.T) {
+	poll.TakesLong(t)
 	w := newWorld(t, gridtest.Options{OnlyHub: true})
 	p := w.newPuppet("attic", nil)
 	id := w.launchOn("attic")

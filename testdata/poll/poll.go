@@ -1,5 +1,5 @@
-// Package poll lets a test wait for a condition. It is under testdata so that every layer's tests can
-// import it, and none of its names is promised.
+// Package poll lets a test wait for a condition, and say that it takes long. It is under testdata so that every
+// layer's tests can import it, and none of its names is promised.
 package poll
 
 import (
@@ -30,5 +30,13 @@ func Until(tb testing.TB, what string, condition func() bool) {
 	tb.Helper()
 	if !Holds(context.Background(), condition) {
 		tb.Fatalf("waited in vain: %s", what)
+	}
+}
+
+// TakesLong skips a test under -short, which plain "make test" passes. CI runs it.
+func TakesLong(tb testing.TB) {
+	tb.Helper()
+	if testing.Short() {
+		tb.Skip("it takes long; make test ALL=1 runs it")
 	}
 }
