@@ -14,3 +14,11 @@ func TestAQuestionListsEachOptionOnce(t *testing.T) {
 		t.Errorf("got\n%s\nwant it to hold%s", got, want)
 	}
 }
+
+func TestTheFleetsLineCountsAnAttachedRun(t *testing.T) {
+	run := artifacts.Run{}
+	run.State, run.Attached = artifacts.Parked, true
+	if got, want := fleetLine([]artifacts.Run{run}), "‖ 1 parked"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -77,7 +77,7 @@ func printStatus(ctx context.Context, a *app, fleet *runtime.Fleet, ref string, 
 func fleetLine(runs []artifacts.Run) string {
 	counts := map[string]int{}
 	for _, run := range runs {
-		run.ResumeAt = time.Time{}
+		run.ResumeAt, run.Attached = time.Time{}, false // Such a run counts by its state.
 		counts[standing(run)]++
 	}
 	var parts []string
