@@ -90,7 +90,7 @@ func declareTaskFlags(flags *flagSet) *taskFlags {
 	}
 	flags.BoolVar(&t.hold, "hold", false, "keep it from starting, until backlog start")
 	flags.BoolVar(&t.land, "land", false, "put its work in the merge queue when it is done")
-	flags.IntVar(&t.issue, "issue", 0, "make its text from the GitHub issue of this `NUMBER`, after any TASK of yours")
+	flags.Var((*decimalValue)(&t.issue), "issue", "make its text from the GitHub issue of this `NUMBER`, after any TASK of yours")
 	t.launch = declareSpecFlags(flags)
 	flags.on(&t.launch.spec.On)
 	flags.word(&t.launch.spec.Agent, "agent", "the `AGENT` that does it, if not worker", completeAgents)

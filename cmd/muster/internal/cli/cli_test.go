@@ -218,3 +218,15 @@ func TestTheFleetsLineGivesEachStandingItsOwnGlyph(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestALeadingZeroDoesNotMakeANumberOctal(t *testing.T) {
+	for flag, cmd := range map[string]command{"issue": addCommand(), "tries": runCommand(), "context": diffCommand()} {
+		flags, _ := cmd.prepare()
+		if _, err := flags.parse([]string{"--" + flag, "010"}); err != nil {
+			t.Fatal(err)
+		}
+		if got := flags.Lookup(flag).Value.String(); got != "10" {
+			t.Errorf("--%s 010 is read as %s, want 10", flag, got)
+		}
+	}
+}

@@ -24,7 +24,7 @@ func diffCommand() command {
 			stat := flags.Bool("stat", false, "list only the files, with their counts")
 			var spec runtime.DiffSpec
 			flags.BoolVar(&spec.SinceReview, "since-review", false, "show only what changed since comments were last sent")
-			flags.IntVar(&spec.Context, "context", 0, "show `N` lines around each change, in place of 3")
+			flags.Var((*decimalValue)(&spec.Context), "context", "show `N` lines around each change, in place of 3")
 			asJSON := flags.json()
 			return onFleet(func(ctx context.Context, a *app, fleet *runtime.Fleet, operands []string) error {
 				if flags.Changed("context") && spec.Context < 1 {

@@ -22,7 +22,7 @@ type triesFlags struct {
 
 func declareTriesFlags(flags *flagSet) *triesFlags {
 	t := &triesFlags{flags: flags}
-	flags.IntVar(&t.times, "tries", 0, "run the task `N` times, each in a worktree")
+	flags.Var((*decimalValue)(&t.times), "tries", "run the task `N` times, each in a worktree")
 	flags.StringArrayVar(&t.ways, "try", nil, "run one try on this `DRIVER[:MODEL]`; repeatable")
 	flags.completers["try"] = completeDrivers
 	return t
