@@ -14,26 +14,26 @@ import (
 )
 
 // text returns the operand at index: empty if it was left out, and standard input if it is "-".
-func (a *app) text(ctx context.Context, operands []string, index int) (string, error) {
+func (c *console) text(ctx context.Context, operands []string, index int) (string, error) {
 	if index >= len(operands) {
 		return "", nil
 	}
 	if operands[index] != "-" {
 		return operands[index], nil
 	}
-	if isTerminal(a.process.Stdin) {
-		a.notef("Type the text, then Ctrl+D on a line of its own.")
+	if isTerminal(c.process.Stdin) {
+		c.notef("Type the text, then Ctrl+D on a line of its own.")
 	}
-	return a.readInput(ctx, func(r io.Reader) (string, error) { return readText(r, "standard input") })
+	return c.readInput(ctx, func(r io.Reader) (string, error) { return readText(r, "standard input") })
 }
 
 // readInput reads standard input, which cannot be cancelled. If Ctrl+C comes first, the read ends with the process.
-func (a *app) readInput(ctx context.Context, read func(io.Reader) (string, error)) (string, error) {
+func (c *console) readInput(ctx context.Context, read func(io.Reader) (string, error)) (string, error) {
 	var text string
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		text, err = read(a.process.Stdin)
+		text, err = read(c.process.Stdin)
 		done <- err
 	}()
 	select {

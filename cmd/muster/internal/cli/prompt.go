@@ -14,15 +14,15 @@ import (
 var errDeclined = errors.New("nothing was changed")
 
 // canAsk reports whether a person is there to see a question and answer it.
-func (a *app) canAsk() bool { return isTerminal(a.process.Stdin) && isTerminal(a.process.Stderr) }
+func (c *console) canAsk() bool { return isTerminal(c.process.Stdin) && isTerminal(c.process.Stderr) }
 
 // ask returns the line that the person types. Ctrl+D declines.
-func (a *app) ask(ctx context.Context, question string) (string, error) {
-	fmt.Fprint(a.process.Stderr, plain.Line(question)+" ")
+func (c *console) ask(ctx context.Context, question string) (string, error) {
+	fmt.Fprint(c.process.Stderr, plain.Line(question)+" ")
 	// A terminal gives a line to a read, so the buffer takes nothing that was typed ahead.
-	line, err := a.readInput(ctx, func(r io.Reader) (string, error) { return bufio.NewReader(r).ReadString('\n') })
+	line, err := c.readInput(ctx, func(r io.Reader) (string, error) { return bufio.NewReader(r).ReadString('\n') })
 	if err != nil {
-		a.notef("")
+		c.notef("")
 	}
 	if errors.Is(err, io.EOF) {
 		err = errDeclined
@@ -31,8 +31,8 @@ func (a *app) ask(ctx context.Context, question string) (string, error) {
 }
 
 // confirm returns nil only for a yes.
-func (a *app) confirm(ctx context.Context, question string) error {
-	answer, err := a.ask(ctx, question+" [y/N]")
+func (c *console) confirm(ctx context.Context, question string) error {
+	answer, err := c.ask(ctx, question+" [y/N]")
 	if err == nil && !strings.EqualFold(answer, "y") && !strings.EqualFold(answer, "yes") {
 		return errDeclined
 	}

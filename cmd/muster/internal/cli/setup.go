@@ -41,7 +41,7 @@ func setupCommand() command {
 					spec.DailyCost = &daily
 				}
 				if reflect.ValueOf(spec).IsZero() && a.canAsk() && !*asJSON {
-					if spec, err = (&setupDialog{app: a, fleet: fleet}).hold(ctx); err != nil {
+					if spec, err = (&setupDialog{console: a.console, fleet: fleet}).hold(ctx); err != nil {
 						return err
 					}
 				}
@@ -87,7 +87,7 @@ func column(lines []string) (rows [][]string) {
 
 // setupDialog asks for the choices of a set-up. Nothing is written until it is over.
 type setupDialog struct {
-	*app
+	*console
 	fleet *runtime.Fleet
 	spec  runtime.SetupSpec
 	// report is how things stand with the answers so far.
