@@ -2,9 +2,7 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"io"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -12,7 +10,6 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/agent-muster/muster/config/document"
 	"github.com/agent-muster/muster/config/suggest"
 )
 
@@ -138,47 +135,5 @@ func (f *flagSet) named(word string) *pflag.Flag {
 	if len(word) == 2 && word[0] == '-' {
 		return f.ShorthandLookup(word[1:])
 	}
-	return nil
-}
-
-type choiceValue struct {
-	value   *string
-	choices []string
-}
-
-func (c *choiceValue) String() string { return *c.value }
-func (c *choiceValue) Type() string   { return strings.Join(c.choices, "|") }
-
-func (c *choiceValue) Set(word string) error {
-	*c.value = word
-	return checkChoice(word, c.choices)
-}
-
-func checkChoice(word string, choices []string) error {
-	if slices.Contains(choices, word) {
-		return nil
-	}
-	return usagef("%q is not one of %s%s", word, strings.Join(choices, ", "), suggest.Hint(word, choices))
-}
-
-const day = 24 * time.Hour
-
-type durationValue time.Duration
-
-func (d *durationValue) Type() string { return "DURATION" }
-
-func (d *durationValue) String() string {
-	if *d == 0 {
-		return ""
-	}
-	return shortDuration(time.Duration(*d))
-}
-
-func (d *durationValue) Set(word string) error {
-	value, ok := document.Duration(word)
-	if !ok {
-		return fmt.Errorf("%q is not a length of time; write it like 90s, 15m, 2h or 7d", word)
-	}
-	*d = durationValue(value)
 	return nil
 }

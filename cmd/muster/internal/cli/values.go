@@ -6,10 +6,13 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/agent-muster/muster/config/document"
+	"github.com/agent-muster/muster/config/suggest"
 )
 
 // dollarsValue is a flag that takes a sum of money.
@@ -108,5 +111,48 @@ func (s *sizeValue) Set(word string) error {
 		return fmt.Errorf("%q is not a size above 0; write it like 500MiB or 50GiB", word)
 	}
 	*s = sizeValue(size)
+	return nil
+}
+
+// choiceValue is a flag that takes one of a few words.
+type choiceValue struct {
+	value   *string
+	choices []string
+}
+
+func (c *choiceValue) String() string { return *c.value }
+
+func (c *choiceValue) Type() string { return strings.Join(c.choices, "|") }
+
+func (c *choiceValue) Set(word string) error {
+	*c.value = word
+	return checkChoice(word, c.choices)
+}
+
+func checkChoice(word string, choices []string) error {
+	if slices.Contains(choices, word) {
+		return nil
+	}
+	return usagef("%q is not one of %s%s", word, strings.Join(choices, ", "), suggest.Hint(word, choices))
+}
+
+// durationValue is a flag that takes a length of time.
+type durationValue time.Duration
+
+func (d *durationValue) Type() string { return "DURATION" }
+
+func (d *durationValue) String() string {
+	if *d == 0 {
+		return ""
+	}
+	return shortDuration(time.Duration(*d))
+}
+
+func (d *durationValue) Set(word string) error {
+	value, ok := document.Duration(word)
+	if !ok {
+		return fmt.Errorf("%q is not a length of time; write it like 90s, 15m, 2h or 7d", word)
+	}
+	*d = durationValue(value)
 	return nil
 }

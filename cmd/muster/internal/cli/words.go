@@ -58,6 +58,8 @@ func joinWith(separator string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
 }
 
+const day = 24 * time.Hour
+
 // shortDuration leaves out the units that are zero or too small to matter: 30m, 4m12s, 2h5m.
 func shortDuration(d time.Duration) string {
 	if d > day && d%day == 0 {
