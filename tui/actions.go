@@ -262,7 +262,7 @@ func (m *model) again(run artifacts.Run) tea.Cmd {
 	m.dialog = m.picker
 	displaced, cmd := m.picker.Again(run)
 	if displaced != "" {
-		text := "Your unsent task is put aside; " + m.kit.Keys.Key(keys.Undo) + " brings it back"
+		text := "Your unsent task is put aside; " + m.kit.Keys.Key(keys.PutBack) + " brings it back"
 		m.notices.Add(ui.NoticeMsg{Tone: ui.Note, Text: text}, m.now)
 	}
 	return cmd

@@ -194,7 +194,7 @@ func (m *Model) press(key tea.KeyMsg) {
 		m.become(m.changes.undo(before))
 	case keys.RedoChange:
 		m.become(m.changes.redo(before))
-	case keys.Undo:
+	case keys.PutBack:
 		m.change(m.editor.insert(before, m.erased), single)
 	case keys.EraseWord, keys.EraseStart, keys.EraseToEnd:
 		m.change(m.editor.press(before, action, key), single)

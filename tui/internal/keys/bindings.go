@@ -120,7 +120,7 @@ const (
 	KeepOptions Action = "keep-options"
 	PageBelow   Action = "page-below"
 	Newline     Action = "newline"
-	Undo        Action = "undo"
+	PutBack     Action = "undo"
 	Left        Action = "left"
 	Right       Action = "right"
 	WordLeft    Action = "word-left"
@@ -256,7 +256,7 @@ func defaults() []Binding {
 		bind(EraseWord, Editing, k{"ctrl+w", "alt+backspace"}, "Erase a word"),
 		bind(EraseStart, Editing, k{"ctrl+u"}, "Erase to the start of the line"),
 		bind(EraseToEnd, Editing, k{"ctrl+k"}, "Erase to the end of the line"),
-		bind(Undo, Editing, k{"ctrl+y"}, "Put back what was last erased"),
+		bind(PutBack, Editing, k{"ctrl+y"}, "Put back what was last erased"),
 		bind(UndoChange, Editing, k{"ctrl+_", "alt+z"}, "Undo the last change"),
 		bind(RedoChange, Editing, k{"alt+/", "alt+Z"}, "Redo it"),
 		bind(Earlier, Editing, k{"ctrl+r", "alt+p"}, "Recall an earlier text from the history"),
