@@ -7,7 +7,6 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/agent-muster/muster/runtime"
-	"github.com/agent-muster/muster/tui/internal/cells"
 	"github.com/agent-muster/muster/tui/internal/menu"
 	"github.com/agent-muster/muster/tui/internal/words"
 )
@@ -78,13 +77,6 @@ func (m *Model) conversationLines(width, room int) []string {
 		}
 	}
 	return m.list(m.adoption.menu, about, width, room)
-}
-
-func (m *Model) formTitle() string {
-	if m.adoption.isChosen() {
-		return "Adopt " + cells.Clip(cells.Line(m.adoption.chosen.Title), 48)
-	}
-	return words.Join(" ", "Launch", cells.Line(m.title()))
 }
 
 // adopt opens the form for the conversation under the cursor.

@@ -36,10 +36,10 @@ func gridOf(machines []runtime.Machine, isMember bool) grid {
 	return g
 }
 
-func machineOption(m *Model) *option {
+func (f *form) machineOption() *option {
 	machine := text("Machine", func(r *request) *string { return &r.On }, fixed("this one"))
-	machine.suggestions = func() []string { return m.catalog.grid.places }
-	machine.when = func() bool { return m.catalog.grid.isMember && !m.adoption.isChosen() }
+	machine.suggestions = func() []string { return f.catalog.grid.places }
+	machine.when = func() bool { return f.catalog.grid.isMember && !f.adoption.isChosen() }
 	return machine
 }
 
@@ -52,7 +52,7 @@ func (g grid) offerIn(machine *option) {
 }
 
 // leaves reports whether the run is to go to another machine, whose drivers and models count in place of this one's.
-func (m *Model) leaves() bool {
-	on := strings.TrimSpace(m.machine.field.Value())
-	return m.machine.when() && on != "" && !strings.EqualFold(on, here)
+func (f *form) leaves() bool {
+	on := strings.TrimSpace(f.machine.field.Value())
+	return f.machine.when() && on != "" && !strings.EqualFold(on, here)
 }

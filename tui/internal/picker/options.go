@@ -63,57 +63,57 @@ func yesOrNo(label string, of func(*request) **bool, unset func() string) *optio
 
 func fixed(text string) func() string { return func() string { return text } }
 
-func (m *Model) newOptions() []*option {
-	m.machine = machineOption(m)
-	m.driver = text("Driver", func(s *request) *string { return &s.Driver }, func() string {
-		if m.leaves() && !m.catalog.agent(m.agent).OwnDriver {
+func (f *form) newOptions() []*option {
+	f.machine = f.machineOption()
+	f.driver = text("Driver", func(s *request) *string { return &s.Driver }, func() string {
+		if f.leaves() && !f.catalog.agent(f.agent).OwnDriver {
 			return "the host's choice"
 		}
-		return cmp.Or(m.catalog.agent(m.agent).Driver, "default")
+		return cmp.Or(f.catalog.agent(f.agent).Driver, "default")
 	})
-	m.driver.choices = func() []string {
-		if m.leaves() {
-			return m.catalog.grid.drivers
+	f.driver.choices = func() []string {
+		if f.leaves() {
+			return f.catalog.grid.drivers
 		}
-		return m.catalog.availableDrivers()
+		return f.catalog.availableDrivers()
 	}
 
-	m.model = text("Model", func(s *request) *string { return &s.Model }, func() string {
-		if m.isWorkflow() {
+	f.model = text("Model", func(s *request) *string { return &s.Model }, func() string {
+		if f.isWorkflow() {
 			return "each agent's own"
-		} else if m.leaves() {
+		} else if f.leaves() {
 			return "the host's choice"
 		}
-		if agent := m.catalog.agent(m.agent); m.chosenDriver() == agent.Driver && agent.Model != "" {
+		if agent := f.catalog.agent(f.agent); f.chosenDriver() == agent.Driver && agent.Model != "" {
 			return agent.Model
 		}
 		return "the driver's default"
 	})
-	m.model.suggestions = func() []string {
-		if !config.DriverNamed(cmp.Or(m.chosenDriver(), config.BuiltinDriver)).UsesCatalogue {
+	f.model.suggestions = func() []string {
+		if !config.DriverNamed(cmp.Or(f.chosenDriver(), config.BuiltinDriver)).UsesCatalogue {
 			return nil
 		}
-		return m.catalog.models
+		return f.catalog.models
 	}
 
 	permissions := text("Permissions", func(s *request) *string { return &s.Permissions }, fixed("as in the settings"))
 	permissions.choices = func() []string { return []string{"ask", "edits", "all"} }
 
-	m.folder = text("Folder", func(s *request) *string { return &s.Cwd }, func() string { return m.folders.shorten(m.folders.dir) })
+	f.folder = text("Folder", func(s *request) *string { return &s.Cwd }, func() string { return f.folders.shorten(f.folders.dir) })
 
 	// A conversation has its own driver and folder.
-	m.driver.when = func() bool { return !m.adoption.isChosen() }
-	m.folder.when = m.driver.when
+	f.driver.when = func() bool { return !f.adoption.isChosen() }
+	f.folder.when = f.driver.when
 
 	name := text("Name", func(s *request) *string { return &s.Name }, fixed("none"))
 	name.once = true
 
-	common := append(m.workflowOptions(), m.machine, m.driver, m.model,
-		yesOrNo("Worktree", func(s *request) **bool { return &s.Worktree }, m.usualWorktree),
+	common := append(f.workflowOptions(), f.machine, f.driver, f.model,
+		yesOrNo("Worktree", func(s *request) **bool { return &s.Worktree }, f.usualWorktree),
 		&option{label: "Gate", unset: fixed("none, or a command that must pass"), get: getGate, set: setGate},
-		yesOrNo("Sandbox", func(s *request) **bool { return &s.Sandbox }, m.usualSandbox))
+		yesOrNo("Sandbox", func(s *request) **bool { return &s.Sandbox }, f.usualSandbox))
 	options := slices.Concat(common, []*option{
-		m.folder, name, permissions,
+		f.folder, name, permissions,
 		text("Base", func(s *request) *string { return &s.Base }, fixed("the checkout as it stands")),
 		{label: "Timeout", unset: fixed("none"), get: getTimeout, set: setTimeout},
 	})
@@ -124,44 +124,45 @@ func (m *Model) newOptions() []*option {
 			set: func(spec *request, value string) error { return limit.Set(&spec.Budget, value) },
 		})
 	}
+	isAgent := func() bool { return !f.isWorkflow() && !f.adoption.isChosen() }
 	options = append(options,
-		&option{label: "Images", unset: fixed("none"), once: true, get: getImages, set: m.folders.setImages},
-		&option{label: "Schema", unset: fixed("none, or a file of JSON Schema"), get: m.folders.getSchema, set: m.folders.setSchema},
+		&option{label: "Images", unset: fixed("none"), once: true, get: getImages, set: f.folders.setImages},
+		&option{label: "Schema", unset: fixed("none, or a file of JSON Schema"), get: f.folders.getSchema, set: f.folders.setSchema},
 		yesOrNo("Watchdog", func(s *request) **bool { return &s.Watchdog }, fixed("as in the settings")),
-		&option{label: "Tries", unset: fixed("one"), once: true, get: getTries, set: setTries, when: func() bool { return !m.isWorkflow() && !m.adoption.isChosen() }})
-	options = append(options, backlogOptions(func() bool { return !m.isWorkflow() && !m.adoption.isChosen() })...)
+		&option{label: "Tries", unset: fixed("one"), once: true, get: getTries, set: setTries, when: isAgent})
+	options = append(options, backlogOptions(isAgent)...)
 	for at, o := range options {
 		o.folded = at >= len(common)
-		o.field = field.Line(m.kit, "")
+		o.field = field.Line(f.kit, "")
 		o.field.Kind = o.label
 	}
 	return options
 }
 
-func (m *Model) usualWorktree() string {
+func (f *form) usualWorktree() string {
 	switch {
-	case m.leaves():
+	case f.leaves():
 		return "yes, on that machine"
-	case m.isWorkflow():
+	case f.isWorkflow():
 		return "for agents that write side by side"
-	case m.adoption.isChosen():
+	case f.adoption.isChosen():
 		return "no: the conversation's own folder"
-	case m.catalog.worktrees == "shared":
+	case f.catalog.worktrees == "shared":
 		return "if another writer is at work"
 	default:
 		return "yes, for a writer in a git repository"
 	}
 }
 
-func (m *Model) usualSandbox() string {
-	if m.catalog.sandboxed {
+func (f *form) usualSandbox() string {
+	if f.catalog.sandboxed {
 		return "yes, as in the settings"
 	}
 	return "no"
 }
 
-func (m *Model) chosenDriver() string {
-	return cmp.Or(m.adoption.chosen.Driver, m.driver.field.Value(), m.catalog.agent(m.agent).Driver)
+func (f *form) chosenDriver() string {
+	return cmp.Or(f.adoption.chosen.Driver, f.driver.field.Value(), f.catalog.agent(f.agent).Driver)
 }
 
 func getTimeout(spec request) string {

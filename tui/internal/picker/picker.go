@@ -4,7 +4,6 @@ package picker
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 	"time"
 
@@ -29,59 +28,35 @@ const (
 	launching
 )
 
-// onTask is the focus of the task, which comes before the options.
-const onTask = -1
-
 // usualAgent is offered first where the project has no default.
 const usualAgent = "worker"
 
-// Model is the dialog.
+// Model is the dialog. It leads through the lists to the form, and launches what that asks for.
 type Model struct {
-	kit     ui.Kit
-	fleet   Fleet
-	drafts  ui.Drafts
-	start   func(r request) tea.Cmd
-	folders folders
-
-	catalog catalog
-	loaded  bool
-	// recalled says that the options have been filled in from the project's defaults.
-	recalled bool
+	*form
+	fleet  Fleet
+	drafts ui.Drafts
+	start  func(r request) tea.Cmd
 
 	step            step
 	agents, drivers *menu.Model
-	adoption        adoption
-	agent           string
-	task            *field.Model
-	// all holds every option, and options those that the form shows for this agent.
-	all, options                   []*option
-	driver, model, folder, machine *option
-	focus                          int
-	// again is the run being repeated, while its launch is read. script is its script, if it is a workflow.
-	again, script string
+	// loaded says that the catalog has been read.
+	loaded bool
+	// again is the run being repeated, while its launch is read.
+	again string
 	// askedDriver answers the question which driver to use. It becomes the default once a launch succeeds on it.
 	askedDriver string
-	// refusal is why the last try did not launch.
-	refusal error
-	// drawn holds the focus that each line of the form leads to. cut says that options lie below the last.
-	drawn []int
-	cut   bool
 }
 
 // New returns the picker for launches from the folder dir.
 func New(ctx context.Context, kit ui.Kit, fleet Fleet, drafts ui.Drafts, dir, home string) *Model {
 	m := &Model{
-		kit: kit, fleet: fleet, drafts: drafts, folders: folders{dir, home},
+		form: newForm(kit, drafts, folders{dir, home}), fleet: fleet, drafts: drafts,
 		start:   func(r request) tea.Cmd { return launch(ctx, fleet, dir, r) },
 		agents:  menu.New(kit, "Type to find an agent, a workflow or a team"),
 		drivers: menu.New(kit, "Type to find a driver"),
-		task:    field.Draft(kit, "What should it do?", drafts, "task\n"+dir),
 	}
 	m.agents.Loose, m.drivers.Loose = true, true
-	m.adoption.menu = menu.New(kit, "Type to find a conversation")
-	m.task.Kind, m.task.ArrowsRecall = "task", true
-	m.all = m.newOptions()
-	m.setAgent("")
 	return m
 }
 
@@ -97,39 +72,6 @@ func (m *Model) Open() tea.Cmd {
 	m.agents.Reset(cmp.Or(m.agent, usualAgent))
 	m.again = ""
 	return tea.Batch(loadCatalog(m.fleet, m.folders.dir, repeated{}), loadConversations(m.fleet, m.folders.dir))
-}
-
-func (m *Model) fill(spec runtime.LaunchSpec) {
-	m.adoption.chosen = runtime.Conversation{}
-	m.setAgent(spec.Agent)
-	m.recalled = true
-	for _, o := range m.all {
-		o.field.Set(o.get(request{LaunchSpec: spec}))
-	}
-}
-
-func (m *Model) fillEmpty(r request) {
-	for _, o := range m.all {
-		if o.field.Empty() {
-			o.field.Set(o.get(r))
-		}
-	}
-}
-
-// setAgent also chooses the options of the form, and keeps the focus on the same option.
-func (m *Model) setAgent(agent string) {
-	m.agent = agent
-	options := slices.DeleteFunc(slices.Clone(m.all), func(o *option) bool { return o.when != nil && !o.when() })
-	if m.focus >= 0 && m.focus < len(m.options) {
-		m.focus = slices.Index(options, m.options[m.focus])
-	}
-	m.options, m.task.Placeholder = options, "What should it do?"
-	if m.isWorkflow() {
-		m.task.Placeholder = "What is the goal?"
-	}
-	if m.adoption.isChosen() {
-		m.task.Placeholder = "What should it do next? With no text, the run is parked"
-	}
 }
 
 // Update takes in the catalog, and the result of a launch.
@@ -237,17 +179,27 @@ func (m *Model) choose(agent string) {
 	m.setAgent(agent)
 }
 
+// openMenu returns the list that the step shows, or nil for the form.
+func (m *Model) openMenu() *menu.Model {
+	switch m.step {
+	case choosingAgent:
+		return m.agents
+	case choosingDriver:
+		return m.drivers
+	case choosingConversation:
+		return m.adoption.menu
+	default:
+		return nil
+	}
+}
+
 // Field returns the field that typing goes to, or nil.
 func (m *Model) Field() *field.Model {
 	switch {
 	case m.Busy():
 		return nil
-	case m.step == choosingAgent:
-		return m.agents.Field()
-	case m.step == choosingDriver:
-		return m.drivers.Field()
-	case m.step == choosingConversation:
-		return m.adoption.menu.Field()
+	case m.openMenu() != nil:
+		return m.openMenu().Field()
 	case m.focus == onTask:
 		return m.task
 	case m.options[m.focus].choices != nil:
@@ -256,9 +208,6 @@ func (m *Model) Field() *field.Model {
 		return m.options[m.focus].field
 	}
 }
-
-// Folder is where the run would work.
-func (m *Model) Folder() string { return m.folders.resolve(strings.TrimSpace(m.folder.field.Value())) }
 
 // Recipient describes the agent that will get the task, while that has the focus. A workflow is none, nor is an agent on another machine.
 func (m *Model) Recipient() (runtime.LaunchSpec, bool) {
@@ -282,12 +231,8 @@ func (m *Model) Key(key tea.KeyMsg, now time.Time) (tea.Cmd, bool) {
 	case m.Busy():
 	case action == keys.Submit:
 		return m.enter(now), false
-	case m.step == choosingAgent:
-		m.agents.Key(key)
-	case m.step == choosingDriver:
-		m.drivers.Key(key)
-	case m.step == choosingConversation:
-		m.adoption.menu.Key(key)
+	case m.openMenu() != nil:
+		m.openMenu().Key(key)
 	case action == keys.KeepOptions:
 		return m.keepOptions(), false
 	default:
@@ -300,8 +245,7 @@ func (m *Model) Key(key tea.KeyMsg, now time.Time) (tea.Cmd, bool) {
 func (m *Model) Click(line int, now time.Time) (tea.Cmd, bool) {
 	line--
 	switch {
-	case m.step == choosingAgent && m.agents.Click(line), m.step == choosingDriver && m.drivers.Click(line),
-		m.step == choosingConversation && m.adoption.menu.Click(line):
+	case m.openMenu() != nil && m.openMenu().Click(line):
 		return m.enter(now), false
 	case m.step == writingTask && line >= 0 && line < len(m.drawn):
 		m.focus = m.drawn[line]
@@ -365,31 +309,5 @@ func (m *Model) edit(action keys.Action, key tea.KeyMsg) {
 		m.climb(1)
 	default:
 		m.write(key)
-	}
-}
-
-func (m *Model) climb(step int) {
-	if m.focus != onTask || !m.task.MoveByLine(step) {
-		m.focus = max(onTask, min(m.focus+step, len(m.options)-1))
-	}
-}
-
-func (m *Model) write(key tea.KeyMsg) {
-	if m.focus == onTask {
-		m.task.Key(key)
-		return
-	}
-	o, driver := m.options[m.focus], m.chosenDriver()
-	switch action := m.kit.Keys.Action(keys.Editing, key); {
-	case o.choices == nil:
-		o.field.Key(key)
-	case action == keys.Left:
-		o.nextChoice(-1)
-	case action == keys.Right, key.Type == tea.KeySpace:
-		o.nextChoice(1)
-	}
-	if m.chosenDriver() != driver {
-		// Each driver has its own names for models.
-		m.model.field.Replace("")
 	}
 }

@@ -16,26 +16,26 @@ const (
 )
 
 // flow returns the kind and the name of the workflow that is chosen. The kind is empty for an agent.
-func (m *Model) flow() (kind, name string) {
-	kind, name, found := strings.Cut(m.agent, ":")
-	if !found || m.catalog.agent(m.agent).Name != "" || !slices.Contains([]string{kindWorkflow, kindTeam, kindChain, kindScript}, kind) {
+func (f *form) flow() (kind, name string) {
+	kind, name, found := strings.Cut(f.agent, ":")
+	if !found || f.catalog.agent(f.agent).Name != "" || !slices.Contains([]string{kindWorkflow, kindTeam, kindChain, kindScript}, kind) {
 		return "", ""
 	}
 	return kind, name
 }
 
-func (m *Model) isWorkflow() bool {
-	kind, _ := m.flow()
+func (f *form) isWorkflow() bool {
+	kind, _ := f.flow()
 	return kind != ""
 }
 
-func (m *Model) workflowOptions() []*option {
+func (f *form) workflowOptions() []*option {
 	team := &option{
 		label: "Team", unset: fixed("none"), once: true,
 		get: func(r request) string { return r.flow.Team },
 		set: func(r *request, value string) error { r.flow.Team = value; return nil },
 		choices: func() (names []string) {
-			for _, info := range m.catalog.workflows {
+			for _, info := range f.catalog.workflows {
 				if info.Kind == kindTeam {
 					names = append(names, info.Name)
 				}
@@ -44,30 +44,35 @@ func (m *Model) workflowOptions() []*option {
 		},
 	}
 	team.when = func() bool {
-		kind, _ := m.flow()
+		kind, _ := f.flow()
 		return kind != "" && kind != kindTeam && len(team.choices()) > 0
 	}
 	return []*option{team, {
-		label: "Args", unset: fixed("none, or JSON"), once: true, when: m.isWorkflow,
+		label: "Args", unset: fixed("none, or JSON"), once: true, when: f.isWorkflow,
 		get: func(r request) string { return string(r.flow.Args) },
 		set: func(r *request, value string) error { r.flow.Args = json.RawMessage(value); return nil },
 	}, {
-		label: "Approve plan", unset: fixed("no"), once: true, when: m.isWorkflow, choices: func() []string { return []string{"yes"} },
-		get: func(r request) string { return map[bool]string{true: "yes"}[r.flow.ApprovePlan] },
+		label: "Approve plan", unset: fixed("no"), once: true, when: f.isWorkflow, choices: func() []string { return []string{"yes"} },
+		get: func(r request) string {
+			if r.flow.ApprovePlan {
+				return "yes"
+			}
+			return ""
+		},
 		set: func(r *request, _ string) error { r.flow.ApprovePlan = true; return nil },
 	}}
 }
 
 // asWorkflow completes the request for the workflow that is chosen.
-func (m *Model) asWorkflow(r *request) {
+func (f *form) asWorkflow(r *request) {
 	r.isWorkflow, r.flow.Goal = true, r.Task
-	switch kind, name := m.flow(); kind {
+	switch kind, name := f.flow(); kind {
 	case kindTeam:
 		r.flow.Team = name
 	case kindChain:
 		r.flow.Chain, r.flow.Goal = r.Task, ""
 	case kindScript:
-		r.flow.Script = m.script
+		r.flow.Script = f.script
 	default:
 		r.flow.Workflow = name
 	}
