@@ -16,7 +16,7 @@ func (m *Model) toggleGroup(id string) {
 		return
 	}
 	g := m.rows[at].group
-	m.foldedGroups[id], m.wanted = !g.folded, ""
+	m.outline.foldedGroups[id], m.wanted = !g.folded, ""
 	switch {
 	case !g.folded:
 		m.selected = id

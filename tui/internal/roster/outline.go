@@ -5,10 +5,11 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/agent-muster/muster/tui/internal/cells"
 	"github.com/agent-muster/muster/tui/internal/words"
 )
 
-// outline is how the user has chosen to see the forest: its grouping, its filters and which runs are unfolded.
+// outline is how the user has chosen to see the forest: its grouping, its filters and what is folded.
 type outline struct {
 	forest   *forest
 	projects Projects
@@ -18,6 +19,8 @@ type outline struct {
 	// here leaves out the runs of other projects.
 	here     bool
 	unfolded map[string]bool
+	// foldedGroups goes by the groups' ids. A filter looks into them all.
+	foldedGroups map[string]bool
 }
 
 type grouping int
@@ -75,3 +78,31 @@ func (o *outline) matches(e *entry) bool {
 }
 
 func (o *outline) project(e *entry) string { return cmp.Or(o.projects.Roots[e.Cwd], e.Cwd) }
+
+func (o *outline) groups(trees []tree) []*group {
+	var groups []*group
+	byKey := map[string]*group{}
+	for _, t := range trees {
+		key, title := o.heading(t)
+		g := byKey[key]
+		if g == nil {
+			g = &group{id: groupID(key), title: title, urgent: t.section == needsYou}
+			g.folded = o.foldedGroups[g.id] && o.query.text == ""
+			byKey[key], groups = g, append(groups, g)
+		}
+		g.trees = append(g.trees, t)
+	}
+	return groups
+}
+
+// note says how the list differs from the usual one.
+func (o *outline) note() string {
+	var filter, here string
+	if o.query.text != "" {
+		filter = "/" + cells.Line(o.query.text)
+	}
+	if o.here {
+		here = "this project"
+	}
+	return words.Dots(filter, here, [...]string{"", "by project", "by workflow"}[o.grouping])
+}

@@ -98,33 +98,6 @@ func (m *Model) NeighbourTask(by int) string {
 	return ""
 }
 
-// planTree places a task in the backlog, and a mission by the member that most needs attention.
-func (m *Model) planTree(root *entry) tree {
-	if root.plan.Task != nil {
-		return tree{root: root, section: backlog, place: m.places[root.ID] + 1}
-	}
-	t, isBlocked := tree{root: root, section: ended, since: root.Created}, false
-	if len(m.children[root.ID]) == 0 && root.plan.Mission.State != runtime.MissionDone {
-		t.section = backlog
-	}
-	for _, child := range m.children[root.ID] {
-		below := m.treeOf(child)
-		isBlocked = isBlocked || !child.isRun() && child.plan.Task.State == runtime.TaskBlocked
-		if compareTrees(below, t) < 0 {
-			t.section, t.waiting, t.since = below.section, below.waiting, below.since
-		}
-	}
-	switch {
-	case isBlocked:
-		t.section = needsYou
-	case root.plan.Mission.State == runtime.MissionPaused && t.section != needsYou:
-		t.section = parked
-	case t.section == working, t.section == backlog:
-		t.since = root.Created // It keeps its place as its runs come and go.
-	}
-	return t
-}
-
 func (p *painter) planView(r row, now time.Time) rowView {
 	e, kit := r.entry, p.kit
 	v := rowView{mark: " ", indent: cells.Blank(2 * min(r.depth, 4))}

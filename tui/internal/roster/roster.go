@@ -20,10 +20,8 @@ type Model struct {
 	kit     ui.Kit
 	outline outline
 
-	marked map[string]bool
-	// foldedGroups goes by the groups' ids. A filter looks into them all.
-	foldedGroups map[string]bool
-	oneLine      bool
+	marked  map[string]bool
+	oneLine bool
 	// held is a failed run that was seen while it was selected. It keeps its place until the selection moves.
 	held string
 
@@ -45,9 +43,11 @@ type Model struct {
 func New(kit ui.Kit, oneLine bool) *Model {
 	all := &forest{runs: map[string]*entry{}, texts: map[string]string{}}
 	return &Model{
-		forest: all, kit: kit, marked: map[string]bool{},
-		outline:      outline{forest: all, unfolded: map[string]bool{}, projects: Projects{Roots: map[string]string{}}},
-		foldedGroups: map[string]bool{groupID(archived.title()): true}, oneLine: oneLine,
+		forest: all, kit: kit, marked: map[string]bool{}, oneLine: oneLine,
+		outline: outline{
+			forest: all, projects: Projects{Roots: map[string]string{}},
+			unfolded: map[string]bool{}, foldedGroups: map[string]bool{groupID(archived.title()): true},
+		},
 	}
 }
 

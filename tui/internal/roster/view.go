@@ -40,8 +40,8 @@ func (m *Model) Layout(space ui.Space, focused bool) (pane []string, ticking boo
 		lines = []string{"", cells.Center("No run matches", width), cells.Center(m.kit.Hint(keys.Back, "shows all"), width)}
 	}
 	box := m.kit.Pane("Fleet", focused)
-	box.Tight, box.Note, box.Foot = true, m.note(), m.foot()
-	box.Foot = words.Join("  ", m.next(space.Now, space.Width-cells.Width(box.Foot)-9), box.Foot)
+	box.Tight, box.Note, box.Foot = true, m.kit.Attention.Of(m.outline.note()), m.foot()
+	box.Foot = words.Join("  ", m.upcoming.line(m.kit, space.Now, space.Width-cells.Width(box.Foot)-9), box.Foot)
 	return box.Around(lines, space.Width, space.Height), ticking
 }
 
@@ -99,17 +99,6 @@ func (m *Model) headingLines(at, width, height int) []string {
 	return []string{"", title}
 }
 
-func (m *Model) note() string {
-	var filter, here string
-	if m.outline.query.text != "" {
-		filter = "/" + cells.Line(m.outline.query.text)
-	}
-	if m.outline.here {
-		here = "this project"
-	}
-	return m.kit.Attention.Of(words.Dots(filter, here, [...]string{"", "by project", "by workflow"}[m.outline.grouping]))
-}
-
 func (m *Model) foot() string {
 	if len(m.rows) == 0 || m.OnFoldedGroup() {
 		return ""
@@ -138,6 +127,6 @@ func (m *Model) Welcome(space ui.Space) []string {
 	}
 	above := cells.Block(nil, width, (space.Height-theme.BoxHeight-len(lines))/2)
 	box := m.kit.Pane("Fleet", true)
-	box.Foot = m.next(space.Now, width-4)
+	box.Foot = m.upcoming.line(m.kit, space.Now, width-4)
 	return box.Around(append(above, lines...), space.Width, space.Height)
 }

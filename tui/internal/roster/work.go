@@ -3,7 +3,6 @@ package roster
 import (
 	"path"
 	"slices"
-	"time"
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
@@ -22,17 +21,8 @@ type ChangeCounts struct {
 	Standing, MissionUsage int
 }
 
-// Upcoming is the schedule that fires next. It is zero if none will.
-type Upcoming struct {
-	Label string
-	At    time.Time
-}
-
 // ChangeCounts returns the counts.
 func (f *forest) ChangeCounts() ChangeCounts { return f.changeCounts }
-
-// SetUpcoming shows what is next among the schedules.
-func (m *Model) SetUpcoming(next Upcoming) { m.upcoming = next }
 
 // SetDailyLimit says whether there is a daily limit for a run to be outside of.
 func (f *forest) SetDailyLimit(limited bool) { f.limited = limited }
@@ -147,13 +137,4 @@ func (p *painter) workLines(e *entry) []string {
 		return append(lines, p.kit.Muted.Of(text))
 	}
 	return lines
-}
-
-// next tells of the schedule that fires next.
-func (m *Model) next(now time.Time, room int) string {
-	if m.upcoming.At.IsZero() {
-		return ""
-	}
-	when := words.Clock(m.upcoming.At, now)
-	return m.kit.Muted.Of("next ") + cells.Clip(cells.Line(m.upcoming.Label), max(4, room-len(when)-6)) + " " + m.kit.Parked.Of(when)
 }
