@@ -8,8 +8,6 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
-	"github.com/agent-muster/muster/tui/internal/advice"
-	"github.com/agent-muster/muster/tui/internal/cells"
 	"github.com/agent-muster/muster/tui/internal/costs"
 	"github.com/agent-muster/muster/tui/internal/field"
 	"github.com/agent-muster/muster/tui/internal/help"
@@ -111,76 +109,6 @@ func (m *model) actOnPlan(action keys.Action, plan *ui.Plan) (cmd tea.Cmd, taken
 		return nil, action == keys.Back
 	default:
 		return nil, m.opened && m.plans.Scroll(action)
-	}
-}
-
-func (m *model) order(verb artifacts.Verb) tea.Cmd {
-	runs := m.situation().targets(verb, m.roster.Subject())
-	order, err := orders.Prepare(verb, runs)
-	if err != nil {
-		return ui.Say(ui.Info, err.Error())
-	}
-	send := m.send
-	if len(m.situation().markedFor(verb)) > 0 {
-		send = func(order ui.Order) tea.Cmd {
-			m.roster.Unmark()
-			return m.send(order)
-		}
-	}
-	switch verb {
-	case artifacts.Steer:
-		m.dialog = prompt.NewComposer(m.kit, order, orders.Modes(runs), typing{m}.folder(), m.drafts, send)
-	case artifacts.Retarget, artifacts.Fork:
-		m.dialog = prompt.NewComposer(m.kit, order, nil, typing{m}.folder(), m.drafts, send)
-	case artifacts.Stop:
-		m.dialog = &prompt.Confirm{
-			Kit: m.kit, Order: order, Dispatch: send,
-			Consequence: "A stopped run cannot be resumed. Its transcript and its work stay, and it can be forked.",
-		}
-	case orders.Discard:
-		m.dialog = &prompt.Confirm{Kit: m.kit, Order: order, Dispatch: send, Consequence: m.lostByDiscard(order)}
-	case orders.Keep:
-		m.dialog = &prompt.Confirm{
-			Kit: m.kit, Order: order, Dispatch: send,
-			Consequence: "The other tries are stopped, and their work is discarded. " + m.kit.Keys.Key(keys.TakeBack) + " on one brings its work back.",
-		}
-	case orders.Archive:
-		if order.Verb == orders.Archive {
-			m.opened = false
-			m.roster.Leave(order.Targets)
-		}
-		return send(order)
-	case orders.Rename:
-		m.dialog = m.askName(order, runs[0].Name)
-	case orders.Push:
-		m.dialog = m.pulls.Ask(order, runs[0], send)
-	case orders.Fix:
-		return send(order)
-	case orders.Review:
-		return send(m.diff.Take(order))
-	case artifacts.Move:
-		dialog, cmd := prompt.NewMove(m.kit, order, runs[0], m.fleet.Models, send)
-		m.dialog = dialog
-		return cmd
-	default:
-		limit, atLimit := advice.AtLimit(&runs[0])
-		if verb != artifacts.Resume || len(runs) > 1 || !atLimit {
-			return send(order)
-		}
-		m.dialog = prompt.NewRaise(m.kit, order, runs[0], limit, send)
-	}
-	return nil
-}
-
-func (m *model) askName(order ui.Order, name string) ui.Dialog {
-	line := field.Line(m.kit, "A name to use in place of the id")
-	line.Set(name)
-	return &prompt.Query{
-		Kit: m.kit, Title: "Rename " + cells.Line(order.Targets[0].Label), Where: ui.UnderList, Line: line,
-		Entered: func(text string) tea.Cmd {
-			order.Text = strings.TrimSpace(text)
-			return m.send(order)
-		},
 	}
 }
 

@@ -3,11 +3,9 @@ package tui
 import (
 	"fmt"
 	"path/filepath"
-	"runtime/debug"
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime"
 	"github.com/agent-muster/muster/tui/internal/keys"
@@ -17,25 +15,6 @@ import (
 	"github.com/agent-muster/muster/tui/internal/ui"
 	"github.com/agent-muster/muster/tui/internal/words"
 )
-
-// wholeMsg brings all of a run that was listed in brief.
-type wholeMsg struct {
-	run artifacts.Run
-	err error
-	// then is the action that was waiting for the whole run. It may be nil.
-	then func(artifacts.Run) tea.Cmd
-}
-
-// largeUpdate is the size from which an update is a batch of history.
-const largeUpdate = 500
-
-// releaseMemory gives back what reading history left behind, which an idle process would keep for minutes.
-// It also collects sooner: the history is most of the heap, and by default garbage could double that.
-func releaseMemory() tea.Msg {
-	debug.SetGCPercent(25)
-	debug.FreeOSMemory()
-	return nil
-}
 
 func listen(updates <-chan runtime.Update) tea.Cmd {
 	return func() tea.Msg {
@@ -71,13 +50,6 @@ func (m *model) checkTrust() tea.Cmd {
 	}
 }
 
-func fetchWhole(fleet fleet, id string, then func(artifacts.Run) tea.Cmd) tea.Cmd {
-	return func() tea.Msg {
-		run, err := fleet.Get(id)
-		return wholeMsg{run, err, then}
-	}
-}
-
 func findProjects(current string, dirs []string) tea.Cmd {
 	if current == "" && len(dirs) == 0 {
 		return nil
@@ -103,7 +75,7 @@ func findProjects(current string, dirs []string) tea.Cmd {
 func (m *model) routeData(msg tea.Msg) tea.Cmd {
 	switch msg := msg.(type) {
 	case runtime.Update:
-		return tea.Batch(m.takeUpdate(msg), m.listen)
+		return tea.Batch(m.intake.take(msg, m.now), m.listen)
 	case rounds.SchedulesChangedMsg:
 		return m.listenSchedules
 	case rounds.PlansChangedMsg:
@@ -128,48 +100,7 @@ func (m *model) routeData(msg tea.Msg) tea.Cmd {
 
 // takeFirst fills the list for the first frame, with the cursor on its top row.
 func (m *model) takeFirst(first runtime.Update) tea.Cmd {
-	cmds := []tea.Cmd{m.rounds.ReadPlans(), m.takeUpdate(first), m.presence.Open(first.Runs)}
+	cmds := []tea.Cmd{m.rounds.ReadPlans(), m.intake.take(first, m.now), m.presence.Open(first.Runs)}
 	m.roster.Act(keys.Top)
 	return tea.Batch(cmds...)
-}
-
-func (m *model) takeUpdate(update runtime.Update) tea.Cmd {
-	cmds := []tea.Cmd{findProjects("", m.roster.FoldersWithoutProject(update.Runs))}
-	var announcements []string
-	for i := range update.Runs {
-		run := &update.Runs[i]
-		delete(m.completing, run.ID)
-		if run.Attention != "" {
-			cmds = append(cmds, m.complete(run))
-		}
-		// What happened before the dashboard opened is on screen, and is not news.
-		if before, known := m.roster.Run(run.ID); known && run.Seq >= before.Seq || !known && run.Changed.After(m.started) {
-			if before.State != run.State && run.AtRest() {
-				cmds = append(cmds, m.presence.Refresh(m.now))
-			}
-			if text := notify.Change(&before, run, m.settings.Notify.Success); text != "" && !m.repeats.Note(run, m.now) {
-				announcements = append(announcements, text)
-			}
-		}
-	}
-	m.roster.Apply(update.Runs, update.Gone)
-	if len(update.Runs) >= largeUpdate {
-		cmds = append(cmds, releaseMemory)
-	}
-	if update.Warning != "" {
-		m.notices.Add(ui.NoticeMsg{Tone: ui.Warning, Text: update.Warning}, m.now)
-	}
-	if len(announcements) > 0 {
-		cmds = append(cmds, notify.Send(m.terminal, announcements))
-	}
-	return tea.Batch(cmds...)
-}
-
-// complete asks once for the whole of a run that is listed in brief.
-func (m *model) complete(run *artifacts.Run) tea.Cmd {
-	if !run.Brief || m.completing[run.ID] {
-		return nil
-	}
-	m.completing[run.ID] = true
-	return fetchWhole(m.fleet, run.ID, nil)
 }

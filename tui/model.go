@@ -21,7 +21,6 @@ import (
 	"github.com/agent-muster/muster/tui/internal/drafts"
 	"github.com/agent-muster/muster/tui/internal/finder"
 	"github.com/agent-muster/muster/tui/internal/keys"
-	"github.com/agent-muster/muster/tui/internal/notify"
 	"github.com/agent-muster/muster/tui/internal/orders"
 	"github.com/agent-muster/muster/tui/internal/outside"
 	"github.com/agent-muster/muster/tui/internal/pane"
@@ -38,54 +37,6 @@ import (
 	"github.com/agent-muster/muster/tui/internal/tries"
 	"github.com/agent-muster/muster/tui/internal/ui"
 )
-
-// fleet is all that the components ask of the runtime.
-type fleet interface {
-	orders.Fleet
-	picker.Fleet
-	transcript.Log
-	diff.Fleet
-	tries.Fleet
-	finder.Fleet
-	rounds.Fleet
-	pulls.Fleet
-	presence.Fleet
-	preview.Fleet
-	PreviewTrust(dir string) (runtime.TrustReport, error)
-	Attach(ctx context.Context, ref string, terminal runtime.Terminal) (artifacts.Run, error)
-	SlashCommands(ctx context.Context, spec runtime.LaunchSpec) ([]agents.SlashCommand, error)
-	Get(ref string) (artifacts.Run, error)
-}
-
-// liveFleet is the runtime, with the one finder that remembers its comparisons.
-type liveFleet struct {
-	*runtime.Fleet
-	finder *runtime.OverlapFinder
-}
-
-func newLiveFleet(fleet *runtime.Fleet) liveFleet { return liveFleet{fleet, fleet.OverlapFinder()} }
-
-func (f liveFleet) Overlaps(ctx context.Context, runs []artifacts.Run) (map[string][]runtime.Overlap, error) {
-	return f.finder.Overlaps(ctx, runs)
-}
-
-func (f liveFleet) Overview() ([]runtime.Task, []runtime.Mission, error) {
-	return f.Missions().Overview()
-}
-
-func (f liveFleet) Advance(ctx context.Context) ([]runtime.Task, error) {
-	return f.Backlog().Advance(ctx)
-}
-
-func (f liveFleet) AddTask(ctx context.Context, spec runtime.TaskSpec) (runtime.ChangedTasks, error) {
-	return f.Backlog().Add(ctx, spec)
-}
-
-func (f liveFleet) KnownMachines() ([]runtime.Machine, bool) {
-	return f.Grid().KnownMachines(), f.Grid().IsMember()
-}
-
-func (f liveFleet) OwnLaunch(id string) *artifacts.Launch { return f.Grid().OwnLaunch(id) }
 
 // setup is what the model is made from.
 type setup struct {
@@ -111,8 +62,7 @@ type setup struct {
 type model struct {
 	setup
 	width, height int
-	now, started  time.Time
-	repeats       notify.Repeats
+	now           time.Time
 	// opened says that the run's pane has the focus, rather than the fleet's.
 	opened bool
 	// wide gives an opened run the whole width.
@@ -136,14 +86,14 @@ type model struct {
 	slashCommands func(runtime.LaunchSpec) ([]agents.SlashCommand, error)
 	notices       bars.Notices
 	presence      *presence.Model
+	intake        *intake
+	orderDialogs  orderDialogs
 	decoder       keys.Decoder
 	send          ui.Dispatch
 
 	// inFlight counts the orders and launches that have not reported, which quitting waits for.
-	inFlight int
-	quitting bool
-	// completing holds the brief runs that have been asked for in whole.
-	completing map[string]bool
+	inFlight   int
+	quitting   bool
 	pending    tea.Cmd
 	typedAhead []tea.KeyMsg
 
@@ -151,7 +101,7 @@ type model struct {
 }
 
 func newModel(ctx context.Context, s setup) *model {
-	m := &model{setup: s, now: s.clock(), started: s.clock(), completing: map[string]bool{}}
+	m := &model{setup: s, now: s.clock()}
 	m.preview = preview.New(ctx, preview.Setup{
 		Kit: s.kit, Fleet: s.fleet, After: s.after, Copy: s.terminal.Copy,
 		Current: func(id string) (artifacts.Run, bool) { return m.roster.Run(id) },
@@ -177,6 +127,11 @@ func newModel(ctx context.Context, s setup) *model {
 	m.assist = assist.New(s.kit, m.drafts, s.terminal)
 	m.slashCommands = func(spec runtime.LaunchSpec) ([]agents.SlashCommand, error) { return s.fleet.SlashCommands(ctx, spec) }
 	m.inbox = cards.NewInbox(s.kit, m.roster, m.drafts, m.send)
+	m.intake = &intake{
+		fleet: s.fleet, roster: m.roster, presence: m.presence, notices: &m.notices, terminal: s.terminal,
+		successes: s.settings.Notify.Success, started: m.now, completing: map[string]bool{},
+	}
+	m.orderDialogs = orderDialogs{kit: s.kit, fleet: s.fleet, drafts: m.drafts, pulls: m.pulls}
 	return m
 }
 

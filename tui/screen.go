@@ -75,7 +75,7 @@ func (m *model) layout() tea.Cmd {
 
 	cmds := []tea.Cmd{cmd, m.presence.Showing(m.runInView(subject), m.opened, m.now)}
 	if subject != nil {
-		cmds = append(cmds, m.complete(&subject.Run))
+		cmds = append(cmds, m.intake.complete(&subject.Run))
 	}
 	if title := notify.Title(m.roster.Totals()); title != s.title {
 		s.title, cmds = title, append(cmds, tea.SetWindowTitle(title))

@@ -61,7 +61,7 @@ func (s situation) refusal(action keys.Action, subject *ui.Subject) error {
 		return s.landRefusal(subject)
 	case keys.Talk:
 		if subject == nil {
-			return errors.New("no run is selected")
+			return orders.ErrNoSelection
 		}
 		if _, err := orders.Prepare(artifacts.Steer, []artifacts.Run{subject.Run}); err != nil {
 			return errors.New(advice.Reword(s.kit.Keys, subject.Run.ID, err))
@@ -94,7 +94,7 @@ func (s situation) refusal(action keys.Action, subject *ui.Subject) error {
 		return shellRefusal(subject)
 	case keys.Diff, keys.Again, keys.Open, keys.Mark, keys.Copy, keys.CopyID, keys.Editor, keys.Pager:
 		if subject == nil {
-			return errors.New("no run is selected")
+			return orders.ErrNoSelection
 		}
 	}
 	return nil
@@ -107,7 +107,7 @@ func errElsewhere(run artifacts.Run, consequence string) error {
 
 func shellRefusal(subject *ui.Subject) error {
 	if subject == nil {
-		return errors.New("no run is selected")
+		return orders.ErrNoSelection
 	} else if subject.Run.Remote != nil {
 		return errElsewhere(subject.Run, "no shell opens in its folder")
 	}
@@ -160,7 +160,7 @@ func (s situation) answerRefusal(action keys.Action, subject *ui.Subject) error 
 func (s situation) blockRefusal(action keys.Action, subject *ui.Subject) error {
 	switch tab := s.pane.Tab(); {
 	case subject == nil:
-		return errors.New("no run is selected")
+		return orders.ErrNoSelection
 	case tab == ui.Tab(s.transcript):
 		return nil
 	case tab != ui.Tab(s.diff) || action == keys.UnfoldAll:
@@ -222,7 +222,7 @@ func (s situation) showsDiff(subject *ui.Subject) bool {
 func (s situation) reviewRefusal(action keys.Action, subject *ui.Subject) error {
 	switch {
 	case subject == nil:
-		return errors.New("no run is selected")
+		return orders.ErrNoSelection
 	case action == keys.Widen && s.narrow:
 		return errors.New("in a window this narrow, an open run has the whole width already")
 	case action == keys.Widen, action == keys.SinceReview:

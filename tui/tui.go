@@ -9,7 +9,7 @@
 //   - a key, add it to the table in package keys, which feeds the help and the manual
 //   - a group of the fleet, add a section in package roster
 //   - a flag of a launch, add an option in package picker
-//   - a verb, add it to package orders
+//   - a verb, add it to package orders, and what it asks first to orderDialogs
 //   - something to read or do again and again, add a round in package rounds
 //
 // Of Bubbles it uses key, viewport and textinput. Packages bars, field, help, menu and transcript

@@ -13,6 +13,9 @@ import (
 	"github.com/agent-muster/muster/tui/internal/words"
 )
 
+// ErrNoSelection refuses an action that needs a run.
+var ErrNoSelection = errors.New("no run is selected")
+
 // VerbOf returns the verb that an action stands for, or "".
 func VerbOf(action keys.Action) artifacts.Verb {
 	switch action {
@@ -89,7 +92,7 @@ func Prepare(verb artifacts.Verb, runs []artifacts.Run) (ui.Order, error) {
 	if verb == Apply || verb == Land { // Later work is likelier to build on earlier work than the other way.
 		runs = slices.SortedStableFunc(slices.Values(runs), func(a, b artifacts.Run) int { return a.Created.Compare(b.Created) })
 	}
-	order, refusal := ui.Order{Verb: verb}, errors.New("no run is selected")
+	order, refusal := ui.Order{Verb: verb}, ErrNoSelection
 	for _, run := range slices.Backward(runs) {
 		if err := refusalOf(&run, verb); err != nil {
 			refusal = err
