@@ -116,6 +116,8 @@ func settingsCommands(without, with *config.Settings) []ProjectCommand {
 	}
 	add("notify.command", without.Notify.Command, with.Notify.Command)
 	add("worktree.setup", without.Worktree.Setup, with.Worktree.Setup)
+	add("worktree.preview", without.Worktree.Preview, with.Worktree.Preview)
+	add("worktree.teardown", without.Worktree.Teardown, with.Worktree.Teardown)
 	for _, gate := range with.Land.Gates[len(without.Land.Gates):] {
 		add("land.gates", "", gate)
 	}
