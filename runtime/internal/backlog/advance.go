@@ -126,7 +126,7 @@ func (b *board) announce(task *record) {
 		Task    Task   `json:"task"`
 	}{"task_blocked", plain.Line("task " + task.name() + " is blocked: " + task.Problem.Message), b.view(task)})
 	if settings, loadErr := config.LoadUser(b.site.Paths); err == nil && loadErr == nil { // muster doctor reports the settings.
-		b.site.Notify(settings, data)
+		b.site.Notifier().Notify(settings, data)
 	}
 }
 

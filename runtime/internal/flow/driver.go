@@ -201,5 +201,5 @@ func (c *liveChildren) Steer(ctx context.Context, id string, command artifacts.C
 }
 
 func (c *liveChildren) Stop(ctx context.Context, id string) error {
-	return c.flows.site.BringToRest(ctx, []artifacts.Run{{ID: id}}, artifacts.Stop)[0]
+	return c.flows.site.Family().BringToRest(ctx, []artifacts.Run{{ID: id}}, artifacts.Stop)[0]
 }

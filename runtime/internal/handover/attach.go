@@ -77,7 +77,7 @@ func (d *Desk) bringToRest(ctx context.Context, ref string) (artifacts.Run, erro
 	if err := d.site.Check(ctx, status.Launch, settings); err != nil || run.AtRest() {
 		return run, err
 	}
-	return run, d.site.BringToRest(ctx, []artifacts.Run{run}, artifacts.Park)[0]
+	return run, d.site.Family().BringToRest(ctx, []artifacts.Run{run}, artifacts.Park)[0]
 }
 
 // show runs a CLI until it exits, or this process is told to end. The CLI stays in this process's group, so

@@ -184,7 +184,7 @@ func reasonOf(text string) string {
 // announce tells notify.command of a run that has come to need a person.
 func (l *lander) announce(id string) {
 	if status, err := l.runs.Load(id); err == nil {
-		l.site.AnnounceLanding(status)
+		l.site.Notifier().AnnounceLanding(status)
 	}
 }
 

@@ -105,7 +105,7 @@ func (m *Missions) announce(ctx context.Context, mission Mission, event string, 
 	}
 	data, err := json.Marshal(notification{Event: event, Message: message, Mission: mission})
 	if err == nil {
-		m.site.Notify(settings, data)
+		m.site.Notifier().Notify(settings, data)
 	}
 	return err
 }

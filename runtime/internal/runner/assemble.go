@@ -30,7 +30,7 @@ func (r *run) assemble() error {
 	if err := settings.CheckGuards(); err != nil {
 		return err
 	}
-	ancestors, err := site.ancestors(launch)
+	ancestors, err := site.Family().ancestors(launch)
 	if err != nil {
 		return err
 	}

@@ -13,9 +13,15 @@ import (
 // maxCommandsAtOnce is how many commands one caller has under way together.
 const maxCommandsAtOnce = 64
 
+// Family acts on runs together with those above and below them, since a parent takes its children along.
+type Family struct{ site Site }
+
+// Family returns the ways to act on trees of runs.
+func (s Site) Family() Family { return Family{s} }
+
 // BringToRest parks or stops runs together, and returns an error for each. One that has ended by
 // itself in the meantime is at rest all the same.
-func (s Site) BringToRest(ctx context.Context, runs []artifacts.Run, verb artifacts.Verb) []error {
+func (f Family) BringToRest(ctx context.Context, runs []artifacts.Run, verb artifacts.Verb) []error {
 	faults := make([]error, len(runs))
 	room := make(chan struct{}, maxCommandsAtOnce)
 	// The queued go first, or they would start in the slots that the others free.
@@ -28,7 +34,7 @@ func (s Site) BringToRest(ctx context.Context, runs []artifacts.Run, verb artifa
 			room <- struct{}{}
 			all.Go(func() {
 				defer func() { <-room }()
-				faults[i] = s.bringOneToRest(ctx, run.ID, verb)
+				faults[i] = f.bringOneToRest(ctx, run.ID, verb)
 			})
 		}
 		all.Wait()
@@ -36,16 +42,16 @@ func (s Site) BringToRest(ctx context.Context, runs []artifacts.Run, verb artifa
 	return faults
 }
 
-func (s Site) bringOneToRest(ctx context.Context, id string, verb artifacts.Verb) error {
-	status, err := s.Store.Load(id)
+func (f Family) bringOneToRest(ctx context.Context, id string, verb artifacts.Verb) error {
+	status, err := f.site.Store.Load(id)
 	if err != nil || IsMoot(status.Run, verb) {
 		return err
 	}
-	_, err = s.Send(ctx, status, artifacts.Command{Verb: verb})
+	_, err = f.site.Send(ctx, status, artifacts.Command{Verb: verb})
 	if err == nil {
 		return nil
 	}
-	status, _ = s.Store.Load(id) // If it cannot be read, the first error stands.
+	status, _ = f.site.Store.Load(id) // If it cannot be read, the first error stands.
 	if status.Run.State.Ended() {
 		return nil
 	}
@@ -54,7 +60,7 @@ func (s Site) bringOneToRest(ctx context.Context, id string, verb artifacts.Verb
 
 // takeChildrenAlong brings a run's children to rest before the run itself comes to a state. Its error
 // tells of those that could not be.
-func (s Site) takeChildrenAlong(ctx context.Context, parent artifacts.Launch, state artifacts.State) error {
+func (f Family) takeChildrenAlong(ctx context.Context, parent artifacts.Launch, state artifacts.State) error {
 	if !parent.HasChildren() {
 		return nil
 	}
@@ -64,12 +70,12 @@ func (s Site) takeChildrenAlong(ctx context.Context, parent artifacts.Launch, st
 		verb = artifacts.Park
 	}
 	var toPark, toStop []artifacts.Run
-	for _, child := range s.Store.Children(parent.ID) {
+	for _, child := range f.site.Store.Children(parent.ID) {
 		switch run := child.Run; {
 		case run.State.Ended():
 			// It may have failed with children parked below it.
 			if verb == artifacts.Stop {
-				_ = s.takeChildrenAlong(ctx, child.Launch, state) // Only the faults of its own children are told.
+				_ = f.takeChildrenAlong(ctx, child.Launch, state) // Only the faults of its own children are told.
 			}
 		case verb == artifacts.Stop || run.State.Live() && slices.Contains(run.Unsupported, string(artifacts.Park)):
 			toStop = append(toStop, run)
@@ -77,8 +83,8 @@ func (s Site) takeChildrenAlong(ctx context.Context, parent artifacts.Launch, st
 			toPark = append(toPark, run)
 		}
 	}
-	faults := s.BringToRest(ctx, toPark, artifacts.Park)
-	faults = append(faults, s.BringToRest(ctx, toStop, artifacts.Stop)...)
+	faults := f.BringToRest(ctx, toPark, artifacts.Park)
+	faults = append(faults, f.BringToRest(ctx, toStop, artifacts.Stop)...)
 	if err := errors.Join(faults...); err != nil {
 		return fmt.Errorf("could not %s every child: %w", verb, err)
 	}
@@ -86,13 +92,13 @@ func (s Site) takeChildrenAlong(ctx context.Context, parent artifacts.Launch, st
 }
 
 // recordLostChildren records the loss of the children that died with their parent's runner.
-func (s Site) recordLostChildren(ctx context.Context, parent artifacts.Launch) {
+func (f Family) recordLostChildren(ctx context.Context, parent artifacts.Launch) {
 	if !parent.HasChildren() {
 		return
 	}
-	for _, child := range s.Store.Children(parent.ID) {
+	for _, child := range f.site.Store.Children(parent.ID) {
 		if child.Orphaned {
-			_ = s.Settle(ctx, child.Run.ID, "") // It is shown as lost whether or not that is recorded.
+			_ = f.site.Settle(ctx, child.Run.ID, "") // It is shown as lost whether or not that is recorded.
 		}
 	}
 }
@@ -118,10 +124,10 @@ func (r *run) resumeChildren(ctx context.Context) error {
 }
 
 // ancestors returns the launches of the runs above a run, with their current budgets.
-func (s Site) ancestors(launch artifacts.Launch) ([]artifacts.Launch, error) {
+func (f Family) ancestors(launch artifacts.Launch) ([]artifacts.Launch, error) {
 	var launches []artifacts.Launch
 	for _, id := range launch.Ancestors {
-		status, err := s.hosted.load(s.Store, id)
+		status, err := f.site.hosted.load(f.site.Store, id)
 		if errors.Is(err, artifacts.ErrNoRun) {
 			continue // It was pruned, and its limits with it.
 		} else if err != nil {
@@ -133,6 +139,6 @@ func (s Site) ancestors(launch artifacts.Launch) ([]artifacts.Launch, error) {
 }
 
 // StopChildren stops what is left below a run that has ended, such as the children that a failed workflow parked.
-func (s Site) StopChildren(ctx context.Context, parent artifacts.Launch) error {
-	return s.takeChildrenAlong(ctx, parent, artifacts.Stopped)
+func (f Family) StopChildren(ctx context.Context, parent artifacts.Launch) error {
+	return f.takeChildrenAlong(ctx, parent, artifacts.Stopped)
 }

@@ -232,7 +232,7 @@ func (g Grid) borrow(ctx context.Context, errand gridfile.Errand) (*Holder, erro
 // of its mission, where those are kept here. It returns a park for the run if its mission has halted.
 func (g Grid) Charge(status artifacts.Status, calls []artifacts.Event) (park *artifacts.Command) {
 	launch, store := status.Launch, g.site.Store
-	above, _ := g.site.ancestors(launch) // One that cannot be read has no limits to keep.
+	above, _ := g.site.Family().ancestors(launch) // One that cannot be read has no limits to keep.
 	above = slices.DeleteFunc(above, func(ancestor artifacts.Launch) bool {
 		return store.Dir(ancestor.ID) == artifacts.MirrorDir(g.State, ancestor.ID)
 	})

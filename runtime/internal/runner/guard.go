@@ -11,7 +11,6 @@ import (
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/artifacts"
-	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime/internal/budget"
 	"github.com/agent-muster/muster/runtime/internal/routing"
 )
@@ -225,68 +224,4 @@ func (g *budgetGuard) noteNoPrice(launch artifacts.Launch, model string) error {
 		return nil
 	}
 	return g.log.record(notice(artifacts.NoticeWarning, "%s has no known price, so this run is outside limits.daily_cost and limits.max_cost", model))
-}
-
-// rereadLimitsAfter is how long a run goes by the limits that it has read.
-const rereadLimitsAfter = 250 * time.Millisecond
-
-// liveLimits gives the limits as the settings have them now. A person changes the budgets and the
-// concurrency because of the runs that are under way.
-type liveLimits struct {
-	paths config.Paths
-	dir   string
-
-	mu     sync.Mutex
-	latest config.Limits
-	readAt time.Time
-}
-
-func newLiveLimits(paths config.Paths, dir string, current config.Limits) *liveLimits {
-	return &liveLimits{paths: paths, dir: dir, latest: current, readAt: time.Now()}
-}
-
-func (l *liveLimits) get() config.Limits {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if time.Since(l.readAt) > rereadLimitsAfter {
-		// A file that is half edited leaves the limits as they were.
-		if settings, err := config.Load(l.paths, l.dir); err == nil && settings.CheckGuards() == nil {
-			l.latest = settings.Limits
-		}
-		l.readAt = time.Now()
-	}
-	return l.latest
-}
-
-// DailyNote tells a person who launches a run that the day's limit is about to park it. It is empty otherwise.
-func (s Site) DailyNote(limits config.Limits) string {
-	gauges, _ := s.ledgers.Gauges(artifacts.Status{}, nil, config.Limits{DailyCost: limits.DailyCost}, time.Now()) // The runner meets the same fault.
-	if len(gauges) == 0 || !gauges[0].Near() {
-		return ""
-	}
-	return fmt.Sprintf("the fleet has spent %v today, and this run parks when that is used up (limits.daily_cost)", gauges[0])
-}
-
-// checkBudget says why a run would park again as soon as it was resumed.
-func (s Site) checkBudget(status artifacts.Status, settings *config.Settings) error {
-	launch := status.Launch
-	ancestors, err := s.ancestors(launch)
-	if err != nil {
-		return err
-	}
-	router := s.Router(settings)
-	if launch.Budget.MaxCost > 0 && !router.Priced(launch.Driver, launch.Model) {
-		return routing.ErrNoPrice(routing.Shown(launch.Driver, launch.Model))
-	}
-	gauges, err := s.ledgers.Gauges(status, ancestors, settings.Limits, time.Now())
-	if err != nil {
-		return err
-	}
-	for _, gauge := range gauges {
-		blocked := blocks(gauge, modelCall) || parkedAtLimit(status.Run) && blocks(gauge, toolCall)
-		if blocked && holdsFor(gauge, launch, router) {
-			return gauge.Error()
-		}
-	}
-	return s.Missions().check(launch)
 }

@@ -30,9 +30,15 @@ type notification struct {
 	Request *artifacts.Request `json:"request,omitempty"`
 }
 
+// Notifier tells notify.command what a person would want to hear of.
+type Notifier struct{ site Site }
+
+// Notifier returns the fleet's notifier.
+func (s Site) Notifier() Notifier { return Notifier{s} }
+
 // announce gives notify.command those of the events just appended that a person would want to hear
 // of. Only the owner calls it, so each is announced once, however many are watching.
-func (s Site) announce(status artifacts.Status, events []artifacts.Event) {
+func (n Notifier) announce(status artifacts.Status, events []artifacts.Event) {
 	for _, event := range events {
 		note := notification{Run: status.Run, Request: event.Request}
 		switch change := event.State; {
@@ -45,41 +51,41 @@ func (s Site) announce(status artifacts.Status, events []artifacts.Event) {
 		default:
 			continue
 		}
-		s.notify(status.Launch.Cwd, note)
+		n.notify(status.Launch.Cwd, note)
 	}
 }
 
 // AnnounceLanding tells notify.command of a run that needs a person to land.
-func (s Site) AnnounceLanding(status artifacts.Status) {
-	s.notify(status.Launch.Cwd, notification{Event: "landing", Run: status.Run})
+func (n Notifier) AnnounceLanding(status artifacts.Status) {
+	n.notify(status.Launch.Cwd, notification{Event: "landing", Run: status.Run})
 }
 
 // notify hands a notification to a process of its own, so that a slow hook holds nobody up. A hook that
 // cannot be started has nobody to be reported to; muster doctor checks it.
-func (s Site) notify(dir string, note notification) {
-	settings, err := config.Load(s.Paths, dir)
+func (n Notifier) notify(dir string, note notification) {
+	settings, err := config.Load(n.site.Paths, dir)
 	if err != nil || settings.Notify.Command == "" {
 		return
 	}
-	if note.Request == nil && s.isRepeat(note.Run) {
+	if note.Request == nil && n.isRepeat(note.Run) {
 		return
 	}
-	note.Run = s.Marks.Read().Over(note.Run)
+	note.Run = n.site.Marks.Read().Over(note.Run)
 	note.Message = news.Line(note.Run, note.Request)
 	run := &note.Run
 	run.Task, run.Output, run.Activity = plain.Text(run.Task), plain.Text(run.Output), plain.Line(run.Activity)
 	if data, err := json.Marshal(note); err == nil {
-		s.Notify(settings, data)
+		n.Notify(settings, data)
 	}
 }
 
 // Notify gives a JSON text to notify.command, if there is one, and does not wait for it.
-func (s Site) Notify(settings *config.Settings, data []byte) {
+func (n Notifier) Notify(settings *config.Settings, data []byte) {
 	if settings.Notify.Command == "" {
 		return
 	}
 	command := keeper.Self(notifierName, settings.Notify.Command)
-	command.Env = append([]string{}, s.Env.Without(settings.KeyVars()...)...)
+	command.Env = append([]string{}, n.site.Env.Without(settings.KeyVars()...)...)
 	stdin, err := command.StdinPipe()
 	if err != nil {
 		return
@@ -115,7 +121,7 @@ func maskJSON(data []byte) string {
 	}
 }
 
-// runHook is the life of a notifier.
+// runHook is the life of a muster-notifier.
 func runHook(hook string) error {
 	input, err := io.ReadAll(os.Stdin)
 	if err != nil {

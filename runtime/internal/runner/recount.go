@@ -11,13 +11,13 @@ import (
 
 // recount returns the event, if one is needed, that adds to a workflow's progress the children which
 // ended while its script could not be told.
-func (s Site) recount(status artifacts.Status) []artifacts.Event {
+func (f Family) recount(status artifacts.Status) []artifacts.Event {
 	told := status.Run.Progress
 	if told == nil {
 		return nil
 	}
 	latest := map[string]artifacts.State{} // A retry may have launched a key again.
-	for _, child := range s.Store.Children(status.Run.ID) {
+	for _, child := range f.site.Store.Children(status.Run.ID) {
 		latest[child.Run.Key] = child.Run.State
 	}
 	ended, failed := 0, 0
@@ -45,15 +45,15 @@ func (s Site) recount(status artifacts.Status) []artifacts.Event {
 
 // RecountAbove tells a workflow that is at rest of the end of its child. It gives up in silence, since
 // the count is only shown, and the workflow's next runner makes it anew.
-func (s Site) RecountAbove(ctx context.Context, child artifacts.Run) {
-	if above, err := s.Store.Load(child.Parent); err != nil || above.Run.Progress == nil || above.Run.State.Ended() {
+func (f Family) RecountAbove(ctx context.Context, child artifacts.Run) {
+	if above, err := f.site.Store.Load(child.Parent); err != nil || above.Run.Progress == nil || above.Run.State.Ended() {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	if owner, err := s.Hold(ctx, child.Parent); err == nil {
+	if owner, err := f.site.Hold(ctx, child.Parent); err == nil {
 		defer owner.Release()
-		if events := s.recount(owner.Status()); events != nil {
+		if events := f.recount(owner.Status()); events != nil {
 			_ = owner.Append(events...)
 		}
 	}

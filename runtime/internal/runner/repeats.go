@@ -18,7 +18,7 @@ const troublesDir = "troubles"
 // isRepeat notes the trouble that a run has come to rest with, and reports whether it is a child whose
 // trouble was announced for another run of its tree. It goes by a file, since children may have runners
 // of their own. If that file cannot be used, the run is announced.
-func (s Site) isRepeat(run artifacts.Run) bool {
+func (n Notifier) isRepeat(run artifacts.Run) bool {
 	trouble := run.SharedTrouble()
 	if trouble == "" {
 		return false
@@ -27,7 +27,7 @@ func (s Site) isRepeat(run artifacts.Run) bool {
 	if len(run.Ancestors) > 0 {
 		root = run.Ancestors[0]
 	}
-	path := filepath.Join(s.Store.Dir(root), troublesDir, fmt.Sprintf("%.8x", sha256.Sum256([]byte(trouble))))
+	path := filepath.Join(n.site.Store.Dir(root), troublesDir, fmt.Sprintf("%.8x", sha256.Sum256([]byte(trouble))))
 	_ = os.Mkdir(filepath.Dir(path), 0o700) // Mostly it exists, and otherwise the next call fails too.
 	lock, err := filelock.Open(path, filelock.Create)
 	if err != nil {

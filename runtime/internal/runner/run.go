@@ -139,10 +139,10 @@ func (r *run) serve(ctx context.Context) error {
 	r.sandbox.close()
 	r.keeper.endProcesses()
 	removeLiveFiles(r.owner)
-	err = r.site.takeChildrenAlong(context.WithoutCancel(ctx), r.Status().Launch, end.change.To)
+	err = r.site.Family().takeChildrenAlong(context.WithoutCancel(ctx), r.Status().Launch, end.change.To)
 	end.after = append(end.after, warningOf(err)...)
 	if end.change.To == artifacts.Parked {
-		end.after = append(end.after, r.site.recount(r.Status())...)
+		end.after = append(end.after, r.site.Family().recount(r.Status())...)
 	}
 	r.leaveWorkspace()
 	end.change.Worked = r.clock.read()

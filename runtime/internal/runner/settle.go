@@ -37,10 +37,10 @@ func (s Site) settle(ctx context.Context, owner *artifacts.Owner, mine string) (
 	status := owner.Status()
 	if status.Run.State.Live() {
 		removeLiveFiles(owner)
-		if err := s.record(owner, append(s.recount(status), comeToRest(status, status.Loss())...)); err != nil {
+		if err := s.record(owner, append(s.Family().recount(status), comeToRest(status, status.Loss())...)); err != nil {
 			return false, nil, err
 		}
-		s.recordLostChildren(ctx, status.Launch)
+		s.Family().recordLostChildren(ctx, status.Launch)
 	}
 	if status.Run.Attached && !filelock.Held(s.Store.AttachFile(status.Run.ID)) {
 		if err := takeBack(s, owner); err != nil {
@@ -64,7 +64,7 @@ func (s Site) settle(ctx context.Context, owner *artifacts.Owner, mine string) (
 			}
 		}
 		if decided.rest != nil {
-			childrenErr := s.takeChildrenAlong(ctx, status.Launch, decided.rest.To)
+			childrenErr := s.Family().takeChildrenAlong(ctx, status.Launch, decided.rest.To)
 			decided.events = slices.Concat(warningOf(childrenErr), comeToRest(status, *decided.rest), decided.events)
 		}
 		if err := s.record(owner, decided.events); err != nil {
@@ -85,7 +85,7 @@ func (s Site) record(owner *artifacts.Owner, events []artifacts.Event) error {
 	if err := owner.Append(events...); err != nil {
 		return err
 	}
-	s.announce(owner.Status(), events)
+	s.Notifier().announce(owner.Status(), events)
 	return nil
 }
 

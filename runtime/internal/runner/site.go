@@ -1,6 +1,10 @@
 // Package runner is what a run's owner does. A runner is a detached process that hosts a live run. A
 // run at rest has no process, so whoever sends it a command owns it for that moment, through Settle.
 //
+// Whoever has a Site can check that a run could start (preflight.go), start its runner (start.go), send it
+// a command (send.go) and own it while it is at rest (settle.go). The site's Family, Notifier, Missions
+// and Grid do the rest.
+//
 // A live run takes its commands in run.go, by the one rule in commands.go. Its work is done by these
 // parts, which assemble.go puts together:
 //
@@ -18,25 +22,22 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 
 	"github.com/agent-muster/muster/agents"
-	"github.com/agent-muster/muster/agents/drivers"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/artifacts/plain"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime/internal/budget"
 	"github.com/agent-muster/muster/runtime/internal/gridfile"
-	"github.com/agent-muster/muster/runtime/internal/keeper"
 	"github.com/agent-muster/muster/runtime/internal/marks"
-	"github.com/agent-muster/muster/runtime/internal/runenv"
+	"github.com/agent-muster/muster/runtime/internal/routing"
 	"github.com/agent-muster/muster/runtime/internal/slots"
-	"github.com/agent-muster/muster/runtime/internal/watchdog"
 )
 
 // Site is a fleet's folders, store and queue, and the environment that its new runners get.
@@ -90,97 +91,33 @@ func NewSite(paths config.Paths, env config.Env) Site {
 // Conceal masks the providers' keys in a text that is to be stored outside a run's log.
 func (s Site) Conceal(text string) string { return s.secrets().Hide(text) }
 
-// Check says why a run could not start here and now.
-func (s Site) Check(ctx context.Context, launch artifacts.Launch, settings *config.Settings) error {
-	if info, err := os.Stat(launch.Cwd); err != nil || !info.IsDir() {
-		return fmt.Errorf("the run's folder %s is gone; make it again to go on", launch.Cwd)
-	}
-	if err := settings.CheckGuards(); err != nil || isWorkflow(launch) {
-		return err
-	}
-	if err := s.checkDriver(ctx, launch, settings); err != nil || launch.Watchdog == nil {
-		return err
-	}
-	reviewer := watchdog.Launch(launch, launch.Cwd)
-	if err := s.checkDriver(ctx, reviewer, settings); err != nil {
-		return fmt.Errorf("the watchdog cannot work (watchdog.model chooses another model): %w", err)
-	}
-	return nil
-}
-
-func (s Site) checkDriver(ctx context.Context, launch artifacts.Launch, settings *config.Settings) error {
-	driver, err := drivers.New(launch.Driver)
+// AbsFolder makes the path of a folder that must exist absolute. An empty one is the process's own.
+func (s Site) AbsFolder(dir string) (string, error) {
+	path, err := filepath.Abs(s.Paths.Expand(cmp.Or(dir, ".")))
 	if err != nil {
-		return err
+		return "", fmt.Errorf("find the current folder: %w; change to one that exists", err)
 	}
-	env := runenv.Recall(s.Env, launch)
-	return runenv.ExplainLoss(env, launch, driver.Check(ctx, agents.Spec{Launch: launch, Settings: settings, Env: env}))
+	switch info, err := os.Stat(path); {
+	case errors.Is(err, os.ErrNotExist):
+		return "", fmt.Errorf("the folder %s does not exist; make it, or name another", path)
+	case err != nil:
+		return "", fmt.Errorf("use the folder: %w", err)
+	case !info.IsDir():
+		return "", fmt.Errorf("%s is a file, not a folder; name the folder to work in", path)
+	}
+	return path, nil
 }
 
-// checkWake says why a command could not wake a run at rest here and now.
-func (s Site) checkWake(ctx context.Context, status artifacts.Status, command artifacts.Command) error {
-	settings, err := config.Load(s.Paths, status.Launch.Cwd)
+// Settings reads the settings that hold in the folder dir.
+func (s Site) Settings(dir string) (*config.Settings, error) {
+	dir, err := s.AbsFolder(dir)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	status.Apply(artifacts.Event{Model: command.Model})
-	status.Apply(artifacts.Event{Budget: command.Budget})
-	status.Apply(artifacts.Event{Model: startingModel(s.Router(settings), status)})
-	// A reply is kept even if its run must then park again.
-	if command.Verb != artifacts.Reply {
-		if err := s.checkBudget(status, settings); err != nil {
-			return err
-		}
-	}
-	checked := map[[2]string]bool{}
-	for _, below := range s.Store.Descendants(status.Run.ID) {
-		if route := [2]string{below.Launch.Driver, below.Launch.Model}; !checked[route] && !below.Run.State.Ended() && below.Run.Remote == nil {
-			checked[route] = true
-			if err := s.Check(ctx, below.Launch, settings); err != nil {
-				return fmt.Errorf("its child %s could not go on: %w", below.Run.Label(), err)
-			}
-		}
-	}
-	return s.Check(ctx, status.Launch, settings)
+	return config.Load(s.Paths, dir)
 }
 
-// Join gives a run its place in the fleet's line. A child that this process will host gets a nil
-// ticket, since it stands in the runner's own line first. If bounded, a full line is an error.
-func (s Site) Join(launch artifacts.Launch, bounded bool) (*slots.Ticket, error) {
-	if s.hosted.hosts(launch) {
-		return nil, nil //nolint:nilnil // See above.
-	}
-	return s.Queue.Join(bounded)
-}
-
-// Start hands a queued run to a new runner, with its lock and its ticket held, so that there is no
-// moment at which it looks lost or loses its place. It lets go of both whatever happens, and returns
-// the runner's pid. With no ticket, this process is the runner.
-func (s Site) Start(owner *artifacts.Owner, ticket *slots.Ticket) (int, error) {
-	if ticket == nil {
-		child := newRun(s, owner, nil)
-		s.hosted.goroutines.Go(func() { _ = child.live(s.hosted.ctx) }) // A child whose end cannot be recorded shows as lost.
-		return os.Getpid(), nil
-	}
-	id := owner.Status().Run.ID
-	command := keeper.Self(append(s.HelperArgs(runnerName, id), strconv.Itoa(ticket.Number))...)
-	command.Env = append([]string{}, s.Env...) // Nil would give it this process's.
-	command.ExtraFiles = []*os.File{owner.Lock(), ticket.File}
-	stderr, err := os.OpenFile(filepath.Join(owner.Dir(), crashFile), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-	if err == nil {
-		defer stderr.Close()
-		command.Stderr = stderr
-		err = command.Start()
-	}
-	if err != nil {
-		err = fmt.Errorf("start the runner of %s: %w", id, err)
-		s.Queue.Leave(ticket)
-		recording := s.record(owner, comeToRest(owner.Status(), failure(artifacts.CodeRunner, err)))
-		owner.Release()
-		return 0, errors.Join(err, recording)
-	}
-	owner.HandOver()
-	_ = ticket.File.Close() // The runner has its own copy.
-	go command.Wait()       //nolint:errcheck // It only reaps. The run's log tells how the runner ended.
-	return command.Process.Pid, nil
+// Router chooses drivers and models by these settings.
+func (s Site) Router(settings *config.Settings) routing.Router {
+	return routing.New(s.Paths.State, settings, s.Env)
 }

@@ -40,7 +40,7 @@ func (a All) bringToRest(ctx context.Context, verb artifacts.Verb, take func(art
 	if err != nil {
 		return nil, err
 	}
-	faults := l.site.BringToRest(ctx, withoutChildren(runs), verb)
+	faults := l.site.Family().BringToRest(ctx, withoutChildren(runs), verb)
 	return l.reload(runs, func(run artifacts.Run) bool { return !take(run) }), errors.Join(faults...)
 }
 

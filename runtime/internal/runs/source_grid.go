@@ -239,7 +239,7 @@ func Carry(ctx context.Context, site runner.Site, id string, command artifacts.C
 		return err
 	}
 	if command.Verb == artifacts.Stop && status.Run.State.Ended() {
-		_ = site.StopChildren(ctx, status.Launch) // Their rows show what is left.
+		_ = site.Family().StopChildren(ctx, status.Launch) // Their rows show what is left.
 	}
 	_ = localSource{site}.tellAbove(ctx, status, command) // The row of the run above shows that it is still at rest.
 	return nil

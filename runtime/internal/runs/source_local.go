@@ -85,7 +85,7 @@ func (l localSource) tellAbove(ctx context.Context, status artifacts.Status, com
 	wakes := command.Verb == artifacts.Resume || command.Verb == artifacts.Reply || command.Verb == artifacts.Retarget
 	switch {
 	case command.Verb == artifacts.Stop:
-		l.site.RecountAbove(ctx, status.Run)
+		l.site.Family().RecountAbove(ctx, status.Run)
 	case wakes && Suspended(status.Run):
 		return l.resumeAbove(ctx, status)
 	}
@@ -99,7 +99,7 @@ func (l localSource) deliver(ctx context.Context, status artifacts.Status, comma
 		return l.site.Send(ctx, status, command)
 	}
 	if command.Verb == artifacts.Stop {
-		return alreadyDone(command), l.site.StopChildren(ctx, status.Launch)
+		return alreadyDone(command), l.site.Family().StopChildren(ctx, status.Launch)
 	}
 	return alreadyDone(command), nil
 }

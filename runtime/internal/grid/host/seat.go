@@ -158,7 +158,7 @@ func halt(ctx context.Context, site runner.Site, files gridfile.Seat) {
 	if runner.Refusal(status.Run, verb) != nil {
 		verb = artifacts.Stop
 	}
-	site.BringToRest(ctx, []artifacts.Run{status.Run}, verb)
+	site.Family().BringToRest(ctx, []artifacts.Run{status.Run}, verb)
 }
 
 // work returns only with an error, or when ctx ends.
