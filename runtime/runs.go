@@ -76,7 +76,7 @@ func (f *Fleet) EventsBefore(id string, offset int64) (artifacts.Page, error) {
 
 // Follow yields a run's events from the first, and then as they come, until the run is at rest.
 func (f *Fleet) Follow(ctx context.Context, ref string, spec FollowSpec) iter.Seq2[artifacts.Event, error] {
-	return f.runs.Follow(ctx, ref, spec)
+	return f.runs.Watcher().Follow(ctx, ref, spec)
 }
 
 // Wait returns when the first of some runs is at rest, or all are, or one needs attention.

@@ -23,11 +23,11 @@ func (b *Backlog) isPending(ref string) bool {
 	return task != nil && task.pending()
 }
 
-// Wait is runs.Set.Wait, for names that may also be those of tasks that have not started.
+// Wait is runs.Watcher.Wait, for names that may also be those of tasks that have not started.
 // It fails for a task that is held, blocked or dropped, since that would be a wait for a person.
 func (b *Backlog) Wait(ctx context.Context, spec runs.WaitSpec) (runs.WaitResult, error) {
 	if len(spec.Refs) == 0 {
-		return b.runs.Wait(ctx, spec)
+		return b.runs.Watcher().Wait(ctx, spec)
 	}
 	refs, timeout, began := b.withTaskIDs(spec.Refs), spec.Timeout, time.Now()
 	for {
@@ -40,7 +40,7 @@ func (b *Backlog) Wait(ctx context.Context, spec runs.WaitSpec) (runs.WaitResult
 			spec.Timeout = max(timeout-time.Since(began), time.Millisecond)
 		}
 		if len(waiting) == 0 {
-			return b.runs.Wait(ctx, spec)
+			return b.runs.Watcher().Wait(ctx, spec)
 		}
 		result, over, err := b.waitAWhile(ctx, spec)
 		if err != nil || over {
@@ -94,7 +94,7 @@ func (b *Backlog) waitAWhile(ctx context.Context, spec runs.WaitSpec) (result ru
 	pause := time.After(lookPause)
 	if len(spec.Refs) > 0 {
 		spec.Timeout = lookPause
-		result, err = b.runs.Wait(ctx, spec)
+		result, err = b.runs.Watcher().Wait(ctx, spec)
 		needsPerson := slices.ContainsFunc(result.Runs, func(run artifacts.Run) bool { return !run.AtRest() })
 		if err != nil || !result.TimedOut && (!spec.All || needsPerson) {
 			return result, true, err

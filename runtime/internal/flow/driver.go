@@ -92,7 +92,7 @@ func (c *liveChildren) listen(ctx context.Context) {
 }
 
 func (c *liveChildren) watch(ctx context.Context) {
-	tracker, err := c.flows.runs.Track(ctx, artifacts.WatchOptions{Match: func(run artifacts.Run) bool { return run.Parent == c.parent.ID }}, nil)
+	tracker, err := c.flows.runs.Watcher().Track(ctx, artifacts.WatchOptions{Match: func(run artifacts.Run) bool { return run.Parent == c.parent.ID }}, nil)
 	if err != nil {
 		return // The turn is over.
 	}

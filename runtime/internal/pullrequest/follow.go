@@ -75,7 +75,7 @@ func (p *Publisher) Follow(ctx context.Context, ref string, tell func(line strin
 // pause waits until the next look is due. While the agent is at a fix it waits for that instead.
 func (f *follower) pause(ctx context.Context) error {
 	if !f.fixing.empty() && f.faults == 0 {
-		_, err := f.runs.Await(ctx, f.id, f.tell, func(run artifacts.Run) bool {
+		_, err := f.runs.Watcher().Await(ctx, f.id, f.tell, func(run artifacts.Run) bool {
 			if len(run.Requests) > 0 {
 				f.say("the agent waits for a reply; muster requests shows it")
 			}

@@ -31,15 +31,11 @@ func (r Replies) Reply(ctx context.Context, request, text string) (artifacts.Rec
 
 // ReplyOption answers a request with one of its choices, counted from 1.
 func (r Replies) ReplyOption(ctx context.Context, ref string, number int) (artifacts.Receipt, error) {
-	status, id, err := r.FindRequest(ref)
+	_, request, err := r.findOpen(ref)
 	if err != nil {
 		return artifacts.Receipt{}, err
 	}
-	at := slices.IndexFunc(status.Run.Requests, func(open artifacts.Request) bool { return open.ID == id })
-	if at < 0 {
-		return artifacts.Receipt{}, errNoRequest(ref)
-	}
-	choices := status.Run.Requests[at].Choices()
+	id, choices := request.ID, request.Choices()
 	switch {
 	case len(choices) == 0:
 		return artifacts.Receipt{}, fmt.Errorf("request %s has no options; answer it in words: muster reply %[1]s TEXT", id)
@@ -47,6 +43,20 @@ func (r Replies) ReplyOption(ctx context.Context, ref string, number int) (artif
 		return artifacts.Receipt{}, fmt.Errorf("request %s has no option %d; muster requests lists its options, from 1 to %d", id, number, len(choices))
 	}
 	return r.Reply(ctx, id, choices[number-1])
+}
+
+// findOpen is FindRequest, for the request itself and the run that waits on it.
+func (r Replies) findOpen(ref string) (artifacts.Run, artifacts.Request, error) {
+	status, id, err := r.FindRequest(ref)
+	if err != nil {
+		return status.Run, artifacts.Request{}, err
+	}
+	for _, request := range status.Run.Requests {
+		if request.ID == id {
+			return status.Run, request, nil
+		}
+	}
+	return status.Run, artifacts.Request{}, errNoRequest(ref)
 }
 
 // FindRequest returns an open request's id, with its run. An id is the run's, a dash and a number.

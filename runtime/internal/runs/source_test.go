@@ -150,11 +150,11 @@ func TestEveryVerbReachesARunThroughItsSource(t *testing.T) {
 	check("the list", len(listed) == 1, err)
 	requests, err := set.Requests()
 	check("the list of requests", len(requests) == 1, err)
-	waited, err := set.Wait(ctx, runs.WaitSpec{})
+	waited, err := set.Watcher().Wait(ctx, runs.WaitSpec{})
 	check("the wait for a request", len(waited.Requests) == 1, err)
 	_, err = set.Replies().Reply(ctx, requests[0].ID, "yes")
 	check("the reply", len(far.commands) == 1 && far.commands[0].Request == requests[0].ID, err)
-	waited, err = set.Wait(ctx, runs.WaitSpec{Timeout: time.Nanosecond})
+	waited, err = set.Watcher().Wait(ctx, runs.WaitSpec{Timeout: time.Nanosecond})
 	check("the wait that times out", waited.TimedOut && len(waited.Pending) == 1, err)
 
 	receipt, err := set.Steer(ctx, "scout", "left", "")
@@ -177,7 +177,7 @@ func TestEveryVerbReachesARunThroughItsSource(t *testing.T) {
 	}
 
 	var followed []string
-	for event, err := range set.Follow(ctx, "scout", runs.FollowSpec{}) {
+	for event, err := range set.Watcher().Follow(ctx, "scout", runs.FollowSpec{}) {
 		check("following", true, err)
 		followed = append(followed, event.Notice.Text)
 		if len(followed) == 1 {

@@ -25,8 +25,8 @@ type Tracker struct {
 
 // Track returns a tracker that has had its first look. warn, if set, is told of faults in the watching.
 // Tracking recovers runs, as WatchAndRecover does, or a wait for one that is due would never end.
-func (s *Set) Track(ctx context.Context, options artifacts.WatchOptions, warn func(string)) (*Tracker, error) {
-	t := &Tracker{Runs: map[string]artifacts.Run{}, updates: s.WatchAndRecover(ctx, options), warn: warn}
+func (w Watcher) Track(ctx context.Context, options artifacts.WatchOptions, warn func(string)) (*Tracker, error) {
+	t := &Tracker{Runs: map[string]artifacts.Run{}, updates: w.WatchAndRecover(ctx, options), warn: warn}
 	first, open := <-t.updates
 	if !open {
 		return nil, ctx.Err()
@@ -36,25 +36,25 @@ func (s *Set) Track(ctx context.Context, options artifacts.WatchOptions, warn fu
 }
 
 // TrackTrees tracks some runs, and those of their descendants that are live or need attention.
-func (s *Set) TrackTrees(ctx context.Context, ids []string, warn func(string)) (*Tracker, error) {
+func (w Watcher) TrackTrees(ctx context.Context, ids []string, warn func(string)) (*Tracker, error) {
 	tops := map[string]bool{}
 	options := artifacts.WatchOptions{Runs: slices.Clone(ids), Lag: descendantLag, Match: func(run artifacts.Run) bool {
 		return tops[run.ID] || tops[run.Parent] || slices.ContainsFunc(run.Ancestors, func(id string) bool { return tops[id] })
 	}}
 	for _, id := range ids {
 		tops[id] = true
-		top, err := s.Load(id)
+		top, err := w.set.Load(id)
 		if err != nil {
 			continue // The watcher reports it as gone.
 		}
 		// A watcher finds the live ones by itself, but a parked child may have a request too.
-		for _, below := range s.Descendants(top.Run) {
+		for _, below := range w.set.Descendants(top.Run) {
 			if below.Run.Attention != "" {
 				options.Runs = append(options.Runs, below.Run.ID)
 			}
 		}
 	}
-	return s.Track(ctx, options, warn)
+	return w.Track(ctx, options, warn)
 }
 
 func (t *Tracker) take(update Update) {
@@ -90,10 +90,10 @@ func (t *Tracker) Until(ctx context.Context, ticks <-chan time.Time, over func()
 }
 
 // Await shows over a run as it is, and again at each change, and returns the run that over accepts.
-func (s *Set) Await(ctx context.Context, id string, warn func(string), over func(artifacts.Run) bool) (artifacts.Run, error) {
+func (w Watcher) Await(ctx context.Context, id string, warn func(string), over func(artifacts.Run) bool) (artifacts.Run, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	tracker, err := s.Track(ctx, artifacts.WatchOptions{Runs: []string{id}, Match: func(run artifacts.Run) bool { return run.ID == id }}, warn)
+	tracker, err := w.Track(ctx, artifacts.WatchOptions{Runs: []string{id}, Match: func(run artifacts.Run) bool { return run.ID == id }}, warn)
 	if err != nil {
 		return artifacts.Run{}, err
 	}

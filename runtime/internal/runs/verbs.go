@@ -111,7 +111,7 @@ func (s *Set) AwaitReceipt(ctx context.Context, ref, id string) (artifacts.Recei
 		return artifacts.Receipt{}, err
 	}
 	at := -1
-	run, err := s.Await(ctx, runID, nil, func(run artifacts.Run) bool {
+	run, err := s.Watcher().Await(ctx, runID, nil, func(run artifacts.Run) bool {
 		at = slices.IndexFunc(run.Steers, func(steer artifacts.SteerStatus) bool { return steer.ID == id })
 		return at < 0 || run.Steers[at].State != artifacts.ReceiptQueued || !run.State.Live()
 	})

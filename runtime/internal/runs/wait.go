@@ -40,14 +40,14 @@ type WaitResult struct {
 }
 
 // Wait returns when the first of some runs is at rest, or all are, or one needs attention.
-func (s *Set) Wait(ctx context.Context, spec WaitSpec) (WaitResult, error) {
-	ids, err := s.waitedFor(spec.Refs)
+func (w Watcher) Wait(ctx context.Context, spec WaitSpec) (WaitResult, error) {
+	ids, err := w.waitedFor(spec.Refs)
 	if err != nil {
 		return WaitResult{}, err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	tracker, err := s.TrackTrees(ctx, ids, spec.Warn)
+	tracker, err := w.TrackTrees(ctx, ids, spec.Warn)
 	if err != nil {
 		return WaitResult{}, err
 	}
@@ -77,10 +77,10 @@ func (s *Set) Wait(ctx context.Context, spec WaitSpec) (WaitResult, error) {
 	return result, cmp.Or(deleted, err)
 }
 
-func (s *Set) waitedFor(refs []string) ([]string, error) {
+func (w Watcher) waitedFor(refs []string) ([]string, error) {
 	var ids []string
 	for _, ref := range refs {
-		id, err := s.Resolve(ref)
+		id, err := w.set.Resolve(ref)
 		if err != nil {
 			return nil, err
 		} else if !slices.Contains(ids, id) {
@@ -90,7 +90,7 @@ func (s *Set) waitedFor(refs []string) ([]string, error) {
 	if len(ids) > 0 {
 		return ids, nil
 	}
-	live, err := s.Where(func(run artifacts.Run) bool { return !run.AtRest() }, nil)
+	live, err := w.set.Where(func(run artifacts.Run) bool { return !run.AtRest() }, nil)
 	if err == nil && len(live) == 0 {
 		err = ErrNothingLive
 	}

@@ -16,20 +16,26 @@ import (
 // Update is what has happened to the fleet since the last one.
 type Update = artifacts.Change
 
+// Watcher follows runs as they change, and waits for them.
+type Watcher struct{ set *Set }
+
+// Watcher returns the ways to follow the runs.
+func (s *Set) Watcher() Watcher { return Watcher{s} }
+
 // Watch reports the runs that the options take, at once and then as they change, until ctx ends. It only reads.
-func (s *Set) Watch(ctx context.Context, options artifacts.WatchOptions) <-chan Update {
+func (w Watcher) Watch(ctx context.Context, options artifacts.WatchOptions) <-chan Update {
 	named := map[string][]string{}
 	for _, id := range options.Runs {
-		status, _ := s.Load(id) // The local source reports a run that none has as gone.
-		name := s.sourceOf(status.Run).Name()
+		status, _ := w.set.Load(id) // The local source reports a run that none has as gone.
+		name := w.set.sourceOf(status.Run).Name()
 		named[name] = append(named[name], id)
 	}
 	var feeds []<-chan Update
-	for i, source := range s.sources {
+	for i, source := range w.set.sources {
 		options.Runs = named[source.Name()]
 		isWanted := i == 0 || options.History || len(options.Runs) > 0
-		if source == Source(s.grid) {
-			isWanted = s.grid.grid.Exists()
+		if source == Source(w.set.grid) {
+			isWanted = w.set.grid.grid.Exists()
 		}
 		if isWanted {
 			feeds = append(feeds, source.Watch(ctx, options))
@@ -80,14 +86,14 @@ func pass(ctx context.Context, to chan<- Update, update Update) {
 
 // WatchAndRecover is Watch, and also does what a dead runner has left undone, as after a power cut: it
 // records the run as lost, or resumes it once its usage limit is over.
-func (s *Set) WatchAndRecover(ctx context.Context, options artifacts.WatchOptions) <-chan Update {
+func (w Watcher) WatchAndRecover(ctx context.Context, options artifacts.WatchOptions) <-chan Update {
 	options.Orphaned = func(id string) {
-		_ = s.site.Settle(ctx, id, "") // The run is shown as lost whether or not that can be recorded.
+		_ = w.set.site.Settle(ctx, id, "") // The run is shown as lost whether or not that can be recorded.
 	}
 	updates := make(chan Update)
 	go func() {
 		defer close(updates)
-		s.relayAndResume(ctx, s.Watch(ctx, options), updates)
+		w.relayAndResume(ctx, w.Watch(ctx, options), updates)
 	}()
 	return updates
 }
@@ -97,7 +103,7 @@ const dueCheck = 5 * time.Second
 
 // relayAndResume passes changes on, with their marks. Meanwhile it resumes the runs whose usage limit is over, and whose own
 // runner is no longer there to do it.
-func (s *Set) relayAndResume(ctx context.Context, changes <-chan Update, updates chan<- Update) {
+func (w Watcher) relayAndResume(ctx context.Context, changes <-chan Update, updates chan<- Update) {
 	sleeping := map[string]artifacts.Run{}
 	var check <-chan time.Time
 	for {
@@ -109,7 +115,7 @@ func (s *Set) relayAndResume(ctx context.Context, changes <-chan Update, updates
 				return
 			}
 			update = change
-			s.site.Marks.Read().OverAll(update.Runs)
+			w.set.site.Marks.Read().OverAll(update.Runs)
 			for _, run := range update.Runs {
 				delete(sleeping, run.ID)
 				if !run.ResumeAt.IsZero() && run.Remote == nil {
@@ -124,7 +130,7 @@ func (s *Set) relayAndResume(ctx context.Context, changes <-chan Update, updates
 				continue
 			}
 			delete(sleeping, id)
-			if err := s.local.resumeIfDue(ctx, id); err != nil {
+			if err := w.set.local.resumeIfDue(ctx, id); err != nil {
 				update.Warning, news = err.Error(), true
 			}
 		}
@@ -148,18 +154,18 @@ type FollowSpec struct {
 }
 
 // Follow yields a run's events from the first, and then as they come, until the run is at rest.
-func (s *Set) Follow(ctx context.Context, ref string, spec FollowSpec) iter.Seq2[artifacts.Event, error] {
+func (w Watcher) Follow(ctx context.Context, ref string, spec FollowSpec) iter.Seq2[artifacts.Event, error] {
 	return func(yield func(artifacts.Event, error) bool) {
-		id, err := s.Resolve(ref)
+		id, err := w.set.Resolve(ref)
 		if err != nil {
 			yield(artifacts.Event{}, err)
 			return
 		}
 		var offset int64
 		var readErr error
-		_, err = s.Await(ctx, id, spec.Warn, func(run artifacts.Run) bool {
+		_, err = w.Await(ctx, id, spec.Warn, func(run artifacts.Run) bool {
 			for page := (artifacts.Page{More: true}); readErr == nil && page.More; offset = page.End {
-				page, readErr = s.EventsAfter(id, offset)
+				page, readErr = w.set.EventsAfter(id, offset)
 				for _, event := range page.Events {
 					if !yield(event, nil) {
 						readErr = nil // Nobody is left to tell.

@@ -66,7 +66,7 @@ func (s *Supervisor) wait(ctx context.Context, call toolCall[waitArgs]) (string,
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	w.tracker, err = s.fleet.Runs.TrackTrees(ctx, w.ids, nil)
+	w.tracker, err = s.fleet.Runs.Watcher().TrackTrees(ctx, w.ids, nil)
 	if err != nil {
 		return "", err
 	}

@@ -16,7 +16,7 @@ const pollEvery = time.Second
 func (d *Desk) Watch(ctx context.Context) <-chan runs.Update {
 	marked := dirwatch.Changes(ctx, d.site.Marks.Dir(), pollEvery)
 	known := d.site.Marks.Read()
-	changes := d.runs.WatchAndRecover(ctx, artifacts.WatchOptions{History: true})
+	changes := d.runs.Watcher().WatchAndRecover(ctx, artifacts.WatchOptions{History: true})
 	updates := make(chan runs.Update)
 	go func() {
 		defer close(updates)

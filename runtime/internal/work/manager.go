@@ -112,7 +112,7 @@ func (m *Manager) Path(ctx context.Context, ref string) (string, error) {
 	}
 	made := func(run artifacts.Run) bool { return run.Worktree != nil && run.Work.Place.Filled }
 	if status.Run.State.Live() && !made(status.Run) {
-		status.Run, err = m.runs.Await(ctx, status.Run.ID, nil, func(run artifacts.Run) bool { return made(run) || !run.State.Live() })
+		status.Run, err = m.runs.Watcher().Await(ctx, status.Run.ID, nil, func(run artifacts.Run) bool { return made(run) || !run.State.Live() })
 		if err != nil {
 			return "", err
 		}

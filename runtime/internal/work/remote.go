@@ -35,7 +35,7 @@ func remotePath(ctx context.Context, m *Manager, run artifacts.Run) (string, err
 	}
 	if run.State.Live() && !isKnown(run) {
 		var err error
-		run, err = m.runs.Await(ctx, run.ID, nil, func(run artifacts.Run) bool { return isKnown(run) || !run.State.Live() })
+		run, err = m.runs.Watcher().Await(ctx, run.ID, nil, func(run artifacts.Run) bool { return isKnown(run) || !run.State.Live() })
 		if err != nil {
 			return "", err
 		}

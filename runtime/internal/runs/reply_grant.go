@@ -3,7 +3,6 @@ package runs
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime/internal/grants"
@@ -12,21 +11,17 @@ import (
 // AllowInProject answers an approval with "always", and saves what that covers for the run's project.
 // It is no word of a reply, so that an agent which answers its children cannot do it.
 func (r Replies) AllowInProject(ctx context.Context, ref string) (artifacts.Receipt, error) {
-	status, id, err := r.FindRequest(ref)
+	run, request, err := r.findOpen(ref)
 	if err != nil {
 		return artifacts.Receipt{}, err
 	}
-	at := slices.IndexFunc(status.Run.Requests, func(open artifacts.Request) bool { return open.ID == id })
-	if at < 0 {
-		return artifacts.Receipt{}, errNoRequest(ref)
-	}
-	request := status.Run.Requests[at]
+	id := request.ID
 	switch {
 	case request.Kind != artifacts.Approval:
 		return artifacts.Receipt{}, fmt.Errorf("request %s is no approval, so there is nothing to save; answer it in words", id)
 	case request.IsForPlan():
 		return artifacts.Receipt{}, fmt.Errorf("request %s is for a plan, and each plan is approved by itself; reply with allow", id)
-	case status.Run.Remote != nil:
+	case run.Remote != nil:
 		return artifacts.Receipt{}, fmt.Errorf("request %s comes from another machine, whose word cannot change this project's rules; reply with always", id)
 	case request.Project == "":
 		return artifacts.Receipt{}, fmt.Errorf("request %s does not say what it covers, so it cannot be saved; reply with always", id)
