@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime/internal/rules"
 )
 
 // Bounds is what the desk has allowed the run at the top. A host reads launches in logs that other hosts
@@ -35,11 +36,7 @@ func (b Bounds) Hold(launch artifacts.Launch) artifacts.Launch {
 	if !slices.Contains(narrowestFirst[:slices.Index(narrowestFirst, b.Permissions)+1], launch.Permissions) {
 		launch.Permissions = b.Permissions
 	}
-	for _, rules := range b.Rules {
-		if !slices.ContainsFunc(launch.Agent.Permissions, func(own []artifacts.Rule) bool { return slices.Equal(own, rules) }) {
-			launch.Agent.Permissions = append(slices.Clip(launch.Agent.Permissions), rules)
-		}
-	}
+	launch.Agent.Permissions = rules.Join(launch.Agent.Permissions, b.Rules)
 	if launch.ID == b.Top {
 		launch.Agent.Command, launch.Workspace.Gates, launch.Workspace.GateOptions = b.Command, b.Gates, b.GateOptions
 	}

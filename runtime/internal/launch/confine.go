@@ -13,6 +13,7 @@ import (
 	"github.com/agent-muster/muster/agents/permission"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime/internal/rules"
 	"github.com/agent-muster/muster/runtime/internal/runner"
 )
 
@@ -65,12 +66,7 @@ func (l *Launcher) inheritPermissions(p *Plan, parent artifacts.Status) error {
 	if launch.Permissions != permission.PresetAsk {
 		launch.Permissions = above.Permissions
 	}
-	launch.Agent.Permissions = slices.Clip(launch.Agent.Permissions)
-	for _, rules := range above.Agent.Permissions {
-		if !slices.ContainsFunc(launch.Agent.Permissions, func(own []artifacts.Rule) bool { return slices.Equal(own, rules) }) {
-			launch.Agent.Permissions = append(launch.Agent.Permissions, rules)
-		}
-	}
+	launch.Agent.Permissions = rules.Join(launch.Agent.Permissions, above.Agent.Permissions)
 	above.Cwd = runner.Folder(parent)
 	return l.CheckFolder(above, launch.Cwd)
 }
