@@ -5,6 +5,8 @@ import (
 	"errors"
 	"os"
 	"syscall"
+
+	"github.com/agent-muster/muster/runtime/internal/wait"
 )
 
 // Bell is the listening end.
@@ -33,10 +35,7 @@ func Listen(path string) (*Bell, error) {
 			if _, err := file.Read(buffer); err != nil {
 				return
 			}
-			select {
-			case rung <- struct{}{}:
-			default:
-			}
+			wait.Wake(rung)
 		}
 	}()
 	return &Bell{Rung: rung, file: file}, nil

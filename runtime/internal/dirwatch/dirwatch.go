@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/fsnotify/fsnotify"
+
+	"github.com/agent-muster/muster/runtime/internal/wait"
 )
 
 // Changes makes the folder, and signals whenever its files may have changed. Where the system has no watch to
@@ -38,10 +40,7 @@ func Changes(ctx context.Context, dir string, pollEvery time.Duration) <-chan st
 			case <-faults: //nolint:errcheck // Events were lost, which counts as a change.
 			case <-poll:
 			}
-			select {
-			case changed <- struct{}{}:
-			default:
-			}
+			wait.Wake(changed)
 		}
 	}()
 	return changed

@@ -3,7 +3,6 @@ package flow
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime/internal/launch"
@@ -23,7 +22,7 @@ func (l *Launcher) branchOf(launch artifacts.Launch) string {
 	if !launch.Workflow.Scheduled && !isSandboxed || launch.Grid != nil {
 		return ""
 	}
-	top := append(slices.Clip(launch.Ancestors), launch.ID)[0]
+	top := runner.TopOf(launch)
 	status, _ := l.site.Store.Load(top) // A workflow that is only being checked has no run, and no branch by any name.
 	return "muster-" + status.Run.Created.UTC().Format("20060102") + "-" + top
 }

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/agent-muster/muster/runtime/internal/runner"
 )
 
 // ignoredOfFile, in the directory of a tree's top run, lists the children whose applied work had ignored
@@ -14,7 +16,7 @@ import (
 const ignoredOfFile = "ignored-of"
 
 func (c *childPlanner) ignoredOfPath() string {
-	top := append(slices.Clip(c.parent.Ancestors), c.parent.ID)[0]
+	top := runner.TopOf(c.parent)
 	return filepath.Join(c.flows.site.Store.Dir(top), ignoredOfFile)
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime/internal/wait"
 	"github.com/agent-muster/muster/runtime/internal/worktree"
 )
 
@@ -75,10 +76,8 @@ func (r *run) followWork(ctx context.Context) {
 		began := time.Now()
 		measured = endedCalls(status)
 		_, _ = r.measureWith(ctx, &follower) // Files come and go under an agent at work. The last reading reports a fault.
-		select {
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, max(measureEvery, 9*time.Since(began))) {
 			return
-		case <-time.After(max(measureEvery, 9*time.Since(began))):
 		}
 	}
 }

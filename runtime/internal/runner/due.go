@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime/internal/wait"
 )
 
 // sleepUntilDue resumes a run that has parked itself, when its time comes. It holds neither the lock
@@ -21,9 +22,7 @@ func (s Site) sleepUntilDue(ctx context.Context, id string, due time.Time) {
 			s.resumeIfDue(ctx, status)
 			return
 		}
-		select {
-		case <-time.After(min(left, time.Second)):
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, min(left, time.Second)) {
 			return
 		}
 	}

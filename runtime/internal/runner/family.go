@@ -142,3 +142,11 @@ func (f Family) ancestors(launch artifacts.Launch) ([]artifacts.Launch, error) {
 func (f Family) StopChildren(ctx context.Context, parent artifacts.Launch) error {
 	return f.takeChildrenAlong(ctx, parent, artifacts.Stopped)
 }
+
+// TopOf returns the id of the run at the top of a launch's tree, which may be its own.
+func TopOf(launch artifacts.Launch) string {
+	if len(launch.Ancestors) > 0 {
+		return launch.Ancestors[0]
+	}
+	return launch.ID
+}

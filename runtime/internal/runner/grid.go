@@ -15,6 +15,7 @@ import (
 	"github.com/agent-muster/muster/artifacts/filelock"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime/internal/gridfile"
+	"github.com/agent-muster/muster/runtime/internal/wait"
 )
 
 // Grid is what a site does for the runs of a grid: as a host, and for those that another machine has.
@@ -153,10 +154,8 @@ func (g Grid) awaitReceipt(ctx context.Context, status artifacts.Status, command
 				waiting = now.Run.Remote.Waiting
 			}
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, pause) {
 			return receipt, fmt.Errorf("the %s of run %s waits at the hub: %w", command.Verb, id, ctx.Err())
-		case <-time.After(pause):
 		}
 	}
 }

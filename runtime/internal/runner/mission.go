@@ -85,7 +85,7 @@ func (g *missionGuard) allow(next step) error {
 		if err != nil {
 			return err
 		} else if halt != nil {
-			g.parkAbove(append(slices.Clip(launch.Ancestors), launch.ID)[0], launch.ID, halt)
+			g.parkAbove(TopOf(launch), launch.ID, halt)
 			return g.park(halt)
 		}
 	}

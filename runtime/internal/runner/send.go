@@ -11,6 +11,7 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime/internal/bell"
+	"github.com/agent-muster/muster/runtime/internal/wait"
 )
 
 // ownerPatience is how long a command waits for an owner that holds the lock and does not answer.
@@ -64,10 +65,8 @@ func deliver(ctx context.Context, s Site, status artifacts.Status, command artif
 		case time.Since(began) > ownerPatience:
 			return receipt, fmt.Errorf("the runner of %s (pid %d) does not answer; the %s stays in its inbox, and takes effect if it goes on or is killed", id, status.Run.PID, command.Verb)
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, pause) {
 			return receipt, fmt.Errorf("the %s stays in the inbox of run %s: %w", command.Verb, id, ctx.Err())
-		case <-time.After(pause):
 		}
 	}
 }

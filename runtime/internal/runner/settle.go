@@ -9,6 +9,7 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/artifacts/filelock"
 	"github.com/agent-muster/muster/runtime/internal/slots"
+	"github.com/agent-muster/muster/runtime/internal/wait"
 )
 
 // Settle acts as the owner of a run that has none: it records the loss of a runner or what a person did
@@ -141,10 +142,8 @@ func (s Site) Hold(ctx context.Context, id string) (*Holder, error) {
 		if err != nil && !errors.Is(err, artifacts.ErrOwned) {
 			return nil, err
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, pause) {
 			return nil, context.Cause(ctx)
-		case <-time.After(pause):
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime/internal/null"
 	"github.com/agent-muster/muster/runtime/internal/runner"
 )
 
@@ -65,20 +66,12 @@ type runReport struct {
 	Notes      []string            `json:"notes,omitempty"`
 }
 
-func nullIfZero[T comparable](value T) *T {
-	var zero T
-	if value == zero {
-		return nil
-	}
-	return &value
-}
-
 // briefReport has none of a run's output and requests.
 func briefReport(run artifacts.Run) runReport {
 	report := runReport{
-		ID: run.ID, Name: nullIfZero(run.Name), Source: run.Source, Agent: run.Agent, Driver: run.Driver, State: run.State,
-		Attention: nullIfZero(run.Attention), Task: clipped(run.Task, maxQuote/3), Cwd: run.Cwd, Model: run.Model, PID: nullIfZero(run.PID),
-		Parent: nullIfZero(run.Parent), Key: nullIfZero(clipped(run.Key, maxQuote)), Lane: nullIfZero(clipped(run.Lane, maxQuote)),
+		ID: run.ID, Name: null.IfZero(run.Name), Source: run.Source, Agent: run.Agent, Driver: run.Driver, State: run.State,
+		Attention: null.IfZero(run.Attention), Task: clipped(run.Task, maxQuote/3), Cwd: run.Cwd, Model: run.Model, PID: null.IfZero(run.PID),
+		Parent: null.IfZero(run.Parent), Key: null.IfZero(clipped(run.Key, maxQuote)), Lane: null.IfZero(clipped(run.Lane, maxQuote)),
 		Machine: run.Machine, Remote: run.Remote,
 		Usage: run.Usage, Steers: []artifacts.SteerStatus{}, FailedTools: run.FailedTools, Worktree: run.Worktree,
 		Unapplied: run.HasUnappliedWork(), Activity: run.Activity, Stall: run.Stall, ResumeAt: run.ResumeAt, Changed: run.Changed,

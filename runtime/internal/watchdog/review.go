@@ -15,6 +15,7 @@ import (
 	"github.com/agent-muster/muster/agents/permission"
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime/internal/wait"
 )
 
 const (
@@ -86,10 +87,8 @@ func (h *host) converse(ctx context.Context, conversation agents.Conversation, l
 		if !mayPass || attempt >= retries || failed.RetryAfter > limits.MaxRetryWait {
 			return nil, err
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, max(failed.RetryAfter, limits.RetryDelay<<attempt)) {
 			return nil, ctx.Err()
-		case <-time.After(max(failed.RetryAfter, limits.RetryDelay<<attempt)):
 		}
 	}
 }

@@ -138,11 +138,7 @@ func parseLink(f *file, lines []line) (Step, error) {
 			return step, err
 		}
 	}
-	var task strings.Builder
-	for _, l := range rest {
-		task.WriteString(strings.TrimRight(l.text, " \t") + "\n")
-	}
-	step.Task = strings.TrimSpace(task.String())
+	step.Task = taskOf(rest)
 	return step, nil
 }
 

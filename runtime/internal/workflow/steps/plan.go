@@ -188,11 +188,7 @@ func parseStep(f *file, lines []line) (step Step, err error) {
 			return step, document.At(f.path, at.line, "%s has more items than the limit of %d", at.key, maxSteps)
 		}
 	}
-	var task strings.Builder
-	for _, l := range rest {
-		task.WriteString(strings.TrimRight(l.text, " \t") + "\n")
-	}
-	step.Task = cmp.Or(strings.TrimSpace(task.String()), "{goal}")
+	step.Task = cmp.Or(taskOf(rest), "{goal}")
 	return step, nil
 }
 

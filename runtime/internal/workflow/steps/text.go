@@ -84,6 +84,15 @@ func split(path, text string) (*file, error) {
 // tidy takes the space off a line's ends, and makes the no-break spaces of pasted text plain.
 func tidy(text string) string { return strings.TrimSpace(strings.ReplaceAll(text, "\u00a0", " ")) }
 
+// taskOf joins the lines of a task, without the space at their ends.
+func taskOf(lines []line) string {
+	var task strings.Builder
+	for _, l := range lines {
+		task.WriteString(strings.TrimRight(l.text, " \t") + "\n")
+	}
+	return strings.TrimSpace(task.String())
+}
+
 func cutField(l line) (field, bool) {
 	key, value, ok := strings.Cut(tidy(l.text), ":")
 	key = strings.TrimSpace(key)
