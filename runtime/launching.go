@@ -45,12 +45,14 @@ func (f *Fleet) Fork(ctx context.Context, ref string, spec ForkSpec) (artifacts.
 }
 
 // LastLaunch returns the choices that were remembered for the project of the folder dir.
-func (f *Fleet) LastLaunch(dir string) (LaunchSpec, bool) { return f.launcher.LastLaunch(dir) }
+func (f *Fleet) LastLaunch(dir string) (LaunchSpec, bool) {
+	return launch.MemoryOf(f.site).LastLaunch(dir)
+}
 
 // RememberLaunch keeps a launch's choices as the picker's defaults for the project of the folder dir. The task, its images and
 // the name belong to one run, and are left out.
 func (f *Fleet) RememberLaunch(dir string, spec LaunchSpec) error {
-	return f.launcher.RememberLaunch(dir, spec)
+	return launch.MemoryOf(f.site).RememberLaunch(dir, spec)
 }
 
 // Agents lists the agents that can be named in the folder dir, and tells of the files and settings

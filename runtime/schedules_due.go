@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/agent-muster/muster/artifacts"
+	"github.com/agent-muster/muster/runtime/internal/dirwatch"
 	"github.com/agent-muster/muster/runtime/internal/flow"
 	"github.com/agent-muster/muster/runtime/internal/launch"
 	"github.com/agent-muster/muster/runtime/internal/schedule"
@@ -130,4 +131,8 @@ func (l scheduleLauncher) Find(name string) (string, error) {
 func (l scheduleLauncher) Busy(id string) bool {
 	status, err := l.site.Store.Load(id)
 	return err == nil && !status.Run.AtRest()
+}
+
+func (s scheduler) WatchSchedules(ctx context.Context) <-chan struct{} {
+	return dirwatch.Changes(ctx, s.book().Dir(), time.Minute)
 }

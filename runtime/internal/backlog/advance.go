@@ -16,8 +16,8 @@ import (
 	"github.com/agent-muster/muster/runtime/internal/runner"
 )
 
-// maxFailures bounds the starts that one Advance tries in vain: as many of those that have failed before, and
-// as many others. A fault that they all share would otherwise cost a launch for each, whenever a run ends.
+// maxFailures is about how many failed tasks one Advance tries again, and how many others may fail before it
+// gives up. A fault that they all share would otherwise cost a launch for each, whenever a run ends.
 const maxFailures = 20
 
 // Advance queues the finished work that is to land, and starts the tasks that are ready, in order, while slots
@@ -77,11 +77,17 @@ func (b *Backlog) startReady(ctx context.Context, board *board) (started []Task,
 	for _, task := range ready {
 		isRetry := task.Problem != nil
 		isLocal := !launch.IsElsewhere(task.Spec.On) // The hub queues the others.
-		if isLocal && !slots.isFree(task.Spec.Cwd) || isRetry && rand.IntN(failedBefore) >= maxFailures || !isRetry && failures >= maxFailures {
+		switch {
+		case isLocal && !slots.isFree(task.Spec.Cwd):
+			continue
+		case isRetry && rand.IntN(failedBefore) >= maxFailures: // Chance picks them, so that each gets its turn in time.
+			continue
+		case !isRetry && failures >= maxFailures:
 			continue
 		}
 		err := b.start(ctx, board, task)
-		if task.Started = b.site.Store.Has(task.ID); task.Started {
+		task.Started = b.site.Store.Has(task.ID)
+		if task.Started {
 			if isLocal {
 				slots.taken++
 			}

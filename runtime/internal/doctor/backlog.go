@@ -23,7 +23,8 @@ func (d Doctor) examineBacklog(e *examination) {
 		if task.State != backlog.Blocked {
 			continue
 		}
-		if blocked++; blocked <= maxBlocked {
+		blocked++
+		if blocked <= maxBlocked {
 			e.add(SeverityWarning, "backlog", task.Summary(), "")
 		}
 	}

@@ -10,7 +10,14 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime/internal/runner"
 )
+
+// Memory keeps the choices of each project's last launch from the picker.
+type Memory struct{ site runner.Site }
+
+// MemoryOf returns the memory in a site's state folder.
+func MemoryOf(site runner.Site) Memory { return Memory{site} }
 
 // lastLaunch is the file that holds a project's last launch from the picker.
 type lastLaunch struct {
@@ -19,32 +26,32 @@ type lastLaunch struct {
 	Launch  Spec   `json:"launch"`
 }
 
-func (l *Launcher) lastLaunchFile(dir string) (project, path string, err error) {
-	if dir, err = l.site.AbsFolder(dir); err != nil {
+func (m Memory) lastLaunchFile(dir string) (project, path string, err error) {
+	if dir, err = m.site.AbsFolder(dir); err != nil {
 		return "", "", err
 	}
 	project = config.ProjectRoot(dir)
-	return project, filepath.Join(l.site.Paths.State, "picker", fmt.Sprintf("%.8x.json", sha256.Sum256([]byte(project)))), nil
+	return project, filepath.Join(m.site.Paths.State, "picker", fmt.Sprintf("%.8x.json", sha256.Sum256([]byte(project)))), nil
 }
 
 // LastLaunch returns the choices that were remembered for the project of the folder dir.
-func (l *Launcher) LastLaunch(dir string) (Spec, bool) {
-	project, path, err := l.lastLaunchFile(dir)
+func (m Memory) LastLaunch(dir string) (Spec, bool) {
+	project, path, err := m.lastLaunchFile(dir)
 	if err != nil {
 		return Spec{}, false
 	}
-	var memory lastLaunch
+	var last lastLaunch
 	data, err := os.ReadFile(path)
-	if err != nil || json.Unmarshal(data, &memory) != nil || memory.Format != artifacts.Format || memory.Project != project {
+	if err != nil || json.Unmarshal(data, &last) != nil || last.Format != artifacts.Format || last.Project != project {
 		return Spec{}, false
 	}
-	return memory.Launch, true
+	return last.Launch, true
 }
 
 // RememberLaunch keeps a launch's choices for the project of the folder dir. The task, its images and
 // the name belong to one run, and are left out.
-func (l *Launcher) RememberLaunch(dir string, spec Spec) error {
-	project, path, err := l.lastLaunchFile(dir)
+func (m Memory) RememberLaunch(dir string, spec Spec) error {
+	project, path, err := m.lastLaunchFile(dir)
 	if err != nil {
 		return err
 	}

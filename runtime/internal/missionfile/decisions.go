@@ -67,7 +67,8 @@ func Tell(decisions []Decision) string {
 		if decision.Question != "" {
 			item = "- Question: " + decision.Question + "\nAnswer: " + decision.Answer
 		}
-		if size += len(item); size > maxTold {
+		size += len(item)
+		if size > maxTold {
 			items = append(items, fmt.Sprintf("- (%d earlier ones are left out)", i+1))
 			break
 		}

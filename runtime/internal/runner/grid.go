@@ -112,7 +112,7 @@ func (g Grid) Send(ctx context.Context, status artifacts.Status, command artifac
 	if preview.refusal != nil && status.Run.Remote.Waiting == "" { // Otherwise a command that waits may change that.
 		return artifacts.Receipt{}, preview.refusal
 	}
-	if preview.rest != nil && !status.Launch.HasChildren() || preview.rest != nil && status.Run.Machine == "" {
+	if preview.rest != nil && (!status.Launch.HasChildren() || status.Run.Machine == "") {
 		if receipt, done, err := g.restHere(ctx, status, command); done {
 			return receipt, err
 		}

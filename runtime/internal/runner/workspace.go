@@ -66,7 +66,7 @@ func (r *run) enterWorkspace(ctx context.Context) error {
 		err = life.Enter(ctx, r.setUp)
 	}
 	if err != nil {
-		return fmt.Errorf("%wmake the worktree: %w", &artifacts.Error{Code: artifacts.CodeWorktree}, err)
+		return withCode(artifacts.CodeWorktree, fmt.Errorf("make the worktree: %w", err))
 	}
 	r.site.hosted.goroutines.Go(func() { r.followWork(ctx) })
 

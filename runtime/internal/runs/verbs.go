@@ -90,7 +90,8 @@ func (s *Set) tell(ctx context.Context, ref string, command artifacts.Command, i
 	if command.Attached, err = s.attach(status, images); err != nil {
 		return receipt, err
 	}
-	if receipt, err = s.send(ctx, status, command); err != nil || command.Mode != artifacts.ModeNow || status.Run.State == artifacts.Queued {
+	receipt, err = s.send(ctx, status, command)
+	if err != nil || command.Mode != artifacts.ModeNow || status.Run.State == artifacts.Queued {
 		return receipt, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, cutTimeout)

@@ -24,7 +24,8 @@ func (e *engine) keepFinding(result settled) {
 
 // holdForApproval keeps a writer back until the plan is approved. The first one asks.
 func (e *engine) holdForApproval(ctx context.Context, c *call) {
-	if e.held = append(e.held, c); len(e.held) > 1 {
+	e.held = append(e.held, c)
+	if len(e.held) > 1 {
 		return
 	}
 	question := agents.Question{

@@ -206,7 +206,8 @@ func (o *LinkOptions) readSchema(f *file, at field) error {
 	if o.Schema = json.RawMessage(text); !json.Valid(o.Schema) {
 		return document.At(f.path, at.line, "the schema %s is not JSON", path)
 	}
-	if f.included += len(text); f.included > document.MaxSize {
+	f.included += len(text)
+	if f.included > document.MaxSize {
 		return document.At(f.path, at.line, "the chain's schemas are over the limit of %d MiB together", document.MaxSize>>20)
 	}
 	return nil
