@@ -1,7 +1,5 @@
 package artifacts
 
-import "time"
-
 // Verb is something that a supervisor does to a run.
 type Verb string
 
@@ -117,46 +115,4 @@ func (m Message) Prompt() string {
 		return "Your objective has changed. Drop the earlier task, and do this instead:\n\n" + m.Text
 	}
 	return m.Text
-}
-
-// RequestKind says what a request asks for.
-type RequestKind string
-
-// The kinds of request.
-const (
-	Decision  RequestKind = "decision"
-	Interview RequestKind = "interview"
-	Approval  RequestKind = "approval"
-)
-
-// The replies to an approval. A reason may follow Deny.
-const (
-	Allow  = "allow"
-	Always = "always"
-	Deny   = "deny"
-)
-
-// Request is a question or an approval that a run waits on.
-type Request struct {
-	ID      string      `json:"id"`
-	Run     string      `json:"run"`
-	Kind    RequestKind `json:"kind"`
-	Message string      `json:"message"`
-	Options []string    `json:"options"`
-	// Call is the tool call that waits: the question itself, or the call to be approved.
-	Call  *ToolCall `json:"call,omitempty"`
-	Asked time.Time `json:"asked"`
-	// Covers names the calls that Always allows, Project is the root that this can be saved for, and Folder
-	// is where the run works. Only an approval has them, and not one that an earlier release stored.
-	Covers  string `json:"covers,omitempty"`
-	Project string `json:"project,omitempty"`
-	Folder  string `json:"folder,omitempty"`
-}
-
-// Answer closes a request.
-type Answer struct {
-	Request string `json:"request"`
-	Text    string `json:"text,omitempty"`
-	// Withdrawn marks a request that was closed with no reply, because its call was cut.
-	Withdrawn bool `json:"withdrawn,omitempty"`
 }

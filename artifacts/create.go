@@ -13,16 +13,6 @@ import (
 	"github.com/agent-muster/muster/artifacts/filelock"
 )
 
-// NewID returns an id that no run has. Its second character is a digit, so it is never a word, and
-// it has none of the characters that are read as one another.
-func (s *Store) NewID() string {
-	id := newShortID()
-	for s.Has(string(id)) {
-		id = append(id, pickOne(idLetters+idDigits))
-	}
-	return string(id)
-}
-
 // Create makes the directory of a new run, whole or not at all, and returns its owner. The log
 // holds the launch and then the events of opening, which may be nil. If the id was taken in the
 // meantime, the error is fs.ErrExist.
@@ -38,11 +28,11 @@ func (s *Store) Create(launch Launch, opening iter.Seq2[Event, error]) (*Owner, 
 			return nil, err
 		}
 	}
-	draft, err := os.MkdirTemp(filepath.Join(s.root, runsDir), ".new-")
+	draft, err := os.MkdirTemp(filepath.Join(s.root, runsDir), draftPrefix)
 	if err != nil {
 		return nil, WriteError("make a run directory", err)
 	}
-	defer os.RemoveAll(draft) //nolint:errcheck // Prune removes a draft that stays.
+	defer os.RemoveAll(draft) //nolint:errcheck // Sweep removes a draft that stays.
 	lock, err := filelock.Open(draft, filelock.Exclusive)
 	if err != nil {
 		return nil, fmt.Errorf("lock the run directory: %w", err)

@@ -1,9 +1,6 @@
 package artifacts
 
-import (
-	"math/rand/v2"
-	"time"
-)
+import "time"
 
 // Grid is what the launch of a run in a grid of machines adds.
 type Grid struct {
@@ -39,26 +36,6 @@ type Remote struct {
 	Heard time.Time `json:"heard,omitzero"`
 }
 
-// gridIDLength is that of an id which many machines make without asking one another.
-const gridIDLength = 12
-
-// NewGridID returns an id for a run in a grid. It is for muster's own use.
-func NewGridID() string {
-	id := newShortID()
-	for len(id) < gridIDLength {
-		id = append(id, pickOne(idLetters+idDigits))
-	}
-	return string(id)
-}
-
-const idLetters, idDigits = "abcdefghjkmnpqrstuvwxyz", "23456789"
-
-func newShortID() []byte {
-	return []byte{pickOne(idLetters), pickOne(idDigits), pickOne(idLetters), pickOne(idLetters + idDigits)}
-}
-
-func pickOne(from string) byte { return from[rand.IntN(len(from))] }
-
 func (s *Status) applyPlaced(placed Placed) {
 	launch, run := placed.Launch, &s.Run
 	launch.ID = s.Launch.ID
@@ -81,6 +58,3 @@ func (s *Status) applyPlaced(placed Placed) {
 		s.Pending = pending
 	}
 }
-
-// InBrief returns a run with its long texts and its lists cut, as a listing has it. It is for muster's own use.
-func InBrief(run Run) Run { return run.briefly() }

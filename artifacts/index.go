@@ -41,6 +41,9 @@ func (r Run) briefly() Run {
 	return r
 }
 
+// InBrief returns a run with its long texts and its lists cut, as a listing has it. It is for muster's own use.
+func InBrief(run Run) Run { return run.briefly() }
+
 func indexPath(state string) string { return filepath.Join(state, indexFile) }
 
 func (s *Store) appendIndex(run Run) error {
@@ -113,7 +116,7 @@ func (s *Store) indexed(want func(id string, line []byte) bool) iter.Seq[Run] {
 				entry.Run.Error.fillFromOldText()
 				if answersRead < oldAnswersRead && lacksExcerpt(entry.Run) {
 					answersRead++
-					entry.Run.Excerpt = s.cached(id).Run.briefly().Excerpt
+					entry.Run.Excerpt = s.reader(id).cached().Run.briefly().Excerpt
 				}
 				if !yield(entry.Run) {
 					return
@@ -135,4 +138,50 @@ func (s *Store) Named(name string) []Run {
 	}
 	slices.SortFunc(runs, CompareAge)
 	return runs
+}
+
+// indexTail reads the lines that are added to the index, for a watcher.
+type indexTail struct {
+	path string
+	// dirty is set while there may be lines to read.
+	dirty bool
+	// seen is the file as it was last read, or nil, and end is where its unread lines begin.
+	seen os.FileInfo
+	end  int64
+}
+
+func (t *indexTail) skipToEnd() {
+	if info, err := os.Stat(t.path); err == nil {
+		t.seen, t.end = info, info.Size()
+	}
+}
+
+func (t *indexTail) hasChanged() bool {
+	info, err := os.Stat(t.path)
+	return err == nil && (info.Size() != t.end || t.seen == nil || !os.SameFile(t.seen, info))
+}
+
+// readOn returns the ids on the new lines. An index that was replaced, as after a deletion, is read from its start.
+func (t *indexTail) readOn() (ids map[string]bool, replaced bool) {
+	t.dirty = false
+	file, err := openRegular(t.path)
+	if err != nil {
+		return nil, false
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, false
+	}
+	replaced = t.seen != nil && (!os.SameFile(t.seen, info) || info.Size() < t.end)
+	t.seen = info
+	if replaced {
+		t.end = 0
+	}
+	ids = map[string]bool{}
+	_ = lines(file, t.end, func(line []byte, next int64) bool { // The watcher's sweep tries again.
+		ids[indexedID(line)], t.end = true, next
+		return true
+	})
+	return ids, replaced
 }

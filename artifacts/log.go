@@ -71,7 +71,7 @@ func decodeEvent(line []byte) (Event, bool) {
 // Events reads a run's log from its start.
 func (s *Store) Events(id string) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
-		file, err := s.openLog(id)
+		file, err := s.reader(id).openLog()
 		if err != nil {
 			yield(Event{}, err)
 			return
@@ -89,7 +89,7 @@ func (s *Store) Events(id string) iter.Seq2[Event, error] {
 
 // EventsAfter reads a page of a run's log that starts at offset.
 func (s *Store) EventsAfter(id string, offset int64) (Page, error) {
-	file, err := s.openLog(id)
+	file, err := s.reader(id).openLog()
 	if err != nil {
 		return Page{}, err
 	}
@@ -113,7 +113,7 @@ func (s *Store) EventsAfter(id string, offset int64) (Page, error) {
 
 // EventsBefore reads a page of a run's log that ends at offset, or at the log's end if offset is negative.
 func (s *Store) EventsBefore(id string, offset int64) (Page, error) {
-	file, err := s.openLog(id)
+	file, err := s.reader(id).openLog()
 	if err != nil {
 		return Page{}, err
 	}

@@ -28,10 +28,6 @@ const wakePatience = 10 * time.Second
 // ErrOwned is returned by Own while someone else owns the run.
 var ErrOwned = errors.New("the run has an owner")
 
-// alive reports whether the run has a runner, or a launcher that is starting one. Their lock is on the
-// directory, which no stray deletion can replace.
-func (s *Store) alive(id string) bool { return filelock.Held(s.Dir(id)) }
-
 // Owner is the one writer of a run's directory. It is safe for concurrent use.
 type Owner struct {
 	store *Store
@@ -55,16 +51,17 @@ func (s *Store) Own(id string) (*Owner, error) {
 	if isMirrored(s.root, id) && readMirror(s.Dir(id)).Borrowed == 0 {
 		return nil, ErrOwned
 	}
-	lock, err := s.openLog(id)
+	reader := s.reader(id)
+	lock, err := reader.openLog()
 	switch {
 	case errors.Is(err, ErrNoRun):
 		return nil, err
-	case err != nil && s.alive(id):
+	case err != nil && reader.alive():
 		return nil, ErrOwned
 	case err != nil:
-		return nil, fmt.Errorf("run %s: %w", id, s.unreadable(id, s.cached(id), err.Error()).Run.Error)
+		return nil, fmt.Errorf("run %s: %w", id, reader.unreadable(reader.cached(), err.Error()).Run.Error)
 	}
-	if err = filelock.Lock(lock, filelock.NoWait); err == nil && !s.alive(id) {
+	if err = filelock.Lock(lock, filelock.NoWait); err == nil && !reader.alive() {
 		return s.own(id, lock, false)
 	}
 	filelock.Release(lock)
@@ -79,7 +76,7 @@ func (s *Store) Adopt(id string, lock *os.File) (*Owner, error) { return s.own(i
 
 // own cuts a torn last line off the log.
 func (s *Store) own(id string, lock *os.File, keepsAlive bool) (*Owner, error) {
-	status, err := s.read(id)
+	status, err := s.reader(id).read()
 	if err == nil && status.Run.State == Unreadable {
 		err = status.Run.Error
 	}
@@ -190,6 +187,17 @@ func (o *Owner) Append(events ...Event) error {
 	if o.saving == nil {
 		o.saving = time.AfterFunc(statusLag, o.saveLate)
 	}
+	return nil
+}
+
+// Sync returns once all that was appended has reached the disk.
+func (o *Owner) Sync() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if err := o.log.Sync(); err != nil {
+		return err
+	}
+	o.store.tell(o.id, o.status.Offset, true)
 	return nil
 }
 

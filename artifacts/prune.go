@@ -17,6 +17,8 @@ import (
 const (
 	// gonePrefix begins the name of a directory that is being deleted, and is no run any more.
 	gonePrefix = ".gone-"
+	// draftPrefix begins the name of a directory that is not a run yet.
+	draftPrefix = ".new-"
 	// draftLife is how long a draft is left alone, since its launcher locks it only after making it.
 	draftLife = time.Minute
 )
@@ -54,7 +56,7 @@ func (s *Store) Sweep() error {
 }
 
 func isDeadDraft(path string, entry fs.DirEntry) bool {
-	if !strings.HasPrefix(entry.Name(), ".new-") {
+	if !strings.HasPrefix(entry.Name(), draftPrefix) {
 		return false
 	}
 	info, err := entry.Info()

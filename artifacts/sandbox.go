@@ -48,11 +48,6 @@ func (l Launch) UsersFolder() string {
 	return l.Cwd
 }
 
-// IsForHost reports whether the request is about a host that a sandboxed run wants to reach.
-func (r Request) IsForHost() bool {
-	return r.Call != nil && r.Call.Name == NetworkCall && r.Call.ID == r.ID
-}
-
 // HostAnswer is what a person has said of a host, for the rest of a run.
 type HostAnswer struct {
 	// Address is HOST:PORT.

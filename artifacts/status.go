@@ -90,12 +90,6 @@ type Status struct {
 	Orphaned bool `json:"-"`
 }
 
-// Answered is a request with its reply.
-type Answered struct {
-	Request Request `json:"request"`
-	Text    string  `json:"text"`
-}
-
 // Apply adds an event to the status.
 func (s *Status) Apply(event Event) {
 	s.Format = max(s.Format, event.Format)
@@ -364,23 +358,6 @@ func (s *Status) applyToolEnd(result ToolResult) {
 func (s *Status) dropAnswered(call string) {
 	s.Answered = without(s.Answered, func(answered Answered) bool { return answered.Request.WaitsOn(call) })
 }
-
-// Choices returns the replies on offer, in the order in which they are numbered.
-func (r Request) Choices() []string {
-	if r.Kind == Approval && !r.IsForPlan() {
-		return []string{Allow, Always, Deny}
-	}
-	return r.Options
-}
-
-// IsForPlan reports whether the request is the approval of a plan, and not of a tool call. Its message has
-// the plan, and there is nothing to allow for always.
-func (r Request) IsForPlan() bool {
-	return r.Kind == Approval && slices.Equal(r.Options, []string{Allow, Deny})
-}
-
-// WaitsOn reports whether the request was opened for this tool call.
-func (r Request) WaitsOn(call string) bool { return r.Call != nil && r.Call.ID == call }
 
 func (s *Status) applyAnswer(answer Answer) {
 	isRequest := func(request Request) bool { return request.ID == answer.Request }

@@ -1,10 +1,8 @@
 package artifacts
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,7 +10,6 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/agent-muster/muster/artifacts/filelock"
 	"github.com/agent-muster/muster/artifacts/plain"
 )
 
@@ -32,8 +29,6 @@ const (
 const (
 	dirMode  = 0o700
 	fileMode = 0o600
-	// maxStatus is the largest status file that is read. Past it, the log is replayed.
-	maxStatus = 64 << 20
 )
 
 // ErrNoRun is returned for an id that names no run.
@@ -75,13 +70,6 @@ func (s *Store) Dir(id string) string {
 // AttachFile is the file that is locked for as long as a person has a run attached. It is for muster's own use.
 func (s *Store) AttachFile(id string) string { return filepath.Join(s.Dir(id), attachFile) }
 
-// validID reports whether id can name a run. No such id leaves its folder as a path.
-func validID(id string) bool {
-	return id != "" && len(id) <= 64 && !strings.ContainsFunc(id, func(r rune) bool {
-		return (r < 'a' || r > 'z') && (r < '0' || r > '9')
-	})
-}
-
 // Has reports whether there is a run with exactly this id.
 func (s *Store) Has(id string) bool {
 	if !validID(id) {
@@ -110,17 +98,6 @@ func (s *Store) idsIn(folder string, keep func(fs.DirEntry) bool) ([]string, err
 	return ids, nil
 }
 
-func (s *Store) openLog(id string) (*os.File, error) {
-	if !s.Has(id) {
-		return nil, fmt.Errorf("%w: %s", ErrNoRun, id)
-	}
-	file, err := openRegular(filepath.Join(s.Dir(id), logFile))
-	if err != nil {
-		return nil, fmt.Errorf("open the log of run %s: %w", id, err)
-	}
-	return file, nil
-}
-
 // openRegular opens a file for reading. A stray FIFO or folder in its place is an error, not a wait.
 func openRegular(path string) (*os.File, error) {
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
@@ -146,130 +123,6 @@ func replaceCache(path string, data []byte) error {
 		_ = os.Remove(draft) // There may be none.
 	}
 	return err
-}
-
-// Load returns a run's status as of now. A live run whose lock is free is returned as lost, and a
-// directory that cannot be understood as unreadable. Load writes nothing.
-func (s *Store) Load(id string) (Status, error) {
-	status, err := s.read(id)
-	if err != nil {
-		return Status{}, err
-	}
-	return s.checkOwner(status), nil
-}
-
-// checkOwner returns a live run as lost if it has no runner, and an attached one as parked if its screen is gone.
-func (s *Store) checkOwner(status Status) Status {
-	id := status.Run.ID
-	for status.Run.Remote == nil && status.Run.State.Live() && !s.alive(id) {
-		// The owner may have recorded the run's end, and left, since the log was read.
-		offset := status.Offset
-		if err := s.readOn(&status); err != nil || status.Offset == offset {
-			status.Apply(Event{Seq: status.Run.Seq, Time: status.LastEvent, State: new(status.Loss())})
-			status.Orphaned = true
-		}
-	}
-	if status.Run.Attached && !filelock.Held(s.AttachFile(id)) {
-		status.Run.Attached, status.Orphaned = false, true
-	}
-	return status
-}
-
-// read returns what a run's log says, starting from the status file where that can be trusted.
-func (s *Store) read(id string) (Status, error) {
-	file, err := s.openLog(id)
-	if errors.Is(err, ErrNoRun) {
-		return Status{}, err
-	} else if err != nil {
-		return s.unreadable(id, s.cached(id), err.Error()), nil
-	}
-	defer file.Close()
-
-	status := s.cached(id)
-	if format := max(status.Format, logFormat(file)); format > newestFormat {
-		status.Format = format
-		return s.unreadable(id, status, ""), nil
-	}
-	if status.Run.ID != id || !endsLine(file, status.Offset) {
-		status = Status{}
-	}
-	if err := status.catchUp(file); err != nil {
-		return s.unreadable(id, status, err.Error()), nil
-	}
-	if status.Format > newestFormat || status.Run.ID != id {
-		return s.unreadable(id, status, "its log does not begin with its launch"), nil
-	}
-	return localized(s.root, status), nil
-}
-
-// readOn applies the events that were appended since the status was made.
-func (s *Store) readOn(status *Status) error {
-	file, err := s.openLog(status.Run.ID)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	if !endsLine(file, status.Offset) {
-		*status = Status{}
-	}
-	return status.catchUp(file)
-}
-
-func (s *Status) catchUp(file *os.File) error {
-	return lines(file, s.Offset, func(line []byte, next int64) bool {
-		if event, ok := decodeEvent(line); ok {
-			s.Apply(event)
-		}
-		s.Offset = next
-		return true
-	})
-}
-
-// endsLine reports whether a line of the file ends just before offset.
-func endsLine(file *os.File, offset int64) bool {
-	var last [1]byte
-	_, err := file.ReadAt(last[:], offset-1)
-	return err == nil && last[0] == '\n'
-}
-
-// logFormat reads the format that a log names first, or gives 0.
-func logFormat(file *os.File) int {
-	decoder := json.NewDecoder(io.NewSectionReader(file, 0, 64))
-	var format int
-	_, _ = decoder.Token() // The opening brace. Without one, no key follows.
-	if key, _ := decoder.Token(); key != "format" || decoder.Decode(&format) != nil {
-		return 0
-	}
-	return format
-}
-
-// cached reads the status file. Of one that is damaged, it keeps only the format.
-func (s *Store) cached(id string) Status {
-	var status Status
-	file, err := openRegular(filepath.Join(s.Dir(id), statusFile))
-	if err != nil {
-		return status
-	}
-	defer file.Close()
-	if json.NewDecoder(io.LimitReader(file, maxStatus)).Decode(&status) != nil || status.Format == 0 {
-		return Status{Format: status.Format}
-	}
-	status.Run.Error.fillFromOldText()
-	return status
-}
-
-// unreadable describes a directory that must be listed and left alone, with what could be made out of it.
-func (s *Store) unreadable(id string, known Status, damage string) Status {
-	problem := &Error{Code: CodeDamaged, Message: fmt.Sprintf("its directory is damaged: %s; look in %s", damage, s.Dir(id))}
-	if known.Format > newestFormat {
-		problem = &Error{Code: CodeNewerFormat, Message: fmt.Sprintf(
-			"a newer muster wrote it (format %d; this one reads up to %d); upgrade muster to use it", known.Format, newestFormat)}
-	}
-	run := Run{ID: id, Source: SourceMuster, State: Unreadable, Error: problem, Name: known.Run.Name, Agent: known.Run.Agent, Task: known.Run.Task}
-	if info, err := os.Stat(s.Dir(id)); err == nil {
-		run.Created, run.Changed = info.ModTime(), info.ModTime()
-	}
-	return Status{Format: known.Format, Run: run}
 }
 
 // Runs lists every run, oldest first. Those at rest come from the index, and are Brief.

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -68,7 +66,8 @@ func (s *Store) Watch(ctx context.Context, options WatchOptions) <-chan Change {
 	w := &watcher{
 		store: s, options: options, named: map[string]bool{},
 		live: map[string]Status{}, known: map[string]bool{}, unreadableSince: map[string]time.Time{},
-		dirty: map[string]bool{}, putOff: map[string]bool{}, changed: map[string]Run{},
+		dirty: map[string]bool{}, putOff: map[string]bool{},
+		index: indexTail{path: indexPath(s.root)}, news: news{runs: map[string]Run{}},
 	}
 	for _, id := range options.Runs {
 		w.named[id] = true
@@ -81,6 +80,7 @@ func (s *Store) Watch(ctx context.Context, options WatchOptions) <-chan Change {
 	return changes
 }
 
+// watcher is the state of one Watch. Its loop is here, and what it does on news of a run is in watch_runs.go.
 type watcher struct {
 	store   *Store
 	options WatchOptions
@@ -99,14 +99,10 @@ type watcher struct {
 	// dirty holds the live runs whose logs have grown.
 	dirty map[string]bool
 	// putOff holds the runs whose news waits for the end of the Lag.
-	putOff     map[string]bool
-	indexDirty bool
-	index      os.FileInfo
-	indexEnd   int64
+	putOff map[string]bool
 
-	changed map[string]Run
-	gone    []string
-	warning string
+	index indexTail
+	news  news
 }
 
 func (w *watcher) run(ctx context.Context, changes chan<- Change) {
@@ -117,13 +113,13 @@ func (w *watcher) run(ctx context.Context, changes chan<- Change) {
 		defer w.events.Close()
 		events, faults = w.events.Events, w.events.Errors
 	}
-	if !w.send(ctx, changes) || w.options.History && !w.sendHistory(ctx, changes) {
+	if !w.news.send(ctx, changes) || w.options.History && !w.sendHistory(ctx, changes) {
 		return
 	}
 
 	var sweep, merging, lagging <-chan time.Time
 	for {
-		if merging == nil && (w.indexDirty || len(w.dirty) > 0) {
+		if merging == nil && (w.index.dirty || len(w.dirty) > 0) {
 			w.readDirty()
 			merging = time.After(mergeFor)
 		}
@@ -137,7 +133,7 @@ func (w *watcher) run(ctx context.Context, changes chan<- Change) {
 			sweep = w.options.after(sweepEvery)
 		}
 		var ready chan<- Change
-		change := w.pending()
+		change := w.news.change()
 		if len(change.Runs) > 0 || len(change.Gone) > 0 || change.Warning != "" {
 			ready = changes
 		}
@@ -145,7 +141,7 @@ func (w *watcher) run(ctx context.Context, changes chan<- Change) {
 		case <-ctx.Done():
 			return
 		case ready <- change:
-			w.sent()
+			w.news.clear()
 		case event := <-events:
 			w.note(event)
 		case <-faults: //nolint:errcheck // Events were lost, and a sweep makes up for them.
@@ -174,9 +170,7 @@ func (w *watcher) start() {
 	if err != nil {
 		w.poll(err)
 	}
-	if info, err := os.Stat(indexPath(w.store.root)); err == nil {
-		w.index, w.indexEnd = info, info.Size()
-	}
+	w.index.skipToEnd()
 	live, _ := w.store.LiveIDs() // The sweep tries again.
 	for _, id := range slices.Concat(w.options.Runs, live) {
 		if !w.known[id] {
@@ -185,7 +179,7 @@ func (w *watcher) start() {
 	}
 	// A power cut just after a run's end can leave its live marker in place, and the index out of date.
 	for _, id := range live {
-		if run, ok := w.changed[id]; ok && !run.State.Live() && w.options.Orphaned != nil {
+		if run, ok := w.news.runs[id]; ok && !run.State.Live() && w.options.Orphaned != nil {
 			w.options.Orphaned(id)
 		}
 	}
@@ -201,10 +195,11 @@ func (w *watcher) start() {
 	}
 }
 
+// poll turns to polling for good, and says why once.
 func (w *watcher) poll(cause error) {
 	if !w.polling {
 		w.polling = true
-		w.warning = fmt.Sprintf("file events are not available (%v), so muster polls; on Linux, raise fs.inotify.max_user_instances and max_user_watches", cause)
+		w.news.warning = fmt.Sprintf("file events are not available (%v), so muster polls; on Linux, raise fs.inotify.max_user_instances and max_user_watches", cause)
 	}
 }
 
@@ -214,13 +209,13 @@ func (w *watcher) sendHistory(ctx context.Context, changes chan<- Change) bool {
 		if !w.known[run.ID] {
 			w.addHistory(run)
 		}
-		if len(w.changed) >= historyBatch {
-			ok = w.send(ctx, changes)
+		if len(w.news.runs) >= historyBatch {
+			ok = w.news.send(ctx, changes)
 		}
 		return ok
 	})
 	if err != nil {
-		w.warning = err.Error()
+		w.news.warning = err.Error()
 	}
 	return ok
 }
@@ -233,212 +228,32 @@ func (w *watcher) addHistory(run Run) {
 	}
 	w.known[run.ID] = true
 	if w.matches(run) {
-		w.changed[run.ID] = run
+		w.news.runs[run.ID] = run
 	}
 }
 
 func (w *watcher) matches(run Run) bool { return w.options.Match == nil || w.options.Match(run) }
 
-func (w *watcher) pending() Change {
-	return Change{Runs: slices.SortedFunc(maps.Values(w.changed), CompareAge), Gone: w.gone, Warning: w.warning}
+// news gathers what the receiver has not been sent yet.
+type news struct {
+	runs    map[string]Run
+	gone    []string
+	warning string
 }
 
-func (w *watcher) sent() { w.changed, w.gone, w.warning = map[string]Run{}, nil, "" }
+func (n *news) change() Change {
+	return Change{Runs: slices.SortedFunc(maps.Values(n.runs), CompareAge), Gone: n.gone, Warning: n.warning}
+}
 
-func (w *watcher) send(ctx context.Context, changes chan<- Change) bool {
+func (n *news) clear() { *n = news{runs: map[string]Run{}} }
+
+// send waits for the receiver, and reports false if ctx ends first.
+func (n *news) send(ctx context.Context, changes chan<- Change) bool {
 	select {
-	case changes <- w.pending():
-		w.sent()
+	case changes <- n.change():
+		n.clear()
 		return true
 	case <-ctx.Done():
 		return false
 	}
-}
-
-func (w *watcher) note(event fsnotify.Event) {
-	switch filepath.Base(event.Name) {
-	case indexFile:
-		w.indexDirty = true
-	case logFile:
-		id := filepath.Base(filepath.Dir(event.Name))
-		if !w.putsOff(id) {
-			w.dirty[id] = true
-		}
-	}
-}
-
-// putsOff notes that a run has news, and reports true, if that can wait.
-func (w *watcher) putsOff(id string) bool {
-	canWait := w.options.Lag > 0 && !w.named[id]
-	if canWait {
-		w.putOff[id] = true
-	}
-	return canWait
-}
-
-func (w *watcher) readPutOff() {
-	for id := range w.putOff {
-		if status, ok := w.live[id]; ok {
-			w.follow(status)
-		} else {
-			w.load(id)
-		}
-	}
-	clear(w.putOff)
-}
-
-func (w *watcher) readDirty() {
-	if w.indexDirty {
-		w.readIndex()
-	}
-	for id := range w.dirty {
-		if status, ok := w.live[id]; ok {
-			w.follow(status)
-		}
-	}
-	clear(w.dirty)
-	for id, run := range w.changed {
-		if w.named[id] && !run.State.Live() {
-			w.readPutOff()
-			break
-		}
-	}
-}
-
-// follow reads a live run's log on from where it left off.
-func (w *watcher) follow(status Status) {
-	id, offset := status.Run.ID, status.Offset
-	if err := w.store.readOn(&status); err != nil || status.Format > newestFormat || status.Run.ID != id {
-		w.load(id)
-	} else if status.Offset != offset {
-		w.update(status)
-	}
-}
-
-// readIndex reads again each run that has a new line in the index.
-func (w *watcher) readIndex() {
-	w.indexDirty = false
-	file, err := openRegular(indexPath(w.store.root))
-	if err != nil {
-		return
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return
-	}
-	replaced := w.index != nil && (!os.SameFile(w.index, info) || info.Size() < w.indexEnd)
-	w.index = info
-	if replaced {
-		w.indexEnd = 0
-		w.dropDeleted()
-	}
-	touched := map[string]bool{}
-	_ = lines(file, w.indexEnd, func(line []byte, next int64) bool { // The sweep tries again.
-		touched[indexedID(line)], w.indexEnd = true, next
-		return true
-	})
-	for id := range touched {
-		_, isFollowed := w.live[id]
-		switch {
-		case w.putsOff(id):
-		case isFollowed:
-			w.dirty[id] = true
-		default:
-			w.load(id)
-		}
-	}
-}
-
-func (w *watcher) dropDeleted() {
-	for id := range w.known {
-		if !w.store.Has(id) {
-			w.drop(id)
-		}
-	}
-}
-
-func (w *watcher) sweep() {
-	for id := range w.unreadableSince {
-		if !w.store.Has(id) {
-			w.drop(id)
-		}
-	}
-	for id, status := range w.live {
-		if info, err := os.Stat(filepath.Join(w.store.Dir(id), logFile)); err != nil || info.Size() != status.Offset {
-			w.dirty[id] = true
-		}
-		if !w.store.alive(id) {
-			w.load(id)
-		}
-	}
-	if info, err := os.Stat(indexPath(w.store.root)); err == nil && (info.Size() != w.indexEnd || w.index == nil || !os.SameFile(w.index, info)) {
-		w.indexDirty = true
-	}
-	live, _ := w.store.LiveIDs() // The next sweep tries again.
-	for _, id := range live {
-		if !w.known[id] {
-			w.load(id)
-		}
-	}
-}
-
-func (w *watcher) load(id string) {
-	status, err := w.store.Load(id)
-	if err != nil {
-		w.drop(id)
-		return
-	}
-	w.known[id] = true
-	if !w.matches(status.Run) {
-		return
-	}
-	if _, followed := w.live[id]; followed && status.Run.State == Unreadable {
-		if w.unreadableSince[id].IsZero() {
-			w.unreadableSince[id] = time.Now()
-		}
-		if time.Since(w.unreadableSince[id]) < deletionTakes {
-			w.recheck = true
-			return
-		}
-	}
-	if status.Orphaned && w.options.Orphaned != nil {
-		w.options.Orphaned(id)
-	}
-	if _, ok := w.live[id]; !ok && status.Run.State.Live() {
-		if w.events != nil {
-			if err := w.events.Add(w.store.Dir(id)); err != nil && w.store.Has(id) {
-				w.poll(err)
-			}
-		}
-		w.dirty[id] = true // The log may have grown before the watch was set.
-	}
-	w.update(status)
-}
-
-func (w *watcher) update(status Status) {
-	id := status.Run.ID
-	w.changed[id] = status.Run
-	if status.Run.State.Live() {
-		w.live[id] = status
-	} else {
-		w.unfollow(id)
-	}
-}
-
-func (w *watcher) unfollow(id string) {
-	if _, ok := w.live[id]; ok && w.events != nil {
-		_ = w.events.Remove(w.store.Dir(id)) // The watch of a deleted directory is gone already.
-	}
-	delete(w.live, id)
-}
-
-func (w *watcher) drop(id string) {
-	if w.known[id] || w.named[id] {
-		w.gone = append(w.gone, id)
-	}
-	w.unfollow(id)
-	delete(w.known, id)
-	delete(w.unreadableSince, id)
-	delete(w.changed, id)
 }

@@ -199,14 +199,3 @@ func (r Run) HasUnappliedWork() bool {
 	work := r.SeenWork()
 	return work.State == WorkOpen && (work.Files > 0 || len(work.Ignored) > 0 || !work.Settled)
 }
-
-// Sync returns once all that was appended has reached the disk.
-func (o *Owner) Sync() error {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if err := o.log.Sync(); err != nil {
-		return err
-	}
-	o.store.tell(o.id, o.status.Offset, true)
-	return nil
-}

@@ -25,7 +25,7 @@ type entry struct {
 	id     string
 	kind   kind
 	folder *folder
-	// index is that of the run's step, or whole.
+	// index is that of the run's step, or noStep.
 	index             int
 	parent, key, lane string
 	ancestors         []string
