@@ -112,7 +112,7 @@ type ExpandedMCPServer struct {
 // Address returns the URL of a server that has no command. Its error does not quote the URL.
 func (m ExpandedMCPServer) Address() (*url.URL, error) {
 	address, err := url.Parse(m.URL)
-	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
+	if err != nil || !isWebAddress(address) {
 		return nil, errors.New("its url must start with http:// or https://")
 	}
 	return address, nil

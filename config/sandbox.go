@@ -106,7 +106,7 @@ func (d *decoder) hosts(node *yaml.Node, into *Hosts, path string) error {
 	hosts := Hosts{}
 	maps.Copy(hosts, *into)
 	for key, value := range document.Pairs(node) {
-		pattern, action := strings.ToLower(strings.TrimSpace(key.Value)), Action(strings.ToLower(strings.TrimSpace(value.Value)))
+		pattern, action := strings.ToLower(strings.TrimSpace(key.Value)), actionOf(value)
 		if !isHostPattern(pattern) {
 			return document.At(d.file, key.Line, "in %s, %q is no host; write one as example.com, *.example.com or example.com:8080", path, key.Value)
 		} else if action != Allow && action != Ask && action != Deny {
