@@ -4,12 +4,10 @@ import (
 	"fmt"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/files"
-	"github.com/agent-muster/muster/config"
 )
 
 const basePrompt = `You are a coding agent that muster runs in the background. A supervisor gave you a task and is not watching. They may send you messages as you work; a later one wins over an earlier one.
@@ -73,14 +71,10 @@ func (p *prompt) addSkills(spec agents.Spec) {
 
 // addProjectContext takes the instructions of each folder between the project's root and the run's, the nearest last.
 func (p *prompt) addProjectContext(spec agents.Spec) {
-	root, dirs := config.ProjectRoot(spec.Launch.Cwd), []string{spec.Launch.Cwd}
-	for dir := spec.Launch.Cwd; dir != root && dir != filepath.Dir(dir); {
-		dir = filepath.Dir(dir)
-		dirs = append(dirs, dir)
-	}
+	root, dirs := files.ProjectFolders(spec.Launch.Cwd)
 	project := spec.Settings.Project
 	guide := files.Guide{View: spec.Files(), Trusted: project.Trusted, Home: spec.CommandEnv().Get("HOME")}
-	for _, dir := range slices.Backward(dirs) {
+	for _, dir := range dirs {
 		if !guide.Add(filepath.Join(dir, "AGENTS.md"), root) {
 			guide.Add(filepath.Join(dir, "CLAUDE.md"), root)
 		}

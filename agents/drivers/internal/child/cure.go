@@ -38,6 +38,17 @@ func (s *Session) StartOverWithoutPictures() Remedy {
 	}}
 }
 
+// CompactOrStartOver is Protocol.Remedy for a CLI whose only means is to compact its conversation.
+func (s *Session) CompactOrStartOver(cause failure.Cause, compact func()) Remedy {
+	switch cause {
+	case failure.TooLarge:
+		return Compaction(compact)
+	case failure.Picture:
+		return s.StartOverWithoutPictures()
+	}
+	return Remedy{}
+}
+
 // WasRefused reports whether the provider has refused this conversation for a cause that has a remedy.
 func (s *Session) WasRefused(cause failure.Cause) bool { return s.cures.refused[cause] }
 

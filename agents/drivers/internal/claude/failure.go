@@ -66,13 +66,7 @@ func failureOf(name string) agents.Failure {
 
 // Remedy is for the wordings that Claude Code does not know. It cures the others itself.
 func (p *protocol) Remedy(cause failure.Cause) child.Remedy {
-	switch cause {
-	case failure.TooLarge:
-		return child.Compaction(p.compact)
-	case failure.Picture:
-		return p.StartOverWithoutPictures()
-	}
-	return child.Remedy{}
+	return p.CompactOrStartOver(cause, p.compact)
 }
 
 func (p *protocol) compact() {

@@ -91,13 +91,7 @@ func failureOf(name string) agents.Failure {
 }
 
 func (p *protocol) Remedy(cause failure.Cause) child.Remedy {
-	switch cause {
-	case failure.TooLarge:
-		return child.Compaction(p.compact)
-	case failure.Picture:
-		return p.StartOverWithoutPictures()
-	}
-	return child.Remedy{}
+	return p.CompactOrStartOver(cause, p.compact)
 }
 
 func (p *protocol) compact() { p.must("thread/compact/start", turnParams{ThreadID: p.thread}, nil) }

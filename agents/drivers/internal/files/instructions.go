@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -18,6 +19,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/agent-muster/muster/agents/fileview"
+	"github.com/agent-muster/muster/config"
 )
 
 const (
@@ -44,6 +46,17 @@ func readInstructions(view fileview.View, path, root string, trusted bool) (stri
 		return "", fmt.Errorf("%s is not text", path)
 	}
 	return strings.ReplaceAll(string(data), "\r\n", "\n"), err
+}
+
+// ProjectFolders returns the project's root, and the folders from there to cwd.
+func ProjectFolders(cwd string) (root string, dirs []string) {
+	root, dirs = config.ProjectRoot(cwd), []string{cwd}
+	for dir := cwd; dir != root && dir != filepath.Dir(dir); {
+		dir = filepath.Dir(dir)
+		dirs = append(dirs, dir)
+	}
+	slices.Reverse(dirs)
+	return root, dirs
 }
 
 // LeadsOut reports whether a file of the project at root exists, and is outside it once its links are followed.

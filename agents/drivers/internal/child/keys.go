@@ -5,10 +5,30 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/artifacts/plain"
+	"github.com/agent-muster/muster/config"
 )
+
+// HiddenKeys names the variables that the agent's commands must not see.
+func (s *Session) HiddenKeys() []string {
+	names := s.Spec.Settings.KeyVars()
+	for _, name := range config.DriverNamed(s.Spec.Launch.Driver).OwnKeys {
+		if !slices.Contains(s.Spec.Settings.PassEnv, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// UnsetKeys is a shell command that takes the providers' keys from the commands after it. The CLI itself
+// keeps them, since its model, its hooks or its servers may need any.
+func (s *Session) UnsetKeys() string {
+	return "unset " + strings.Join(s.HiddenKeys(), " ")
+}
 
 // MaskRecords masks the providers' keys in the conversations that a CLI has kept in the driver's folder. The CLI has ended.
 func MaskRecords(spec agents.Spec) error {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -32,7 +30,7 @@ type Instructions struct {
 // a warning for each file that is left out.
 func (in Instructions) Read(spec agents.Spec) (prompt string, warnings []string) {
 	guide := files.Guide{View: spec.Files(), Trusted: spec.Settings.Project.Trusted, Home: spec.Env.Get("HOME")}
-	root, dirs := projectFolders(spec.Launch.Cwd)
+	root, dirs := files.ProjectFolders(spec.Launch.Cwd)
 	for _, dir := range dirs {
 		for _, name := range in.Names {
 			if guide.Add(filepath.Join(dir, name), root) {
@@ -51,17 +49,6 @@ func (in Instructions) Read(spec agents.Spec) (prompt string, warnings []string)
 		warnings = append(warnings, "the project's instructions are left out: "+err.Error())
 	}
 	return text.String(), warnings
-}
-
-// projectFolders returns the project's root, and the folders from there to cwd.
-func projectFolders(cwd string) (root string, dirs []string) {
-	root, dirs = config.ProjectRoot(cwd), []string{cwd}
-	for dir := cwd; dir != root && dir != filepath.Dir(dir); {
-		dir = filepath.Dir(dir)
-		dirs = append(dirs, dir)
-	}
-	slices.Reverse(dirs)
-	return root, dirs
 }
 
 // confine keeps a CLI from following a link out of a project that is not trusted. Where there is such a
@@ -98,46 +85,6 @@ func (in Instructions) refusal(ctx context.Context, spec agents.Spec) error {
 	return nil
 }
 
-// RepositoryFolders returns the folders in which a CLI looks for a project's files: the top one, and all from there to the run's.
-func RepositoryFolders(spec agents.Spec) (root string, dirs []string) {
-	root, dirs = projectFolders(spec.Launch.Cwd)
-	// A project's root may be a .muster folder's, below that of its repository, from which the CLIs read.
-	for outer := root; !isRepository(outer) && outer != filepath.Dir(outer); {
-		outer = filepath.Dir(outer)
-		if isRepository(outer) && !config.SameFile(outer, spec.Env.Get("HOME")) {
-			for root != outer {
-				root = filepath.Dir(root)
-				dirs = append(dirs, root)
-			}
-		}
-	}
-	return root, dirs
-}
-
-// FindInProject returns a file or folder with one of these names, from the repository's root down to the
-// run's folder, or else one that git tracks further down. It is empty if there is none.
-func FindInProject(ctx context.Context, spec agents.Spec, names ...string) string {
-	root, dirs := RepositoryFolders(spec)
-	var patterns []string
-	for _, name := range names {
-		for _, dir := range dirs {
-			path := filepath.Join(dir, name)
-			if _, err := os.Lstat(path); err == nil && !config.SameFile(dir, spec.Env.Get("HOME")) {
-				return path
-			}
-		}
-		patterns = append(patterns, "*/"+name, "*/"+name+"/*", "*/"+filepath.Dir(name))
-	}
-	// git must not run outside in a sandbox's folder, and whatever is further down runs inside.
-	if !isRepository(root) || config.SameFile(root, spec.Env.Get("HOME")) || spec.Launch.Sandbox != nil {
-		return ""
-	}
-	if paths := trackedFiles(ctx, spec.Env, root, patterns); len(paths) > 0 {
-		return paths[0]
-	}
-	return ""
-}
-
 func (in Instructions) findLinkOut(ctx context.Context, spec agents.Spec) string {
 	root, dirs := RepositoryFolders(spec)
 	var paths []string
@@ -163,11 +110,6 @@ func (in Instructions) findLinkOut(ctx context.Context, spec agents.Spec) string
 	return ""
 }
 
-func isRepository(dir string) bool {
-	git := filepath.Join(dir, ".git")
-	return config.SameFile(git, git)
-}
-
 // tracked lists the instructions in all of a repository. A clone brings no others, and git knows them without a walk.
 func (in Instructions) tracked(ctx context.Context, env config.Env, root string) []string {
 	patterns := []string{"*/" + in.Folder + "*", "*/" + filepath.Dir(in.Folder)}
@@ -175,37 +117,4 @@ func (in Instructions) tracked(ctx context.Context, env config.Env, root string)
 		patterns = append(patterns, "*/"+name)
 	}
 	return trackedFiles(ctx, env, root, patterns)
-}
-
-func trackedFiles(ctx context.Context, env config.Env, root string, patterns []string) []string {
-	program, err := env.LookPath("git")
-	if err != nil {
-		return nil
-	}
-	args := append([]string{"-c", "core.fsmonitor=false", "ls-files", "-z", "--"}, patterns...)
-	command := exec.CommandContext(ctx, program, args...)
-	command.Dir, command.Env = root, env
-	output, _ := command.Output() // Where git cannot read the repository, it has not cloned it.
-	var paths []string
-	for name := range strings.FieldsFuncSeq(string(output), func(r rune) bool { return r == 0 }) {
-		paths = append(paths, filepath.Join(root, name))
-	}
-	return paths
-}
-
-// UnsetKeys is a shell command that takes the providers' keys from the commands after it. The CLI itself
-// keeps them, since its model, its hooks or its servers may need any.
-func (s *Session) UnsetKeys() string {
-	return "unset " + strings.Join(s.HiddenKeys(), " ")
-}
-
-// HiddenKeys names the variables that the agent's commands must not see.
-func (s *Session) HiddenKeys() []string {
-	names := s.Spec.Settings.KeyVars()
-	for _, name := range config.DriverNamed(s.Spec.Launch.Driver).OwnKeys {
-		if !slices.Contains(s.Spec.Settings.PassEnv, name) {
-			names = append(names, name)
-		}
-	}
-	return names
 }
