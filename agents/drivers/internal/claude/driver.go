@@ -94,10 +94,10 @@ func promptFlag(role artifacts.Role) string {
 	return "--append-system-prompt-file="
 }
 
-// A handle is "SESSION" or "SESSION@MESSAGE", with the last message at the time, where a fork starts.
-func (p *protocol) handle(message string) string {
-	return strings.TrimSuffix(p.session+"@"+message, "@")
-}
+// handleOf gives "SESSION" or "SESSION@MESSAGE". message is the last one at the time, where a fork starts.
+func handleOf(session, message string) string { return strings.TrimSuffix(session+"@"+message, "@") }
+
+func (p *protocol) handle(message string) string { return handleOf(p.session, message) }
 
 func (p *protocol) sessionArgs() []string {
 	source, message, _ := strings.Cut(p.from.Handle, "@")

@@ -90,7 +90,7 @@ func (Handover) Copy(_ context.Context, spec agents.Spec) (string, error) {
 	err = saved.CopyTo(filepath.Join(filepath.Dir(source), own+".jsonl"), source, func(line []byte) ([]byte, bool) {
 		return saved.Replace(line, changes), message != "" && child.Decode[struct{ UUID string }](line).UUID == message
 	})
-	return strings.TrimSuffix(own+"@"+message, "@"), err
+	return handleOf(own, message), err
 }
 
 // TakesRole implements agents.Handover.

@@ -14,24 +14,22 @@ import (
 type protocol struct {
 	*child.Session
 	from      child.Origin
-	policy    permission.Policy
 	session   string
 	greeted   bool
 	meter     meter
 	subagents subagents
+	server    server
 	todos     todoList
 
 	// queued holds the ids of our messages, by the uuid of each batch that has not been taken or dropped.
 	queued map[string][]string
-	// sent holds those of every batch.
-	sent map[string][]string
+	sent   sentBatches
 	// busy is set from the start of a turn of Claude Code to its result.
 	busy bool
 	// interrupting is set until an interrupt is acknowledged.
 	interrupting bool
 	// position is the uuid of the conversation's last message, if it has one that a fork can start from.
 	position string
-	contacts []string
 
 	// answer is the text of the latest reply, and failure Claude Code's name for an error in its place.
 	answer, failure string
@@ -48,10 +46,11 @@ type protocol struct {
 
 func dial(session *child.Session, from child.Origin) child.Protocol {
 	p := &protocol{
-		Session: session, from: from, meter: meter{session: session}, queued: map[string][]string{}, sent: map[string][]string{},
-		policy: permission.New(session.Spec.Settings, session.Spec.Launch),
+		Session: session, from: from, meter: meter{session: session}, queued: map[string][]string{},
+		sent: sentBatches{Session: session, ids: map[string][]string{}},
 	}
 	p.subagents = subagents{transcript: session.Transcript, meter: &p.meter, known: map[string]*subagent{}}
+	p.server = server{Session: session, policy: permission.New(session.Spec.Settings, session.Spec.Launch), subagents: &p.subagents}
 	return p
 }
 
@@ -63,7 +62,7 @@ func (p *protocol) Greet() {
 }
 
 func (p *protocol) Begin(batch child.Batch) {
-	p.answer, p.failure, p.contacts = "", "", nil
+	p.answer, p.failure, p.server.contacts = "", "", nil
 	p.commanding, p.commanded = batch.Command != nil, false
 	p.send(batch)
 	if p.commanding {
@@ -85,7 +84,7 @@ func (p *protocol) send(batch child.Batch) {
 	user := newUserMessage(append(blocks, content{Type: "text", Text: batch.Text})...)
 	user.Composed = batch.Command == nil
 	p.queued[user.UUID] = batch.IDs
-	p.noteSent(user.UUID, batch.IDs)
+	p.sent.note(user.UUID, batch.IDs)
 	p.Send(user)
 }
 
@@ -103,7 +102,7 @@ func (p *protocol) Receive(line []byte) {
 	}
 	switch event.Type {
 	case "control_request":
-		p.serve(event.RequestID, event.Request)
+		p.server.serve(event.RequestID, event.Request)
 	case "control_cancel_request":
 		p.Requests.Withdraw(event.RequestID)
 	case "control_response":
@@ -158,7 +157,9 @@ func (p *protocol) acknowledged(event event) {
 			p.leavePlanMode()
 			return
 		}
-		p.findSent()
+		if p.from.Handle != "" && !p.from.Fork {
+			p.sent.findJoined(p.session)
+		}
 		p.Ready()
 	}
 }

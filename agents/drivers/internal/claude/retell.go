@@ -112,7 +112,7 @@ func (Handover) Retell(spec agents.Spec, since agents.Bookmark) ([]artifacts.Eve
 		err = errors.Join(err, r.todos.save(spec))
 	}
 	session := strings.TrimSuffix(filepath.Base(since.File), ".jsonl")
-	return r.Events(strings.TrimSuffix(session+"@"+r.position, "@")), err
+	return r.Events(handleOf(session, r.position)), err
 }
 
 type reteller struct {
@@ -208,13 +208,8 @@ func (r *reteller) endReply() {
 // listed prices a call from the catalogue, or estimates it by the nearest earlier release of its model.
 func (r *reteller) listed(usage artifacts.CallUsage) artifacts.CallUsage {
 	usage = r.Priced("anthropic", usage)
-	for _, model := range earlierReleases(usage.Model) {
-		if usage.CostUSD != nil {
-			break
-		}
-		standIn := usage
-		standIn.Model = model
-		usage.CostUSD = r.Priced("anthropic", standIn).CostUSD
+	if usage.CostUSD == nil {
+		usage.CostUSD = costAtEarlierRelease(usage, r.Priced)
 		usage.Estimate = usage.CostUSD != nil
 	}
 	return usage

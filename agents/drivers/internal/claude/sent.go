@@ -14,25 +14,31 @@ import (
 // so a runner can die with no receipt for a message that is in the conversation.
 const sentFile = "sent.json"
 
-func (p *protocol) noteSent(uuid string, ids []string) {
+// sentBatches keeps that file.
+type sentBatches struct {
+	*child.Session
+	ids map[string][]string
+}
+
+func (b *sentBatches) note(uuid string, ids []string) {
 	if len(ids) == 0 {
 		return
 	}
-	p.sent[uuid] = ids
-	data, err := json.Marshal(p.sent)
-	p.Check(err)
-	p.WriteFile(sentFile, data)
+	b.ids[uuid] = ids
+	data, err := json.Marshal(b.ids)
+	b.Check(err)
+	b.WriteFile(sentFile, data)
 }
 
-// findSent looks for the batches of the last process in Claude Code's transcript. What cannot be found
+// findJoined looks for the batches of the last process in Claude Code's transcript. What cannot be found
 // or read is sent again, since to repeat a message is better than to lose it.
-func (p *protocol) findSent() {
-	if p.from.Handle == "" || p.from.Fork || p.Outbox.Pending() == 0 {
+func (b *sentBatches) findJoined(session string) {
+	if b.Outbox.Pending() == 0 {
 		return
 	}
-	data, _ := os.ReadFile(filepath.Join(p.Spec.Dir, sentFile))
+	data, _ := os.ReadFile(filepath.Join(b.Spec.Dir, sentFile))
 	sent := child.Decode[map[string][]string](data)
-	transcript := p.openTranscript()
+	transcript := b.openTranscript(session)
 	if transcript == nil {
 		return
 	}
@@ -48,19 +54,18 @@ func (p *protocol) findSent() {
 			}
 		}](line)
 		if uuid := cmp.Or(entry.Attachment.Source, entry.UUID); sent[uuid] != nil {
-			p.Outbox.Joined(sent[uuid]...)
-			p.sent[uuid] = sent[uuid]
+			b.Outbox.Joined(sent[uuid]...)
+			b.ids[uuid] = sent[uuid]
 			delete(sent, uuid)
 		}
 	}
 }
 
-func (p *protocol) openTranscript() *os.File {
-	env := p.Spec.Env
-	projects := filepath.Join(cmp.Or(env.Get("CLAUDE_CONFIG_DIR"), filepath.Join(env.Get("HOME"), ".claude")), "projects")
-	folders, _ := p.Spec.Files().ReadDir(projects) // with none, there is no transcript
+func (b *sentBatches) openTranscript(session string) *os.File {
+	projects := filepath.Join(homeOf(b.Spec.Env), "projects")
+	folders, _ := b.Spec.Files().ReadDir(projects) // with none, there is no transcript
 	for _, folder := range folders {
-		if file, _, err := files.Open(p.Spec.Files(), filepath.Join(projects, folder.Name(), p.session+".jsonl")); err == nil {
+		if file, _, err := files.Open(b.Spec.Files(), filepath.Join(projects, folder.Name(), session+".jsonl")); err == nil {
 			return file
 		}
 	}

@@ -122,18 +122,21 @@ func (m *meter) hold() {
 // if its model is newer than the catalogue, the nearest earlier release stands in.
 func (m *meter) priced(usage artifacts.CallUsage) artifacts.CallUsage {
 	usage = m.session.Meter.Priced("anthropic", usage)
-	if !usage.Cut {
-		return usage
-	}
-	for _, model := range earlierReleases(usage.Model) {
-		if usage.CostUSD != nil {
-			break
-		}
-		standIn := usage
-		standIn.Model = model
-		usage.CostUSD = m.session.Meter.Priced("anthropic", standIn).CostUSD
+	if usage.Cut && usage.CostUSD == nil {
+		usage.CostUSD = costAtEarlierRelease(usage, m.session.Meter.Priced)
 	}
 	return usage
+}
+
+// costAtEarlierRelease prices a call as one of the nearest earlier release of its model that has a price, or returns nil.
+func costAtEarlierRelease(usage artifacts.CallUsage, priced func(provider string, usage artifacts.CallUsage) artifacts.CallUsage) *float64 {
+	for _, model := range earlierReleases(usage.Model) {
+		usage.Model = model
+		if cost := priced("anthropic", usage).CostUSD; cost != nil {
+			return cost
+		}
+	}
+	return nil
 }
 
 // earlierReleases counts down from a name such as claude-opus-5-2, to claude-opus-5-1 and claude-opus-5.
