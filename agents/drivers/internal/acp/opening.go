@@ -18,17 +18,9 @@ const (
 	serverTimeout = 20 * time.Second
 )
 
-// handle is what takes up a conversation again. It is stored as JSON.
-type handle struct {
-	Session string `json:"session"`
-	// Folder is where the conversation began. Most agents cannot move one to another.
-	Folder string `json:"folder"`
-	// Cost is the part of the agent's running total that is in the log, in dollars.
-	Cost float64 `json:"cost,omitempty"`
-}
-
-// opening is how far the greeting has come.
+// opening leads a new process from its greeting to a conversation that is ready for a prompt.
 type opening struct {
+	p            *protocol
 	from         handle
 	exists, fork bool
 	// replays counts the updates that have come so far.
@@ -36,199 +28,195 @@ type opening struct {
 	done    bool
 }
 
-func (p *protocol) handle() string {
-	data, _ := json.Marshal(handle{Session: p.session, Folder: p.Spec.Launch.Cwd, Cost: p.tally.counted}) // The cost came from JSON.
-	return string(data)
-}
-
-func (p *protocol) Greet() {
+func (o *opening) greet() {
 	// With no files and no terminal on offer, the agent uses its own tools.
 	hello := fmt.Sprintf(`{"protocolVersion":%d,"clientCapabilities":{},"clientInfo":{"name":"muster","version":"1"}}`, version)
-	p.must("initialize", json.RawMessage(hello), func(agent result) {
+	o.must("initialize", json.RawMessage(hello), func(agent result) {
 		if agent.ProtocolVersion != version {
-			p.Check(p.Errorf("speaks version %d of ACP, and muster version %d", agent.ProtocolVersion, version))
+			o.p.Check(o.p.Errorf("speaks version %d of ACP, and muster version %d", agent.ProtocolVersion, version))
 			return
 		}
-		p.can = agent.AgentCapabilities
-		p.openSession(sessionParams{Cwd: p.Spec.Launch.Cwd, Servers: p.servers()})
+		o.p.can = agent.AgentCapabilities
+		o.openSession(sessionParams{Cwd: o.p.Spec.Launch.Cwd, Servers: o.servers()})
 	})
 }
 
 // must is a call whose refusal ends the opening.
-func (p *protocol) must(method string, params any, then func(result)) {
-	p.peer.call(method, params, func(answer result, err *rpcError) {
+func (o *opening) must(method string, params any, then func(result)) {
+	o.p.peer.call(method, params, func(answer result, err *rpcError) {
 		if err != nil {
-			p.refused(method, err)
+			o.refused(method, err)
 		} else {
 			then(answer)
 		}
 	})
 }
 
-func (p *protocol) refused(method string, err *rpcError) {
+func (o *opening) refused(method string, err *rpcError) {
 	if err.Code == codeSignIn {
-		p.Check(p.errorOf(err))
+		o.p.Check(o.p.errorOf(err))
 	} else {
-		p.Check(p.Errorf("refused %s: %s", method, err.text()))
+		o.p.Check(o.p.Errorf("refused %s: %s", method, err.text()))
 	}
 }
 
-func (p *protocol) servers() []mcpServer {
+func (o *opening) servers() []mcpServer {
 	switch {
-	case !p.HasTool(agents.ToolContactSupervisor), p.serverless:
-	case !p.can.MCPCapabilities.HTTP:
-		p.Transcript.NoticeOnce(artifacts.NoticeWarning, p.profile.Name+" takes no MCP server over HTTP, so the agent cannot ask questions")
+	case !o.p.HasTool(agents.ToolContactSupervisor), o.p.serverless:
+	case !o.p.can.MCPCapabilities.HTTP:
+		o.p.Transcript.NoticeOnce(artifacts.NoticeWarning, o.p.profile.Name+" takes no MCP server over HTTP, so the agent cannot ask questions")
 	default:
 		var err error
-		if p.supervisor, err = serveSupervisor(p); err == nil {
-			return []mcpServer{p.supervisor.entry}
+		o.p.supervisor, err = serveSupervisor(o.p)
+		if err == nil {
+			return []mcpServer{o.p.supervisor.entry}
 		}
-		p.Check(err)
+		o.p.Check(err)
 	}
 	return []mcpServer{}
 }
 
-func (p *protocol) openSession(params sessionParams) {
-	from := p.opening.from
-	params.SessionID, p.tally.counted = from.Session, from.Cost
+func (o *opening) openSession(params sessionParams) {
+	from := o.from
+	params.SessionID, o.p.tally.counted = from.Session, from.Cost
 	moved := from.Folder != params.Cwd
 	switch {
-	case !p.opening.exists:
-		p.must("session/new", params, func(opened result) { p.configure(opened.SessionID, opened) })
-	case p.opening.fork && moved:
-		p.Check(p.Errorf("cannot fork a conversation of %s into another folder; start from a fresh context", from.Folder))
-	case moved || from.Session == "" || !p.can.LoadSession:
-		p.Reopen("")
-	case !p.opening.fork:
-		p.load(params)
-	case p.profile.fork == branchOfOpen:
-		p.takeUp("session/resume", params, func(result) {
-			p.must(string(branchOfOpen), sessionParams{SessionID: from.Session, Cwd: params.Cwd}, func(branch result) {
+	case !o.exists:
+		o.must("session/new", params, func(opened result) { o.configure(opened.SessionID, opened) })
+	case o.fork && moved:
+		o.p.Check(o.p.Errorf("cannot fork a conversation of %s into another folder; start from a fresh context", from.Folder))
+	case moved || from.Session == "" || !o.p.can.LoadSession:
+		o.p.Reopen("")
+	case !o.fork:
+		o.load(params)
+	case o.p.profile.fork == branchOfOpen:
+		o.takeUp("session/resume", params, func(result) {
+			o.must(string(branchOfOpen), sessionParams{SessionID: from.Session, Cwd: params.Cwd}, func(branch result) {
 				params.SessionID = branch.NewSessionID
-				p.load(params)
+				o.load(params)
 			})
 		})
 	default:
-		p.takeUp(string(p.profile.fork), params, func(opened result) { p.configure(opened.SessionID, opened) })
+		o.takeUp(string(o.p.profile.fork), params, func(opened result) { o.configure(opened.SessionID, opened) })
 	}
 }
 
 // load has the conversation replayed, which shows the messages that it holds.
-func (p *protocol) load(params sessionParams) {
-	p.takeUp("session/load", params, func(opened result) {
-		p.afterReplay(func() { p.configure(params.SessionID, opened) })
+func (o *opening) load(params sessionParams) {
+	o.takeUp("session/load", params, func(opened result) {
+		o.afterReplay(func() { o.configure(params.SessionID, opened) })
 	})
 }
 
-func (p *protocol) takeUp(method string, params sessionParams, then func(result)) {
-	p.peer.call(method, params, func(opened result, err *rpcError) {
+func (o *opening) takeUp(method string, params sessionParams, then func(result)) {
+	o.p.peer.call(method, params, func(opened result, err *rpcError) {
 		switch {
 		case err == nil:
 			then(opened)
-		case err.Code == codeNotFound, err.Code == codeInternal && p.profile.hidesLoadError,
+		case err.Code == codeNotFound, err.Code == codeInternal && o.p.profile.hidesLoadError,
 			failure.Report{Message: err.text()}.Says("invalid session identifier", "no previous sessions", "session not found"):
-			p.Reopen("")
+			o.p.Reopen("")
 		default:
-			p.refused(method, err)
+			o.refused(method, err)
 		}
 	})
 }
 
-func (p *protocol) afterReplay(then func()) {
-	if !p.profile.replaysLate {
+func (o *opening) afterReplay(then func()) {
+	if !o.p.profile.replaysLate {
 		then()
 		return
 	}
-	seen := p.opening.replays
-	p.After(p.life, replayPause, func() {
-		if p.opening.replays == seen {
+	seen := o.replays
+	o.p.After(o.p.life, replayPause, func() {
+		if o.replays == seen {
 			then()
 		} else {
-			p.afterReplay(then)
+			o.afterReplay(then)
 		}
 	})
 }
 
 // replayed looks in the past for messages that reached the conversation before their receipts were written.
-func (p *protocol) replayed(u update) {
-	p.opening.replays++
+func (o *opening) replayed(u update) {
+	o.replays++
 	if u.SessionUpdate != "user_message_chunk" {
 		return
 	}
 	run, ids := readMark(u.text())
 	if run != "" {
-		p.role = ""
+		o.p.role = ""
 	}
-	if run == p.Spec.Launch.ID {
-		p.Outbox.Joined(ids...)
+	if run == o.p.Spec.Launch.ID {
+		o.p.Outbox.Joined(ids...)
 	}
 }
 
 // configure sets the run's model and thinking level, since a conversation that is loaded keeps its old ones.
-func (p *protocol) configure(session string, opened result) {
-	p.session = session
+func (o *opening) configure(session string, opened result) {
+	o.p.session = session
 	if session == "" {
-		p.Check(p.Errorf("gave no id for the conversation"))
+		o.p.Check(o.p.Errorf("gave no id for the conversation"))
 		return
 	}
-	if p.opening.fork {
-		p.Outbox.Mark(p.handle())
+	if o.fork {
+		o.p.Outbox.Mark(o.p.handle())
 	}
-	model := p.Spec.Launch.Model
+	model := o.p.Spec.Launch.Model
 	option, listed := optionFor("model", opened.ConfigOptions)
 	current := nameOf(option.CurrentValue)
 	if !listed && opened.Models != nil {
 		current = opened.Models.CurrentModelID
 	}
-	p.tally.model = cmp.Or(model, current, p.tally.model)
+	o.p.tally.model = cmp.Or(model, current, o.p.tally.model)
 	value, known := option.valueOf(model)
 	switch {
-	case model == "" || p.profile.setsModel || model == current:
-		p.setThinking(opened)
+	case model == "" || o.p.profile.setsModel || model == current:
+		o.setThinking(opened)
 	case listed && !known:
-		p.Check(&agents.ProviderError{
-			Failure: agents.ModelNotFound, Message: fmt.Sprintf("%s has no model %q; it has %s", p.profile.Name, model, option.summary()),
+		o.p.Check(&agents.ProviderError{
+			Failure: agents.ModelNotFound, Message: fmt.Sprintf("%s has no model %q; it has %s", o.p.profile.Name, model, option.summary()),
 		})
 	case listed:
 		// Qwen Code would write the other way of saying this to the user's settings.
-		p.must("session/set_config_option", sessionParams{SessionID: session, ConfigID: option.ID, Value: value}, p.setThinking)
+		o.must("session/set_config_option", sessionParams{SessionID: session, ConfigID: option.ID, Value: value}, o.setThinking)
 	default:
-		p.must("session/set_model", sessionParams{SessionID: session, ModelID: model}, p.setThinking)
+		o.must("session/set_model", sessionParams{SessionID: session, ModelID: model}, o.setThinking)
 	}
 }
 
-func (p *protocol) setThinking(offered result) {
-	level := p.Spec.Launch.Thinking
+func (o *opening) setThinking(offered result) {
+	level := o.p.Spec.Launch.Thinking
 	option, _ := optionFor("thought_level", offered.ConfigOptions)
 	value, known := option.valueOf(level)
 	if !known && level == "off" {
 		value, known = option.valueOf("none")
 	}
 	switch {
-	case level == "" || p.profile.setsThinking:
+	case level == "" || o.p.profile.setsThinking:
 	case known:
-		p.must("session/set_config_option", sessionParams{SessionID: p.session, ConfigID: option.ID, Value: value}, func(result) { p.awaitServer() })
+		o.must("session/set_config_option", sessionParams{SessionID: o.p.session, ConfigID: option.ID, Value: value}, func(result) { o.awaitServer() })
 		return
 	default:
-		p.Transcript.NoticeOnce(artifacts.NoticeWarning, p.profile.Name+" offers no thinking level "+level+" for this model, so its own applies")
+		o.p.Transcript.NoticeOnce(artifacts.NoticeWarning, o.p.profile.Name+" offers no thinking level "+level+" for this model, so its own applies")
 	}
-	p.awaitServer()
+	o.awaitServer()
 }
 
 // awaitServer ends the greeting, once a CLI that would not wait for muster's tool has fetched it.
-func (p *protocol) awaitServer() {
+func (o *opening) awaitServer() {
 	ready := func() {
-		p.opening.done = true
-		p.Ready()
+		o.done = true
+		o.p.Ready()
 	}
-	if p.supervisor == nil || !p.profile.connectsLate || p.supervisor.fetched {
+	if o.p.supervisor == nil || !o.p.profile.connectsLate || o.p.supervisor.fetched {
 		ready()
 		return
 	}
-	p.supervisor.onFetch = ready
-	p.After(p.life, serverTimeout, func() {
-		if !p.opening.done {
-			p.Transcript.Notice(artifacts.NoticeWarning, p.profile.Name+" has not taken up muster's MCP server, so the agent may be unable to ask questions")
+	o.p.supervisor.onFetch = ready
+	o.p.After(o.p.life, serverTimeout, func() {
+		if !o.done {
+			o.p.Transcript.Notice(artifacts.NoticeWarning, o.p.profile.Name+" has not taken up muster's MCP server, so the agent may be unable to ask questions")
 			ready()
 		}
 	})

@@ -48,6 +48,7 @@ func newProtocol(session *child.Session, f profile, from child.Origin) *protocol
 	}
 	p.life, p.end = context.WithCancel(context.Background())
 	p.reply = reply{transcript: session.Transcript, model: &p.tally.model}
+	p.opening.p = p
 	p.calls = newCalls(p)
 	return p
 }
@@ -58,6 +59,22 @@ func (p *protocol) Command(env config.Env) ([]string, config.Env) {
 	p.role, p.serverless = s.prompt, s.serverless
 	p.calls.watched, p.tally.model = s.watched, s.model
 	return s.args, s.env
+}
+
+func (p *protocol) Greet() { p.opening.greet() }
+
+// handle is what takes up a conversation again. It is stored as JSON.
+type handle struct {
+	Session string `json:"session"`
+	// Folder is where the conversation began. Most agents cannot move one to another.
+	Folder string `json:"folder"`
+	// Cost is the part of the agent's running total that is in the log, in dollars.
+	Cost float64 `json:"cost,omitempty"`
+}
+
+func (p *protocol) handle() string {
+	data, _ := json.Marshal(handle{Session: p.session, Folder: p.Spec.Launch.Cwd, Cost: p.tally.counted}) // The cost came from JSON.
+	return string(data)
 }
 
 // Release implements child.Holder.
@@ -77,7 +94,7 @@ func (p *protocol) Receive(line []byte) {
 		p.serve(message)
 	case message.Method != "session/update":
 	case !p.opening.done:
-		p.replayed(message.Params.Update)
+		p.opening.replayed(message.Params.Update)
 	case p.turn.prompts > 0 && cmp.Or(message.Params.SessionID, p.session) == p.session:
 		p.updated(message.Params.Update)
 	}

@@ -42,19 +42,6 @@ func skillsRequest(spec agents.Spec) map[string][]string {
 	return map[string][]string{"cwds": {spec.Launch.Cwd}}
 }
 
-// findSkills offers the commands, and then calls then. A Codex that refuses to list its skills has none.
-func (p *protocol) findSkills(then func()) {
-	if !p.IsWhole() {
-		then()
-		return
-	}
-	p.call("skills/list", skillsRequest(p.Spec), func(listed result, _ *rpcError) {
-		p.skills = skillsIn(listed, p.Spec)
-		p.Outbox.Offer(commandsOf(p.skills))
-		then()
-	})
-}
-
 // inputOf gives a batch's text as Codex takes it. It names a skill with a $.
 func inputOf(batch child.Batch, skills []skill) []input {
 	for _, skill := range skills {

@@ -15,7 +15,7 @@ type protocol struct {
 	*child.Session
 	// unconfined is that of the setup.
 	unconfined bool
-	from       child.Origin
+	opening    opening
 
 	sent      int
 	callbacks map[string]func(result, *rpcError)
@@ -54,10 +54,12 @@ type protocol struct {
 }
 
 func dial(session *child.Session, from child.Origin) child.Protocol {
-	return &protocol{
-		Session: session, from: from, callbacks: map[string]func(result, *rpcError){}, changes: map[string][]change{},
+	p := &protocol{
+		Session: session, callbacks: map[string]func(result, *rpcError){}, changes: map[string][]change{},
 		subagents: subagents{},
 	}
+	p.opening = opening{p: p, from: from}
+	return p
 }
 
 func (p *protocol) call(method string, params any, then func(result, *rpcError)) {

@@ -106,7 +106,7 @@ func (s *setup) confine(params *threadParams, user userConfig) {
 	// Without its sandbox, Codex would patch the checkout from a worktree and ask nobody.
 	unconfined := cmp.Or(params.Sandbox, user.SandboxMode) == noSandbox && params.ApprovalPolicy == ""
 	if unconfined && s.Spec.Launch.Workspace.Place != nil && s.Spec.Sandbox == nil {
-		params.ApprovalPolicy, params.ApprovalsReviewer, s.unconfined = "untrusted", "user", true
+		params.ApprovalPolicy, params.ApprovalsReviewer, s.unconfined = askAlways, "user", true
 	}
 
 	// Codex does not show us a search first, so the tool is there unrestricted or not at all.

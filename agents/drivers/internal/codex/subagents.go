@@ -159,7 +159,8 @@ func (p *protocol) settle() {
 
 // fail ends a turn that has failed, and with it the subagents' work.
 func (p *protocol) fail(err error) {
-	if p.settling = p.subagents.atWork(); p.settling {
+	p.settling = p.subagents.atWork()
+	if p.settling {
 		p.Abandon(err)
 		return
 	}
