@@ -237,12 +237,8 @@ func (p *protocol) join(text string) {
 func (p *protocol) endTool(event event) {
 	result := artifacts.ToolResult{Call: event.ToolCallID, Output: string(event.Result.Content), Failed: event.IsError}
 	result.Note = child.ExitNote(event.Result.StructuredContent.ExitCode)
-	if _, hunks, found := strings.Cut(event.Result.Details.Patch, "\n@@"); found {
-		result.Diff = "@@" + hunks
-	}
-	if call, _ := p.Transcript.Call(event.ToolCallID); call.Name == agents.ToolWrite && !event.IsError {
-		result.Diff = child.WholeFile('+', toolargs.Parse([]byte(call.Args)).Text("content"))
-	}
+	call, _ := p.Transcript.Call(event.ToolCallID)
+	result.Diff = diffOf(call, result.Failed, event.Result.Details.Patch)
 	p.Transcript.EndCall(result)
 	if items, found := todosIn(event.ToolName, event.Result.Details.Todos); found {
 		p.Transcript.Todos(items)
@@ -251,6 +247,17 @@ func (p *protocol) endTool(event event) {
 	if !p.delegated[event.ToolCallID] && event.ParentToolCallID == "" {
 		p.countAside(event.Result.Usage, p.model.Provider, p.model.ID)
 	}
+}
+
+// diffOf returns the hunks of what a call has changed. pi gives a patch for an edit, but none for a write.
+func diffOf(call artifacts.ToolCall, failed bool, patch string) string {
+	if call.Name == agents.ToolWrite && !failed {
+		return child.WholeFile('+', toolargs.Parse([]byte(call.Args)).Text("content"))
+	}
+	if _, hunks, found := strings.Cut(patch, "\n@@"); found {
+		return "@@" + hunks
+	}
+	return ""
 }
 
 func toolCall(id, name string, args json.RawMessage) artifacts.ToolCall {

@@ -2,12 +2,10 @@ package pi
 
 import (
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/agent-muster/muster/agents"
 	"github.com/agent-muster/muster/agents/drivers/internal/child"
-	"github.com/agent-muster/muster/agents/internal/toolargs"
 	"github.com/agent-muster/muster/artifacts"
 )
 
@@ -83,13 +81,8 @@ func (r *reteller) message(message savedMessage) {
 		r.count(message.Usage, r.provider, r.model, false)
 	case "toolResult":
 		result := artifacts.ToolResult{Call: message.ToolCallID, Output: message.text(), Failed: message.IsError}
-		if _, hunks, found := strings.Cut(message.Details.Patch, "\n@@"); found {
-			result.Diff = "@@" + hunks
-		}
 		call, _ := r.Open(result.Call)
-		if call.Name == agents.ToolWrite && !result.Failed {
-			result.Diff = child.WholeFile('+', toolargs.Parse([]byte(call.Args)).Text("content"))
-		}
+		result.Diff = diffOf(call, result.Failed, message.Details.Patch)
 		r.End(result)
 		if items, found := todosIn(call.Name, message.Details.Todos); found {
 			r.Todos(items)
