@@ -31,7 +31,8 @@ type route struct {
 func (r *relay) route(server, key string) (string, error) {
 	parsed, err := url.Parse(strings.TrimSuffix(server, "/"))
 	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" {
-		return "", fmt.Errorf("the address of a model's server, %.40q…, is no http or https URL; correct it in the CLI's settings", strings.Split(server, "@")[0])
+		shown := server[strings.LastIndexByte(server, '@')+1:] // A password may stand before the @.
+		return "", fmt.Errorf("the address of a model's server, %.40q…, is no http or https URL; correct it in the CLI's settings", shown)
 	}
 	r.routes = append(r.routes, route{parsed, strings.TrimSpace(key)})
 	return fmt.Sprintf("http://%s/%d", r.address, len(r.routes)), nil
