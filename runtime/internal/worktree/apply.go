@@ -152,10 +152,7 @@ func (a Applier) planCommit(ctx context.Context, set *changeSet, message string)
 
 // commitOn makes the commit that adds the work, and nothing else, to a parent. It makes none if the parent has it all.
 func (a Applier) commitOn(ctx context.Context, set *changeSet, ref, parent, message string) (tree string, err error) {
-	g := a.objects()
-	if a.HasCheckout() { // Its settings say who the user is.
-		g = a.checkout()
-	}
+	g := a.checkoutOrObjects() // The checkout's settings say who the user is.
 	if tree, err = a.mergeCleanly(ctx, a.Base, parent, a.Tree, true); err != nil {
 		return "", err
 	} else if was, err := g.treeOf(ctx, parent); err != nil || was == tree {
@@ -196,7 +193,7 @@ func (a Applier) planIndex(ctx context.Context, set *changeSet) error {
 	}
 	changes, err := a.objects().changes(ctx, staged, next)
 	for _, changed := range changes {
-		set.Index = append(set.Index, changed.mode+" "+changed.id+"\t"+changed.path)
+		set.Index = append(set.Index, changed.indexEntry())
 	}
 	return err
 }

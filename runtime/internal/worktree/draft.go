@@ -98,10 +98,7 @@ func (d Drafter) Revision(ctx context.Context) (Revision, error) {
 
 // asUser returns a git that commits in the user's name, or in muster's if git knows of no user.
 func (d Drafter) asUser(ctx context.Context) git {
-	g := d.objects()
-	if d.HasCheckout() {
-		g = d.checkout()
-	}
+	g := d.checkoutOrObjects()
 	if g.run(ctx, "var", "GIT_COMMITTER_IDENT") != nil {
 		g.settings = append(slices.Clip(g.settings), "-c", "user.name=muster", "-c", "user.email=muster@localhost")
 	}
@@ -263,7 +260,7 @@ func (s *series) ownCommits(ctx context.Context, revision Revision, held string)
 		return nil, err
 	}
 	var commits []ownCommit
-	for entry := range strings.FieldsFuncSeq(string(out), func(r rune) bool { return r == 0 }) {
+	for _, entry := range splitFields(out) {
 		lines := strings.SplitN(entry, "\n", 5)
 		if len(lines) != 5 {
 			return nil, fmt.Errorf("git log printed %.200q in place of a commit", entry)

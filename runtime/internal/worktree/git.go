@@ -184,7 +184,12 @@ func (g git) line(ctx context.Context, args ...string) (string, error) {
 // fields is for calls with -z.
 func (g git) fields(ctx context.Context, args ...string) ([]string, error) {
 	out, err := g.output(ctx, args...)
-	return strings.FieldsFunc(string(out), func(r rune) bool { return r == 0 }), err
+	return splitFields(out), err
+}
+
+// splitFields leaves out the empty ones.
+func splitFields(data []byte) []string {
+	return strings.FieldsFunc(string(data), func(r rune) bool { return r == 0 })
 }
 
 func joinFields(fields []string) []byte { return []byte(strings.Join(fields, "\x00") + "\x00") }

@@ -88,7 +88,7 @@ func (i Ignored) Find(ctx context.Context) (found IgnoredFiles, err error) {
 
 // entries lists in order the ignored files, and with a slash the folders that hold nothing else. None is inside another.
 func (i Ignored) entries(ctx context.Context) (entries []string, err error) {
-	listed, err := i.w.inside().fields(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+	listed, err := i.w.inside().ignored(ctx)
 	slices.Sort(listed)
 	for _, entry := range listed {
 		if covering(entries, entry) == "" {
@@ -96,6 +96,11 @@ func (i Ignored) entries(ctx context.Context) (entries []string, err error) {
 		}
 	}
 	return entries, err
+}
+
+// ignored lists the ignored files, and with a slash the folders that hold nothing else.
+func (g git) ignored(ctx context.Context) ([]string, error) {
+	return g.fields(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
 }
 
 // covering returns the one of the sorted entries that is name, or a folder above it, or "".

@@ -30,7 +30,7 @@ func stateOf(info fs.FileInfo) fileState {
 
 // Inventory lists the ignored files as they stand.
 func (s Setup) Inventory(ctx context.Context) (Inventory, error) {
-	entries, err := s.inside().fields(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+	entries, err := s.inside().ignored(ctx)
 	files := Inventory{}
 	for _, entry := range entries {
 		// A file that is missed here is kept, which is the safe side.

@@ -56,7 +56,7 @@ func FindLocalFiles(ctx context.Context, w *Worktree) (LocalFiles, error) {
 	if !w.HasCheckout() {
 		return found, nil
 	}
-	ignored, err := w.checkout().fields(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+	ignored, err := w.checkout().ignored(ctx)
 	if err != nil {
 		return found, err
 	}

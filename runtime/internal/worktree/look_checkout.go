@@ -4,10 +4,8 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -114,7 +112,7 @@ func deletesAny(changes []change, paths []string) bool {
 
 func renamedTo(ctx context.Context, w *Worktree, tree string) ([]string, error) {
 	out, err := w.objects().diff(ctx, w.Base, tree, "--name-only", "-z", "--diff-filter=R")
-	return strings.FieldsFunc(string(out), func(r rune) bool { return r == 0 }), err
+	return splitFields(out), err
 }
 
 // CheckoutSignature changes whenever these files of the work's checkout do, or its HEAD, or for work that
@@ -124,7 +122,7 @@ func CheckoutSignature(work artifacts.Work, paths []string) string {
 	if exists(w.marker()) {
 		return ""
 	}
-	own := ownGitDir(w.Checkout)
+	own := gitDirOf(w.Checkout)
 	files := []string{
 		filepath.Join(own, "HEAD"), filepath.Join(own, "logs", "HEAD"), filepath.Join(own, "index"),
 		filepath.Join(w.GitDir, "config"), filepath.Join(w.Checkout, ".gitattributes"),
@@ -136,20 +134,6 @@ func CheckoutSignature(work artifacts.Work, paths []string) string {
 		files = append(files, filepath.Join(w.Checkout, path))
 	}
 	return signatureOf(files)
-}
-
-// ownGitDir is the folder with a working tree's HEAD and index.
-func ownGitDir(top string) string {
-	dotGit := filepath.Join(top, ".git")
-	link, err := os.ReadFile(dotGit)
-	if err != nil {
-		return dotGit // It is that folder itself.
-	}
-	dir := strings.TrimRight(strings.TrimPrefix(string(link), "gitdir: "), "\r\n")
-	if filepath.IsAbs(dir) {
-		return dir
-	}
-	return filepath.Join(top, dir)
 }
 
 func signatureOf(files []string) string {

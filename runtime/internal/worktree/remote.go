@@ -36,10 +36,7 @@ func (e *UnreachableError) Unwrap() error { return e.Err }
 
 // git runs in the checkout, from where a remote's relative path starts, with the user's ways to reach a server.
 func (r Remotes) git() git {
-	g := r.objects()
-	if r.HasCheckout() {
-		g = r.checkout()
-	}
+	g := r.checkoutOrObjects()
 	for _, name := range []string{"GIT_ASKPASS", "GIT_PROXY_COMMAND", "GIT_ALLOW_PROTOCOL"} {
 		if value := r.env.Get(name); value != "" {
 			g = g.with(name, value)

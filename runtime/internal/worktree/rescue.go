@@ -21,7 +21,7 @@ func (l *Life) rescue(ctx context.Context, dir, kept string) (string, error) {
 	if !exists(filepath.Join(l.Path(), ".git")) {
 		return kept, nil
 	}
-	ignored, err := l.inside().fields(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+	ignored, err := l.inside().ignored(ctx)
 	if err != nil {
 		return "", err
 	}

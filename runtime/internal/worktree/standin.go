@@ -100,7 +100,7 @@ func (s standIn) addSettings(ctx context.Context, files map[string]string) error
 	rules := map[string]string{"core.excludesfile": filepath.Join(userFolder, "ignore"), "core.attributesfile": filepath.Join(userFolder, "attributes")}
 	var config, identity strings.Builder
 	identity.WriteString(settingLine("include.path", "/etc/gitconfig"))
-	for entry := range strings.FieldsFuncSeq(string(listed), func(r rune) bool { return r == 0 }) {
+	for _, entry := range splitFields(listed) {
 		key, value, hasValue := strings.Cut(entry, "\n")
 		if !hasValue {
 			value = "true"

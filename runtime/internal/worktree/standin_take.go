@@ -144,7 +144,7 @@ func (s standIn) takeIndex(ctx context.Context, draft string) error {
 	if err != nil {
 		return err
 	}
-	for path := range strings.FieldsFuncSeq(string(paths), func(r rune) bool { return r == 0 }) {
+	for _, path := range splitFields(paths) {
 		parts := strings.Split(strings.ToLower(path), "/")
 		if !filepath.IsLocal(path) || slices.Contains(parts, "..") || slices.Contains(parts, ".git") {
 			return fmt.Errorf("git in the sandbox has listed %.200q, which is outside the worktree", path)

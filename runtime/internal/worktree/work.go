@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/artifacts/filelock"
@@ -160,5 +159,5 @@ func (w *Worktree) Unresolved(ctx context.Context) ([]string, error) {
 		return nil, nil
 	}
 	out, err := w.objects().diff(ctx, w.Base, w.Tree, "--name-only", "-z", "-G^(<{7}|>{7}) [0-9a-f]{40}")
-	return strings.FieldsFunc(string(out), func(r rune) bool { return r == 0 }), err
+	return splitFields(out), err
 }

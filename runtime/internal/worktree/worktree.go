@@ -59,6 +59,14 @@ func (w *Worktree) objects() git {
 	return newGit(w.env, w.GitDir).storingIn(w.scratch).with("GIT_DIR", w.GitDir)
 }
 
+// checkoutOrObjects is for calls that go by the checkout's own settings, and must also work once that is gone.
+func (w *Worktree) checkoutOrObjects() git {
+	if w.HasCheckout() {
+		return w.checkout()
+	}
+	return w.objects()
+}
+
 // inside never takes a repository above the folder for the worktree's.
 func (w *Worktree) inside() git {
 	g := newGit(w.env, w.Path()).storingIn(w.scratch)
@@ -205,10 +213,7 @@ func (w *Worktree) register(ctx context.Context) error {
 	if err := os.WriteFile(w.stamp(), nil, 0o666); err != nil {
 		return err
 	}
-	from := w.objects()
-	if w.HasCheckout() { // git passes on the sparse patterns and the own settings of the working tree that it is in.
-		from = w.checkout()
-	}
+	from := w.checkoutOrObjects() // git passes on the sparse patterns and the own settings of the working tree that it is in.
 	// The force overrides only the record of an earlier worktree at this path, whose folder is gone.
 	return from.run(ctx, "worktree", "add", "--quiet", "--force", "--force", "--detach", "--no-checkout", "--", w.Path(), w.Head)
 }

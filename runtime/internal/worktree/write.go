@@ -139,10 +139,7 @@ func (a Applier) stageNew(ctx context.Context, set *changeSet, changes []change)
 
 // Common returns the paths that both lists have.
 func Common(some, others []string) (both []string) {
-	has := make(map[string]bool, len(others))
-	for _, path := range others {
-		has[path] = true
-	}
+	has := setOf(others)
 	for _, path := range some {
 		if has[path] {
 			both = append(both, path)
