@@ -196,7 +196,7 @@ func (g Grid) start(ctx context.Context, p Plan) (Launched, error) {
 	if err != nil && !g.site.Store.Has(id) {
 		wt := worktree.At(g.site.Env, *p.Launch.Workspace.Place)
 		wt.Name = id
-		_ = wt.Forget(context.WithoutCancel(ctx)) // The first error is the one to tell.
+		_ = wt.Versions().Forget(context.WithoutCancel(ctx)) // The first error is the one to tell.
 		return Launched{}, err
 	}
 	if err != nil {

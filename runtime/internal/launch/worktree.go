@@ -84,7 +84,7 @@ func (l *Launcher) PlanWorktree(ctx context.Context, p *Plan, base string) error
 	if p.Launch.Sandbox != nil {
 		// Only a top-level run's first worktree holds nothing but the user's own files.
 		wt.Sandboxed = p.Launch.Parent() != "" || p.Launch.ForkOf != ""
-		if err := wt.CheckConfinable(); err != nil {
+		if err := wt.Private().CheckConfinable(); err != nil {
 			return err
 		}
 	}

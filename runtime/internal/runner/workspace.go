@@ -88,7 +88,7 @@ func (r *run) setUp(ctx context.Context, wt *worktree.Worktree) error {
 	if launch := r.Status().Launch; launch.Sandbox != nil && isWorkflow(launch) {
 		return nil // Nothing runs in its folder, since each of its children has a worktree.
 	} else if launch.Sandbox != nil {
-		if err := wt.Confine(ctx); err != nil {
+		if err := wt.Private().Confine(ctx); err != nil {
 			return err
 		}
 	}

@@ -60,7 +60,7 @@ func (m *Manager) CreateRun(ctx context.Context, launch artifacts.Launch, openin
 	}
 	defer func() {
 		if err != nil {
-			_ = wt.Forget(context.WithoutCancel(ctx)) // The first error is the one to tell.
+			_ = wt.Versions().Forget(context.WithoutCancel(ctx)) // The first error is the one to tell.
 		}
 	}()
 	if launch.ForkOf != "" {

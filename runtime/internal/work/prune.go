@@ -271,7 +271,7 @@ func (w *lockedWork) clear(ctx context.Context) error {
 	// Each is tried, whatever becomes of the others.
 	removeErr := w.life.Remove(ctx)
 	trialErr := DropTrial(ctx, w.life.Trial(""))
-	forgetErr := w.life.Forget(ctx)
+	forgetErr := w.life.Versions().Forget(ctx)
 	return errors.Join(removeErr, trialErr, forgetErr)
 }
 

@@ -78,5 +78,5 @@ func setUpTrial(ctx context.Context, trial *worktree.Worktree, shell runner.Shel
 // DropTrial removes a temporary worktree, even if ctx has ended.
 func DropTrial(ctx context.Context, trial *worktree.Worktree) error {
 	ctx = context.WithoutCancel(ctx)
-	return errors.Join(trial.Remove(ctx), trial.Forget(ctx))
+	return errors.Join(trial.Remove(ctx), trial.Versions().Forget(ctx))
 }

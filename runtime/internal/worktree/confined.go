@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -37,25 +36,6 @@ func ConfinedTop(dir string) (top string) {
 		}
 	}
 	return top
-}
-
-// Confine notes that a sandboxed agent may write in the worktree from now on. The caller records its Place.
-func (w *Worktree) Confine(ctx context.Context) error {
-	w.Sandboxed = true
-	if err := os.MkdirAll(w.Path()+confinedSuffix, 0o700); err != nil {
-		return err
-	}
-	return w.Private().noteBorrowed(ctx)
-}
-
-// CheckConfinable says why the repository cannot have a sandboxed worktree.
-func (w *Worktree) CheckConfinable() error {
-	for _, name := range keyFolders() {
-		if keys := filepath.Join(w.GitDir, name); exists(keys) || exists(filepath.Join(gitDirOf(w.Checkout), name)) {
-			return fmt.Errorf("this repository encrypts files, and git would need its key inside the sandbox (%s); use a clone that is locked, or do without the sandbox", keys)
-		}
-	}
-	return nil
 }
 
 // isInert reports whether a command of git's neither opens the files of a working tree nor writes an index, which may do so.

@@ -159,7 +159,7 @@ func (l *Life) Enter(ctx context.Context, setUp func(context.Context, *Worktree)
 			return err
 		}
 	}
-	return l.makeFolder()
+	return filler{l.Worktree}.makeRunFolder()
 }
 
 // startFrom chooses what an agent finds in the folder, by what has become of the work before.

@@ -189,23 +189,5 @@ func (l LocalFiles) bringFile(name string) error {
 	return errors.Join(os.MkdirAll(filepath.Dir(to), 0o777), os.Symlink(target, to))
 }
 
-// linkKeys gives a worktree the keys with which the checkout is unlocked. The filters of git-crypt and
-// transcrypt look for them in git's folder for the working tree.
-func linkKeys(w *Worktree) error {
-	for _, name := range keyFolders() {
-		link := filepath.Join(w.GitDir, "worktrees", w.recordName(), name)
-		for _, keys := range []string{filepath.Join(gitDirOf(w.Checkout), name), filepath.Join(w.GitDir, name)} {
-			// A relative link still holds once the repository is moved.
-			target, err := filepath.Rel(filepath.Dir(link), physical(keys))
-			if err != nil || !exists(keys) || exists(link) {
-				continue
-			} else if err := os.Symlink(target, link); err != nil {
-				return fmt.Errorf("share the keys of %s with the worktree: %w", name, err)
-			}
-		}
-	}
-	return nil
-}
-
 // keyFolders are those in which git-crypt and transcrypt keep their keys, in a git folder.
 func keyFolders() []string { return []string{"git-crypt", "crypt"} }

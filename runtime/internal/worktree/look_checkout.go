@@ -86,7 +86,7 @@ func (v *CheckoutView) readPart(ctx context.Context, w *Worktree) string {
 		return ""
 	}
 	defer unlock()
-	if exists(w.marker()) {
+	if exists(w.Applier().marker()) {
 		return ""
 	}
 	g, remove, err := w.checkout().indexCopy(ctx)
@@ -119,7 +119,7 @@ func renamedTo(ctx context.Context, w *Worktree, tree string) ([]string, error) 
 // was merged the branches. It starts no process. It is "" if a further change might not show in it.
 func CheckoutSignature(work artifacts.Work, paths []string) string {
 	w := At(nil, work.Place)
-	if exists(w.marker()) {
+	if exists(w.Applier().marker()) {
 		return ""
 	}
 	own := gitDirOf(w.Checkout)

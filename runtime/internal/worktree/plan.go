@@ -110,7 +110,7 @@ func (w *Worktree) CheckoutTree(ctx context.Context, also []string) (string, err
 		if err != nil {
 			return "", err
 		}
-		if !exists(w.marker()) {
+		if !exists(w.Applier().marker()) {
 			seen, err := w.checkout().snapshot(ctx, also)
 			unlock()
 			return seen.tree, err

@@ -43,6 +43,25 @@ func (p Private) Home() string { return p.path("home") }
 // SystemSettings is a file for GIT_CONFIG_SYSTEM, by which git knows the user's name in a submodule too.
 func (p Private) SystemSettings() string { return filepath.Join(privateGitOf(p.Path()), identityFile) }
 
+// Confine notes that a sandboxed agent may write in the worktree from now on. The caller records its Place.
+func (p Private) Confine(ctx context.Context) error {
+	p.Sandboxed = true
+	if err := os.MkdirAll(p.Path()+confinedSuffix, 0o700); err != nil {
+		return err
+	}
+	return p.noteBorrowed(ctx)
+}
+
+// CheckConfinable says why the repository cannot have a sandboxed worktree.
+func (p Private) CheckConfinable() error {
+	for _, name := range keyFolders() {
+		if keys := filepath.Join(p.GitDir, name); exists(keys) || exists(filepath.Join(gitDirOf(p.Checkout), name)) {
+			return fmt.Errorf("this repository encrypts files, and git would need its key inside the sandbox (%s); use a clone that is locked, or do without the sandbox", keys)
+		}
+	}
+	return nil
+}
+
 func (p Private) standIn(ctx context.Context) (standIn, error) {
 	// It is the agent's view, with the settings that keep the user's uncommitted files out of its commits.
 	g := newGit(p.env, p.Path()).with("GIT_DIR", filepath.Join(p.Path(), ".git")).with("GIT_WORK_TREE", p.Path())

@@ -35,7 +35,7 @@ func (t Travel) Check(ctx context.Context) error {
 	if partial, _ := t.objects().line(ctx, "config", "--get-regexp", `^(extensions\.partialclone|remote\..*\.promisor)$`); partial != "" { // With none, git fails.
 		return refuse("is a partial clone", "use a full one")
 	}
-	if t.CheckConfinable() != nil {
+	if t.Private().CheckConfinable() != nil {
 		return refuse("encrypts files, and its key stays here", "use a clone that is locked")
 	}
 	entries, err := t.objects().fields(ctx, "ls-tree", "-r", "-z", "--format=%(objectmode)", t.Tree)
@@ -228,17 +228,6 @@ func (r Repository) CopyTo(ctx context.Context, gitDir, name, email string) erro
 		return err
 	}
 	return os.Rename(draft, gitDir)
-}
-
-// restoreCommits puts a folder that was just filled on the commits which its agent made on another machine.
-func (w *Worktree) restoreCommits(ctx context.Context) error {
-	if w.Tip == "" {
-		return nil
-	} else if err := w.inside().run(ctx, "reset", "--quiet", "--mixed", "--intent-to-add", w.Tip, "--"); err != nil {
-		return err
-	}
-	w.Tip = ""
-	return nil
 }
 
 // startFromOwn is for work that was applied or discarded on the machine with the checkout. The agent goes on from

@@ -3,7 +3,9 @@ package worktree
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 )
 
@@ -90,4 +92,10 @@ func (v Versions) Save(ctx context.Context, dir string) (string, error) {
 		return "", fmt.Errorf("the patch that git gave for %s does not hold all its changes", v.Path())
 	}
 	return path, nil
+}
+
+// Forget lets go of the saved versions of the work.
+func (v Versions) Forget(ctx context.Context) error {
+	refs := []byte("delete " + v.keepRef() + "\ndelete " + v.reviewedRef() + "\ndelete " + v.checkpointRef() + "\n")
+	return errors.Join(v.objects().withInput(refs).run(ctx, "update-ref", "--stdin"), os.RemoveAll(v.stamp()))
 }

@@ -125,12 +125,6 @@ func (w *Worktree) Remove(ctx context.Context) error {
 	return errors.Join(artifacts.RemoveAll(trash), artifacts.RemoveAll(w.Path()+confinedSuffix))
 }
 
-// Forget lets go of the saved versions of the work.
-func (w *Worktree) Forget(ctx context.Context) error {
-	refs := []byte("delete " + w.Versions().keepRef() + "\ndelete " + w.Versions().reviewedRef() + "\ndelete " + w.Versions().checkpointRef() + "\n")
-	return errors.Join(w.objects().withInput(refs).run(ctx, "update-ref", "--stdin"), os.RemoveAll(w.stamp()))
-}
-
 // Trial is a worktree that is to hold a tree for a while, beside this one.
 func (w *Worktree) Trial(tree string) *Worktree {
 	trial := At(w.env, w.Place)

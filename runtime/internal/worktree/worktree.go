@@ -1,7 +1,6 @@
 package worktree
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -93,86 +92,6 @@ func (w *Worktree) Claim(ctx context.Context, id string) error {
 	return errors.Join(os.MkdirAll(filepath.Dir(w.stamp()), 0o777), os.WriteFile(w.stamp(), nil, 0o666))
 }
 
-// Fill makes the folder hold Tree, on a branch at Head, whatever it held before. It can be repeated after a kill.
-// If it fails, a folder that it made is removed.
-func (w *Worktree) Fill(ctx context.Context) (err error) {
-	tip, err := w.branchTip(ctx)
-	if err == nil && tip != "" {
-		err = w.checkIdle(ctx, "refs/heads/"+w.Branch())
-	}
-	if err != nil {
-		return err
-	} else if _, err := w.Versions().keep(ctx, w.Tree, w.Base, tip); err != nil {
-		return err
-	}
-	w.Head = cmp.Or(w.Head, w.Start)
-	if err := (uncommitted{w}).release(); err != nil {
-		return err
-	}
-	isNew := !exists(filepath.Join(w.Path(), ".git"))
-	if isNew {
-		if err := w.register(ctx); err != nil {
-			return err
-		}
-		defer func() {
-			if err != nil {
-				err = errors.Join(err, w.Remove(context.WithoutCancel(ctx)))
-			}
-		}()
-	}
-	if err := linkKeys(w); err != nil {
-		return err
-	}
-	if w.Sandboxed {
-		if err := errors.Join(w.Confine(ctx), w.Private().drop()); err != nil {
-			return err
-		}
-	}
-	inside := w.inside()
-	if !isNew {
-		// What the folder holds is kept, and put in the index so that the files which Tree lacks go.
-		seen, err := inside.snapshot(ctx, nil)
-		if err == nil {
-			_, err = w.Versions().keep(ctx, seen.tree)
-		}
-		if err == nil {
-			err = inside.dropIndexLock(ctx)
-		}
-		if err == nil {
-			err = inside.steps(ctx, []string{"read-tree", seen.tree}, []string{"update-index", "-q", "--refresh"})
-		}
-		if err != nil {
-			return err
-		}
-	}
-	err = inside.steps(ctx,
-		[]string{"read-tree", "--reset", "-u", w.Tree},
-		[]string{"update-ref", "refs/heads/" + w.Branch(), w.Head},
-		[]string{"symbolic-ref", "HEAD", "refs/heads/" + w.Branch()})
-	if err == nil {
-		err = fillSubmodules(ctx, w.env, w.Checkout, w.Path())
-	}
-	if err == nil {
-		err = uncommitted{w}.unstage(ctx, isNew)
-	}
-	if err == nil {
-		err = w.restoreCommits(ctx)
-	}
-	if err == nil {
-		err = w.makeFolder()
-	}
-	w.Filled = err == nil
-	return err
-}
-
-// makeFolder makes the one that the run works in, since git has no record of a folder that is empty or ignored.
-func (w *Worktree) makeFolder() error {
-	if obstacle(w.Path(), w.Sub+"/") != "" && w.Sandboxed {
-		return fmt.Errorf("%s has become a link or a file; make it a folder again", w.Folder())
-	}
-	return os.MkdirAll(w.Folder(), 0o777)
-}
-
 // branchTip is the commit of the worktree's branch, or "" if that is gone.
 func (w *Worktree) branchTip(ctx context.Context) (string, error) {
 	return w.objects().resolve(ctx, "refs/heads/"+w.Branch())
@@ -190,67 +109,4 @@ func (w *Worktree) checkIdle(ctx context.Context, ref string) error {
 		return fmt.Errorf("the branch %s is checked out in %s; switch to another there first", strings.TrimPrefix(ref, "refs/heads/"), where)
 	}
 	return err
-}
-
-// dropIndexLock removes the lock of a git that was killed with its run.
-func (g git) dropIndexLock(ctx context.Context) error {
-	lock, err := g.line(ctx, "rev-parse", "--path-format=absolute", "--git-path", "index.lock")
-	if err != nil {
-		return err
-	}
-	return os.RemoveAll(lock)
-}
-
-func (w *Worktree) register(ctx context.Context) error {
-	if err := os.MkdirAll(w.Root, 0o700); err != nil {
-		return fmt.Errorf("make the folder for worktrees: %w; set worktree.root to one that you can write", err)
-	}
-	unlock, err := w.lock(ctx, listLock, filelock.Exclusive)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	if err := os.WriteFile(w.stamp(), nil, 0o666); err != nil {
-		return err
-	}
-	from := w.checkoutOrObjects() // git passes on the sparse patterns and the own settings of the working tree that it is in.
-	// The force overrides only the record of an earlier worktree at this path, whose folder is gone.
-	return from.run(ctx, "worktree", "add", "--quiet", "--force", "--force", "--detach", "--no-checkout", "--", w.Path(), w.Head)
-}
-
-// fillSubmodules gives a worktree the submodules that the checkout has, without the network.
-func fillSubmodules(ctx context.Context, env config.Env, checkout, path string) error {
-	if !exists(filepath.Join(path, ".gitmodules")) {
-		return nil
-	}
-	entries, err := newGit(env, path).fields(ctx, "ls-files", "-z", "--stage")
-	if err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		facts, name, _ := strings.Cut(entry, "\t")
-		from, to := filepath.Join(checkout, name), filepath.Join(path, name)
-		if !strings.HasPrefix(facts, gitlink) || !filepath.IsLocal(name) || obstacle(path, name+"/") != "" || !exists(filepath.Join(from, ".git")) {
-			continue
-		}
-		commit := strings.Fields(facts)[1]
-		if found, err := newGit(env, from).resolve(ctx, commit+"^{commit}"); err != nil {
-			return err
-		} else if found == "" {
-			continue // It was never fetched, so the submodule stays empty.
-		}
-		if !exists(filepath.Join(to, ".git")) {
-			err = newGit(env, checkout).run(ctx, "clone", "--quiet", "--shared", "--no-checkout", "--", from, to)
-		}
-		if err == nil {
-			err = newGit(env, to).run(ctx, "checkout", "--quiet", "--detach", commit)
-		}
-		if err == nil {
-			err = fillSubmodules(ctx, env, from, to)
-		}
-		if err != nil {
-			return fmt.Errorf("submodule %s: %w", name, err)
-		}
-	}
-	return nil
 }

@@ -54,9 +54,9 @@ func (set *changeSet) branch() string {
 type fileVersions struct{ Path, Old, New string }
 
 // marker exists while the checkout is being written, and names the change set.
-func (w *Worktree) marker() string {
-	sum := sha256.Sum256([]byte(w.Checkout))
-	return filepath.Join(w.GitDir, "muster", fmt.Sprintf("writing-%x", sum[:8]))
+func (a Applier) marker() string {
+	sum := sha256.Sum256([]byte(a.Checkout))
+	return filepath.Join(a.GitDir, "muster", fmt.Sprintf("writing-%x", sum[:8]))
 }
 
 func readChangeSet(dir string) (*changeSet, error) {

@@ -343,7 +343,7 @@ func (m *mirror) delete(ctx context.Context) {
 		wt.Name = m.id
 		// The repository may be gone.
 		_ = worktree.TravelOf(wt).ShowCommits(ctx, worktree.Checkpoint{})
-		_ = wt.Forget(ctx)
+		_ = wt.Versions().Forget(ctx)
 	}
 	_ = os.Remove(m.chargedFile()) // Most runs have none.
 	m.discard()
