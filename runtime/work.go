@@ -71,16 +71,20 @@ const (
 
 // Diff returns a run's changes, committed or not. It reads the worktree as it is now, even while the
 // run is at work. After an apply or a discard it returns what the changes were.
-func (f *Fleet) Diff(ctx context.Context, ref string) (Diff, error) { return f.work.Diff(ctx, ref) }
+func (f *Fleet) Diff(ctx context.Context, ref string) (Diff, error) {
+	return f.work.Reviewer().Diff(ctx, ref)
+}
 
 // Changes is Diff with choices: more lines around each change, or only what changed since Review.
 func (f *Fleet) Changes(ctx context.Context, ref string, spec DiffSpec) (Changes, error) {
-	return f.work.Changes(ctx, ref, spec)
+	return f.work.Reviewer().Changes(ctx, ref, spec)
 }
 
 // Patch returns a run's complete patch, which git apply takes at the top of the repository. For a run
 // without a worktree it is the Text of its Diff.
-func (f *Fleet) Patch(ctx context.Context, ref string) ([]byte, error) { return f.work.Patch(ctx, ref) }
+func (f *Fleet) Patch(ctx context.Context, ref string) ([]byte, error) {
+	return f.work.Reviewer().Patch(ctx, ref)
+}
 
 // Refresh checks what is recorded of the work of a run at rest against the files, and corrects it: people edit
 // worktrees, and take applied work out again. It writes nothing to the repository.
@@ -88,7 +92,7 @@ func (f *Fleet) Refresh(ctx context.Context, ref string) error { return f.work.R
 
 // Review sends comments to a run as one message. A run at rest is resumed with it.
 func (f *Fleet) Review(ctx context.Context, ref string, comments []Comment) (artifacts.Run, error) {
-	return f.work.Review(ctx, ref, comments)
+	return f.work.Reviewer().Review(ctx, ref, comments)
 }
 
 // Path returns the folder that a run works in. For a run that is just starting, it waits until the worktree is made.

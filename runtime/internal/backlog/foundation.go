@@ -186,7 +186,7 @@ func (f foundation) workOf(ctx context.Context, id string) (artifacts.Status, er
 	if err := f.backlog.work.Refresh(ctx, id); err != nil {
 		return artifacts.Status{}, err
 	}
-	return work.Fetched(ctx, f.backlog.work, id)
+	return f.backlog.work.Fetched(ctx, id)
 }
 
 // workError says that the work of some runs cannot be built on as it is.

@@ -128,7 +128,7 @@ func (l *Launcher) avoidOtherWriter(ctx context.Context, p *Plan) {
 
 // planForkWork decides the workspace of a fork, whose plan has its source's launch.
 func (l *Launcher) planForkWork(ctx context.Context, p *Plan) error {
-	source, err := work.Fetched(ctx, l.work, p.Source.Run.ID)
+	source, err := l.work.Fetched(ctx, p.Source.Run.ID)
 	if err != nil {
 		return err
 	}

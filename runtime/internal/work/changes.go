@@ -4,27 +4,17 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 
 	"github.com/agent-muster/muster/artifacts"
-	"github.com/agent-muster/muster/runtime/internal/durable"
 	"github.com/agent-muster/muster/runtime/internal/worktree"
 )
 
 const (
-	// reviewName, in a run's directory, holds its latest review.
-	reviewName   = "review.json"
-	reviewFormat = 1
 	usualContext = 3
 	// maxContext is more lines than a patch within its limit has, and few enough for git's arithmetic.
 	maxContext = 1 << 26
@@ -49,34 +39,17 @@ type Changes struct {
 	Review *SentReview `json:"review,omitempty"`
 }
 
-// SentReview is the comments that were sent together.
-type SentReview struct {
-	Sent     time.Time `json:"sent"`
-	Comments []Comment `json:"comments"`
-}
-
-// storedReview is a review, and the work as it stood then.
-type storedReview struct {
-	Format int `json:"format"`
-	SentReview
-	// Tree and Paths are for a worktree. Tree is empty if that could not be read.
-	Tree  string   `json:"tree,omitempty"`
-	Paths []string `json:"paths,omitempty"`
-	// Seq, the last event, is for a run without one.
-	Seq int64 `json:"seq"`
-}
-
 // Changes is Diff with choices.
-func (m *Manager) Changes(ctx context.Context, ref string, spec DiffSpec) (changes Changes, err error) {
+func (r Reviewer) Changes(ctx context.Context, ref string, spec DiffSpec) (changes Changes, err error) {
 	if spec.Context < 0 {
 		return changes, fmt.Errorf("%d is no number of lines; give 1 or more", spec.Context)
 	}
-	status, err := Fetched(ctx, m, ref)
+	status, err := r.manager.Fetched(ctx, ref)
 	if err != nil {
 		return changes, err
 	}
 	// Only a diff since the review depends on its file, so damage there keeps nobody from the whole diff.
-	review, err := m.reviewOf(status.Run.ID).load()
+	review, err := r.reviewOf(status.Run.ID).load()
 	var since *storedReview
 	switch {
 	case !spec.SinceReview:
@@ -94,18 +67,18 @@ func (m *Manager) Changes(ctx context.Context, ref string, spec DiffSpec) (chang
 	lines := min(cmp.Or(spec.Context, usualContext), maxContext)
 	switch {
 	case spec == DiffSpec{}:
-		changes.Diff, err = m.Diff(ctx, status.Run.ID)
+		changes.Diff, err = r.Diff(ctx, status.Run.ID)
 	case spec.Against != "":
 		var other artifacts.Status
-		if other, err = Fetched(ctx, m, spec.Against); err == nil {
-			changes.Diff, err = between(ctx, m.site.Env, other, status, lines)
+		if other, err = r.manager.Fetched(ctx, spec.Against); err == nil {
+			changes.Diff, err = between(ctx, r.manager.site.Env, other, status, lines)
 		}
 	case HasOwnWorktree(status):
-		changes.Diff, err = m.compare(ctx, status, since, lines)
+		changes.Diff, err = r.compare(ctx, status, since, lines)
 	case since != nil:
-		changes.Diff, err = m.editsAfter(ctx, status, since.Seq)
+		changes.Diff, err = r.editsAfter(ctx, status, since.Seq)
 	default:
-		changes.Diff, err = m.editsAfter(ctx, status, 0)
+		changes.Diff, err = r.editsAfter(ctx, status, 0)
 	}
 	return changes, err
 }
@@ -125,9 +98,9 @@ func folderOfChanges(status artifacts.Status) string {
 }
 
 // compare reads a worktree against its base, or against a review if there is one.
-func (m *Manager) compare(ctx context.Context, status artifacts.Status, since *storedReview, lines int) (Diff, error) {
+func (r Reviewer) compare(ctx context.Context, status artifacts.Status, since *storedReview, lines int) (Diff, error) {
 	place := status.Run.SeenWork().Place
-	look, err := worktree.NewLook(m.site.Env, place.GitDir)
+	look, err := worktree.NewLook(r.manager.site.Env, place.GitDir)
 	if err != nil {
 		return Diff{}, err
 	}
@@ -171,71 +144,6 @@ func (m *Manager) compare(ctx context.Context, status artifacts.Status, since *s
 	}
 	diff.addNested(seen)
 	diff.Text = text.String()
-	err = m.addIgnored(ctx, &diff, status.Run.SeenWork())
+	err = r.addIgnored(ctx, &diff, status.Run.SeenWork())
 	return diff, err
-}
-
-// reviewFile is the path of the file that has a run's latest review.
-type reviewFile string
-
-func (m *Manager) reviewOf(id string) reviewFile {
-	return reviewFile(filepath.Join(m.site.Store.Dir(id), reviewName))
-}
-
-// load returns nil if the run has had none.
-func (f reviewFile) load() (*storedReview, error) {
-	data, err := os.ReadFile(string(f))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	var review storedReview
-	if err == nil {
-		err = json.Unmarshal(data, &review)
-	}
-	if err == nil && review.Format != reviewFormat {
-		err = fmt.Errorf("it has format %d", review.Format)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w; the next review replaces it", string(f), err)
-	}
-	return &review, nil
-}
-
-// store replaces a run's review, or with nil removes it.
-func (f reviewFile) store(review *storedReview) error {
-	if review == nil {
-		return os.Remove(string(f))
-	}
-	return durable.Save(string(f), review)
-}
-
-// sendReview notes the work as it stands, and then sends the message. In the other order, the agent
-// might change the work first.
-func (m *Manager) sendReview(ctx context.Context, ref, message string, comments []Comment) (artifacts.Run, error) {
-	status, err := Fetched(ctx, m, ref)
-	if err != nil {
-		return artifacts.Run{}, err
-	}
-	id := status.Run.ID
-	if !m.site.Store.Has(id) {
-		// Another program's run has no directory of ours to note it in.
-		return m.runs.SteerOrResume(ctx, ref, message)
-	}
-	review := &storedReview{Format: reviewFormat, SentReview: SentReview{time.Now().UTC(), comments}, Seq: status.Run.Seq}
-	if HasOwnWorktree(status) {
-		// Work that cannot be read may be the very thing that the comments are about, so they go all the same.
-		wt := worktree.At(m.site.Env, status.Run.SeenWork().Place)
-		if seen, err := wt.Measure(ctx); err == nil && wt.Versions().KeepReviewed(ctx) == nil {
-			review.Tree, review.Paths = wt.Tree, seen.Paths
-		}
-	}
-	earlier, _ := m.reviewOf(id).load() // One that is damaged is as good as none.
-	if err := m.reviewOf(id).store(review); err != nil {
-		return artifacts.Run{}, fmt.Errorf("record the review: %w", err)
-	}
-	run, err := m.runs.SteerOrResume(ctx, ref, message)
-	if err != nil {
-		err = errors.Join(err, m.reviewOf(id).store(earlier))
-	}
-	return run, err
 }

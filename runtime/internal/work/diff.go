@@ -84,14 +84,14 @@ type DiffLine struct {
 
 // Diff returns a run's changes, committed or not. It reads the worktree as it is now, even while the
 // run is at work. After an apply or a discard it returns what the changes were.
-func (m *Manager) Diff(ctx context.Context, ref string) (Diff, error) {
-	status, err := Fetched(ctx, m, ref)
+func (r Reviewer) Diff(ctx context.Context, ref string) (Diff, error) {
+	status, err := r.manager.Fetched(ctx, ref)
 	if err != nil {
 		return Diff{}, err
 	} else if !HasOwnWorktree(status) {
-		return m.editsAfter(ctx, status, 0)
+		return r.editsAfter(ctx, status, 0)
 	}
-	wt, seen, patch, err := m.readPatch(ctx, status, false)
+	wt, seen, patch, err := r.readPatch(ctx, status, false)
 	if err != nil {
 		return Diff{}, err
 	}
@@ -104,7 +104,7 @@ func (m *Manager) Diff(ctx context.Context, ref string) (Diff, error) {
 		diff.add(describeFile(file))
 	}
 	diff.addNested(seen)
-	if err := m.addIgnored(ctx, &diff, status.Run.SeenWork()); err != nil {
+	if err := r.addIgnored(ctx, &diff, status.Run.SeenWork()); err != nil {
 		return Diff{}, fmt.Errorf("read the ignored files of run %s: %w", status.Run.ID, err)
 	}
 	return diff, nil
@@ -120,21 +120,21 @@ func (d *Diff) addNested(seen worktree.Seen) {
 
 // Patch returns a run's complete patch, which git apply takes at the top of the repository. For a run
 // without a worktree it is the Text of its Diff.
-func (m *Manager) Patch(ctx context.Context, ref string) ([]byte, error) {
-	status, err := Fetched(ctx, m, ref)
+func (r Reviewer) Patch(ctx context.Context, ref string) ([]byte, error) {
+	status, err := r.manager.Fetched(ctx, ref)
 	if err != nil {
 		return nil, err
 	} else if !HasOwnWorktree(status) {
-		diff, err := m.editsAfter(ctx, status, 0)
+		diff, err := r.editsAfter(ctx, status, 0)
 		return []byte(diff.Text), err
 	}
-	_, _, patch, err := m.readPatch(ctx, status, true)
+	_, _, patch, err := r.readPatch(ctx, status, true)
 	return patch, err
 }
 
-func (m *Manager) readPatch(ctx context.Context, status artifacts.Status, binary bool) (wt *worktree.Worktree, seen worktree.Seen, patch []byte, err error) {
+func (r Reviewer) readPatch(ctx context.Context, status artifacts.Status, binary bool) (wt *worktree.Worktree, seen worktree.Seen, patch []byte, err error) {
 	place := status.Run.SeenWork().Place
-	look, err := worktree.NewLook(m.site.Env, place.GitDir)
+	look, err := worktree.NewLook(r.manager.site.Env, place.GitDir)
 	if err != nil {
 		return nil, seen, nil, err
 	}
@@ -145,7 +145,7 @@ func (m *Manager) readPatch(ctx context.Context, status artifacts.Status, binary
 	}
 	// The patch of a worktree that was removed stays with the run, and so outlives the repository.
 	if work := status.Run.SeenWork(); err != nil && !work.State.InWorktree() && work.Patch != "" {
-		if saved, missing := os.ReadFile(filepath.Join(m.site.Store.Dir(status.Run.ID), filepath.Base(work.Patch))); missing == nil {
+		if saved, missing := os.ReadFile(filepath.Join(r.manager.site.Store.Dir(status.Run.ID), filepath.Base(work.Patch))); missing == nil {
 			return wt, worktree.Seen{}, saved, nil
 		}
 	}
@@ -224,10 +224,10 @@ func (d *FileDiff) addHunk(hunk Hunk, before, after int) {
 }
 
 // editsAfter gathers by file what the edit and write tools of a run did after an event. After 0 come all of them.
-func (m *Manager) editsAfter(ctx context.Context, status artifacts.Status, seq int64) (Diff, error) {
+func (r Reviewer) editsAfter(ctx context.Context, status artifacts.Status, seq int64) (Diff, error) {
 	var order []string
 	hunks, latest, count := map[string][]string{}, map[string]int64{}, 0
-	err := m.runs.Scan(ctx, status.Run, nil, func(event artifacts.Event, _ int64) bool {
+	err := r.manager.runs.Scan(ctx, status.Run, nil, func(event artifacts.Event, _ int64) bool {
 		if event.ToolEnd == nil || event.Inherited || seq > 0 && event.Seq <= seq {
 			return true
 		}

@@ -19,11 +19,11 @@ import (
 const maxShownIgnored = 256 << 10
 
 // addIgnored adds to a diff the ignored files that the agent wrote. They are not in its totals.
-func (m *Manager) addIgnored(ctx context.Context, diff *Diff, work artifacts.Work) error {
+func (r Reviewer) addIgnored(ctx context.Context, diff *Diff, work artifacts.Work) error {
 	if worktree.At(nil, work.Place).IsOrphan() {
 		return nil
 	}
-	look, err := worktree.NewLook(m.site.Env, work.Place.GitDir)
+	look, err := worktree.NewLook(r.manager.site.Env, work.Place.GitDir)
 	if err != nil {
 		return err
 	}

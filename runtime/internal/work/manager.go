@@ -106,7 +106,7 @@ func (m *Manager) Path(ctx context.Context, ref string) (string, error) {
 		return "", err
 	}
 	if status.Run.Remote != nil {
-		return remotePath(ctx, m, status.Run)
+		return m.remotePath(ctx, status.Run)
 	} else if !HasOwnWorktree(status) {
 		return status.Launch.Cwd, nil
 	}
@@ -133,7 +133,7 @@ func (m *Manager) GateOutput(ref string) (string, error) {
 	}
 	output, err := os.ReadFile(filepath.Join(m.site.Store.Dir(id), runner.GateFile))
 	if errors.Is(err, os.ErrNotExist) {
-		return loggedGateOutput(m, id)
+		return m.loggedGateOutput(id)
 	}
 	return string(output), err
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // Fetched is Host for one who needs the work itself. If that is on another machine, its latest checkpoint is fetched.
-func Fetched(ctx context.Context, m *Manager, ref string) (artifacts.Status, error) {
+func (m *Manager) Fetched(ctx context.Context, ref string) (artifacts.Status, error) {
 	status, err := m.Host(ref)
 	if err != nil || status.Run.Remote == nil || !HasOwnWorktree(status) {
 		return status, err
@@ -29,7 +29,7 @@ func Fetched(ctx context.Context, m *Manager, ref string) (artifacts.Status, err
 }
 
 // remotePath returns MACHINE:PATH, once a host has made the run's folder.
-func remotePath(ctx context.Context, m *Manager, run artifacts.Run) (string, error) {
+func (m *Manager) remotePath(ctx context.Context, run artifacts.Run) (string, error) {
 	isKnown := func(run artifacts.Run) bool {
 		return run.Remote == nil || run.Remote.Folder != "" || run.Remote.Waiting != ""
 	}
@@ -47,7 +47,7 @@ func remotePath(ctx context.Context, m *Manager, run artifacts.Run) (string, err
 }
 
 // loggedGateOutput is GateOutput for a run whose gates may have run on another machine.
-func loggedGateOutput(m *Manager, id string) (output string, err error) {
+func (m *Manager) loggedGateOutput(id string) (output string, err error) {
 	if status, err := m.runs.Load(id); err != nil || status.Launch.Grid == nil {
 		return "", nil // The run itself says so if it cannot be read.
 	}

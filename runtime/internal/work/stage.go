@@ -112,3 +112,13 @@ func (s *Stage) Commit(ctx context.Context) (commit string, changed bool, err er
 	}
 	return commit, true, s.committer.Reset(ctx, commit, tree)
 }
+
+// Push pushes a commit that the stage has made, so that the user's pre-push hook sees the files that go.
+func (s *Stage) Push(ctx context.Context, push worktree.Push) error {
+	if s.committer.HasPushHook() {
+		if err := s.SetUp(ctx); err != nil {
+			return err
+		}
+	}
+	return s.committer.Push(ctx, push)
+}

@@ -48,11 +48,27 @@ func (s *Submission) Release() { s.w.Release() }
 // Work is the work as it was just measured.
 func (s *Submission) Work() artifacts.Work { return s.w.life.Work() }
 
+// Status is the run's, which cannot change while it is held.
+func (s *Submission) Status() artifacts.Status { return s.w.Status() }
+
+// Note records the work as it was measured, with a line for the transcript.
+func (s *Submission) Note(text string) error { return s.w.record(s.Work(), text) }
+
 // Draft plans the commits. With no message in spec, it is drawn from the run's answer. If the work does
 // not fit, the error is a *worktree.ConflictError.
 func (s *Submission) Draft(ctx context.Context, spec worktree.DraftSpec) (worktree.Draft, error) {
 	spec.Message = cmp.Or(spec.Message, s.Message())
 	return worktree.Drafter{Worktree: s.w.life.Worktree}.Draft(ctx, spec)
+}
+
+// BuildsOnUncommitted returns those of the files that conflict with a commit because that lacks the user's uncommitted changes.
+func (s *Submission) BuildsOnUncommitted(ctx context.Context, commit string, files []string) ([]string, error) {
+	return worktree.Drafter{Worktree: s.w.life.Worktree}.BuildsOnUncommitted(ctx, commit, files)
+}
+
+// HasUncommitted reports whether the work goes beyond the last commit that its agent made.
+func (s *Submission) HasUncommitted(ctx context.Context, revision worktree.Revision) (bool, error) {
+	return worktree.Drafter{Worktree: s.w.life.Worktree}.HasUncommitted(ctx, revision)
 }
 
 // Message is the one that is drawn from the run's answer, with what looks like a credential masked.
@@ -74,6 +90,16 @@ func (s *Submission) Commit(ctx context.Context, draft worktree.Draft) (commit s
 		return err
 	})
 	return commit, err
+}
+
+// Advance moves a branch forward, in its turn among the applies to the repository.
+func (s *Submission) Advance(ctx context.Context, target worktree.Target, from, to string) error {
+	done, err := s.w.takeTurn(ctx, "landing")
+	if err != nil {
+		return err
+	}
+	defer done()
+	return target.Advance(ctx, s.w.Dir(), from, to)
 }
 
 // Landing says where work has landed.
