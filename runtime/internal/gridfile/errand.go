@@ -12,6 +12,7 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/artifacts/filelock"
+	"github.com/agent-muster/muster/runtime/internal/wait"
 )
 
 // Kind is what the link is asked to do.
@@ -101,10 +102,8 @@ func (f Folder) Ask(ctx context.Context, errand Errand) (Answer, error) {
 			}
 			woken = time.Now()
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, pause) {
 			return Answer{}, fmt.Errorf("the grid has not answered: %w", context.Cause(ctx))
-		case <-time.After(pause):
 		}
 	}
 }
@@ -181,37 +180,4 @@ func (a Asked) Reply(answer Answer) error {
 		return nil
 	}
 	return ReplaceJSON(a.Path+answerSuffix, answer)
-}
-
-// ReplaceJSON swaps a file whole, and does not sync it. It is for what the hub can tell again.
-func ReplaceJSON[T any](path string, value T) error {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	return Replace(path, data)
-}
-
-// Replace is ReplaceJSON for bytes.
-func Replace(path string, data []byte) error {
-	draft := path + "." + artifacts.NewCommandID()
-	err := os.WriteFile(draft, data, 0o600)
-	if err == nil {
-		err = os.Rename(draft, path)
-	}
-	if err != nil {
-		_ = os.Remove(draft) // There may be none.
-	}
-	return err
-}
-
-// ReadJSON decodes a file.
-func ReadJSON[T any](path string) (value T, err error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return value, err
-	} else if err := json.Unmarshal(data, &value); err != nil {
-		return value, fmt.Errorf("%s is damaged: %w", path, err)
-	}
-	return value, nil
 }

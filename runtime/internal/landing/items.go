@@ -8,6 +8,7 @@ import (
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime/internal/null"
+	"github.com/agent-muster/muster/runtime/internal/wait"
 )
 
 // Item is a run in the queue, or one that has left it lately.
@@ -95,10 +96,8 @@ func (q *Queue) Wait(ctx context.Context, ids []string, changed func(Item)) ([]I
 				return items, err
 			}
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, waitPause) {
 			return items, context.Cause(ctx)
-		case <-time.After(waitPause):
 		}
 	}
 }

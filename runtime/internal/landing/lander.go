@@ -11,6 +11,7 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/artifacts/plain"
 	"github.com/agent-muster/muster/runtime/internal/runner"
+	"github.com/agent-muster/muster/runtime/internal/wait"
 	"github.com/agent-muster/muster/runtime/internal/work"
 	"github.com/agent-muster/muster/runtime/internal/worktree"
 )
@@ -57,11 +58,8 @@ func (l *lander) run(ctx context.Context, leave func() (bool, error)) error {
 		if left, err = leave(); left {
 			break
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(pause):
-			pause = min(2*pause, longestPause)
-		}
+		wait.Sleep(ctx, pause)
+		pause = min(2*pause, longestPause)
 	}
 	if errors.Is(err, fs.ErrNotExist) && l.book.stamp() == "" { // The state folder was deleted.
 		return nil
@@ -194,12 +192,7 @@ func (l *lander) untilEdited(ctx context.Context, run, serial string) (context.C
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		for stamp := "none"; ; {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(editPause):
-			}
+		for stamp := "none"; wait.Sleep(ctx, editPause); {
 			if now := l.book.stamp(); now != stamp {
 				stamp = now
 				es, err := l.book.read()

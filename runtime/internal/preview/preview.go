@@ -28,6 +28,7 @@ import (
 	"github.com/agent-muster/muster/runtime/internal/runner"
 	"github.com/agent-muster/muster/runtime/internal/runs"
 	"github.com/agent-muster/muster/runtime/internal/sandbox"
+	"github.com/agent-muster/muster/runtime/internal/wait"
 )
 
 // stopTimeout is how long a preview has to end.
@@ -153,12 +154,10 @@ func End(ctx context.Context, site runner.Site, id string) (bool, error) {
 
 // pause comes between two looks at what another process is about to do.
 func pause(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
+	if !wait.Sleep(ctx, lookEvery) {
 		return context.Cause(ctx)
-	case <-time.After(lookEvery):
-		return nil
 	}
+	return nil
 }
 
 // mark sets the URL that the run's row shows.

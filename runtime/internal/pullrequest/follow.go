@@ -11,6 +11,7 @@ import (
 	"github.com/agent-muster/muster/artifacts/filelock"
 	"github.com/agent-muster/muster/config"
 	"github.com/agent-muster/muster/runtime/internal/github"
+	"github.com/agent-muster/muster/runtime/internal/wait"
 )
 
 const (
@@ -89,14 +90,12 @@ func (f *follower) pause(ctx context.Context) error {
 			return err
 		}
 		record.Looked, record.Quiet = f.looked, max(record.Quiet, f.faults)
-		wait := time.Until(record.due(f.settings, time.Now()).Round(0))
-		if wait <= 0 {
+		left := time.Until(record.due(f.settings, time.Now()).Round(0))
+		if left <= 0 {
 			return nil
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, min(left, longestSleep)) {
 			return context.Cause(ctx)
-		case <-time.After(min(wait, longestSleep)):
 		}
 	}
 }

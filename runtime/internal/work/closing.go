@@ -3,13 +3,11 @@ package work
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
-	"github.com/agent-muster/muster/runtime/internal/keeper"
 	"github.com/agent-muster/muster/runtime/internal/preview"
 	"github.com/agent-muster/muster/runtime/internal/runner"
 )
@@ -34,12 +32,11 @@ func (w *lockedWork) tearDown(ctx context.Context, site runner.Site) error {
 	} else if settings.Worktree.Teardown == "" {
 		return nil
 	}
-	kept, err := keeper.Start(filepath.Join(w.Dir(), "gate.lock"), nil)
+	place, stop, err := StartWorkplace(site, w.Status(), settings, w.life.Worktree)
 	if err != nil {
 		return err
 	}
-	defer kept.Close()
-	place := runner.Workplace{Site: site, Status: w.Status(), Settings: settings, Worktree: w.life.Worktree, Start: kept.Run}
+	defer stop()
 	return place.Shell(ctx).TearDown(ctx, place.Worktree)
 }
 

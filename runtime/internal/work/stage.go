@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"io"
-	"path/filepath"
 
 	"github.com/agent-muster/muster/config"
-	"github.com/agent-muster/muster/runtime/internal/keeper"
 	"github.com/agent-muster/muster/runtime/internal/runner"
 	"github.com/agent-muster/muster/runtime/internal/worktree"
 )
@@ -36,19 +34,18 @@ func (s *Submission) WithStage(ctx context.Context, draft worktree.Draft, live i
 		return err
 	}
 	defer cleaned()
-	kept, err := keeper.Start(filepath.Join(w.Dir(), "gate.lock"), nil)
+	place, stop, err := StartWorkplace(site, w.Status(), settings, trial)
 	if err != nil {
 		return err
 	}
 	stage := &Stage{draft: draft, trial: trial}
-	place := runner.Workplace{Site: site, Status: w.Status(), Settings: settings, Worktree: trial, Start: kept.Run}
 	if err = stage.open(ctx, place, live); err == nil {
 		err = use(stage)
 	}
 	if stage.isSetUp {
 		_ = stage.shell.TearDown(context.WithoutCancel(ctx), trial) // Its output is with that of the gates.
 	}
-	kept.Close() // What the gates left running must not write into a folder that is being removed.
+	stop() // What the gates left running must not write into a folder that is being removed.
 	return errors.Join(err, DropTrial(ctx, trial))
 }
 

@@ -5,12 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/config"
-	"github.com/agent-muster/muster/runtime/internal/keeper"
 	"github.com/agent-muster/muster/runtime/internal/runner"
 	"github.com/agent-muster/muster/runtime/internal/worktree"
 )
@@ -21,18 +19,18 @@ func (m *Manager) gateMerged(ctx context.Context, w *lockedWork, tree string, ga
 	if err != nil {
 		return "", err
 	}
-	kept, err := keeper.Start(filepath.Join(w.Dir(), "gate.lock"), nil)
+	trial := w.trial(tree)
+	place, stop, err := StartWorkplace(m.site, w.Status(), settings, trial)
 	if err != nil {
 		return "", err
 	}
-	trial := w.trial(tree)
-	shell := runner.Workplace{Site: m.site, Status: w.Status(), Settings: settings, Worktree: trial, Start: kept.Run}.Shell(ctx)
+	shell := place.Shell(ctx)
 	err = OpenTrial(ctx, trial, shell)
 	if err == nil {
 		unmoved, err = passGates(ctx, shell, trial.Folder(), gates)
 	}
 	_ = shell.TearDown(context.WithoutCancel(ctx), trial) // The trial goes in any case.
-	kept.Close()                                          // What the gates left running must not write into a folder that is being removed.
+	stop()                                                // What the gates left running must not write into a folder that is being removed.
 	return unmoved, errors.Join(err, DropTrial(ctx, trial))
 }
 

@@ -2,7 +2,6 @@ package host
 
 import (
 	"context"
-	"errors"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -11,7 +10,6 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime/internal/grid/link"
 	"github.com/agent-muster/muster/runtime/internal/grid/member"
-	"github.com/agent-muster/muster/runtime/internal/grid/ship"
 	"github.com/agent-muster/muster/runtime/internal/grid/wire"
 	"github.com/agent-muster/muster/runtime/internal/gridfile"
 	"github.com/agent-muster/muster/runtime/internal/runner"
@@ -125,7 +123,7 @@ func (s *seat) run(serving context.Context) {
 		if ctx.Err() != nil {
 			break
 		}
-		if code := wire.CodeOf(err); errors.Is(err, errRunnerGone) || errors.Is(err, ship.ErrAhead) || code == wire.Fenced || code == wire.Unknown {
+		if endsGrant(err) {
 			halt(serving, s.host.siteOf(s.files), s.files)
 			_, _ = member.Insist(ctx, s.host.conn, 0, wire.Release, wire.Releasing{Claim: s.grant.Claim, Tries: s.tries}) // The hub may have taken it already.
 			<-ctx.Done()

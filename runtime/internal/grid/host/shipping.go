@@ -29,6 +29,12 @@ const (
 // errRunnerGone says that a run which can move has lost its runner. The hub is not told so, and places it anew.
 var errRunnerGone = errors.New("its runner is gone")
 
+// endsGrant reports whether no second try under the same grant could mend an error.
+func endsGrant(err error) bool {
+	code := wire.CodeOf(err)
+	return errors.Is(err, errRunnerGone) || errors.Is(err, ship.ErrAhead) || code == wire.Fenced || code == wire.Unknown
+}
+
 func openPipe(path string) (*os.File, error) {
 	if err := syscall.Mkfifo(path, 0o600); err != nil && !errors.Is(err, syscall.EEXIST) {
 		return nil, &os.PathError{Op: "mkfifo", Path: path, Err: err}
@@ -92,7 +98,7 @@ func (s *seat) shipLogs(ctx context.Context, known []string, grown <-chan string
 				close(shipped)
 			}
 			waiting, told = nil, ""
-		case errors.Is(err, errRunnerGone), errors.Is(err, ship.ErrAhead), code == wire.Fenced, code == wire.Unknown:
+		case endsGrant(err):
 			return err
 		default:
 			if code != wire.Down && err.Error() != told && ctx.Err() == nil {

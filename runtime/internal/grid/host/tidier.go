@@ -11,9 +11,9 @@ import (
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime/internal/grid/member"
 	"github.com/agent-muster/muster/runtime/internal/grid/wire"
-	"github.com/agent-muster/muster/runtime/internal/keeper"
 	"github.com/agent-muster/muster/runtime/internal/runner"
 	"github.com/agent-muster/muster/runtime/internal/wait"
+	"github.com/agent-muster/muster/runtime/internal/work"
 	"github.com/agent-muster/muster/runtime/internal/worktree"
 )
 
@@ -101,12 +101,11 @@ func tearDown(ctx context.Context, site runner.Site, status artifacts.Status, wt
 	if err != nil || settings.Worktree.Teardown == "" {
 		return err
 	}
-	kept, err := keeper.Start(filepath.Join(site.Store.Dir(status.Run.ID), "gate.lock"), nil)
+	place, stop, err := work.StartWorkplace(site, status, settings, wt)
 	if err != nil {
 		return err
 	}
-	defer kept.Close()
-	place := runner.Workplace{Site: site, Status: status, Settings: settings, Worktree: wt, Start: kept.Run}
+	defer stop()
 	_ = place.Shell(ctx).TearDown(ctx, wt) // The worktree goes whatever becomes of that.
 	return nil
 }
