@@ -5,12 +5,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime"
+	"github.com/agent-muster/muster/testdata/fleettest"
 	"github.com/agent-muster/muster/testdata/gridtest"
 	"github.com/agent-muster/muster/testdata/poll"
 )
@@ -18,24 +20,17 @@ import (
 // The two ends of the only wire in a test's network. They are in a range that is kept for documents.
 const nearAddress, farAddress = "192.0.2.1", "192.0.2.2"
 
-const ownNetworkVariable = "MUSTER_TEST_OWN_NETWORK"
-
 // isInOwnNetwork reports whether the test is in a network namespace of its own. If not, it has run it again in one.
 func isInOwnNetwork(t *testing.T) bool {
-	if os.Getenv(ownNetworkVariable) != "" {
-		return true
-	}
-	t.Parallel()
-	args := []string{"--net", os.Args[0], "-test.v", "-test.run=^" + t.Name() + "$", "-slow"}
-	if os.Geteuid() != 0 {
-		args = append([]string{"--map-root-user"}, args...)
-	}
-	again := exec.CommandContext(t.Context(), "unshare", args...)
-	again.Env = append(os.Environ(), ownNetworkVariable+"=1", "MUSTER_TEST_BINARY="+filepath.Join(gridtest.Binaries(t), "muster"))
-	if output, err := again.CombinedOutput(); err != nil || !strings.Contains(string(output), "--- PASS: "+t.Name()) {
-		t.Fatalf("in a network of its own: %v\n%s", err, output)
-	}
-	return false
+	return fleettest.Namespace{Kind: "net", Command: func(argv []string) *exec.Cmd {
+		options := []string{"--net"}
+		if os.Geteuid() != 0 {
+			options = append(options, "--map-root-user")
+		}
+		cmd := exec.CommandContext(t.Context(), "unshare", slices.Concat(options, argv, []string{"-slow"})...)
+		cmd.Env = append(os.Environ(), "MUSTER_TEST_BINARY="+filepath.Join(gridtest.Binaries(t), "muster"))
+		return cmd
+	}}.Enter(t)
 }
 
 // farNetwork is a second namespace, at the other end of the wire.
