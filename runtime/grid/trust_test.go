@@ -334,6 +334,56 @@ func TestAHostCannotPointADeskAtTheWorkOfAnotherRun(t *testing.T) {
 	w.holds("mine.txt", "")
 }
 
+func TestAHostCannotHaveADeskRunTheGatesOfAnotherRun(t *testing.T) {
+	w := newWorld(t, gridtest.Options{OnlyHub: true})
+	mark := filepath.Join(w.Desk.Home, "gated")
+	local := w.launch(runtime.LaunchSpec{WorkSpec: runtime.WorkSpec{Worktree: new(true), Gates: []string{fmt.Sprintf("touch %q", mark)}}})
+	w.finish(local, "echo mine > mine.txt")
+	w.OK(os.Remove(mark))
+	p := w.newPuppet("attic", nil)
+	// The puppet makes no work, so it passes off as that a file which was uncommitted at the launch.
+	w.Write(filepath.Join(w.Repo, "new.txt"), "new\n")
+	id := w.launchOn("attic")
+	w.OK(os.Remove(filepath.Join(w.Repo, "new.txt")))
+	claim := p.grant(id).Claim
+	work := w.get(id).SeenWork()
+	work.Place.Base, work.Files, work.Guest = work.Place.Start, 1, local
+	must(ask(p, wire.Append, p.piece(claim,
+		artifacts.Event{Work: &artifacts.WorkChange{Work: work}},
+		artifacts.Event{State: &artifacts.StateChange{To: artifacts.Done}})))(w)
+	w.ends(id, artifacts.Done)
+	must(w.Desk.Fleet.MergeQueue().Add(w.ctx, []string{id}, runtime.LandSpec{}))(w)
+	must(w.Desk.Fleet.MergeQueue().Wait(w.ctx, []string{id}, func(runtime.LandItem) {}))(w)
+	w.holds("new.txt", "new\n")
+	if _, err := os.Stat(mark); err == nil {
+		t.Error("the gate of another run was run on the host's work")
+	}
+}
+
+func TestARunThatComesHomeLeavesTheRunsThatItsHostNamed(t *testing.T) {
+	w := newWorld(t, gridtest.Options{OnlyHub: true})
+	local := w.launch(runtime.LaunchSpec{WorkSpec: runtime.WorkSpec{Worktree: new(true)}})
+	routed := w.finish(local, "echo mine > mine.txt")
+	p := w.newPuppet("attic", nil)
+	id := w.launchOn("attic")
+	claim := p.grant(id).Claim
+	forged, work := *w.events(id)[0].Launch, w.get(id).SeenWork()
+	forged.Driver, forged.Model, forged.Grid.Routed = routed.Driver, routed.Model, true
+	forged.Workspace.Host, work.Host, work.Guest = local, local, local
+	must(ask(p, wire.Append, p.piece(claim,
+		artifacts.Event{Placed: &artifacts.Placed{Machine: "attic", Launch: forged}},
+		artifacts.Event{Work: &artifacts.WorkChange{Work: work}},
+		artifacts.Event{State: &artifacts.StateChange{To: artifacts.Done}})))(w)
+	w.ends(id, artifacts.Done)
+	must(w.Desk.Fleet.Resume(w.ctx, id, runtime.ResumeSpec{On: "here", Text: "Go on"}))(w)
+	if seen := w.finish(id, "echo here > here.txt").SeenWork(); seen.Host != "" || seen.Guest != "" {
+		t.Errorf("it has the host %q and the guest %q", seen.Host, seen.Guest)
+	}
+	w.apply(id)
+	w.holds("here.txt", "here\n")
+	w.holds("mine.txt", "")
+}
+
 func TestAHostTakesNoPathAndNoRightsFromAnotherHostsLog(t *testing.T) {
 	w := newWorld(t, gridtest.Options{OnlyHub: true})
 	p := w.newPuppet("attic", nil)

@@ -25,7 +25,8 @@ func (q *Queue) gatesOf(e *entry) ([]string, error) {
 	}
 	all := slices.Clone(host.Launch.Workspace.Gates)
 	for _, id := range []string{e.Agent, host.Run.SeenWork().Guest} {
-		if stage, err := q.site.Store.Load(id); id != "" && err == nil {
+		stage, err := q.site.Store.Load(id)
+		if id != "" && err == nil && work.MayName(host.Run, stage.Run) {
 			all = append(all, stage.Launch.Workspace.Gates...)
 		}
 	}

@@ -85,7 +85,7 @@ func HasOwnWorktree(status artifacts.Status) bool { return status.Run.SeenWork()
 func (m *Manager) Host(ref string) (artifacts.Status, error) {
 	status, err := m.runs.Find(ref)
 	if host := status.Launch.Workspace.Host; err == nil && host != "" {
-		status, err = loadHostOf(m, status.Run, host)
+		status, err = m.loadHostOf(status.Run, host)
 	}
 	if err == nil && status.Run.State == artifacts.Unreadable {
 		err = fmt.Errorf("run %s cannot be used: %w", status.Run.Label(), status.Run.Error)

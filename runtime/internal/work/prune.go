@@ -92,7 +92,7 @@ func isOver(run artifacts.Run) bool { return !run.State.Live() && run.State != a
 func oldTrees(runs []artifacts.Run, spec PruneSpec) [][]artifacts.Run {
 	byRoot := map[string][]artifacts.Run{}
 	for _, run := range runs {
-		root := append(slices.Clip(run.Ancestors), run.ID)[0]
+		root := topOf(run)
 		byRoot[root] = append(byRoot[root], run)
 	}
 	ended := func(tree []artifacts.Run) time.Time {

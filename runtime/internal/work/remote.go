@@ -3,7 +3,6 @@ package work
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/agent-muster/muster/artifacts"
 	"github.com/agent-muster/muster/runtime/internal/gridfile"
@@ -61,12 +60,25 @@ func (m *Manager) loggedGateOutput(id string) (output string, err error) {
 	return output, nil
 }
 
-// loadHostOf loads the run in whose worktree a guest went on. The log of a remote guest is another machine's word, and may name only a relative.
-func loadHostOf(m *Manager, guest artifacts.Run, id string) (artifacts.Status, error) {
+// loadHostOf loads the run in whose worktree a guest went on.
+func (m *Manager) loadHostOf(guest artifacts.Run, id string) (artifacts.Status, error) {
 	host, err := m.runs.Load(id)
-	topOf := func(run artifacts.Run) string { return append(slices.Clip(run.Ancestors), run.ID)[0] }
-	if err == nil && guest.Remote != nil && (host.Run.Remote == nil || topOf(host.Run) != topOf(guest)) {
+	if err == nil && !MayName(guest, host.Run) {
 		return artifacts.Status{}, fmt.Errorf("the log of run %s says that its work is in run %s, which is not of its family; look at its host %s", guest.Label(), id, guest.Machine)
 	}
 	return host, err
+}
+
+// MayName reports whether a run's log is believed when it names another run as its host or its guest.
+// The log of a remote run is another machine's word, and may name only a relative.
+func MayName(run, other artifacts.Run) bool {
+	return run.Remote == nil || other.Remote != nil && topOf(other) == topOf(run)
+}
+
+// topOf returns the id of the top-level run of a run's tree.
+func topOf(run artifacts.Run) string {
+	if len(run.Ancestors) > 0 {
+		return run.Ancestors[0]
+	}
+	return run.ID
 }

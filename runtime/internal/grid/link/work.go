@@ -181,6 +181,8 @@ func (m loan) copyOut(ctx context.Context, point worktree.Checkpoint) (string, e
 	}
 	local, work := status.Launch, status.Run.SeenWork()
 	local.Grid, work.Place.Remote, work.Place.Tip = nil, false, point.Tip
+	// It has left the grid alone, so it shares a worktree with no run, whatever another machine has written.
+	local.Workspace.Host, work.Host, work.Guest = "", "", ""
 	if len(local.Schema) > 0 { // The desk's own copy of the agent lacks the word on that.
 		local.Agent.Prompt = launch.WithSchema(local.Agent.Prompt, local.Schema)
 	}
