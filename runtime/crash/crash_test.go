@@ -231,7 +231,8 @@ func (w *world) killSomething() string {
 		return ""
 	}
 	victim := victims[w.random.IntN(len(victims))]
-	if syscall.Kill(victim.pid, syscall.SIGKILL) != nil {
+	// A runner's child has the runner's name at first, and may since have become a keeper, whose death leaves processes behind.
+	if nameOf(victim.pid) != victim.name && hasProc() || syscall.Kill(victim.pid, syscall.SIGKILL) != nil {
 		return ""
 	}
 	return victim.name
@@ -252,9 +253,10 @@ func (w *world) processes() []process {
 		p.pid, _ = strconv.Atoi(filepath.Base(path))
 		_, parent, _ := strings.Cut(read(path+"/status"), "PPid:")
 		_, _ = fmt.Sscan(parent, &p.parent) // It may have gone.
-		name, _, _ := strings.Cut(read(path+"/cmdline"), "\x00")
-		p.name = filepath.Base(name)
-		if strings.Contains(read(path+"/environ"), "MUSTER_HOME="+w.env.Get("MUSTER_HOME")+"\x00") {
+		p.name = nameOf(p.pid)
+		home := w.env.Get("MUSTER_HOME")
+		// The sandbox of a call of git has an environment of its own, and names the worktree.
+		if strings.Contains(read(path+"/environ"), "MUSTER_HOME="+home+"\x00") || p.name == "bwrap" && strings.Contains(read(path+"/cmdline"), home+"/") {
 			found = append(found, p)
 		} else if p.name == "bwrap" { // It has no environment.
 			others = append(others, p)
@@ -271,6 +273,13 @@ func (w *world) processes() []process {
 	}
 	return found
 }
+
+func nameOf(pid int) string {
+	name, _, _ := strings.Cut(read(fmt.Sprintf("/proc/%d/cmdline", pid)), "\x00")
+	return filepath.Base(name)
+}
+
+func hasProc() bool { return read("/proc/self/cmdline") != "" }
 
 // read returns a file's text, or "" if it is missing.
 func read(path string) string {

@@ -162,7 +162,9 @@ func Try(ctx context.Context, env config.Env) error {
 	if err != nil {
 		return err
 	}
-	command := exec.CommandContext(ctx, program, append(bwrap.Layout{TempSize: 1 << 20}.Args()[1:], "/bin/sh", "-c", "")...)
+	// It ends by itself. If it died with its parent as it starts, half of it would wait for ever.
+	args := slices.DeleteFunc(bwrap.Layout{TempSize: 1 << 20}.Args()[1:], func(arg string) bool { return arg == "--die-with-parent" })
+	command := exec.CommandContext(ctx, program, append(args, "/bin/sh", "-c", "")...)
 	command.Env = []string{}
 	if printed, err := command.CombinedOutput(); err != nil {
 		return cmp.Or(ctx.Err(), bwrap.Explain(cmp.Or(string(printed), err.Error())))

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/agent-muster/muster/config"
+	"github.com/agent-muster/muster/runtime/internal/keeper"
 )
 
 const (
@@ -136,14 +137,16 @@ func (g git) start(ctx context.Context, wrapper, args []string) ([]byte, error) 
 	if g.stdout != nil {
 		command.Stdout = g.stdout
 	}
-	if wrapper != nil { // It goes there itself, where a link cannot lead out.
-		command.Dir = "/"
-	}
 	// With no terminal nothing can prompt, and on SIGTERM git removes its lock files.
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGTERM) }
 	command.WaitDelay = 10 * time.Second
-	err = command.Run()
+	if wrapper == nil {
+		err = command.Run()
+	} else {
+		command.Dir = "/" // It goes to the folder itself, where a link cannot lead out.
+		err = keeper.RunTethered(command)
+	}
 	exit, exited := errors.AsType[*exec.ExitError](err)
 	switch {
 	case err == nil:

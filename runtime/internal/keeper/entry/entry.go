@@ -54,6 +54,8 @@ func init() { //nolint:gochecknoinits // See the package's comment.
 	} else if len(os.Args) == 2 && os.Args[0] == InsidePath && os.Getpid() == 1 {
 		serveInside(os.Args[1])
 		syscall.Exit(0)
+	} else if len(os.Args) >= 2 && os.Args[0] == TetherName {
+		syscall.Exit(tether(os.Args[1:]))
 	}
 }
 
