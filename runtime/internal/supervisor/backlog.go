@@ -82,6 +82,8 @@ func (s *Supervisor) addTask(ctx context.Context, call toolCall[addTaskArgs]) (s
 func (s *Supervisor) tellTask(changed backlog.Changed, err error) (string, error) {
 	if err != nil {
 		return "", err
+	} else if len(changed.Tasks) == 0 {
+		return "", errors.New("the task was deleted meanwhile; list the backlog again")
 	}
 	for _, task := range changed.Tasks {
 		if task.Run != "" {
