@@ -44,8 +44,8 @@ type WatchOptions struct {
 	Match func(Run) bool
 	// Orphaned, if set, is told of each run that is found to have lost its runner, before or just after its end.
 	Orphaned func(id string)
-	// Lag, if set, is how late a change may be reported of a run that is not among Runs. Such a change is
-	// still reported no later than the end of one of Runs.
+	// Lag, if set, is how late a change may be reported of a run that is not among Runs. What was put off
+	// comes at once with the end of one of Runs.
 	Lag time.Duration
 
 	// newEvents stands in for fsnotify in tests, which must not use up the machine's watches.

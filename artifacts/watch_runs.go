@@ -50,10 +50,15 @@ func (w *watcher) readDirty() {
 		}
 	}
 	clear(w.dirty)
+	w.catchUpAtAnEnd()
+}
+
+// catchUpAtAnEnd lets no news wait once a named run is at rest, since that may be the last that the receiver takes.
+func (w *watcher) catchUpAtAnEnd() {
 	for id, run := range w.news.runs {
 		if w.named[id] && !run.State.Live() {
 			w.readPutOff()
-			break
+			return
 		}
 	}
 }
@@ -118,6 +123,7 @@ func (w *watcher) sweep() {
 			w.load(id)
 		}
 	}
+	w.catchUpAtAnEnd()
 }
 
 // load reads a run afresh, and follows it from then on if it is live.

@@ -162,8 +162,10 @@ func (l *Link) newMirror(ctx context.Context, id string, record artifacts.Mirror
 		return nil, err
 	}
 	defer os.RemoveAll(draft) //nolint:errcheck // The next link removes one that stays.
+	var latest wire.Whereabouts
 	err = ship.ExtendAfter(ctx, l.conn, logOf(id), filepath.Join(draft, ship.LogFile), func(stretch wire.Stretch) error {
-		record.Machine, record.Remote = stretch.Whereabouts.Machine, stretch.Whereabouts.Remote
+		latest = stretch.Whereabouts
+		record.Machine, record.Remote = latest.Machine, latest.Remote
 		return nil
 	})
 	if err != nil {
@@ -175,7 +177,10 @@ func (l *Link) newMirror(ctx context.Context, id string, record artifacts.Mirror
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m, m.readOn(ctx)
+	if latest.Version > m.version.Load() { // The row that led here may be older.
+		err = m.locate(latest)
+	}
+	return m, errors.Join(err, m.readOn(ctx))
 }
 
 // install makes a directory a run's mirror, unless it has got one meanwhile.
