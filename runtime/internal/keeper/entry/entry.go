@@ -48,13 +48,14 @@ const (
 )
 
 func init() { //nolint:gochecknoinits // See the package's comment.
-	if len(os.Args) >= 2 && os.Args[0] == Name {
+	switch {
+	case len(os.Args) >= 2 && os.Args[0] == Name:
 		serve(os.Args[1], os.Args[2:])
 		syscall.Exit(0) // Under the race detector os.Exit lingers for a second, and whoever closes a keeper waits for its end.
-	} else if len(os.Args) == 2 && os.Args[0] == InsidePath && os.Getpid() == 1 {
+	case len(os.Args) == 2 && os.Args[0] == InsidePath && os.Getpid() == 1:
 		serveInside(os.Args[1])
 		syscall.Exit(0)
-	} else if len(os.Args) >= 2 && os.Args[0] == TetherName {
+	case len(os.Args) >= 2 && os.Args[0] == TetherName:
 		syscall.Exit(tether(os.Args[1:]))
 	}
 }
